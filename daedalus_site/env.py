@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import secrets
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -37,6 +38,20 @@ def number(values: Mapping[str, str], name: str, default: int, most: int = 10**9
     if not (text.isascii() and text.isdigit() and 1 <= int(text) <= most):
         raise BadSetting(f"{name} is {text!r}: set it to a whole number from 1 to {most}.")
     return int(text)
+
+
+def limit(values: Mapping[str, str], name: str) -> float | None:
+    """An amount above zero, or None where it is not set."""
+    text = values.get(name, "").strip()
+    if not text:
+        return None
+    if not (re.fullmatch(r"[0-9]{1,12}(\.[0-9]+)?", text) and float(text) > 0):
+        raise BadSetting(f"{name} is {text!r}: set it to a number above 0, such as 2.5.")
+    return float(text)
+
+
+def flag(values: Mapping[str, str], name: str) -> bool:
+    return choice(values, name, ["false", "no", "0", "true", "yes", "1"]) in ("true", "yes", "1")
 
 
 def choice(values: Mapping[str, str], name: str, choices: Sequence[str]) -> str:

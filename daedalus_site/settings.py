@@ -23,6 +23,16 @@ TEST_TIMEOUT_SECONDS = env.number(_values, "TEST_TIMEOUT_SECONDS", 1800)
 SETUP_TIMEOUT_SECONDS = env.number(_values, "SETUP_TIMEOUT_SECONDS", 1800)
 RETENTION_DAYS = env.number(_values, "RETENTION_DAYS", 30, most=36500)
 SANDBOX = env.choice(_values, "SANDBOX", ["auto", "bubblewrap", "docker", "local"])
+SANDBOX_IMAGE = _values.get("SANDBOX_IMAGE", "").strip()
+SANDBOX_MEMORY_MB = env.number(_values, "SANDBOX_MEMORY_MB", 4096)
+SANDBOX_CPUS = env.limit(_values, "SANDBOX_CPUS") or 2.0
+SANDBOX_PROCESSES = env.number(_values, "SANDBOX_PROCESSES", 1024)
+ALLOW_UNSANDBOXED_REMOTE = env.flag(_values, "ALLOW_UNSANDBOXED_REMOTE")
+MAP_TOKENS = env.number(_values, "MAP_TOKENS", 2000, most=50_000)
+TASK_MAX_TOKENS = env.limit(_values, "TASK_MAX_TOKENS")
+TASK_MAX_COST_USD = env.limit(_values, "TASK_MAX_COST_USD")
+USER_DAILY_MAX_TOKENS = env.limit(_values, "USER_DAILY_MAX_TOKENS")
+USER_DAILY_MAX_COST_USD = env.limit(_values, "USER_DAILY_MAX_COST_USD")
 LOG_LEVEL = env.choice(_values, "LOG_LEVEL", ["INFO", "DEBUG", "WARNING", "ERROR", "CRITICAL"])
 
 # Models, keys, commands and the default target are read when they are needed.

@@ -58,7 +58,8 @@ def record_decision(
         return
     if state == Approval.State.CHANGES_REQUESTED:
         task.notes.create(author=user, text=comment)
-    append_transition(task, _cursor_after(task, approval, state == Approval.State.APPROVED))
+    if approval.type != Approval.Type.SETUP:  # That step runs on, and finds the decision.
+        append_transition(task, _cursor_after(task, approval, state == Approval.State.APPROVED))
     proceed(task)
 
 

@@ -1,5 +1,25 @@
 """Importing a module here registers its pages."""
 
-from agents.admin import approvals, checkpoints, plans, repositories, site, tasks, users
+from agents.admin import (
+    approvals,
+    checkpoints,
+    memories,
+    plans,
+    repositories,
+    site,
+    tasks,
+    usage,
+    users,
+)
 
-__all__ = ["approvals", "checkpoints", "plans", "repositories", "site", "tasks", "users"]
+__all__ = [
+    "approvals",
+    "checkpoints",
+    "memories",
+    "plans",
+    "repositories",
+    "site",
+    "tasks",
+    "usage",
+    "users",
+]

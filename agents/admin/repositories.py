@@ -12,7 +12,7 @@ from agents.admin.users import admit_maintainers
 from agents.models import Membership, Repository, Role
 from agents.queries.access import repositories_for, role_in
 from agents.refusals import Refusal
-from agents.rules.config import MODEL_ROLES
+from agents.rules.config import MODEL_ROLES, PURPOSES
 from agents.web.refused import person
 
 
@@ -51,8 +51,9 @@ class RepositoryAdmin(ReadOnly, admin.ModelAdmin):
     inlines = [MembershipInline]
     formfield_overrides = {models.TextField: {"widget": forms.Textarea({"rows": 2, "cols": 70})}}
     fieldsets = [
-        (None, {"fields": ["name", "path", "push", "approve_plans", "model"]}),
-        ("Commands", {"fields": ["setup_command", "test_command", "lint_command"]}),
+        (None, {"fields": ["name", "path", "push", "model"]}),
+        ("Approvals", {"fields": ["approve_plans", "approve_setup", "accept_memories"]}),
+        ("Commands", {"fields": [f"{purpose}_command" for purpose in PURPOSES]}),
         (
             "A model for each role",
             {"classes": ["collapse"], "fields": [f"{role}_model" for role in MODEL_ROLES]},

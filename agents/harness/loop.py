@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from django.conf import settings
-
 from agents.faults import Cancelled
+from agents.harness.assignment_facts import assignment_facts
 from agents.harness.conversation import Conversation
 from agents.harness.model_calls import next_reply
 from agents.harness.prompts import render
+from agents.harness.repository_facts import repository_facts
 from agents.harness.roles import Agent
 from agents.harness.run import NeedsPerson, Run
 from agents.harness.tool_calls import ToolRunner
@@ -77,33 +77,15 @@ def _open(
     brief: str,
     variables: dict[str, Any],
 ) -> None:
-    variables = {
-        "request": run.task.text,
-        "feedback": run.cursor.feedback,
-        "words": conversation.words_said_elsewhere(),
-        "closing": agent.closing.name,
-        **variables,
-    }
+    variables = assignment_facts(run, agent, conversation) | variables
     if conversation.entries:
         conversation.tell(render("sent_back", **variables))
         return
-    system = render(agent.role, **_repository_facts(run, workbench))
+    system = render(agent.role, **repository_facts(run, workbench))
     assignment = render(brief, **variables)
     with run.lease.write():
         conversation.tell(system, role="system")
         conversation.tell(assignment)
-
-
-def _repository_facts(run: Run, workbench: Workbench) -> dict[str, Any]:
-    if not run.task.context:  # The router speaks before the context is loaded.
-        return {}
-    return {
-        "repository": run.task.repository.name,
-        "context": run.task.context,
-        "commands": {purpose: workbench.command(purpose) for purpose in ("setup", "test", "lint")},
-        "usual_seconds": settings.SHELL_TIMEOUT_SECONDS,
-        "longest_seconds": workbench.longest_command_seconds,
-    }
 
 
 def _reason_to_ask(conversation: Conversation) -> str | None:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from agents.files import FileProblem
+from agents.harness.bench import bench_for
 from agents.harness.conversation import Conversation
 from agents.harness.model_calls import arguments_of
 from agents.harness.roles import Agent
@@ -18,6 +19,7 @@ from agents.models import Entry, Event
 from agents.rules.stuck import REPEATS_BEFORE_NUDGE
 from agents.rules.text import clipped
 from agents.tools.closing import ASK_HUMAN
+from agents.tools.commands import RUN_COMMAND
 from agents.tools.tool import Arguments, Bench, Tool, ToolProblem
 
 _LOGGED_CHARACTERS = 2000
@@ -82,6 +84,7 @@ class ToolRunner:
 
     def _use_with_checkpoint(self, tool: Tool, call: dict[str, Any]) -> None:
         arguments = arguments_of(call)
+        notice = self.workbench.prepare_for_command() if tool is RUN_COMMAND else ""
         with self.run.lease.write() as task:
             label = f"Before {self.run.clean(tool.describe_call(arguments))}"
             # After a crash in the call, its checkpoint is there already.
@@ -89,6 +92,7 @@ class ToolRunner:
                 append_checkpoint(task, label)
         with self.workbench.changing_files():
             result = self._use(tool, arguments)
+            result = _Result(notice + result.text, result.failed)
             targets = self._targets(arguments)
             wrote = not result.failed and tool.name != "delete_file"
             if wrote and any(map(self.workbench.workspace.is_ignored, targets)):
@@ -103,7 +107,7 @@ class ToolRunner:
         return []
 
     def _bench(self) -> Bench:
-        return self.workbench.bench(self.agent.name, self.export)
+        return bench_for(self.run, self.workbench, self.agent.name, self.export)
 
     def _use(self, tool: Tool, arguments: Arguments) -> _Result:
         assert tool.use

@@ -9,13 +9,11 @@ from pathlib import Path
 from django.conf import settings
 
 from agents.faults import Fault
-from agents.files import Files
 from agents.harness.run import Run
-from agents.models import Event, Repository
-from agents.queries.configuration import sandbox_backend
-from agents.sandbox import CommandResult, Dependencies, Sandbox, install_dependencies, open_sandbox
+from agents.harness.sandboxes import Sandboxes
+from agents.models import Event
+from agents.sandbox import CommandResult, Dependencies
 from agents.tools.commands import ending
-from agents.tools.tool import Bench
 from agents.workspace.clone import PrivateClone
 from agents.workspace.workspace import Workspace, exclusive_directory
 
@@ -27,6 +25,7 @@ class Workbench:
         self._run = run
         self._snapshot = run.task.snapshot
         self.clone = PrivateClone(run.task.repository.store_directory)
+        self.sandboxes = Sandboxes(run, self.clone.history / "objects")
 
     @cached_property
     def workspace(self) -> Workspace:
@@ -42,10 +41,6 @@ class Workbench:
             )
         return workspace
 
-    @cached_property
-    def backend(self) -> str:
-        return sandbox_backend()
-
     def command(self, purpose: str) -> str:
         """The repository's setup, test or lint command. Empty if it has none."""
         detected = self._run.task.context[f"{purpose}_command"] or ""
@@ -58,7 +53,7 @@ class Workbench:
         if not command:
             return None
         base = run.task.base_commit
-        recipe = f"{self.backend}\n{command}\n{run.task.context['manifest_digest']}"
+        recipe = f"{self.sandboxes.fingerprint}\n{command}\n{run.task.context['manifest_digest']}"
         if "setup" in run.config.commands:
             recipe += base  # A person's own command may depend on any file.
 
@@ -66,17 +61,8 @@ class Workbench:
             run.log(Event.Kind.INFO, f"Installing dependencies\n{command}")
             self.workspace.write_export(base, files, head=base)
 
-        dependencies, result = install_dependencies(
-            self.backend,
-            command=command,
-            cache=run.task.repository.dependencies_directory,
-            key=hashlib.sha256(recipe.encode()).hexdigest()[:24],
-            export=export,
-            hidden=self._hidden,
-            read_only=[self.clone.history / "objects"],
-            timeout=settings.SETUP_TIMEOUT_SECONDS,
-            cancelled=run.cancelled,
-        )
+        key = hashlib.sha256(recipe.encode()).hexdigest()[:24]
+        dependencies, result = self.sandboxes.install(command, key, export)
         if result:
             self._log(result, "Set-up")
             if dependencies is None:
@@ -87,6 +73,10 @@ class Workbench:
                 )
         return dependencies
 
+    def prepare_for_command(self) -> str:
+        """Call before an agent's command. Returns what the agent should know first, if anything."""
+        return ""
+
     def run_command(
         self,
         command: str | Sequence[str],
@@ -96,7 +86,7 @@ class Workbench:
         directory: Path | None,
         on_output: Callable[[str], None] | None = None,
     ) -> CommandResult:
-        result = self._sandbox.run(
+        result = self.sandboxes.open(self.workspace.files, self.dependencies).run(
             command,
             timeout=timeout,
             directory=directory,
@@ -106,15 +96,6 @@ class Workbench:
         self.workspace.require_room()
         self._log(result, actor)
         return result
-
-    def bench(self, actor: str, export: Path | None = None) -> Bench:
-        """For an agent's tools, on the workspace or on an export in its place."""
-
-        def run(command: str | Sequence[str], timeout: float | None) -> CommandResult:
-            limit = min(timeout or settings.SHELL_TIMEOUT_SECONDS, self.longest_command_seconds)
-            return self.run_command(command, limit, actor=actor, directory=export)
-
-        return Bench(Files(export or self.workspace.files), run)
 
     @property
     def longest_command_seconds(self) -> int:
@@ -143,22 +124,6 @@ class Workbench:
         return self.workspace.write_tree(
             partial(self.dependencies.provided, files=self.workspace.files)
         )
-
-    @cached_property
-    def _sandbox(self) -> Sandbox:
-        return open_sandbox(
-            self.backend,
-            workspace=self.workspace.files,
-            hidden=self._hidden,
-            read_only=[self.clone.history / "objects"],
-            dependencies=self.dependencies,
-        )
-
-    @cached_property
-    def _hidden(self) -> list[Path]:
-        checkouts = map(Path, Repository.objects.values_list("path", flat=True))
-        own = (settings.DAEDALUS_HOME, settings.DAEDALUS_WORKSPACE_DIR, Path(".env").resolve())
-        return [*own, *checkouts]
 
     def _log(self, result: CommandResult, actor: str) -> None:
         first, *rest = result.command.splitlines() or [""]

@@ -1,11 +1,13 @@
 from agents.models.approvals import Approval, Check
 from agents.models.history import Entry, Event, Note
 from agents.models.installation import Installation
+from agents.models.memories import Memory
 from agents.models.plans import Plan, TodoItem
 from agents.models.receipts import Receipt
 from agents.models.repositories import Membership, Repository, Role
 from agents.models.steps import Step
 from agents.models.tasks import Task
+from agents.models.usage import ModelCall
 
 __all__ = [
     "Approval",
@@ -14,6 +16,8 @@ __all__ = [
     "Event",
     "Installation",
     "Membership",
+    "Memory",
+    "ModelCall",
     "Note",
     "Plan",
     "Receipt",

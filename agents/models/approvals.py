@@ -45,6 +45,7 @@ class Approval(models.Model):
     class Type(models.TextChoices):
         COMMIT = "commit"
         PLAN = "plan"
+        SETUP = "setup", "Set-up"
 
     class State(models.TextChoices):
         PENDING = "pending"

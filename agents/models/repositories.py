@@ -20,9 +20,17 @@ class Repository(ModelChoices):
     approve_plans = models.BooleanField(
         default=False, help_text="A person approves each plan before any code is written."
     )
+    approve_setup = models.BooleanField(
+        default=True,
+        help_text="A person allows each change to a manifest before it is installed, with network.",
+    )
+    accept_memories = models.BooleanField(
+        default=False, help_text="What a task learns reaches later tasks without a maintainer."
+    )
     setup_command = models.TextField(blank=True, help_text=_COMMAND_HELP)
     test_command = models.TextField(blank=True, help_text=_COMMAND_HELP)
     lint_command = models.TextField(blank=True, help_text=_COMMAND_HELP)
+    build_command = models.TextField(blank=True, help_text=_COMMAND_HELP)
     is_sample = models.BooleanField(default=False, editable=False)
 
     class Meta:

@@ -8,7 +8,7 @@ from django.conf import settings
 from agents.faults import Fault
 from agents.models import Installation, Repository, Task
 from agents.models.repositories import NO_COMMAND
-from agents.rules.config import DEFAULT_MODEL, MODEL_ROLES, TaskConfig
+from agents.rules.config import DEFAULT_MODEL, MODEL_ROLES, PURPOSES, TaskConfig
 from agents.sandbox.availability import choose_backend
 
 
@@ -44,7 +44,7 @@ def resolve_config(task: Task) -> TaskConfig:
     repository = task.repository
     is_target = target_path(environment) == Path(repository.path)
     commands = {}
-    for purpose in ("setup", "test", "lint"):
+    for purpose in PURPOSES:
         if own := getattr(repository, f"{purpose}_command").strip():
             commands[purpose] = "" if own.lower() == NO_COMMAND else own.replace("\r\n", "\n")
         elif is_target and (setting := f"{purpose.upper()}_COMMAND") in environment:

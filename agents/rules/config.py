@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 DEFAULT_MODEL = "gpt-4o-mini"
+PURPOSES = ("setup", "test", "lint", "build")
 MODEL_ROLES = ("planner", "coder_1", "coder_2", "tester", "documenter", "router")
 
 
@@ -11,4 +12,4 @@ class TaskConfig:
     models: dict[str, str]  # By role in MODEL_ROLES.
     fallback_model: str
     max_iterations: int
-    commands: dict[str, str]  # Overrides of the detected setup, test and lint. "" means none.
+    commands: dict[str, str]  # By purpose, in place of the detected ones. "" means none.

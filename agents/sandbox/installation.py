@@ -11,6 +11,7 @@ from pathlib import Path
 
 from agents.disk import is_directory, remove_tree
 from agents.faults import Cancelled
+from agents.sandbox import ecosystems
 from agents.sandbox.availability import SandboxFault
 from agents.sandbox.dependencies import (
     NODE_CACHES,
@@ -129,6 +130,7 @@ def _grant(entry: Dependencies, needs_python: bool) -> SetupGrant:
         "UV_LINK_MODE": "copy",
         "UV_COMPILE_BYTECODE": "1",  # Later runs cannot write it.
     }
+    variables |= ecosystems.setup_variables(entry.tools, {})
     if needs_python:
         variables |= python_variables(entry.virtualenv)
     else:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from agents.faults import Cancelled
+from agents.sandbox import ecosystems
 from agents.sandbox.availability import SandboxFault
 from agents.sandbox.backend import Access, Backend
 from agents.sandbox.bubblewrap import Bubblewrap
@@ -65,6 +66,7 @@ class Sandbox:
         *,
         timeout: float,
         directory: Path | None = None,
+        variables: Mapping[str, str] | None = None,
         cancelled: Callable[[], bool] = never,
         on_output: Callable[[str], None] | None = None,
     ) -> CommandResult:
@@ -80,7 +82,7 @@ class Sandbox:
         if objection := _objection(argv):
             outcome = Outcome(CANNOT_EXECUTE, objection, timed_out=False)
         else:
-            outcome = self._launch(argv, tree, timeout, cancelled, on_output)
+            outcome = self._launch(argv, tree, variables or {}, timeout, cancelled, on_output)
         return CommandResult(
             command=command if isinstance(command, str) else shlex.join(command),
             directory=str(self.backend.tree_seen_as(tree)),
@@ -94,6 +96,7 @@ class Sandbox:
         self,
         argv: list[str],
         tree: Path,
+        variables: Mapping[str, str],
         timeout: float,
         cancelled: Callable[[], bool],
         on_output: Callable[[str], None] | None,
@@ -103,7 +106,7 @@ class Sandbox:
                 scratch = cleanup.enter_context(scratch_directory())
                 self._furnish(scratch)
                 launcher = self.backend.launcher(self._access(tree, scratch))
-                environment = self._environment(tree, scratch)
+                environment = {**self._environment(tree, scratch), **variables}
             except OSError as error:
                 raise SandboxFault(
                     f"The sandbox could not be prepared ({error}): "
@@ -173,6 +176,7 @@ class Sandbox:
         else:
             variables |= user_packages()
         if self.dependencies:
+            variables |= ecosystems.run_variables(self.dependencies.tools, scratch, private)
             first.append(self.dependencies.tools / "bin")
             if "node_modules" in self.dependencies.paths:
                 first.append(self.backend.tree_seen_as(tree) / "node_modules" / ".bin")

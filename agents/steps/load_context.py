@@ -7,14 +7,10 @@ from agents.faults import Fault
 from agents.harness.run import Run
 from agents.harness.workbench import Workbench
 from agents.models import Event
+from agents.rules.config import PURPOSES
 from agents.rules.flow import Intent, StepName
 from agents.rules.providers import missing_key
 from agents.steps.branches import free_branch, push_url, target_of
-
-_WHERE_COMMANDS_RUN = {
-    "bubblewrap": "Commands run in a bubblewrap sandbox, with no network and no secrets.",
-    "local": "Commands run as plain processes, with no sandbox.",
-}
 
 
 def load_context(run: Run, workbench: Workbench) -> None:
@@ -27,7 +23,7 @@ def load_context(run: Run, workbench: Workbench) -> None:
     coding = run.task.intent == Intent.CODE
     if coding:
         _require_keys(run)
-        run.log(Event.Kind.INFO, _WHERE_COMMANDS_RUN[workbench.backend])
+        run.log(Event.Kind.INFO, workbench.sandboxes.description)
         workbench.dependencies  # noqa: B018  Installs them, before any model is paid.
         run.cursor = replace(run.cursor, branch=free_branch(run))
 
@@ -49,7 +45,7 @@ def _describe(run: Run, workbench: Workbench) -> None:
     context, base, target = run.task.context, run.task.base_commit, target_of(run)
     stack = ", ".join(context["languages"] + context["frameworks"]) or "an unknown stack"
     lines = [f"Starting from commit {base[:12]} of {run.task.repository.name} ({stack})."]
-    for purpose in ("setup", "test", "lint"):
+    for purpose in PURPOSES:
         lines.append(f"{purpose.capitalize()} command: {workbench.command(purpose) or 'none'}")
     run.log(Event.Kind.INFO, "\n".join(lines))
     for warning in context["warnings"]:
