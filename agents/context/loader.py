@@ -5,7 +5,7 @@ import json
 import os
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from agents.context.conventions import describe_conventions
@@ -63,6 +63,7 @@ class RepositoryContext:
     layout: str
     warnings: list[str]
     manifest_digest: str
+    setup_inputs: list[str] = field(default_factory=list)  # Read by set-up, and no manifests.
 
 
 def inspect_repository(root: Path) -> RepositoryContext:
@@ -100,6 +101,7 @@ def inspect_repository(root: Path) -> RepositoryContext:
         layout=describe_layout(files.paths, files.size),
         warnings=files.warnings[:_LONGEST_LIST],
         manifest_digest=manifest_digest,
+        setup_inputs=sorted(name for name in inputs if not is_manifest(name)),
     )
 
 
