@@ -7,6 +7,7 @@ from django.contrib.auth.models import User
 from rest_framework import serializers
 from rest_framework.request import Request
 
+ID_PATTERN = r"[0-9]{1,9}"
 _LARGEST_ID = 2**31 - 1
 
 

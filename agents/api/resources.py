@@ -3,7 +3,6 @@
 from typing import Any
 
 from django.db.models import QuerySet
-from django.http import HttpResponse
 from django.utils.decorators import method_decorator
 from rest_framework import serializers
 from rest_framework.decorators import action
@@ -16,6 +15,7 @@ from agents.actions.repositories import add_repository
 from agents.actions.time_travel import fork_task, restore_files, rewind_task
 from agents.api.idempotency import idempotent
 from agents.api.requests import (
+    ID_PATTERN,
     CheckpointQuery,
     ForkRequest,
     MessageRequest,
@@ -24,8 +24,8 @@ from agents.api.requests import (
     caller,
     parsed,
 )
-from agents.models import Approval, Check, Repository, Task
-from agents.queries.access import approvals_for, get_task, repositories_for, tasks_for
+from agents.models import Repository, Task
+from agents.queries.access import get_task, repositories_for, tasks_for
 from agents.queries.checkpoints import (
     checkpoint_diff,
     conversation_at,
@@ -36,8 +36,6 @@ from agents.queries.checkpoints import (
 from agents.queries.history import checkpoints_of
 from agents.queries.status import task_status
 
-_ID = r"[0-9]{1,9}"
-
 
 class RepositorySerializer(serializers.ModelSerializer):
     class Meta:
@@ -47,7 +45,7 @@ class RepositorySerializer(serializers.ModelSerializer):
 
 class Repositories(ReadOnlyModelViewSet):
     serializer_class = RepositorySerializer
-    lookup_value_regex = _ID
+    lookup_value_regex = ID_PATTERN
 
     def get_queryset(self) -> QuerySet[Repository]:
         return repositories_for(caller(self.request))
@@ -73,7 +71,7 @@ class TaskSerializer(serializers.ModelSerializer):
 
 class Tasks(ReadOnlyModelViewSet):
     serializer_class = TaskSerializer
-    lookup_value_regex = _ID
+    lookup_value_regex = ID_PATTERN
 
     def get_queryset(self) -> QuerySet[Task]:
         return tasks_for(caller(self.request))
@@ -123,7 +121,7 @@ class Tasks(ReadOnlyModelViewSet):
         rows = checkpoints_of(task).values("id", "label", "tree", "created")
         return Response({"results": [{**row, "current": row["id"] in current} for row in rows]})
 
-    @action(detail=True, url_path=f"checkpoints/(?P<number>{_ID})")
+    @action(detail=True, url_path=f"checkpoints/(?P<number>{ID_PATTERN})")
     def checkpoint(self, request: Request, pk: str, number: str) -> Response:
         task = get_task(caller(request), int(pk))
         checkpoint = get_checkpoint(task, int(number))
@@ -144,40 +142,3 @@ class Tasks(ReadOnlyModelViewSet):
 
 def _state(task: Task) -> Response:
     return Response({"task_id": task.pk, "phase": task.phase})
-
-
-class CheckSerializer(serializers.ModelSerializer):
-    class Meta:
-        model = Check
-        fields = ["kind", "outcome", "command", "exit_code", "model", "output"]
-
-
-class ApprovalSerializer(serializers.ModelSerializer):
-    task_id = serializers.IntegerField()
-    checks = CheckSerializer(many=True)
-
-    class Meta:
-        model = Approval
-        fields = [
-            *("id", "task_id", "type", "state", "title", "summary", "acceptance", "files"),
-            *("triggers", "checks", "branch", "parent", "tree", "message", "digest", "push_url"),
-            *("destination", "created", "decider_name", "decided_at", "comment", "commit"),
-            "pushed_to",
-        ]
-
-
-class Approvals(ReadOnlyModelViewSet):
-    serializer_class = ApprovalSerializer
-    lookup_value_regex = _ID
-
-    def get_queryset(self) -> QuerySet[Approval]:
-        approvals = approvals_for(caller(self.request))
-        return approvals.defer("diff", "task__context").prefetch_related("checks")
-
-    @action(detail=True)
-    def diff(self, request: Request, pk: str) -> HttpResponse:
-        return HttpResponse(self.get_object().diff, content_type="text/plain; charset=utf-8")
-
-    def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
-        # A client that wants the diff may well accept nothing but text.
-        return super().perform_content_negotiation(request, force=True)

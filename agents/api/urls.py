@@ -5,7 +5,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.routers import DefaultRouter
 
-from agents.api import resources, short_routes
+from agents.api import approvals, resources, short_routes
 
 
 @api_view(["GET", "POST", "PUT", "PATCH", "DELETE"])
@@ -17,7 +17,7 @@ router = DefaultRouter()
 router.include_format_suffixes = False
 router.register("repositories", resources.Repositories, basename="repository")
 router.register("tasks", resources.Tasks, basename="task")
-router.register("approvals", resources.Approvals, basename="approval")
+router.register("approvals", approvals.Approvals, basename="approval")
 
 app_name = "api"
 urlpatterns = [
