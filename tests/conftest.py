@@ -5,6 +5,15 @@ from tests.support.repositories import make_repository
 from tests.support.team import two_items
 
 
+@pytest.fixture(scope="session")
+def django_db_setup(django_db_setup, django_db_blocker):
+    """Tables are emptied between tests, which the audit trail would refuse."""
+    from django.db import connection
+
+    with django_db_blocker.unblock(), connection.cursor() as cursor:
+        cursor.execute("DROP TRIGGER audit_no_delete")
+
+
 @pytest.fixture
 def model():
     """The stand-in model server. Set its `script` to change what it answers."""

@@ -504,6 +504,44 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.CreateModel(
+            name="CommandRun",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "recipe",
+                    models.CharField(
+                        db_index=True,
+                        help_text="A digest of tree, command and surroundings.",
+                        max_length=64,
+                    ),
+                ),
+                (
+                    "occasion",
+                    models.CharField(blank=True, help_text="Empty for a baseline.", max_length=40),
+                ),
+                ("exit_code", models.IntegerField()),
+                ("timed_out", models.BooleanField(default=False)),
+                ("output", models.TextField(blank=True)),
+                ("results", models.JSONField(default=dict)),
+                (
+                    "task",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="command_runs",
+                        to="agents.task",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["id"],
+            },
+        ),
+        migrations.CreateModel(
             name="Check",
             fields=[
                 (
@@ -518,8 +556,11 @@ class Migration(migrations.Migration):
                     models.CharField(
                         choices=[
                             ("lint", "Lint"),
+                            ("build", "Build"),
+                            ("pre_commit", "Pre-commit"),
                             ("verify", "Verify"),
                             ("test", "Tests"),
+                            ("proof", "New tests on the old code"),
                             ("peer_review", "Peer review"),
                             ("planner_review", "Planner review"),
                             ("tester_review", "Tester review"),
@@ -534,16 +575,23 @@ class Migration(migrations.Migration):
                             ("passed", "Passed"),
                             ("failed", "Failed"),
                             ("failed_before", "Failed, as it did before the change"),
+                            ("flaky", "Failed, then passed when run again"),
+                            ("inconclusive", "Inconclusive"),
                         ],
                         max_length=20,
                     ),
                 ),
                 ("command", models.TextField(blank=True)),
                 ("exit_code", models.IntegerField(blank=True, null=True)),
+                ("failures", models.JSONField(default=dict)),
                 (
-                    "failures",
+                    "finding",
+                    models.TextField(blank=True, help_text="What the run shows, in a sentence."),
+                ),
+                (
+                    "comparison",
                     models.JSONField(
-                        default=dict, help_text="The failing tests that it named, counted."
+                        default=dict, help_text="Tests by how they differ from before."
                     ),
                 ),
                 ("model", models.CharField(blank=True, max_length=200)),
@@ -565,6 +613,65 @@ class Migration(migrations.Migration):
             ],
             options={
                 "ordering": ["id"],
+            },
+        ),
+        migrations.CreateModel(
+            name="AuditRecord",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("time", models.DateTimeField(auto_now_add=True)),
+                (
+                    "username",
+                    models.CharField(
+                        help_text="As it was then.", max_length=150, verbose_name="who"
+                    ),
+                ),
+                ("action", models.CharField(db_index=True, max_length=60)),
+                ("subject", models.CharField(max_length=300)),
+                ("detail", models.TextField(blank=True)),
+                (
+                    "repository_name",
+                    models.CharField(blank=True, max_length=100, verbose_name="repository"),
+                ),
+                (
+                    "user",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "repository",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="agents.repository",
+                    ),
+                ),
+                (
+                    "task",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="agents.task",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name_plural": "audit trail",
+                "ordering": ["-id"],
             },
         ),
         migrations.CreateModel(
@@ -594,6 +701,12 @@ class Migration(migrations.Migration):
                 ),
                 ("diff", models.TextField(blank=True)),
                 ("triggers", models.JSONField(default=list)),
+                (
+                    "effort",
+                    models.JSONField(
+                        default=dict, help_text="The author's model, attempts and cost."
+                    ),
+                ),
                 ("branch", models.CharField(blank=True, max_length=200)),
                 ("parent", models.CharField(blank=True, max_length=64)),
                 ("tree", models.CharField(blank=True, max_length=64)),

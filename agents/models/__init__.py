@@ -1,4 +1,5 @@
-from agents.models.approvals import Approval, Check
+from agents.models.approvals import Approval, Check, CommandRun
+from agents.models.audit import AuditRecord
 from agents.models.history import Entry, Event, Note
 from agents.models.installation import Installation
 from agents.models.memories import Memory
@@ -11,7 +12,9 @@ from agents.models.usage import ModelCall
 
 __all__ = [
     "Approval",
+    "AuditRecord",
     "Check",
+    "CommandRun",
     "Entry",
     "Event",
     "Installation",

@@ -5,13 +5,36 @@ from agents.rules.commits import approval_digest
 from agents.rules.text import headline
 
 
+class CommandRun(models.Model):
+    """What a command did on a fresh export of a tree. Checks compare these."""
+
+    task = models.ForeignKey("Task", on_delete=models.CASCADE, related_name="command_runs")
+    recipe = models.CharField(
+        max_length=64, db_index=True, help_text="A digest of tree, command and surroundings."
+    )
+    occasion = models.CharField(max_length=40, blank=True, help_text="Empty for a baseline.")
+    exit_code = models.IntegerField()
+    timed_out = models.BooleanField(default=False)
+    output = models.TextField(blank=True)
+    results = models.JSONField(default=dict)
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return f"Run {self.pk} of task #{self.task_id}: exit code {self.exit_code}"
+
+
 class Check(models.Model):
     """One piece of evidence about one tree: a command's exit code, or a model's verdict."""
 
     class Kind(models.TextChoices):
         LINT = "lint"
+        BUILD = "build"
+        PRE_COMMIT = "pre_commit", "Pre-commit"
         VERIFY = "verify"
         TEST = "test", "Tests"
+        PROOF = "proof", "New tests on the old code"
         PEER_REVIEW = "peer_review", "Peer review"
         PLANNER_REVIEW = "planner_review", "Planner review"
         TESTER_REVIEW = "tester_review", "Tester review"
@@ -20,6 +43,8 @@ class Check(models.Model):
         PASSED = "passed"
         FAILED = "failed"
         FAILED_BEFORE = "failed_before", "Failed, as it did before the change"
+        FLAKY = "flaky", "Failed, then passed when run again"
+        INCONCLUSIVE = "inconclusive"
 
     task = models.ForeignKey("Task", on_delete=models.CASCADE, related_name="checks")
     tree = models.CharField(max_length=64)
@@ -27,7 +52,9 @@ class Check(models.Model):
     outcome = models.CharField(max_length=20, choices=Outcome)
     command = models.TextField(blank=True)
     exit_code = models.IntegerField(null=True, blank=True)
-    failures = models.JSONField(default=dict, help_text="The failing tests that it named, counted.")
+    failures = models.JSONField(default=dict)
+    finding = models.TextField(blank=True, help_text="What the run shows, in a sentence.")
+    comparison = models.JSONField(default=dict, help_text="Tests by how they differ from before.")
     model = models.CharField(max_length=200, blank=True)
     output = models.TextField(blank=True, help_text="The command's output or the model's comments.")
     created = models.DateTimeField(auto_now_add=True)
@@ -63,6 +90,7 @@ class Approval(models.Model):
     diff = models.TextField(blank=True)
     triggers = models.JSONField(default=list)
     checks = models.ManyToManyField(Check, related_name="+")
+    effort = models.JSONField(default=dict, help_text="The author's model, attempts and cost.")
 
     branch = models.CharField(max_length=200, blank=True)
     parent = models.CharField(max_length=64, blank=True)

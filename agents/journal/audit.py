@@ -1,0 +1,27 @@
+from django.contrib.auth.models import User
+
+from agents.models import AuditRecord, Repository, Task
+from agents.rules.text import headline, storable
+
+
+def record_audit(
+    user: User | None,
+    action: str,
+    subject: str,
+    *,
+    repository: Repository | None = None,
+    task: Task | None = None,
+    detail: str = "",
+) -> None:
+    """Call in the transaction of the decision. No user is the operator, at the command line."""
+    repository = repository or (task.repository if task else None)
+    AuditRecord.objects.create(
+        user=user,
+        username=user.username if user else "(command line)",
+        action=action,
+        subject=headline(storable(subject), 300),
+        detail=storable(detail).strip(),
+        repository=repository,
+        repository_name=repository.name if repository else "",
+        task=task,
+    )
