@@ -11,7 +11,7 @@ from agents.harness.conversation import Conversation
 from agents.harness.roles import Agent
 from agents.harness.run import NeedsPerson, Run
 from agents.models import Entry, Event, Task
-from agents.rules.replies import Reply
+from agents.rules.replies import EMPTY_REPLY, Reply
 from agents.tools.tool import Arguments
 
 # How many of the latest tool results stay whole, at each attempt to fit the model's context.
@@ -27,11 +27,42 @@ def arguments_of(call: dict[str, Any]) -> Arguments:
     )
 
 
-def next_reply(run: Run, agent: Agent, conversation: Conversation) -> None:
+def plain_reply(run: Run, *, model_role: str, purpose: str, messages: list[dict[str, Any]]) -> str:
+    """The answer to a request with no tools, or "" if the model gave none.
+
+    Raises NeedsPerson if a budget has no room for it, and ModelFault if the model fails.
+    """
+    _require_budget(run)
+    reply = llm.complete(
+        run.config.models[model_role],
+        messages,
+        [],
+        environment=run.environment,
+        cancelled=run.cancelled,
+        fallback_model=run.config.fallback_model,
+    )
+    with run.lease.write() as task:
+        _count(task, reply)
+    return run.clean(reply.message["content"]).strip().removeprefix(EMPTY_REPLY)
+
+
+def _require_budget(run: Run) -> None:
     if budget := Task.objects.defer("context").get(pk=run.task.pk).spent_budget:
         raise NeedsPerson(
             f"The task has used up its budget of {budget}. Resume it to grant as much again."
         )
+
+
+def _count(task: Task, reply: Reply) -> None:
+    task.model_calls += 1
+    task.prompt_tokens += reply.usage.prompt_tokens
+    task.completion_tokens += reply.usage.completion_tokens
+    task.priced_usd += reply.usage.cost_usd or 0
+    task.unpriced_calls += reply.usage.cost_usd is None
+
+
+def next_reply(run: Run, agent: Agent, conversation: Conversation) -> None:
+    _require_budget(run)
     if run.task.is_demo:
         time.sleep(replay.THINKING_SECONDS)
         turn = conversation.replies_so_far(f"{agent.role}:{run.cursor.item}:")
@@ -49,11 +80,7 @@ def next_reply(run: Run, agent: Agent, conversation: Conversation) -> None:
             model=reply.model,
             usage=asdict(reply.usage),
         )
-        task.model_calls += 1
-        task.prompt_tokens += reply.usage.prompt_tokens
-        task.completion_tokens += reply.usage.completion_tokens
-        task.priced_usd += reply.usage.cost_usd or 0
-        task.unpriced_calls += reply.usage.cost_usd is None
+        _count(task, reply)
         if said := (reply.message.get("content") or "").strip():
             run.log(Event.Kind.AGENT, said, actor=agent.name)
 
