@@ -4,6 +4,7 @@ from django.contrib.auth.models import User
 from django.utils import timezone
 
 from agents.actions.words import checked_words
+from agents.journal.audit import record_audit
 from agents.journal.entries import append_transition
 from agents.journal.events import record_event
 from agents.journal.lifecycle import proceed, set_phase
@@ -53,6 +54,13 @@ def record_decision(
     record_event(
         task, Event.Kind.PERSON, f"{state.label}: {approval.title}\n{comment}", actor=user.username
     )
+    subject = f"Approval {approval.pk} ({approval.type}): {approval.title}"
+    named = (
+        f"Digest: {approval.digest}"
+        if approval.digest
+        else approval.tree and f"Tree: {approval.tree}"
+    )
+    record_audit(user, state.label, subject, task=task, detail=f"{comment}\n{named}")
     if state == Approval.State.REJECTED:
         set_phase(task, Phase.STOPPED)  # The cursor stays at the gate, which a resume reopens.
         return

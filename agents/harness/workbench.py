@@ -1,19 +1,20 @@
 """A step's hands: the task's files, and the sandbox in which commands run on them."""
 
-import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 
 from django.conf import settings
 
-from agents.faults import Fault
+from agents.harness.command_log import log_command
+from agents.harness.installer import Installer
 from agents.harness.run import Run
 from agents.harness.sandboxes import Sandboxes
-from agents.models import Event
-from agents.sandbox import CommandResult, Dependencies
-from agents.tools.commands import ending
+from agents.models import CommandRun
+from agents.rules.cursor import Setup
+from agents.rules.installs import updating_lock_files
+from agents.sandbox import CommandResult, Dependencies, load_dependencies
 from agents.workspace.clone import PrivateClone
 from agents.workspace.workspace import Workspace, exclusive_directory
 
@@ -26,6 +27,8 @@ class Workbench:
         self._snapshot = run.task.snapshot
         self.clone = PrivateClone(run.task.repository.store_directory)
         self.sandboxes = Sandboxes(run, self.clone.history / "objects")
+        self.installer = Installer(run, self.sandboxes)
+        self._examined: str | None = None
 
     @cached_property
     def workspace(self) -> Workspace:
@@ -41,41 +44,44 @@ class Workbench:
             )
         return workspace
 
-    def command(self, purpose: str) -> str:
-        """The repository's setup, test or lint command. Empty if it has none."""
-        detected = self._run.task.context[f"{purpose}_command"] or ""
-        return self._run.config.commands.get(purpose, detected)
+    def command(self, purpose: str, setup: Setup | None = None) -> str:
+        """The repository's command for one of PURPOSES. Empty if it has none."""
+        run, setup = self._run, setup or self._run.cursor.setup
+        detected = run.task.context[f"{purpose}_command"] or ""
+        # A change can bring a project its first tests, but cannot choose another way to be tested.
+        if purpose == "setup" or not detected:
+            detected = setup.commands.get(purpose, detected)
+        command = run.config.commands.get(purpose, detected)
+        return updating_lock_files(command) if purpose == "setup" and setup.source else command
 
-    @cached_property
+    @property
     def dependencies(self) -> Dependencies | None:
-        """Installed from the commit that the task began on: unreviewed code gets no network."""
-        run, command = self._run, self.command("setup")
-        if not command:
+        return self.install(self._run.cursor.setup)
+
+    def install(self, setup: Setup) -> Dependencies | None:
+        """`setup` must be one that a person has committed or allowed."""
+        if not self.command("setup", setup):
             return None
-        base = run.task.base_commit
-        recipe = f"{self.sandboxes.fingerprint}\n{command}\n{run.task.context['manifest_digest']}"
-        if "setup" in run.config.commands:
-            recipe += base  # A person's own command may depend on any file.
+        base = self._run.task.base_commit
 
         def export(files: Path) -> None:
-            run.log(Event.Kind.INFO, f"Installing dependencies\n{command}")
-            self.workspace.write_export(base, files, head=base)
+            head = self._run.cursor.parent if setup.source else base
+            self.workspace.write_export(setup.source or base, files, head=head)
 
-        key = hashlib.sha256(recipe.encode()).hexdigest()[:24]
-        dependencies, result = self.sandboxes.install(command, key, export)
-        if result:
-            self._log(result, "Set-up")
-            if dependencies is None:
-                raise Fault(
-                    f"The set-up command failed ({ending(result)}; its output is in the timeline): "
-                    "mend the cause, or set another command or 'none' on the repository's admin "
-                    "page, then resume the task."
-                )
-        return dependencies
+        return self.installer.install(*self._recipe(setup), export)
+
+    def earlier_failure(self, setup: Setup) -> CommandRun | None:
+        return self.installer.earlier_failure(*self._recipe(setup))
+
+    def has_unexamined_files(self) -> bool:
+        """True once for each state of the files."""
+        examined, self._examined = self._examined, self._snapshot
+        return examined != self._snapshot
 
     def prepare_for_command(self) -> str:
-        """Call before an agent's command. Returns what the agent should know first, if anything."""
-        return ""
+        from agents.harness.manifest_changes import before_command
+
+        return before_command(self._run, self)
 
     def run_command(
         self,
@@ -85,8 +91,11 @@ class Workbench:
         actor: str,
         directory: Path | None,
         on_output: Callable[[str], None] | None = None,
+        setup: Setup | None = None,
+        read_only: Sequence[Path] = (),
     ) -> CommandResult:
-        result = self.sandboxes.open(self.workspace.files, self.dependencies).run(
+        dependencies = self.install(setup or self._run.cursor.setup)
+        result = self.sandboxes.open(self.workspace.files, dependencies, read_only).run(
             command,
             timeout=timeout,
             directory=directory,
@@ -94,7 +103,7 @@ class Workbench:
             on_output=on_output,
         )
         self.workspace.require_room()
-        self._log(result, actor)
+        log_command(self._run, result, actor)
         return result
 
     @property
@@ -119,19 +128,17 @@ class Workbench:
         self._snapshot = snapshot.id
 
     def write_tree(self) -> str:
-        if self.dependencies is None:
-            return self.workspace.write_tree()
+        """Without what any of the task's set-ups has put among the files."""
+        cache, files = self._run.task.repository.dependencies_directory, self.workspace.files
+        former = (load_dependencies(cache, key) for key in self._run.cursor.setup.former)
+        setups = [each for each in (self.dependencies, *former) if each]
         return self.workspace.write_tree(
-            partial(self.dependencies.provided, files=self.workspace.files)
+            lambda path: any(each.provided(path, files) for each in setups)
         )
 
-    def _log(self, result: CommandResult, actor: str) -> None:
-        first, *rest = result.command.splitlines() or [""]
-        lines = [
-            f"$ {first} ({ending(result)})",
-            *rest,
-            f"[in {result.directory}, {result.seconds:.1f} s]",
-            result.output,
-        ]
-        level = Event.Level.WARNING if result.exit_code else Event.Level.INFO
-        self._run.log(Event.Kind.COMMAND, "\n".join(lines), actor=actor, level=level)
+    def _recipe(self, setup: Setup) -> tuple[str, str]:
+        task = self._run.task
+        inputs = setup.source or task.context["manifest_digest"]
+        if "setup" in self._run.config.commands and not setup.source:
+            inputs += task.base_commit  # A person's own command may depend on any file.
+        return self.command("setup", setup), inputs

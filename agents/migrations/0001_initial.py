@@ -16,7 +16,7 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
-            name="Plan",
+            name="Check",
             fields=[
                 (
                     "id",
@@ -24,11 +24,66 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("version", models.PositiveIntegerField()),
+                ("tree", models.CharField(max_length=64)),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("lint", "Lint"),
+                            ("build", "Build"),
+                            ("pre_commit", "Pre-commit"),
+                            ("verify", "Verify"),
+                            ("test", "Tests"),
+                            ("proof", "New tests on the old code"),
+                            ("peer_review", "Peer review"),
+                            ("planner_review", "Planner review"),
+                            ("tester_review", "Tester review"),
+                        ],
+                        max_length=20,
+                    ),
+                ),
+                (
+                    "outcome",
+                    models.CharField(
+                        choices=[
+                            ("passed", "Passed"),
+                            ("failed", "Failed"),
+                            ("failed_before", "Failed, as it did before the change"),
+                            ("flaky", "Failed, then passed when run again"),
+                            ("inconclusive", "Inconclusive"),
+                        ],
+                        max_length=20,
+                    ),
+                ),
+                ("command", models.TextField(blank=True)),
+                ("exit_code", models.IntegerField(blank=True, null=True)),
+                (
+                    "finding",
+                    models.TextField(blank=True, help_text="What the run shows, in a sentence."),
+                ),
+                (
+                    "comparison",
+                    models.JSONField(
+                        default=dict, help_text="Tests by how they differ from before."
+                    ),
+                ),
+                (
+                    "doubts",
+                    models.JSONField(
+                        default=dict, help_text="The triggers that it raises, with reasons."
+                    ),
+                ),
+                ("model", models.CharField(blank=True, max_length=200)),
+                (
+                    "output",
+                    models.TextField(
+                        blank=True, help_text="The command's output or the model's comments."
+                    ),
+                ),
                 ("created", models.DateTimeField(auto_now_add=True)),
             ],
             options={
-                "ordering": ["-id"],
+                "ordering": ["id"],
             },
         ),
         migrations.CreateModel(
@@ -121,6 +176,92 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Approval",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "type",
+                    models.CharField(
+                        choices=[("commit", "Commit"), ("plan", "Plan"), ("setup", "Set-up")],
+                        max_length=20,
+                    ),
+                ),
+                ("title", models.CharField(max_length=200)),
+                ("summary", models.TextField()),
+                ("acceptance", models.TextField(blank=True)),
+                (
+                    "changes",
+                    models.JSONField(
+                        default=list, help_text="Per file: path, status and line counts."
+                    ),
+                ),
+                ("diff", models.TextField(blank=True)),
+                ("triggers", models.JSONField(default=list)),
+                (
+                    "effort",
+                    models.JSONField(
+                        default=dict, help_text="The author's model, attempts and cost."
+                    ),
+                ),
+                ("branch", models.CharField(blank=True, max_length=200)),
+                ("parent", models.CharField(blank=True, max_length=64)),
+                ("tree", models.CharField(blank=True, max_length=64)),
+                ("message", models.TextField(blank=True)),
+                ("digest", models.CharField(blank=True, max_length=64)),
+                ("author_name", models.CharField(blank=True, max_length=320)),
+                ("author_email", models.CharField(blank=True, max_length=320)),
+                (
+                    "push_url",
+                    models.TextField(
+                        blank=True, help_text="Empty if the commit will not be pushed."
+                    ),
+                ),
+                ("created", models.DateTimeField(auto_now_add=True)),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("pending", "Pending"),
+                            ("approved", "Approved"),
+                            ("changes_requested", "Changes requested"),
+                            ("rejected", "Rejected"),
+                            ("stale", "Stale"),
+                        ],
+                        db_index=True,
+                        default="pending",
+                        max_length=20,
+                    ),
+                ),
+                (
+                    "decider_name",
+                    models.CharField(blank=True, help_text="As it was then.", max_length=150),
+                ),
+                ("decided_at", models.DateTimeField(blank=True, null=True)),
+                ("comment", models.TextField(blank=True)),
+                ("commit", models.CharField(blank=True, max_length=64)),
+                ("pushed_to", models.TextField(blank=True)),
+                (
+                    "decided_by",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                ("checks", models.ManyToManyField(related_name="+", to="agents.check")),
+            ],
+            options={
+                "ordering": ["-id"],
+            },
+        ),
+        migrations.CreateModel(
             name="Entry",
             fields=[
                 (
@@ -175,7 +316,7 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
-            name="Memory",
+            name="Plan",
             fields=[
                 (
                     "id",
@@ -183,15 +324,32 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
+                ("version", models.PositiveIntegerField()),
+                ("created", models.DateTimeField(auto_now_add=True)),
                 (
-                    "repository",
+                    "approval",
+                    models.OneToOneField(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="edited_plan",
+                        to="agents.approval",
+                    ),
+                ),
+                (
+                    "edited_from",
                     models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="memories",
-                        to="agents.repository",
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.RESTRICT,
+                        related_name="+",
+                        to="agents.plan",
                     ),
                 ),
             ],
+            options={
+                "ordering": ["-id"],
+            },
         ),
         migrations.CreateModel(
             name="Task",
@@ -436,6 +594,125 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Memory",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("architecture", "Architecture"),
+                            ("style", "Style"),
+                            ("insight", "Insight"),
+                            ("lesson", "Lesson"),
+                        ],
+                        default="lesson",
+                        help_text="Style goes to every task. The others go to tasks that share words or paths.",
+                        max_length=20,
+                    ),
+                ),
+                (
+                    "text",
+                    models.TextField(help_text="The fact, or the rule to keep.", max_length=600),
+                ),
+                (
+                    "mistake",
+                    models.TextField(
+                        blank=True, help_text="Of a lesson: what went wrong.", max_length=400
+                    ),
+                ),
+                (
+                    "enforcement",
+                    models.TextField(
+                        blank=True,
+                        help_text="Of a lesson: what catches the mistake, such as a test or a review.",
+                        max_length=200,
+                    ),
+                ),
+                (
+                    "paths",
+                    models.TextField(
+                        blank=True,
+                        help_text="The files it bears on, one to a line.",
+                        max_length=500,
+                    ),
+                ),
+                ("fingerprint", models.CharField(editable=False, max_length=64)),
+                ("first_fingerprint", models.CharField(editable=False, max_length=64)),
+                (
+                    "source",
+                    models.CharField(
+                        choices=[
+                            ("agent", "An agent"),
+                            ("review", "A review"),
+                            ("check", "A failed check"),
+                            ("person", "A person's comment"),
+                            ("maintainer", "A maintainer"),
+                        ],
+                        max_length=20,
+                    ),
+                ),
+                ("created", models.DateTimeField(auto_now_add=True)),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("proposed", "Proposed"),
+                            ("accepted", "Accepted"),
+                            ("rejected", "Rejected"),
+                        ],
+                        default="proposed",
+                        help_text="Proposed serves only the task that learnt it, accepted later ones too, and rejected none.",
+                        max_length=20,
+                    ),
+                ),
+                ("decided_at", models.DateTimeField(blank=True, null=True)),
+                (
+                    "decided_by",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "entries",
+                    models.ManyToManyField(
+                        editable=False, related_name="memories", to="agents.entry"
+                    ),
+                ),
+                (
+                    "repository",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="memories",
+                        to="agents.repository",
+                    ),
+                ),
+                (
+                    "task",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="memories",
+                        to="agents.task",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name_plural": "memories",
+                "ordering": ["-id"],
+            },
+        ),
+        migrations.CreateModel(
             name="Event",
             fields=[
                 (
@@ -541,79 +818,12 @@ class Migration(migrations.Migration):
                 "ordering": ["id"],
             },
         ),
-        migrations.CreateModel(
-            name="Check",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("tree", models.CharField(max_length=64)),
-                (
-                    "kind",
-                    models.CharField(
-                        choices=[
-                            ("lint", "Lint"),
-                            ("build", "Build"),
-                            ("pre_commit", "Pre-commit"),
-                            ("verify", "Verify"),
-                            ("test", "Tests"),
-                            ("proof", "New tests on the old code"),
-                            ("peer_review", "Peer review"),
-                            ("planner_review", "Planner review"),
-                            ("tester_review", "Tester review"),
-                        ],
-                        max_length=20,
-                    ),
-                ),
-                (
-                    "outcome",
-                    models.CharField(
-                        choices=[
-                            ("passed", "Passed"),
-                            ("failed", "Failed"),
-                            ("failed_before", "Failed, as it did before the change"),
-                            ("flaky", "Failed, then passed when run again"),
-                            ("inconclusive", "Inconclusive"),
-                        ],
-                        max_length=20,
-                    ),
-                ),
-                ("command", models.TextField(blank=True)),
-                ("exit_code", models.IntegerField(blank=True, null=True)),
-                ("failures", models.JSONField(default=dict)),
-                (
-                    "finding",
-                    models.TextField(blank=True, help_text="What the run shows, in a sentence."),
-                ),
-                (
-                    "comparison",
-                    models.JSONField(
-                        default=dict, help_text="Tests by how they differ from before."
-                    ),
-                ),
-                ("model", models.CharField(blank=True, max_length=200)),
-                (
-                    "output",
-                    models.TextField(
-                        blank=True, help_text="The command's output or the model's comments."
-                    ),
-                ),
-                ("created", models.DateTimeField(auto_now_add=True)),
-                (
-                    "task",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="checks",
-                        to="agents.task",
-                    ),
-                ),
-            ],
-            options={
-                "ordering": ["id"],
-            },
+        migrations.AddField(
+            model_name="check",
+            name="task",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE, related_name="checks", to="agents.task"
+            ),
         ),
         migrations.CreateModel(
             name="AuditRecord",
@@ -674,99 +884,14 @@ class Migration(migrations.Migration):
                 "ordering": ["-id"],
             },
         ),
-        migrations.CreateModel(
-            name="Approval",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                (
-                    "type",
-                    models.CharField(
-                        choices=[("commit", "Commit"), ("plan", "Plan"), ("setup", "Set-up")],
-                        max_length=20,
-                    ),
-                ),
-                ("title", models.CharField(max_length=200)),
-                ("summary", models.TextField()),
-                ("acceptance", models.TextField(blank=True)),
-                (
-                    "changes",
-                    models.JSONField(
-                        default=list, help_text="Per file: path, status and line counts."
-                    ),
-                ),
-                ("diff", models.TextField(blank=True)),
-                ("triggers", models.JSONField(default=list)),
-                (
-                    "effort",
-                    models.JSONField(
-                        default=dict, help_text="The author's model, attempts and cost."
-                    ),
-                ),
-                ("branch", models.CharField(blank=True, max_length=200)),
-                ("parent", models.CharField(blank=True, max_length=64)),
-                ("tree", models.CharField(blank=True, max_length=64)),
-                ("message", models.TextField(blank=True)),
-                ("digest", models.CharField(blank=True, max_length=64)),
-                ("author_name", models.CharField(blank=True, max_length=320)),
-                ("author_email", models.CharField(blank=True, max_length=320)),
-                (
-                    "push_url",
-                    models.TextField(
-                        blank=True, help_text="Empty if the commit will not be pushed."
-                    ),
-                ),
-                ("created", models.DateTimeField(auto_now_add=True)),
-                (
-                    "state",
-                    models.CharField(
-                        choices=[
-                            ("pending", "Pending"),
-                            ("approved", "Approved"),
-                            ("changes_requested", "Changes requested"),
-                            ("rejected", "Rejected"),
-                            ("stale", "Stale"),
-                        ],
-                        db_index=True,
-                        default="pending",
-                        max_length=20,
-                    ),
-                ),
-                (
-                    "decider_name",
-                    models.CharField(blank=True, help_text="As it was then.", max_length=150),
-                ),
-                ("decided_at", models.DateTimeField(blank=True, null=True)),
-                ("comment", models.TextField(blank=True)),
-                ("commit", models.CharField(blank=True, max_length=64)),
-                ("pushed_to", models.TextField(blank=True)),
-                (
-                    "decided_by",
-                    models.ForeignKey(
-                        blank=True,
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
-                        to=settings.AUTH_USER_MODEL,
-                    ),
-                ),
-                ("checks", models.ManyToManyField(related_name="+", to="agents.check")),
-                (
-                    "task",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="approvals",
-                        to="agents.task",
-                    ),
-                ),
-            ],
-            options={
-                "ordering": ["-id"],
-            },
+        migrations.AddField(
+            model_name="approval",
+            name="task",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="approvals",
+                to="agents.task",
+            ),
         ),
         migrations.CreateModel(
             name="TodoItem",
@@ -963,6 +1088,12 @@ class Migration(migrations.Migration):
             model_name="plan",
             constraint=models.UniqueConstraint(
                 fields=("task", "version"), name="one_plan_per_version"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="memory",
+            constraint=models.UniqueConstraint(
+                fields=("repository", "fingerprint"), name="one_memory_per_text"
             ),
         ),
         migrations.AddConstraint(

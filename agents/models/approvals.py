@@ -52,9 +52,9 @@ class Check(models.Model):
     outcome = models.CharField(max_length=20, choices=Outcome)
     command = models.TextField(blank=True)
     exit_code = models.IntegerField(null=True, blank=True)
-    failures = models.JSONField(default=dict)
     finding = models.TextField(blank=True, help_text="What the run shows, in a sentence.")
     comparison = models.JSONField(default=dict, help_text="Tests by how they differ from before.")
+    doubts = models.JSONField(default=dict, help_text="The triggers that it raises, with reasons.")
     model = models.CharField(max_length=200, blank=True)
     output = models.TextField(blank=True, help_text="The command's output or the model's comments.")
     created = models.DateTimeField(auto_now_add=True)
@@ -132,9 +132,11 @@ class Approval(models.Model):
 
     @property
     def destination(self) -> str:
-        """Where approving sends the commit, as a sentence."""
-        if self.type != self.Type.COMMIT:
-            return ""
+        """What approving does, as a sentence."""
+        if self.type == self.Type.PLAN:
+            return "Approving starts the work. Each commit will still wait for approval."
+        if self.type == self.Type.SETUP:
+            return "Approving installs this with network access. Nothing is committed yet."
         landing = f"Commits to {self.branch} in {self.task.repository.path}"
         if self.push_url:
             return f"{landing} and pushes it to {self.push_url}."

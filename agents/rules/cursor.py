@@ -15,8 +15,20 @@ class Change:
     tree: str = ""
     summary: str = ""
     message: str = ""
+    model: str = ""  # Its author's.
     checks: list[int] = field(default_factory=list)
     approval: int | None = None
+
+
+@dataclass(frozen=True)
+class Setup:
+    """Which dependencies are installed. The empty one is that of the task's base commit."""
+
+    source: str = ""  # The tree that was allowed the network.
+    manifests: str = ""  # A tree whose manifests it satisfies.
+    commands: dict[str, str] = field(default_factory=dict)  # As detected there, by purpose.
+    inputs: list[str] = field(default_factory=list)
+    former: list[str] = field(default_factory=list)  # The cache keys of those that it replaced.
 
 
 @dataclass(frozen=True)
@@ -33,11 +45,18 @@ class Cursor:
     feedback: str = ""  # Why the work was last sent back.
     replanned: bool = False
     change: Change = field(default_factory=Change)
+    attempts: int = 0  # Changes handed in for the present item.
+    setup: Setup = field(default_factory=Setup)
+    parent_setup: Setup = field(default_factory=Setup)
 
     @classmethod
     def load(cls, stored: dict[str, Any]) -> Self:
         return replace(
-            cls(**stored), step=StepName(stored["step"]), change=Change(**stored["change"])
+            cls(**stored),
+            step=StepName(stored["step"]),
+            change=Change(**stored["change"]),
+            setup=Setup(**stored["setup"]),
+            parent_setup=Setup(**stored["parent_setup"]),
         )
 
     def dump(self) -> dict[str, Any]:
@@ -77,6 +96,7 @@ class Cursor:
         return self.sent_back("", iterations=0)
 
     def finish_item(self, commit: str) -> Self:
+        done = replace(self, attempts=0, parent_setup=self.setup)
         if self.documenting:
-            return self.at(StepName.FINISH, feedback="", change=Change())
-        return replace(self, commits=[*self.commits, commit], replanned=False).begin_item()
+            return done.at(StepName.FINISH, feedback="", change=Change())
+        return replace(done, commits=[*self.commits, commit], replanned=False).begin_item()

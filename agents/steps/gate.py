@@ -1,22 +1,23 @@
 """Asks a person. The task then holds no worker until they decide."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
+from typing import Any
 
 from django.contrib.auth.models import User
 
+from agents.harness.approvals import approval_of, wait_for
 from agents.harness.run import Run
 from agents.harness.workbench import Workbench
 from agents.journal.entries import set_cursor
-from agents.journal.lifecycle import set_phase
 from agents.models import Approval, Check, Event, TodoItem
 from agents.rules.cursor import WROTE_MEANWHILE
-from agents.rules.flow import Phase, StepName
-from agents.rules.triggers import find_triggers
+from agents.rules.flow import StepName
 from agents.steps.branches import push_url, usable_branch
-from agents.steps.checks import required_commands
+from agents.steps.checks import COMMAND_KINDS, required_commands
 from agents.steps.commit import record_stray_commits
 from agents.steps.items import current_item, evidence, item_name, plan_items
-from agents.workspace.diffs import diff_between
+
+_NO_TEST_COMMAND = "No test suite ran on this change: the repository has no test command."
 
 
 def gate(run: Run, workbench: Workbench) -> None:
@@ -24,37 +25,29 @@ def gate(run: Run, workbench: Workbench) -> None:
     checks = evidence(run)
     if not checks or any(c.tree != change.tree or c.outcome == c.Outcome.FAILED for c in checks):
         raise RuntimeError("the evidence does not vouch for the tree that was handed in")
-    if {c.kind: c.command for c in checks if c.command} != required_commands(run, workbench):
+    ran = {check.kind: check.command for check in checks if check.kind in COMMAND_KINDS}
+    if ran != required_commands(run, workbench):
         run.warn("The commands have changed since this was checked, so it is checked anew.")
         run.advance(cursor.with_change(checks=[]).at(StepName.QUICK_CHECKS, round=cursor.round + 1))
         return
     record_stray_commits(run, workbench)
-    diff = diff_between(workbench.clone, cursor.parent, change.tree)
+    is_tested = any(check.kind == Check.Kind.TEST for check in checks)
+    untested = "" if is_tested else _NO_TEST_COMMAND
+    approval = approval_of(run, workbench, Approval.Type.COMMIT, change.tree, untested=untested)
+    approval.triggers = _triggers(approval, checks)
     item = current_item(run)
-    name, email = _identity(run.task.submitter)
-    approval = Approval(
-        task=run.task,
-        type=Approval.Type.COMMIT,
-        title=item.title if item else "Update the docs",
-        summary=change.summary,
-        acceptance=item.acceptance if item else "",
-        changes=[asdict(file) for file in diff.files],
-        diff=diff.text,
-        triggers=find_triggers(diff.files, untested=_why_untested(checks)),
-        branch=usable_branch(run),
-        parent=cursor.parent,
-        tree=change.tree,
-        message=change.message,
-        author_name=name,
-        author_email=email,
-        push_url=push_url(run),
-    )
+    approval.title = item.title if item else "Update the docs"
+    approval.acceptance = item.acceptance if item else ""
+    approval.summary, approval.message = change.summary, change.message
+    approval.effort = _effort(run)
+    approval.author_name, approval.author_email = _identity(run.task.submitter)
+    approval.branch, approval.push_url = usable_branch(run), push_url(run)
     approval.digest = approval.expected_digest()
 
     with run.lease.write() as task:
         if run.has_waiting_notes():
             run.advance(cursor.sent_back(WROTE_MEANWHILE, iterations=0))
-        elif not diff.files:
+        elif not approval.changes:
             message = (
                 f"No commit for {item_name(cursor)}: the reviews agree that it needs no change."
             )
@@ -64,7 +57,7 @@ def gate(run: Run, workbench: Workbench) -> None:
             if cursor.branch not in ("", approval.branch):
                 run.warn(f"{cursor.branch} has other commits now: going on in {approval.branch}.")
             set_cursor(task, replace(cursor, branch=approval.branch))
-            _wait_for(run, approval)
+            wait_for(run, approval)
             approval.checks.set(checks)
 
 
@@ -77,23 +70,32 @@ def plan_gate(run: Run, workbench: Workbench) -> None:
         else:
             plan = Approval(task=run.task, type=Approval.Type.PLAN, title="The plan")
             plan.summary = summary
-            _wait_for(run, plan)
+            wait_for(run, plan)
 
 
-def _wait_for(run: Run, approval: Approval) -> None:
-    with run.lease.finish() as task:
-        approval.save()
-        run.log(Event.Kind.APPROVAL, f"Approval needed: {approval.title}\n{approval.destination}")
-        set_phase(task, Phase.WAITING_FOR_APPROVAL)
+def _triggers(approval: Approval, checks: list[Check]) -> list[dict[str, str]]:
+    """Those of the diff and those of the evidence, with one entry for each type."""
+    doubts = [(each["type"], each["reason"]) for each in approval.triggers]
+    doubts += [doubt for check in checks for doubt in check.doubts.items()]
+    reasons: dict[str, str] = {}
+    for kind, reason in doubts:
+        reasons[kind] = f"{reasons.get(kind, '')} {reason}".strip()
+    return [{"type": kind, "reason": reason} for kind, reason in reasons.items()]
 
 
-def _why_untested(checks: list[Check]) -> str:
-    outcome = next((check.outcome for check in checks if check.kind == Check.Kind.TEST), None)
-    if outcome is None:
-        return "No test suite ran on this change: the repository has no test command."
-    if outcome == Check.Outcome.FAILED_BEFORE:
-        return "The tests fail, as they did before this change, so they do not vouch for it."
-    return ""
+def _effort(run: Run) -> dict[str, Any]:
+    task = run.task
+    committed = task.approvals.exclude(commit="").values_list("effort", flat=True).first()
+    before = committed or {"task_tokens": 0, "task_cost_usd": 0.0}
+    is_priced = task.cost_usd is not None
+    return {
+        "model": run.cursor.change.model,
+        "attempts": run.cursor.attempts,
+        "tokens": task.total_tokens - before["task_tokens"],
+        "cost_usd": round(task.priced_usd - before["task_cost_usd"], 6) if is_priced else None,
+        "task_tokens": task.total_tokens,
+        "task_cost_usd": task.cost_usd,
+    }
 
 
 def _identity(user: User) -> tuple[str, str]:

@@ -9,6 +9,7 @@ from contextlib import ExitStack, suppress
 from django.db import OperationalError
 
 from agents.faults import Cancelled, Fault
+from agents.harness.approvals import NeedsApproval, wait_for
 from agents.harness.run import NeedsPerson, Run
 from agents.harness.workbench import Workbench
 from agents.journal import lifecycle
@@ -43,6 +44,8 @@ def run_step(step_id: int) -> None:
 def _settle(run: Run, error: Exception) -> None:
     if isinstance(error, Cancelled) or shutting_down.is_set():
         run.lease.release()
+    elif isinstance(error, NeedsApproval):
+        wait_for(run, error.approval)
     elif isinstance(error, NeedsPerson):
         with run.lease.finish() as task:
             lifecycle.ask(task, run.clean(str(error)), actor=error.actor)

@@ -1,0 +1,46 @@
+"""Fail before, pass after: the change's tests, run on the code from before it."""
+
+from dataclasses import replace
+
+from agents.evidence.commands import before_item, record_check, trial_of_change
+from agents.evidence.runs import results_of
+from agents.harness.run import Run
+from agents.harness.workbench import Workbench
+from agents.models import Check
+from agents.rules.evidence import judge_proof
+from agents.rules.test_files import is_test_file
+from agents.workspace.overlays import changed_entries, overlay
+
+
+def check_proof(run: Run, workbench: Workbench, command: str) -> Check:
+    """It never blocks: a refactoring is right to pass its tests before and after."""
+    cursor, kind = run.cursor, Check.Kind.PROOF
+    entries = changed_entries(workbench.clone, cursor.parent, cursor.change.tree)
+    tests = [entry for entry in entries if is_test_file(entry.path)]
+    trial = trial_of_change(run, workbench, Check.Kind.TEST, command)
+    tested = trial.baseline(excuses=True)  # The run that has just decided.
+    parent = before_item(trial).baseline(excuses=False)
+    has_new_tests = any(not entry.is_deleted for entry in tests)
+
+    if has_new_tests and len(tests) == len(entries):
+        finding = "Only tests changed, so there is no old code to try them on."
+        return record_check(
+            run, kind, "", None, outcome=Check.Outcome.INCONCLUSIVE, finding=finding
+        )
+    old_code = parent
+    if has_new_tests:
+        # With the new dependencies, or a missing test library would pass for proof.
+        mixed = overlay(workbench.clone, cursor.parent, tests)
+        old_code = replace(trial, tree=mixed, actor=kind.label).baseline(excuses=True)
+    proof = judge_proof(
+        results_of(old_code), parent=results_of(parent), now=results_of(tested), new=has_new_tests
+    )
+    return record_check(
+        run,
+        kind,
+        command if has_new_tests else "",
+        old_code if has_new_tests else None,
+        outcome=Check.Outcome.PASSED if proof.holds else Check.Outcome.INCONCLUSIVE,
+        finding=proof.finding,
+        comparison={"red_without_the_change": proof.tests} if proof.tests else {},
+    )

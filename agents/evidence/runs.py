@@ -1,0 +1,114 @@
+"""One command on one tree. Each run is stored, so a crash repeats only the one in flight."""
+
+import hashlib
+import os
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from django.conf import settings
+
+from agents.files.storage import read_bytes
+from agents.harness.run import Run
+from agents.harness.workbench import Workbench
+from agents.models import CommandRun
+from agents.rules.cursor import Setup
+from agents.rules.results import Results, ResultsReader, with_junit
+from agents.tools.commands import ending
+
+_MOST_REPORTS = 5000
+
+
+@dataclass(frozen=True)
+class Trial:
+    run: Run
+    workbench: Workbench
+    command: str
+    tree: str
+    setup: Setup
+    actor: str
+    runs_tests: bool = False
+    read_only: Sequence[Path] = ()
+    git_files: Mapping[str, bytes] = field(default_factory=dict)  # Put into the export's .git.
+
+    def decide(self, *, again: bool = False) -> CommandRun:
+        """A tree that has only ever passed is not tried anew."""
+        occasion = f"step {self.run.lease.step.pk}{', again' if again else ''}"
+        earlier = self.run.task.command_runs.filter(recipe=self._recipe())
+        if not earlier.exclude(exit_code=0).exists() and (passed := earlier.last()):
+            return passed
+        return earlier.filter(occasion=occasion).last() or self._execute(occasion)
+
+    def baseline(self, *, excuses: bool) -> CommandRun:
+        """Another task's green run will do, unless a failure is to be judged by this one."""
+        runs = CommandRun.objects.filter(recipe=self._recipe())
+        known = runs.filter(task=self.run.task).last()
+        if not known and not excuses:
+            known = runs.filter(task__repository=self.run.task.repository, exit_code=0).last()
+        return known or self._execute("")
+
+    def _recipe(self) -> str:
+        dependencies = self.workbench.install(self.setup)
+        parts = (self.tree, self.command, self.workbench.sandboxes.fingerprint, self.git_files)
+        return hashlib.sha256(
+            repr((parts, dependencies and dependencies.root)).encode()
+        ).hexdigest()
+
+    def _execute(self, occasion: str) -> CommandRun:
+        run, reader = self.run, ResultsReader()
+        recipe = self._recipe()  # It may install, so neither in an export nor in a transaction.
+        with self.workbench.workspace.export(self.tree) as export:
+            for name, content in self.git_files.items():
+                (export / ".git" / name).write_bytes(content)
+            began = time.time_ns()
+            result = self.workbench.run_command(
+                self.command,
+                settings.TEST_TIMEOUT_SECONDS,
+                actor=self.actor,
+                directory=export,
+                on_output=reader.read,
+                setup=self.setup,
+                read_only=self.read_only,
+            )
+            results = reader.results(result.exit_code)
+            says_enough = results.failed if result.exit_code else results.passed_count is not None
+            if self.runs_tests and not says_enough:
+                results = with_junit(results, _new_reports(export, began))
+
+        stored = asdict(results)
+        stored["failed"] = {run.clean(name): count for name, count in results.failed.items()}
+        # Where tests fail, a file and a line are a traceback's, and no complaint.
+        complaints = {} if self.runs_tests else results.complaints
+        stored["complaints"] = {
+            run.clean(name.removeprefix(f"{result.directory}/")): count
+            for name, count in complaints.items()
+        }
+        output = run.clean(result.output) + (f"\n[{ending(result)}]" if result.timed_out else "")
+        with run.lease.write() as task:
+            return task.command_runs.create(
+                recipe=recipe,
+                occasion=occasion,
+                exit_code=result.exit_code,
+                timed_out=result.timed_out,
+                output=output,
+                results=stored,
+            )
+
+
+def results_of(command_run: CommandRun) -> Results:
+    return Results(**command_run.results)
+
+
+def _new_reports(export: Path, since: int) -> Iterator[bytes]:
+    """The XML files that the run wrote. No link is followed: the run may have planted it."""
+    room = _MOST_REPORTS
+    for _, folders, names, folder in os.fwalk(export):
+        folders[:] = [name for name in folders if name not in (".git", "node_modules")]
+        for name in (name for name in names if name.endswith(".xml")):
+            with suppress(OSError):
+                is_new = os.lstat(name, dir_fd=folder).st_mtime_ns > since
+                if is_new and room and (report := read_bytes(folder, name)):
+                    room -= 1
+                    yield report

@@ -1,0 +1,55 @@
+"""Runs set-up commands, which alone have the network. Callers vouch for what they install."""
+
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+
+from agents.faults import Fault
+from agents.harness.command_log import log_command
+from agents.harness.run import Run
+from agents.harness.sandboxes import Sandboxes
+from agents.models import CommandRun, Event
+from agents.sandbox import Dependencies
+from agents.tools.commands import ending
+
+
+class SetupFailed(Fault):
+    def __init__(self, attempt: CommandRun, how: str) -> None:
+        super().__init__(
+            f"The set-up command failed ({how}; its output is in the timeline): mend the cause, "
+            "or set another command or 'none' on the repository's admin page, then resume the task."
+        )
+        self.attempt = attempt
+
+
+class Installer:
+    def __init__(self, run: Run, sandboxes: Sandboxes) -> None:
+        self._run = run
+        self._sandboxes = sandboxes
+
+    def install(self, command: str, inputs: str, export: Callable[[Path], None]) -> Dependencies:
+        """Cached by the command and by `inputs`, which names all that it reads."""
+        run, key = self._run, self._key(command, inputs)
+
+        def announce_and_export(files: Path) -> None:
+            run.log(Event.Kind.INFO, f"Installing dependencies\n{command}")
+            export(files)
+
+        dependencies, result = self._sandboxes.install(command, key, announce_and_export)
+        if result:
+            log_command(run, result, "Set-up")
+        if dependencies:
+            return dependencies
+        assert result
+        with run.lease.write() as task:
+            attempt = task.command_runs.create(
+                recipe=key, exit_code=result.exit_code, output=run.clean(result.output)
+            )
+        raise SetupFailed(attempt, ending(result))
+
+    def earlier_failure(self, command: str, inputs: str) -> CommandRun | None:
+        return self._run.task.command_runs.filter(recipe=self._key(command, inputs)).last()
+
+    def _key(self, command: str, inputs: str) -> str:
+        recipe = f"{self._sandboxes.fingerprint}\n{command}\n{inputs}"
+        return hashlib.sha256(recipe.encode()).hexdigest()[:24]

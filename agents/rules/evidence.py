@@ -1,0 +1,121 @@
+"""What runs before and after a change, taken together, say about it."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+
+from agents.rules.results import MOST_NAMES, Results
+
+_KILLED = 124  # Exit codes from here up tell of a time limit, a missing program or a signal.
+_NEVER_LOADED = re.compile(r"\S+\.\w+( \[.*\])?|.*_FailedTest.*|.*failed( to run|\])")
+
+
+@dataclass(frozen=True)
+class Comparison:
+    fixed: list[str] = field(default_factory=list)
+    newly_red: list[str] = field(default_factory=list)
+    red_already: list[str] = field(default_factory=list)
+    flaky: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Proof:
+    holds: bool
+    finding: str
+    tests: list[str] = field(default_factory=list)
+
+
+def more_failed(now: Results, before: Results) -> list[str]:
+    return sorted(Counter(now.failed) - Counter(before.failed))
+
+
+def is_worse(now: Results, before: Results) -> bool:
+    """Whether `now` fails in a way that `before` did not. In doubt, it does."""
+    if not now.exit_code or not before.exit_code:
+        return bool(now.exit_code)
+    if more_failed(now, before) or now.failed_count > before.failed_count:
+        return True
+    if Counter(now.complaints) - Counter(before.complaints):
+        return True
+    broke_the_run = (before.failed or before.complaints) and not (now.failed or now.complaints)
+    if broke_the_run or len(now.failed) + len(now.complaints) > MOST_NAMES:
+        return True
+    # Some runners exit with the number of failures.
+    fewer = now.failed_count < before.failed_count and now.exit_code < _KILLED
+    return now.exit_code != before.exit_code and not fewer
+
+
+def compare(now: Results, *, parent: Results, base: Results, first: Results) -> Comparison:
+    """`parent` is from before the item, `base` from before the task, `first` from the first try."""
+    newly_red = more_failed(now, parent)
+    # A test that is not named in a run that broke off may never have been reached.
+    complete = not now.exit_code or (now.failed and not now.cut_short)
+    return Comparison(
+        fixed=sorted(base.failed.keys() - now.failed.keys()) if complete else [],
+        newly_red=newly_red,
+        red_already=sorted(now.failed.keys() - newly_red),
+        flaky=sorted({*more_failed(first, now), *more_failed(now, first)}),
+    )
+
+
+def describe(now: Results, base: Results, comparison: Comparison) -> str:
+    counts = [
+        (now.passed_count, "passed"),
+        (len(comparison.fixed), "fixed"),
+        (len(comparison.newly_red), "newly red"),
+        (len(comparison.red_already), "red already"),
+        (len(comparison.flaky), "flaky"),
+    ]
+    figures = ", ".join(f"{count:,} {word}" for count, word in counts if count)
+    if base.exit_code:
+        before = f"exit {base.exit_code}"
+    else:
+        before = f"{base.passed_count:,} passed" if base.passed_count else "green"
+    return f"{figures}{figures and '. '}Before the task: {before}."
+
+
+def why_untested(now: Results, command: str) -> str:
+    """For a test run that is no worse than before. Empty if it vouches for the change."""
+    if now.passed_count == 0:
+        return "No test passed on this change, so none vouches for it."
+    if not now.exit_code:
+        return ""
+    if not now.failed:
+        return "The tests fail, as they did before this change, and their output names none."
+    if now.cut_short or "&&" in command:
+        return "The run ends at a failure that was there before, so some tests may not have run."
+    return ""
+
+
+def why_fewer(now: Results, parent: Results) -> str:
+    """However tests were switched off, the runner's own count shows it."""
+    if not parent.passed_count or (now.passed_count or 0) >= parent.passed_count:
+        return ""
+    if now.passed_count is None:
+        return f"The run no longer says how many tests passed. Before, {parent.passed_count} did."
+    return f"Fewer tests pass than before: {now.passed_count}, down from {parent.passed_count}."
+
+
+def why_flaky(comparison: Comparison) -> str:
+    names = ", ".join(comparison.flaky[:5]) + (" and more" if comparison.flaky[5:] else "")
+    return f"Failed, then passed when run again on the same files: {names or 'the test command'}."
+
+
+def judge_proof(old_code: Results, *, parent: Results, now: Results, new: bool) -> Proof:
+    """`old_code` is a run of the change's tests on the parent. `new` is whether it has any."""
+    if not is_worse(old_code, now):
+        if not new:
+            return Proof(False, "No test file was added or changed, so no new test proves it.")
+        if old_code.exit_code and not old_code.failed:
+            return Proof(False, "The tests fail with and without the change, and name no test.")
+        return Proof(False, "The changed tests pass on the old code too, so they do not prove it.")
+    names = more_failed(old_code, now)
+    if not names and not is_worse(old_code, parent):
+        return Proof(False, "The tests were red before and named no test, so this cannot tell.")
+    if not names:
+        return Proof(True, "The tests fail on the old code and pass with the change.")
+    if all(_NEVER_LOADED.fullmatch(name) for name in names):
+        finding = "The tests pass with the change, and cannot even load without it."
+        return Proof(True, finding, names)
+    tests = "1 test fails" if len(names) == 1 else f"{len(names):,} tests fail"
+    return Proof(True, f"{tests} on the old code and not with the change.", names)

@@ -1,0 +1,170 @@
+"""What a test, lint or build command reported, read from its output or its JUnit XML."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from xml.etree import ElementTree
+
+MOST_NAMES = 10_000
+_LONGEST_LINE = 500
+
+_FAILURE = re.compile(
+    r"""(?:
+        (?:FAILED|ERROR)\ (?P<pytest>\S+?\.\w+(?:::(?:[^\[]*?|.*?\]))?)(?:\ -\ .*)?
+      | (?:FAIL|ERROR):\ (?P<unittest>.+)
+      | \s*not\ ok\ \d+\ (?:-\ )?(?P<tap>(?!.*\#\ TODO).+)
+      | \s*[\u25cf\u2716]\ (?P<jest_or_node>(?!Console$|failing\ tests:).+?)(?:\ \([\d.]+\ ?m?s\))?
+      | FAIL\t(?P<go_package>\S+\ \[\w+\ failed\])
+      | \s*FAIL\ +(?P<vitest>.+?)(?:\ \([\d.]+\ ?m?s\))?
+      | \s+\d+\)\ (?P<mocha_or_rspec>(?!(?:Failure|Error|Skipped):$).+)
+      | \s*---\ FAIL:\ (?P<go>\S+).*
+      | test\ (?P<cargo>.+?)(?:\ \(line\ \d+\))?\ \.\.\.\ FAILED
+      | (?P<minitest>[A-Z][\w:]*\#test_.*?)(?:\ \[\S+:\d+\])?:
+    )""",
+    re.VERBOSE,
+)
+# Lines that end a run with figures such as "3 passed".
+_TOTALS = re.compile(
+    r"""=*\ ?(?:\d+\ [a-z ]+,\ )*\d+\ [a-z ]+\ in\ [\d.]+s.*    # pytest
+      | \s*Tests:?\ +\d+\ \w+.*                                 # jest, vitest
+      | \s*\d+\ (?:passing|failing)(?:\ \(\w+\))?               # mocha
+      | test\ result:\ .*                                       # cargo
+      | \d+\ (?:examples?|runs|tests),\ \d+\ .*                 # rspec, minitest, test-unit
+    """,
+    re.VERBOSE,
+)
+_NODE_TOTAL = re.compile(r"[#\u2139] (pass|fail) (\d{1,9})")
+_UNITTEST_RAN = re.compile(r"Ran (\d{1,9}) tests? in [\d.]+s")
+_UNITTEST_VERDICT = re.compile(r"(?:OK|FAILED) \(((?:[a-z ]+=\d{1,9},? ?)+)\)")
+_NO_TESTS = re.compile(r"=* ?no tests ran in .*|No test(?:s| files) found.*|\?\s+\S+\s+\[no test.*")
+_GO_PACKAGE = re.compile(r"(?:ok  |FAIL)\t\S+\s+(?:[\d.]+s|\(cached\))(?!.*no tests to run).*")
+_CUT_SHORT = re.compile(r"!+ (?:stopping after|Interrupted:|xdist\S+Interrupted).*")
+_COMPLAINT = re.compile(r"\s*(?:--> |\[\w+\] )?([^\s:(]+\.\w+)(?::\[?|\()\d+")
+_FILE_HEADING = re.compile(r"/\S+\.\w+")  # ESLint names a file, then lists its faults.
+_UNDER_HEADING = re.compile(r"\s+\d+:\d+\s+error\b")
+
+
+@dataclass(frozen=True)
+class Results:
+    exit_code: int
+    failed: dict[str, int] = field(default_factory=dict)  # Counted: tests may share a name.
+    failed_count: int = 0  # As the runner's own total says.
+    passed_count: int | None = None  # None if it does not say.
+    complaints: dict[str, int] = field(default_factory=dict)  # A linter's, by file.
+    cut_short: bool = False
+
+
+class ResultsReader:
+    """Reads output as it streams, since what is kept of a long one lacks its middle."""
+
+    def __init__(self) -> None:
+        self._unfinished = ""
+        self._failed: Counter[str] = Counter()
+        self._complaints: Counter[str] = Counter()
+        self._totals: Counter[str] = Counter()
+        self._signs: set[str] = set()
+        self._heading = ""
+
+    def read(self, text: str) -> None:
+        *lines, unfinished = (self._unfinished + text).split("\n")
+        self._unfinished = unfinished[:_LONGEST_LINE]
+        if len(self._failed) + len(self._complaints) <= MOST_NAMES:
+            for line in lines:
+                self._read_line(line[:_LONGEST_LINE].rstrip())
+
+    def results(self, exit_code: int) -> Results:
+        self.read("\n")
+        passed = max(self._totals["passed"], 0) if "passed" in self._totals else None
+        if passed is None and "no tests" in self._signs and "some tests" not in self._signs:
+            passed = 0
+        if exit_code == 0:  # Then whatever looks like a failure is a test's own output.
+            return Results(0, passed_count=passed)
+        return Results(
+            exit_code,
+            failed=dict(self._failed),
+            failed_count=self._totals["failed"],
+            passed_count=passed,
+            complaints=dict(self._complaints),
+            cut_short="cut short" in self._signs,
+        )
+
+    def _read_line(self, line: str) -> None:
+        if line.startswith('{"Time":'):
+            line = _go_output(line)
+        if _TOTALS.fullmatch(line):
+            self._count(
+                {word: int(n) for n, word in re.findall(r"\b(\d{1,9}) ([a-z]+?)s?\b", line)}
+            )
+        elif match := _NODE_TOTAL.fullmatch(line):
+            self._totals[f"{match[1]}ed"] += int(match[2])
+        elif match := _UNITTEST_RAN.fullmatch(line):
+            self._totals["passed"] += int(match[1])
+        elif match := _UNITTEST_VERDICT.fullmatch(line):
+            figures = {word: int(n) for word, n in re.findall(r"(\w[\w ]*)=(\d+)", match[1])}
+            self._totals["passed"] -= sum(figures.values())
+            self._totals["failed"] += figures.get("failures", 0) + figures.get("errors", 0)
+        elif match := _FAILURE.fullmatch(line):
+            self._failed[match[match.lastindex or 0]] += 1
+        elif _NO_TESTS.fullmatch(line):
+            self._signs.add("no tests")
+        elif _GO_PACKAGE.fullmatch(line):
+            self._signs.add("some tests")
+        elif _CUT_SHORT.fullmatch(line):
+            self._signs.add("cut short")
+        elif match := _COMPLAINT.match(line):
+            self._complaints[match[1]] += 1
+        elif _FILE_HEADING.fullmatch(line):
+            self._heading = line
+        elif _UNDER_HEADING.match(line):
+            self._complaints[self._heading] += 1
+
+    def _count(self, figures: dict[str, int]) -> None:
+        def total(*words: str) -> int:
+            return sum(figures.get(word, 0) for word in words)
+
+        failed = total("failed", "failing", "failure", "error")
+        passed = total("passed", "passing")
+        if ran := total("example", "run", "test"):
+            passed = ran - failed - total("pending", "skip", "omission")
+        self._totals["passed"] += passed
+        self._totals["failed"] += failed
+
+
+def _go_output(event: str) -> str:
+    """`go test -json` wraps each line of its usual output."""
+    with suppress(ValueError):
+        return str(json.loads(event).get("Output", "")).rstrip()
+    return ""
+
+
+def with_junit(results: Results, reports: Iterable[bytes]) -> Results:
+    """For runners whose output names no test, such as Maven and Gradle."""
+    failed: Counter[str] = Counter()
+    passed, found = 0, False
+    for report in reports:
+        for case in _test_cases(report):
+            found = True
+            parts = {child.tag for child in case}
+            if parts & {"failure", "error"}:
+                name = ".".join(filter(None, (case.get("classname"), case.get("name"))))
+                failed[name[:_LONGEST_LINE]] += 1
+            elif "skipped" not in parts:
+                passed += 1
+    if not found:
+        return results
+    if results.exit_code == 0:
+        failed.clear()
+    return replace(results, failed=dict(failed), failed_count=failed.total(), passed_count=passed)
+
+
+def _test_cases(report: bytes) -> list[ElementTree.Element]:
+    if b"<!ENTITY" in report or b"\0" in report:  # No report needs one, and they can explode.
+        return []
+    try:
+        root = ElementTree.fromstring(report)
+    except (ElementTree.ParseError, ValueError, LookupError):
+        return []
+    return list(root.iter("testcase")) if root.tag in ("testsuite", "testsuites") else []

@@ -1,0 +1,52 @@
+"""Trees that hold only part of a change, such as its tests or its manifests."""
+
+import os
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from agents.workspace.clone import PrivateClone
+from agents.workspace.git import split_paths
+
+_LARGEST_READ_BYTES = 1_000_000
+
+
+@dataclass(frozen=True)
+class ChangedEntry:
+    path: str
+    mode: str  # All zeros for a deleted file, as is the id of a blob that is not there.
+    old_blob: str
+    new_blob: str
+
+    @property
+    def is_deleted(self) -> bool:
+        return not self.mode.strip("0")
+
+
+def changed_entries(clone: PrivateClone, old: str, new: str) -> list[ChangedEntry]:
+    listed = split_paths(clone.run("diff-tree", "-r", "-z", "--raw", "--no-renames", old, new))
+    return [
+        ChangedEntry(path, *record.split()[1:4])
+        for record, path in zip(listed[::2], listed[1::2], strict=True)
+    ]
+
+
+def overlay(clone: PrivateClone, commit: str, entries: Sequence[ChangedEntry]) -> str:
+    """The commit's tree with just these changes."""
+    listing = "".join(f"{entry.mode} {entry.new_blob}\t{entry.path}\0" for entry in entries)
+    with tempfile.TemporaryDirectory() as folder:
+        place = Path(folder), Path(folder, "index")
+        clone.run_on(*place, "read-tree", commit)
+        clone.run_on(*place, "update-index", "-z", "--index-info", stdin=os.fsencode(listing))
+        tree = clone.run_on(*place, "write-tree").decode().strip()
+    clone.keep(tree)
+    return tree
+
+
+def read_blob(clone: PrivateClone, name: str) -> bytes | None:
+    """By id, or as COMMIT:PATH. None if there is no such file, or it is over 1 MB."""
+    *_, kind, size = clone.text("cat-file", "--batch-check", stdin=f"{name}\n".encode()).split()
+    if kind != "blob" or int(size) > _LARGEST_READ_BYTES:
+        return None
+    return clone.run("cat-file", "blob", name)
