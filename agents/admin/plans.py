@@ -2,13 +2,16 @@ from typing import Any
 
 from django.contrib import admin
 from django.db.models import QuerySet
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
+from django.urls import URLPattern, path, reverse
 
 from agents.actions.control import correct_verify_command
 from agents.admin.records import ReadOnly, RecordAdmin
 from agents.models import Plan, TodoItem
 from agents.queries.access import may_control, tasks_for
-from agents.web.refused import person
+from agents.rules.flow import StepName
+from agents.web.refused import page, person
+from agents.web.views.plans import edit_plan
 
 
 class ItemInline(ReadOnly, admin.TabularInline):
@@ -19,12 +22,26 @@ class ItemInline(ReadOnly, admin.TabularInline):
 
 @admin.register(Plan)
 class PlanAdmin(RecordAdmin):
-    list_display = ["__str__", "task", "created"]
-    fields = ["task", "version", "created"]
+    list_display = ["__str__", "task", "edited_by", "created"]
+    fields = ["task", "version", "created", "edited_by", "edited_from", "approval"]
     inlines = [ItemInline]
 
+    def get_urls(self) -> list[URLPattern]:
+        view = self.admin_site.admin_view(page(self._editor))
+        return [path("at/<int:approval_id>/", view, name="agents_plan_edit"), *super().get_urls()]
+
+    def _editor(self, request: HttpRequest, approval_id: int) -> HttpResponse:
+        back = reverse("admin:agents_approval_change", args=[approval_id])
+        context = self.admin_site.each_context(request) | {"title": "Edit the plan", "back": back}
+        return edit_plan(request, approval_id, "admin/plan_editor.html", context)
+
     def get_queryset(self, request: HttpRequest) -> QuerySet[Plan]:
-        return Plan.objects.filter(task__in=tasks_for(person(request))).select_related("task")
+        visible = Plan.objects.filter(task__in=tasks_for(person(request)))
+        return visible.select_related("task", "approval")
+
+    @admin.display(description="edited by")
+    def edited_by(self, plan: Plan) -> str | None:
+        return plan.approval.decider_name if plan.approval else None
 
 
 @admin.register(TodoItem)
@@ -43,6 +60,8 @@ class TodoItemAdmin(RecordAdmin):
         if obj is None or obj.status == TodoItem.Status.DONE:
             return False
         task = obj.plan.task
+        if task.cursor.step == StepName.PLAN_GATE:  # There, what is approved must be what is shown.
+            return False
         return task.plan_id == obj.plan_id and may_control(person(request), task)
 
     def save_model(self, request: HttpRequest, obj: TodoItem, form: Any, change: bool) -> None:

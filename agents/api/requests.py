@@ -7,6 +7,10 @@ from django.contrib.auth.models import User
 from rest_framework import serializers
 from rest_framework.request import Request
 
+from agents.models import Memory
+from agents.rules.memories import Kind
+from agents.rules.plans import MOST_ITEMS
+
 ID_PATTERN = r"[0-9]{1,9}"
 _LARGEST_ID = 2**31 - 1
 
@@ -82,3 +86,51 @@ class CheckpointQuery(serializers.Serializer):
 
 class RepositoryRequest(serializers.Serializer):
     path = serializers.CharField(allow_blank=True, max_length=1000)
+
+
+class PlanItem(serializers.Serializer):
+    description = serializers.CharField(allow_blank=True)
+    acceptance = _optional_text()
+    verify = _optional_text()
+    status = _optional_text()
+
+    def validate(self, fields: dict[str, Any]) -> dict[str, str]:
+        return {name: value or "" for name, value in fields.items()}
+
+
+class PlanRequest(serializers.Serializer):
+    items = serializers.ListField(child=PlanItem())
+    comment = _optional_text()
+
+    def to_internal_value(self, data: Any) -> Any:
+        # Before each item is checked. Those that are done may come too, hence the slack.
+        items = data.get("items") if isinstance(data, dict) else None
+        if isinstance(items, list) and len(items) > 10 * MOST_ITEMS:
+            raise serializers.ValidationError({"items": [f"Send {MOST_ITEMS} items at most."]})
+        return super().to_internal_value(data)
+
+
+class MemoryEdit(serializers.Serializer):
+    kind = _optional_text()
+    text = _optional_text()
+    mistake = _optional_text()
+    enforcement = _optional_text()
+    paths = _optional_text()
+
+    def validate(self, fields: dict[str, Any]) -> dict[str, Any]:
+        if not fields:
+            raise serializers.ValidationError(
+                f"Send any of {', '.join(self.fields)}. For the state, use accept/ or reject/."
+            )
+        return fields
+
+
+class NewMemory(MemoryEdit):
+    repository = serializers.IntegerField(min_value=0, max_value=_LARGEST_ID)
+
+
+class MemoryQuery(serializers.Serializer):
+    repository = _optional_id()
+    task = _optional_id()
+    state = serializers.ChoiceField(Memory.State.values, required=False)
+    kind = serializers.ChoiceField([kind.value for kind in Kind], required=False)

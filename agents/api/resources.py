@@ -40,7 +40,7 @@ from agents.queries.status import task_status
 class RepositorySerializer(serializers.ModelSerializer):
     class Meta:
         model = Repository
-        fields = ["id", "name", "path", "push", "approve_plans"]
+        fields = ["id", "name", "path", "push", "approve_plans", "accept_memories"]
 
 
 class Repositories(ReadOnlyModelViewSet):

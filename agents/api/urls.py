@@ -5,7 +5,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.routers import DefaultRouter
 
-from agents.api import approvals, resources, short_routes
+from agents.api import approvals, documents, memories, plans, resources, short_routes
+from agents.api.requests import ID_PATTERN
 
 
 @api_view(["GET", "POST", "PUT", "PATCH", "DELETE"])
@@ -18,6 +19,9 @@ router.include_format_suffixes = False
 router.register("repositories", resources.Repositories, basename="repository")
 router.register("tasks", resources.Tasks, basename="task")
 router.register("approvals", approvals.Approvals, basename="approval")
+router.register("memories", memories.Memories, basename="memory")
+
+_ID = f"(?P<pk>{ID_PATTERN})"
 
 app_name = "api"
 urlpatterns = [
@@ -25,6 +29,10 @@ urlpatterns = [
     path("status", short_routes.status, name="status"),
     path("approve", short_routes.approve, name="approve"),
     path("logs", short_routes.logs, name="logs"),
+    re_path(rf"^v1/approvals/{_ID}/plan/$", plans.approve_plan, name="approval-plan"),
+    re_path(rf"^v1/tasks/{_ID}/todo\.md/?$", documents.Todo.as_view()),
+    re_path(rf"^v1/tasks/{_ID}/lessons\.md/?$", documents.TaskLessons.as_view()),
+    re_path(rf"^v1/repositories/{_ID}/lessons\.md/?$", documents.RepositoryLessons.as_view()),
     path("v1/", include(router.urls)),
     re_path("", no_such_route),
 ]

@@ -2,15 +2,23 @@ import re
 
 from django.db import models
 
+from agents.rules.plans import ITEM_FIELDS
 from agents.rules.text import headline
 
 
 class Plan(models.Model):
-    """A re-plan is a new version. It starts with the finished items of the one before."""
+    """A re-plan or an edit is a new version. It starts with the finished items of the last."""
 
     task = models.ForeignKey("Task", on_delete=models.CASCADE, related_name="plans")
     version = models.PositiveIntegerField()
     created = models.DateTimeField(auto_now_add=True)
+    # Both are set if a person wrote this version, at that approval.
+    edited_from = models.ForeignKey(
+        "self", null=True, blank=True, on_delete=models.RESTRICT, related_name="+"
+    )
+    approval = models.OneToOneField(
+        "Approval", null=True, blank=True, on_delete=models.PROTECT, related_name="edited_plan"
+    )
 
     class Meta:
         ordering = ["-id"]
@@ -47,3 +55,23 @@ class TodoItem(models.Model):
     def title(self) -> str:
         """The description's first sentence: not every planner puts it on a line of its own."""
         return headline(re.split(r"(?<!e\.g|i\.e)\. (?=[A-Z])", self.description, maxsplit=1)[0])
+
+    @property
+    def content(self) -> dict[str, str]:
+        return {name: getattr(self, name) for name in ITEM_FIELDS}
+
+    @property
+    def fenced_verify(self) -> str:
+        """As Markdown that shows the command to the letter, whatever it holds."""
+        fence = "`" * max([2, *map(len, re.findall("`+", self.verify))]) + "`"
+        return f"{fence}\n{self.verify}\n{fence}"
+
+    @property
+    def as_markdown(self) -> str:
+        """An entry of a numbered list."""
+        lines = [f"{self.index + 1}. {self.description}"]
+        if self.acceptance:
+            lines.append(f"Done when: {self.acceptance}")
+        if self.verify:
+            lines.append(f"Verified by:\n{self.fenced_verify}")
+        return "\n\n    ".join(line.replace("\n", "\n    ") for line in lines)

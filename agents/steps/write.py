@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from django.utils import timezone
 
+from agents.harness.lessons import learn
 from agents.harness.loop import Closing, converse
 from agents.harness.roles import DOCUMENTER, Agent, coder
 from agents.harness.run import Run
@@ -12,7 +13,7 @@ from agents.models import Event
 from agents.rules.commits import conventional_message
 from agents.rules.cursor import Change
 from agents.rules.flow import StepName
-from agents.steps.items import item_name, item_variables, plan_items, send_back
+from agents.steps.items import current_item, item_name, item_variables, plan_items, send_back
 from agents.steps.shown_diff import diff_for_model
 from agents.workspace.diffs import LARGEST_DIFF_BYTES, DiffTooLarge, diff_between
 
@@ -22,7 +23,7 @@ def code(run: Run, workbench: Workbench) -> None:
     variables = item_variables(run)
     closing = converse(run, workbench, agent, "briefs/code", variables, remembers=True)
     change = _change(run, workbench, closing, variables["item"].title, "feat")
-    _hand_in(run, workbench, agent, change)
+    _hand_in(run, workbench, agent, change, closing)
 
 
 def document(run: Run, workbench: Workbench) -> None:
@@ -40,12 +41,18 @@ def document(run: Run, workbench: Workbench) -> None:
     closing = converse(run, workbench, DOCUMENTER, "briefs/document", variables, remembers=True)
     change = _change(run, workbench, closing, "update the documentation", "docs")
     if change.tree != workbench.clone.tree_of(cursor.parent):
-        _hand_in(run, workbench, DOCUMENTER, change)
+        _hand_in(run, workbench, DOCUMENTER, change, closing)
         return
     with run.lease.write():
         message = f"The docs need no change.\n{change.summary}"
         run.log(Event.Kind.AGENT, message, actor=DOCUMENTER.name)
+        learn(run, closing.arguments, _subject(run))
         run.advance(finished)
+
+
+def _subject(run: Run) -> str:
+    item = current_item(run)
+    return item.title if item else "the docs"
 
 
 def _change(run: Run, workbench: Workbench, closing: Closing, subject: str, kind: str) -> Change:
@@ -57,13 +64,15 @@ def _change(run: Run, workbench: Workbench, closing: Closing, subject: str, kind
     )
 
 
-def _hand_in(run: Run, workbench: Workbench, agent: Agent, change: Change) -> None:
+def _hand_in(
+    run: Run, workbench: Workbench, agent: Agent, change: Change, closing: Closing
+) -> None:
     run.cursor = replace(run.cursor, round=run.cursor.round + 1, change=change)
     checkpoint = (
         "After documenting" if agent is DOCUMENTER else f"After coding {item_name(run.cursor)}"
     )
     try:
-        count = len(diff_between(workbench.clone, run.cursor.parent, change.tree).files)
+        changed = diff_between(workbench.clone, run.cursor.parent, change.tree).files
     except DiffTooLarge:
         reason = (
             f"Your diff is over {LARGEST_DIFF_BYTES // 10**6} MB, which nobody can review. "
@@ -71,9 +80,12 @@ def _hand_in(run: Run, workbench: Workbench, agent: Agent, change: Change) -> No
         )
         with run.lease.write():
             run.warn(reason)
+            learn(run, closing.arguments, _subject(run))
             send_back(run, reason, checkpoint=checkpoint)
         return
+    count = len(changed)
     files = {0: "no change", 1: "a change to 1 file"}.get(count, f"a change to {count} files")
     with run.lease.write():
         run.log(Event.Kind.AGENT, f"Handed in {files}.\n{change.summary}", actor=agent.name)
+        learn(run, closing.arguments, _subject(run), [file.path for file in changed])
         run.advance(run.cursor.at(StepName.QUICK_CHECKS), checkpoint=checkpoint)

@@ -1,10 +1,32 @@
 """The tools that end a role's turn, and the one that hands it to a person."""
 
 from agents.rules.flow import Intent
+from agents.rules.memories import Kind
+from agents.rules.plans import MOST_ITEMS
 from agents.tools.tool import Arguments, Tool, text
 
-_MOST_ITEMS = 30
 _NOT_BLANK = {"minLength": 1}
+_LEARNT = {
+    "type": "array",
+    "description": "Only what would help other tasks in this repository. Usually nothing.",
+    "items": {
+        "type": "object",
+        "properties": {
+            "kind": text("What it is.", enum=[kind.value for kind in Kind]),
+            "text": text("The fact, or the rule to keep, in one sentence that stands alone."),
+            "mistake": text("For a lesson: what went wrong."),
+            "enforcement": text("For a lesson: the test, command or review that catches it."),
+        },
+        "required": ["kind", "text"],
+    },
+}
+
+
+class _HandIn(Tool):
+    """Finished work is never refused over the remarks that come with it."""
+
+    def problem_with(self, arguments: Arguments) -> str | None:
+        return super().problem_with({k: v for k, v in arguments.items() if k != "learnt"})
 
 
 def _rework_needs_reasons(arguments: Arguments) -> str | None:
@@ -25,14 +47,14 @@ SUBMIT_INTENT = Tool(
     {"intent": text("The kind.", enum=[intent.value for intent in Intent])},
 )
 
-SUBMIT_PLAN = Tool(
+SUBMIT_PLAN = _HandIn(
     "submit_plan",
     "Hand in the plan. This ends your turn.",
     {
         "items": {
             "type": "array",
             "minItems": 1,
-            "maxItems": _MOST_ITEMS,
+            "maxItems": MOST_ITEMS,
             "items": {
                 "type": "object",
                 "properties": {
@@ -47,13 +69,19 @@ SUBMIT_PLAN = Tool(
             },
         }
     },
+    {"learnt": _LEARNT},
 )
 
-FINISH = Tool(
+FINISH = _HandIn(
     "finish",
     "Hand in your work. This ends your turn.",
     {"summary": text("The whole change and why, for the person who approves it. Markdown.")},
-    {"commit_message": text("A Conventional Commit for the whole change: 'fix(scope): subject'.")},
+    {
+        "commit_message": text(
+            "A Conventional Commit for the whole change: 'fix(scope): subject'."
+        ),
+        "learnt": _LEARNT,
+    },
 )
 
 FINISH_WITH_ANSWER = Tool(

@@ -1,6 +1,6 @@
 from django.urls import URLPattern, URLResolver, include, path
 
-from agents.web.views import accounts, approvals, checkpoints, home, setup, tasks
+from agents.web.views import accounts, approvals, checkpoints, documents, home, plans, setup, tasks
 
 _of_checkpoint = [
     path("restore/", checkpoints.restore, name="restore"),
@@ -14,6 +14,8 @@ _of_task: list[URLPattern | URLResolver] = [
     path("stop/", tasks.stop, name="stop"),
     path("resume/", tasks.resume, name="resume"),
     path("message/", tasks.message, name="message"),
+    path("todo.md", documents.todo_file, name="todo_file"),
+    path("lessons.md", documents.lessons_file, name="lessons_file"),
     path("compare/", checkpoints.compare, name="compare"),
     path("checkpoints/", checkpoints.checkpoints_page, name="checkpoints"),
     path("checkpoints/<int:checkpoint_id>/", include(_of_checkpoint)),
@@ -34,4 +36,5 @@ urlpatterns = [
     path("tasks/<int:task_id>/", include(_of_task)),
     path("approvals/<int:approval_id>/", approvals.approval_page, name="approval"),
     path("approvals/<int:approval_id>/decide/", approvals.decide, name="decide"),
+    path("approvals/<int:approval_id>/plan/", plans.plan_editor, name="plan_editor"),
 ]

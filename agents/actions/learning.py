@@ -1,0 +1,66 @@
+"""Storing what a task has learnt. Every function here needs the task locked."""
+
+from collections.abc import Sequence
+
+from agents.journal.entries import append_transition
+from agents.journal.events import record_event
+from agents.journal.secrets import without_secrets
+from agents.models import Approval, Event, Memory, Task
+from agents.queries.history import path_to
+from agents.queries.memories import learnt_on, same_memory
+from agents.rules.memories import Kind, Learnt, Source, fingerprint, listed_paths, says_something
+from agents.rules.text import headline
+
+# For each source apart, so that a talkative model leaves room for what people say.
+MOST_PER_TASK_AND_SOURCE = 10
+MOST_UNDECIDED = 1000
+
+
+def record_learnt(task: Task, learnt: Sequence[Learnt], paths: Sequence[str] = ()) -> None:
+    """Ties each to the task's head. Call in the transaction that moves the head on."""
+    if not learnt:
+        return
+    known = list(learnt_on(path_to(task.head_id), task.repository_id))
+    for raw in learnt:
+        if sum(memory.source == raw.source for memory in known) >= MOST_PER_TASK_AND_SOURCE:
+            continue
+        each = raw.fit_to_store(without_secrets)
+        memory = same_memory(task.repository_id, each.text).first() or _create(task, each, paths)
+        if memory in known or memory.state == Memory.State.REJECTED:
+            continue
+        known.append(memory)
+        memory.entries.add(task.head_id or 0)
+        if task.repository.accept_memories:
+            proposed = Memory.objects.filter(pk=memory.pk, state=Memory.State.PROPOSED)
+            proposed.update(state=Memory.State.ACCEPTED)
+        record_event(task, Event.Kind.INFO, f"Remembered ({memory.kind}).\n{memory.text}")
+    undecided = Memory.objects.filter(repository_id=task.repository_id, decided_by=None)
+    oldest = list(undecided.values_list("pk", flat=True)[MOST_UNDECIDED:])
+    Memory.objects.filter(pk__in=oldest).delete()
+
+
+def learn_from_rejection(task: Task, approval: Approval, comment: str) -> None:
+    """A rejection stops the task, so no agent is left to draw the lesson."""
+    if approval.type == Approval.Type.SETUP or not says_something(comment):
+        return
+    # An entry of its own, for the head may be a checkpoint, and rewinding to that must undo this.
+    append_transition(task, task.cursor)
+    is_plan = approval.type == Approval.Type.PLAN
+    subject = headline(without_secrets(task.text)) if is_plan else approval.title
+    mistake = f'A person rejected the {approval.type} for "{subject}".'
+    lesson = Learnt(Kind.LESSON, Source.PERSON, comment, mistake, "A person's approval")
+    record_learnt(task, [lesson], approval.files)
+
+
+def _create(task: Task, learnt: Learnt, paths: Sequence[str]) -> Memory:
+    # Another task may be learning the same at this moment.
+    return Memory.objects.get_or_create(
+        repository_id=task.repository_id,
+        fingerprint=fingerprint(learnt.text),
+        defaults={
+            "first_fingerprint": fingerprint(learnt.text),
+            "task": task,
+            "paths": listed_paths([without_secrets(path) for path in paths]),
+            **vars(learnt),
+        },
+    )[0]

@@ -1,0 +1,40 @@
+"""todo.md and lessons.md."""
+
+from typing import Any
+
+from django.http import HttpResponse
+from rest_framework.request import Request
+from rest_framework.views import APIView
+
+from agents.api.requests import caller
+from agents.queries.access import get_task
+from agents.queries.documents import (
+    repository_lessons_markdown,
+    task_lessons_markdown,
+    todo_markdown,
+)
+from agents.queries.memories import get_repository
+from agents.web.views.documents import markdown_file
+
+
+class _Download(APIView):
+    def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
+        # A client that wants the file may well accept nothing but Markdown.
+        return super().perform_content_negotiation(request, force=True)
+
+
+class Todo(_Download):
+    def get(self, request: Request, pk: str) -> HttpResponse:
+        return markdown_file("todo.md", todo_markdown(get_task(caller(request), int(pk))))
+
+
+class TaskLessons(_Download):
+    def get(self, request: Request, pk: str) -> HttpResponse:
+        task = get_task(caller(request), int(pk))
+        return markdown_file("lessons.md", task_lessons_markdown(task))
+
+
+class RepositoryLessons(_Download):
+    def get(self, request: Request, pk: str) -> HttpResponse:
+        repository = get_repository(caller(request), int(pk))
+        return markdown_file("lessons.md", repository_lessons_markdown(repository))

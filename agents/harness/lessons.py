@@ -1,0 +1,92 @@
+"""What an agent's turn has taught: in its own words or, failing that, in those of its critics."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+from agents.actions.control import GO_ON
+from agents.actions.learning import record_learnt
+from agents.harness.run import Run
+from agents.models import Check, Entry
+from agents.queries.history import Link, load_entries, path_to
+from agents.rules.cursor import Cursor
+from agents.rules.memories import Kind, Learnt, Source, learnt_by_model, single_line, with_fallbacks
+from agents.rules.text import headline
+from agents.tools.tool import Arguments
+
+_AUTHORS = ("planner:", "coder:", "documenter:")
+# Sent in a person's name when they press a button.
+_NOT_THEIR_WORDS = (GO_ON, "The files were put back as they were")
+
+
+def learn(run: Run, closing: Arguments, subject: str, paths: Sequence[str] = ()) -> None:
+    """Call in the write that ends an author's step, which is what makes it happen once."""
+    with run.lease.write() as task:
+        since = _since_last_hand_in(path_to(task.head_id))
+        fallbacks = [_from_check(check, subject) for check in _failed_checks(since)]
+        fallbacks += _from_people(run, since, subject)
+        learnt = with_fallbacks(learnt_by_model(closing.get("learnt")), fallbacks)
+        record_learnt(task, learnt, paths)
+
+
+def _since_last_hand_in(path: list[Link]) -> list[Link]:
+    """From the transition that followed an author's closing call."""
+    for index in range(len(path) - 1, 0, -1):
+        before, link = path[index - 1], path[index]
+        if link.kind == Entry.Kind.TRANSITION and before.conversation.startswith(_AUTHORS):
+            return path[index:]
+    return path
+
+
+def _failed_checks(links: list[Link]) -> list[Check]:
+    """Those that sent the work back: they were made just before the change left the cursor."""
+    failed: list[Check] = []
+    transitions = load_entries(link for link in links if link.kind == Entry.Kind.TRANSITION)
+    for before, after in pairwise(transitions):
+        tree = Cursor.load(before.cursor).change.tree
+        if tree and after.parent and not Cursor.load(after.cursor).change.tree:
+            failed += Check.objects.filter(
+                task_id=after.task_id,
+                tree=tree,
+                outcome=Check.Outcome.FAILED,
+                created__range=(after.parent.created, after.created),
+            )
+    return failed
+
+
+def _from_check(check: Check, subject: str) -> Learnt:
+    name = check.get_kind_display()
+    if check.model:
+        mistake = f'{name} sent back the work on "{subject}".'
+        return Learnt(Kind.LESSON, Source.REVIEW, check.output, mistake, name)
+    # The rule names nothing of this task, so a command that fails often makes one memory.
+    own = check.kind == Check.Kind.VERIFY or not check.command
+    command = f"the item's {check.kind} command" if own else f"`{check.command}`"
+    last_line = headline(check.output.strip().rpartition("\n")[2], 200)
+    return Learnt(
+        Kind.LESSON,
+        Source.CHECK,
+        f"Run {command} before handing in, and mend what it reports.",
+        f'The work on "{subject}" was handed in while that failed. {last_line}',
+        f"The {check.kind} check sends such work back",
+    )
+
+
+def _from_people(run: Run, links: list[Link], subject: str) -> list[Learnt]:
+    learnt = []
+    spoken = (link for link in links if link.kind in (Entry.Kind.NOTE, Entry.Kind.ANSWER))
+    for entry in load_entries(spoken):
+        paragraphs = entry.details["words"].split("\n\n")
+        words = "\n\n".join(p for p in paragraphs if not any(s in p for s in _NOT_THEIR_WORDS))
+        if entry.kind == Entry.Kind.NOTE:
+            mistake = f'A person had to correct the work on "{subject}".'
+            learnt.append(Learnt(Kind.LESSON, Source.PERSON, words, mistake, "A person's approval"))
+        elif not entry.details["words"].endswith(GO_ON):
+            learnt.append(Learnt(Kind.INSIGHT, Source.PERSON, _answer_of(run, entry)))
+    return learnt
+
+
+def _answer_of(run: Run, entry: Entry) -> str:
+    """With its question, shortened so that the answer itself is never what gets cut."""
+    answer = entry.message["content"]
+    question = run.clean(entry.details["words"]).partition('": ')[0].removeprefix('Asked "')
+    return f'Asked "{headline(single_line(question), 250)}": {answer}'
