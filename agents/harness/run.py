@@ -9,11 +9,13 @@ from agents.journal import lifecycle
 from agents.journal.entries import append_checkpoint, append_transition
 from agents.journal.events import record_event
 from agents.journal.leases import Lease
+from agents.journal.secrets import known_secrets
 from agents.models import Event, Task
 from agents.queries.configuration import current_environment, resolve_config
 from agents.rules.config import TaskConfig
 from agents.rules.cursor import Cursor
-from agents.rules.text import masked, secrets_in, storable
+from agents.rules.masking import Secrets
+from agents.rules.text import storable
 
 
 class NeedsPerson(Exception):
@@ -49,12 +51,12 @@ class Run:
         return current_environment()
 
     @cached_property
-    def _secrets(self) -> list[str]:
-        return secrets_in(self.environment)
+    def secrets(self) -> Secrets:
+        return known_secrets()
 
     def clean(self, text: str) -> str:
         """Outside text, fit to be stored and to be shown to people and models."""
-        return masked(storable(text), self._secrets)
+        return self.secrets.masked(storable(text))
 
     def log(
         self,
@@ -65,7 +67,7 @@ class Run:
         level: Event.Level = Event.Level.INFO,
     ) -> None:
         with self.lease.write() as task:
-            record_event(task, kind, self.clean(message), actor=actor, level=level)
+            record_event(task, kind, message, actor=actor, level=level)
 
     def warn(self, message: str) -> None:
         self.log(Event.Kind.INFO, message, level=Event.Level.WARNING)

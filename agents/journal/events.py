@@ -1,7 +1,8 @@
 import logging
 
+from agents.journal.secrets import without_secrets
 from agents.models import Event, Task
-from agents.rules.text import headline, storable
+from agents.rules.text import headline
 
 logger = logging.getLogger(__name__)
 
@@ -16,7 +17,7 @@ def record_event(
 ) -> None:
     """`task` must be locked, which is what keeps the sequence free of gaps."""
     task.last_seq += 1
-    message = storable(message).strip()
+    message = without_secrets(message).strip()
     Event.objects.create(
         task=task, seq=task.last_seq, kind=kind, level=level, actor=actor, message=message
     )

@@ -20,7 +20,7 @@ _FILE = re.compile(
     |.*_test\.go
     |(?:.*_)?tests?\.rs
     |(?:test_.*|.*_test|.*_spec|spec_helper|rails_helper)\.rb
-    |.*[a-z0-9](?:Tests?|TestCase|IT)\.(?:java|kt|scala|groovy|php|cs)
+    |(?:.+(?:Tests?|TestCase)|.*[a-z0-9]IT)\.(?:java|kt|scala|groovy|php|cs)
     |.*\.(?:snap|ambr|golden)
     """,
     re.VERBOSE,

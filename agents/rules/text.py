@@ -1,11 +1,18 @@
 """Making outside text safe to store, show and send to a model."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
-_SECRET_NAME = re.compile(r"(?:KEY|TOKEN)(?:_|$)|SECRET|PASSWORD|PASSWD")
-# Shorter values are placeholders such as "test", and masking those would mangle ordinary text.
-_SHORTEST_SECRET = 12
+import regex
+
+from agents.rules.masking import Secrets
+from agents.rules.masking import secrets_in as secrets_in
+
+UNSEEN = regex.compile(
+    r"[[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800]--[ \t\n]]"
+    r"(?<!\p{Extended_Pictographic}\ufe0f)",  # That one only gives an emoji its colours.
+    regex.VERSION1,
+)
 _URL_CREDENTIALS = re.compile(r"(?<=://)[^/\s@]+@")
 
 
@@ -14,19 +21,12 @@ def storable(text: str) -> str:
     return text.encode("utf-8", "backslashreplace").decode().replace("\0", "\N{SYMBOL FOR NULL}")
 
 
-def secrets_in(environment: Mapping[str, str]) -> list[str]:
-    values = {
-        value.strip()
-        for name, value in environment.items()
-        if _SECRET_NAME.search(name) and len(value.strip()) >= _SHORTEST_SECRET
-    }
-    return sorted(values, key=len, reverse=True)
-
-
 def masked(text: str, secrets: Iterable[str]) -> str:
-    for secret in secrets:
-        text = text.replace(secret, "[secret]")
-    return text
+    return Secrets(secrets).masked(text)
+
+
+def code_point(character: str) -> str:
+    return f"U+{ord(character):04X}"
 
 
 def without_url_credentials(text: str) -> str:

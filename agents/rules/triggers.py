@@ -1,10 +1,14 @@
 """What about a change deserves a person's special attention."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
+from agents.rules.likely_secrets import likely_secrets
 from agents.rules.manifests import is_manifest
+from agents.rules.masking import Secrets
+from agents.rules.patches import parse_patch
+from agents.rules.weakened_tests import weakened_tests
 
 LARGE_DIFF_LINES = 400
 
@@ -25,6 +29,7 @@ _CI_FILES = (
     "azure-pipelines*.yml",
     "bitbucket-pipelines.yml",
     "*appveyor.yml",
+    ".pre-commit-config.y*ml",
 )
 _NAMES_SHOWN = 5
 
@@ -36,10 +41,25 @@ class FileChange:
     added: int
     removed: int
     binary: bool = False
+    # As git writes them: 100644, 100755 (executable), 120000 (symbolic link), 160000 (submodule),
+    # and empty on the side where there is no file.
+    old_mode: str = ""
+    new_mode: str = ""
+    link_target: str = ""
+    # Such as "U+202E", for the characters in its name and added lines that a reader cannot see.
+    invisible: list[str] = field(default_factory=list)
 
 
-def find_triggers(files: Sequence[FileChange], *, untested: str = "") -> list[dict[str, str]]:
-    """`untested` says why no test vouches for the change, if none does."""
+def find_triggers(
+    files: Sequence[FileChange],
+    patch: str = "",
+    *,
+    untested: str = "",
+    secrets: Secrets | None = None,
+) -> list[dict[str, str]]:
+    """`patch` is not yet masked. `untested` says why no test vouches for it, if none does."""
+    patches, secrets = parse_patch(patch), secrets or Secrets()
+    leaks = [f"{s.path}:{s.line} ({s.kind})" for s in likely_secrets(patches, secrets)]
     lines = sum(file.added + file.removed for file in files)
     reasons = {
         "commit": "Every commit needs a person's approval.",
@@ -53,9 +73,11 @@ def find_triggers(files: Sequence[FileChange], *, untested: str = "") -> list[di
         "dependency_change": _naming(
             "May change dependencies in", [f.path for f in files if is_manifest(f.path)]
         ),
+        "test_weakened": _naming("Weakens the tests:", weakened_tests(patches)),
+        "secret": _naming("May add a secret at", leaks),
         "untested": untested,
     }
-    return [{"type": kind, "reason": reason} for kind, reason in reasons.items() if reason]
+    return [{"type": kind, "reason": secrets.masked(why)} for kind, why in reasons.items() if why]
 
 
 def _is_ci(path: str) -> bool:

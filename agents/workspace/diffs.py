@@ -1,10 +1,10 @@
 """What lies between two trees, as a person and a reviewing model read it."""
 
 import tempfile
-from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
+from agents.rules.patches import FilePatch, parse_patch
 from agents.rules.text import storable
 from agents.rules.triggers import FileChange
 from agents.workspace.clone import PrivateClone
@@ -12,8 +12,14 @@ from agents.workspace.git import split_paths
 
 LARGEST_DIFF_BYTES = 10_000_000
 _LARGEST_DISGUISED_TEXT = 1_000_000
-_DIFF = ("diff-tree", "-r", "--no-renames", "--no-ext-diff", "--no-textconv")
-_STATUS = {"A": "added", "D": "deleted"}
+_DIFF = (
+    "diff-tree",
+    "-r",
+    "--no-renames",
+    "--no-ext-diff",
+    "--no-textconv",
+    "--ignore-submodules=none",
+)
 
 
 class DiffTooLarge(Exception):
@@ -27,27 +33,39 @@ class Diff:
 
 
 def diff_between(clone: PrivateClone, old: str, new: str) -> Diff:
-    listed = split_paths(clone.run(*_DIFF, "-z", "--name-status", old, new))
-    statuses = dict(zip(listed[1::2], listed[::2], strict=True))
-    files, disguised = [], []
-    for line in split_paths(clone.run(*_DIFF, "-z", "--numstat", old, new)):
-        added, removed, path = line.split("\t", 2)
-        status = _STATUS.get(statuses[path], "modified")
-        if added != "-":
-            files.append(FileChange(storable(path), status, int(added), int(removed)))
-        elif status != "deleted" and _is_text(clone, new, path):
-            # One NUL makes git call a source file binary, which would hide it from review.
-            disguised.append(path)
-            lines = _patch(clone, "--text", old, new, "--", f":(literal){path}").split(b"\n")
-            signs = Counter(line[:1] for line in lines) - Counter([b"+", b"-"])  # Less the header.
-            files.append(FileChange(storable(path), status, signs[b"+"], signs[b"-"]))
-        else:
-            files.append(FileChange(storable(path), status, 0, 0, binary=True))
-
+    binary = [
+        line.split("\t", 2)[2]
+        for line in split_paths(clone.run(*_DIFF, "-z", "--numstat", "--diff-filter=d", old, new))
+        if line.startswith("-")
+    ]
+    # One NUL makes git call a source file binary, which would hide it from review.
+    disguised = [path for path in binary if _is_text(clone, new, path)]
     patch = _patch(clone, old, new, "--", *(f":(exclude,literal){path}" for path in disguised))
     if disguised:
         patch += _patch(clone, "--text", old, new, "--", *(f":(literal){p}" for p in disguised))
-    return Diff(files, storable(patch.decode(errors="backslashreplace")))
+    text = storable(patch.decode(errors="backslashreplace"))
+
+    # Read from the patch, so that the list and the diff cannot disagree.
+    parts: dict[str, list[FilePatch]] = {}
+    for file in parse_patch(text):
+        parts.setdefault(file.path, []).append(file)
+    return Diff([_file_change(parts[path]) for path in sorted(parts)], text)
+
+
+def _file_change(parts: list[FilePatch]) -> FileChange:
+    """A file that became a link, or the reverse, comes in two parts: deleted, then added."""
+    first, last = parts[0], parts[-1]
+    return FileChange(
+        path=last.path,
+        status=last.status if len(parts) == 1 else "modified",
+        added=sum(part.count("+") for part in parts),
+        removed=sum(part.count("-") for part in parts),
+        binary=any(part.binary for part in parts),
+        old_mode="" if first.status == "added" else first.old_mode or first.mode,
+        new_mode="" if last.status == "deleted" else last.mode,
+        link_target=last.link_target,
+        invisible=last.invisible,
+    )
 
 
 def _patch(clone: PrivateClone, *arguments: str) -> bytes:

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from django.utils.safestring import SafeString
 
-from agents.web.rendering.patches import FilePatch, Hunk, Line, parse_patch
+from agents.rules.patches import FilePatch, Hunk, Line, parse_patch
 from agents.web.rendering.syntax import Painter
-from agents.web.rendering.text import has_unseen, plain
+from agents.web.rendering.text import plain
 
 _UNSEEN_REMARK = "invisible characters"
 # The browser lays out a full block only when it comes into view. The stylesheet knows its height.
@@ -22,6 +22,7 @@ class ShownFile:
     added: int
     removed: int
     binary: bool
+    link_target: str
     remarks: list[str]
     rows: SafeString
 
@@ -60,15 +61,14 @@ def _show_file(file: FilePatch, painter: Painter) -> ShownFile:
         block = rows[start : start + _ROWS_PER_BLOCK]
         name = "rows full" if len(block) == _ROWS_PER_BLOCK else "rows"
         blocks.append(f'<div class="{name}">{"".join(block)}</div>')
-    added = (_content(line) for hunk in file.hunks for line in hunk.lines if line.sign == "+")
-    unseen = has_unseen("\n".join([file.path, *added]))
     return ShownFile(
         path=file.path,
         status=file.status,
         added=file.count("+"),
         removed=file.count("-"),
         binary=file.binary,
-        remarks=[*file.remarks, _UNSEEN_REMARK] if unseen else file.remarks,
+        link_target=file.link_target,
+        remarks=[*file.remarks, _UNSEEN_REMARK] if file.invisible else file.remarks,
         rows=SafeString("".join(blocks)),
     )
 

@@ -7,11 +7,8 @@ import regex
 from django.utils.safestring import SafeString
 from markdown_it import MarkdownIt
 
-_UNSEEN = regex.compile(
-    r"[[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800]--[ \t\n]]"
-    r"(?<!\p{Extended_Pictographic}\ufe0f)",  # That one only gives an emoji its colours.
-    regex.VERSION1,
-)
+from agents.rules.text import UNSEEN, code_point
+
 # Images would load from other hosts, and an unused link reference is never displayed.
 _MARKDOWN = (
     MarkdownIt("commonmark", {"html": False, "breaks": True})
@@ -22,10 +19,6 @@ _TAGS = {
     *("p", "br", "hr", "blockquote", "pre", "code", "em", "strong", "s", "a", "ul", "ol", "li"),
     *("h1", "h2", "h3", "h4", "h5", "h6", "table", "thead", "tbody", "tr", "th", "td"),
 }
-
-
-def has_unseen(text: str) -> bool:
-    return _UNSEEN.search(text) is not None
 
 
 def plain(text: str) -> SafeString:
@@ -50,8 +43,8 @@ def markdown(text: str) -> SafeString:
 
 
 def _marked(html: str) -> SafeString:
-    return SafeString(_UNSEEN.sub(_mark, html))
+    return SafeString(UNSEEN.sub(_mark, html))
 
 
 def _mark(found: regex.Match[str]) -> str:
-    return f'<mark class="unseen">U+{ord(found[0]):04X}</mark>'
+    return f'<mark class="unseen">{code_point(found[0])}</mark>'

@@ -4,8 +4,8 @@ from html import unescape
 import pytest
 from django.utils.html import strip_tags
 
+from agents.rules.patches import parse_patch
 from agents.web.rendering.diffs import show_diff
-from agents.web.rendering.patches import parse_patch
 from agents.web.rendering.text import markdown, one_line, plain
 from tests.support.repositories import commit_files, git
 

@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from agents.rules.text import UNSEEN, code_point
+
 _FILE_HEADER = "diff --git "
 _HUNK_HEADER = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)(?:,\d+)? @@")
 _ESCAPE = re.compile(rb'\\([0-3][0-7]{2}|[abtnvfr"\\])')
@@ -40,6 +42,20 @@ class FilePatch:
 
     def count(self, sign: str) -> int:
         return sum(line.sign == sign for hunk in self.hunks for line in hunk.lines)
+
+    @property
+    def link_target(self) -> str:
+        return "\n".join(self._added()) if self.mode == "120000" else ""
+
+    @property
+    def invisible(self) -> list[str]:
+        """The characters in its name and its added lines that a reader cannot see."""
+        added = "\n".join(text.removesuffix("\r") for text in self._added())
+        found = {*UNSEEN.findall(f"{self.path}\n{added}"), *(set(self.path) & set("\t\n"))}
+        return [code_point(character) for character in sorted(found)]
+
+    def _added(self) -> list[str]:
+        return [line.text for hunk in self.hunks for line in hunk.lines if line.sign == "+"]
 
     @property
     def remarks(self) -> list[str]:

@@ -1,0 +1,35 @@
+"""The secrets that this installation knows. Whatever stores, shows or exports text masks them."""
+
+import os
+from contextlib import suppress
+from functools import lru_cache
+
+from django.conf import settings
+
+from agents.faults import Fault
+from agents.models import Installation
+from agents.rules.masking import Secrets, secrets_in
+from agents.rules.text import storable
+
+# What each source held when it could last be read.
+_last_read: dict[str, dict[str, str]] = {"files": {}, "database": {}}
+
+
+def without_secrets(text: str) -> str:
+    """Outside text, fit to be stored, shown and exported. For many texts, use known_secrets."""
+    return known_secrets().masked(storable(text))
+
+
+def known_secrets(*, ask_database: bool = True) -> Secrets:
+    with suppress(Fault):  # A broken .env file must not stop the report that it is broken.
+        _last_read["files"] = settings.READ_ENVIRONMENT()
+    if ask_database:
+        _last_read["database"] = Installation.load().providers
+    # Not merged: a key that another source overrides is still a secret.
+    sources = [_last_read["files"] or dict(os.environ), _last_read["database"]]
+    return _secrets_of(settings.SECRET_KEY, *(tuple(source.items()) for source in sources))
+
+
+@lru_cache(maxsize=4)
+def _secrets_of(secret_key: str, *sources: tuple[tuple[str, str], ...]) -> Secrets:
+    return Secrets({secret_key}.union(*(secrets_in(dict(source)) for source in sources)))

@@ -1,0 +1,54 @@
+"""What the lines of a diff do not tell reaches the API's list of changes and the page alike."""
+
+import pytest
+
+from agents.web.rendering.diffs import show_diff
+from agents.workspace.clone import PrivateClone
+from agents.workspace.diffs import diff_between
+from agents.workspace.target import Target
+from tests.support.repositories import commit_files, git
+
+
+@pytest.fixture
+def last_commit(repository):
+    def diff():
+        clone = PrivateClone(repository.parent / "store")
+        head = clone.take_head(Target(repository))
+        return diff_between(clone, f"{head}^", head)
+
+    return diff
+
+
+def test_modes_links_submodules_and_binary_files_are_named(repository, last_commit):
+    (repository / "calc.py").chmod(0o755)
+    (repository / "README.md").unlink()
+    (repository / "README.md").symlink_to("../elsewhere")
+    git(repository, "add", ".")
+    git(repository, "update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},vendor")
+    (repository / "vendor").mkdir()
+    commit_files(repository, {"logo.png": bytes(range(256))})
+    diff = last_commit()
+
+    assert [(f.path, f.status, f.old_mode, f.new_mode, f.link_target) for f in diff.files] == [
+        ("README.md", "modified", "100644", "120000", "../elsewhere"),
+        ("calc.py", "modified", "100644", "100755", ""),
+        ("logo.png", "added", "", "100644", ""),
+        ("vendor", "added", "", "160000", ""),
+    ]
+    assert [file.path for file in diff.files if file.binary] == ["logo.png"]
+    shown = {file.path: file for file in show_diff(diff.text).files}
+    assert shown["README.md"].link_target == "../elsewhere"
+    assert shown["vendor"].remarks == ["submodule"]
+    assert "1" * 40 in shown["vendor"].rows
+
+
+def test_invisible_characters_are_named_in_lines_and_in_file_names(repository, last_commit):
+    commit_files(
+        repository,
+        {"a.py": "x = 1 # \u202e\u200b\n", "b\u2066.py": "", "c\td": "", "crlf.py": "x = 1\r\n"},
+    )
+    diff = last_commit()
+
+    assert [f.invisible for f in diff.files] == [["U+200B", "U+202E"], ["U+2066"], ["U+0009"], []]
+    flagged = ["invisible characters" in file.remarks for file in show_diff(diff.text).files]
+    assert flagged == [True, True, True, False]
