@@ -14,6 +14,7 @@ COMMANDS = {
     "token": "make an API token for a user",
     "task": "submit a task",
     "inspect": "show what Daedalus finds out about a repository",
+    "verify": "check that a commit is exactly what was approved",
     "doctor": "check the installation",
     "backup": "write the database and the stores to one file",
     "restore": "bring a new home up to the state of a backup",

@@ -9,6 +9,7 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from knox.models import AuthToken
 
+from agents.journal.audit import record_audit
 from agents.models import Membership, Role
 from agents.refusals import Conflict, NotFound, Refusal
 
@@ -35,6 +36,7 @@ def add_user(name: str, role: Role, password: str | None, *, email: str = "") ->
         user.save()
         if role != Role.ADMIN:
             Membership.objects.create(user=user, role=role)
+        record_audit(None, "Added a user", f"{user.username}, as {role.label.lower()}")
     return user
 
 
@@ -46,7 +48,9 @@ def find_user(name: str) -> User:
 
 def create_token(user: User) -> str:
     """The token in clear, this once. Only its hash is stored."""
-    return AuthToken.objects.create(user)[1]
+    with transaction.atomic():
+        record_audit(None, "Made a token", f"For {user.username}")
+        return AuthToken.objects.create(user)[1]
 
 
 def first_admin_code() -> str | None:

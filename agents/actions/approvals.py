@@ -55,12 +55,9 @@ def record_decision(
         task, Event.Kind.PERSON, f"{state.label}: {approval.title}\n{comment}", actor=user.username
     )
     subject = f"Approval {approval.pk} ({approval.type}): {approval.title}"
-    named = (
-        f"Digest: {approval.digest}"
-        if approval.digest
-        else approval.tree and f"Tree: {approval.tree}"
-    )
-    record_audit(user, state.label, subject, task=task, detail=f"{comment}\n{named}")
+    named = {"Comment": comment, "Tree": approval.tree, "Digest": approval.digest}
+    detail = "\n".join(f"{name}: {value}" for name, value in named.items() if value)
+    record_audit(user, state.label, subject, task=task, detail=detail)
     if state == Approval.State.REJECTED:
         set_phase(task, Phase.STOPPED)  # The cursor stays at the gate, which a resume reopens.
         return

@@ -5,6 +5,7 @@ from dataclasses import replace
 from django.contrib.auth.models import User
 
 from agents.actions.words import checked_words
+from agents.journal.audit import record_audit
 from agents.journal.entries import append_checkpoint, append_entry, append_transition, set_cursor
 from agents.journal.events import record_event
 from agents.journal.lifecycle import interrupt, proceed
@@ -35,6 +36,7 @@ def rewind_task(user: User, task_id: int, checkpoint_id: int, note: str = "") ->
             f"To undo this, rewind to checkpoint {undo.pk}.\n{note}",
             actor=user.username,
         )
+        record_audit(user, "Rewound", _named(checkpoint), task=task, detail=note)
         _continue_from(task, checkpoint, Cursor.load(checkpoint.entry.cursor), user, note)
     return task
 
@@ -66,6 +68,7 @@ def restore_files(user: User, task_id: int, checkpoint_id: int, note: str = "") 
             f"To undo this, rewind to checkpoint {undo.pk}.\n{note}",
             actor=user.username,
         )
+        record_audit(user, "Restored files", _named(checkpoint), task=task, detail=note)
         if note:
             task.notes.create(author=user, text=note)
         if not was_stopped:
@@ -105,11 +108,16 @@ def fork_task(
                 f"{note}",
                 actor=user.username,
             )
+            record_audit(user, "Forked", _named(checkpoint), task=fork, detail=note)
             cursor = Cursor.load(checkpoint.entry.cursor)
             cursor = replace(cursor, branch="", plan=_copy_plan(cursor.plan, fork))
             _continue_from(fork, checkpoint, cursor, user, note)
             append_checkpoint(fork, f"Forked from task #{source.pk}")
     return fork
+
+
+def _named(checkpoint: Checkpoint) -> str:
+    return f"Checkpoint {checkpoint.pk} of task #{checkpoint.entry.task_id}: {checkpoint.label}"
 
 
 def _leave_present(task: Task, label: str) -> Checkpoint:

@@ -2,6 +2,7 @@
 
 from agents.admin import (
     approvals,
+    audit,
     checkpoints,
     memories,
     plans,
@@ -14,6 +15,7 @@ from agents.admin import (
 
 __all__ = [
     "approvals",
+    "audit",
     "checkpoints",
     "memories",
     "plans",

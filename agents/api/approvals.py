@@ -17,7 +17,10 @@ from agents.queries.access import approvals_for
 class CheckSerializer(serializers.ModelSerializer):
     class Meta:
         model = Check
-        fields = ["kind", "outcome", "command", "exit_code", "model", "output"]
+        fields = [
+            *("kind", "outcome", "finding", "comparison"),
+            *("command", "exit_code", "model", "output"),
+        ]
 
 
 class ApprovalSerializer(serializers.ModelSerializer):
@@ -30,7 +33,7 @@ class ApprovalSerializer(serializers.ModelSerializer):
             *("id", "task_id", "type", "state", "title", "summary", "acceptance", "files"),
             *("triggers", "checks", "branch", "parent", "tree", "message", "digest", "push_url"),
             *("destination", "created", "decider_name", "decided_at", "comment", "commit"),
-            "pushed_to",
+            *("pushed_to", "changes", "effort"),
         ]
 
 

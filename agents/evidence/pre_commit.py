@@ -26,7 +26,7 @@ _NOT_INSTALLED = "could not be installed (see Set-up in the timeline)"
 
 
 def check_pre_commit(run: Run, workbench: Workbench) -> Check | None:
-    """By the committed configuration: an agent's own gets no network, and can switch nothing off."""
+    """By the committed configuration: an agent's own gets no network and switches nothing off."""
     config = read_blob(workbench.clone, f"{run.cursor.parent}:{_CONFIG}")
     if config is None:
         return None

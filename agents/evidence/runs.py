@@ -51,10 +51,9 @@ class Trial:
 
     def _recipe(self) -> str:
         dependencies = self.workbench.install(self.setup)
-        parts = (self.tree, self.command, self.workbench.sandboxes.fingerprint, self.git_files)
-        return hashlib.sha256(
-            repr((parts, dependencies and dependencies.root)).encode()
-        ).hexdigest()
+        surroundings = (self.workbench.sandboxes.fingerprint, dependencies and dependencies.root)
+        recipe = repr((self.tree, self.command, self.git_files, surroundings))
+        return hashlib.sha256(recipe.encode()).hexdigest()
 
     def _execute(self, occasion: str) -> CommandRun:
         run, reader = self.run, ResultsReader()

@@ -13,11 +13,11 @@ def record_audit(
     task: Task | None = None,
     detail: str = "",
 ) -> None:
-    """Call in the transaction of the decision. No user is the operator, at the command line."""
+    """Call in the transaction of the decision. With no user, it was the server's operator."""
     repository = repository or (task.repository if task else None)
     AuditRecord.objects.create(
         user=user,
-        username=user.username if user else "(command line)",
+        username=user.username if user else "(operator)",
         action=action,
         subject=headline(storable(subject), 300),
         detail=storable(detail).strip(),

@@ -1,7 +1,7 @@
 from django.conf import settings
 from django.db import models
 
-from agents.rules.commits import approval_digest
+from agents.rules.commits import approval_digest, with_trailers
 from agents.rules.text import headline
 
 
@@ -141,6 +141,12 @@ class Approval(models.Model):
         if self.push_url:
             return f"{landing} and pushes it to {self.push_url}."
         return f"{landing}. Nothing is pushed."
+
+    @property
+    def signed_message(self) -> str:
+        return with_trailers(
+            self.message, task_id=self.task_id, approver=self.decider_name, digest=self.digest
+        )
 
     def expected_digest(self) -> str:
         return approval_digest(

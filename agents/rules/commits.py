@@ -49,6 +49,11 @@ def with_trailers(message: str, *, task_id: int, approver: str, digest: str) -> 
     )
 
 
+def digest_named_in(message: str) -> str:
+    found = re.findall(r"^Daedalus-Approval: (\w+)$", message, re.MULTILINE)
+    return found[-1] if found else ""
+
+
 def approval_digest(*, repository: str, branch: str, parent: str, tree: str, message: str) -> str:
     named = json.dumps([repository, branch, parent, tree, message])
     return hashlib.sha256(named.encode()).hexdigest()

@@ -18,7 +18,8 @@ _FAILURE = re.compile(
       | \s*not\ ok\ \d+\ (?:-\ )?(?P<tap>(?!.*\#\ TODO).+)
       | \s*[\u25cf\u2716]\ (?P<jest_or_node>(?!Console$|failing\ tests:).+?)(?:\ \([\d.]+\ ?m?s\))?
       | FAIL\t(?P<go_package>\S+\ \[\w+\ failed\])
-      | \s*FAIL\ +(?P<vitest>.+?)(?:\ \([\d.]+\ ?m?s\))?
+      | \ FAIL\ \ (?P<vitest>.+)
+      | (?:Failure|Error):\ (?P<test_unit>test[_:].*?\([\w:]+\))(?::.*)?
       | \s+\d+\)\ (?P<mocha_or_rspec>(?!(?:Failure|Error|Skipped):$).+)
       | \s*---\ FAIL:\ (?P<go>\S+).*
       | test\ (?P<cargo>.+?)(?:\ \(line\ \d+\))?\ \.\.\.\ FAILED
@@ -41,6 +42,9 @@ _UNITTEST_RAN = re.compile(r"Ran (\d{1,9}) tests? in [\d.]+s")
 _UNITTEST_VERDICT = re.compile(r"(?:OK|FAILED) \(((?:[a-z ]+=\d{1,9},? ?)+)\)")
 _NO_TESTS = re.compile(r"=* ?no tests ran in .*|No test(?:s| files) found.*|\?\s+\S+\s+\[no test.*")
 _GO_PACKAGE = re.compile(r"(?:ok  |FAIL)\t\S+\s+(?:[\d.]+s|\(cached\))(?!.*no tests to run).*")
+# Jest and mocha name each failure a second time from here on.
+_RECAP = re.compile(r"Summary of all failing tests|\s*\d+ failing")
+_RECAPPED = ("jest_or_node", "mocha_or_rspec")
 _CUT_SHORT = re.compile(r"!+ (?:stopping after|Interrupted:|xdist\S+Interrupted).*")
 _COMPLAINT = re.compile(r"\s*(?:--> |\[\w+\] )?([^\s:(]+\.\w+)(?::\[?|\()\d+")
 _FILE_HEADING = re.compile(r"/\S+\.\w+")  # ESLint names a file, then lists its faults.
@@ -92,8 +96,12 @@ class ResultsReader:
         )
 
     def _read_line(self, line: str) -> None:
-        if line.startswith('{"Time":'):
+        if line.startswith(('{"Time":', '{"Action":')):
             line = _go_output(line)
+        if _RECAP.fullmatch(line) and self._failed:
+            self._signs.add("recap")
+        elif line.startswith(("> ", "Tests: ")):  # npm starts its next script, or jest ends.
+            self._signs.discard("recap")
         if _TOTALS.fullmatch(line):
             self._count(
                 {word: int(n) for n, word in re.findall(r"\b(\d{1,9}) ([a-z]+?)s?\b", line)}
@@ -107,7 +115,8 @@ class ResultsReader:
             self._totals["passed"] -= sum(figures.values())
             self._totals["failed"] += figures.get("failures", 0) + figures.get("errors", 0)
         elif match := _FAILURE.fullmatch(line):
-            self._failed[match[match.lastindex or 0]] += 1
+            if not ("recap" in self._signs and match.lastgroup in _RECAPPED):
+                self._failed[match[match.lastindex or 0]] += 1
         elif _NO_TESTS.fullmatch(line):
             self._signs.add("no tests")
         elif _GO_PACKAGE.fullmatch(line):

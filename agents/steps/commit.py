@@ -5,7 +5,6 @@ from agents.harness.workbench import Workbench
 from agents.journal.events import record_event
 from agents.journal.locks import locked_task
 from agents.models import Approval, Event
-from agents.rules.commits import with_trailers
 from agents.rules.flow import StepName
 from agents.rules.text import headline
 from agents.steps.branches import acceptable_tips, target_of
@@ -48,12 +47,7 @@ def record_stray_commits(run: Run, workbench: Workbench) -> None:
 
 def _make_commit(workbench: Workbench, approval: Approval) -> str:
     assert approval.decided_at
-    message = with_trailers(
-        approval.message,
-        task_id=approval.task_id,
-        approver=approval.decider_name,
-        digest=approval.digest,
-    )
+    message = approval.signed_message
     author = Person(approval.author_name, approval.author_email)
     clone = workbench.clone
     return clone.commit(approval.tree, approval.parent, message, author, approval.decided_at)

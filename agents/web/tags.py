@@ -32,9 +32,14 @@ def spaced(name: str) -> str:
 
 @register.filter
 def cost(task: Task) -> str:
-    if task.cost_usd is None:
+    return dollars(task.cost_usd)
+
+
+@register.filter
+def dollars(amount: float | None) -> str:
+    if amount is None:
         return "unknown"
-    return f"${task.cost_usd:.4f}" if 0 < task.cost_usd < 0.01 else f"${task.cost_usd:,.2f}"
+    return f"${amount:.4f}" if 0 < amount < 0.01 else f"${amount:,.2f}"
 
 
 @register.filter

@@ -80,8 +80,8 @@ def test_a_lint_command_that_rewrites_files_changes_neither_tests_nor_commit(sit
     assert "Your work has come back" not in site.requests("coder")[-1].text
 
 
-def test_tests_that_were_red_before_reach_the_gate_as_untested(site):
-    commit_files(site.repository, {"test_red.py": RED_TEST})
+def test_a_run_that_was_red_before_and_names_no_test_reaches_the_gate_as_untested(site):
+    site.environment["TEST_COMMAND"] = "exit 3"
     approval = site.gate(site.submit(one_item()))
 
     assert triggers(approval) == ["commit", "untested"]

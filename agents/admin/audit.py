@@ -1,0 +1,34 @@
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.urls import reverse
+from django.utils.html import format_html
+
+from agents.admin.records import RecordAdmin
+from agents.models import AuditRecord
+from agents.queries.access import repositories_for
+from agents.web.refused import person
+
+
+@admin.register(AuditRecord)
+class AuditAdmin(RecordAdmin):
+    list_display = ["time", "username", "action", "subject", "repository_name", "task_link"]
+    list_display_links = ["subject"]
+    list_filter = ["action", "username", "repository_name"]
+    search_fields = ["subject", "detail"]
+    date_hierarchy = "time"
+    fields = [*list_display, "detail"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[AuditRecord]:
+        user = person(request)
+        if user.is_superuser:
+            return AuditRecord.objects.all()
+        return AuditRecord.objects.filter(repository__in=repositories_for(user))
+
+    @admin.display(description="task", ordering="task")
+    def task_link(self, record: AuditRecord) -> str:
+        if record.task_id is None:
+            return ""
+        return format_html(
+            '<a href="{}">#{}</a>', reverse("task", args=[record.task_id]), record.task_id
+        )

@@ -1,0 +1,75 @@
+"""Whether a commit is exactly what a stored approval names."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from agents.models import Approval, AuditRecord, Installation, Repository
+from agents.queries.configuration import current_environment, target_path
+from agents.refusals import NotFound, Refusal
+from agents.rules.commits import digest_named_in
+from agents.workspace.commits import Commit, commit_ids, read_commit
+
+
+@dataclass(frozen=True)
+class Verdict:
+    commit: Commit
+    approval: Approval | None
+    objections: list[str]
+
+
+def verify_revision(revision: str, repo: str = "") -> tuple[Path, list[Verdict]]:
+    """`repo` is a repository's name, or the path of any clone. Also returns where it looked."""
+    for place in _places(repo):
+        if (ids := commit_ids(place, revision) if place.is_dir() else None) is None:
+            continue
+        if not ids:
+            raise Refusal(f"{revision} holds no commit in {place}: name a commit, or BASE..BRANCH.")
+        known = Repository.objects.filter(path=str(place)).first()
+        return place, [_judge(read_commit(place, each), known) for each in ids]
+    where = repo or "this folder or in any repository of Daedalus"
+    raise NotFound(f"There is no commit {revision} in {where}: check the name, or give --repo.")
+
+
+def _places(repo: str) -> list[Path]:
+    if named := Repository.objects.filter(name__iexact=repo).first():
+        return [Path(named.path)]
+    if repo:
+        return [Path(repo).expanduser().resolve()]
+    default = Installation.load().default_repository
+    known = [*filter(None, [default]), *Repository.objects.all()]
+    target = filter(None, [target_path(current_environment())])
+    return [Path.cwd(), *target, *(Path(each.path) for each in known)]
+
+
+def _judge(commit: Commit, repository: Repository | None) -> Verdict:
+    approvals = Approval.objects.filter(type=Approval.Type.COMMIT).defer("diff")
+    digest = digest_named_in(commit.message)
+    approval = approvals.filter(commit=commit.id).first() or approvals.filter(digest=digest).first()
+    if approval is None:
+        why = "no stored approval has its digest" if digest else "it names no approval"
+        return Verdict(commit, None, [why])
+
+    decision = AuditRecord.objects.filter(
+        task=approval.task_id,
+        username=approval.decider_name,
+        action=Approval.State.APPROVED.label,
+        detail__endswith=approval.digest,
+    )
+    is_whole = approval.digest == approval.expected_digest() and decision.exists()
+    differences = {
+        "its files differ from the approved ones": commit.tree != approval.tree,
+        "it has another parent than was approved": commit.parents != [approval.parent],
+        "its message or trailers were changed": commit.message != approval.signed_message,
+    }
+    objections = [text for text, differs in differences.items() if differs]
+    if approval.state != Approval.State.APPROVED:
+        objections = [f"its approval is {approval.get_state_display().lower()}"]
+    elif not is_whole:
+        objections = ["the stored approval no longer matches its digest or the audit trail"]
+    elif not approval.commit:
+        objections.append("no commit is recorded for its approval yet")
+    elif not objections and commit.id != approval.commit:
+        objections.append(f"its author or dates differ from those of {approval.commit[:12]}")
+    if repository and repository.pk != approval.task.repository_id:
+        objections.append(f"it was approved for the repository {approval.task.repository.name}")
+    return Verdict(commit, approval, objections)

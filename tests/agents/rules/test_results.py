@@ -1,0 +1,101 @@
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from agents.rules.results import Results, ResultsReader, with_junit
+
+
+def read(output, exit_code=1):
+    reader = ResultsReader()
+    reader.read(output)
+    return reader.results(exit_code)
+
+
+@pytest.mark.parametrize(
+    ("line", "name"),
+    [
+        ("FAILED tests/test_a.py::test_x[a b] - assert 1 == 2", "tests/test_a.py::test_x[a b]"),
+        ("FAILED test_a.py::test_x[1 - 2] - assert [1]", "test_a.py::test_x[1 - 2]"),
+        ("FAILED test_a.py::test_x - assert [1] == [2]", "test_a.py::test_x"),
+        ("ERROR tests/test_a.py", "tests/test_a.py"),
+        ("FAIL: test_x (test_a.T.test_x)", "test_x (test_a.T.test_x)"),
+        ("    not ok 3 - adds", "adds"),
+        ("\N{HEAVY MULTIPLICATION X} adds (1.25ms)", "adds"),
+        ("FAIL ./a.test.js\n  \N{BLACK CIRCLE} sum adds", "sum adds"),
+        ("  \N{BLACK CIRCLE} a\nSummary of all failing tests\n  \N{BLACK CIRCLE} a", "a"),
+        (" FAIL  a.test.ts > adds", "a.test.ts > adds"),
+        ("    1) adds\n  1 failing\n  1) its suite", "adds"),
+        ("--- FAIL: TestAdd (0.00s)", "TestAdd"),
+        (json.dumps({"Time": "t", "Output": "--- FAIL: TestAdd (0.00s)\n"}), "TestAdd"),
+        ("FAIL\texample.org/calc [build failed]", "example.org/calc [build failed]"),
+        ("test src/lib.rs - add (line 3) ... FAILED", "src/lib.rs - add"),
+        ("  1) Failure:\nCalcTest#test_adds [test/calc_test.rb:6]:", "CalcTest#test_adds"),
+        ("Failure: test_adds(CalcTest)", "test_adds(CalcTest)"),
+    ],
+)
+def test_a_failure_is_named_once_and_without_what_changes_between_runs(line, name):
+    assert read(f"collected 3 items\n{line}\nFAILED (failures=1)\n").failed == {name: 1}
+
+
+@pytest.mark.parametrize(
+    ("output", "passed", "failed"),
+    [
+        ("==== 1 failed, 7 passed, 2 skipped, 1 error in 0.12s ====", 7, 2),
+        ("7 passed, 3 warnings in 65.20s (0:01:05)", 7, 0),
+        ("4 skipped in 0.01s", 0, 0),
+        ("no tests ran in 0.01s", 0, 0),
+        ("Ran 9 tests in 0.003s\n\nFAILED (failures=1, errors=1, skipped=2)", 5, 2),
+        ("Ran 0 tests in 0.000s\n\nOK", 0, 0),
+        ("Test Suites: 1 failed, 1 total\nTests:       1 failed, 4 passed, 5 total", 4, 1),
+        (" Test Files  1 failed (1)\n      Tests  1 failed | 4 passed (5)", 4, 1),
+        ("  4 passing (5ms)\n  1 failing", 4, 1),
+        ("# tests 5\n# pass 4\n# fail 1", 4, 1),
+        ("test result: ok. 3 passed; 0 failed;\ntest result: FAILED. 1 passed; 1 failed;", 4, 1),
+        ("6 examples, 1 failure, 1 pending", 4, 1),
+        ("6 runs, 9 assertions, 1 failures, 0 errors, 1 skips", 4, 1),
+        ("?   \texample.org/calc\t[no test files]", 0, 0),
+        ("?   \texample.org/cmd\t[no test files]\nok  \texample.org/calc\t0.002s", None, 0),
+        ("All good.", None, 0),
+    ],
+)
+def test_the_runners_own_totals_are_read(output, passed, failed):
+    results = read(output)
+
+    assert (results.passed_count, results.failed_count) == (passed, failed)
+
+
+def test_a_green_run_has_no_failures_whatever_its_tests_print():
+    assert read("FAIL: only pretending\n1 passed in 0.1s", 0) == Results(0, passed_count=1)
+
+
+def test_a_linters_complaints_are_counted_by_file_so_that_moved_lines_are_no_news():
+    output = (
+        "a.py:3:1: F401 unused\nF841 unused\n --> a.py:9:5\nsrc/b.ts(4,2): error TS2322\n"
+        "/work/c.js\n  1:7  error  unused\n  2:1  warning  meh\n"
+    )
+
+    assert read(output).complaints == {"a.py": 2, "src/b.ts": 1, "/work/c.js": 1}
+
+
+def test_junit_reports_name_the_tests_and_broken_ones_are_passed_over():
+    report = b"""<testsuites><testsuite>
+        <testcase classname="Calc" name="adds"><failure/></testcase><testcase name="ok"/>
+        <testcase name="later"><skipped/></testcase></testsuite></testsuites>"""
+    others = [b"<testsuite", b"<project/>", b'<!DOCTYPE a [<!ENTITY b "c">]><testsuite/>']
+
+    assert with_junit(Results(1), others) == Results(1)
+    assert with_junit(Results(1), [*others, report]) == Results(1, {"Calc.adds": 1}, 1, 1)
+
+
+@settings(derandomize=True, database=None)
+@given(st.integers(1, 30), st.text())
+def test_the_reading_does_not_depend_on_how_the_output_was_cut_up(size, noise):
+    output = f"FAIL: first\r\n{noise}\nFAIL: second"
+    reader = ResultsReader()
+    for start in range(0, len(output), size):
+        reader.read(output[start : start + size])
+
+    assert reader.results(1) == read(output)
+    assert {"first", "second"} <= read(output).failed.keys()
