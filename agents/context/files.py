@@ -1,8 +1,10 @@
 """Reads a repository's files, which may be broken, huge, or links to somewhere else."""
 
+import bisect
 import codecs
 import configparser
 import contextlib
+import copy
 import hashlib
 import io
 import json
@@ -12,10 +14,13 @@ import tomllib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
+from xml.etree.ElementTree import Element
 
-from pathspec import GitIgnoreSpec
+import yaml
 
+from agents.context.ignoring import IgnoreFile, is_ignored
 from agents.rules.manifests import is_manifest
+from agents.safe_xml import parse_xml
 
 Table = dict[str, Any]
 
@@ -24,19 +29,48 @@ _NEVER_SOURCE = frozenset(
     | {".mypy_cache", ".pytest_cache", ".ruff_cache"}
 )
 _LARGEST_READ = 2_000_000
-_MOST_WILDCARDS = 6  # More can make the matching of one name take minutes.
 
 
 class RepositoryFiles:
     def __init__(self, root: Path) -> None:
         self._root = root.resolve()
+        self._prefix = ""
         self._parsed: dict[str, Table] = {}
         self.warnings: list[str] = []
         self.paths = sorted(self._walk())
         self._known = frozenset(self.paths)
 
+    def within(self, directory: str) -> "RepositoryFiles":
+        """The same files as seen from one folder. Warnings still give whole paths."""
+        if not directory:
+            return self
+        view = copy.copy(self)
+        view._prefix = f"{self._prefix}{directory}/"
+        view.paths = [path[len(directory) + 1 :] for path in self.starting(f"{directory}/")]
+        return view
+
+    def starting(self, *starts: str) -> list[str]:
+        """The paths that begin so, found without a pass over all of them."""
+        found = []
+        for start in starts:
+            after = start[:-1] + chr(ord(start[-1]) + 1)
+            first, last = (bisect.bisect_left(self.paths, bound) for bound in (start, after))
+            found += self.paths[first:last]
+        return found
+
+    def named(self, *names: str) -> list[str]:
+        """The files of these names, in any folder."""
+        endings = tuple(f"/{name}" for name in names)
+        return [path for path in self.paths if path.endswith(endings) or path in names]
+
+    def ending(self, *endings: str) -> list[str]:
+        return [path for path in self.paths if path.endswith(endings)]
+
     def has(self, *names: str) -> bool:
-        return any(name in self._known for name in names)
+        return any(self._prefix + name in self._known for name in names)
+
+    def is_executable(self, name: str) -> bool:
+        return os.access(self._root / self._prefix / name, os.X_OK)
 
     def text(self, name: str, limit: int = _LARGEST_READ) -> str:
         """The start of a file with plain newlines, or nothing if it cannot be read."""
@@ -45,11 +79,11 @@ class RepositoryFiles:
         # PowerShell writes `pip freeze > requirements.txt` in UTF-16.
         is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
         text = content.decode("utf-16" if is_wide else "utf-8-sig", "replace")
-        return text.replace("\r\n", "\n").replace("\0", "")
+        return text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "")
 
     def size(self, path: str) -> int:
         try:
-            return os.lstat(self._root / path).st_size
+            return os.lstat(self._root / self._prefix / path).st_size
         except OSError:
             return 0
 
@@ -66,36 +100,47 @@ class RepositoryFiles:
     def ini(self, name: str) -> Table:
         return self._parse(name, _parse_ini)
 
+    def yaml(self, name: str) -> Table:
+        return self._parse(name, lambda text: yaml.safe_load(text) or {})
+
+    def xml(self, name: str) -> Element:
+        """Its top element, or an empty one."""
+        parsed = self._parse(name, lambda text: {"top": parse_xml(text)})
+        top: Element = parsed.get("top", Element(""))
+        return top
+
     def warn(self, name: str, problem: object) -> None:
+        name = self._prefix + name
         reason = " ".join(str(problem).split())[:200].rstrip(".")
         warning = f"{printable(name)} was skipped ({reason}): fix it, or set the commands yourself."
         if warning not in self.warnings:
             self.warnings.append(warning)
 
     def _parse(self, name: str, parse: Callable[[str], Any]) -> Table:
-        if name not in self._parsed and self.has(name):
-            self._parsed[name] = {}
+        path = self._prefix + name
+        if path not in self._parsed and self.has(name):
+            self._parsed[path] = {}
             try:
                 parsed = parse(self.text(name))
-            except (ValueError, RecursionError, configparser.Error) as error:
+            except (ValueError, RecursionError, configparser.Error, yaml.YAMLError) as error:
                 self.warn(name, error)
             else:
                 if isinstance(parsed, dict):
-                    self._parsed[name] = parsed
+                    self._parsed[path] = parsed
                 else:
                     self.warn(name, "it does not hold an object")
-        return self._parsed.get(name, {})
+        return self._parsed.get(path, {})
 
     @contextlib.contextmanager
     def _open(self, name: str) -> Iterator[io.BufferedReader | None]:
         descriptor = None
         with contextlib.suppress(OSError, ValueError):
-            path = Path(os.path.realpath(self._root / name))
+            path = Path(os.path.realpath(self._root / self._prefix / name))
             parts = path.relative_to(self._root).parts
             if ".git" not in parts and stat.S_ISREG(os.lstat(path).st_mode):
                 descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW)
         if descriptor is None:
-            if os.path.lexists(self._root / name):
+            if os.path.lexists(self._root / self._prefix / name):
                 self.warn(name, "it is not a readable file inside the repository")
             yield None
         else:
@@ -103,7 +148,7 @@ class RepositoryFiles:
                 yield file
 
     def _walk(self) -> Iterator[str]:
-        pending: list[tuple[str, list[tuple[str, GitIgnoreSpec]]]] = [("", [])]
+        pending: list[tuple[str, list[IgnoreFile]]] = [("", [])]
         while pending:
             prefix, rules = pending.pop()
             try:
@@ -115,16 +160,16 @@ class RepositoryFiles:
             if prefix and "pyvenv.cfg" in names:
                 continue
             if ".gitignore" in names:
-                rules = [(prefix, _ignore_rules(self.text(prefix + ".gitignore"))), *rules]
+                rules = [IgnoreFile(prefix, self.text(prefix + ".gitignore")), *rules]
             for entry in entries:
                 path = prefix + entry.name
                 if entry.name in _NEVER_SOURCE:
                     continue
                 if entry.is_dir(follow_symlinks=False):
-                    if not _is_ignored(path + "/", rules):
+                    if not is_ignored(path + "/", entry.name, rules):
                         pending.append((path + "/", rules))
                 # Lock files are often both ignored and committed.
-                elif is_manifest(path) or not _is_ignored(path, rules):
+                elif not is_ignored(path, entry.name, rules) or is_manifest(path):
                     yield path
 
 
@@ -158,22 +203,3 @@ def _parse_ini(text: str) -> Table:
     # .editorconfig has settings before its first section.
     parser.read_string("[ ]\n" + text)
     return {section: dict(parser.items(section)) for section in parser.sections()}
-
-
-def _ignore_rules(text: str) -> GitIgnoreSpec:
-    lines = []
-    for line in text.splitlines():
-        if line.count("*") <= _MOST_WILDCARDS:
-            # Git passes over a pattern that it cannot read, and so do we.
-            with contextlib.suppress(Exception):
-                GitIgnoreSpec.from_lines([line])
-                lines.append(line)
-    return GitIgnoreSpec.from_lines(lines)
-
-
-def _is_ignored(path: str, rules: list[tuple[str, GitIgnoreSpec]]) -> bool:
-    for prefix, spec in rules:
-        verdict = spec.check_file(path.removeprefix(prefix)).include
-        if verdict is not None:
-            return verdict
-    return False

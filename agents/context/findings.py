@@ -1,20 +1,26 @@
-"""What the module for one ecosystem reports."""
+"""What the module for one ecosystem reports about one project."""
 
 from dataclasses import dataclass, field
+
+EVERYTHING_BELOW = ("*",)
 
 
 @dataclass(frozen=True)
 class Findings:
+    """Its paths and commands are relative to the project's own folder."""
+
     languages: tuple[str, ...]  # Those that this ecosystem serves, to weigh it against others.
-    frameworks: list[str]
-    package_managers: list[str]
-    test_frameworks: list[str]
-    linters: list[str]
-    formatters: list[str]
-    entry_points: list[str]
-    setup_command: str | None
-    test_command: str | None
-    lint_command: str | None
-    build_command: str | None
-    line_length: int | None
+    frameworks: list[str] = field(default_factory=list)
+    package_managers: list[str] = field(default_factory=list)
+    test_frameworks: list[str] = field(default_factory=list)
+    linters: list[str] = field(default_factory=list)
+    formatters: list[str] = field(default_factory=list)
+    entry_points: list[str] = field(default_factory=list)
+    setup_command: str | None = None
+    test_command: str | None = None
+    lint_command: str | None = None
+    build_command: str | None = None
+    line_length: int | None = None
     setup_inputs: list[str] = field(default_factory=list)  # Read by set-up, under unusual names.
+    members: tuple[str, ...] = ()  # Globs for the folders whose projects these commands cover.
+    setup_compiles: bool = False  # Then its output must stay out of the trees that are tested.

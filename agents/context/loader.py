@@ -1,47 +1,25 @@
-"""Puts the findings of each ecosystem together."""
+"""Puts the findings of each project together."""
 
 import hashlib
 import json
 import os
-from collections import Counter
+import posixpath
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from agents.context.ci import find_ci
 from agents.context.conventions import describe_conventions
 from agents.context.files import RepositoryFiles, column_count, printable, table
+from agents.context.languages import count_languages
 from agents.context.layout import describe_layout
-from agents.context.node import detect_node
-from agents.context.python import detect_python
+from agents.context.projects import Project, find_projects
+from agents.context.shell import each_whatever_fails, in_a_copy, in_folder, until_one_fails
 from agents.faults import Fault
 from agents.rules.manifests import is_manifest
 
-_ECOSYSTEMS = (detect_python, detect_node)
-_LANGUAGES = {
-    ".py": "python",
-    **dict.fromkeys((".js", ".jsx", ".mjs", ".cjs"), "javascript"),
-    **dict.fromkeys((".ts", ".tsx", ".mts", ".cts"), "typescript"),
-    ".go": "go",
-    ".rs": "rust",
-    ".java": "java",
-    ".kt": "kotlin",
-    ".rb": "ruby",
-    ".php": "php",
-    ".c": "c",
-    ".cc": "c++",
-    ".cpp": "c++",
-    ".cs": "c#",
-    ".swift": "swift",
-}
-_CI = {
-    ".github/workflows/": "github-actions",
-    ".gitlab-ci.yml": "gitlab-ci",
-    "Jenkinsfile": "jenkins",
-    ".circleci/": "circleci",
-    ".travis.yml": "travis",
-    "azure-pipelines.yml": "azure-pipelines",
-}
 _LONGEST_LIST = 20
+_LEAST_SHARE = 0.2
 
 
 @dataclass(frozen=True)
@@ -70,18 +48,17 @@ def inspect_repository(root: Path) -> RepositoryContext:
     if not os.path.isdir(root):
         raise Fault(f"{root} is not a directory: give the path of a repository's top folder.")
     files = RepositoryFiles(root)
-    sizes = Counter(filter(None, (_LANGUAGES.get(os.path.splitext(p)[1]) for p in files.paths)))
-    found = [findings for detect in _ECOSYSTEMS if (findings := detect(files))]
-    found.sort(key=lambda findings: -sum(sizes[name] for name in findings.languages))
-    # A second ecosystem with no tests is mostly tooling, and its set-up could only get in the way.
-    active = [findings for findings in found if findings.test_command] or found[:1]
+    sizes = count_languages(files.paths)
+    projects = find_projects(files, sizes)
+    found = [project.findings for project in projects]
+    active = _worth_checking(projects, sizes.total())
 
-    setup_command = _chain(findings.setup_command for findings in active)
+    setup_command = until_one_fails(map(_setup_command, active))
     formatters = _merge(findings.formatters for findings in found)
     line_length = next((f.line_length for f in found if f.line_length), None)
     line_length = line_length or _editor_line_length(files)
     conventions = describe_conventions(files, formatters, line_length)
-    inputs = {name for findings in found for name in findings.setup_inputs}
+    inputs = {posixpath.join(p.folder, name) for p in projects for name in p.findings.setup_inputs}
     manifest_digest = _digest(files, inputs, setup_command)
     return RepositoryContext(
         languages=[name for name, _ in sizes.most_common()],
@@ -90,12 +67,20 @@ def inspect_repository(root: Path) -> RepositoryContext:
         test_frameworks=_merge(findings.test_frameworks for findings in found),
         linters=_merge(findings.linters for findings in found),
         formatters=formatters,
-        ci=[name for start, name in _CI.items() if any(p.startswith(start) for p in files.paths)],
-        entry_points=_merge(findings.entry_points for findings in found),
+        ci=find_ci(files),
+        entry_points=_merge(
+            [posixpath.join(p.folder, path) for path in p.findings.entry_points] for p in projects
+        ),
         setup_command=setup_command,
-        test_command=_chain(findings.test_command for findings in active),
-        lint_command=_chain(findings.lint_command for findings in active),
-        build_command=_chain(findings.build_command for findings in active),
+        test_command=each_whatever_fails(
+            in_folder(p.folder, p.findings.test_command) for p in active
+        ),
+        lint_command=each_whatever_fails(
+            in_folder(p.folder, p.findings.lint_command) for p in active
+        ),
+        build_command=each_whatever_fails(
+            in_folder(p.folder, p.findings.build_command) for p in active
+        ),
         line_length=line_length,
         conventions=conventions,
         layout=describe_layout(files.paths, files.size),
@@ -110,8 +95,20 @@ def _merge(lists: Iterable[list[str]]) -> list[str]:
     return list(names)[:_LONGEST_LIST]
 
 
-def _chain(commands: Iterable[str | None]) -> str | None:
-    return " && ".join(filter(None, commands)) or None
+def _worth_checking(projects: list[Project], source_files: int) -> list[Project]:
+    """A small project with no tests is mostly tooling, and its set-up could only get in the way."""
+    return [
+        project
+        for project in projects
+        if project.findings.test_command
+        or project is projects[0]
+        or (project.folder and project.size > _LEAST_SHARE * source_files)
+    ]
+
+
+def _setup_command(project: Project) -> str | None:
+    command = in_folder(project.folder, project.findings.setup_command)
+    return in_a_copy(command) if project.findings.setup_compiles else command
 
 
 def _editor_line_length(files: RepositoryFiles) -> int | None:

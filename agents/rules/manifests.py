@@ -13,8 +13,9 @@ _NAMES = frozenset(
         "bun.lock bun.lockb bunfig.toml deno.json deno.jsonc deno.lock",
         "go.mod go.sum go.work go.work.sum",
         "cargo.toml cargo.lock rust-toolchain rust-toolchain.toml",
-        "pom.xml build.gradle build.gradle.kts settings.gradle settings.gradle.kts build.sbt",
+        "pom.xml build.sbt",
         "gradle.lockfile libs.versions.toml gradle-wrapper.properties maven-wrapper.properties",
+        "gradle.properties gradlew gradle-wrapper.jar mvnw maven-wrapper.jar",
         "gemfile gemfile.lock gems.rb gems.locked .ruby-version",
         "composer.json composer.lock mix.exs mix.lock pubspec.yaml pubspec.lock",
         "package.swift package.resolved podfile podfile.lock stack.yaml cabal.project",
@@ -30,14 +31,24 @@ _PATTERNS = re.compile(
       | pylock(\.[^/]+)?\.toml
       | [^/]+\.(gemspec|csproj|fsproj|vbproj|cabal)
       | \.cargo/config(\.toml)?
+      | [^/]+\.gradle(\.kts)?
+      | \.mvn/(extensions\.xml|settings\.xml|maven\.config|jvm\.config)
+      | \.bundle/config
       | \.yarn/(releases|plugins|patches)/.+
       | patches/[^/]+[@+][^/]*\.patch
     )$""",
     re.VERBOSE,
+)
+# How those patterns can end. It spares most of a large repository's files the search.
+_ENDINGS = (
+    *(".txt", ".in", ".toml", ".gemspec", "proj", ".cabal", "config"),
+    *(".gradle", ".kts", ".xml", ".patch"),
 )
 
 
 def is_manifest(path: str) -> bool:
     """Takes a path relative to the repository. Case is ignored, as some file systems do."""
     path = path.lower()
-    return path.rpartition("/")[2] in _NAMES or bool(_PATTERNS.search(path))
+    if path.rpartition("/")[2] in _NAMES:
+        return True
+    return (path.endswith(_ENDINGS) or ".yarn/" in path) and bool(_PATTERNS.search(path))

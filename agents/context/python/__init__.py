@@ -1,26 +1,65 @@
 """Python: pip, uv and Poetry; pytest, unittest and Django's test runner."""
 
-from agents.context.files import RepositoryFiles, table
-from agents.context.findings import Findings
+import dataclasses
+
+from agents.context.files import RepositoryFiles, strings, table
+from agents.context.findings import EVERYTHING_BELOW, Findings
+from agents.context.folders import workspace_members
 from agents.context.python.declarations import read_declarations
 from agents.context.python.installing import package_manager, setup_command
 from agents.context.python.style import find_style
-from agents.context.python.testing import find_tests
+from agents.context.python.testing import find_tests, pytest_settings
+from agents.context.shell import each_whatever_fails, in_folder
 
 _FRAMEWORKS = ("django", "flask", "fastapi", "starlette", "aiohttp", "tornado", "click", "typer")
-_PROGRAMS = ("manage.py", "main.py", "app.py", "cli.py", "__main__.py")
+_PROGRAMS = ("manage.py", "main.py", "app.py", "cli.py", "__main__.py", "app/main.py")
 
 
 def detect_python(files: RepositoryFiles) -> Findings | None:
+    workspace = table(files.toml("pyproject.toml"), "tool", "uv", "workspace")
+    globs = strings(workspace.get("members")) + [f"!{g}" for g in strings(workspace.get("exclude"))]
+    folders = workspace_members(files, "pyproject.toml", globs)
+    members = {name: found for name in folders if (found := _detect_one(files.within(name), []))}
+    needs = [line for _, lines in members.values() for line in lines]
+    if not (top := _detect_one(files, needs)):
+        return None
+    return _with_members(files, top[0], {name: found[0] for name, found in members.items()})
+
+
+def _with_members(files: RepositoryFiles, top: Findings, members: dict[str, Findings]) -> Findings:
+    """A uv workspace is installed as one. Its members are checked apart unless the top says how."""
+    if not members:
+        return top
+    tests = [in_folder(name, found.test_command) for name, found in members.items()]
+    if files.starting("tests/"):
+        tests.insert(0, top.test_command and "python -m pytest tests")
+    lints = [in_folder(name, found.lint_command) for name, found in members.items()]
+    is_tested_as_one = pytest_settings(files) is not None or not any(tests)
+    everyone = [top, *members.values()]
+    return dataclasses.replace(
+        top,
+        frameworks=[name for found in everyone for name in found.frameworks],
+        linters=[name for found in everyone for name in found.linters],
+        formatters=[name for found in everyone for name in found.formatters],
+        entry_points=top.entry_points
+        + [f"{name}/{path}" for name, found in members.items() for path in found.entry_points],
+        test_command=top.test_command if is_tested_as_one else each_whatever_fails(tests),
+        lint_command=top.lint_command or each_whatever_fails(lints),
+    )
+
+
+def _detect_one(files: RepositoryFiles, also: list[str]) -> tuple[Findings, list[str]] | None:
+    """The findings, and the requirements of their commands. Set-up installs `also` as well."""
     declared = read_declarations(files)
     tests = find_tests(files, declared)
     manager = package_manager(files, declared)
-    if not manager and not tests.command and not any(p.endswith(".py") for p in files.paths):
+    if not manager and not tests.command and not files.ending(".py"):
         return None
     style = find_style(files, declared)
     used = declared.runtime_names() | ({"django"} if tests.django_script else set())
-    builders = {"uv": "uv build", "poetry": "poetry build", "pip": "python -m build"}
-    return Findings(
+    needs = [*tests.needs, *style.needs]
+    # No build command: every builder fetches its backend, and later runs have no network.
+    findings = Findings(
         languages=("python",),
         frameworks=[name for name in _FRAMEWORKS if name in used],
         package_managers=[manager] if manager else [],
@@ -28,13 +67,14 @@ def detect_python(files: RepositoryFiles) -> Findings | None:
         linters=style.linters,
         formatters=style.formatters,
         entry_points=_entry_points(files),
-        setup_command=setup_command(files, declared, manager, [*tests.needs, *style.needs]),
+        setup_command=setup_command(files, declared, manager, [*needs, *also]),
         test_command=tests.command,
         lint_command=style.lint_command,
-        build_command=builders[manager] if manager and declared.is_package else None,
         line_length=style.line_length,
         setup_inputs=list(declared.requirement_files),
+        members=EVERYTHING_BELOW if manager or tests.django_script else (),
     )
+    return findings, needs
 
 
 def _entry_points(files: RepositoryFiles) -> list[str]:
@@ -47,5 +87,5 @@ def _entry_points(files: RepositoryFiles) -> list[str]:
         for root in ("", "src/")
         for ending in (".py", "/__init__.py")
     ]
-    packages = [p for p in files.paths if p.endswith("/__main__.py") and p.count("/") <= 2]
+    packages = [path for path in files.ending("/__main__.py") if path.count("/") <= 2]
     return [path for path in (*candidates, *_PROGRAMS, *packages) if files.has(path)]

@@ -83,12 +83,12 @@ def read_declarations(files: RepositoryFiles) -> Declarations:
         or table(pyproject, "tool", "tox", "env_run_base")
     )
     requirement_files: dict[str, list[str]] = {}
-    for path in files.paths:
+    for path in files.ending(".txt"):
         if _REQUIREMENT_FILE.fullmatch(path) and is_manifest(path):
             _read_requirements(files, path, requirement_files)
 
     # Applications often have a [project] table and a layout that no build backend accepts.
-    has_source = any(path.startswith("src/") for path in files.paths)
+    has_source = bool(files.starting("src/"))
     is_package = (
         files.has("setup.py")
         or ("build-system" in pyproject and bool(project or poetry or "metadata" in setup_cfg))

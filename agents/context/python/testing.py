@@ -33,9 +33,9 @@ class Tests:
 
 
 def find_tests(files: RepositoryFiles, declared: Declarations) -> Tests:
-    tests = [path for path in files.paths if _TEST_FILE.search(path)]
+    tests = [path for path in files.ending(".py") if "test" in path and _TEST_FILE.search(path)]
     sources = [files.text(path, 50_000) for path in tests[:_MOST_TESTS_READ]]
-    settings = _pytest_settings(files)
+    settings = pytest_settings(files)
     names = names_of(declared.everything())
     script = _django_script(files)
     tox = files.has("tox.toml") or "tox" in table(files.toml("pyproject.toml"), "tool")
@@ -67,7 +67,7 @@ def find_tests(files: RepositoryFiles, declared: Declarations) -> Tests:
     return Tests(["pytest", *others], shlex.join(words), needs, script)
 
 
-def _pytest_settings(files: RepositoryFiles) -> Table | None:
+def pytest_settings(files: RepositoryFiles) -> Table | None:
     if files.has("pytest.ini"):
         return table(files.ini("pytest.ini"), "pytest")
     for holder, key in (
@@ -82,7 +82,7 @@ def _pytest_settings(files: RepositoryFiles) -> Table | None:
 
 
 def _django_script(files: RepositoryFiles) -> str | None:
-    scripts = [path for path in files.paths if re.fullmatch(r"([^/]+/)?manage\.py", path)]
+    scripts = [path for path in files.named("manage.py") if path.count("/") <= 1]
     for path in sorted(scripts, key=len):
         if not path.startswith(("example", "demo")) and "django" in files.text(path).lower():
             return path

@@ -51,7 +51,10 @@ def test_a_lint_script_that_rewrites_files_is_not_used(inspect):
 
 def test_framework_formatter_build_and_entry_points_are_found(inspect):
     files = package(dependencies={"react": "1"}, scripts={"build": "tsc"}, bin={"x": "./cli.js"})
-    context = inspect(files | {".prettierrc": "printWidth: 110", "a.ts": "", "b.tsx": ""})
+    context = inspect(
+        files
+        | {".prettierrc": "printWidth: 110", "cli.js": "", "c.ts": "", "a.ts": "", "b.tsx": ""}
+    )
     assert (context.languages, context.frameworks) == (["typescript", "javascript"], ["react"])
     assert (context.formatters, context.line_length) == (["prettier"], 110)
     assert (context.build_command, context.entry_points) == ("npm run build", ["cli.js"])
@@ -61,4 +64,7 @@ def test_a_second_ecosystem_joins_the_commands_only_if_it_has_tests(inspect):
     python = {"a.py": "", "test_a.py": "def test_a(): ..."}
     assert inspect(python | package(dependencies={"a": "1"})).setup_command == "pip install pytest"
     context = inspect(package(scripts={"test": "node --test"}))
-    assert context.test_command == "python -m pytest && npm test"
+    assert (
+        context.test_command
+        == "(failed=0; python -m pytest || failed=1; npm test || failed=1; exit $failed)"
+    )

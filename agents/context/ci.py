@@ -1,0 +1,37 @@
+"""The services that run a repository's checks."""
+
+from agents.context.files import RepositoryFiles
+
+# Each service, and how the paths of its settings begin.
+_SERVICES = {
+    "github-actions": (".github/workflows/",),
+    "gitlab-ci": (".gitlab-ci.yml",),
+    "jenkins": ("Jenkinsfile", ".jenkins/", "ci/Jenkinsfile", ".ci/Jenkinsfile"),
+    "circleci": (".circleci/",),
+    "travis": (".travis.yml",),
+    "azure-pipelines": ("azure-pipelines.y", ".azure-pipelines"),
+    "bitbucket-pipelines": ("bitbucket-pipelines.yml",),
+    "buildkite": (".buildkite/",),
+    "drone": (".drone.",),
+    "woodpecker": (".woodpecker",),
+    "gitea-actions": (".gitea/workflows/",),
+    "forgejo-actions": (".forgejo/workflows/",),
+    "appveyor": ("appveyor.yml", ".appveyor.yml"),
+    "cirrus": (".cirrus.",),
+    "teamcity": (".teamcity/",),
+    "semaphore": (".semaphore/",),
+    "cloud-build": ("cloudbuild.y",),
+    "codebuild": ("buildspec.y",),
+    "sourcehut": (".builds/", ".build.yml"),
+}
+_MOST_FILES_READ = 40
+
+
+def find_ci(files: RepositoryFiles) -> list[str]:
+    return [name for name, starts in _SERVICES.items() if files.starting(*starts)]
+
+
+def ci_text(files: RepositoryFiles) -> str:
+    """The settings as plain text, to look for the name of a tool."""
+    paths = files.starting(*(start for starts in _SERVICES.values() for start in starts))
+    return "\n".join(files.text(path, 100_000) for path in paths[:_MOST_FILES_READ])

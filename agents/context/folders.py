@@ -1,0 +1,40 @@
+"""Which folders hold a repository's own projects."""
+
+import fnmatch
+import posixpath
+import re
+from collections.abc import Iterable
+
+from agents.context.files import RepositoryFiles
+
+_ASIDE = re.compile(
+    r"""(^|/)(
+        [._][^/]* | [^/]*\{\{[^/]*
+      | ([^/]*[-_])?(examples?|samples?|demos?|fixtures?|templates?|playgrounds?)
+      | vendor(ed)? | third[-_]?party | external | deps | bower_components | site-packages
+      | tests? | specs? | e2e | test[-_]?(data|cases|projects) | fuzz | bench(es|marks?)?
+      | docs? | website | dist | target
+    )/""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_MOST_MEMBERS = 500
+
+
+def is_aside(path: str) -> bool:
+    """Whether the file lies among examples, fixtures, documentation or other people's code."""
+    return bool(_ASIDE.search(path))
+
+
+def matches(directory: str, globs: Iterable[str]) -> bool:
+    """By a workspace's list of members, in which `!` takes folders out again."""
+    verdict = False
+    for glob in globs:
+        if fnmatch.fnmatchcase(directory, posixpath.normpath(glob.removeprefix("!"))):
+            verdict = not glob.startswith("!")
+    return verdict
+
+
+def workspace_members(files: RepositoryFiles, manifest: str, globs: list[str]) -> list[str]:
+    paths = [path for path in files.named(manifest) if not is_aside(path)] if globs else []
+    folders = filter(None, map(posixpath.dirname, paths))
+    return [folder for folder in folders if matches(folder, globs)][:_MOST_MEMBERS]

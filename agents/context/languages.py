@@ -1,0 +1,35 @@
+"""The languages that a repository is written in."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+_BY_ENDING = {
+    "py": "python",
+    **dict.fromkeys(("js", "jsx", "mjs", "cjs"), "javascript"),
+    **dict.fromkeys(("ts", "tsx", "mts", "cts"), "typescript"),
+    "go": "go",
+    "rs": "rust",
+    "java": "java",
+    "kt": "kotlin",
+    "scala": "scala",
+    "rb": "ruby",
+    "php": "php",
+    "c": "c",
+    **dict.fromkeys(("cc", "cpp", "cxx"), "c++"),
+    "cs": "c#",
+    "swift": "swift",
+    "dart": "dart",
+    "ex": "elixir",
+}
+_BORROWED = ("vendor/", "vendored/", "third_party/", "third-party/", "testdata/", "fixtures/")
+
+
+def count_languages(paths: Iterable[str]) -> Counter[str]:
+    """Files by language, without those that the project only carries."""
+    sizes: Counter[str] = Counter()
+    folders = Counter((path[: path.rfind("/") + 1], path[path.rfind(".") :]) for path in paths)
+    for (folder, ending), count in folders.items():
+        language = _BY_ENDING.get(ending[1:])
+        if language and not any(f"/{name}" in f"/{folder}" for name in _BORROWED):
+            sizes[language] += count
+    return sizes
