@@ -8,6 +8,9 @@ from django.db import transaction
 
 from agents.models import Installation, Repository
 from agents.queries.access import require_admin
+from agents.queries.configuration import forbids_plain_processes
+from agents.refusals import Refusal
+from agents.sandbox.exposure import REMOTE_FIX
 
 
 def set_models(user: User, model: str, by_role: Mapping[str, str]) -> None:
@@ -33,6 +36,11 @@ def set_default_repository(user: User, repository: Repository) -> None:
 def allow_local_sandbox(user: User, *, allowed: bool) -> None:
     """Consent to commands running as plain processes where no sandbox works."""
     with _changing(user) as installation:
+        if allowed and forbids_plain_processes():
+            raise Refusal(
+                "Plain processes are refused while Daedalus listens beyond loopback: "
+                f"install bubblewrap, {REMOTE_FIX}"
+            )
         installation.local_sandbox_allowed_by = user if allowed else None
 
 

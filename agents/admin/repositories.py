@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import Any
 
 from django import forms
@@ -13,6 +14,7 @@ from agents.models import Membership, Repository, Role
 from agents.queries.access import repositories_for, role_in
 from agents.refusals import Refusal
 from agents.rules.config import MODEL_ROLES, PURPOSES
+from agents.rules.variables import check_image, parse_mirrors, parse_variables
 from agents.web.refused import person
 
 
@@ -29,6 +31,22 @@ class RepositoryForm(forms.ModelForm):
             return str(checked_path(path))
         except Refusal as refusal:
             raise forms.ValidationError(str(refusal)) from refusal
+
+    def clean_sandbox_image(self) -> str:
+        return self._readable("sandbox_image", check_image)
+
+    def clean_package_mirrors(self) -> str:
+        return self._readable("package_mirrors", parse_mirrors)
+
+    def clean_sandbox_variables(self) -> str:
+        return self._readable("sandbox_variables", parse_variables)
+
+    def _readable(self, field: str, read: Callable[[str], object]) -> str:
+        try:
+            read(self.cleaned_data[field])
+        except Refusal as refusal:
+            raise forms.ValidationError(str(refusal)) from refusal
+        return self.cleaned_data[field]
 
 
 class MembershipInline(admin.TabularInline):
@@ -54,6 +72,7 @@ class RepositoryAdmin(ReadOnly, admin.ModelAdmin):
         (None, {"fields": ["name", "path", "push", "model"]}),
         ("Approvals", {"fields": ["approve_plans", "approve_setup", "accept_memories"]}),
         ("Commands", {"fields": [f"{purpose}_command" for purpose in PURPOSES]}),
+        ("Sandbox", {"fields": ["sandbox_image", "package_mirrors", "sandbox_variables"]}),
         (
             "A model for each role",
             {"classes": ["collapse"], "fields": [f"{role}_model" for role in MODEL_ROLES]},

@@ -1,45 +1,77 @@
 """Gives a task the sandbox that the installation and its repository ask for."""
 
+import logging
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from dataclasses import asdict, replace
+from functools import cached_property, partial
 from pathlib import Path
 
 from django.conf import settings
+from django.db import OperationalError
 
 from agents.harness.run import Run
-from agents.models import Repository
-from agents.queries.configuration import sandbox_backend
-from agents.sandbox import CommandResult, Dependencies, Sandbox, install_dependencies, open_sandbox
+from agents.models import Event, Repository, Step
+from agents.queries.configuration import choose_sandbox, container_slots, sandbox_profile
+from agents.rules.config import PURPOSES
+from agents.sandbox import (
+    CommandResult,
+    Dependencies,
+    Profile,
+    Sandbox,
+    SandboxFault,
+    install_dependencies,
+    open_sandbox,
+)
+from agents.sandbox.availability import Choice
+from agents.sandbox.containers import is_mid_command, vacate
+from agents.sandbox.engine import require_image
+from agents.sandbox.images import docker_problem, image_for, programs_called
+
+logger = logging.getLogger(__name__)
 
 _WHERE_COMMANDS_RUN = {
+    "docker": "Commands run in a Docker container of {image}, with no network and no secrets.",
     "bubblewrap": "Commands run in a bubblewrap sandbox, with no network and no secrets.",
     "local": "Commands run as plain processes, with no sandbox.",
 }
 
 
 class Sandboxes:
+    """One for each step."""
+
     def __init__(self, run: Run, git_objects: Path) -> None:
         self._run = run
         self._git_objects = git_objects
+        self._slot = container_slots() / str(run.task.pk)
+        run.resources.callback(self._release)
+        if is_mid_command(self._slot):
+            # The last worker was lost in a command, which must end before files are restored.
+            run.lease.require_held()
+            vacate(self._slot)
 
-    @cached_property
+    @property
     def backend(self) -> str:
-        return sandbox_backend()
+        return self._choice.backend
 
     @property
     def description(self) -> str:
-        return _WHERE_COMMANDS_RUN[self.backend]
+        where = _WHERE_COMMANDS_RUN[self.backend].format(image=self._profile.image)
+        reason = self._choice.why_not_docker
+        return f"{where}\nDocker is not used. {reason}" if reason else where
 
-    @property
+    @cached_property
     def fingerprint(self) -> str:
         """Differs wherever an installation or a test run could come out differently."""
-        return self.backend
+        profile = self._profile
+        image = require_image(profile.image)["Id"] if self.backend == "docker" else ""
+        settled = (sorted(profile.variables.items()), sorted(profile.mirrors.items()))
+        return repr((self.backend, image, profile.limits, settled))
 
     def open(
         self, workspace: Path, dependencies: Dependencies | None, read_only: Sequence[Path] = ()
     ) -> Sandbox:
         return open_sandbox(
-            self.backend,
+            self._held_profile(),
             workspace=workspace,
             hidden=self._hidden,
             read_only=[self._git_objects, *read_only],
@@ -50,7 +82,7 @@ class Sandboxes:
         self, command: str, key: str, export: Callable[[Path], None]
     ) -> tuple[Dependencies | None, CommandResult | None]:
         return install_dependencies(
-            self.backend,
+            self._held_profile(),
             command=command,
             cache=self._run.task.repository.dependencies_directory,
             key=key,
@@ -61,8 +93,67 @@ class Sandboxes:
             cancelled=self._run.cancelled,
         )
 
+    def _held_profile(self) -> Profile:
+        """A worker that has been overtaken must not take its successor's container."""
+        if self.backend == "docker":
+            self._run.lease.require_held()
+        return replace(self._profile, backend=self.backend)
+
+    @cached_property
+    def _profile(self) -> Profile:
+        """As it would be for Docker."""
+        context = self._run.task.context
+        image = image_for(context.get("languages", []), context.get("package_managers", []))
+        return sandbox_profile(self._run.task.repository, image, self._slot)
+
+    @cached_property
+    def _choice(self) -> Choice:
+        """A task keeps its sandbox unless SANDBOX names another. Consent can be withdrawn."""
+        run = self._run
+        kept = Choice(**run.task.context["sandbox"]) if "sandbox" in run.task.context else None
+        if kept and kept.backend != "local" and settings.SANDBOX in ("auto", kept.backend):
+            return kept
+        # A task that began without Docker does not try it again at every step.
+        known = kept.why_not_docker if kept and settings.SANDBOX == "auto" else ""
+        choice = choose_sandbox(lambda: known or self._docker_problem())
+        if choice != kept:
+            run.task.context["sandbox"] = asdict(choice)
+            with run.lease.write() as task:
+                if task.context:  # Or the step that loads it stores it whole.
+                    task.context["sandbox"] = asdict(choice)
+        if kept and kept.backend != choice.backend:
+            run.warn(f"The sandbox is now {choice.backend}, and no longer {kept.backend}.")
+        return choice
+
+    def _docker_problem(self) -> str | None:
+        run, profile = self._run, self._profile
+        detected = {name: run.task.context.get(f"{name}_command") or "" for name in PURPOSES}
+        return docker_problem(
+            profile,
+            programs_called((detected | run.config.commands).values()),
+            cancelled=run.cancelled,
+            on_pull=partial(run.log, Event.Kind.INFO, f"Pulling the image {profile.image}"),
+        )
+
     @cached_property
     def _hidden(self) -> list[Path]:
         checkouts = map(Path, Repository.objects.values_list("path", flat=True))
         own = (settings.DAEDALUS_HOME, settings.DAEDALUS_WORKSPACE_DIR, Path(".env").resolve())
         return [*own, *checkouts]
+
+    def _release(self) -> None:
+        if self._slot.is_dir():
+            try:
+                release_container(self._slot)
+            except (SandboxFault, OperationalError) as error:
+                logger.warning("Task %s leaves its container for later: %s", self._slot.name, error)
+
+
+def release_container(slot: Path) -> None:
+    """Unless its task has a step to run: waiting for a person holds no container."""
+    vacate(slot, partial(has_work, slot))
+
+
+def has_work(slot: Path) -> bool:
+    steps = Step.objects.filter(state__in=Step.UNFINISHED)
+    return slot.name.isdecimal() and steps.filter(task_id=int(slot.name)).exists()

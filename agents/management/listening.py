@@ -1,13 +1,18 @@
 """The address that the web process listens on."""
 
 import errno
+import ipaddress
 import socket
 from argparse import ArgumentParser, ArgumentTypeError
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 
 from django.conf import settings
 
 from agents.faults import Fault
+from agents.queries.configuration import runs_unsandboxed
+from agents.sandbox.exposure import REMOTE_FIX, exposed
 
 _EVERYWHERE = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
@@ -22,7 +27,28 @@ class Address:
         host = _EVERYWHERE.get(self.host, self.host)
         return f"http://{f'[{host}]' if ':' in host else host}:{self.port}"
 
-    def require_free(self) -> None:
+    @property
+    def is_loopback(self) -> bool:
+        try:
+            found = socket.getaddrinfo(self.host, self.port)
+        except OSError:
+            return False
+        return all(ipaddress.ip_address(address[0]).is_loopback for *_, address in found)
+
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        """Raises Fault unless Daedalus may listen here. Tells its other processes that it does."""
+        is_remote = not self.is_loopback
+        with exposed(settings.DAEDALUS_HOME) if is_remote else nullcontext():
+            if is_remote and not settings.ALLOW_UNSANDBOXED_REMOTE and runs_unsandboxed():
+                raise Fault(
+                    f"Commands run with no sandbox, so whoever signs in at {self.host} could take "
+                    f"over this machine: use a sandbox, {REMOTE_FIX}"
+                )
+            self._require_free()
+            yield
+
+    def _require_free(self) -> None:
         family = socket.AF_INET6 if ":" in self.host else socket.AF_INET
         try:
             socket.create_server((self.host, self.port), family=family).close()

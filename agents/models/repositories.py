@@ -5,6 +5,7 @@ from django.conf import settings
 from django.db import models
 
 from agents.models.model_choices import ModelChoices
+from agents.rules.variables import ECOSYSTEMS
 
 NO_COMMAND = "none"
 _COMMAND_HELP = f'Empty uses the detected command. "{NO_COMMAND}" runs nothing.'
@@ -31,6 +32,22 @@ class Repository(ModelChoices):
     test_command = models.TextField(blank=True, help_text=_COMMAND_HELP)
     lint_command = models.TextField(blank=True, help_text=_COMMAND_HELP)
     build_command = models.TextField(blank=True, help_text=_COMMAND_HELP)
+    sandbox_image = models.CharField(
+        "Docker image",
+        max_length=300,
+        blank=True,
+        help_text="Empty follows the detected stack. It needs sh, git and the repository's tools.",
+    )
+    package_mirrors = models.TextField(
+        blank=True,
+        help_text="One on each line, such as pip=https://mirror.example/simple. "
+        f"For {', '.join(ECOSYSTEMS)}.",
+    )
+    sandbox_variables = models.TextField(
+        "variables",
+        blank=True,
+        help_text="One NAME=value on each line, for every command. Agents see them: no secrets.",
+    )
     is_sample = models.BooleanField(default=False, editable=False)
 
     class Meta:

@@ -1,6 +1,7 @@
 """What is configured, from the repository, the settings page and the environment together."""
 
-from collections.abc import Mapping
+import hashlib
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from django.conf import settings
@@ -8,8 +9,13 @@ from django.conf import settings
 from agents.faults import Fault
 from agents.models import Installation, Repository, Task
 from agents.models.repositories import NO_COMMAND
+from agents.refusals import Refusal
 from agents.rules.config import DEFAULT_MODEL, MODEL_ROLES, PURPOSES, TaskConfig
-from agents.sandbox.availability import choose_backend
+from agents.rules.variables import parse_mirrors, parse_variables
+from agents.sandbox.availability import Choice, choose_backend
+from agents.sandbox.engine import engine_problem
+from agents.sandbox.exposure import REMOTE_FIX, is_exposed
+from agents.sandbox.profile import Limits, Profile
 
 
 def current_environment() -> dict[str, str]:
@@ -57,17 +63,53 @@ def resolve_config(task: Task) -> TaskConfig:
     )
 
 
-def sandbox_backend() -> str:
-    """The backend that commands run in. Raises Fault, with the fix, if there is none."""
-    allowed = Installation.load().local_sandbox_allowed_by_id is not None
-    return choose_backend(settings.SANDBOX, local_allowed=allowed)
+def choose_sandbox(docker_problem: Callable[[], str | None] = engine_problem) -> Choice:
+    """Where commands run. Raises Fault, with the fix, if they cannot."""
+    choice = _first_that_works(docker_problem)
+    if choice.backend == "local" and forbids_plain_processes():
+        raise Fault(
+            "Commands would run with no sandbox while Daedalus listens beyond loopback: "
+            f"install bubblewrap, {REMOTE_FIX}"
+        )
+    return choice
+
+
+def forbids_plain_processes() -> bool:
+    return not settings.ALLOW_UNSANDBOXED_REMOTE and is_exposed(settings.DAEDALUS_HOME)
 
 
 def runs_unsandboxed() -> bool:
+    """Also where an engine answers: a task whose image is missing would fall back."""
     # Every page asks, and trying bubblewrap starts a process.
     if settings.SANDBOX != "local" and Installation.load().local_sandbox_allowed_by_id is None:
         return False
     try:
-        return sandbox_backend() == "local"
+        return _first_that_works(lambda: "Docker is not asked.").backend == "local"
     except Fault:
         return False
+
+
+def sandbox_limits() -> Limits:
+    return Limits(settings.SANDBOX_MEMORY_MB, settings.SANDBOX_CPUS, settings.SANDBOX_PROCESSES)
+
+
+def sandbox_profile(repository: Repository, stack_image: str, slot: Path) -> Profile:
+    """For Docker. The other backends use all of it but the image and the slot."""
+    try:
+        variables = parse_variables(repository.sandbox_variables)
+        mirrors = parse_mirrors(repository.package_mirrors)
+    except Refusal as refusal:
+        raise Fault(f"Mend the sandbox on the repository's admin page. {refusal}") from refusal
+    image = repository.sandbox_image or settings.SANDBOX_IMAGE or stack_image
+    return Profile("docker", sandbox_limits(), variables, mirrors, image, slot)
+
+
+def container_slots() -> Path:
+    """Named for the installation, since several may share a workspace folder and an engine."""
+    name = hashlib.sha256(bytes(settings.DAEDALUS_HOME)).hexdigest()[:12]
+    return settings.DAEDALUS_WORKSPACE_DIR / "containers" / name
+
+
+def _first_that_works(docker_problem: Callable[[], str | None]) -> Choice:
+    allowed = Installation.load().local_sandbox_allowed_by_id is not None
+    return choose_backend(settings.SANDBOX, local_allowed=allowed, docker_problem=docker_problem)

@@ -9,9 +9,9 @@ from agents.faults import Fault
 from agents.models import Installation
 from agents.queries.access import repositories_for
 from agents.queries.configuration import (
+    choose_sandbox,
     current_environment,
     role_models,
-    sandbox_backend,
     target_path,
 )
 from agents.rules import providers
@@ -40,7 +40,7 @@ class Provider:
 @dataclass(frozen=True)
 class SandboxState:
     backend: str  # Empty if commands cannot run at all.
-    problem: str  # Why not, or why bubblewrap is not the backend.
+    problem: str  # Why not, or why it is not a better one.
     allowed_by: User | None  # Who consented to plain processes.
 
 
@@ -81,12 +81,13 @@ def providers_of_single_roles() -> list[Provider]:
 def sandbox_state() -> SandboxState:
     allowed_by = Installation.load().local_sandbox_allowed_by
     try:
-        backend, problem = sandbox_backend(), ""
+        choice = choose_sandbox()
     except Fault as fault:
-        backend, problem = "", str(fault)
-    if backend != "bubblewrap" and settings.SANDBOX == "auto":
-        problem = bubblewrap_problem() or ""
-    return SandboxState(backend, problem, allowed_by)
+        return SandboxState("", str(fault), allowed_by)
+    problem = ""
+    if choice.backend == "local" and choice.why_not_docker:
+        problem = f"{choice.why_not_docker} {bubblewrap_problem() or ''}"
+    return SandboxState(choice.backend, problem, allowed_by)
 
 
 def what_is_lacking(user: User) -> str:
@@ -100,7 +101,7 @@ def what_is_lacking(user: User) -> str:
     if not target_path(environment) and not repositories.exists():
         return "No repository is named yet: add one on the settings page."
     try:
-        sandbox_backend()
+        choose_sandbox()
     except Fault as fault:
         return str(fault)
     return ""

@@ -3,11 +3,14 @@
 from agents.sandbox.availability import SandboxFault, choose_backend
 from agents.sandbox.dependencies import Dependencies, load_dependencies
 from agents.sandbox.installation import install_dependencies
+from agents.sandbox.profile import Limits, Profile
 from agents.sandbox.sandbox import CommandResult, Sandbox, open_sandbox
 
 __all__ = [
     "CommandResult",
     "Dependencies",
+    "Limits",
+    "Profile",
     "Sandbox",
     "SandboxFault",
     "choose_backend",

@@ -3,10 +3,11 @@
 import shutil
 import subprocess
 import sys
+from collections.abc import Callable
+from dataclasses import dataclass
 
 from agents.faults import Fault
-
-ISOLATION = ("--unshare-all", "--cap-drop", "ALL", "--die-with-parent", "--new-session")
+from agents.sandbox.identity import sandbox_user, server_is_root
 
 _CONSENT = "allow plain processes on the settings page."
 
@@ -15,24 +16,55 @@ class SandboxFault(Fault):
     """The sandbox is missing or broken, which says nothing about the command."""
 
 
-def choose_backend(setting: str, *, local_allowed: bool) -> str:
+@dataclass(frozen=True)
+class Choice:
+    backend: str
+    why_not_docker: str = ""  # Given only where Docker was the first choice.
+
+
+def choose_backend(
+    setting: str, *, local_allowed: bool, docker_problem: Callable[[], str | None]
+) -> Choice:
     """The backend that the SANDBOX setting leads to. Naming `local` is itself consent."""
     if setting == "local":
-        return "local"
-    if setting == "docker":
-        raise SandboxFault(
-            "The Docker sandbox is not available in this version: set SANDBOX to auto."
-        )
-    if setting not in ("auto", "bubblewrap"):
-        raise SandboxFault(f"There is no sandbox named {setting!r}: use auto, bubblewrap or local.")
-    problem = bubblewrap_problem()
-    if problem is None:
-        return "bubblewrap"
+        return Choice("local")
     if setting == "bubblewrap":
-        raise SandboxFault(f"{problem.removesuffix('.')}, or set SANDBOX to auto and {_CONSENT}")
+        if problem := bubblewrap_problem():
+            raise SandboxFault(f"{problem.rstrip('.')}, or set SANDBOX to auto and {_CONSENT}")
+        return Choice("bubblewrap")
+    if setting not in ("auto", "docker"):
+        raise no_such_backend(setting)
+    if not (why_not_docker := docker_problem()):
+        return Choice("docker")
+    if setting == "docker":
+        raise SandboxFault(why_not_docker)
+    if not (problem := bubblewrap_problem()):
+        return Choice("bubblewrap", why_not_docker)
     if local_allowed:
-        return "local"
-    raise SandboxFault(f"{problem.removesuffix('.')}, or {_CONSENT}")
+        return Choice("local", why_not_docker)
+    raise SandboxFault(f"{why_not_docker} {problem.rstrip('.')}, or {_CONSENT}")
+
+
+def no_such_backend(name: str) -> SandboxFault:
+    return SandboxFault(f"There is no sandbox named {name!r}: use docker, bubblewrap or local.")
+
+
+def did_not_start(reason: str) -> SandboxFault:
+    return SandboxFault(f"The sandbox did not start ({one_line(reason)}): run `daedalus doctor`.")
+
+
+def one_line(complaint: str) -> str:
+    """Another program's words, fit to stand in a sentence of ours."""
+    return " ".join(complaint.split())[-300:].rstrip(".") or "no reason given"
+
+
+def isolation() -> list[str]:
+    """The options that every run of bwrap has."""
+    options = ["--unshare-all", "--cap-drop", "ALL", "--die-with-parent", "--new-session"]
+    if server_is_root():
+        user, group = sandbox_user()
+        options += ["--unshare-user", "--uid", str(user), "--gid", str(group)]
+    return options
 
 
 def bubblewrap_problem() -> str | None:
@@ -66,7 +98,7 @@ def try_bubblewrap(program: str, *options: str) -> str | None:
     mounts = ("--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev")
     try:
         trial = subprocess.run(
-            [program, *ISOLATION, *mounts, *options, "/bin/sh", "-c", ":"],
+            [program, *isolation(), *mounts, *options, "/bin/sh", "-c", ":"],
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
@@ -78,4 +110,4 @@ def try_bubblewrap(program: str, *options: str) -> str | None:
         return getattr(error, "strerror", None) or "it gave no answer"
     if trial.returncode == 0:
         return None
-    return " ".join(trial.stderr.split())[:200].rstrip(".") or f"exit code {trial.returncode}"
+    return one_line(trial.stderr or f"exit code {trial.returncode}")

@@ -1,10 +1,18 @@
 """What a backend is given, and what it must provide."""
 
-import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
+
+from agents.rules.places import WORKSPACE_IN_SANDBOX
+from agents.sandbox.toolchain import Toolchain
+from agents.sandbox.watch import Watch
+
+# Every tree appears at one path, so what set-up recorded about it holds for each later export.
+TREE = Path(WORKSPACE_IN_SANDBOX)
+SCRATCH = Path("/sandbox/private")
 
 
 @dataclass(frozen=True)
@@ -12,7 +20,6 @@ class Access:
     """What one command may reach. All paths are the host's."""
 
     tree: Path
-    scratch: Path  # Holds home/ and tmp/, and is removed after the command.
     hidden: Sequence[Path]
     tools: Sequence[Path]  # Readable, unless they lie under a hidden path.
     read_only: Sequence[Path]  # Readable, even under a hidden path.
@@ -21,19 +28,23 @@ class Access:
     network: bool
 
 
+@dataclass(frozen=True)
+class Stage:
+    """Ready for one command."""
+
+    scratch: Path  # Empty now, and emptied afterwards. The caller makes home/ and tmp/ in it.
+    # Takes the argv and the whole environment, and returns the exit code once every process of
+    # the command is dead.
+    run: Callable[[Sequence[str], Mapping[str, str], Watch], int]
+
+
 class Backend(Protocol):
     mounts_packages: bool  # If not, installed packages are linked into the tree.
+
+    def toolchain(self) -> Toolchain: ...
 
     def tree_seen_as(self, tree: Path) -> Path: ...
 
     def scratch_seen_as(self, scratch: Path) -> Path: ...
 
-    def launcher(self, access: Access) -> list[str]:
-        """The program and arguments to put before a command's own.
-
-        Its standard input is a socket. It writes a byte there once the sandbox stands, and it
-        exits only when every process of the command is dead.
-        """
-
-    def stop(self, launcher: subprocess.Popen[bytes]) -> None:
-        """Makes the launcher end the command. Its socket has just been shut down."""
+    def stage(self, access: Access) -> AbstractContextManager[Stage]: ...

@@ -5,39 +5,53 @@ import functools
 import os
 import shutil
 import signal
+import socket
 import subprocess
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import psutil
 
-from agents.rules.places import WORKSPACE_IN_SANDBOX
-from agents.sandbox.availability import (
-    ISOLATION,
-    SandboxFault,
-    bubblewrap_problem,
-    try_bubblewrap,
-)
-from agents.sandbox.backend import Access
-from agents.sandbox.dependencies import NODE_CACHES
+from agents.sandbox.availability import SandboxFault, bubblewrap_problem, isolation, try_bubblewrap
+from agents.sandbox.backend import SCRATCH, TREE, Access, Stage
+from agents.sandbox.confinement import Confinement, confinement
+from agents.sandbox.dependencies import cache_directories
+from agents.sandbox.identity import take_back, write_accounts
 from agents.sandbox.mounts import host_mounts
+from agents.sandbox.process import run_process
+from agents.sandbox.profile import Limits
+from agents.sandbox.scratch import scratch_directory
+from agents.sandbox.toolchain import Toolchain, find_toolchain
+from agents.sandbox.watch import Watch
 
-# Every tree appears at one path, so what set-up recorded about it holds for each later export.
-TREE = Path(WORKSPACE_IN_SANDBOX)
-SCRATCH = Path("/sandbox/private")
-
+# Runs on the host. If the worker dies, the socket closes and the whole group is killed:
+# --die-with-parent alone would leave a child that still awaits bwrap's go-ahead.
+_LAUNCH = """
+    exec 3<&0
+    {{ read -r _; kill -9 0; }} <&3 >/dev/null 2>&1 &
+    exec 3<&-
+    (set -e; {confine}; exec "$@")
+    code=$?
+    exec 2>/dev/null
+    kill -9 $!; wait; exit $code
+"""
 # This shell is process 1, and the kernel ends all others before it reports that one's exit. The
 # echo fails if the worker died too early for --die-with-parent to notice.
-_INIT = 'echo >&0 || exit; exec </dev/null; (exec "$@"); exit $?'
+_INIT = '{{ {confine}; }} 2>/dev/null; echo >&0 || exit; exec </dev/null; (exec "$@"); exit $?'
 
 
 class Bubblewrap:
     mounts_packages = True
 
-    def __init__(self) -> None:
+    def __init__(self, limits: Limits) -> None:
         program = shutil.which("bwrap")
         if program is None:
             raise SandboxFault(bubblewrap_problem())
         self._program = program
+        self._limits = limits
+
+    def toolchain(self) -> Toolchain:
+        return find_toolchain()
 
     def tree_seen_as(self, tree: Path) -> Path:
         return TREE
@@ -45,37 +59,66 @@ class Bubblewrap:
     def scratch_seen_as(self, scratch: Path) -> Path:
         return SCRATCH
 
-    def launcher(self, access: Access) -> list[str]:
-        options: list[str | Path] = [self._program, *ISOLATION, "--as-pid-1"]
+    @contextlib.contextmanager
+    def stage(self, access: Access) -> Iterator[Stage]:
+        def run(argv: Sequence[str], environment: Mapping[str, str], watch: Watch) -> int:
+            # The command's variables stay off the launcher, which runs on the host: there,
+            # LD_LIBRARY_PATH could load a file that an agent wrote.
+            exit_code = run_process(
+                [*self._launcher(access, scratch, environment, confined), *argv],
+                directory=Path("/"),
+                environment={},
+                stop=_stop,
+                watch=watch,
+            )
+            if confined.groups.ran_out_of_memory():
+                watch.remark(self._limits.out_of_memory)
+            return exit_code
+
+        take_back(access.tree)
+        with scratch_directory() as scratch, confinement(self._limits) as confined:
+            yield Stage(scratch, run)
+
+    def _launcher(
+        self, access: Access, scratch: Path, environment: Mapping[str, str], confined: Confinement
+    ) -> list[str]:
+        launch = _LAUNCH.format(confine="; ".join([":", *confined.outside]))
+        options: list[str | Path] = ["/bin/sh", "-c", launch, "sh", *confined.prefix]
+        options += [self._program, *isolation(), "--as-pid-1", "--clearenv"]
+        for name, value in environment.items():
+            options += ["--setenv", name, value]
         options += ["--share-net"] if access.network else []
         options += ["--hostname", "localhost", "--proc", "/proc", "--dev", "/dev"]
-        options += ["--bind", access.scratch / "tmp", "/tmp"]
+        options += ["--bind", scratch / "tmp", "/tmp"]
         options += host_mounts(access)
-        options += ["--bind", access.scratch, SCRATCH, "--bind", access.tree, TREE]
+        for place, source in write_accounts(scratch, SCRATCH / "home").items():
+            options += ["--ro-bind", source, place]
+        options += ["--bind", scratch, SCRATCH, "--bind", access.tree, TREE]
         for place, source in access.packages.items():
             options += self._package_mounts(source, TREE / place)
-        options += ["--remount-ro", "/", "--chdir", TREE, "/bin/sh", "-c", _INIT, "sh"]
+        init = _INIT.format(confine="; ".join([":", *confined.inside]))
+        options += ["--remount-ro", "/", "--chdir", TREE, "/bin/sh", "-c", init, "sh"]
         return [str(option) for option in options]
-
-    def stop(self, launcher: subprocess.Popen[bytes]) -> None:
-        # Killing process 1, not bwrap, makes bwrap wait until the namespace is empty.
-        with contextlib.suppress(psutil.NoSuchProcess, ProcessLookupError):
-            inner = psutil.Process(launcher.pid).children()
-            for process in inner:
-                process.kill()
-            if not inner:
-                # The group: a child forked just now would wait for ever for bwrap's go-ahead.
-                os.killpg(launcher.pid, signal.SIGKILL)
 
     def _package_mounts(self, source: Path, place: Path) -> list[str | Path]:
         """Tools may write among the packages, but never to the cache that tasks share."""
         if _can_overlay(self._program, source):
             return ["--overlay-src", source, "--tmp-overlay", place]
         options: list[str | Path] = ["--ro-bind", source, place]
-        for name in NODE_CACHES:
-            if (source / name).is_dir() and not (source / name).is_symlink():
-                options += ["--tmpfs", place / name]
+        for name in cache_directories(source):
+            options += ["--tmpfs", place / name]
         return options
+
+
+def _stop(launcher: subprocess.Popen[bytes], control: socket.socket) -> None:
+    # Killing process 1, not bwrap, makes bwrap wait until the namespace is empty.
+    with contextlib.suppress(psutil.NoSuchProcess):
+        for child in psutil.Process(launcher.pid).children():
+            for init in child.children():
+                init.kill()
+                return
+    with contextlib.suppress(ProcessLookupError):
+        os.killpg(launcher.pid, signal.SIGKILL)
 
 
 @functools.lru_cache(maxsize=256)

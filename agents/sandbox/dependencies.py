@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from agents.disk import replace_text
+from agents.disk import is_directory, replace_text
 from agents.sandbox.availability import SandboxFault
 from agents.sandbox.virtualenv import is_virtualenv
 
@@ -49,6 +49,10 @@ class Dependencies:
                 ours.is_symlink() and theirs.is_symlink() and ours.readlink() == theirs.readlink()
             )
         return ours.is_file() and filecmp.cmp(ours, theirs, shallow=False)
+
+
+def cache_directories(packages: Path) -> list[str]:
+    return [name for name in NODE_CACHES if is_directory(packages / name)]
 
 
 def cache_entry(cache: Path, key: str) -> Path:

@@ -6,13 +6,13 @@ import fcntl
 import os
 import re
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from agents.disk import is_directory, remove_tree
 from agents.faults import Cancelled
 from agents.sandbox import ecosystems
-from agents.sandbox.availability import SandboxFault
+from agents.sandbox.availability import SandboxFault, one_line
 from agents.sandbox.dependencies import (
     NODE_CACHES,
     Dependencies,
@@ -22,6 +22,7 @@ from agents.sandbox.dependencies import (
 )
 from agents.sandbox.environment import python_variables
 from agents.sandbox.package_indexes import find_package_indexes
+from agents.sandbox.profile import Profile
 from agents.sandbox.sandbox import CommandResult, Sandbox, SetupGrant, never, open_sandbox
 from agents.sandbox.toolchain import fallback_python
 from agents.sandbox.virtualenv import is_virtualenv
@@ -39,7 +40,7 @@ _OWN_STEP_SECONDS = 300
 
 
 def install_dependencies(
-    backend: str,
+    profile: Profile | str,
     *,
     command: str,
     cache: Path,
@@ -58,7 +59,7 @@ def install_dependencies(
     with _locked(root, cancelled):
         if cached := load_dependencies(cache, key):
             return cached, None
-        sandbox = open_sandbox(backend, workspace=root / "tree", hidden=hidden, read_only=read_only)
+        sandbox = open_sandbox(profile, workspace=root / "tree", hidden=hidden, read_only=read_only)
         entry = Dependencies(root, [], str(sandbox.backend.tree_seen_as(root / "tree")))
         try:
             remove_tree(root)  # What a killed set-up left.
@@ -68,10 +69,10 @@ def install_dependencies(
             committed = _list_tree(entry.tree)
 
             needs_python = _needs_python(command, committed)
-            sandbox = dataclasses.replace(sandbox, setup=_grant(entry, needs_python))
+            grant = _grant(entry, sandbox.profile.mirrors, needs_python)
+            sandbox = dataclasses.replace(sandbox, setup=grant)
             if needs_python:
-                create = ["/bin/sh", "-c", _CREATE_VIRTUALENV, "sh", str(fallback_python())]
-                _own_step(sandbox, create, "create a virtual environment", cancelled)
+                _create_virtualenv(sandbox, entry, command, cancelled)
             result = sandbox.run(command, timeout=timeout, cancelled=cancelled, on_output=on_output)
             if result.exit_code != 0:
                 return None, result
@@ -120,8 +121,8 @@ def _needs_python(command: str, committed: set[str]) -> bool:
     )
 
 
-def _grant(entry: Dependencies, needs_python: bool) -> SetupGrant:
-    indexes = find_package_indexes()
+def _grant(entry: Dependencies, mirrors: Mapping[str, str], needs_python: bool) -> SetupGrant:
+    indexes = find_package_indexes(mirrors)
     variables = indexes.variables | {
         "NPM_CONFIG_PREFIX": str(entry.tools),
         "UV_PYTHON_INSTALL_DIR": str(entry.tools / "interpreters"),
@@ -130,7 +131,7 @@ def _grant(entry: Dependencies, needs_python: bool) -> SetupGrant:
         "UV_LINK_MODE": "copy",
         "UV_COMPILE_BYTECODE": "1",  # Later runs cannot write it.
     }
-    variables |= ecosystems.setup_variables(entry.tools, {})
+    variables |= ecosystems.setup_variables(entry.tools, mirrors)
     if needs_python:
         variables |= python_variables(entry.virtualenv)
     else:
@@ -140,15 +141,28 @@ def _grant(entry: Dependencies, needs_python: bool) -> SetupGrant:
     return SetupGrant(entry.tools, search_path, variables, indexes.files)
 
 
+def _create_virtualenv(
+    sandbox: Sandbox, entry: Dependencies, command: str, cancelled: Callable[[], bool]
+) -> None:
+    create = ["/bin/sh", "-c", _CREATE_VIRTUALENV, "sh", str(fallback_python())]
+    try:
+        _own_step(sandbox, create, "create a virtual environment", cancelled)
+    except SandboxFault:
+        # One script in a Node or Go repository must not require an image with Python.
+        if sandbox.toolchain.on_host or _PYTHON_TOOL.search(command):
+            raise
+        remove_tree(entry.virtualenv)
+
+
 def _own_step(
     sandbox: Sandbox, argv: list[str], purpose: str, cancelled: Callable[[], bool]
 ) -> None:
     result = sandbox.run(argv, timeout=_OWN_STEP_SECONDS, cancelled=cancelled)
     if result.exit_code != 0:
-        reason = " ".join(result.output.split())[-300:]
+        place = "first on the server's PATH" if sandbox.toolchain.on_host else "in the image"
         raise SandboxFault(
-            f"Set-up could not {purpose} ({reason}): "
-            "put a Python 3 that has the venv module first on the server's PATH."
+            f"Set-up could not {purpose} ({one_line(result.output)}): "
+            f"put a Python 3 that has the venv module {place}."
         )
 
 

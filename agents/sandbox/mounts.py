@@ -1,16 +1,18 @@
 """The part of the host's file system that bubblewrap shows."""
 
+import functools
 import os
 from collections.abc import Iterable
 from pathlib import Path
 
 from agents.sandbox.backend import Access
+from agents.sandbox.toolchain import this_minute
 
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store")
 # Named one by one, because a server that runs as root could read every secret in /etc.
 _ETC = """
-    alternatives ca-certificates crypto-policies debian_version fonts group hosts java java-*
-    ld.so.cache ld.so.conf ld.so.conf.d localtime mime.types nsswitch.conf os-release passwd perl
+    alternatives ca-certificates crypto-policies debian_version fonts hosts java java-*
+    ld.so.cache ld.so.conf ld.so.conf.d localtime mime.types nsswitch.conf os-release perl
     pki/ca-trust pki/tls/cert.pem pki/tls/certs pki/tls/openssl.cnf protocols python3* services
     ssl/cert.pem ssl/certs ssl/openssl.cnf terminfo timezone
 """
@@ -21,13 +23,10 @@ _MOST_LINKS = 40
 
 def host_mounts(access: Access) -> list[str]:
     """Mount options in which the innermost rule for a path decides."""
-    hidden = {Path(os.path.realpath(path)) for path in access.hidden}
-    links: dict[str, str] = {}
-    rules = {
-        path: "--ro-bind"
-        for path in _resolve([*_system_paths(access.network), *access.tools], links)
-        if not any(path.is_relative_to(secret) for secret in hidden)
-    }
+    hidden = frozenset(Path(os.path.realpath(path)) for path in access.hidden)
+    tools, tool_links = _tools(tuple(access.tools), hidden, access.network, this_minute())
+    links = dict(tool_links)
+    rules = dict.fromkeys(filter(os.path.exists, tools), "--ro-bind")
     private = _resolve([Path.home(), *_CONFIGURATION_UNDER_SYSTEM], {})
     rules |= dict.fromkeys([*hidden, *private], "hide")
     rules |= dict.fromkeys(_resolve(access.read_only, links), "--ro-bind")
@@ -48,6 +47,15 @@ def host_mounts(access: Access) -> list[str]:
         if _inherited_rule(link, by_name) == "hide" and not link.startswith(("/proc/", "/dev/")):
             options += ["--symlink", target, link]
     return options
+
+
+@functools.lru_cache(maxsize=8)
+def _tools(
+    tools: tuple[Path, ...], hidden: frozenset[Path], network: bool, minute: int
+) -> tuple[list[Path], dict[str, str]]:
+    links: dict[str, str] = {}
+    found = _resolve([*_system_paths(network), *tools], links)
+    return [path for path in found if not any(map(path.is_relative_to, hidden))], links
 
 
 def _system_paths(network: bool) -> list[str | Path]:

@@ -23,7 +23,8 @@ class BoundedOutput:
         text = self._held + self._decoder.decode(chunk, final=not chunk).replace("\0", "\ufffd")
         unfinished = _UNFINISHED_COLOUR.search(text[-50:]) if chunk else None
         self._held = unfinished[0] if unfinished else ""
-        text = _COLOUR.sub("", text.removesuffix(self._held))
+        if "\x1b" in text:  # Far quicker than the pattern, which tells in a flood.
+            text = _COLOUR.sub("", text.removesuffix(self._held))
         room = HEAD - len(self._head)
         self._head += text[:room]
         self._tail = (self._tail + text[room:])[-TAIL:]

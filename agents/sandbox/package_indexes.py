@@ -4,9 +4,10 @@ import configparser
 import os
 import re
 import tomllib
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import unquote
+from urllib.parse import unquote, urlsplit
 
 _PIP_KEYS = (
     *("index-url", "extra-index-url", "find-links", "no-index", "trusted-host", "constraint"),
@@ -22,6 +23,17 @@ _VARIABLES = (
     *("NODE_EXTRA_CA_CERTS", "COREPACK_NPM_REGISTRY", "YARN_REGISTRY", "YARN_NPM_REGISTRY_SERVER"),
     *("UV_DEFAULT_INDEX", "UV_INDEX", "UV_FIND_LINKS", "UV_INSECURE_HOST", "UV_HTTP_TIMEOUT"),
 )
+_MIRRORED = {
+    "pip": ("PIP_INDEX_URL", "UV_DEFAULT_INDEX", "POETRY_PYPI_MIRROR_URL"),
+    "npm": (
+        *("NPM_CONFIG_REGISTRY", "PNPM_CONFIG_REGISTRY", "COREPACK_NPM_REGISTRY"),
+        *("YARN_REGISTRY", "YARN_NPM_REGISTRY_SERVER"),
+    ),
+}
+# The operator's settings that would be asked before a mirror, or instead of it.
+_OUTRANKING = {
+    "pip": ("PIP_NO_INDEX", "PIP_EXTRA_INDEX_URL", "UV_INDEX", "UV_INDEX_URL", "UV_EXTRA_INDEX_URL")
+}
 # A user name, a password, a query, or a reference to a variable that may hold any of them.
 _CREDENTIAL = re.compile(r"[@?]|\$\{")
 
@@ -32,11 +44,20 @@ class PackageIndexes:
     files: list[Path]  # Certificates and local indexes that the variables name.
 
 
-def find_package_indexes() -> PackageIndexes:
+def find_package_indexes(mirrors: Mapping[str, str] | None = None) -> PackageIndexes:
+    """A repository's `mirrors` take the place of the operator's indexes."""
     settings = {name: os.environ[name] for name in _VARIABLES if name in os.environ}
     settings |= _as_variables("PIP_", _PIP_KEYS, _pip_settings())
     settings |= _as_variables("NPM_CONFIG_", _NPM_KEYS, _npm_settings())
     settings |= _as_variables("UV_", _UV_KEYS, _uv_settings())
+    for ecosystem, url in (mirrors or {}).items():
+        settings |= dict.fromkeys(_MIRRORED.get(ecosystem, ()), url)
+        settings |= dict.fromkeys(_OUTRANKING.get(ecosystem, ()), "")
+    # Both tools ignore an index without TLS, unless it is named a second time.
+    if (pip := urlsplit((mirrors or {}).get("pip", ""))).scheme == "http":
+        settings["PIP_TRUSTED_HOST"] = f"{settings.get('PIP_TRUSTED_HOST', '')} {pip.netloc}"
+    if (npm := urlsplit((mirrors or {}).get("npm", ""))).scheme == "http":
+        settings["YARN_UNSAFE_HTTP_WHITELIST"] = npm.hostname or ""
 
     variables = {}
     for name, value in settings.items():

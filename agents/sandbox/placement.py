@@ -20,11 +20,15 @@ def place_dependencies(
     origin = os.fsencode(f"{dependencies.root}\n{seen_as}\n")
     for name in dependencies.paths:
         source, place = dependencies.tree / name, tree / name
-        if not _make_parents(tree, Path(name)) or not _clear(place, origin):
+        if not _make_parents(tree, Path(name)):
             continue
         is_node_modules = source.name == "node_modules" and is_directory(source)
-        if is_node_modules and can_mount:
-            place.mkdir()
+        is_mounted = is_node_modules and can_mount
+        # An old mount point stays: removing it would undo the mount in a running container.
+        if not (is_mounted and _is_empty(place)) and not _clear(place, origin):
+            continue
+        if is_mounted:
+            place.mkdir(exist_ok=True)
             mounts[name] = source
         elif is_node_modules or is_virtualenv(source):
             place.mkdir()
@@ -57,9 +61,13 @@ def _clear(place: Path, origin: bytes) -> bool:
             with open(place / _ORIGIN, "rb") as file:
                 if file.read(len(origin) + 1) != origin:
                     remove_tree(place)
-        elif os.access(place, os.R_OK) and not os.listdir(place):
+        elif _is_empty(place):
             place.rmdir()
     return not os.path.lexists(place)
+
+
+def _is_empty(place: Path) -> bool:
+    return is_directory(place) and os.access(place, os.R_OK) and not os.listdir(place)
 
 
 def _copy(source: Path, place: Path, *, link: bool) -> None:

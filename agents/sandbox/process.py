@@ -1,32 +1,17 @@
-"""Starts a launcher and watches its output, its time limit and the caller's wish to stop."""
+"""Runs a command through a launcher on this machine."""
 
 import contextlib
-import errno
 import os
-import selectors
+import select
 import socket
 import subprocess
-import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
-from agents.faults import Cancelled
-from agents.sandbox.availability import SandboxFault
-from agents.sandbox.output import BoundedOutput
+from agents.sandbox.availability import did_not_start
+from agents.sandbox.watch import CHUNK, POLL_SECONDS, Watch
 
-TIMED_OUT = 124  # As timeout(1) reports it.
-CANNOT_EXECUTE = 126
-_POLL_SECONDS = 0.05
 _STOP_SECONDS = 10
-_CHUNK = 65_536
-
-
-@dataclass(frozen=True)
-class Outcome:
-    exit_code: int
-    output: str
-    timed_out: bool
 
 
 def run_process(
@@ -34,17 +19,14 @@ def run_process(
     *,
     directory: Path,
     environment: Mapping[str, str],
-    stop: Callable[[subprocess.Popen[bytes]], None],
-    timeout: float,
-    cancelled: Callable[[], bool],
-    on_output: Callable[[str], None] | None,
-) -> Outcome:
-    output = BoundedOutput()
+    stop: Callable[[subprocess.Popen[bytes], socket.socket], None],
+    watch: Watch,
+) -> int:
+    """The launcher's standard input is a socket, which closes if this process is killed.
 
-    def record(chunk: bytes) -> None:
-        if (text := output.add(chunk)) and on_output:
-            on_output(text)
-
+    It writes a byte there once the sandbox stands, and exits only when every process of the
+    command is dead. `stop` makes it end the command.
+    """
     control, launcher_end = socket.socketpair()
     with control:
         try:
@@ -58,66 +40,39 @@ def run_process(
                 start_new_session=True,
             )
         except OSError as error:
-            if error.errno != errno.E2BIG:
-                raise _did_not_start(str(error)) from error
-            advice = "The command is too long: put it in a file and run that."
-            return Outcome(CANNOT_EXECUTE, advice, timed_out=False)
+            raise did_not_start(str(error)) from error
         finally:
             launcher_end.close()
         assert process.stdout is not None
         with process.stdout as pipe:
             os.set_blocking(pipe.fileno(), False)
             try:
-                timed_out = _follow(process, pipe.fileno(), record, timeout, cancelled)
+                _follow(process, pipe.fileno(), watch)
                 started = _has_signalled(control)
             finally:
-                _end(process, control, stop)
+                if process.poll() is None:
+                    stop(process, control)
+                    _await_end(process)
             for chunk in _remaining(pipe.fileno()):
-                record(chunk)
-            record(b"")
+                watch.record(chunk)
 
-    if timed_out:
-        return Outcome(TIMED_OUT, output.text(), timed_out=True)
-    if not started:
-        raise _did_not_start(output.text() or f"exit code {process.returncode}")
-    code = process.returncode
-    return Outcome(code if code >= 0 else 128 - code, output.text(), timed_out=False)
+    if not (started or watch.timed_out):
+        raise did_not_start(watch.output.text() or f"exit code {process.returncode}")
+    return process.returncode if process.returncode >= 0 else 128 - process.returncode
 
 
-def _did_not_start(reason: str) -> SandboxFault:
-    reason = " ".join(reason.split())[-300:]
-    return SandboxFault(f"The sandbox did not start ({reason}): run `daedalus doctor`.")
-
-
-def _follow(
-    process: subprocess.Popen[bytes],
-    pipe: int,
-    record: Callable[[bytes], None],
-    timeout: float,
-    cancelled: Callable[[], bool],
-) -> bool:
-    """Reads until the launcher exits. True if time ran out first."""
-    deadline = time.monotonic() + timeout
-    next_check = 0.0
-    with selectors.DefaultSelector() as selector:
-        selector.register(pipe, selectors.EVENT_READ)
-        while process.poll() is None:
-            now = time.monotonic()
-            # Asking may cost a query, so a flood of output must not make it more frequent.
-            if now >= next_check:
-                if cancelled():
-                    raise Cancelled
-                next_check = now + _POLL_SECONDS
-            if now >= deadline:
-                return True
-            if not selector.select(_POLL_SECONDS):
-                continue
-            if chunk := os.read(pipe, _CHUNK):
-                record(chunk)
-            else:
-                with contextlib.suppress(subprocess.TimeoutExpired):
-                    process.wait(_POLL_SECONDS)
-    return False
+def _follow(process: subprocess.Popen[bytes], pipe: int, watch: Watch) -> None:
+    """Reads until the launcher exits or time runs out."""
+    poller = select.poll()
+    poller.register(pipe, select.POLLIN)
+    while process.poll() is None and watch.has_time():
+        if not poller.poll(POLL_SECONDS * 1000):
+            continue
+        if chunk := os.read(pipe, CHUNK):
+            watch.record(chunk)
+        else:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                process.wait(POLL_SECONDS)
 
 
 def _has_signalled(control: socket.socket) -> bool:
@@ -127,16 +82,7 @@ def _has_signalled(control: socket.socket) -> bool:
         return False
 
 
-def _end(
-    process: subprocess.Popen[bytes],
-    control: socket.socket,
-    stop: Callable[[subprocess.Popen[bytes]], None],
-) -> None:
-    if process.poll() is not None:
-        return
-    with contextlib.suppress(OSError):
-        control.shutdown(socket.SHUT_RDWR)
-    stop(process)
+def _await_end(process: subprocess.Popen[bytes]) -> None:
     try:
         process.wait(_STOP_SECONDS)
     except subprocess.TimeoutExpired:
@@ -148,6 +94,6 @@ def _remaining(pipe: int) -> Iterator[bytes]:
     """What the pipe still holds, without waiting for a writer that got away."""
     with contextlib.suppress(BlockingIOError):
         for _ in range(32):
-            if not (chunk := os.read(pipe, _CHUNK)):
+            if not (chunk := os.read(pipe, CHUNK)):
                 return
             yield chunk

@@ -1,29 +1,40 @@
 """One task's sandbox: puts together what a command may reach, and runs it on a backend."""
 
 import contextlib
-import os
 import shlex
 import shutil
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from agents.faults import Cancelled
 from agents.sandbox import ecosystems
-from agents.sandbox.availability import SandboxFault
+from agents.sandbox.availability import SandboxFault, no_such_backend
 from agents.sandbox.backend import Access, Backend
 from agents.sandbox.bubblewrap import Bubblewrap
 from agents.sandbox.dependencies import Dependencies
+from agents.sandbox.docker import Docker
 from agents.sandbox.environment import GIT_CONFIG, OFFLINE, base_environment, python_variables
 from agents.sandbox.local import Local
 from agents.sandbox.placement import place_dependencies
-from agents.sandbox.process import CANNOT_EXECUTE, Outcome, run_process
-from agents.sandbox.scratch import remove_abandoned_scratch, scratch_directory
-from agents.sandbox.toolchain import Toolchain, fallback_python, find_toolchain, user_packages
+from agents.sandbox.profile import Profile
+from agents.sandbox.toolchain import Toolchain, fallback_python, user_packages
 from agents.sandbox.virtualenv import is_virtualenv, relocate
+from agents.sandbox.watch import Watch
 
-_BACKENDS: dict[str, Callable[[], Backend]] = {"bubblewrap": Bubblewrap, "local": Local}
+_TIMED_OUT = 124  # As timeout(1) reports it.
+_CANNOT_EXECUTE = 126
+_LONGEST_ARGUMENT = 131_071  # Linux's limit.
+_LONGEST_COMMAND = 900_000  # macOS allows a megabyte, with the environment.
+_BEST_SHELL = 'command -v bash >/dev/null && exec bash -c "$1"; exec sh -c "$1"'
+
+_BACKENDS: dict[str, Callable[[Profile], Backend]] = {
+    "docker": Docker,
+    "bubblewrap": lambda profile: Bubblewrap(profile.limits),
+    "local": lambda profile: Local(),
+}
 
 
 @dataclass(frozen=True)
@@ -53,12 +64,16 @@ def never() -> bool:
 @dataclass(frozen=True)
 class Sandbox:
     backend: Backend
+    profile: Profile
     workspace: Path
     hidden: Sequence[Path]
     read_only: Sequence[Path] = ()
     dependencies: Dependencies | None = None
     setup: SetupGrant | None = None
-    toolchain: Toolchain = field(default_factory=find_toolchain)
+
+    @cached_property
+    def toolchain(self) -> Toolchain:
+        return self.backend.toolchain()
 
     def run(
         self,
@@ -77,59 +92,49 @@ class Sandbox:
         tree = (directory or self.workspace).resolve()
         if not tree.is_dir():
             raise SandboxFault(f"The workspace {tree} is gone: resume the task to restore it.")
-        argv = [self._shell(), "-c", command] if isinstance(command, str) else list(command)
+        argv = [*self._shell(), command] if isinstance(command, str) else list(command)
 
+        watch = Watch(timeout, cancelled, on_output)
         if objection := _objection(argv):
-            outcome = Outcome(CANNOT_EXECUTE, objection, timed_out=False)
+            watch.output.add(objection.encode())
+            exit_code = _CANNOT_EXECUTE
         else:
-            outcome = self._launch(argv, tree, variables or {}, timeout, cancelled, on_output)
+            exit_code = self._launch(argv, tree, variables or {}, watch)
+            watch.record(b"")
         return CommandResult(
             command=command if isinstance(command, str) else shlex.join(command),
             directory=str(self.backend.tree_seen_as(tree)),
-            exit_code=outcome.exit_code,
-            output=outcome.output,
-            timed_out=outcome.timed_out,
+            exit_code=_TIMED_OUT if watch.timed_out else exit_code,
+            output=watch.output.text(),
+            timed_out=watch.timed_out,
             seconds=time.monotonic() - started,
         )
 
     def _launch(
-        self,
-        argv: list[str],
-        tree: Path,
-        variables: Mapping[str, str],
-        timeout: float,
-        cancelled: Callable[[], bool],
-        on_output: Callable[[str], None] | None,
-    ) -> Outcome:
+        self, argv: list[str], tree: Path, variables: Mapping[str, str], watch: Watch
+    ) -> int:
         with contextlib.ExitStack() as cleanup:
             try:
-                scratch = cleanup.enter_context(scratch_directory())
-                self._furnish(scratch)
-                launcher = self.backend.launcher(self._access(tree, scratch))
-                environment = {**self._environment(tree, scratch), **variables}
+                stage = cleanup.enter_context(self.backend.stage(self._access(tree)))
+                self._furnish(stage.scratch)
+                environment = {**self._environment(tree, stage.scratch), **variables}
             except OSError as error:
                 raise SandboxFault(
                     f"The sandbox could not be prepared ({error}): "
                     "check the free space and the permissions there."
                 ) from error
-            return run_process(
-                [*launcher, *argv],
-                directory=tree,
-                environment=environment,
-                stop=self.backend.stop,
-                timeout=timeout,
-                cancelled=cancelled,
-                on_output=on_output,
-            )
+            return stage.run(argv, environment, watch)
 
-    def _shell(self) -> str:
-        return self._which("bash") or "/bin/sh"
+    def _shell(self) -> list[str]:
+        if not self.toolchain.on_host:
+            return ["/bin/sh", "-c", _BEST_SHELL, "sh"]
+        return [self._which("bash") or "/bin/sh", "-c"]
 
     def _which(self, name: str) -> str | None:
         """The first program of that name which a command can see."""
         for directory in self.toolchain.search_path:
-            is_hidden = any(Path(directory).is_relative_to(path) for path in self.hidden)
-            if not is_hidden and (found := shutil.which(name, path=directory)):
+            found = shutil.which(name, path=directory)
+            if found and not any(map(Path(directory).is_relative_to, self.hidden)):
                 return found
         return None
 
@@ -137,13 +142,17 @@ class Sandbox:
         for name in ("home", "tmp", "bin"):
             (scratch / name).mkdir()
         (scratch / "home" / ".gitconfig").write_text(GIT_CONFIG)
-        if not self._which("python"):
-            # Not a symlink: a virtual environment made through one would point into scratch.
+        if not self.toolchain.on_host:
+            python = "python3"
+        elif self._which("python"):
+            return
+        else:
             python = shlex.quote(self._which("python3") or str(fallback_python()))
-            (scratch / "bin" / "python").write_text(f'#!/bin/sh\nexec {python} "$@"\n')
-            (scratch / "bin" / "python").chmod(0o755)
+        # Not a symlink: a virtual environment made through one would point into scratch.
+        (scratch / "bin" / "python").write_text(f'#!/bin/sh\nexec {python} "$@"\n')
+        (scratch / "bin" / "python").chmod(0o755)
 
-    def _access(self, tree: Path, scratch: Path) -> Access:
+    def _access(self, tree: Path) -> Access:
         packages = {}
         if self.dependencies:
             packages = place_dependencies(
@@ -154,7 +163,6 @@ class Sandbox:
             )
         return Access(
             tree=tree,
-            scratch=scratch,
             hidden=self.hidden,
             tools=[*self.toolchain.files, *(self.setup.files if self.setup else ())],
             read_only=[*self.read_only, *([self.dependencies.root] if self.dependencies else [])],
@@ -173,7 +181,7 @@ class Sandbox:
         elif virtualenv := self._virtualenv(tree, scratch):
             first.append(virtualenv / "bin")
             variables |= python_variables(virtualenv)
-        else:
+        elif self.toolchain.on_host:
             variables |= user_packages()
         if self.dependencies:
             variables |= ecosystems.run_variables(self.dependencies.tools, scratch, private)
@@ -181,7 +189,7 @@ class Sandbox:
             if "node_modules" in self.dependencies.paths:
                 first.append(self.backend.tree_seen_as(tree) / "node_modules" / ".bin")
         search_path: list[str | Path] = [*first, *self.toolchain.search_path, private / "bin"]
-        return base_environment(private, search_path) | variables
+        return base_environment(private, search_path) | variables | dict(self.profile.variables)
 
     def _virtualenv(self, tree: Path, scratch: Path) -> Path | None:
         """The environment that set-up filled, made to import the project from `tree`."""
@@ -202,18 +210,19 @@ class Sandbox:
 
 
 def open_sandbox(
-    backend: str,
+    profile: Profile | str,
     *,
     workspace: Path,
     hidden: Sequence[Path],
     read_only: Sequence[Path] = (),
     dependencies: Dependencies | None = None,
 ) -> Sandbox:
-    """A sandbox holds nothing between commands, so it needs no closing."""
-    if backend not in _BACKENDS:
-        raise SandboxFault(f"There is no sandbox named {backend!r}: use bubblewrap or local.")
-    remove_abandoned_scratch()
-    return Sandbox(_BACKENDS[backend](), workspace, tuple(hidden), tuple(read_only), dependencies)
+    """A backend's name stands for its default profile. Opening starts nothing."""
+    profile = Profile(profile) if isinstance(profile, str) else profile
+    if profile.backend not in _BACKENDS:
+        raise no_such_backend(profile.backend)
+    backend = _BACKENDS[profile.backend](profile)
+    return Sandbox(backend, profile, workspace, tuple(hidden), tuple(read_only), dependencies)
 
 
 def _objection(argv: list[str]) -> str | None:
@@ -221,8 +230,12 @@ def _objection(argv: list[str]) -> str | None:
     if not argv or not argv[0]:
         return "The command is empty: name a program to run."
     try:
-        if any(b"\0" in os.fsencode(argument) for argument in argv):
-            return "The command holds a NUL character: write it as an escape instead."
+        arguments = [argument.encode() for argument in argv]
     except UnicodeEncodeError:
         return "The command is not valid Unicode: write such bytes as escapes instead."
+    if any(b"\0" in argument for argument in arguments):
+        return "The command holds a NUL character: write it as an escape instead."
+    lengths = [len(argument) for argument in arguments]
+    if max(lengths) > _LONGEST_ARGUMENT or sum(lengths) + 9 * len(argv) > _LONGEST_COMMAND:
+        return "The command is too long: put it in a file and run that."
     return None

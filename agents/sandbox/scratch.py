@@ -2,6 +2,7 @@
 
 import contextlib
 import fcntl
+import functools
 import os
 import tempfile
 import time
@@ -9,6 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from agents.disk import remove_tree
+from agents.sandbox.toolchain import this_minute
 
 _PREFIX = "daedalus-run-"
 _YOUNGEST_SWEPT_SECONDS = 60  # A new directory is unlocked for an instant.
@@ -16,6 +18,7 @@ _YOUNGEST_SWEPT_SECONDS = 60  # A new directory is unlocked for an instant.
 
 @contextlib.contextmanager
 def scratch_directory() -> Iterator[Path]:
+    _sweep_once(this_minute())
     scratch = Path(tempfile.mkdtemp(prefix=_PREFIX)).resolve()
     with _locked(scratch):
         try:
@@ -33,6 +36,11 @@ def remove_abandoned_scratch() -> None:
             if is_old and status.st_uid == os.geteuid():
                 with _locked(scratch):
                     remove_tree(scratch)
+
+
+@functools.lru_cache(maxsize=1)
+def _sweep_once(minute: int) -> None:
+    remove_abandoned_scratch()
 
 
 @contextlib.contextmanager

@@ -1,7 +1,9 @@
 """The operator's programs: where they are, and what they need in order to run."""
 
+import functools
 import os
 import sys
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,9 +26,21 @@ class Toolchain:
     search_path: list[str]
     files: list[Path]
     variables: dict[str, str]
+    on_host: bool = True  # Or in an image, where the server cannot look.
 
 
 def find_toolchain() -> Toolchain:
+    settings = tuple(map(os.environ.get, ("PATH", "HOME", *_HOMES, *_SELECTORS)))
+    return _find_toolchain(settings, this_minute())
+
+
+def this_minute() -> int:
+    """Part of a cache's key, so that a newly installed tool is found without a restart."""
+    return int(time.monotonic() // 60)
+
+
+@functools.lru_cache(maxsize=4)
+def _find_toolchain(settings: tuple[str | None, ...], minute: int) -> Toolchain:
     home = Path.home()
     # A relative entry would let the tree's files stand in for git or the shell.
     entries = [entry for entry in os.environ.get("PATH", "").split(os.pathsep) if entry[:1] == "/"]

@@ -15,6 +15,7 @@ from agents import llm
 from agents.journal.queue import enqueue_retention, serve_queue
 from agents.steps.registry import import_steps
 from agents.worker.orphans import end_with_parent
+from agents.worker.reaper import Reaper
 from agents.worker.runner import shutting_down
 from agents.worker.sweeper import sweep
 
@@ -38,11 +39,13 @@ def run_pool(size: int) -> None:
         signal.signal(number, lambda *_: shutting_down.set())
 
     workers: list[BaseProcess] = []
+    reaper = Reaper()
     retention_due = time.monotonic() + _FIRST_RETENTION_SECONDS
     while not shutting_down.is_set():
         workers = [worker for worker in workers if worker.is_alive()]
         try:
             sweep()
+            reaper.reap()
             if time.monotonic() > retention_due:
                 retention_due = time.monotonic() + _RETENTION_SECONDS
                 enqueue_retention()

@@ -1,12 +1,19 @@
 import pytest
 
 from agents.sandbox import open_sandbox
-from tests.conformance.harness import require_backend
+from tests.conformance.harness import docker_engine, profile_for
 
 
-@pytest.fixture(scope="module", params=["bubblewrap", "local"])
-def backend(request):
-    return require_backend(request.param)
+@pytest.fixture(scope="module", params=["docker", "bubblewrap", "local"])
+def backend(request, tmp_path_factory):
+    with profile_for(request.param, tmp_path_factory) as profile:
+        yield profile
+
+
+@pytest.fixture(scope="module")
+def engine():
+    with docker_engine() as client:
+        yield client
 
 
 @pytest.fixture

@@ -1,15 +1,21 @@
 import contextlib
+import os
 import subprocess
 import sys
 import time
 import uuid
+import warnings
 from pathlib import Path
 
 import psutil
+import pytest
 
 import agents
-from agents.sandbox import install_dependencies
+from agents.sandbox import Profile, install_dependencies
 from agents.sandbox.availability import bubblewrap_problem
+from agents.sandbox.containers import vacate
+from agents.sandbox.engine import engine
+from tests.support.engine import IMAGE, NoEngine, shared_engine
 from tests.support.programs import unavailable
 
 
@@ -17,6 +23,31 @@ def require_backend(name):
     if name == "bubblewrap" and (problem := bubblewrap_problem()):
         unavailable(problem)
     return name
+
+
+@contextlib.contextmanager
+def docker_engine():
+    """Points DOCKER_HOST at the one engine that all of this test run shares."""
+    try:
+        host = shared_engine(os.getppid() if "PYTEST_XDIST_WORKER" in os.environ else os.getpid())
+    except NoEngine as reason:
+        warning = f"DOCKER IS NOT TESTED: this machine cannot run an engine ({reason})"
+        warnings.warn(warning, stacklevel=1)
+        pytest.skip(warning)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("DOCKER_HOST", host)
+        yield engine()
+
+
+@contextlib.contextmanager
+def profile_for(name, tmp_path_factory):
+    if name != "docker":
+        yield Profile(require_backend(name))
+        return
+    with docker_engine():
+        slot = tmp_path_factory.mktemp("containers") / "1"
+        yield Profile(name, image=IMAGE, slot=slot)
+        vacate(slot)
 
 
 def write(root, files):
@@ -72,7 +103,7 @@ def eventually(condition):
 @contextlib.contextmanager
 def worker(code):
     """A process that uses the sandbox, and is killed with SIGKILL when the block ends."""
-    imports = "from pathlib import Path; from agents.sandbox import *\n"
+    imports = "from pathlib import Path, PosixPath; from agents.sandbox import *\n"
     root = Path(agents.__file__).parent.parent
     with subprocess.Popen([sys.executable, "-c", imports + code], cwd=root) as process:
         try:

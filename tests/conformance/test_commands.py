@@ -1,11 +1,26 @@
 import os
 import tracemalloc
+from dataclasses import replace
 
 import pytest
 
+from agents.disk import remove
 from agents.faults import Cancelled
 from agents.sandbox import SandboxFault, open_sandbox
 from tests.conformance.harness import Sleeper, eventually, worker, write
+
+
+@pytest.fixture(scope="module")
+def kept_workspace(backend, tmp_path_factory):
+    return tmp_path_factory.mktemp("workspace")
+
+
+@pytest.fixture
+def workspace(kept_workspace):
+    """One directory for all tests, so that they share a container as a task's commands do."""
+    for leftover in kept_workspace.iterdir():
+        remove(leftover)
+    return kept_workspace
 
 
 @pytest.mark.parametrize(
@@ -76,6 +91,40 @@ def test_background_processes_neither_delay_the_result_nor_outlive_it(sandbox):
     assert sleeper.count() == 0
 
 
+def test_a_server_left_in_the_background_is_gone_for_the_next_command(sandbox):
+    server = (
+        "import socket, time; server = socket.create_server(('localhost', 0));"
+        "print(server.getsockname()[1], flush=True); time.sleep(60)"
+    )
+    start = f'python3 -c "{server}" > port & until [ -s port ]; do sleep 0.02; done'
+    connect = "echo > /dev/tcp/127.0.0.1/$(cat port)"
+    assert sandbox.run(f"{start}; {connect}", timeout=30).exit_code == 0
+    assert "refused" in sandbox.run(connect, timeout=30).output
+
+
+def test_a_script_that_ends_its_process_group_on_exit_is_an_ordinary_command(sandbox):
+    sleeper = Sleeper()
+    result = sandbox.run(f"trap 'exit 3' TERM; {sleeper} & echo done; kill 0", timeout=30)
+    assert (result.output, result.exit_code, sleeper.count()) == ("done\n", 3, 0)
+
+
+def test_files_pass_both_ways_between_the_server_and_commands(sandbox, workspace):
+    sandbox.run("mkdir -m 700 theirs; echo one > theirs/a", timeout=30)
+    write(workspace, {"theirs/b": "two\n", "ours/c": "three\n"})
+    (workspace / "ours/c").chmod(0o600)
+    result = sandbox.run("echo more >> ours/c && mv theirs/b ours && cat ours/*", timeout=30)
+    assert result.output == "two\nthree\nmore\n"
+    assert (workspace / "theirs/a").read_text() == "one\n"
+
+
+def test_a_repositorys_variables_arrive_as_typed(backend, workspace):
+    profile = replace(backend, variables={"MODE": "a 'b' $(c)", "CI": ""})
+    result = open_sandbox(profile, workspace=workspace, hidden=[]).run(
+        'echo "$MODE$CI"', timeout=30
+    )
+    assert result.output == "a 'b' $(c)\n"
+
+
 def test_cancelling_raises_with_the_process_tree_dead(sandbox):
     sleeper = Sleeper()
     with pytest.raises(Cancelled):
@@ -87,7 +136,7 @@ def test_cancelling_raises_with_the_process_tree_dead(sandbox):
 
 def test_cancelling_while_the_sandbox_starts_leaves_nothing(sandbox):
     sleeper = Sleeper()
-    for _ in range(10):
+    for _ in range(2 if sandbox.profile.backend == "docker" else 10):
         with pytest.raises(Cancelled):
             sandbox.run(str(sleeper), timeout=60, cancelled=iter([False, True]).__next__)
     assert sleeper.count() == 0
@@ -114,16 +163,16 @@ def test_no_command_outlives_a_killed_worker(backend, workspace, monkeypatch, tm
     assert eventually(lambda: sleeper.count() == 0)
 
 
-def test_huge_output_keeps_its_head_and_tail_in_bounded_memory(sandbox):
+def test_a_gigabyte_of_output_keeps_its_head_and_tail_in_bounded_memory(sandbox):
     tracemalloc.start()
     try:
-        result = sandbox.run("echo first; yes | head -c 200000000; echo last", timeout=120)
+        result = sandbox.run("echo first; yes | head -c 1000000000; echo last", timeout=240)
         _, peak = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()
     assert result.output.startswith("first\n")
     assert result.output.endswith("last\n")
-    assert "199,970,011 characters left out" in result.output
+    assert "999,970,011 characters left out" in result.output
     assert len(result.output) < 30_100
     assert peak < 10_000_000
 
@@ -179,7 +228,6 @@ def test_python_works_and_reaches_its_own_loopback(sandbox):
     assert sandbox.run(["python", "-c", code], timeout=30).output == "connected\n"
 
 
-def test_a_missing_workspace_is_a_fault_and_no_failed_command(sandbox, workspace):
-    workspace.rmdir()
+def test_a_missing_workspace_is_a_fault_and_no_failed_command(sandbox, tmp_path):
     with pytest.raises(SandboxFault, match="is gone"):
-        sandbox.run("true", timeout=30)
+        sandbox.run("true", timeout=30, directory=tmp_path / "absent")

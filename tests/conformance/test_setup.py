@@ -2,6 +2,7 @@ import os
 import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
 
@@ -75,6 +76,14 @@ def test_setup_gets_index_settings_and_no_secret(backend, cache, monkeypatch, tm
     assert "planted" not in result.output
 
 
+def test_mirrors_reach_only_the_setup_run(backend, cache, workspace):
+    mirrors = {"pip": "https://pip.example/simple", "npm": "https://npm.example"}
+    profile, show = replace(backend, mirrors=mirrors), 'echo "$PIP_INDEX_URL,$NPM_CONFIG_REGISTRY"'
+    dependencies, result = install(profile, cache, show)
+    assert result.output == "https://pip.example/simple,https://npm.example\n"
+    assert run(profile, workspace, dependencies, show).output == ",\n"
+
+
 def test_created_files_appear_in_each_tree_but_replace_none(backend, cache, workspace, tmp_path):
     dependencies, _ = install(backend, cache, "echo made | tee a src/b", {"src/code": ""})
     write(workspace, {"a": "mine\n"})
@@ -99,6 +108,7 @@ def test_tools_can_write_caches_into_node_modules(backend, cache, workspace):
     command = "mkdir -p node_modules/.cache/tool node_modules/.vite && touch node_modules/.vite/x"
     assert run(backend, workspace, dependencies, command).exit_code == 0
     assert list(dependencies.tree.glob("node_modules/*/*")) == []
+    assert run(backend, workspace, dependencies, "ls node_modules").output == "a\n"
 
 
 def test_a_new_setup_replaces_the_packages_of_the_old_one(backend, cache, workspace):

@@ -22,6 +22,9 @@ PASSWORD = "a long test password"
 # The developer's own keys and models must never reach a test.
 _INHERITED = ("PATH", "HOME", "LANG", "TMPDIR")
 
+# Nor must the developer's own engine. The `engine` fixture gives a test another.
+NO_ENGINE = os.environ["DOCKER_HOST"] = "unix:///nonexistent/docker.sock"
+
 
 def sandbox_setting():
     """The flow is tested in bubblewrap where that works, and CI insists that it does."""
@@ -63,6 +66,7 @@ class Server:
             **{name: os.environ[name] for name in _INHERITED if name in os.environ},
             "DAEDALUS_HOME": str(self.home),
             "WEB_PORT": str(self.port),
+            "DOCKER_HOST": NO_ENGINE,
             "SANDBOX": sandbox_setting(),
             **{name: str(value) for name, value in dict(settings).items()},
         }

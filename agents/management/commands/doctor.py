@@ -1,3 +1,4 @@
+import os
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -13,7 +14,16 @@ from agents.faults import Fault
 from agents.journal import wake
 from agents.management.base import DaedalusCommand, migrate
 from agents.models import Repository
-from agents.queries.configuration import current_environment, role_models, sandbox_backend
+from agents.queries.configuration import (
+    choose_sandbox,
+    container_slots,
+    current_environment,
+    role_models,
+    sandbox_limits,
+)
+from agents.sandbox import Profile
+from agents.sandbox.confinement import limits_in_force
+from agents.sandbox.images import docker_problem, image_for
 from agents.workspace.git import git_text
 from agents.workspace.target import Target
 
@@ -77,8 +87,18 @@ def _git() -> str:
 
 
 def _sandbox() -> str:
-    backend = sandbox_backend()
-    return "plain processes, which isolate nothing" if backend == "local" else backend
+    limits = sandbox_limits()
+    image = settings.SANDBOX_IMAGE or image_for([], [])
+    slot = container_slots() / f"doctor-{os.getpid()}"
+    choice = choose_sandbox(
+        partial(docker_problem, Profile("docker", limits, image=image, slot=slot))
+    )
+    if choice.backend == "docker":
+        return f"docker, tried with {image}, with {limits}"
+    found = "plain processes, which isolate nothing"
+    if choice.backend == "bubblewrap":
+        found = f"bubblewrap, with {limits_in_force(limits)}"
+    return f"{found}. {choice.why_not_docker}" if choice.why_not_docker else found
 
 
 def _repository(repository: Repository) -> str:

@@ -14,7 +14,7 @@ from agents.management.base import DaedalusCommand
 from agents.management.commands.worker import add_workers_argument
 from agents.management.listening import Address, add_address_arguments
 from agents.management.supervisor import supervise
-from agents.queries.configuration import sandbox_backend
+from agents.queries.configuration import choose_sandbox
 
 
 class Command(DaedalusCommand):
@@ -26,7 +26,11 @@ class Command(DaedalusCommand):
 
     def handle(self, *, host: str, port: int, workers: int, **options: Any) -> None:
         address = Address(host, port)
-        address.require_free()
+        with address.claimed():
+            self._serve(address, workers)
+
+    def _serve(self, address: Address, workers: int) -> None:
+        host, port = address.host, address.port
         register_target()
         greeting = _greeting(address)
         connections.close_all()
@@ -53,7 +57,7 @@ def _greeting(address: Address) -> str:
     else:
         lines = [f"Daedalus is running at {address.url}/"]
     try:
-        if sandbox_backend() == "local":
+        if choose_sandbox().backend == "local":
             lines += ["", "Agents' commands run as plain processes, with no sandbox."]
     except Fault as fault:
         lines += ["", str(fault)]

@@ -21,12 +21,12 @@ class Command(DaedalusCommand):
         from daphne.endpoints import build_endpoint_description_strings
         from daphne.server import Server
 
-        Address(host, port).require_free()
-        if parent:
-            end_with_parent(parent)
-        settings.ALLOWED_HOSTS.append(f"[{host}]" if ":" in host else host)
-        Server(
-            import_string(settings.ASGI_APPLICATION),
-            endpoints=build_endpoint_description_strings(host=host, port=port),
-            verbosity=0,
-        ).run()
+        with Address(host, port).claimed():
+            if parent:
+                end_with_parent(parent)
+            settings.ALLOWED_HOSTS.append(f"[{host}]" if ":" in host else host)
+            Server(
+                import_string(settings.ASGI_APPLICATION),
+                endpoints=build_endpoint_description_strings(host=host, port=port),
+                verbosity=0,
+            ).run()

@@ -7,6 +7,12 @@ from agents.sandbox.availability import bubblewrap_problem
 from tests.conformance.harness import require_backend, write
 
 
+def choose(setting, *, local_allowed, docker="No engine."):
+    return choose_backend(
+        setting, local_allowed=local_allowed, docker_problem=lambda: docker
+    ).backend
+
+
 @pytest.fixture
 def programs(tmp_path, monkeypatch):
     """Stands for a Linux machine that has only the programs put here."""
@@ -15,30 +21,42 @@ def programs(tmp_path, monkeypatch):
     return tmp_path
 
 
+def test_auto_prefers_docker():
+    assert choose("auto", local_allowed=True, docker=None) == "docker"
+
+
+@pytest.mark.parametrize("setting", ["bubblewrap", "local"])
+def test_naming_another_backend_asks_no_engine(setting):
+    choice = choose_backend(
+        require_backend(setting), local_allowed=False, docker_problem=pytest.fail
+    )
+    assert choice.backend == setting
+
+
 def test_auto_prefers_a_working_bubblewrap_to_plain_processes():
     require_backend("bubblewrap")
-    assert choose_backend("auto", local_allowed=True) == "bubblewrap"
+    assert choose("auto", local_allowed=True) == "bubblewrap"
 
 
 def test_without_bubblewrap_auto_needs_consent(programs):
-    assert choose_backend("auto", local_allowed=True) == "local"
+    assert choose("auto", local_allowed=True) == "local"
     with pytest.raises(SandboxFault, match=r"apt install bubblewrap.*settings page"):
-        choose_backend("auto", local_allowed=False)
+        choose("auto", local_allowed=False)
 
 
 def test_asking_for_bubblewrap_never_falls_back(programs):
     with pytest.raises(SandboxFault, match="not installed"):
-        choose_backend("bubblewrap", local_allowed=True)
+        choose("bubblewrap", local_allowed=True)
 
 
 def test_naming_local_in_the_setting_is_consent():
-    assert choose_backend("local", local_allowed=False) == "local"
+    assert choose("local", local_allowed=False) == "local"
 
 
-@pytest.mark.parametrize(("setting", "words"), [("docker", "this version"), ("jail", "no sandbox")])
-def test_other_settings_are_refused(setting, words):
+@pytest.mark.parametrize(("setting", "words"), [("docker", "No engine"), ("jail", "no sandbox")])
+def test_a_setting_that_cannot_be_met_never_falls_back(setting, words):
     with pytest.raises(SandboxFault, match=words):
-        choose_backend(setting, local_allowed=True)
+        choose(setting, local_allowed=True)
 
 
 def test_refused_namespaces_are_named_with_the_fix(programs):

@@ -1,0 +1,164 @@
+"""Isolation by a Docker container, which is kept while what it mounts stays the same."""
+
+import contextlib
+import hashlib
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+from agents.disk import remove
+from agents.sandbox.backend import SCRATCH, TREE, Access, Stage
+from agents.sandbox.container_command import run_in_container
+from agents.sandbox.containers import claim_container
+from agents.sandbox.dependencies import cache_directories
+from agents.sandbox.engine import engine, require_image
+from agents.sandbox.identity import KEEPER, hand_over, make_readable, write_accounts
+from agents.sandbox.profile import Profile
+from agents.sandbox.toolchain import Toolchain
+from agents.sandbox.watch import Watch
+
+# Waiting for `sleep`, this shell also buries the processes that commands orphan.
+_KEEP_ALIVE = "while sleep 86400; do :; done"
+_DEFAULT_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+
+class Docker:
+    mounts_packages = True
+
+    def __init__(self, profile: Profile) -> None:
+        assert profile.slot and profile.image, "Docker needs an image, and a slot for its container"
+        self._profile = profile
+        self._slot = profile.slot
+
+    def toolchain(self) -> Toolchain:
+        variables = dict(
+            entry.partition("=")[::2] for entry in self._image["Config"].get("Env") or []
+        )
+        search_path = variables.get("PATH", _DEFAULT_PATH).split(":")
+        return Toolchain(search_path, files=[], variables={}, on_host=False)
+
+    def tree_seen_as(self, tree: Path) -> Path:
+        return TREE
+
+    def scratch_seen_as(self, scratch: Path) -> Path:
+        return SCRATCH
+
+    @contextlib.contextmanager
+    def stage(self, access: Access) -> Iterator[Stage]:
+        reusable = False
+
+        def run(argv: Sequence[str], environment: Mapping[str, str], watch: Watch) -> int:
+            nonlocal reusable
+            hand_over(container.files / "private")
+            ending = run_in_container(container, argv, environment, watch)
+            if ending.out_of_memory:
+                watch.remark(self._profile.limits.out_of_memory)
+            reusable = ending.clean and not access.network
+            return ending.exit_code
+
+        for place in (access.tree, *access.writable):
+            hand_over(place)
+        describe = partial(self._describe, access)
+        container = claim_container(self._slot, self._signature(access), describe)
+        try:
+            yield Stage(container.files / "private" / "0", run)
+        finally:
+            if reusable:
+                _empty_each(container.files / "private")
+                container.rest()
+            else:
+                container.remove()
+
+    @cached_property
+    def _image(self) -> dict[str, Any]:
+        return require_image(self._profile.image)
+
+    def _signature(self, access: Access) -> str:
+        """A mount stays with its directory, though another be made under the same name."""
+        mounted = [access.tree, *_readable(access), *access.writable, *access.packages.values()]
+        inodes = [(str(path), path.stat().st_ino) for path in mounted]
+        # A mount point that is deleted frees its number, but an untouched one keeps its time.
+        points = [(name, (access.tree / name).stat().st_ctime_ns) for name in access.packages]
+        facts = (self._image["Id"], self._profile.limits, access.network, inodes, points)
+        return hashlib.sha256(repr(facts).encode()).hexdigest()
+
+    def _describe(self, access: Access, files: Path) -> dict[str, Any]:
+        limits = self._profile.limits
+        mounts = _mounts(access, files)
+        volumes = set(self._image["Config"].get("Volumes") or ()) - mounts.keys()
+        host_config = engine().create_host_config(
+            # Unlike `binds`, these fail where the engine cannot see our paths.
+            mounts=[
+                {"Type": "bind", "Source": str(source), "Target": place, "ReadOnly": read_only}
+                for place, (source, read_only) in mounts.items()
+            ],
+            tmpfs=dict.fromkeys(volumes, "ro"),
+            read_only=True,
+            network_mode=_setup_network() if access.network else "none",
+            cap_drop=["ALL"],
+            security_opt=["no-new-privileges"],
+            mem_limit=limits.memory_bytes,
+            memswap_limit=limits.memory_bytes,
+            cpu_period=100_000,
+            cpu_quota=round(limits.cpus * 100_000),
+            pids_limit=limits.processes,
+            log_config={"Type": "none"},
+        )
+        return {
+            "image": self._image["Id"],
+            "entrypoint": ["/bin/sh", "-c", _KEEP_ALIVE],
+            "user": f"{KEEPER}:{KEEPER}",
+            "hostname": "localhost",
+            "working_dir": "/",
+            "healthcheck": {"Test": ["NONE"]},
+            "use_config_proxy": False,  # The operator's proxies may hold passwords.
+            "host_config": host_config,
+        }
+
+
+def _mounts(access: Access, files: Path) -> dict[str, tuple[Path, bool]]:
+    """By place in the container: the source, and whether it is read-only."""
+    for path in (*access.read_only, *access.packages.values()):
+        if path.is_dir():
+            make_readable(path)
+    shown = {str(path): path for path in _readable(access)}
+    shown |= write_accounts(files, SCRATCH / "home")
+    shown |= {str(TREE / name): source for name, source in access.packages.items()}
+
+    writable = {str(path): path for path in access.writable} | {str(TREE): access.tree}
+    private = [SCRATCH, Path("/tmp"), Path("/dev/shm")]
+    for name, source in access.packages.items():
+        private += [TREE / name / cache for cache in cache_directories(source)]
+    # Side by side: a command could swap one that lay inside another for a link.
+    for number, place in enumerate(private):
+        writable[str(place)] = files / "private" / str(number)
+        writable[str(place)].mkdir(parents=True)
+    return {place: (source, place not in writable) for place, source in (shown | writable).items()}
+
+
+def _readable(access: Access) -> list[Path]:
+    """Set-up's certificates and local indexes come as `tools`. None may hold a hidden path."""
+    hidden = [path.resolve() for path in access.hidden] if access.tools else []
+    tools = [
+        tool
+        for tool in access.tools
+        if not any(
+            tool.resolve().is_relative_to(secret) or secret.is_relative_to(tool.resolve())
+            for secret in hidden
+        )
+    ]
+    return [path for path in (*tools, *access.read_only) if path.exists()]
+
+
+def _setup_network() -> str:
+    bridges = [each for each in engine().networks(names=["bridge"]) if each["Name"] == "bridge"]
+    return "bridge" if bridges else "host"
+
+
+def _empty_each(parent: Path) -> None:
+    for directory in parent.iterdir():
+        directory.chmod(0o755)
+        for name in os.listdir(directory):
+            remove(directory / name)

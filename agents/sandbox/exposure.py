@@ -1,0 +1,38 @@
+"""Lets every process of an installation know that its pages are served beyond loopback."""
+
+import contextlib
+import fcntl
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from agents.disk import file_lock
+
+REMOTE_FIX = "listen on 127.0.0.1, or set ALLOW_UNSANDBOXED_REMOTE=true."
+
+
+@contextlib.contextmanager
+def exposed(home: Path) -> Iterator[None]:
+    """A lock, so that a killed server leaves no claim behind."""
+    mark = _marks(home) / str(os.getpid())
+    with file_lock(mark):
+        try:
+            yield
+        finally:
+            mark.unlink(missing_ok=True)
+
+
+def is_exposed(home: Path) -> bool:
+    for mark in _marks(home).glob("*"):
+        try:
+            with mark.open() as file:
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+        except FileNotFoundError:
+            continue
+    return False
+
+
+def _marks(home: Path) -> Path:
+    return home / "run" / "exposed"
