@@ -20,7 +20,7 @@ from agents.refusals import Conflict, NotFound, Refusal
 from agents.rules.memories import LONGEST, Kind, Source, fingerprint, single_line
 
 EDITABLE = ("kind", *LONGEST)
-_ACTIONS = {Memory.State.ACCEPTED: "accepted a memory", Memory.State.REJECTED: "rejected a memory"}
+_ACTIONS = {Memory.State.ACCEPTED: "Accepted a memory", Memory.State.REJECTED: "Rejected a memory"}
 
 
 @transaction.atomic
@@ -33,7 +33,7 @@ def add_memory(user: User, repository: Repository, fields: Mapping[str, str]) ->
         memory = twin  # One that a rewind took back, or the check would have refused it.
     _set_state(memory, user, Memory.State.ACCEPTED)
     _save(memory, checked)
-    _audit(user, "added a memory", memory, _described(checked))
+    _audit(user, "Added a memory", memory, _described(checked))
     return memory
 
 
@@ -53,7 +53,7 @@ def edit_memory(user: User, memory_id: int, fields: Mapping[str, str]) -> Memory
     if memory.state == Memory.State.ACCEPTED:  # Its editor now vouches for it.
         _set_state(memory, user, Memory.State.ACCEPTED)
     _save(memory, changes)
-    _audit(user, "edited a memory", memory, f"Before:\n{before}\nAfter:\n{_described(changes)}")
+    _audit(user, "Edited a memory", memory, f"Before:\n{before}\nAfter:\n{_described(changes)}")
     return memory
 
 

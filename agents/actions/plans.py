@@ -53,7 +53,7 @@ def _replace_plan(task: Task, user: User, approval: Approval, edited: list[dict[
 
     summary = "\n".join(item.as_markdown for item in items)
     detail = f"Before:\n{approval.summary}\n\nAfter:\n{summary}"
-    record_audit(user, "edited a plan", str(plan), task=task, detail=detail)
+    record_audit(user, "Edited a plan", str(plan), task=task, detail=detail)
     approval.title, approval.summary = f"The plan, as edited by {user.username}", summary
     approval.save(update_fields=["title", "summary"])
 

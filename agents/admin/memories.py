@@ -1,3 +1,4 @@
+from datetime import date
 from typing import Any
 
 from django import forms
@@ -5,6 +6,8 @@ from django.contrib import admin, messages
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern, path
+from django.utils import timezone
+from django.utils.html import format_html_join
 
 from agents.actions.memories import (
     EDITABLE,
@@ -20,6 +23,7 @@ from agents.queries.documents import repository_lessons_markdown
 from agents.queries.memories import get_repository, may_curate, memories_for
 from agents.refusals import Refusal
 from agents.web.refused import page, person
+from agents.web.rendering.text import plain
 from agents.web.views.documents import markdown_file
 
 
@@ -56,7 +60,7 @@ def _lessons_file(request: HttpRequest, repository_id: int) -> HttpResponse:
 @admin.register(Memory)
 class MemoryAdmin(ReadOnly, admin.ModelAdmin):
     form = MemoryForm
-    list_display = ["label", "mistake", "kind", "decision", "source", "repository", "created"]
+    list_display = ["label", "kind", "decision", "source", "repository", "learnt"]
     list_filter = ["state", "kind", "source", ("repository", admin.RelatedOnlyFieldListFilter)]
     search_fields = ["text", "mistake", "enforcement", "paths"]
     radio_fields = {"state": admin.HORIZONTAL}
@@ -129,7 +133,16 @@ class MemoryAdmin(ReadOnly, admin.ModelAdmin):
 
     @admin.display(description="fact or rule", ordering="text")
     def label(self, memory: Memory) -> str:
-        return memory.text  # Whole, since it is accepted from the list.
+        """All that agents would be told, since it is accepted from the list."""
+        more = {"Mistake": memory.mistake, "Enforcement": memory.enforcement}
+        lines = ((name, plain(text)) for name, text in more.items() if text)
+        return plain(memory.text) + format_html_join(
+            "", '<br><span class="quiet">{}: {}</span>', lines
+        )
+
+    @admin.display(ordering="created")
+    def learnt(self, memory: Memory) -> date:
+        return timezone.localdate(memory.created)
 
     @admin.display(ordering="state")
     def decision(self, memory: Memory) -> str:

@@ -66,7 +66,7 @@ def _from_check(check: Check, subject: str) -> Learnt:
         Kind.LESSON,
         Source.CHECK,
         f"Run {command} before handing in, and mend what it reports.",
-        f'The work on "{subject}" was handed in while that failed. {last_line}',
+        f'The work on "{subject}" failed its {check.kind} check. {last_line}',
         f"The {check.kind} check sends such work back",
     )
 

@@ -1,6 +1,7 @@
 from django.conf import settings
 from django.db import models
 
+from agents.models.history import Entry
 from agents.rules.memories import LONGEST, Kind, Source
 from agents.rules.text import headline
 
@@ -49,7 +50,7 @@ class Memory(models.Model):
         "Task", null=True, blank=True, on_delete=models.SET_NULL, related_name="memories"
     )
     # Each point of history at which it was learnt. A rewind past them all takes it back.
-    entries = models.ManyToManyField("Entry", related_name="memories", editable=False)
+    entries = models.ManyToManyField(Entry, related_name="memories", editable=False)
     created = models.DateTimeField(auto_now_add=True)
 
     state = models.CharField(
