@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import accumulate
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from agents.rules.masking import Secrets
 from agents.rules.patches import FilePatch
@@ -98,11 +98,11 @@ def _shapes() -> list[tuple[str, re.Pattern[str]]]:
     # settings, calls the makers' servers, and obeys a comment that an agent could write.
     from detect_secrets.core.plugins.util import get_mapping_from_secret_type_to_class
 
-    detectors = get_mapping_from_secret_type_to_class().items()
+    detectors: dict[str, Any] = get_mapping_from_secret_type_to_class()
     return [
         *(
             (kind, pattern)
-            for kind, detector in detectors
+            for kind, detector in detectors.items()
             if detector.__name__ in _DETECTORS
             for pattern in detector.denylist
         ),

@@ -20,17 +20,17 @@ TEST = re.compile(
     re.VERBOSE | re.MULTILINE,
 )
 ASSERTION = re.compile(
-    r"""(?:(?<![\w"'`])(?:
+    r"""(?:(?<![\w"'`])(?=[\w.])(?:
         assert(?:_\w+|[A-Z]\w*|\.\w+)?!?[ ]?\( | require\.(?!resolve)\w+\( | \w*Assert\.\w+\(
       | expect(?:_\w+|[A-Z]\w*|\.soft)?(?:<[^\n(]{1,80}>)?[ ]?[({](?<!\.expect\()
       | \.?andExpect\( | is_expected\. | should(?:_not)?[.(] | Should\(\)
       | (?:pytest\.)?(?:raises|warns)\( | [tb]\.(?:Error|Fatal|Fail)\w*\( | verify\w*\( | fail\(
       | t\.(?:is|not|true|false|ok|equal|deepEqual|throws\w*)\( | (?:EXPECT|ASSERT)_\w+\(
-    )|(?:^|(?<=[:;]))[ \t]*(?:assert|refute)\w*[ ](?![ ]*[:=]))""",
+    )|(?:^|(?<=[:;]))[ \t]*(?:(?:assert|refute)\w*[ ](?![ ]*[:=])|expect_\w+$))""",
     re.VERBOSE | re.MULTILINE,
 )
 SKIP = re.compile(
-    r"""(?<![\w"'`])(?:
+    r"""(?<![\w"'`])(?=[\w@#\[])(?:
         mark\.(?:skip|skipif|xfail)\b | pytest\.(?:skip|xfail|importorskip)\(
       | @(?:unittest\.)?(?:skip\w*|expectedFailure)\b | skipTest\( | raise[ ](?:\w+\.)?SkipTest
       | __test__[ ]=[ ]False

@@ -1,12 +1,8 @@
 """Making outside text safe to store, show and send to a model."""
 
 import re
-from collections.abc import Iterable
 
 import regex
-
-from agents.rules.masking import Secrets
-from agents.rules.masking import secrets_in as secrets_in
 
 UNSEEN = regex.compile(
     r"[[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800]--[ \t\n]]"
@@ -19,10 +15,6 @@ _URL_CREDENTIALS = re.compile(r"(?<=://)[^/\s@]+@")
 def storable(text: str) -> str:
     """Without what databases refuse: NUL, and the surrogates that stand for undecodable bytes."""
     return text.encode("utf-8", "backslashreplace").decode().replace("\0", "\N{SYMBOL FOR NULL}")
-
-
-def masked(text: str, secrets: Iterable[str]) -> str:
-    return Secrets(secrets).masked(text)
 
 
 def code_point(character: str) -> str:

@@ -7,7 +7,7 @@ leaves one hunk and arrives in another has moved. What is replaced in its own hu
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from posixpath import basename
 
 from agents.rules import test_syntax as syntax
@@ -32,20 +32,18 @@ class _Change:
     gained: Counter[str]
 
 
-@dataclass
+@dataclass(eq=False)
 class _Edit:
     path: str
     tests: _Change
     assertions: _Change
     skips: _Change
-    # The hunks that its tests moved to.
-    destinations: list["_Edit"] = field(default_factory=list)
 
 
 def weakened_tests(files: Sequence[FilePatch]) -> list[str]:
     """A phrase for each finding, such as "removes 2 assertions from test_a.py"."""
     edits = [edit for file in files for hunk in file.hunks if (edit := _edit(file.path, hunk))]
-    _follow_moved_tests(edits)
+    destinations = _destinations(edits)
     had_tests = {edit.path for edit in edits if edit.tests.lost}
     had_assertions = [bool(edit.assertions.lost) for edit in edits]
     for changes in zip(*((e.tests, e.assertions, e.skips) for e in edits), strict=True):
@@ -53,13 +51,14 @@ def weakened_tests(files: Sequence[FilePatch]) -> list[str]:
 
     tests: dict[str, list[str]] = defaultdict(list)
     assertions, skips, hollow = Counter[str](), Counter[str](), Counter[str]()
+    gained = {edit: edit.assertions.gained.total() for edit in edits}
     for edit, had_any in zip(edits, had_assertions, strict=True):
         lives_on_elsewhere = had_any and not edit.assertions.lost
         if edit.tests.lost.total() > edit.tests.gained.total() and not lives_on_elsewhere:
             tests[edit.path] += edit.tests.lost
         skips[edit.path] += max(0, edit.skips.gained.total() - edit.skips.lost.total())
         hollow[edit.path] += _hollow(edit.assertions)
-        replacements = sum(e.assertions.gained.total() for e in [edit, *edit.destinations])
+        replacements = sum(gained[other] for other in {edit, *destinations[edit]})
         assertions[edit.path] += max(0, edit.assertions.lost.total() - replacements)
     deleted = [path for path in _deleted(files) if path in tests or path not in had_tests]
     return [
@@ -114,14 +113,13 @@ def _statements(start: re.Pattern[str], code: str) -> Iterator[str]:
 
 def _change(old: Iterable[str], new: Iterable[str]) -> _Change:
     before, after = Counter(old), Counter(new)
-    return _Change(before - after, after - before)
+    return _Change(before - after, after - before) if before and after else _Change(before, after)
 
 
-def _follow_moved_tests(edits: Sequence[_Edit]) -> None:
+def _destinations(edits: Sequence[_Edit]) -> dict[_Edit, list[_Edit]]:
+    """The hunks that each hunk's tests moved to."""
     arrivals = {name: edit for edit in edits for name in edit.tests.gained}
-    for edit in edits:
-        found = (arrivals[name] for name in edit.tests.lost if name in arrivals)
-        edit.destinations = list({id(other): other for other in found}.values())
+    return {edit: [arrivals[n] for n in edit.tests.lost if n in arrivals] for edit in edits}
 
 
 def _cancel_moves(changes: Sequence[_Change]) -> None:
@@ -130,9 +128,10 @@ def _cancel_moves(changes: Sequence[_Change]) -> None:
     for sides in ([c.lost for c in changes], [c.gained for c in changes]):
         left = moved.copy()
         for side in sides:
-            here = side & left
-            side -= here
-            left.subtract(here)
+            if here := side.keys() & left.keys():
+                taken = Counter({key: min(side[key], left[key]) for key in here})
+                side -= taken
+                left.subtract(taken)
 
 
 def _hollow(assertions: _Change) -> int:

@@ -107,6 +107,7 @@ def test_a_test_file_that_is_deleted_or_put_aside_is_named(path, new):
         {"test_a.py": "", "test_b.py": ADD.replace("test_add", "test_sum")},
         {"test_a.py": ADD.replace("name() == 'sum'", '(\n        name()\n        == "sum"\n    )')},
         {"test_a.py": ADD.replace("== 3", "== 3.0")},
+        {"test_a.py": ADD.replace("assert total == 3", "expect_three")},
         {"test_a.py": ADD + SUB + "    assert one == one\n    assert done is True\n"},
         {"test_a.py": ADD + "    # pytest.skip() is not needed here\n"},
     ],
