@@ -14,6 +14,7 @@ from agents.models import Approval, Event, Task, TodoItem
 from agents.queries.access import require_control
 from agents.queries.status import pending_approval
 from agents.refusals import Conflict, Refusal
+from agents.rules.budgets import Unit
 from agents.rules.flow import Phase
 
 GO_ON = "Go on, and use your own judgement."
@@ -37,7 +38,10 @@ def resume_task(user: User, task_id: int) -> Task:
     with locked_task(task_id) as task:
         if task.phase == Phase.COMPLETE:
             raise Conflict(f"Task #{task.pk} is complete: submit a new task for more work.")
-        if task.phase == Phase.WAITING_FOR_INPUT:
+        if task.phase == Phase.WAITING_FOR_INPUT and task.is_budget_question(task.question):
+            record_event(task, Event.Kind.PERSON, "Resumed the task.", actor=user.username)
+            _take_as_answered(task)
+        elif task.phase == Phase.WAITING_FOR_INPUT:
             _tell(task, user, GO_ON)
         elif task.is_halted:
             record_event(task, Event.Kind.PERSON, "Resumed the task.", actor=user.username)
@@ -76,10 +80,16 @@ def correct_verify_command(user: User, item: TodoItem, command: str) -> None:
 def _tell(task: Task, user: User, text: str) -> None:
     task.notes.create(author=user, text=text)
     record_event(task, Event.Kind.PERSON, text, actor=user.username)
-    if task.question:
-        task.question = ""
-        if task.spent_budget:
-            task.tokens_before_budget, task.usd_before_budget = task.total_tokens, task.priced_usd
+    _take_as_answered(task)
+
+
+def _take_as_answered(task: Task) -> None:
+    if task.is_budget_question(task.question):
+        task.granted_tokens += task.budget_request.get(Unit.TOKENS, 0)
+        task.granted_usd += task.budget_request.get(Unit.USD, 0)
+        task.unpriced_allowed |= task.budget_request.get("unpriced", False)
+        task.budget_request = {}
+    task.question = ""
     if task.phase == Phase.WAITING_FOR_INPUT:
         task.config = {}
         proceed(task)

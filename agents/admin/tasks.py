@@ -5,13 +5,15 @@ from django.contrib import admin, messages
 from django.contrib.auth.models import User
 from django.db.models import QuerySet
 from django.http import HttpRequest
+from django.urls import reverse
+from django.utils.html import format_html
 
 from agents.actions.control import resume_task, stop_task
 from agents.admin.records import RecordAdmin
 from agents.models import Task
 from agents.queries.access import may_control, tasks_for
 from agents.refusals import Refusal
-from agents.web import tags
+from agents.rules.budgets import dollars
 from agents.web.refused import person
 
 
@@ -26,7 +28,18 @@ class TaskAdmin(RecordAdmin):
     fieldsets = [
         (None, {"fields": ["text", "state", "repository", "submitter", "intent", "created"]}),
         ("Work", {"fields": ["plan", "branch", "base_commit", "question", "answer", "error"]}),
-        ("Usage", {"fields": ["model_calls", "prompt_tokens", "completion_tokens", "cost"]}),
+        (
+            "Usage",
+            {
+                "fields": [
+                    "call_list",
+                    "prompt_tokens",
+                    "cached_tokens",
+                    "completion_tokens",
+                    "cost",
+                ]
+            },
+        ),
         (
             "Origin and limits",
             {
@@ -48,7 +61,12 @@ class TaskAdmin(RecordAdmin):
 
     @admin.display
     def cost(self, task: Task) -> str:
-        return tags.cost(task)
+        return dollars(task.cost_usd)
+
+    @admin.display(description="model calls")
+    def call_list(self, task: Task) -> str:
+        url = reverse("admin:agents_modelcall_changelist")
+        return format_html('<a href="{}?task={}">{}</a>', url, task.pk, task.model_calls)
 
     @admin.action(description="Stop the selected tasks")
     def stop(self, request: HttpRequest, tasks: QuerySet[Task]) -> None:

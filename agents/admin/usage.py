@@ -1,0 +1,82 @@
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+
+from agents.admin.records import RecordAdmin
+from agents.models import ModelCall
+from agents.models.model_profiles import ModelProfile
+from agents.queries.usage import calls_for
+from agents.rules.budgets import dollars
+from agents.rules.model_traits import ToolCalls, Traits
+from agents.web.refused import person
+
+_GROUPS = {"User": "task__submitter__username", "Role": "role", "Model": "model"}
+
+
+@admin.register(ModelCall)
+class ModelCallAdmin(RecordAdmin):
+    change_list_template = "admin/model_calls.html"
+    list_display = [
+        "created",
+        "task",
+        "user",
+        "role",
+        "purpose",
+        "model",
+        "prompt_tokens",
+        "cached_tokens",
+        "completion_tokens",
+        "cost",
+    ]
+    fields = list_display
+    list_filter = [
+        "created",
+        ("task__submitter", admin.RelatedOnlyFieldListFilter),
+        ("task__repository", admin.RelatedOnlyFieldListFilter),
+        "role",
+        "model",
+    ]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[ModelCall]:
+        return calls_for(person(request)).select_related("task__submitter").defer("task__context")
+
+    def changelist_view(
+        self, request: HttpRequest, extra_context: dict[str, Any] | None = None
+    ) -> HttpResponse:
+        response = super().changelist_view(request, extra_context)
+        context = getattr(response, "context_data", {})
+        if "cl" in context:  # Else a bad filter has led elsewhere.
+            calls = context["cl"].queryset
+            context["totals"] = {"": {"All": calls.totals()}} | {
+                name: calls.totals_by(field) for name, field in _GROUPS.items()
+            }
+        return response
+
+    @admin.display(ordering="task__submitter__username")
+    def user(self, call: ModelCall) -> str:
+        return call.task.submitter.username
+
+    @admin.display(ordering="cost_usd")
+    def cost(self, call: ModelCall) -> str:
+        return dollars(call.cost_usd)
+
+
+@admin.register(ModelProfile)
+class ModelProfileAdmin(admin.ModelAdmin):
+    list_display = ["name", "writes_calls_as_text", "context", "prompt_price", "completion_price"]
+    search_fields = ["name"]
+
+    def save_model(self, request: HttpRequest, obj: ModelProfile, form: Any, change: bool) -> None:
+        # Whoever has just changed the server must not wait a day for it to be believed.
+        obj.refused_tools = obj.refused_length = obj.stated_context_tokens = None
+        super().save_model(request, obj, form, change)
+
+    @admin.display(boolean=True)
+    def writes_calls_as_text(self, profile: ModelProfile) -> bool:
+        return profile.applied_to(Traits()).tool_calls == ToolCalls.TEXT
+
+    @admin.display(description="context tokens")
+    def context(self, profile: ModelProfile) -> int | None:
+        return profile.applied_to(Traits()).window

@@ -9,6 +9,11 @@ from django.db.models import OuterRef, QuerySet, Subquery
 from django.http import HttpRequest
 
 from agents.models import Membership, Role
+from agents.models.usage import DailyBudget
+from agents.queries.usage import calls_today
+from agents.rules.budgets import dollars
+
+_BUDGET_FIELDS = ("max_tokens", "max_cost_usd")
 
 
 def admit_maintainers(memberships: QuerySet[Membership]) -> None:
@@ -35,10 +40,25 @@ class NewUserForm(AdminUserCreationForm):
 
 class UserForm(UserChangeForm):
     role = _role_field()
+    max_tokens = forms.IntegerField(
+        label="Tokens",
+        required=False,
+        min_value=0,
+        max_value=10**15,
+        help_text="Empty leaves USER_DAILY_MAX_TOKENS in force.",
+    )
+    max_cost_usd = forms.FloatField(
+        label="US dollars",
+        required=False,
+        min_value=0,
+        help_text="Empty leaves USER_DAILY_MAX_COST_USD in force.",
+    )
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.initial["role"] = self.instance.site_wide_role or Role.NONE
+        budgets = DailyBudget.objects.filter(user=self.instance).values(*_BUDGET_FIELDS)
+        self.initial.update(budgets.first() or {})
 
 
 admin.site.unregister(User)
@@ -50,11 +70,12 @@ class UserAdmin(auth_admin.UserAdmin):
     add_form = NewUserForm
     list_display = ["username", "email", "role_name", "is_active", "last_login"]
     list_filter = ["is_superuser", "is_active"]
-    readonly_fields = ["last_login", "date_joined"]
+    readonly_fields = ["last_login", "date_joined", "spent_today"]
     fieldsets = [
         (None, {"fields": ["username", "password"]}),
         ("As the author of commits", {"fields": ["first_name", "last_name", "email"]}),
         ("Access", {"fields": ["role", "is_active", "is_staff", "is_superuser"]}),
+        ("Daily budget", {"fields": [*_BUDGET_FIELDS, "spent_today"]}),
         ("Dates", {"fields": ["last_login", "date_joined"]}),
     ]
     add_fieldsets = [
@@ -71,6 +92,14 @@ class UserAdmin(auth_admin.UserAdmin):
         memberships.update_or_create(repository=None, defaults={"role": form.cleaned_data["role"]})
         if "role" in form.changed_data:
             admit_maintainers(memberships.all())
+        if change:
+            limits = {name: form.cleaned_data[name] for name in _BUDGET_FIELDS}
+            DailyBudget.objects.update_or_create(user=form.instance, defaults=limits)
+
+    @admin.display(description="spent since midnight UTC")
+    def spent_today(self, user: User) -> str:
+        totals = calls_today(user.pk).totals()
+        return f"{totals.total_tokens:,} tokens, cost {dollars(totals.cost_usd)}"
 
     @admin.display(description="site-wide role", ordering="site_wide_role")
     def role_name(self, user: Any) -> str:

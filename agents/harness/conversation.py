@@ -1,11 +1,20 @@
 """One agent's conversation, kept in step with the task's history."""
 
+from dataclasses import asdict
 from typing import Any
 
 from agents.harness.run import Run
 from agents.journal.entries import append_entry
 from agents.models import Entry
-from agents.queries.history import conversation_entries, path_to, unanswered_calls, words_of_people
+from agents.queries.history import (
+    conversation_entries,
+    parts_of,
+    path_to,
+    unanswered_calls,
+    words_of_people,
+)
+from agents.rules.compaction import Part
+from agents.rules.stuck import Turn
 
 _FROM_PEOPLE = (Entry.Kind.NOTE, Entry.Kind.ANSWER)
 
@@ -20,18 +29,35 @@ class Conversation:
         self._step_began = max(transitions, default=0)
 
     @property
+    def parts(self) -> list[Part]:
+        return parts_of(self.entries)
+
+    @property
     def messages(self) -> list[dict[str, Any]]:
-        return [entry.message for entry in self.entries]
+        return [part.message for part in self.parts]
 
     @property
     def of_this_step(self) -> list[Entry]:
         return [entry for entry in self.entries if entry.pk > self._step_began]
 
     @property
-    def since_a_person_spoke(self) -> list[Entry]:
-        entries = self.of_this_step
-        spoke = max((entry.pk for entry in entries if entry.kind in _FROM_PEOPLE), default=0)
-        return [entry for entry in entries if entry.pk > spoke]
+    def has_heard_people(self) -> bool:
+        return any(entry.kind in _FROM_PEOPLE for entry in self.of_this_step)
+
+    @property
+    def turns(self) -> list[Turn]:
+        """Since the step began or a person last spoke."""
+        turns: list[Turn] = []
+        for entry in self.of_this_step:
+            if entry.kind in _FROM_PEOPLE:
+                turns = []
+            elif entry.kind == Entry.Kind.REPLY:
+                turns.append(Turn(entry.details["malformed"]))
+            elif turns and "act" in entry.details:
+                turns[-1].acts.add(entry.details["act"])
+                if not entry.details["failed"]:
+                    turns[-1].outcomes.add(entry.details["outcome"])
+        return turns
 
     def words_said_elsewhere(self) -> list[str]:
         return words_of_people([link for link in self._path if link.conversation != self._key])
@@ -56,8 +82,12 @@ class Conversation:
             )
         self.entries.append(entry)
 
-    def tell(self, text: str, role: str = "user") -> None:
-        self.append(Entry.Kind.PROMPT, {"role": role, "content": self._run.clean(text)})
+    def tell(self, text: str, role: str = "user", **details: Any) -> None:
+        self.append(Entry.Kind.PROMPT, {"role": role, "content": self._run.clean(text)}, **details)
+
+    def replace_with(self, parts: list[Part]) -> None:
+        """For the model, from here on. The history keeps all that went before."""
+        self.append(Entry.Kind.COMPACTION, {}, parts=[asdict(part) for part in parts])
 
     def answer(self, call: dict[str, Any], text: str, **details: Any) -> None:
         kind = Entry.Kind.ANSWER if "words" in details else Entry.Kind.RESULT

@@ -10,12 +10,14 @@ from agents.harness.conversation import Conversation
 from agents.harness.model_calls import next_reply
 from agents.harness.prompts import render
 from agents.harness.repository_facts import repository_facts
-from agents.harness.roles import Agent
+from agents.harness.roles import ROUTER, Agent
 from agents.harness.run import NeedsPerson, Run
 from agents.harness.tool_calls import ToolRunner
 from agents.harness.workbench import Workbench
-from agents.models import Entry
-from agents.rules.stuck import reason_to_ask
+from agents.models import Entry, Event
+from agents.rules.flow import Intent
+from agents.rules.replies import EMPTY_REPLY
+from agents.rules.stuck import reason_to_ask, reason_to_nudge
 from agents.tools.tool import Arguments
 
 
@@ -60,11 +62,12 @@ def converse(
         if reply and calls:
             tools.answer_calls(reply, calls)
             continue
-        if last.kind == Entry.Kind.REPLY:
-            conversation.tell(render("no_call", closing=agent.closing.name))
-        if agent.hears_people or _reason_to_ask(conversation):
+        _correct(agent, conversation)
+        if agent is ROUTER and reason_to_ask(conversation.turns) and conversation.has_heard_people:
+            return _take_for_code(run)
+        if agent.hears_people or reason_to_ask(conversation.turns):
             conversation.deliver_notes()
-        if reason := _reason_to_ask(conversation):
+        if reason := reason_to_ask(conversation.turns):
             raise NeedsPerson(f"{agent.name} {reason}")
         next_reply(run, agent, conversation)
 
@@ -79,7 +82,7 @@ def _open(
 ) -> None:
     variables = assignment_facts(run, agent, conversation) | variables
     if conversation.entries:
-        conversation.tell(render("sent_back", **variables))
+        conversation.tell(render("sent_back", **variables), feedback=True)
         return
     system = render(agent.role, **repository_facts(run, workbench))
     assignment = render(brief, **variables)
@@ -88,8 +91,20 @@ def _open(
         conversation.tell(assignment)
 
 
-def _reason_to_ask(conversation: Conversation) -> str | None:
-    entries = conversation.since_a_person_spoke
-    malformed = [entry.details["malformed"] for entry in entries if entry.kind == Entry.Kind.REPLY]
-    repeats = max((entry.details.get("repeats", 0) for entry in entries), default=0)
-    return reason_to_ask(malformed, repeats)
+def _correct(agent: Agent, conversation: Conversation) -> None:
+    """Answer a reply that called nothing, or calls that lead nowhere."""
+    last, closing = conversation.entries[-1], agent.closing.name
+    if last.kind == Entry.Kind.RESULT and (reason := reason_to_nudge(conversation.turns)):
+        conversation.tell(render("nudge", reason=reason, closing=closing))
+    elif last.kind == Entry.Kind.REPLY:
+        fault = "empty_reply" if last.message["content"] == EMPTY_REPLY else "no_call"
+        conversation.tell(
+            render("cut_reply" if last.details.get("cut") else fault, closing=closing)
+        )
+
+
+def _take_for_code(run: Run) -> Closing:
+    """Asking again would not help. A code task is the safe guess: it commits nothing unasked."""
+    told = "The router gave no usable answer again, so this is taken as a request for code."
+    run.log(Event.Kind.INFO, told, level=Event.Level.WARNING)
+    return Closing({"intent": Intent.CODE.value}, run.config.models[ROUTER.model_role])

@@ -1,7 +1,5 @@
 """Running the tool calls of a stored reply. Each result is stored before the next call runs."""
 
-import hashlib
-import json
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,7 +14,7 @@ from agents.harness.run import NeedsPerson, Run
 from agents.harness.workbench import Workbench
 from agents.journal.entries import append_checkpoint
 from agents.models import Entry, Event
-from agents.rules.stuck import REPEATS_BEFORE_NUDGE
+from agents.rules.stuck import act_of, outcome_of
 from agents.rules.text import clipped
 from agents.tools.closing import ASK_HUMAN
 from agents.tools.commands import RUN_COMMAND
@@ -24,10 +22,6 @@ from agents.tools.tool import Arguments, Bench, Tool, ToolProblem
 
 _LOGGED_CHARACTERS = 2000
 _IGNORED = "\n[git ignores this path, so it will be neither tested nor committed.]"
-_NUDGE = (
-    "\n\n[You have made this same call {count} times with the same result. "
-    "Try something else, or end your turn with {closing}.]"
-)
 
 
 @dataclass(frozen=True)
@@ -98,8 +92,8 @@ class ToolRunner:
             if wrote and any(map(self.workbench.workspace.is_ignored, targets)):
                 result = _Result(result.text + _IGNORED)
                 self.run.warn(f"{targets[0]} is ignored by git, so it will not be committed.")
-            with self.workbench.saving_files(targets) as changed:
-                self._store(tool, call, result, changed=changed)
+            with self.workbench.saving_files(targets):
+                self._store(tool, call, result)
 
     def _targets(self, arguments: Arguments) -> list[str]:
         with suppress(FileProblem, KeyError):
@@ -116,38 +110,20 @@ class ToolRunner:
         except (FileProblem, ToolProblem) as problem:
             return _Result(f"Error: {problem}", failed=True)
 
-    def _store(
-        self, tool: Tool, call: dict[str, Any], result: _Result, *, changed: bool = False
-    ) -> None:
+    def _store(self, tool: Tool, call: dict[str, Any], result: _Result) -> None:
         arguments = arguments_of(call)
-        act = json.dumps([tool.name, arguments, result.text], sort_keys=True)
-        signature = hashlib.sha256(act.encode()).hexdigest()[:16]
-        repeats = 1 if changed else 1 + self._times_seen(signature)
-        text = result.text
-        if repeats >= REPEATS_BEFORE_NUDGE:
-            text += _NUDGE.format(count=repeats, closing=self.agent.closing.name)
-        with self.run.lease.write():
+        with self.run.lease.write() as task:
             self.conversation.answer(
                 call,
-                text,
+                result.text,
                 failed=result.failed,
-                changed=changed,
-                signature=signature,
-                repeats=repeats,
+                act=act_of(tool.name, arguments, result.text, task.snapshot_tree),
+                outcome=outcome_of(result.text, task.snapshot_tree),
             )
             # The workbench has logged a command already, with its directory and exit code.
             if result.failed or not arguments.keys() & {"command", "args"}:
                 shown = clipped(self.run.clean(result.text), _LOGGED_CHARACTERS)
                 self._log(f"{tool.describe_call(arguments)}\n{shown}", failed=result.failed)
-
-    def _times_seen(self, signature: str) -> int:
-        """Since the files last changed: before that, the same result meant something else."""
-        seen = 0
-        for entry in reversed(self.conversation.since_a_person_spoke):
-            if entry.details.get("changed"):
-                break
-            seen += entry.details.get("signature") == signature
-        return seen
 
     def _log(self, message: str, *, failed: bool) -> None:
         level = Event.Level.WARNING if failed else Event.Level.INFO

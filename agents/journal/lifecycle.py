@@ -39,10 +39,10 @@ def proceed(task: Task) -> None:
 
 
 def ask(task: Task, question: str, *, actor: str = "") -> None:
-    """Wait for a person's words. Words already on their way answer all but a spent budget."""
+    """Wait for a person's words. Words already on their way answer all but a budget's question."""
     question = storable(question)
     record_event(task, Event.Kind.AGENT, question, actor=actor, level=Event.Level.WARNING)
-    if task.spent_budget or not task.notes.filter(waiting=True).exists():
+    if task.is_budget_question(question) or not task.notes.filter(waiting=True).exists():
         task.question = question
     proceed(task)
 

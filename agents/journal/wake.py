@@ -14,6 +14,7 @@ from django.conf import settings
 
 STEPS = "steps"
 EVENTS = "events"
+DRAFTS = "drafts"
 
 
 def wake(topic: str, subject: int = 0) -> None:

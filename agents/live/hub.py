@@ -9,7 +9,8 @@ from agents.journal import wake
 
 
 class Hub:
-    def __init__(self) -> None:
+    def __init__(self, topic: str) -> None:
+        self._topic = topic
         self._watchers: dict[int | None, set[asyncio.Event]] = defaultdict(set)
         self._listener: wake.Listener | None = None
 
@@ -18,7 +19,7 @@ class Hub:
         """An event that is set whenever the task changes or, with None, any task."""
         loop = asyncio.get_running_loop()
         if self._listener is None:
-            self._listener = wake.Listener(wake.EVENTS)
+            self._listener = wake.Listener(self._topic)
             loop.add_reader(self._listener, self._dispatch, self._listener)
         changed = asyncio.Event()
         self._watchers[task_id].add(changed)
@@ -39,4 +40,5 @@ class Hub:
                 changed.set()
 
 
-hub = Hub()
+events_hub = Hub(wake.EVENTS)
+drafts_hub = Hub(wake.DRAFTS)

@@ -6,36 +6,38 @@ from concurrent.futures import Future, wait
 from typing import Any
 
 from agents.faults import Cancelled
+from agents.llm.catalogue import usage_of
 from agents.llm.connection import Connection
 from agents.llm.faults import TruncatedStream, explain
 from agents.llm.library import load_litellm
-from agents.llm.request import build_request
-from agents.rules import providers
-from agents.rules.replies import Reply, Usage, new_call_id, repair
+from agents.llm.request import Question, build_request
+from agents.llm.stream import Stream
+from agents.rules.replies import Draft, Reply, repair
 
 POLL_SECONDS = 0.1
 
 
 def attempt(
-    model: str,
-    messages: list[dict[str, Any]],
-    tools: list[dict[str, Any]],
+    question: Question,
     environment: Mapping[str, str],
     cancelled: Callable[[], bool],
+    on_draft: Callable[[Draft], None],
 ) -> Reply:
-    request = build_request(model, messages, tools, environment)
+    model = question.model
+    request = build_request(question, environment)
     if cancelled():
         raise Cancelled
-    connection = Connection()
+    connection, stream = Connection(), Stream()
     outcome: Future[Any] = Future()
     thread = threading.Thread(
-        target=_receive, args=(request, connection, outcome), name="model-call", daemon=True
+        target=_receive, args=(request, connection, stream, outcome), name="model-call", daemon=True
     )
     thread.start()
     try:
         while not wait([outcome], POLL_SECONDS).done:
             if cancelled():
                 raise Cancelled
+            on_draft(stream.draft())
     finally:
         connection.cut()
         thread.join(POLL_SECONDS)
@@ -46,23 +48,32 @@ def attempt(
     choice = response.choices[0]
     cut = choice.finish_reason == "length"
     raw = choice.message.model_dump(exclude_none=True, warnings=False)
-    message, problems = repair(raw, history=messages, tools=tools, cut=cut)
-    return Reply(message, problems, _usage(model, response.usage), model, cut)
+    raw["reasoning_details"] = stream.reasoning_details
+    message, problems = repair(
+        raw,
+        history=question.messages,
+        tools=question.tools,
+        cut=cut,
+        text_protocol=question.in_text,
+    )
+    return Reply(message, problems, usage_of(model, question.traits, response.usage), model, cut)
 
 
-def _receive(request: dict[str, Any], connection: Connection, outcome: Future[Any]) -> None:
+def _receive(
+    request: dict[str, Any], connection: Connection, stream: Stream, outcome: Future[Any]
+) -> None:
     try:
         with connection:
-            response = _read(request, connection)
+            response = _read(request, connection, stream)
     except BaseException as error:
         outcome.set_exception(error)
     else:
         outcome.set_result(response)
 
 
-def _read(request: dict[str, Any], connection: Connection) -> Any:
+def _read(request: dict[str, Any], connection: Connection, stream: Stream) -> Any:
     try:
-        return _read_stream(request, connection)
+        return _read_stream(request, connection, stream)
     except TruncatedStream:
         if not connection.came_whole:
             raise
@@ -72,44 +83,14 @@ def _read(request: dict[str, Any], connection: Connection) -> Any:
     return load_litellm().completion(**unstreamed)
 
 
-def _read_stream(request: dict[str, Any], connection: Connection) -> Any:
+def _read_stream(request: dict[str, Any], connection: Connection, stream: Stream) -> Any:
     litellm = load_litellm()
-    chunks = []
-    with litellm.completion(**request) as stream:
-        for chunk in stream:
+    with litellm.completion(**request) as chunks:
+        for chunk in chunks:
             if connection.is_cut:
                 raise Cancelled
-            _identify_calls(chunk)
-            chunks.append(chunk)
+            stream.add(chunk)
         # For most providers litellm makes up a "stop" when the stream just ends.
-        if not (stream.received_finish_reason or stream.intermittent_finish_reason):
+        if not (chunks.received_finish_reason or chunks.intermittent_finish_reason):
             raise TruncatedStream
-    return litellm.stream_chunk_builder(chunks, messages=request["messages"])
-
-
-def _identify_calls(chunk: Any) -> None:
-    """litellm drops a call that has no id, such as one of Ollama's without arguments."""
-    for choice in chunk.choices:
-        for call in choice.delta.tool_calls or []:
-            if call.function and call.function.name and not call.id:
-                call.id = new_call_id()
-
-
-def _usage(model: str, usage: Any) -> Usage:
-    return Usage(usage.prompt_tokens or 0, usage.completion_tokens or 0, _cost(model, usage))
-
-
-def _cost(model: str, usage: Any) -> float | None:
-    if providers.provider_of(model) == "ollama":
-        return 0.0
-    try:
-        costs = load_litellm().cost_per_token(
-            model=providers.litellm_name(model),
-            prompt_tokens=usage.prompt_tokens,
-            completion_tokens=usage.completion_tokens,
-            usage_object=usage,
-        )
-    except Exception:  # litellm raises a bare Exception for a model that it has no price for.
-        return None
-    # It also answers 0 for some of them.
-    return float(sum(costs)) or None
+    return litellm.stream_chunk_builder(stream.chunks, messages=request["messages"])

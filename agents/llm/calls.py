@@ -4,15 +4,18 @@ import itertools
 import random
 import time
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from agents.faults import Cancelled
 from agents.llm.attempt import POLL_SECONDS, attempt
-from agents.llm.faults import PassingFault
-from agents.llm.request import seconds_setting
-from agents.rules.replies import Reply
+from agents.llm.faults import PassingFault, ReasoningRefused, ToolsRefused
+from agents.llm.request import Question, seconds_setting
+from agents.rules.model_traits import ToolCalls, Traits
+from agents.rules.replies import Draft, Reply, without_signed_reasoning
 
 _LONGEST_PAUSE_SECONDS = 300
+_PROBE_REPLY_TOKENS = 256
 
 _PROBE_TOOL = {
     "type": "function",
@@ -28,7 +31,7 @@ def _never() -> bool:
     return False
 
 
-def _ignore(sentence: str) -> None:
+def _ignore(news: object) -> None:
     pass
 
 
@@ -40,20 +43,31 @@ def complete(
     environment: Mapping[str, str],
     cancelled: Callable[[], bool] = _never,
     on_retry: Callable[[str], None] = _ignore,
+    on_draft: Callable[[Draft], None] = _ignore,
+    on_tools_refused: Callable[[str], None] = _ignore,
     fallback_model: str = "",
+    traits: Mapping[str, Traits] | None = None,
+    reply_limit: int | None = None,
 ) -> Reply:
     """The model's next message. Raises Cancelled or ModelFault.
 
     Only passing trouble leads to `fallback_model`: a bad key or a spent quota needs a person.
-    `cancelled` and `on_retry` are called on this thread alone.
+    `traits` are by model. The callbacks are called on this thread alone.
     """
     first_pause = seconds_setting(environment, "MODEL_RETRY_SECONDS", 1)
 
     def persist(name: str) -> Reply:
+        known = (traits or {}).get(name, Traits())
+        question = Question(name, messages, tools, known, reply_limit)
         attempts = itertools.count(1)
         while True:
             try:
-                return attempt(name, messages, tools, environment, cancelled)
+                return attempt(question, environment, cancelled, on_draft)
+            except (ToolsRefused, ReasoningRefused) as refusal:
+                question = _put_otherwise(question, refusal)
+                if isinstance(refusal, ToolsRefused):
+                    on_tools_refused(name)
+                continue
             except PassingFault as fault:
                 made = next(attempts)
                 if made >= fault.attempts or fault.retry_after > _LONGEST_PAUSE_SECONDS:
@@ -75,11 +89,26 @@ def complete(
 
 
 def check_model(model: str, *, environment: Mapping[str, str]) -> None:
-    """One tiny call with no retries. It offers a tool, since no role can work without them."""
+    """One tiny call with no retries. It offers a tool, natively or else as text."""
     messages = [{"role": "user", "content": "Reply with the one word: ready"}]
     timeout = environment.get("MODEL_TIMEOUT_SECONDS", "").strip() or "60"
     settings = {**environment, "MODEL_TIMEOUT_SECONDS": timeout}
-    attempt(model, messages, [_PROBE_TOOL], settings, _never)
+    question = Question(model, messages, [_PROBE_TOOL], reply_limit=_PROBE_REPLY_TOKENS)
+    try:
+        attempt(question, settings, _never, _ignore)
+    except ToolsRefused as refusal:
+        attempt(_put_otherwise(question, refusal), settings, _never, _ignore)
+
+
+def _put_otherwise(question: Question, refusal: ToolsRefused | ReasoningRefused) -> Question:
+    """The question without what the provider refused. Raises `refusal` if that changes nothing."""
+    if isinstance(refusal, ReasoningRefused):
+        messages = [without_signed_reasoning(message) for message in question.messages]
+        if messages != question.messages:
+            return replace(question, messages=messages)
+    elif question.tools and question.traits.tool_calls == ToolCalls.AUTO:
+        return replace(question, traits=replace(question.traits, tool_calls=ToolCalls.TEXT))
+    raise refusal
 
 
 def _backoff(first_pause: float, attempts_made: int) -> float:

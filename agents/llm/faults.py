@@ -13,6 +13,7 @@ import httpx
 
 from agents.faults import Fault
 from agents.rules import providers
+from agents.rules.model_traits import SMALLEST_WINDOW
 from agents.rules.providers import WHERE
 from agents.rules.replies import storable_json
 
@@ -23,6 +24,22 @@ class ModelFault(Fault):
 
 class ContextOverflow(ModelFault):
     """The conversation no longer fits the model."""
+
+    def __init__(self, model: str, window: int | None = None) -> None:
+        super().__init__(
+            f"The conversation is too long for {model}: "
+            f"choose a model with a larger context {WHERE}."
+        )
+        self.model = model
+        self.window = window  # In tokens, if the provider said.
+
+
+class ToolsRefused(ModelFault):
+    """The model has no tool calling of its own."""
+
+
+class ReasoningRefused(ModelFault):
+    """Signed reasoning in the history is from another model, account or prefix."""
 
 
 class PassingFault(ModelFault):
@@ -41,7 +58,21 @@ class TruncatedStream(Exception):
 
 _OVERFLOW = re.compile(
     r"context_length_exceeded|ContextWindowExceeded|prompt is too long|maximum context length|"
-    r"exceeds? (?:the )?(?:available |model's )?context|request_too_large",
+    r"exceeds? (?:the )?(?:available |model's )?context|request_too_large|"
+    r"input (?:is too long|token count.*exceeds)|maximum (?:prompt|model) length|"
+    r"exceeded model token limit|reduce the length of the messages|context length of only|"
+    r"exceed context limit|`inputs` tokens \+ `max_new_tokens`",
+    re.I,
+)
+_WINDOW = re.compile(
+    r"(?:maximum (?:context|prompt|model) length (?:is|of)|context length of only|tokens >|"
+    r"context size \(|tokens allowed \(|model token limit:|context limit: \d+ \+ \d+ >|"
+    r"configured limit of|must be <=|\"n_ctx\":) ?(\d[\d,]{3,10})(?!\d)",
+    re.I,
+)
+_BAD_REASONING = re.compile(
+    r"signature\W+in\W+thinking|thinking\W+blocks?\b.*(?:modified|bound to)|"
+    r"(?:corrupted|invalid) thought.signature|encrypted.content",
     re.I,
 )
 _SPENT = re.compile(
@@ -51,7 +82,10 @@ _SPENT = re.compile(
 )
 _NO_TOOLS = re.compile(
     r"not support (?:tools|tool[ _](?:use|call)|function[ _]call)|support tool use|"
-    r"(?:tools|tool[ _]\w+|function calling)\W+(?:is |are )?not supported|enable-auto-tool-choice",
+    r"(?:tools|tool[ _]\w+|function calling)\W+(?:is |are )?not (?:supported|enabled)|"
+    r"enable-auto-tool-choice|tools param requires --jinja|doesn't support tool|"
+    r"(?:unsupported|unrecognized|unknown) (?:request )?(?:param\w*|argument|field)"
+    r"(?: supplied)?\W+tools\b",
     re.I,
 )
 _NO_MODEL = re.compile(r"model_not_found|invalid model|not a valid model|unknown model", re.I)
@@ -109,12 +143,17 @@ def _refusal(
             f"The quota for {model} is spent: add credit at the provider, or change {key} {WHERE}."
         )
     if status == 413 or (status != 429 and _OVERFLOW.search(body)):
-        return ContextOverflow(
-            f"The conversation is too long for {model}: "
-            f"choose a model with a larger context {WHERE}."
-        )
+        return ContextOverflow(model, _stated_window(body))
     if _NO_TOOLS.search(body):
-        return ModelFault(f"The model {model} cannot call tools: choose one that can {WHERE}.")
+        return ToolsRefused(
+            f"The model {model} cannot call tools natively: "
+            "set its tool calls to text under Model profiles in the admin."
+        )
+    if status == 400 and _BAD_REASONING.search(body):
+        return ReasoningRefused(
+            f"The provider of {model} refused its earlier reasoning ({said}): "
+            f"rewind the task, or choose another model {WHERE}."
+        )
     if _NO_MODEL.search(body) or (status == 404 and "model" in body.lower()):
         name = providers.litellm_name(model).partition("/")[2]
         pull = f"run `ollama pull {name}`, or " if providers.provider_of(model) == "ollama" else ""
@@ -139,6 +178,12 @@ def _refusal(
     return ModelFault(
         f"The request to {model} was refused ({said}): check the model and its settings {WHERE}."
     )
+
+
+def _stated_window(body: str) -> int | None:
+    stated = _WINDOW.search(body.replace("\\u003e", ">"))
+    window = int(stated[1].replace(",", "")) if stated else 0
+    return window if SMALLEST_WINDOW <= window < 2**31 else None
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:

@@ -1,21 +1,24 @@
 """Builds litellm's arguments for one call, as the model's provider needs them."""
 
-import json
 import math
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import httpx
 
+from agents.llm.catalogue import listing_of
 from agents.llm.connection import watched_client
-from agents.llm.faults import ModelFault
+from agents.llm.faults import ContextOverflow, ModelFault
 from agents.llm.library import load_litellm
+from agents.llm.outgoing import mark_cached_prefix, outgoing
 from agents.rules import providers
+from agents.rules.model_traits import LONGEST_REPLY, ToolCalls, Traits, estimate_tokens, reply_room
 from agents.rules.providers import WHERE
-from agents.rules.replies import REASONING_FIELDS, storable_json
+from agents.rules.replies import storable_json
+from agents.rules.text_protocol import as_text
 
 _CONNECT_SECONDS = 10
-_REPLY_TOKENS = 8192
 
 # litellm calls these with its own HTTP layer, which takes a client per call. Those that it calls
 # with OpenAI's SDK get ours through `litellm.client_session`.
@@ -37,21 +40,31 @@ _TAKES_A_CLIENT = {
 }
 
 
-def build_request(
-    model: str,
-    messages: list[dict[str, Any]],
-    tools: list[dict[str, Any]],
-    environment: Mapping[str, str],
-) -> dict[str, Any]:
+@dataclass(frozen=True)
+class Question:
+    model: str
+    messages: list[dict[str, Any]]
+    tools: list[dict[str, Any]]
+    traits: Traits = field(default_factory=Traits)
+    reply_limit: int | None = None  # In tokens.
+
+    @property
+    def in_text(self) -> bool:
+        return self.traits.tool_calls == ToolCalls.TEXT
+
+
+def build_request(question: Question, environment: Mapping[str, str]) -> dict[str, Any]:
+    model, messages, tools = question.model, question.messages, question.tools
     litellm = load_litellm()
     _check_settings(model, environment)
     name, provider = providers.litellm_name(model), providers.provider_of(model)
     silence = seconds_setting(environment, "MODEL_TIMEOUT_SECONDS", 300)
-    if not tools:
-        messages = [_as_plain_text(message) for message in messages]
+    # Anthropic refuses calls and results in a request that offers no tools, such as a summary.
+    if question.in_text or not tools:
+        messages, tools = as_text(messages, tools), []
     request: dict[str, Any] = {
         "model": name,
-        "messages": [_outgoing(message, name) for message in messages],
+        "messages": [outgoing(message, name) for message in messages],
         "api_base": providers.url_of(model, environment) or None,
         "api_key": providers.key_of(model, environment) or None,
         "stream": True,
@@ -75,16 +88,18 @@ def build_request(
         )
     if provider == "openai":
         request["_skip_responses_api_bridge"] = True
-    elif provider == "anthropic":
-        _mark_cached_prefix(request["messages"])
-        if name.partition("/")[2] not in litellm.model_cost:
-            request["max_tokens"] = _REPLY_TOKENS
+    elif provider == "anthropic" and not listing_of(model):
+        request["max_tokens"] = LONGEST_REPLY
     elif provider == "ollama":
-        # A small model can repeat itself for hours, and Ollama sets it no limit.
-        request["max_tokens"] = _REPLY_TOKENS
-        request["num_ctx"] = _context_size(request)
+        _limit_ollama(request, model, question.traits.window)
         # litellm asks Ollama's default port about any model that is not in this table.
         litellm.model_cost.setdefault(name, {"litellm_provider": "ollama_chat", "mode": "chat"})
+    if question.tools:  # A single question is never read again, and writing to a cache costs.
+        mark_cached_prefix(request["messages"], model)
+    # A limit above the model's own would be refused.
+    own_limit = request.get("max_tokens") or listing_of(model).get("max_output_tokens")
+    if question.reply_limit and question.reply_limit < (own_limit or LONGEST_REPLY):
+        request["max_tokens"] = question.reply_limit
     return request
 
 
@@ -138,51 +153,13 @@ def seconds_setting(environment: Mapping[str, str], name: str, default: float) -
     return seconds
 
 
-def _as_plain_text(message: dict[str, Any]) -> dict[str, Any]:
-    """Anthropic refuses calls and results in a request that offers no tools, such as a summary."""
-    if message["role"] == "tool":
-        return {"role": "user", "content": f"[Result]\n{message['content']}"}
-    if not message.get("tool_calls"):
-        return message
-    functions = [call["function"] for call in message["tool_calls"]]
-    lines = [f"[Called {each['name']} with {each['arguments']}]" for each in functions]
-    return {
-        "role": "assistant",
-        "content": "\n".join([message.get("content") or "", *lines]).strip(),
-    }
-
-
-def _outgoing(stored: dict[str, Any], name: str) -> dict[str, Any]:
-    """A copy that litellm may change, without the reasoning that this provider would refuse."""
-    message: dict[str, Any] = storable_json(stored)
-    for field in REASONING_FIELDS:
-        if field != _reasoning_field(name):
-            message.pop(field, None)
-    if "gemini" not in name:
-        for call in message.get("tool_calls") or []:
-            call.pop("provider_specific_fields", None)
-    if message.get("tool_calls") and not message.get("content"):
-        message["content"] = None
-    return message
-
-
-def _reasoning_field(name: str) -> str | None:
-    if name.startswith("ollama") or "deepseek" in name.lower() or "kimi" in name.lower():
-        return "reasoning_content"
-    if name.startswith("anthropic/") or ("claude" in name and not name.startswith("openai/")):
-        return "thinking_blocks"
-    return None
-
-
-def _mark_cached_prefix(messages: list[dict[str, Any]]) -> None:
-    """Cache up to the system prompt, which roles share, and up to the end, for the next turn."""
-    system = [message for message in messages if message["role"] == "system"]
-    for message in [*system[-1:], *messages[-1:]]:
-        message["cache_control"] = {"type": "ephemeral"}
-
-
-def _context_size(request: Mapping[str, Any]) -> int:
-    """Ollama silently drops what does not fit, and reloads the model whenever the size changes."""
-    prompt = json.dumps([request["messages"], request.get("tools")], ensure_ascii=False)
-    needed = len(prompt.encode()) // 3 + _REPLY_TOKENS // 2
-    return 2 ** math.ceil(math.log2(max(needed, _REPLY_TOKENS)))
+def _limit_ollama(request: dict[str, Any], model: str, window: int | None) -> None:
+    """Left alone, Ollama drops in silence what does not fit, and lets a model repeat for hours."""
+    prompt = estimate_tokens(request["messages"], request.get("tools", ()))
+    if window and prompt > window:
+        raise ContextOverflow(model)
+    # In powers of two, since it loads the model anew whenever the size changes.
+    needed = max(prompt * 1.2 + LONGEST_REPLY // 2, LONGEST_REPLY)
+    request["num_ctx"] = min(2 ** math.ceil(math.log2(needed)), window or math.inf)
+    request["max_tokens"] = reply_room(window)
+    request["extra_body"] = {"truncate": False, "shift": False}

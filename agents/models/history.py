@@ -13,6 +13,7 @@ class Entry(models.Model):
         REPLY = "reply"
         RESULT = "result"
         ANSWER = "answer"  # The result of a call that asked a person.
+        COMPACTION = "compaction"  # Stands for its conversation so far, in what the model reads.
         TRANSITION = "transition"
         CHECKPOINT = "checkpoint"
         REWIND = "rewind"  # Drops the tool calls that had not run by its parent.

@@ -4,6 +4,8 @@ from django.conf import settings
 from django.db import models
 from django.urls import reverse
 
+from agents.models.usage import Totals
+from agents.rules.budgets import Budget, Unit
 from agents.rules.cursor import Cursor
 from agents.rules.flow import HALTED, RUNNING, WAITING, Intent, Phase
 from agents.rules.text import headline
@@ -61,13 +63,16 @@ class Task(models.Model):
     model_calls = models.PositiveIntegerField(default=0)
     unpriced_calls = models.PositiveIntegerField(default=0)
     prompt_tokens = models.PositiveBigIntegerField(default=0)
+    cached_tokens = models.PositiveBigIntegerField(default=0)
     completion_tokens = models.PositiveBigIntegerField(default=0)
     priced_usd = models.FloatField(default=0)
     max_tokens = models.PositiveBigIntegerField(null=True, blank=True)
     max_cost_usd = models.FloatField(null=True, blank=True)
-    # Telling a task to go on past its budget grants the same budget once more.
-    tokens_before_budget = models.PositiveBigIntegerField(default=0)
-    usd_before_budget = models.FloatField(default=0)
+    # A budget's question and what an answer to it grants, and then what answers have granted.
+    budget_request = models.JSONField(default=dict, blank=True)
+    granted_tokens = models.PositiveBigIntegerField(default=0)
+    granted_usd = models.FloatField(default=0)
+    unpriced_allowed = models.BooleanField(default=False)
 
     created = models.DateTimeField(auto_now_add=True)
     updated = models.DateTimeField(auto_now=True)
@@ -132,10 +137,26 @@ class Task(models.Model):
         return None if self.unpriced_calls else round(self.priced_usd, 6)
 
     @property
-    def spent_budget(self) -> str:
-        """The budget that has run out, in words, if one has."""
-        if self.max_tokens and self.total_tokens - self.tokens_before_budget >= self.max_tokens:
-            return f"{self.max_tokens:,} tokens"
-        if self.max_cost_usd and self.priced_usd - self.usd_before_budget >= self.max_cost_usd:
-            return f"${self.max_cost_usd:g}"
-        return ""
+    def usage_by_role(self) -> dict[str, Totals]:
+        return self.calls.all().totals_by("role")
+
+    @property
+    def first_limits(self) -> dict[Unit, float]:
+        """Its own or else the installation's, before anything more was granted."""
+        limits = {
+            Unit.TOKENS: self.max_tokens or settings.TASK_MAX_TOKENS,
+            Unit.USD: self.max_cost_usd or settings.TASK_MAX_COST_USD,
+        }
+        return {unit: limit for unit, limit in limits.items() if limit}
+
+    @property
+    def budgets(self) -> list[Budget]:
+        granted = {Unit.TOKENS: self.granted_tokens, Unit.USD: self.granted_usd}
+        spent = {Unit.TOKENS: self.total_tokens, Unit.USD: self.priced_usd}
+        return [
+            Budget(unit, limit + granted[unit], spent[unit])
+            for unit, limit in self.first_limits.items()
+        ]
+
+    def is_budget_question(self, question: str) -> bool:
+        return self.budget_request.get("question") == question

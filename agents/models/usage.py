@@ -1,10 +1,108 @@
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from django.conf import settings
 from django.db import models
+from django.db.models import Count, F, Q, Sum
+from django.utils import timezone
+
+from agents.models.steps import Step
+
+
+@dataclass(frozen=True)
+class Totals:
+    calls: int
+    prompt_tokens: int
+    cached_tokens: int
+    completion_tokens: int
+    total_tokens: int
+    cost_usd: float | None  # None when any call's price is unknown.
+
+
+class ModelCallQuerySet(models.QuerySet["ModelCall"]):
+    def totals(self) -> Totals:
+        return _as_totals(self.aggregate(**_SUMS))
+
+    def totals_by(self, field: str) -> dict[str, Totals]:
+        rows = self.order_by(field).values(group=F(field)).annotate(**_SUMS)
+        return {row["group"]: _as_totals(row) for row in rows}
+
+
+_SUMS = {
+    "count": Count("pk"),
+    "unpriced": Count("pk", filter=Q(cost_usd=None)),
+    "prompt": Sum("prompt_tokens", default=0),
+    "cached": Sum("cached_tokens", default=0),
+    "completion": Sum("completion_tokens", default=0),
+    "priced": Sum("cost_usd", default=0.0),
+}
+
+
+def _as_totals(sums: Mapping[str, Any]) -> Totals:
+    prompt, completion = sums["prompt"], sums["completion"]
+    cost = None if sums["unpriced"] else round(sums["priced"], 6)
+    return Totals(sums["count"], prompt, sums["cached"], completion, prompt + completion, cost)
 
 
 class ModelCall(models.Model):
-    """What one call to a model cost."""
+    """What one call to a model cost. It is the task's submitter's, and no rewind undoes it."""
 
     task = models.ForeignKey("Task", on_delete=models.CASCADE, related_name="calls")
+    role = models.CharField(max_length=20, help_text="Whose model it was.")
+    purpose = models.CharField(max_length=40)
+    model = models.TextField()
+    prompt_tokens = models.PositiveBigIntegerField()
+    cached_tokens = models.PositiveBigIntegerField(default=0, help_text="Part of the prompt's.")
+    completion_tokens = models.PositiveBigIntegerField()
+    cost_usd = models.FloatField(null=True, help_text="Empty when the price is unknown.")
+    # What we took the prompt for, by which the next estimate is corrected.
+    estimated_tokens = models.PositiveBigIntegerField(default=0)
+    created = models.DateTimeField(default=timezone.now, db_index=True)
+
+    objects = ModelCallQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["-id"]
 
     def __str__(self) -> str:
         return f"Call {self.pk}"
+
+
+class OpenCallQuerySet(models.QuerySet["OpenCall"]):
+    def alive(self) -> "OpenCallQuerySet":
+        """A worker that is killed leaves its row behind, but not its lease."""
+        return self.filter(
+            step__state=Step.State.RUNNING,
+            step__attempt=F("attempt"),
+            step__lease_expires__gt=timezone.now(),
+        )
+
+
+class OpenCall(models.Model):
+    """A task's call in flight: its claim on the budgets, and its reply so far."""
+
+    task = models.OneToOneField("Task", on_delete=models.CASCADE, related_name="+")
+    step = models.ForeignKey(Step, on_delete=models.CASCADE, related_name="+")
+    attempt = models.PositiveIntegerField()
+    tokens = models.PositiveBigIntegerField()
+    usd = models.FloatField()
+    draft = models.JSONField(null=True)
+
+    objects = OpenCallQuerySet.as_manager()
+
+    def __str__(self) -> str:
+        return f"Open call of task #{self.task_id}"
+
+
+class DailyBudget(models.Model):
+    """In place of the installation's, for one user. An empty field leaves that one in force."""
+
+    user = models.OneToOneField(
+        settings.AUTH_USER_MODEL, on_delete=models.CASCADE, related_name="+"
+    )
+    max_tokens = models.PositiveBigIntegerField(null=True, blank=True)
+    max_cost_usd = models.FloatField(null=True, blank=True)
+
+    def __str__(self) -> str:
+        return f"Daily budget of {self.user}"

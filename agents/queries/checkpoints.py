@@ -5,7 +5,7 @@ from typing import Any
 
 from agents.faults import Fault
 from agents.models import Entry, Task
-from agents.queries.history import checkpoints_of, conversation_entries, path_to
+from agents.queries.history import checkpoints_of, conversation_entries, parts_of, path_to
 from agents.refusals import NotFound
 from agents.rules.text import storable
 from agents.workspace.workspace import stored_checkpoints
@@ -53,5 +53,5 @@ def conversation_at(checkpoint: Checkpoint) -> Conversation | None:
     key = next((link.conversation for link in reversed(path) if link.conversation), None)
     if key is None:
         return None
-    messages = [entry.message for entry in conversation_entries(path, key)]
+    messages = [part.message for part in parts_of(conversation_entries(path, key))]
     return Conversation(key.partition(":")[0], messages)

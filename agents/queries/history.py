@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from django.db.models import QuerySet
 
 from agents.models import Entry, Task
+from agents.rules.compaction import Kind, Part
 from checkpoints.models import Checkpoint
 
 
@@ -49,6 +50,22 @@ def conversation_entries(path: list[Link], conversation: str) -> list[Entry]:
         else:
             entries.append(entry)
     return entries
+
+
+def parts_of(entries: list[Entry]) -> list[Part]:
+    """A conversation as its model reads it: the latest compaction, and what followed."""
+    parts: list[Part] = []
+    for position, entry in enumerate(entries):
+        if entry.kind == Entry.Kind.COMPACTION:
+            parts = [Part(**stored) for stored in entry.details["parts"]]
+        elif position < 2:
+            parts.append(Part(entry.message, Kind.OPENING))
+        elif entry.kind in (Entry.Kind.NOTE, Entry.Kind.ANSWER):
+            parts.append(Part(entry.message, Kind.WORDS))
+        else:
+            kind = Kind.FEEDBACK if entry.details.get("feedback") else Kind.WORK
+            parts.append(Part(entry.message, kind))
+    return parts
 
 
 def unanswered_calls(entries: list[Entry]) -> tuple[Entry | None, list[dict[str, Any]]]:

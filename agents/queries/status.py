@@ -6,6 +6,7 @@ from django.contrib.auth.models import User
 
 from agents.models import Approval, Event, Task, TodoItem
 from agents.queries.access import get_task, tasks_for
+from agents.queries.usage import task_usage
 from agents.refusals import NotFound
 from agents.rules.flow import Intent, Phase
 from agents.rules.text import headline
@@ -64,13 +65,7 @@ def task_status(task: Task) -> dict[str, Any]:
         "question": task.question if task.phase == Phase.WAITING_FOR_INPUT else None,
         "answer": task.answer or None,
         "error": task.error or None,
-        "usage": {
-            "calls": task.model_calls,
-            "prompt_tokens": task.prompt_tokens,
-            "completion_tokens": task.completion_tokens,
-            "total_tokens": task.total_tokens,
-            "cost_usd": task.cost_usd,
-        },
+        "usage": task_usage(task),
         "demo": task.is_demo,
     }
 

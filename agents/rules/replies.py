@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 EMPTY_REPLY = "(empty reply)"
-REASONING_FIELDS = ("thinking_blocks", "reasoning_content")
+_SIGNED_REASONING = ("thinking_blocks", "reasoning_details")
+REASONING_FIELDS = (*_SIGNED_REASONING, "reasoning_content")
 
 # The strictest of the providers' rules.
 _LEGAL_ID = re.compile(r"[A-Za-z0-9_-]{1,40}")
@@ -26,6 +27,16 @@ class Usage:
     prompt_tokens: int
     completion_tokens: int
     cost_usd: float | None  # None when the price is unknown.
+    cached_tokens: int = 0  # Those of the prompt that the provider read from its cache.
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A reply as far as it has come."""
+
+    text: str = ""
+    tool: str = ""
+    thinking: bool = False
 
 
 @dataclass(frozen=True)
@@ -35,6 +46,12 @@ class Reply:
     usage: Usage
     model: str
     cut: bool = False  # The reply ended at the length limit.
+
+    @property
+    def text(self) -> str:
+        """What it says, without the reasoning that some models write into it."""
+        said = (self.message.get("content") or "").rpartition("</think>")[2].strip()
+        return "" if said == EMPTY_REPLY else said
 
 
 @dataclass(frozen=True)
@@ -51,6 +68,7 @@ def repair(
     history: Sequence[Mapping[str, Any]],
     tools: Sequence[Mapping[str, Any]],
     cut: bool = False,
+    text_protocol: bool = False,
 ) -> tuple[dict[str, Any], dict[str, str]]:
     """The valid form of an assistant message, and the correction for each call that is broken."""
     offered = {tool["function"]["name"]: tool["function"].get("parameters", {}) for tool in tools}
@@ -58,6 +76,8 @@ def repair(
     calls = [_native_call(call) for call in raw.get("tool_calls") or []]
     if offered and not calls:
         content, calls = _calls_in_text(content, offered)
+    if offered and not calls and text_protocol:
+        content, calls = _tagged_calls(content)
     if not content.strip():
         content = "" if calls else EMPTY_REPLY
 
@@ -81,6 +101,10 @@ def repair(
             repaired["provider_specific_fields"] = storable_json(call.provider_fields)
         message.setdefault("tool_calls", []).append(repaired)
     return message, problems
+
+
+def without_signed_reasoning(message: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in message.items() if name not in _SIGNED_REASONING}
 
 
 def new_call_id() -> str:
@@ -174,6 +198,8 @@ _QUOTING = re.compile(
 _FUNCTION = re.compile(r"<function=([\w.-]+)>?(.*?)(?:</function>|\Z)", re.S)
 _PARAMETER = re.compile(r"<parameter=([\w-]+)>\n?(.*?)\n?(?:</parameter>|\Z)", re.S)
 _BROKEN_JSON_CALL = re.compile(r'\{\s*"name"\s*:\s*"([\w-]+)"\s*,\s*"(?:arguments|parameters)"\s*:')
+_OPENING_TAG = re.compile(r"^ *<tool_call>", re.M)
+_CITING = re.compile(r"\b(?:example|e\.g|says?|said|contains?|not|never|cannot)\b.*:$", re.I)
 _MOST_STARTS = 200
 
 
@@ -202,11 +228,25 @@ def _calls_in_text(text: str, offered: Mapping[str, Any]) -> tuple[str, list[_Ca
     return text, []
 
 
-def _leading_calls(text: str, offered: Mapping[str, Any]) -> tuple[list[_Call], str]:
+def _tagged_calls(text: str) -> tuple[str, list[_Call]]:
+    """A model that was told to write these tags means them, whatever words stand around them."""
+    if text.count("<think>") > text.count("</think>"):
+        return text, []
+    start = _OPENING_TAG.search(text, max(text.rfind("</think>"), 0))
+    prose = text[: start.start()].strip() if start else text
+    if not start or prose.count("```") % 2 or _CITING.search(prose.rpartition("\n")[2]):
+        return text, []
+    calls, _ = _leading_calls(text[start.start() :], {}, any_name=True)
+    return (prose, calls) if calls else (text, [])
+
+
+def _leading_calls(
+    text: str, offered: Mapping[str, Any], *, any_name: bool = False
+) -> tuple[list[_Call], str]:
     calls = []
     while text := _PACKAGING.sub("", text, count=1):
         call, length = _function_tag(text, offered) or _json_call(text) or (None, 0)
-        if call is None or call.name not in offered:
+        if call is None or not (any_name or call.name in offered):
             break
         calls.append(call)
         text = text[length:]

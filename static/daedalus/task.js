@@ -1,4 +1,5 @@
-// The live task page. The socket brings timeline lines, and says when the rest has changed.
+// The live task page. The socket brings timeline lines and the reply that is being written, and
+// says when the rest has changed.
 
 import { fetchParts, SignedOut, updateParts } from "./live.js";
 import { showLocalTimes } from "./times.js";
@@ -9,6 +10,7 @@ const NEAR_THE_END_PX = 40;
 
 const timeline = document.getElementById("timeline");
 const events = timeline.querySelector(".events");
+const draftLine = document.getElementById("draft");
 const connection = document.getElementById("connection");
 const outdated = document.getElementById("outdated");
 const steering = document.getElementById("steering");
@@ -21,7 +23,7 @@ let refreshing = false;
 let refreshAgain = false;
 
 function connect() {
-  const url = new URL(`/ws?task=${timeline.dataset.task}&after=${lastSeq}`, location);
+  const url = new URL(`/ws?task=${timeline.dataset.task}&after=${lastSeq}&drafts=1`, location);
   url.protocol = location.protocol === "https:" ? "wss:" : "ws:";
   const socket = new WebSocket(url);
   socket.onopen = () => {
@@ -32,12 +34,15 @@ function connect() {
     const message = JSON.parse(data);
     if (message.type === "status") {
       refresh();
+    } else if (message.type === "draft") {
+      showDraft(message.draft);
     } else if (message.type === "log" && message.seq > lastSeq) {
       lastSeq = message.seq;
       if (arrived.push(message) === 1) setTimeout(showArrived);
     }
   };
   socket.onclose = () => {
+    showDraft(null);
     if (signedOut) return;
     connection.textContent = "Reconnecting…";
     // A socket never says why it was refused. A plain request does.
@@ -48,9 +53,26 @@ function connect() {
 }
 
 function showArrived() {
-  const following = events.scrollHeight - events.scrollTop - events.clientHeight < NEAR_THE_END_PX;
-  for (const message of arrived) events.append(timelineLine(message));
+  followingTheEnd(() => {
+    for (const message of arrived) draftLine.before(timelineLine(message));
+  });
   arrived = [];
+}
+
+function showDraft(draft) {
+  followingTheEnd(() => {
+    draftLine.hidden = !draft;
+    draftLine.querySelector(".doing").textContent = draft?.thinking ? "thinking…" : "writing…";
+    draftLine.querySelector(".actor").textContent = draft?.actor ?? "";
+    draftLine.querySelector(".words").textContent = draft?.text.trim() ?? "";
+    draftLine.querySelector(".tool").textContent = draft?.tool ? `Calling ${draft.tool}` : "";
+  });
+}
+
+// Someone who has scrolled up to read stays where they are.
+function followingTheEnd(change) {
+  const following = events.scrollHeight - events.scrollTop - events.clientHeight < NEAR_THE_END_PX;
+  change();
   if (following) events.scrollTop = events.scrollHeight;
 }
 

@@ -51,6 +51,8 @@ class Answer:
     call_id: str = ""
     # Prompt and completion tokens; by default one per 4 characters. OpenAI omits (0, 0).
     usage: tuple | None = None
+    cached: int = 0  # Of the prompt's tokens.
+    details: tuple = ()  # OpenRouter's pieces of reasoning.
     ending: str = "whole"
 
     def but(self, **changes):
@@ -127,6 +129,9 @@ class _Handler(BaseHTTPRequestHandler):
         owner = self.server.owner
         data = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         wire = WIRES.get(self.path.partition("?")[0])
+        if self.path == "/api/show":
+            facts = {"general.architecture": "llama", "llama.context_length": owner.ollama_window}
+            return self._send(200, {"model_info": facts})
         if wire is None:
             owner.refusals.append(f"no route {self.path}")
             return self._send(404, "404 page not found")
@@ -220,6 +225,7 @@ class ModelServer:
         self.script = script
         self.key = key
         self.streams = True  # Some servers answer in one piece, whatever they are asked.
+        self.ollama_window = 131072
         self.requests = []  # Those that reached the script.
         self.refusals = []  # Why each of the others did not.
         self.stopping = threading.Event()

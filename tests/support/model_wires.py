@@ -73,6 +73,7 @@ class OpenAIWire:
 
         events = [chunk({"role": "assistant", "content": ""})]
         events += [chunk({"reasoning_content": piece}) for piece in _pieces(answer.thinking)]
+        events += [chunk({"reasoning_details": [piece]}) for piece in answer.details]
         events += [chunk({"content": piece}) for piece in _pieces(answer.text)]
         for index, (call_id, name, arguments) in enumerate(_with_ids(answer, "call_")):
             parts = [_tool_call(call_id, name, "")]
@@ -89,7 +90,8 @@ class OpenAIWire:
 
     def _usage(self, answer):
         names = ("prompt_tokens", "completion_tokens", "total_tokens")
-        return {"usage": dict(zip(names, (*answer.usage, sum(answer.usage)), strict=True))}
+        counts = dict(zip(names, (*answer.usage, sum(answer.usage)), strict=True))
+        return {"usage": counts | {"prompt_tokens_details": {"cached_tokens": answer.cached}}}
 
     def _reason(self, answer):
         return "length" if answer.cut else "tool_calls" if answer.calls else "stop"
@@ -176,7 +178,11 @@ class AnthropicWire:
             "content": content,
             "stop_reason": reason,
             "stop_sequence": None,
-            "usage": {"input_tokens": answer.usage[0], "output_tokens": answer.usage[1]},
+            "usage": {
+                "input_tokens": answer.usage[0] - answer.cached,
+                "cache_read_input_tokens": answer.cached,
+                "output_tokens": answer.usage[1],
+            },
         }
 
     def stream(self, request, answer):

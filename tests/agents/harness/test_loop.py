@@ -4,7 +4,7 @@ import pytest
 
 from agents.actions.control import resume_task, send_message, stop_task
 from agents.queries.status import task_status
-from tests.support.model_server import call, calls, http_error, in_turn, raw_call, say
+from tests.support.model_server import call, calls, in_turn, raw_call, say
 from tests.support.repositories import commit_files
 from tests.support.team import Team, approve, finish, item, one_item, rework, run, write
 
@@ -130,46 +130,32 @@ def test_the_api_key_is_in_no_command_prompt_or_log(site, monkeypatch):
     assert key[::-1] not in seen
 
 
-def test_an_overflowing_conversation_drops_old_results_and_keeps_the_task(site):
-    def script(request):
-        if len(request.messages) == 2:
-            return calls(*(run(f"seq {n} 400") for n in range(3)))
-        if request.text.count("\n399\n") > 1:
-            return http_error(400, "Too long.", code="context_length_exceeded")
-        return finish()
+def test_calls_that_take_turns_are_nudged_and_then_a_person_is_asked(site):
+    def undo_and_redo(request):
+        return write("a.py", f"a = {len(site.requests('coder')) % 2}\n")
 
-    task = site.start(one_item(overrides={"coder": script}))
+    task = site.start(one_item(overrides={"coder": undo_and_redo}))
 
-    assert task.phase == "complete"
-    assert "Add subtract" in site.requests("coder")[-1].text
+    assert "What should it try?" in task.question
+    assert "Try something else" in site.requests("coder")[6].text
+    assert len(site.requests("coder")) <= 12
 
 
-def test_a_budget_pauses_the_task_and_resuming_grants_it_again(site):
-    task = site.start(one_item(), max_tokens=10)
-    assert "budget of 10 tokens" in task.question
-    assert site.roles_called() == ["planner"]
+def test_each_kind_of_reply_without_a_call_gets_its_own_correction(site):
+    replies = in_turn(say("First I will").but(cut=True), say(""), say("Done."), None)
+    site.work(site.submit(one_item(overrides={"planner": replies})), until="code")
 
-    resume_task(site.admin, task.pk)
-    assert site.work(task).phase == "waiting_for_input"
-    assert site.roles_called() == ["planner", "coder"]
-
-
-def test_streamed_tokens_are_counted_and_an_unknown_price_is_not_zero(site):
-    team = one_item()
-    task = site.start(lambda request: team(request).but(usage=(100, 10)))
-
-    assert task_status(task)["usage"] == {
-        "calls": 6,
-        "prompt_tokens": 600,
-        "completion_tokens": 60,
-        "total_tokens": 660,
-        "cost_usd": None,
-    }
+    cut, empty, plain = (each.messages[-1]["content"] for each in site.requests("planner")[1:])
+    assert "length limit" in cut
+    assert "was empty" in empty
+    assert "called no tool" in plain
 
 
-def test_a_budget_also_holds_a_router_that_never_hears_the_answer(site):
-    task = site.start(lambda request: say("Hm."), "Something", max_tokens=1)
-    resume_task(site.admin, task.pk)
+def test_a_router_that_cannot_answer_asks_once_and_the_request_is_then_taken_for_code(site):
+    task = site.start(one_item(overrides={"router": lambda request: say("Hm.")}), "Something")
+    assert "5 replies in a row" in task.question
 
-    assert site.work(task).phase == "waiting_for_input"
-    assert site.roles_called() == ["router", "router"]
+    send_message(site.admin, task.pk, "Please get on with it.")
+
+    assert site.work(task, until="load_context").intent == "code"
+    assert site.roles_called() == ["router"] * 10

@@ -106,7 +106,6 @@ def test_a_refused_key_is_never_shown_and_a_corrected_one_works(server, ask, wir
         ("openai", http_error(404, code="model_not_found"), "has no model"),
         ("anthropic", http_error(404, "model: claude-stand-in"), "has no model"),
         ("ollama", http_error(404, "model 'stand-in' not found"), "ollama pull stand-in"),
-        ("ollama", http_error(400, "stand-in does not support tools"), "cannot call tools"),
         ("openai", http_error(403, "Not for\nthe-right-key."), "denied (Not for [key])"),
         ("openai", http_error(400, "Bad temperature."), "refused (Bad temperature)"),
     ],
@@ -121,6 +120,25 @@ def test_an_overflow_has_its_own_type(server, ask, wire):
     server.script = lambda request: http_error(400, code="context_length_exceeded")
     assert isinstance(fault_of(ask, wire), ContextOverflow)
     assert len(server.requests) == 1
+
+
+@pytest.mark.parametrize(
+    ("said", "window"),
+    [
+        ("This model's maximum context length is 8192 tokens, but you sent 9000.", 8192),
+        ("prompt is too long: 210000 tokens > 200000 maximum", 200000),
+        ("request (9000 tokens) exceeds the available context size (4096 tokens)", 4096),
+        ("input token count (9) exceeds the maximum number of tokens allowed (1048576)", 1048576),
+        ("This model's maximum prompt length is 131,072", 131072),
+        ("the input length exceeds the context length", None),
+        ("maximum context length is 1000 tokens", None),
+    ],
+)
+def test_an_overflow_tells_the_window_if_the_provider_names_a_credible_one(
+    server, ask, said, window
+):
+    server.script = lambda request: http_error(400, said)
+    assert fault_of(ask).window == window
 
 
 def test_a_base_url_with_the_wrong_path_is_blamed(server, ask):

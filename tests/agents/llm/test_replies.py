@@ -3,8 +3,9 @@ import json
 
 import pytest
 
+from agents.llm import ContextOverflow, known_traits
 from agents.rules.replies import Usage
-from tests.support.model_server import call, calls, raw_call, say
+from tests.support.model_server import call, calls, http_error, in_turn, raw_call, say
 
 
 def answered(reply):
@@ -96,6 +97,74 @@ def test_signed_reasoning_goes_back_to_anthropic(server, ask, opening):
     assert block == {"type": "thinking", "thinking": "First I read it.", "signature": "signed"}
 
 
+def test_reasoning_that_the_provider_no_longer_accepts_is_left_out(server, ask, opening):
+    server.script = lambda request: call("read_file", path="a").but(thinking="First I read it.")
+    history = opening + answered(ask("anthropic"))
+    server.script = in_turn(http_error(400, "Invalid `signature` in `thinking` block"), say("Ok."))
+
+    assert ask("anthropic", history).text == "Ok."
+    assert "First I read it." not in json.dumps(server.requests[-1].body)
+
+
+@pytest.mark.parametrize(
+    ("model", "returned"),
+    [
+        ("deepseek/deepseek-chat", "Let me see"),
+        ("openai/deepseek-r1", "Let me see"),
+        ("gpt-5", None),
+    ],
+)
+def test_plain_reasoning_goes_back_only_to_those_who_need_it(server, ask, opening, model, returned):
+    settings = {"DEEPSEEK_API_KEY": server.key, "DEEPSEEK_API_BASE": f"{server.url}/v1"}
+    server.script = lambda request: call("read_file", path="a").but(thinking="Let me see")
+    history = opening + answered(ask(DAEDALUS_MODEL=model, **settings))
+    ask(messages=history, DAEDALUS_MODEL=model, **settings)
+    assert server.requests[-1].body["messages"][2].get("reasoning_content") == returned
+
+
+def test_openrouter_gets_its_reasoning_back_joined_and_claude_there_is_cached(server, ask, opening):
+    settings = {
+        "DAEDALUS_MODEL": "openrouter/anthropic/claude-stand-in",
+        "OPENROUTER_API_KEY": server.key,
+        "OPENROUTER_API_BASE": f"{server.url}/v1",
+    }
+    text = {"type": "reasoning.text", "index": 0}
+    sealed = {"type": "reasoning.encrypted", "index": 1, "data": "sealed"}
+    pieces = (text | {"text": "Let "}, text | {"text": "me"}, text | {"signature": "s"}, sealed)
+    server.script = lambda request: call("read_file", path="a").but(details=pieces)
+    history = opening + answered(ask(**settings))
+
+    ask(messages=history, **settings)
+    sent = server.requests[-1].body["messages"]
+    assert sent[2]["reasoning_details"] == [text | {"text": "Let me", "signature": "s"}, sealed]
+    assert json.dumps(sent).count("cache_control") == 2
+
+    ask(messages=history)
+    assert "reasoning_details" not in server.requests[-1].body["messages"][2]
+
+
+@pytest.mark.parametrize("model", ["gpt-4o-mini", "claude-haiku-4-5"])
+def test_cached_tokens_are_counted_and_cost_less(server, ask, model):
+    answer = say("Hello.").but(usage=(10_000, 10))
+    server.script = in_turn(answer, answer.but(cached=9000))
+    cold, warm = (ask(DAEDALUS_MODEL=model).usage for _ in range(2))
+    assert (warm.prompt_tokens, warm.cached_tokens, cold.cached_tokens) == (10_000, 9000, 0)
+    assert warm.cost_usd < cold.cost_usd * 0.6
+
+
+@pytest.mark.parametrize(("limit", "sent"), [(700, 700), (10**6, None), (None, None)])
+def test_a_reply_limit_is_sent_only_where_the_model_could_pass_it(server, ask, limit, sent):
+    ask(DAEDALUS_MODEL="gpt-4o-mini", reply_limit=limit)
+    body = server.requests[0].body
+    assert body.get("max_tokens", body.get("max_completion_tokens")) == sent
+
+
+def test_windows_and_prices_are_known_or_none(server):
+    listed, unlisted = (known_traits(name, {}) for name in ("gpt-4o-mini", "openai/stand-in"))
+    assert (listed.window, listed.price.of(1000, 1000)) == (128_000, pytest.approx(0.00075))
+    assert (unlisted.window, unlisted.price) == (None, None)
+
+
 def test_anthropic_caches_the_system_prompt_and_the_latest_turn(server, ask, opening):
     server.script = lambda request: call("read_file", path="a")
     history = opening + answered(ask("anthropic"))
@@ -128,6 +197,19 @@ def test_ollama_gets_a_context_that_fits_the_prompt(server, ask):
     small, large = (request.body["options"]["num_ctx"] for request in server.requests)
     assert small == server.requests[0].body["options"]["num_predict"] == 8192
     assert large > 25_000
+
+
+def test_ollama_is_never_given_more_than_its_model_has_nor_allowed_to_cut(server, ask, closed_url):
+    server.ollama_window = 6000
+    model = "ollama:stand-in"
+    traits = {model: known_traits(model, server.environment())}
+    ask("ollama", traits=traits)
+    with pytest.raises(ContextOverflow):
+        ask("ollama", [{"role": "user", "content": "word " * 7000}], traits=traits)
+
+    [request] = server.requests
+    assert (request.body["options"]["num_ctx"], request.body["truncate"]) == (6000, False)
+    assert known_traits(model, {"OLLAMA_BASE_URL": closed_url}).window is None
 
 
 @pytest.mark.parametrize(

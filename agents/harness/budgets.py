@@ -1,0 +1,100 @@
+"""Claiming room in the budgets for a call, or pausing the task before the call is made."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from django.contrib.auth.models import User
+from django.db.models import Max
+
+from agents.harness.run import NeedsPerson, Run
+from agents.models import Task
+from agents.models.usage import OpenCall
+from agents.queries.usage import daily_budgets, daily_limits
+from agents.rules.budgets import Budget, Unit
+from agents.rules.model_traits import LONGEST_REPLY, Price
+
+_SHORTEST_EXPECTED_REPLY = 512
+_ROOM_FOR_AN_ANSWER = 1.1  # The words with which a person resumes make the prompt longer.
+_PRICES = "An admin can enter its price under Model profiles in the admin"
+
+
+@dataclass(frozen=True)
+class Allowance:
+    call: OpenCall
+    models: list[str]  # Those that the budgets have room for.
+    reply_limit: float
+
+
+def claim_room(run: Run, prices: Mapping[str, Price | None], prompt_tokens: int) -> Allowance:
+    """`prices` are those of the model to be called, and then of its fallback."""
+    model, price = next(iter(prices.items()))
+    with run.lease.write() as task:
+        if daily_limits(task.submitter_id):  # Their tasks take turns at what is left.
+            User.objects.select_for_update(no_key=True).get(pk=task.submitter_id)
+        daily = daily_budgets(task)
+        longest = task.calls.aggregate(tokens=Max("completion_tokens", default=0))["tokens"]
+        reply_tokens = min(max(longest, _SHORTEST_EXPECTED_REPLY), LONGEST_REPLY)
+
+        def budgets_at(price: Price | None) -> list[Budget]:
+            waived = task.unpriced_allowed
+            return daily + [each for each in task.budgets if each.counts(price) or not waived]
+
+        def room_at(price: Price | None) -> float:
+            rooms = (each.longest_reply(prompt_tokens, price) for each in budgets_at(price))
+            return min(rooms, default=math.inf)
+
+        short = [
+            b for b in budgets_at(price) if b.longest_reply(prompt_tokens, price) < reply_tokens
+        ]
+        if not short:
+            task.budget_request = {}
+            OpenCall.objects.filter(task=task).delete()
+            call = OpenCall.objects.create(
+                task=task,
+                step=run.lease.step,
+                attempt=run.lease.step.attempt,
+                tokens=prompt_tokens + reply_tokens,
+                usd=price.of(prompt_tokens, reply_tokens) if price else 0,
+            )
+            rooms = {name: room_at(each) for name, each in prices.items()}
+            fitting = {name: room for name, room in rooms.items() if room >= reply_tokens}
+            return Allowance(call, list(fitting), min(fitting.values()))
+        budget = short[0]
+        if budget.counts(price):
+            needed = budget.charge(prompt_tokens, reply_tokens, price)
+            question, grant = _too_little(task, budget, needed)
+        else:
+            question, grant = _unpriced(budget, model)
+        question = run.clean(question)
+        task.budget_request = {"question": question, **grant}
+    raise NeedsPerson(question)
+
+
+def _too_little(task: Task, budget: Budget, needed: float) -> tuple[str, dict[str, float]]:
+    """The question, and what an answer to it grants."""
+    words = budget.in_words
+    facts = (
+        f"budget of {budget} has no room for the next model call: "
+        f"{words(budget.spent)} used, and the call needs about {words(needed)}."
+    )
+    if budget.daily:
+        return (
+            f"{task.submitter.username}'s daily {facts} Resume the task after midnight UTC, or "
+            "once an admin has raised that budget on the user's page."
+        ), {}
+    shortfall = budget.spent + needed * _ROOM_FOR_AN_ANSWER - budget.limit
+    more = max(task.first_limits[budget.unit], shortfall)
+    more = math.ceil(more) if budget.unit == Unit.TOKENS else more
+    return f"The task's {facts} Resume it to grant another {words(more)}.", {budget.unit: more}
+
+
+def _unpriced(budget: Budget, model: str) -> tuple[str, dict[str, float]]:
+    whose = "daily" if budget.daily else "task's"
+    cause = (
+        f"The price of {model} is unknown, so the {whose} budget of "
+        f"{budget} cannot be kept. {_PRICES}."
+    )
+    if budget.daily:
+        return f"{cause} Then resume the task.", {}
+    return f"{cause} If you resume without one, its calls will not count.", {"unpriced": True}

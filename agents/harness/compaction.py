@@ -1,0 +1,90 @@
+"""Making room in a conversation that its model's context can no longer hold."""
+
+from contextlib import ExitStack
+
+from agents import llm
+from agents.harness.conversation import Conversation
+from agents.harness.metering import Request, expected_tokens, paid_reply
+from agents.harness.prompts import render
+from agents.harness.run import Run
+from agents.models import Event
+from agents.rules.compaction import (
+    Compaction,
+    Kind,
+    Part,
+    digest,
+    plan_compaction,
+    size_of,
+    transcript,
+)
+from agents.rules.model_traits import estimate_tokens, prompt_room
+from agents.rules.replies import Reply
+from agents.rules.text import headline
+
+_WRAPPING_TOKENS = 50  # What summary.md adds.
+
+
+def make_room(
+    run: Run, conversation: Conversation, request: Request, window: int | None, *, refused: bool
+) -> bool:
+    """Compact if `request` is near the `window`, or was `refused` as too long. False if not."""
+    room = None
+    if window:
+        ours_per_token = request.estimate / expected_tokens(run, request)
+        room = int(prompt_room(window) * ours_per_token) - estimate_tokens([], request.tools)
+    parts = conversation.parts
+    compaction = plan_compaction(parts, room=room, refused=refused, task=run.clean(run.task.text))
+    if compaction is None:
+        return False
+
+    # The summary is stored in the transaction that pays for it, so it is never paid for twice.
+    with ExitStack() as payment:
+        summary = []
+        if compaction.old:
+            reading_room = min(room or size_of(parts), size_of(parts)) * 2 // 3
+            asking = _summary_request(run, request.model_role, compaction, reading_room)
+            try:
+                reply = payment.enter_context(paid_reply(run, asking))
+            except llm.ModelFault:
+                reply = None
+            summary = [_summary(run, compaction, reply)]
+        with run.lease.write():
+            conversation.replace_with([*compaction.kept, *summary, *compaction.recent])
+            _report(run, request.actor, compaction, size_of(parts), conversation.parts)
+    return True
+
+
+def _summary_request(run: Run, model_role: str, compaction: Compaction, room: int) -> Request:
+    record = transcript(compaction.old, room)
+    messages = [
+        {"role": "system", "content": render("summarise", words=compaction.summary_room // 3)},
+        {"role": "user", "content": f"The task: {headline(run.task.text, 300)}\n\n{record}"},
+    ]
+    cleaned = [message | {"content": run.clean(message["content"])} for message in messages]
+    return Request(model_role, "compaction", cleaned)
+
+
+def _summary(run: Run, compaction: Compaction, reply: Reply | None) -> Part:
+    room = compaction.summary_room - _WRAPPING_TOKENS
+    if (
+        reply
+        and reply.text
+        and not reply.cut
+        and estimate_tokens([{"content": reply.text}]) <= room
+    ):
+        text = reply.text
+    else:
+        text = digest(compaction.old, room)
+    content = run.clean(render("summary", summary=text))
+    return Part({"role": "user", "content": content}, Kind.SUMMARY)
+
+
+def _report(run: Run, actor: str, compaction: Compaction, before: int, parts: list[Part]) -> None:
+    told = f"Compacted the conversation from about {before:,} to {size_of(parts):,} tokens."
+    summaries = (part.text for part in parts if part.kind == Kind.SUMMARY)
+    run.log(Event.Kind.INFO, "\n".join([told, *summaries]), actor=actor)
+    if compaction.shortens_opening:
+        run.warn(
+            f"The model's context is too small for all that {actor} is given to read, so the "
+            "longest parts were cut. Choose a model with a larger context to avoid that."
+        )

@@ -1,0 +1,72 @@
+"""What has been spent on models, and what may be."""
+
+from dataclasses import asdict
+from typing import Any
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.db.models import F, Sum
+from django.utils import timezone
+
+from agents.models import ModelCall, Task
+from agents.models.usage import DailyBudget, ModelCallQuerySet, OpenCall
+from agents.queries.access import repositories_for
+from agents.rules.budgets import Budget, Unit
+
+
+def calls_for(user: User) -> ModelCallQuerySet:
+    return ModelCall.objects.filter(task__repository__in=repositories_for(user))
+
+
+def calls_today(user_id: int) -> ModelCallQuerySet:
+    midnight = timezone.localtime().replace(hour=0, minute=0, second=0, microsecond=0)
+    return ModelCall.objects.filter(task__submitter=user_id, created__gte=midnight)
+
+
+def daily_limits(user_id: int) -> dict[Unit, float]:
+    own = DailyBudget.objects.filter(user=user_id).first() or DailyBudget()
+    limits = {
+        Unit.TOKENS: settings.USER_DAILY_MAX_TOKENS if own.max_tokens is None else own.max_tokens,
+        Unit.USD: (
+            settings.USER_DAILY_MAX_COST_USD if own.max_cost_usd is None else own.max_cost_usd
+        ),
+    }
+    return {unit: limit for unit, limit in limits.items() if limit is not None}
+
+
+def daily_budgets(task: Task) -> list[Budget]:
+    """Those of its submitter. What the calls of their other tasks are about to spend counts too."""
+    limits = daily_limits(task.submitter_id)
+    if not limits:
+        return []
+    # In this order, a call that ends in between is counted twice, and is never missed.
+    others = OpenCall.objects.alive().filter(task__submitter=task.submitter_id).exclude(task=task)
+    claimed = others.aggregate(tokens=Sum("tokens", default=0), usd=Sum("usd", default=0.0))
+    paid = calls_today(task.submitter_id).aggregate(
+        tokens=Sum(F("prompt_tokens") + F("completion_tokens"), default=0),
+        usd=Sum("cost_usd", default=0.0),
+    )
+    return [
+        Budget(unit, limit, claimed[unit] + paid[unit], daily=True)
+        for unit, limit in limits.items()
+    ]
+
+
+def task_usage(task: Task) -> dict[str, Any]:
+    limits = {budget.unit: budget.limit for budget in task.budgets}
+    return {
+        "calls": task.model_calls,
+        "prompt_tokens": task.prompt_tokens,
+        "cached_tokens": task.cached_tokens,
+        "completion_tokens": task.completion_tokens,
+        "total_tokens": task.total_tokens,
+        "cost_usd": task.cost_usd,
+        "max_tokens": limits.get(Unit.TOKENS),
+        "max_cost_usd": limits.get(Unit.USD),
+        "by_role": {role: asdict(totals) for role, totals in task.usage_by_role.items()},
+    }
+
+
+def draft_of(task_id: int) -> dict[str, Any] | None:
+    """The reply that one of the task's agents is writing at this moment."""
+    return OpenCall.objects.alive().filter(task=task_id).values_list("draft", flat=True).first()
