@@ -10,7 +10,7 @@ _UNDO = "To undo a change to one file, use: checkout -- PATH"
 _REASONS = {
     **dict.fromkeys(
         ("fetch", "pull", "push", "clone", "remote"),
-        "fetching and pushing are Daedalus's job. It pushes once a person has approved.",
+        "this copy is disposable. Daedalus itself commits and pushes, once a person has approved.",
     ),
     **dict.fromkeys(
         ("merge", "rebase", "cherry-pick"),

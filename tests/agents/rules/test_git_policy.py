@@ -23,7 +23,7 @@ def test_looking_and_local_work_are_allowed(line):
     ("lines", "reason"),
     [
         (["", "-c a=b log", "git status", "gc"], "must be one of: status"),
-        (["push", "push --force", "fetch", "pull"], "Daedalus's job"),
+        (["push", "push --force", "fetch", "pull"], "Daedalus itself commits and pushes"),
         (["merge x", "rebase x"], "Edit the files"),
         (["reset --hard"], "checkout -- PATH"),
         (["clean -fd"], "delete_file"),
