@@ -28,8 +28,8 @@ def approval_of(
         task=run.task,
         type=kind,
         changes=[asdict(file) for file in diff.files],
-        diff=diff.text,
-        triggers=find_triggers(diff.files, diff.text, untested=untested),
+        diff=run.clean(diff.text),
+        triggers=find_triggers(diff.files, diff.text, untested=untested, secrets=run.secrets),
         parent=run.cursor.parent,
         tree=tree,
     )

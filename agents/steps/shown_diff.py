@@ -1,4 +1,6 @@
 from agents.harness.workbench import Workbench
+from agents.journal.secrets import without_secrets
+from agents.rules.text import UNSEEN, code_point
 from agents.workspace.diffs import DiffTooLarge, diff_between
 
 _SHOWN_CHARACTERS = 60_000
@@ -11,13 +13,15 @@ def diff_for_model(workbench: Workbench, old: str, new: str) -> str:
         diff = diff_between(workbench.clone, old, new)
     except DiffTooLarge:
         return "[The diff is too large to show. Read the files.]"
-    if len(diff.text) <= _SHOWN_CHARACTERS:
-        return diff.text
+    text = without_secrets(diff.text).replace("\r\n", "\n")
+    text = UNSEEN.sub(lambda found: f"<{code_point(found[0])}>", text)
+    if len(text) <= _SHOWN_CHARACTERS:
+        return text
     files = "\n".join(
         f"{file.path} ({file.status}, +{file.added} -{file.removed})"
         for file in diff.files[:_LISTED_FILES]
     )
     return (
-        f"{diff.text[:_SHOWN_CHARACTERS]}\n"
+        f"{text[:_SHOWN_CHARACTERS]}\n"
         f"[The diff is cut here: read the rest in its {len(diff.files)} files.]\n{files}"
     )

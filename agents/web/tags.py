@@ -2,17 +2,22 @@
 
 from django import template
 
+from agents.journal.secrets import without_secrets
 from agents.models import Task
 from agents.rules.flow import Phase
 from agents.web.rendering import text
-from agents.web.rendering.diffs import show_diff
+from agents.web.rendering.diffs import ShownDiff, show_diff
 
 register = template.Library()
 
 register.filter("markdown", text.markdown)
 register.filter("plain", text.plain)
 register.filter("one_line", text.one_line)
-register.simple_tag(show_diff)
+
+
+@register.simple_tag(name="show_diff")
+def masked_diff(patch: str) -> ShownDiff:
+    return show_diff(without_secrets(patch))
 
 
 @register.filter
