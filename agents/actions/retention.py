@@ -7,7 +7,10 @@ from pathlib import Path
 from django.conf import settings
 from django.utils import timezone
 
+from agents.context.cache import ContextCache
+from agents.context.rotation import remove_older
 from agents.disk import file_lock, remove
+from agents.files.outputs import SavedOutputs
 from agents.journal.events import record_event
 from agents.journal.locks import locked_task
 from agents.models import Event, Receipt, Repository, Task
@@ -63,6 +66,8 @@ def _drop_checkpoints(task_id: int, cutoff: datetime) -> int:
 def _free_store(repository: Repository, cutoff: datetime) -> None:
     if not repository.store_directory.exists():
         return
+    for expendable in (ContextCache, SavedOutputs):
+        remove_older(expendable(repository.store_directory).directory, "*", cutoff.timestamp())
     # A fork's checkpoints name its source's snapshots too, which keeps those.
     checkpoints = Checkpoint.objects.filter(entry__task__repository=repository)
     tasks = Task.objects.filter(repository=repository)

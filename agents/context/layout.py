@@ -22,7 +22,11 @@ class _Directory:
     shown: int = 0
 
 
-def describe_layout(paths: list[str], size_of: Callable[[str], int] = lambda path: 0) -> str:
+def describe_layout(
+    paths: list[str],
+    size_of: Callable[[str], int] = lambda path: 0,
+    fits: Callable[[str], bool] = lambda layout: True,
+) -> str:
     root = _Directory()
     for path in paths:
         *parents, name = path.split("/")
@@ -32,19 +36,34 @@ def describe_layout(paths: list[str], size_of: Callable[[str], int] = lambda pat
             directory.total += 1
         directory.files.append(name)
 
-    room = MOST_LINES
+    lines = MOST_LINES
+    while lines:
+        _choose(root, lines)
+        if fits(layout := "\n".join(_render(root, "", size_of))):
+            return layout
+        lines = lines * 9 // 10
+    return ""
+
+
+def size_note(size: int) -> str:
+    return f" ({size // 1000} kB)" if size >= _NOTABLE_BYTES else ""
+
+
+def _choose(root: _Directory, room: int) -> None:
+    """Decides how many entries of each directory are shown."""
+    at_top = min(_MOST_AT_TOP, max(room // 2, 1))
     pending = deque([(root, 0)])
     while pending:
         directory, depth = pending.popleft()
         size = len(directory.directories) + len(directory.files)
-        shown = min(size, _MOST_PER_DIRECTORY if depth else _MOST_AT_TOP)
+        shown = min(size, _MOST_PER_DIRECTORY if depth else at_top)
         lines = shown + (shown < size)
+        directory.shown = 0
         if lines <= room and depth < _DEEPEST:
             directory.shown = shown
             room -= lines
             names = _ordered(directory)[:shown]
             pending += [(directory.directories[name], depth + 1) for name in names]
-    return "\n".join(_render(root, "", size_of))
 
 
 def _ordered(directory: _Directory) -> list[str]:
@@ -59,8 +78,7 @@ def _render(directory: _Directory, path: str, size_of: Callable[[str], int]) -> 
         label = indent + printable(name[:_LONGEST_NAME]) + "…" * (len(name) > _LONGEST_NAME)
         child = directory.directories.get(name)
         if child is None:
-            size = size_of(path + name)
-            lines.append(f"{label} ({size // 1000} kB)" if size >= _NOTABLE_BYTES else label)
+            lines.append(label + size_note(size_of(path + name)))
         elif child.shown:
             lines += [f"{label}/", *_render(child, f"{path}{name}/", size_of)]
         else:

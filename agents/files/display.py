@@ -7,7 +7,7 @@ from agents.files.problem import FileProblem
 
 PAGE_LINES = 1000
 PAGE_CHARACTERS = 40_000
-_WIDEST_LINE = 2000
+WIDEST_LINE = 2000
 _CONTEXT_LINES = 3
 _MOST_CHANGED_LINES = 60
 
@@ -78,5 +78,5 @@ def printable(text: str) -> str:
     return re.sub("[\x00\ud800-\udfff]", "\ufffd", text)
 
 
-def _numbered_line(lines: Sequence[str], number: int, width: int = _WIDEST_LINE) -> str:
+def _numbered_line(lines: Sequence[str], number: int, width: int = WIDEST_LINE) -> str:
     return f"{number}\t{excerpt(lines[number - 1], 0, width)}"

@@ -10,14 +10,15 @@ from pathlib import Path
 
 from agents.faults import Fault
 from agents.files import paths
-from agents.files.checks import new_syntax_error, refuse_elision
 from agents.files.display import around, count, page, printable
+from agents.files.elisions import refuse_elision
 from agents.files.listing import list_folder
 from agents.files.matching import find_changes, line_numbers
 from agents.files.paths import Place
 from agents.files.problem import FileProblem
-from agents.files.search import search_folder
+from agents.files.search import Shortlist, search_folder
 from agents.files.storage import LARGEST_FILE, read_bytes, replace_bytes
+from agents.files.syntax_errors import new_syntax_error
 from agents.files.text import Change, Document, decode, plain_newlines, split_lines
 from agents.rules.places import WORKSPACE_IN_SANDBOX
 
@@ -27,8 +28,9 @@ class _NotText(FileProblem):
 
 
 class Files:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, shortlist: Shortlist | None = None) -> None:
         self.root = root
+        self._shortlist = shortlist
 
     def relative(self, path: str) -> str:
         return paths.normalise(self.root, path)
@@ -55,7 +57,7 @@ class Files:
         for prefix in (str(self.root), WORKSPACE_IN_SANDBOX):
             file_glob = file_glob.removeprefix(f"{prefix}/")
         with self._at(".") as place:
-            return printable(search_folder(place, pattern, file_glob, max_hits))
+            return printable(search_folder(place, pattern, file_glob, max_hits, self._shortlist))
 
     def edit(self, path: str, old: str, new: str, replace_all: bool = False) -> str:
         old, new = plain_newlines(old), plain_newlines(_writable(new))

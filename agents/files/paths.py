@@ -16,6 +16,7 @@ from agents.files.problem import FileProblem
 from agents.rules.places import WORKSPACE_IN_SANDBOX
 
 FOLDER_FLAGS = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
+OUTPUT_PREFIX = "output://"
 _MOST_LINKS = 40
 _MOST_PARTS = 100
 
@@ -49,6 +50,8 @@ def normalise(root: Path, path: str) -> str:
         raise FileProblem("The path is empty. Give one relative to the repository's root.")
     if "\x00" in path or not _can_name_a_file(path):
         raise FileProblem(f"The path {path[:200]!r} holds a character that no file name can.")
+    if is_output(path):
+        raise FileProblem("That is a command's saved output, which can only be read or searched.")
     parts = _below_root(root, os.path.normpath(path))
     if parts is None or ".." in parts:
         raise FileProblem(
@@ -73,6 +76,10 @@ def locate(
     finally:
         for folder in folders:
             os.close(folder)
+
+
+def is_output(path: str | None) -> bool:
+    return (path or "").strip().startswith(OUTPUT_PREFIX)
 
 
 def is_git(name: str) -> bool:

@@ -2,12 +2,14 @@
 
 import itertools
 import math
-from collections.abc import Iterator
-from contextlib import closing
+from collections import Counter
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing, suppress
 
 import regex
 
 from agents.files.display import PAGE_CHARACTERS, count, excerpt, shown_path
+from agents.files.literals import required_literals
 from agents.files.paths import Place
 from agents.files.patterns import Deadline, Patterns
 from agents.files.problem import FileProblem
@@ -26,47 +28,95 @@ _GENERATED = regex.compile(
 )
 
 
-def search_folder(place: Place, pattern: str, file_glob: str | None, max_hits: int | None) -> str:
-    if (max_hits or 0) < 0:
-        raise FileProblem("max_hits must be a positive number.")
-    most = min(max_hits or DEFAULT_HITS, MOST_HITS)
-    expression, notes = _compile(pattern)
-    globs = Patterns(_expand(file_glob)) if file_glob and file_glob not in (".", "./") else None
-    deadline = Deadline()
-    hits: list[str] = []
-    searched = skipped = generated = size = 0
-    try:
-        with closing(walk(place, deadline)) as files:
-            for found in files:
-                if found.is_link or (globs and not _selected(globs, found.path, deadline)):
-                    continue
-                if not globs and _GENERATED.search(found.name):
-                    generated += 1
-                    continue
-                text = _text_of(found)
-                if text is None:
-                    skipped += 1
-                    continue
-                searched += 1
-                for number, line in _matching_lines(expression, text, deadline):
-                    if len(hits) == most or size > PAGE_CHARACTERS:
-                        notes.append(
-                            f"[Stopped after {count(len(hits), 'hit')}; there are more. "
+# Given some texts and whether to ignore case: at least the files that hold one, or None for all.
+Shortlist = Callable[[Sequence[str], bool], list[str] | None]
+
+
+class _Hits:
+    def __init__(self, pattern: str, max_hits: int | None) -> None:
+        if (max_hits or 0) < 0:
+            raise FileProblem("max_hits must be a positive number.")
+        self.expression, self.notes = _compile(pattern)
+        self.lines: list[str] = []
+        self._most = min(max_hits or DEFAULT_HITS, MOST_HITS)
+
+    def collect(self, texts: Iterable[tuple[str, str]], deadline: Deadline) -> bool:
+        """False if it had to stop before the end."""
+        size = 0
+        try:
+            for path, text in texts:
+                for number, line in _matching_lines(self.expression, text, deadline):
+                    if len(self.lines) == self._most or size > PAGE_CHARACTERS:
+                        self.notes.append(
+                            f"[Stopped after {count(len(self.lines), 'hit')}; there are more. "
                             "Narrow the pattern or file_glob, or raise max_hits.]"
                         )
-                        return "\n".join(hits + notes)
-                    hits.append(f"{shown_path(found.path)}:{number}: {line}")
-                    size += len(hits[-1])
-    except (TimeoutError, MemoryError):
-        notes.append("[The search took too long and is incomplete. Simplify or narrow it.]")
-        return "\n".join(hits + notes)
-    if not hits and skipped:
-        notes.append(f"[Skipped {count(skipped, 'binary, huge or unreadable file')}.]")
-    if not hits and generated:
-        notes.append(f"[Skipped {count(generated, 'generated file')}. A file_glob includes them.]")
-    if file_glob and not searched and not skipped:
-        notes.append(f"[{file_glob!r} names no file that is not ignored. Try one like src/*.py.]")
-    return "\n".join((hits or [f"No matches in {count(searched, 'file')}."]) + notes)
+                        return False
+                    self.lines.append(f"{shown_path(path)}:{number}: {line}")
+                    size += len(self.lines[-1])
+        except (TimeoutError, MemoryError):
+            self.notes.append(
+                "[The search took too long and is incomplete. Simplify or narrow it.]"
+            )
+            return False
+        return True
+
+    def report(self, *, complete: bool) -> str:
+        return "\n".join((self.lines or ["No matches."] * complete) + self.notes)
+
+
+def search_text(path: str, text: str, pattern: str, max_hits: int | None) -> str:
+    hits = _Hits(pattern, max_hits)
+    return hits.report(complete=hits.collect([(path, text)], Deadline()))
+
+
+def search_folder(
+    place: Place,
+    pattern: str,
+    file_glob: str | None,
+    max_hits: int | None,
+    shortlist: Shortlist | None,
+) -> str:
+    hits = _Hits(pattern, max_hits)
+    globs = Patterns(_expand(file_glob)) if file_glob and file_glob not in (".", "./") else None
+    literals = required_literals(hits.expression.pattern)
+    only = shortlist(*literals) if shortlist and literals else None
+    deadline = Deadline()
+    skipped: Counter[str] = Counter()
+
+    def texts() -> Generator[tuple[str, str], None, None]:
+        for found in _chosen(place, globs, deadline, only):
+            if not globs and _GENERATED.search(found.name):
+                skipped["generated"] += 1
+            elif (text := _text_of(found)) is None:
+                skipped["unread"] += 1
+            else:
+                yield found.path, text
+
+    with closing(texts()) as found_texts:
+        complete = hits.collect(found_texts, deadline)
+    if complete and not hits.lines:
+        if number := skipped["unread"]:
+            hits.notes.append(f"[Skipped {count(number, 'binary, huge or unreadable file')}.]")
+        if number := skipped["generated"]:
+            hits.notes.append(
+                f"[Skipped {count(number, 'generated file')}. A file_glob includes them.]"
+            )
+        with suppress(TimeoutError), closing(_chosen(place, globs, deadline, None)) as named:
+            if globs and not next(named, None):
+                hits.notes.append(
+                    f"[{file_glob!r} names no file that is not ignored. Try one like src/*.py.]"
+                )
+    return hits.report(complete=complete)
+
+
+def _chosen(
+    place: Place, globs: Patterns | None, deadline: Deadline, only: list[str] | None
+) -> Generator[Found, None, None]:
+    with closing(walk(place, deadline, only)) as files:
+        for found in files:
+            if not found.is_link and (not globs or _selected(globs, found.path, deadline)):
+                yield found
 
 
 def _compile(pattern: str) -> tuple[regex.Pattern[str], list[str]]:

@@ -1,9 +1,9 @@
 """Takes the target's committed HEAD, reads what kind of project it is, and sets it up."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 
-from agents.context import inspect_repository
 from agents.faults import Fault
+from agents.harness.repository_context import read_context, read_summary
 from agents.harness.run import Run
 from agents.harness.workbench import Workbench
 from agents.models import Event
@@ -17,7 +17,7 @@ def load_context(run: Run, workbench: Workbench) -> None:
     base = workbench.clone.take_head(target_of(run))
     run.task.base_commit = base
     run.cursor = replace(run.cursor, parent=base)
-    run.task.context = asdict(inspect_repository(workbench.workspace.files))
+    run.task.context = read_context(run, workbench)
     _describe(run, workbench)
 
     coding = run.task.intent == Intent.CODE
@@ -26,6 +26,7 @@ def load_context(run: Run, workbench: Workbench) -> None:
         run.log(Event.Kind.INFO, workbench.sandboxes.description)
         workbench.dependencies  # noqa: B018  Installs them, before any model is paid.
         run.cursor = replace(run.cursor, branch=free_branch(run))
+    run.task.context["summary"] = read_summary(run, workbench)
 
     with workbench.changing_files(), workbench.saving_files(), run.lease.write() as task:
         task.base_commit, task.context = base, run.task.context
@@ -50,6 +51,8 @@ def _describe(run: Run, workbench: Workbench) -> None:
     run.log(Event.Kind.INFO, "\n".join(lines))
     for warning in context["warnings"]:
         run.warn(warning)
+    if unread := context["map"]["unread_files"]:
+        run.warn(f"The map knows {unread:,} files only by their paths so far. Later tasks read on.")
     if target.has_uncommitted_work():
         run.warn("The checkout has uncommitted changes. The task neither sees nor touches them.")
     if (workbench.workspace.files / ".gitmodules").is_file():

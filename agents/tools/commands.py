@@ -1,3 +1,4 @@
+from agents.rules.command_policy import command_refusal
 from agents.rules.git_policy import ALLOWED, git_refusal
 from agents.sandbox import CommandResult
 from agents.tools.tool import Bench, Tool, ToolProblem, text
@@ -16,6 +17,8 @@ def _report(result: CommandResult) -> str:
 
 
 def _run_command(bench: Bench, command: str, timeout: float | None = None) -> str:
+    if refusal := command_refusal(command):
+        raise ToolProblem(refusal)
     return _report(bench.run(command, timeout))
 
 

@@ -1,6 +1,17 @@
-from agents.tools.tool import Tool, text, whole_number
+from agents.files.paths import is_output
+from agents.tools.tool import Bench, Tool, text, whole_number
 
 _PATH = text("Relative to the repository's root.")
+
+
+def _read(bench: Bench, path: str, offset: int | None = None, limit: int | None = None) -> str:
+    return (bench.outputs if is_output(path) else bench.files).read(path, offset, limit)
+
+
+def _search(bench: Bench, pattern: str, file_glob: str = "", max_hits: int | None = None) -> str:
+    place = bench.outputs if is_output(file_glob) else bench.files
+    return place.search(pattern, file_glob, max_hits)
+
 
 READ = (
     Tool(
@@ -11,7 +22,7 @@ READ = (
             "offset": whole_number("The first line to read, from 1.", minimum=0),
             "limit": whole_number("How many lines."),
         },
-        use=lambda bench, **arguments: bench.files.read(**arguments),
+        use=_read,
     ),
     Tool(
         "list_files",
@@ -28,7 +39,7 @@ READ = (
             "file_glob": text("Only files that match, such as *.py or src/**."),
             "max_hits": whole_number("The most hits to return."),
         },
-        use=lambda bench, **arguments: bench.files.search(**arguments),
+        use=_search,
     ),
 )
 

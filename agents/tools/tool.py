@@ -5,6 +5,7 @@ from typing import Any
 from jsonschema import Draft202012Validator
 
 from agents.files import Files
+from agents.files.outputs import SavedOutputs
 from agents.sandbox import CommandResult
 
 Arguments = dict[str, Any]
@@ -20,6 +21,7 @@ class Bench:
 
     files: Files
     run: Callable[[str | Sequence[str], float | None], CommandResult]
+    outputs: SavedOutputs
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,8 @@ _CONFIG = {
     "core.excludesFile": os.devnull,
     "core.attributesFile": os.devnull,
     "core.fsync": "committed",
+    "checkout.workers": "0",  # One for each core.
+    "checkout.thresholdForParallelism": "1000",
 }
 
 
@@ -73,10 +75,17 @@ class PrivateClone:
     def text(self, *arguments: str | Path, **options: Any) -> str:
         return self.run(*arguments, **options).decode().strip()
 
-    def run_on(self, files: Path, index: Path, *arguments: str, **options: Any) -> bytes:
+    def run_on(
+        self,
+        files: Path,
+        index: Path,
+        *arguments: str,
+        variables: dict[str, str] | None = None,
+        **options: Any,
+    ) -> bytes:
         """With `files` as the work tree. Any `.git` in there is neither read nor run."""
         work_tree = {"GIT_WORK_TREE": str(files), "GIT_INDEX_FILE": str(index)}
-        return self._run(files, work_tree, *arguments, **options)
+        return self._run(files, work_tree | (variables or {}), *arguments, **options)
 
     def tree_of(self, commit: str) -> str:
         return self.text("rev-parse", f"{commit}^{{tree}}")

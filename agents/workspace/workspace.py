@@ -52,7 +52,8 @@ class Workspace:
         for left_by_a_kill in self._directory.glob("*.lock"):
             left_by_a_kill.unlink()
         state = json.loads(self._state.read_text()) if self._state.exists() else {}
-        if not (state and snapshot and self.files.is_dir()):
+        afresh = not (state and snapshot and self.files.is_dir())
+        if afresh:
             self._state.unlink(missing_ok=True)
             remove(self.files)
             check_out(self._clone, self._parent, self.files, self._index)
@@ -68,7 +69,8 @@ class Workspace:
                     remove(self.files / in_the_way)  # Or it would end up in the commit.
                 untouched = restored.missing + restored.left_alone
             saved_git = self._store.attached_files(snapshot, self._git_name)
-        self._clone.run_on(self.files, self._index, "read-tree", "--reset", self._parent)
+        if not afresh:
+            self._clone.run_on(self.files, self._index, "read-tree", "--reset", self._parent)
         if saved_git:
             replant_git(self._clone, self.files, saved_git)
         else:

@@ -1,16 +1,10 @@
-"""Catches the two commonest ways in which a model damages a file."""
+"""Catches a write in which a comment such as "rest unchanged" stands in for code."""
 
-import ast
-import json
 import re
-import tomllib
-import warnings
-from pathlib import PurePosixPath
 
 from agents.files.problem import FileProblem
 from agents.files.text import split_lines
 
-_LARGEST_PARSED = 1_000_000
 _COMMENT = re.compile(r"(?:#+|//+|\{?/\*+|<!--|--|;+|\.\.\.|…|[\[(]\s*(?:\.\.\.|…))(.*)")
 _CODE = r"(?:code|file|functions?|methods?|class(?:es)?|implementation|contents?|imports|tests)"
 _SAME = r"(?:unchanged|the same|as before|as is|omitted|goes here|here)"
@@ -42,16 +36,6 @@ def refuse_elision(before: str, after: str) -> None:
             )
 
 
-def new_syntax_error(path: str, before: str | None, after: str) -> str:
-    """A warning, or nothing. A file that did not parse before may be another dialect."""
-    error = _syntax_error(path, after)
-    if not error:
-        return ""
-    if before and _syntax_error(path, before):
-        return f"\nNote: {path} did not parse before this change, and still does not: {error}"
-    return f"\nWarning: the change was saved, but {path} now has a syntax error: {error}"
-
-
 def _stands_for_code(line: str) -> bool:
     comment = _COMMENT.match(line) if len(line) < 200 else None
     if not comment or _CODE_LIKE.search(line):
@@ -59,24 +43,3 @@ def _stands_for_code(line: str) -> bool:
     words = " ".join(re.findall(r"\w+", comment[1].lower()))
     dots = re.match(r"\W*?(?:\.\.\.|…)", line)
     return bool(_ELISION.fullmatch(words) or (dots and _AFTER_DOTS.search(words)))
-
-
-def _syntax_error(path: str, text: str) -> str:
-    suffix = PurePosixPath(path).suffix.lower()
-    if len(text) > _LARGEST_PARSED:
-        return ""
-    try:
-        if suffix in (".py", ".pyi"):
-            with warnings.catch_warnings(action="ignore"):
-                ast.parse(text)
-        elif suffix == ".json":
-            json.loads(text)
-        elif suffix == ".toml":
-            tomllib.loads(text)
-    except SyntaxError as error:
-        return f"{error.msg} (line {error.lineno})"
-    except (json.JSONDecodeError, tomllib.TOMLDecodeError) as error:
-        return str(error)
-    except (ValueError, RecursionError, MemoryError):
-        return ""  # Beyond the parser, which says nothing about the file.
-    return ""

@@ -1,0 +1,46 @@
+"""The words of code and of a task, in one spelling, so that they can meet."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from functools import lru_cache
+from itertools import pairwise
+
+_IDENTIFIER = re.compile(r"\b[^\W\d]\w{2,79}\b")
+_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+")
+_MOST_NAMES = 500
+_MOST_TERMS = 100
+_FILLER_WORDS = """a about add after all also an and any are as at be been before but by can could
+do does don for from has have how if in into is it its make may more must no not now of on only or
+our please should so some than that the their them then there these they this to too was we were
+what when where which while why will with would you fix feat chore"""
+_FILLER = frozenset(_FILLER_WORDS.split())
+
+
+def names_in(text: str) -> list[str]:
+    """Its commonest identifiers, with those in comments and strings."""
+    return [name for name, _ in Counter(_IDENTIFIER.findall(text)).most_common(_MOST_NAMES)]
+
+
+@lru_cache(maxsize=50_000)
+def terms_of(name: str) -> str:
+    """`parse url parseurl` for `parseURL` and for `parse_url`."""
+    parts = [part.lower() for part in _PART.findall(name)]
+    return " ".join([*parts, "".join(parts)] if len(parts) > 1 else parts)
+
+
+def all_terms(names: Iterable[str]) -> str:
+    return " ".join(map(terms_of, names))
+
+
+def path_terms(path: str) -> str:
+    return all_terms(re.findall(r"[\w-]+", path))
+
+
+def task_terms(task: str) -> list[str]:
+    """Neighbours are joined too: "rate limit" may mean `RateLimit`."""
+    words = re.findall(r"\w{1,80}", task)
+    single = [term for term in all_terms(words).split() if len(term) > 1 and term not in _FILLER]
+    plain = [word.lower() for word in words]
+    joined = [a + b for a, b in pairwise(plain) if (a + b).isalpha() and not {a, b} & _FILLER]
+    return list(dict.fromkeys(single + joined))[:_MOST_TERMS]

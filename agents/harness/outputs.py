@@ -1,0 +1,77 @@
+"""Running a command so that what its result leaves out can still be read."""
+
+import re
+from collections import deque
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from agents.context.rotation import keep_newest
+from agents.files.outputs import SavedOutputs, wrapped
+from agents.harness.run import Run
+from agents.harness.workbench import Workbench
+from agents.sandbox import CommandResult
+from agents.sandbox.output import HEAD
+
+KEPT_CHARACTERS = 2_000_000  # Of an output's start, and as many of its end.
+MOST_BYTES = 200_000_000  # For a repository.
+_MOST_OUTPUTS = 2000
+_CUT = re.compile(r"\n\[\.\.\. ([\d,]+) characters left out \.\.\.\]\n")
+
+
+def run_keeping_output(
+    run: Run,
+    workbench: Workbench,
+    command: str | Sequence[str],
+    timeout: float,
+    *,
+    actor: str,
+    directory: Path | None,
+    on_output: Callable[[str], None] | None = None,
+) -> CommandResult:
+    """As `Workbench.run_command`, but the mark of a cut says where to read on."""
+    recording = _Recording()
+
+    def listen(text: str) -> None:
+        recording.add(text)
+        if on_output:
+            on_output(text)
+
+    result = workbench.run_command(
+        command, timeout, actor=actor, directory=directory, on_output=listen
+    )
+    if not (cut := _CUT.match(result.output, HEAD)):
+        return result
+    outputs = SavedOutputs(run.task.repository.store_directory)
+    path = outputs.save(run.clean(recording.text()))
+    keep_newest(outputs.directory, "*", most_files=_MOST_OUTPUTS, most_bytes=MOST_BYTES)
+    head, tail = result.output[: cut.start()], result.output[cut.end() :]
+    line = wrapped(run.clean(head)).count("\n") + 1
+    mark = (
+        f"[... {cut[1]} characters left out. Read them with read_file, path {path}, "
+        f"offset {line}, or give that path to search_in_repo as file_glob ...]"
+    )
+    return replace(result, output=f"{head}\n{mark}\n{tail}")
+
+
+class _Recording:
+    def __init__(self) -> None:
+        self._head: list[str] = []
+        self._tail: deque[str] = deque()
+        self._head_size = self._tail_size = self._dropped = 0
+
+    def add(self, text: str) -> None:
+        if self._head_size < KEPT_CHARACTERS:
+            self._head.append(text)
+            self._head_size += len(text)
+            return
+        self._tail.append(text)
+        self._tail_size += len(text)
+        while self._tail_size - len(self._tail[0]) >= KEPT_CHARACTERS:
+            size = len(self._tail.popleft())
+            self._tail_size -= size
+            self._dropped += size
+
+    def text(self) -> str:
+        gap = f"\n[... {self._dropped:,} characters were not kept ...]\n" if self._dropped else ""
+        return "".join([*self._head, gap, *self._tail])
