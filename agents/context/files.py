@@ -20,7 +20,7 @@ import yaml
 
 from agents.context.ignoring import IgnoreFile, is_ignored
 from agents.rules.manifests import is_manifest
-from agents.safe_xml import parse_xml
+from agents.rules.safe_xml import parse_xml
 
 Table = dict[str, Any]
 
@@ -101,7 +101,8 @@ class RepositoryFiles:
         return self._parse(name, _parse_ini)
 
     def yaml(self, name: str) -> Table:
-        return self._parse(name, lambda text: yaml.safe_load(text) or {})
+        """Its values are all text, lists and tables: no tag is acted on."""
+        return self._parse(name, lambda text: yaml.load(text, yaml.BaseLoader) or {})
 
     def xml(self, name: str) -> Element:
         """Its top element, or an empty one."""

@@ -7,22 +7,29 @@ from collections.abc import Iterable
 
 from agents.context.files import RepositoryFiles
 
+_BORROWED = re.compile(
+    r"(^|/)(vendor(ed)?|third[-_]?party|bower_components|site-packages|testdata|fixtures)/"
+)
 _ASIDE = re.compile(
     r"""(^|/)(
         [._][^/]* | [^/]*\{\{[^/]*
       | ([^/]*[-_])?(examples?|samples?|demos?|fixtures?|templates?|playgrounds?)
-      | vendor(ed)? | third[-_]?party | external | deps | bower_components | site-packages
       | tests? | specs? | e2e | test[-_]?(data|cases|projects) | fuzz | bench(es|marks?)?
-      | docs? | website | dist | target
+      | docs? | tutorials? | website | external | deps | dist | target
     )/""",
     re.VERBOSE | re.IGNORECASE,
 )
 _MOST_MEMBERS = 500
 
 
+def is_borrowed(path: str) -> bool:
+    """Whether the repository only carries the file: other people's code, or data for tests."""
+    return bool(_BORROWED.search(path))
+
+
 def is_aside(path: str) -> bool:
     """Whether the file lies among examples, fixtures, documentation or other people's code."""
-    return bool(_ASIDE.search(path))
+    return is_borrowed(path) or bool(_ASIDE.search(path))
 
 
 def matches(directory: str, globs: Iterable[str]) -> bool:

@@ -26,6 +26,8 @@ def detect_go(files: RepositoryFiles) -> Findings:
     modules = _workspace_modules(files) or ["."]
     manifests = [posixpath.normpath(f"{module}/go.mod") for module in modules]
     required = "\n".join(_requirements(files, name) for name in manifests)
+    if not _is_module(files, manifests[0]):
+        return Findings(languages=("go",), package_managers=["go"])
     patterns = ["./..." if module == "." else f"./{module}/..." for module in modules]
     packages = shlex.join(patterns)
     has_code, has_tests = bool(files.ending(".go")), bool(files.ending("_test.go"))
@@ -68,10 +70,15 @@ def _workspace_modules(files: RepositoryFiles) -> list[str]:
     return [name for name in found if not is_aside(f"{name}/")] or found
 
 
+def _is_module(files: RepositoryFiles, name: str) -> bool:
+    names_one = bool(re.search(r"(?m)^[ \t]*module\b", files.text(name)))
+    if files.has(name) and not names_one:
+        files.warn(name, "it names no module")
+    return names_one
+
+
 def _requirements(files: RepositoryFiles, name: str) -> str:
     lines = [line.strip() for line in files.text(name).splitlines()]
-    if files.has(name) and not any(line.startswith("module") for line in lines):
-        files.warn(name, "it names no module")
     return "\n".join(line for line in lines if not re.search(r"^(module|//)|// indirect", line))
 
 

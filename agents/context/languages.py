@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable
 
+from agents.context.folders import is_borrowed
+
 _BY_ENDING = {
     "py": "python",
     **dict.fromkeys(("js", "jsx", "mjs", "cjs"), "javascript"),
@@ -21,7 +23,6 @@ _BY_ENDING = {
     "dart": "dart",
     "ex": "elixir",
 }
-_BORROWED = ("vendor/", "vendored/", "third_party/", "third-party/", "testdata/", "fixtures/")
 
 
 def count_languages(paths: Iterable[str]) -> Counter[str]:
@@ -30,6 +31,6 @@ def count_languages(paths: Iterable[str]) -> Counter[str]:
     folders = Counter((path[: path.rfind("/") + 1], path[path.rfind(".") :]) for path in paths)
     for (folder, ending), count in folders.items():
         language = _BY_ENDING.get(ending[1:])
-        if language and not any(f"/{name}" in f"/{folder}" for name in _BORROWED):
+        if language and not is_borrowed(folder):
             sizes[language] += count
     return sizes

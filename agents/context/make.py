@@ -47,7 +47,8 @@ _ALWAYS_THERE = frozenset(
         "touch",
     ]
 )
-_LONGEST_RECIPE = 20_000
+_LONGEST_LINE = 4_000
+_MOST_LINES = 10_000
 
 
 @dataclass
@@ -59,16 +60,17 @@ class _Makefile:
     def expand(self, text: str) -> str:
         for _ in range(4):
             text = _VARIABLE.sub(lambda name: self.variables.get(name[1], "")[:500], text)
-            text = text[:_LONGEST_RECIPE]
+            text = text[:_LONGEST_LINE]
         return text
 
     def commands(self, target: str) -> list[str]:
         """Every line that making the target would run."""
-        reached, lines = {target}, []
+        reached = {target}
+        lines: list[str] = []
         pending = [target]
         while pending and len(lines) < 500:
             name = pending.pop()
-            own = [self.expand(line).lstrip("@-+ \t") for line in self.recipes.get(name, [])]
+            own = [self.expand(line).lstrip("@-+ \t") for line in self.recipes.get(name, [])[:200]]
             lines += [
                 line for line in own if line and not re.match(r"#|echo [^;&|]*$|\$\(info", line)
             ]
@@ -149,8 +151,8 @@ def _read(files: RepositoryFiles) -> _Makefile:
     text = "\n".join([text, *(files.text(path, 200_000) for path in included if files.has(path))])
     targets: list[str] = []
     is_definition = False
-    for line in text.replace("\\\n", " ").splitlines():
-        line = line[:_LONGEST_RECIPE].rstrip()
+    for line in text.replace("\\\n", " ").splitlines()[:_MOST_LINES]:
+        line = line[:_LONGEST_LINE].rstrip()
         if is_definition or line.startswith("define "):
             is_definition = line.strip() != "endef"
         elif line.startswith("\t"):

@@ -3,7 +3,7 @@
 import re
 
 from agents.context.files import RepositoryFiles, column_count
-from agents.context.findings import EVERYTHING_BELOW, Findings
+from agents.context.findings import Findings
 from agents.context.shell import each_whatever_fails
 
 GEMFILES = ("Gemfile", "gems.rb")
@@ -52,7 +52,6 @@ def detect_ruby(files: RepositoryFiles) -> Findings | None:
         test_command=each_whatever_fails(commands),
         lint_command=lint_command if is_bundled else None,
         line_length=column_count(length[1]) if length else None,
-        members=EVERYTHING_BELOW if commands else (),
     )
 
 

@@ -14,6 +14,8 @@ _RUSTFMT_WIDTH = 100
 
 def detect_rust(files: RepositoryFiles) -> Findings:
     manifest = files.toml("Cargo.toml")
+    if not manifest:
+        return Findings(languages=("rust",), package_managers=["cargo"])
     workspace = table(manifest, "workspace")
     members = workspace_members(files, "Cargo.toml", strings(workspace.get("members")))
     crates = {folder: files.toml(posixpath.join(folder, "Cargo.toml")) for folder in ("", *members)}
@@ -22,6 +24,12 @@ def detect_rust(files: RepositoryFiles) -> Findings:
     scope = " --workspace" if "workspace" in manifest and "default-members" not in workspace else ""
 
     checks = ci_text(files)
+    features = {name for crate in crates.values() for name in table(crate, "features")}
+    needs_nightly = any(re.search("nightly|unstable", name) for name in features)
+    tests_everything = (
+        re.search(r"cargo test\b.{0,200}--all-features", checks) and not needs_nightly
+    )
+    test_scope = scope + (" --all-features" if tests_everything else "")
     rustfmt = files.toml("rustfmt.toml") or files.toml(".rustfmt.toml")
     has_clippy = (
         files.has("clippy.toml", ".clippy.toml")
@@ -31,9 +39,9 @@ def detect_rust(files: RepositoryFiles) -> Findings:
     # Both are optional parts of a toolchain, so only a project that uses them is held to them.
     lint_command = None
     if has_clippy:
-        strict = re.search(r"clippy\b.*(-D|--deny)[ =]?warnings", checks)
+        strict = re.search(r"clippy\b.{0,200}(-D|--deny)[ =]?warnings", checks)
         lint_command = f"cargo clippy{scope}" + (" -- -D warnings" if strict else "")
-    elif re.search(r"cargo fmt\b.*--check", checks):
+    elif re.search(r"cargo fmt\b.{0,200}--check", checks):
         lint_command = "cargo fmt --all --check"
     return Findings(
         languages=("rust",),
@@ -44,7 +52,7 @@ def detect_rust(files: RepositoryFiles) -> Findings:
         formatters=["rustfmt"],
         entry_points=_entry_points(files, list(crates)),
         setup_command="cargo fetch",
-        test_command=f"cargo test{scope} --no-fail-fast",
+        test_command=f"cargo test{test_scope} --no-fail-fast",
         lint_command=lint_command,
         build_command=f"cargo build{scope}",
         line_length=column_count(rustfmt.get("max_width")) or _RUSTFMT_WIDTH,

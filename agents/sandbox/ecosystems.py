@@ -21,6 +21,11 @@ from agents.sandbox.ecosystem_mirrors import (
 )
 
 _GRADLE_PROPERTIES = "org.gradle.daemon=false\norg.gradle.welcome=never\n"
+_GRADLE_OFFLINE = """
+startParameter.offline = true
+// Otherwise a failure's message is only in a report, which nobody in the sandbox opens.
+allprojects { tasks.withType(Test).configureEach { testLogging.exceptionFormat = 'full' } }
+"""
 _GRADLE_MIRROR = """
 def mirror = { repositories ->
     repositories.withType(MavenArtifactRepository).configureEach {
@@ -93,10 +98,10 @@ def run_variables(prefix: Path, scratch: Path, scratch_seen_as: Path) -> dict[st
         with contextlib.suppress(OSError):
             variables["MVNW_REPOURL"] = os.readlink(prefix / _WRAPPER_SOURCE)
 
-    if is_directory(prefix / "gradle/caches"):
+    if is_directory(prefix / "gradle") and is_directory(prefix / "gradle/caches"):
         gradle = home / ".gradle"
         _write(gradle / "gradle.properties", _GRADLE_PROPERTIES)
-        _write(gradle / "init.d/offline.gradle", "startParameter.offline = true\n")
+        _write(gradle / "init.d/offline.gradle", _GRADLE_OFFLINE)
         # The cache knows each module by the repository that it came from.
         _link(prefix / "gradle/init.d", gradle / "init.d", "mirror.gradle")
         _link_below(prefix / "gradle/wrapper", gradle / "wrapper", _WRAPPER_DEPTH)

@@ -15,9 +15,9 @@ _RUN_NO_TEST = (
     'filter { includeTestsMatching "NoSuchTest"; failOnNoMatchingTests = false } } }'
 )
 _CHECKS = {
-    r"com\.diffplug\.(gradle\.)?spotless": "spotlessCheck",
+    r"^[ \t]*(spotless|configure<[\w.]*SpotlessExtension>) \{": "spotlessCheck",
     r"""^[ \t]*(id ?\(? ?["']|apply plugin: ["']|`)?checkstyle["'`)]*[ \t]*$""": "checkstyleMain",
-    r"org\.jlleitschuh\.gradle\.ktlint": "ktlintCheck",
+    r"""^[ \t]*id\W+org\.jlleitschuh\.gradle\.ktlint["'](?!.*apply.false)""": "ktlintCheck",
 }
 _MOST_SCRIPTS = 200
 
@@ -26,12 +26,9 @@ def read_gradle(files: RepositoryFiles, has_tests: bool) -> tuple[Findings, str]
     """Its commands, and the text in which its dependencies and plugins are named."""
     paths = files.ending(".gradle", ".gradle.kts", "libs.versions.toml")
     scripts = {path: _code(files, path) for path in paths[:_MOST_SCRIPTS] if not is_aside(path)}
-    applied = "\n".join(
-        text for path, text in scripts.items() if path.rpartition("/")[2] in GRADLE_FILES
-    )
-    applied = re.sub(r"(?m)^.*apply.false.*$", "", applied)
+    declared = "\n".join(scripts.values())
     gradle = _program(files)
-    tasks = " ".join(task for sign, task in _CHECKS.items() if re.search(sign, applied, re.M))
+    tasks = " ".join(task for sign, task in _CHECKS.items() if re.search(sign, declared, re.M))
     lint_command = f"{gradle} {tasks} --continue" if tasks else None
     setup_command = f"{gradle} assemble"
     if has_tests:
@@ -46,7 +43,7 @@ def read_gradle(files: RepositoryFiles, has_tests: bool) -> tuple[Findings, str]
         # Dependencies are often listed in the build's own code.
         setup_inputs=files.starting("buildSrc/src/main/", "build-logic/src/main/"),
     )
-    return findings, "\n".join(scripts.values())
+    return findings, declared
 
 
 def _code(files: RepositoryFiles, path: str) -> str:

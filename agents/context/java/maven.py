@@ -20,6 +20,8 @@ _MOST_MODULES = 500
 
 def read_maven(files: RepositoryFiles, has_tests: bool) -> tuple[Findings, str]:
     """Its commands, and the names of its dependencies and plugins."""
+    if not files.xml("pom.xml").tag:
+        return Findings(languages=()), ""
     poms = _poms(files)
     names = [name.text or "" for pom in poms for name in pom.iterfind(".//artifactId")]
     maven = _program(files)

@@ -8,7 +8,7 @@ from agents.context.folders import workspace_members
 from agents.context.python.declarations import read_declarations
 from agents.context.python.installing import package_manager, setup_command
 from agents.context.python.style import find_style
-from agents.context.python.testing import find_tests, pytest_settings
+from agents.context.python.testing import PYTEST, find_tests, pytest_settings
 from agents.context.shell import each_whatever_fails, in_folder
 
 _FRAMEWORKS = ("django", "flask", "fastapi", "starlette", "aiohttp", "tornado", "click", "typer")
@@ -31,8 +31,8 @@ def _with_members(files: RepositoryFiles, top: Findings, members: dict[str, Find
     if not members:
         return top
     tests = [in_folder(name, found.test_command) for name, found in members.items()]
-    if files.starting("tests/"):
-        tests.insert(0, top.test_command and "python -m pytest tests")
+    if files.starting("tests/") and "pytest" in top.test_frameworks:
+        tests.insert(0, f"{PYTEST} tests")
     lints = [in_folder(name, found.lint_command) for name, found in members.items()]
     is_tested_as_one = pytest_settings(files) is not None or not any(tests)
     everyone = [top, *members.values()]

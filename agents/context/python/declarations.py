@@ -12,6 +12,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from agents.context.files import RepositoryFiles, Table, strings, table
+from agents.context.python.tox import base_environment
 from agents.rules.manifests import is_manifest
 
 _REQUIREMENT_FILE = re.compile(r"((requirements|tests?)/)?[^/]+\.txt")
@@ -77,11 +78,7 @@ def read_declarations(files: RepositoryFiles) -> Declarations:
     if "dev-dependencies" in poetry:
         poetry_groups.setdefault("dev", list(table(poetry, "dev-dependencies")))
 
-    tox = (
-        table(files.ini("tox.ini"), "testenv")
-        or table(files.toml("tox.toml"), "env_run_base")
-        or table(pyproject, "tool", "tox", "env_run_base")
-    )
+    tox = base_environment(files)
     requirement_files: dict[str, list[str]] = {}
     for path in files.ending(".txt"):
         if _REQUIREMENT_FILE.fullmatch(path) and is_manifest(path):

@@ -20,7 +20,7 @@ def package_manager(files: RepositoryFiles, declared: Declarations) -> str | Non
         return "uv"
     if "poetry" in tools or (files.has("poetry.lock") and pyproject):
         return "poetry"
-    if "uv" in tools and "project" in pyproject:
+    if "uv" in tools and ("project" in pyproject or "workspace" in table(tools, "uv")):
         return "uv"
     if declared.is_package or declared.requirement_files or "project" in pyproject:
         return "pip"

@@ -1,10 +1,12 @@
 """The linters and formatters that a Python project configures."""
 
 import re
+import shlex
 from dataclasses import dataclass
 
 from agents.context.files import RepositoryFiles, column_count, table
 from agents.context.python.declarations import Declarations, name_of
+from agents.context.python.tox import commands_of
 
 # The others need arguments that only the project knows. Ruff's settings can turn fixing on.
 _COMMANDS = {"ruff": "ruff check --no-fix .", "flake8": "flake8"}
@@ -26,6 +28,10 @@ def find_style(files: RepositoryFiles, declared: Declarations) -> Style:
     ruff = files.toml(".ruff.toml") or files.toml("ruff.toml") or table(tools, "ruff")
     pre_commit = files.text(_PRE_COMMIT)
     hooks = set(re.findall(r"^[ -]*id: *['\"]?([\w-]+)", pre_commit, re.MULTILINE))
+    in_tox = [commands_of(sections[name]) for name in sections if name.startswith("testenv")]
+    flake8 = next((words for listed in in_tox for words in listed if words[0] == "flake8"), None)
+    hooks |= {"flake8"} if flake8 else set()
+    commands = _COMMANDS | ({"flake8": shlex.join(flake8)} if flake8 else {})
     configured = {*tools, *sections, *hooks}
     for name, signs in {
         "ruff": ("ruff.toml", ".ruff.toml"),
@@ -53,7 +59,7 @@ def find_style(files: RepositoryFiles, declared: Declarations) -> Style:
     return Style(
         linters=linters,
         formatters=formatters,
-        lint_command=_COMMANDS[runnable[0]] if runnable else None,
+        lint_command=commands[runnable[0]] if runnable else None,
         needs=[_requirement(runnable[0], declared, pre_commit)] if runnable else [],
         line_length=next(filter(None, map(column_count, lengths)), None),
     )

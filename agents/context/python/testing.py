@@ -6,7 +6,12 @@ import shlex
 from dataclasses import dataclass
 
 from agents.context.files import RepositoryFiles, Table, table
+from agents.context.folders import is_borrowed
 from agents.context.python.declarations import Declarations, names_of
+from agents.context.python.tox import base_environment, commands_of, django_settings
+
+# By default, one file that cannot be imported keeps every test from running.
+PYTEST = "python -m pytest --continue-on-collection-errors"
 
 _TEST_FILE = re.compile(r"(^|/)(test_[^/]*|[^/]*_tests?|tests?)\.py$")
 _PYTEST_COLLECTS = re.compile(r"(^|/)(test_[^/]*|[^/]*_test)\.py$")
@@ -34,12 +39,13 @@ class Tests:
 
 def find_tests(files: RepositoryFiles, declared: Declarations) -> Tests:
     tests = [path for path in files.ending(".py") if "test" in path and _TEST_FILE.search(path)]
+    tests = [p for p in tests if not is_borrowed(p) and not p.startswith("examples/")]
     sources = [files.text(path, 50_000) for path in tests[:_MOST_TESTS_READ]]
     settings = pytest_settings(files)
     names = names_of(declared.everything())
     script = _django_script(files)
-    tox = files.has("tox.toml") or "tox" in table(files.toml("pyproject.toml"), "tool")
-    others = ["tox"] if tox or "testenv" in files.ini("tox.ini") else []
+    tox = base_environment(files)
+    others = ["tox"] if tox else []
 
     has_pytest_style = any(_PYTEST_STYLE.search(source) for source in sources)
     wants_pytest = (
@@ -53,7 +59,14 @@ def find_tests(files: RepositoryFiles, declared: Declarations) -> Tests:
     if script and not pytest_knows_django and settings is None and not has_pytest_style:
         directory = posixpath.dirname(script)
         command = shlex.join(["python", script, "test", *([directory] if directory else [])])
+        if _needs_static_manifest(files):
+            command = f"python {shlex.quote(script)} collectstatic --noinput && {command}"
         return Tests(["django", *others], command, [] if "django" in names else ["django"], script)
+    module = django_settings(tox)
+    with_settings = f"DJANGO_SETTINGS_MODULE={module} " if module else ""
+    if not pytest_knows_django and (runner := _django_runner(files, tox)):
+        needs = [] if "django" in names else ["django"]
+        return Tests(["django", *others], with_settings + shlex.join(runner), needs, script)
     if not wants_pytest:
         if not any("unittest" in source or "TestCase" in source for source in sources):
             return Tests(others, None, [], script)
@@ -61,10 +74,10 @@ def find_tests(files: RepositoryFiles, declared: Declarations) -> Tests:
             return Tests(["unittest", *others], discovery, [], script)
 
     needs = ["pytest", *(name for sign, name in _PLUGINS.items() if re.search(sign, configured))]
-    words = ["python", "-m", "pytest"]
+    words = PYTEST.split()
     if "python_files" not in configured and not any(map(_PYTEST_COLLECTS.search, tests)):
         words += tests[:10]  # pytest does not look for a tests.py by itself.
-    return Tests(["pytest", *others], shlex.join(words), needs, script)
+    return Tests(["pytest", *others], with_settings + shlex.join(words), needs, script)
 
 
 def pytest_settings(files: RepositoryFiles) -> Table | None:
@@ -86,6 +99,25 @@ def _django_script(files: RepositoryFiles) -> str | None:
     for path in sorted(scripts, key=len):
         if not path.startswith(("example", "demo")) and "django" in files.text(path).lower():
             return path
+    return None
+
+
+def _needs_static_manifest(files: RepositoryFiles) -> bool:
+    """With such a storage, no page renders until its files have been collected."""
+    storage = re.compile(r"(?m)^[^#\n]*ManifestStaticFilesStorage")
+    return any(storage.search(files.text(path)) for path in files.named("settings.py")[:5])
+
+
+def _django_runner(files: RepositoryFiles, tox: Table) -> list[str] | None:
+    """A reusable application has no manage.py, and its tests need settings from somewhere."""
+    for words in commands_of(tox):
+        if words[:2] == ["django-admin", "test"]:
+            return ["python", "-m", "django", *words[1:]]
+        if words[:4] == ["python", "-m", "django", "test"]:
+            return words
+    for script in filter(files.has, ("runtests.py", "tests/runtests.py")):
+        if "django" in files.text(script):
+            return ["python", script]
     return None
 
 

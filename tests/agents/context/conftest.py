@@ -1,3 +1,6 @@
+import os
+import subprocess
+
 import pytest
 
 from agents.context import inspect_repository
@@ -21,3 +24,19 @@ def inspect(root):
         return inspect_repository(root)
 
     return add_and_inspect
+
+
+@pytest.fixture
+def run_with(root, tmp_path):
+    """Runs a detected command in a real shell, with these scripts as its programs."""
+
+    def run(command, **scripts):
+        for name, script in scripts.items():
+            (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
+            (tmp_path / name).chmod(0o755)
+        variables = {"PATH": f"{tmp_path}:{os.defpath}", "TMPDIR": str(tmp_path)}
+        return subprocess.run(
+            ["sh", "-c", command], cwd=root, env=variables, capture_output=True, text=True
+        )
+
+    return run

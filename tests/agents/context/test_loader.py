@@ -5,6 +5,7 @@ import os
 import pytest
 
 from agents.context import inspect_repository
+from agents.context.python.testing import PYTEST
 from agents.faults import Fault
 from agents.rules.manifests import is_manifest
 
@@ -29,13 +30,16 @@ def test_a_missing_folder_is_a_fault(root):
         ("package.json", "[" * 100_000),
         ("setup.py", "setup("),
         ("setup.cfg", "[a]\nno value"),
+        ("Cargo.toml", "[package"),
+        ("pom.xml", "<project>"),
+        ("go.mod", "<<<<<<< HEAD"),
     ],
-    ids=["toml", "json", "list", "deep", "python", "ini"],
+    ids=["toml", "json", "list", "deep", "python", "ini", "cargo", "xml", "go"],
 )
 def test_a_broken_manifest_is_one_warning(inspect, name, content):
     context = inspect({name: content, "test_a.py": "def test_a(): ..."})
     assert [warning.split()[0] for warning in context.warnings] == [name]
-    assert context.test_command == "python -m pytest"
+    assert context.test_command == PYTEST
 
 
 @pytest.mark.parametrize("value", ["1", "true", '"text"', "[1, [2]]", "[{}]", "{}"])
@@ -111,3 +115,8 @@ def test_manifests_of_common_ecosystems_are_recognised():
     others = "README.txt docs/requirements.md src/package.py setup.pyi tsconfig.json"
     assert [path for path in manifests.split() if not is_manifest(path)] == []
     assert [path for path in others.split() if is_manifest(path)] == []
+
+
+def test_every_ci_service_of_a_repository_is_named(inspect):
+    names = [".gitlab-ci.yml", "Jenkinsfile", ".buildkite/pipeline.yml", "docs/.travis.yml"]
+    assert inspect(dict.fromkeys(names, "")).ci == ["gitlab-ci", "jenkins", "buildkite"]

@@ -2,6 +2,8 @@ import json
 
 import pytest
 
+from agents.context.python.testing import PYTEST
+
 
 def package(**fields):
     return {"package.json": json.dumps(fields), "index.js": ""}
@@ -66,5 +68,33 @@ def test_a_second_ecosystem_joins_the_commands_only_if_it_has_tests(inspect):
     context = inspect(package(scripts={"test": "node --test"}))
     assert (
         context.test_command
-        == "(failed=0; python -m pytest || failed=1; npm test || failed=1; exit $failed)"
+        == f"(failed=0; {PYTEST} || failed=1; npm test || failed=1; exit $failed)"
     )
+
+
+@pytest.mark.parametrize(
+    "scripts",
+    [
+        {"lint": "npm run style", "style": "prettier -w ."},
+        {"lint": "run-p lint:*", "lint:js": "eslint --fix ."},
+        {"lint": "eslint .", "prelint": "npm install"},
+    ],
+)
+def test_a_script_is_judged_with_those_that_it_runs(inspect, scripts):
+    assert inspect(package(scripts=scripts)).lint_command is None
+
+
+def test_a_fixing_script_that_lint_does_not_run_is_no_obstacle(inspect):
+    scripts = {"lint": "pnpm lint:js", "lint:js": "eslint .", "lint:fix": "eslint --fix ."}
+    assert inspect(package(scripts=scripts)).lint_command == "npm run lint"
+
+
+@pytest.mark.parametrize("script", ["jest --watchAll", "eslint --fix . && jest", "playwright test"])
+def test_a_test_script_that_cannot_work_gives_way_to_the_runner(inspect, script):
+    context = inspect(package(scripts={"test": script}, devDependencies={"jest": "1"}))
+    assert context.test_command == "npx --no-install jest"
+
+
+def test_typescript_with_nothing_to_build_has_its_types_checked(inspect):
+    context = inspect(package(scripts={"typecheck": "tsc --noEmit"}) | {"bun.lock": ""})
+    assert (context.package_managers, context.build_command) == (["bun"], "bun run typecheck")

@@ -1,4 +1,8 @@
+import sys
+
 import pytest
+
+from agents.context.python.testing import PYTEST
 
 PYTEST_STYLE = "def test_add():\n    assert True\n"
 UNITTEST_STYLE = "import unittest\n\nclass T(unittest.TestCase):\n    def test_a(self): ...\n"
@@ -9,7 +13,7 @@ def test_a_bare_folder_with_pytest_style_tests_gets_pytest(inspect):
     context = inspect({"calc.py": "", "test_calc.py": PYTEST_STYLE})
     assert (context.languages, context.test_frameworks) == (["python"], ["pytest"])
     assert context.setup_command == "pip install pytest"
-    assert (context.test_command, context.lint_command) == ("python -m pytest", None)
+    assert (context.test_command, context.lint_command) == (PYTEST, None)
 
 
 @pytest.mark.parametrize(
@@ -29,7 +33,7 @@ def test_unittest_style_tests_need_no_setup(inspect, names, options):
 
 def test_tests_that_one_discovery_would_miss_are_left_to_pytest(inspect):
     context = inspect({"test_a.py": UNITTEST_STYLE, "more/test_b.py": UNITTEST_STYLE})
-    assert context.test_command == "python -m pytest"
+    assert context.test_command == PYTEST
 
 
 def test_code_without_tests_has_no_test_command(inspect):
@@ -106,7 +110,7 @@ def test_a_django_site_uses_its_own_runner_until_it_configures_pytest(inspect):
     assert (context.frameworks, context.entry_points) == (["django"], ["manage.py"])
     assert context.test_command == "python manage.py test"
     context = inspect({"pytest.ini": "[pytest]\nDJANGO_SETTINGS_MODULE = site.settings"})
-    assert context.test_command == "python -m pytest shop/tests.py"
+    assert context.test_command == f"{PYTEST} shop/tests.py"
     assert context.setup_command.endswith("pip install pytest pytest-django")
 
 
@@ -130,3 +134,50 @@ def test_manifests_with_bom_and_crlf_read_like_clean_ones(inspect):
     after = inspect({name: "\ufeff" + text.replace("\n", "\r\n") for name, text in clean.items()})
     assert after.setup_command == before.setup_command == "pip install -e . && pip install flake8"
     assert (after.lint_command, after.line_length, after.warnings) == ("flake8", 120, [])
+
+
+def test_a_package_has_no_build_command_because_builders_need_the_network(inspect):
+    assert inspect({"pyproject.toml": PACKAGE}).build_command is None
+
+
+@pytest.mark.parametrize(
+    ("files", "command"),
+    [
+        ({"runtests.py": "import django"}, "python runtests.py"),
+        (
+            {
+                "tox.ini": "[testenv]\nsetenv =\n  DJANGO_SETTINGS_MODULE = tests.settings\n"
+                "commands = coverage run --branch -m django test {posargs:tests} # all"
+            },
+            "DJANGO_SETTINGS_MODULE=tests.settings python -m django test tests",
+        ),
+        (
+            {"tox.toml": '[env_run_base]\ncommands = [["django-admin", "test", "--settings=t"]]'},
+            "python -m django test --settings=t",
+        ),
+    ],
+    ids=["script", "tox.ini", "tox.toml"],
+)
+def test_a_django_application_is_tested_with_its_own_settings(inspect, files, command):
+    context = inspect({"setup.py": "", "tests/test_a.py": UNITTEST_STYLE, **files})
+    assert (context.test_command, context.test_frameworks[0]) == (command, "django")
+    assert context.setup_command == "pip install -e . && pip install django"
+
+
+def test_flake8_keeps_the_arguments_that_tox_gives_it(inspect):
+    context = inspect({"a.py": "", "tox.ini": "[testenv:lint]\ncommands = flake8 --ignore=E5 a;b"})
+    assert context.lint_command == "flake8 --ignore=E5 'a;b'"
+    assert context.setup_command == "pip install flake8"
+
+
+def test_a_file_that_cannot_be_imported_does_not_hide_the_other_tests(inspect, run_with):
+    command = inspect({"test_a.py": "import absent", "test_b.py": PYTEST_STYLE}).test_command
+    result = run_with(command, python=f'PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 "{sys.executable}" "$@"')
+    assert result.returncode == 1
+    assert "1 passed, 1 error" in result.stdout
+
+
+def test_a_django_site_with_hashed_static_files_collects_them_first(inspect):
+    site = {"manage.py": "import django", "site/settings.py": 'S = "ManifestStaticFilesStorage"'}
+    command = inspect(site).test_command
+    assert command == "python manage.py collectstatic --noinput && python manage.py test"
