@@ -1,6 +1,6 @@
 """Making room in a conversation that its model's context can no longer hold."""
 
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 from agents import llm
 from agents.harness.conversation import Conversation
@@ -12,7 +12,7 @@ from agents.rules.compaction import (
     Compaction,
     Kind,
     Part,
-    digest,
+    summary_part,
     plan_compaction,
     size_of,
     transcript,
@@ -20,8 +20,6 @@ from agents.rules.compaction import (
 from agents.rules.model_traits import estimate_tokens, prompt_room
 from agents.rules.replies import Reply
 from agents.rules.text import headline
-
-_WRAPPING_TOKENS = 50  # What summary.md adds.
 
 
 def make_room(
@@ -43,11 +41,12 @@ def make_room(
         if compaction.old:
             reading_room = min(room or size_of(parts), size_of(parts)) * 2 // 3
             asking = _summary_request(run, request.model_role, compaction, reading_room)
-            try:
+            written = ""
+            with suppress(llm.ModelFault):
                 reply = payment.enter_context(paid_reply(run, asking))
-            except llm.ModelFault:
-                reply = None
-            summary = [_summary(run, compaction, reply)]
+                written = "" if reply.cut else reply.text
+            part = summary_part(compaction, written)
+            summary = [part.saying(run.clean(part.text))]
         with run.lease.write():
             conversation.replace_with([*compaction.kept, *summary, *compaction.recent])
             _report(run, request.actor, compaction, size_of(parts), conversation.parts)
@@ -62,21 +61,6 @@ def _summary_request(run: Run, model_role: str, compaction: Compaction, room: in
     ]
     cleaned = [message | {"content": run.clean(message["content"])} for message in messages]
     return Request(model_role, "compaction", cleaned)
-
-
-def _summary(run: Run, compaction: Compaction, reply: Reply | None) -> Part:
-    room = compaction.summary_room - _WRAPPING_TOKENS
-    if (
-        reply
-        and reply.text
-        and not reply.cut
-        and estimate_tokens([{"content": reply.text}]) <= room
-    ):
-        text = reply.text
-    else:
-        text = digest(compaction.old, room)
-    content = run.clean(render("summary", summary=text))
-    return Part({"role": "user", "content": content}, Kind.SUMMARY)
 
 
 def _report(run: Run, actor: str, compaction: Compaction, before: int, parts: list[Part]) -> None:

@@ -12,11 +12,16 @@ from agents.rules.replies import without_signed_reasoning
 from agents.rules.text import clipped, headline
 
 _LONGEST_SUMMARY = 2000  # Tokens.
-_SHORTEST_SUMMARY = 100
+_SHORTEST_SUMMARY = 150
 _SHORTEST_SECTION = 1500  # Characters.
 _SHORTEST_RESULT = 400
 _WORTH_IT = 0.9  # A compaction costs a call and the provider's cache, so it must free a tenth.
 _HEADING = re.compile(r"(?=^# )", re.M)
+_GAP = "\n[...]\n"
+_SUMMARY_HEAD = (
+    "Your earlier work on this assignment was summarised to make room. The files are as you "
+    "left them: read one again before you edit it.\n\n"
+)
 _SHORTENED = "\n[Shortened to fit your context. Ask for less at once.]"
 
 
@@ -97,19 +102,27 @@ def transcript(parts: Sequence[Part], room: int) -> str:
     return _within(text, room)
 
 
+def summary_part(compaction: Compaction, written: str) -> Part:
+    """What a model has `written` about the old parts or, if that is unusable, their digest."""
+    room = compaction.summary_room - estimate_tokens([{"content": _SUMMARY_HEAD}])
+    if not written or _within(written, room) != written:
+        written = digest(compaction.old, room)
+    return Part({"role": "user", "content": _SUMMARY_HEAD + written}, Kind.SUMMARY)
+
+
 def digest(parts: Sequence[Part], room: int) -> str:
     """What was called and how each result began: a summary that needs no model."""
     results = {part.message.get("tool_call_id"): part.text for part in parts}
     lines = []
     for part in parts:
         if part.kind == Kind.SUMMARY:
-            lines.append(_within(part.text, room // 2))
+            lines.append(_within(part.text.removeprefix(_SUMMARY_HEAD), room // 2))
         elif part.message["role"] == "assistant" and part.text:
             lines.append(f"- You said: {headline(part.text, 200)}")
         for call in part.message.get("tool_calls") or []:
             function = call["function"]
             subjects = (headline(str(v), 60) for v in json.loads(function["arguments"]).values())
-            result = headline(results.get(call["id"], ""))
+            result = headline(results.get(call["id"], ""), 60)
             lines.append(f"- {function['name']}({', '.join(subjects)}) gave: {result}")
     return _within("\n".join(lines), room)
 
@@ -241,6 +254,10 @@ def _lines_of(part: Part) -> Iterator[str]:
 
 
 def _within(text: str, room: int) -> str:
-    size = len(text.encode())
-    allowed = room * BYTES_PER_TOKEN
-    return text if size <= allowed else clipped(text, max(20, int(len(text) * allowed / size) - 50))
+    """By bytes, since a character may be worth several."""
+    data, half = text.encode(), int(room * BYTES_PER_TOKEN - len(_GAP)) // 2
+    if len(data) <= 2 * half:
+        return text
+    head, tail = (piece.decode(errors="ignore") for piece in (data[:half], data[-half:]))
+    # Whole lines, where there are any.
+    return (head.rpartition("\n")[0] or head) + _GAP + (tail.partition("\n")[2] or tail)
