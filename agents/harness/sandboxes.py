@@ -24,7 +24,7 @@ from agents.sandbox import (
 )
 from agents.sandbox.availability import Choice
 from agents.sandbox.containers import is_mid_command, vacate
-from agents.sandbox.engine import require_image
+from agents.sandbox.engine import engine_problem, require_image
 from agents.sandbox.images import docker_problem, image_for, programs_called
 
 logger = logging.getLogger(__name__)
@@ -44,7 +44,7 @@ class Sandboxes:
         self._git_objects = git_objects
         self._slot = container_slots() / str(run.task.pk)
         run.resources.callback(self._release)
-        if is_mid_command(self._slot):
+        if is_mid_command(self._slot) and not engine_problem():
             # The last worker was lost in a command, which must end before files are restored.
             run.lease.require_held()
             vacate(self._slot)
@@ -142,18 +142,13 @@ class Sandboxes:
         return [*own, *checkouts]
 
     def _release(self) -> None:
+        """Unless the task has another step to run: waiting for a person holds no container."""
         if self._slot.is_dir():
             try:
-                release_container(self._slot)
+                vacate(self._slot, partial(has_work, self._slot))
             except (SandboxFault, OperationalError) as error:
                 logger.warning("Task %s leaves its container for later: %s", self._slot.name, error)
 
 
-def release_container(slot: Path) -> None:
-    """Unless its task has a step to run: waiting for a person holds no container."""
-    vacate(slot, partial(has_work, slot))
-
-
 def has_work(slot: Path) -> bool:
-    steps = Step.objects.filter(state__in=Step.UNFINISHED)
-    return slot.name.isdecimal() and steps.filter(task_id=int(slot.name)).exists()
+    return Step.objects.filter(task_id=int(slot.name), state__in=Step.UNFINISHED).exists()

@@ -3,11 +3,12 @@
 import contextlib
 import functools
 import os
+import shlex
 import shutil
 import signal
 import socket
 import subprocess
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import psutil
@@ -16,7 +17,7 @@ from agents.sandbox.availability import SandboxFault, bubblewrap_problem, isolat
 from agents.sandbox.backend import SCRATCH, TREE, Access, Stage
 from agents.sandbox.confinement import Confinement, confinement
 from agents.sandbox.dependencies import cache_directories
-from agents.sandbox.identity import take_back, write_accounts
+from agents.sandbox.identity import account_files, take_back
 from agents.sandbox.mounts import host_mounts
 from agents.sandbox.process import run_process
 from agents.sandbox.profile import Limits
@@ -28,12 +29,17 @@ from agents.sandbox.watch import Watch
 # --die-with-parent alone would leave a child that still awaits bwrap's go-ahead.
 _LAUNCH = """
     exec 3<&0
-    {{ read -r _; kill -9 0; }} <&3 >/dev/null 2>&1 &
+    {{ read -r _; setsid sh -c {clear_away} $$ {groups}; kill -9 0; }} <&3 >/dev/null 2>&1 &
     exec 3<&-
     (set -e; {confine}; exec "$@")
     code=$?
     exec 2>/dev/null
     kill -9 $!; wait; exit $code
+"""
+# From a session of its own, so that it survives to remove the control groups.
+_CLEAR_AWAY = """
+    kill -9 -$0
+    for group; do for _ in 1 2 3 4 5; do sleep 0.2; rmdir "$group" && break; done; done
 """
 # This shell is process 1, and the kernel ends all others before it reports that one's exit. The
 # echo fails if the worker died too early for --die-with-parent to notice.
@@ -61,28 +67,48 @@ class Bubblewrap:
 
     @contextlib.contextmanager
     def stage(self, access: Access) -> Iterator[Stage]:
+        descriptors: list[int] = []
+
+        def copy(content: bytes, place: str) -> list[str]:
+            descriptors.append(descriptor := os.memfd_create("file"))
+            held.callback(os.close, descriptor)
+            os.pwrite(descriptor, content, 0)
+            return ["--file", str(descriptor), place]
+
         def run(argv: Sequence[str], environment: Mapping[str, str], watch: Watch) -> int:
             # The command's variables stay off the launcher, which runs on the host: there,
             # LD_LIBRARY_PATH could load a file that an agent wrote.
             exit_code = run_process(
-                [*self._launcher(access, scratch, environment, confined), *argv],
+                [*self._launcher(access, scratch, environment, confined, copy), *argv],
                 directory=Path("/"),
                 environment={},
                 stop=_stop,
                 watch=watch,
+                descriptors=descriptors,
             )
             if confined.groups.ran_out_of_memory():
                 watch.remark(self._limits.out_of_memory)
             return exit_code
 
         take_back(access.tree)
-        with scratch_directory() as scratch, confinement(self._limits) as confined:
+        with contextlib.ExitStack() as held:
+            scratch = held.enter_context(scratch_directory())
+            confined = held.enter_context(confinement(self._limits))
             yield Stage(scratch, run)
 
     def _launcher(
-        self, access: Access, scratch: Path, environment: Mapping[str, str], confined: Confinement
+        self,
+        access: Access,
+        scratch: Path,
+        environment: Mapping[str, str],
+        confined: Confinement,
+        copy: Callable[[bytes, str], list[str]],
     ) -> list[str]:
-        launch = _LAUNCH.format(confine="; ".join([":", *confined.outside]))
+        launch = _LAUNCH.format(
+            confine="; ".join([":", *confined.outside]),
+            clear_away=shlex.quote(_CLEAR_AWAY),
+            groups=shlex.join(str(file.parent) for file in confined.groups.entrances),
+        )
         options: list[str | Path] = ["/bin/sh", "-c", launch, "sh", *confined.prefix]
         options += [self._program, *isolation(), "--as-pid-1", "--clearenv"]
         for name, value in environment.items():
@@ -90,9 +116,9 @@ class Bubblewrap:
         options += ["--share-net"] if access.network else []
         options += ["--hostname", "localhost", "--proc", "/proc", "--dev", "/dev"]
         options += ["--bind", scratch / "tmp", "/tmp"]
-        options += host_mounts(access)
-        for place, source in write_accounts(scratch, SCRATCH / "home").items():
-            options += ["--ro-bind", source, place]
+        options += host_mounts(access, copy)
+        for place, text in account_files(SCRATCH / "home").items():
+            options += copy(text.encode(), place)
         options += ["--bind", scratch, SCRATCH, "--bind", access.tree, TREE]
         for place, source in access.packages.items():
             options += self._package_mounts(source, TREE / place)

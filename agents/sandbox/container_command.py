@@ -35,6 +35,8 @@ _SUPERVISE = """
     done
     echo "exit $code" >&4
 """
+# Official images point these at folders that are read-only here. None removes a variable.
+_UNSET = ("BUNDLE_APP_CONFIG", "CARGO_HOME", "GOPATH", "MAVEN_CONFIG")
 _FRAME = struct.Struct(">BxxxI")  # The stream's number, and the length of what follows.
 _OUTPUT = 1
 _LONGEST_REPORT = 1000
@@ -51,13 +53,14 @@ class Ending:
 def run_in_container(
     container: Container, argv: Sequence[str], environment: Mapping[str, str], watch: Watch
 ) -> Ending:
+    variables = dict.fromkeys(_UNSET) | dict(environment)
     with engine_faults():
         execution = engine().exec_create(
             container.id,
             ["/bin/sh", "-c", _SUPERVISE, "sh", *argv],
             stdin=True,
             user="{}:{}".format(*sandbox_user()),
-            environment=dict(environment),
+            environment=variables,
             workdir=str(TREE),
         )
         attached = engine().exec_start(execution, socket=True)

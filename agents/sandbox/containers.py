@@ -85,10 +85,14 @@ def claim_container(
         _SIGNATURE: signature,
         _FILES: files.name,
     }
-    with engine_faults():
+    with contextlib.ExitStack() as undo, engine_faults():
+        undo.callback(remove_tree, files)
         created = engine().create_container(name=_name(slot), labels=labels, **describe(files))
-        engine().start(created["Id"])
-    return Container(created["Id"], slot, files)
+        container = Container(created["Id"], slot, files)
+        undo.callback(container.remove)
+        engine().start(container.id)
+        undo.pop_all()
+    return container
 
 
 def vacate(slot: Path, is_wanted: Callable[[], bool] = lambda: False) -> None:

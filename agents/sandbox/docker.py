@@ -14,7 +14,7 @@ from agents.sandbox.container_command import run_in_container
 from agents.sandbox.containers import claim_container
 from agents.sandbox.dependencies import cache_directories
 from agents.sandbox.engine import engine, require_image
-from agents.sandbox.identity import KEEPER, hand_over, make_readable, write_accounts
+from agents.sandbox.identity import KEEPER, account_files, hand_over, make_readable
 from agents.sandbox.profile import Profile
 from agents.sandbox.toolchain import Toolchain
 from agents.sandbox.watch import Watch
@@ -110,6 +110,7 @@ class Docker:
             "image": self._image["Id"],
             "entrypoint": ["/bin/sh", "-c", _KEEP_ALIVE],
             "user": f"{KEEPER}:{KEEPER}",
+            "stop_signal": "SIGKILL",
             "hostname": "localhost",
             "working_dir": "/",
             "healthcheck": {"Test": ["NONE"]},
@@ -124,7 +125,10 @@ def _mounts(access: Access, files: Path) -> dict[str, tuple[Path, bool]]:
         if path.is_dir():
             make_readable(path)
     shown = {str(path): path for path in _readable(access)}
-    shown |= write_accounts(files, SCRATCH / "home")
+    for name, text in account_files(SCRATCH / "home").items():
+        shown[name] = files / Path(name).name
+        shown[name].write_text(text)
+        shown[name].chmod(0o644)
     shown |= {str(TREE / name): source for name, source in access.packages.items()}
 
     writable = {str(path): path for path in access.writable} | {str(TREE): access.tree}

@@ -102,10 +102,11 @@ def engine_faults() -> Iterator[None]:
 
 @functools.lru_cache(maxsize=8)
 def _client(host: str, patience: int, process: int) -> Any:
-    import docker
+    from docker import APIClient
+    from docker.utils import kwargs_from_env
 
-    options = docker.utils.kwargs_from_env() | {"base_url": host}
-    client = docker.APIClient(timeout=patience, **options)
+    options = kwargs_from_env() | {"base_url": host}
+    client = APIClient(timeout=patience, **options)
     client.trust_env = False  # The operator's proxy is no way to the engine.
     return client
 

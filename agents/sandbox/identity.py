@@ -18,15 +18,13 @@ def sandbox_user() -> tuple[int, int]:
     return (_STAND_IN, _STAND_IN) if server_is_root() else (os.geteuid(), os.getegid())
 
 
-def write_accounts(directory: Path, home: Path) -> dict[str, Path]:
-    """Files to mount, by their place. Many tools fail for a user who has no name."""
+def account_files(home: Path) -> dict[str, str]:
+    """Their texts, by place. Many tools fail for a user who has no name."""
     user, group = sandbox_user()
-    passwd = f"root:x:0:0::/root:/bin/sh\ndaedalus:x:{user}:{group}::{home}:/bin/sh\n"
-    texts = {"passwd": passwd, "group": f"root:x:0:\ndaedalus:x:{group}:\n"}
-    for name, text in texts.items():
-        (directory / name).write_text(text)
-        (directory / name).chmod(0o644)
-    return {f"/etc/{name}": directory / name for name in texts}
+    return {
+        "/etc/passwd": f"root:x:0:0::/root:/bin/sh\ndaedalus:x:{user}:{group}::{home}:/bin/sh\n",
+        "/etc/group": f"root:x:0:\ndaedalus:x:{group}:\n",
+    }
 
 
 def hand_over(root: Path) -> None:

@@ -30,6 +30,7 @@ _CALLS = {
     "java": r"\./(?:mvnw|gradlew)",
     **{name: name for name in ("go", "cargo", "mvn", "gradle", "bundle", "ruby", "make")},
 }
+_HAS_VENV = "python3 -c 'import ensurepip, venv' 2>/dev/null || echo python3-venv"
 _TRIAL_SECONDS = 60
 
 
@@ -73,6 +74,7 @@ def _try_container(profile: Profile, programs: Sequence[str]) -> str | None:
     tree.mkdir(parents=True, exist_ok=True)
     script = f"""
         for name in {shlex.join(programs)}; do command -v $name >/dev/null || echo $name; done
+        {_HAS_VENV if "python3" in programs else ""}
         : > written
     """
     try:

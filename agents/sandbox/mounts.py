@@ -2,7 +2,7 @@
 
 import functools
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from agents.sandbox.backend import Access
@@ -21,9 +21,12 @@ _CONFIGURATION_UNDER_SYSTEM = ("/usr/etc", "/usr/local/etc")
 _MOST_LINKS = 40
 
 
-def host_mounts(access: Access) -> list[str]:
-    """Mount options in which the innermost rule for a path decides."""
-    hidden = frozenset(Path(os.path.realpath(path)) for path in access.hidden)
+def host_mounts(access: Access, copy: Callable[[bytes, str], list[str]]) -> list[str]:
+    """Mount options in which the innermost rule for a path decides.
+
+    `copy` gives the options that put bytes at a place, which is quicker than a mount.
+    """
+    hidden = frozenset(map(os.path.realpath, access.hidden))
     tools, tool_links = _tools(tuple(access.tools), hidden, access.network, this_minute())
     links = dict(tool_links)
     rules = dict.fromkeys(filter(os.path.exists, tools), "--ro-bind")
@@ -31,31 +34,37 @@ def host_mounts(access: Access) -> list[str]:
     rules |= dict.fromkeys([*hidden, *private], "hide")
     rules |= dict.fromkeys(_resolve(access.read_only, links), "--ro-bind")
     rules |= dict.fromkeys(_resolve(access.writable, links), "--bind")
-    by_name = {str(path): rule for path, rule in rules.items()}
 
     options: list[str] = []
-    for name, rule in sorted(by_name.items()):  # A directory sorts before what it holds.
-        if rule == _inherited_rule(name, by_name):
+    for name, rule in sorted(rules.items()):  # A directory sorts before what it holds.
+        if rule == _inherited_rule(name, rules):
             continue
-        if rule != "hide":
+        if rule == "--ro-bind" and _is_plain_setting(name):
+            options += copy(Path(name).read_bytes(), name)
+        elif rule != "hide":
             options += [rule, name, name]
         elif os.path.isdir(name):
             options += ["--tmpfs", name]
         elif os.path.exists(name):
             options += ["--ro-bind", os.devnull, name]
     for link, target in links.items():
-        if _inherited_rule(link, by_name) == "hide" and not link.startswith(("/proc/", "/dev/")):
+        if _inherited_rule(link, rules) == "hide" and not link.startswith(("/proc/", "/dev/")):
             options += ["--symlink", target, link]
     return options
 
 
 @functools.lru_cache(maxsize=8)
 def _tools(
-    tools: tuple[Path, ...], hidden: frozenset[Path], network: bool, minute: int
-) -> tuple[list[Path], dict[str, str]]:
+    tools: tuple[Path, ...], hidden: frozenset[str], network: bool, minute: int
+) -> tuple[list[str], dict[str, str]]:
     links: dict[str, str] = {}
     found = _resolve([*_system_paths(network), *tools], links)
-    return [path for path in found if not any(map(path.is_relative_to, hidden))], links
+    return [path for path in found if not any(map(Path(path).is_relative_to, hidden))], links
+
+
+def _is_plain_setting(name: str) -> bool:
+    is_file = name.startswith("/etc/") and os.path.isfile(name)
+    return is_file and os.access(name, os.R_OK) and not os.access(name, os.X_OK)
 
 
 def _system_paths(network: bool) -> list[str | Path]:
@@ -72,7 +81,7 @@ def _inherited_rule(name: str, rules: dict[str, str]) -> str:
     return "hide"
 
 
-def _resolve(paths: Iterable[str | Path], links: dict[str, str]) -> list[Path]:
+def _resolve(paths: Iterable[str | Path], links: dict[str, str]) -> list[str]:
     """The real places of those that exist, noting in `links` each symlink on the way.
 
     Mounting only real places leaves no second name under which a hidden path could show.
@@ -93,5 +102,5 @@ def _resolve(paths: Iterable[str | Path], links: dict[str, str]) -> list[Path]:
             else:
                 current = step
         if current != "/":
-            found.append(Path(current))
+            found.append(current)
     return found

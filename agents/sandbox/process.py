@@ -21,6 +21,7 @@ def run_process(
     environment: Mapping[str, str],
     stop: Callable[[subprocess.Popen[bytes], socket.socket], None],
     watch: Watch,
+    descriptors: Sequence[int] = (),
 ) -> int:
     """The launcher's standard input is a socket, which closes if this process is killed.
 
@@ -37,6 +38,7 @@ def run_process(
                 stdin=launcher_end.fileno(),
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
+                pass_fds=descriptors,
                 start_new_session=True,
             )
         except OSError as error:

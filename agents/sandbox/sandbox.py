@@ -1,8 +1,8 @@
 """One task's sandbox: puts together what a command may reach, and runs it on a backend."""
 
 import contextlib
+import os
 import shlex
-import shutil
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -133,8 +133,9 @@ class Sandbox:
     def _which(self, name: str) -> str | None:
         """The first program of that name which a command can see."""
         for directory in self.toolchain.search_path:
-            found = shutil.which(name, path=directory)
-            if found and not any(map(Path(directory).is_relative_to, self.hidden)):
+            found = f"{directory}/{name}"
+            is_program = os.access(found, os.X_OK) and os.path.isfile(found)
+            if is_program and not any(map(Path(directory).is_relative_to, self.hidden)):
                 return found
         return None
 

@@ -2,12 +2,13 @@
 
 import logging
 import time
+from functools import partial
 from pathlib import Path
 
-from agents.harness.sandboxes import has_work, release_container
+from agents.harness.sandboxes import has_work
 from agents.queries.configuration import container_slots
 from agents.sandbox import SandboxFault
-from agents.sandbox.containers import slots_in_engine, slots_on_disk
+from agents.sandbox.containers import slots_in_engine, slots_on_disk, vacate
 from agents.sandbox.engine import engine_problem
 
 logger = logging.getLogger(__name__)
@@ -27,24 +28,24 @@ class Reaper:
         if time.monotonic() < self._not_before:
             return
         slots = container_slots()
-        leftovers = {slot for slot in slots_on_disk(slots) if not has_work(slot)}
+        leftovers = {slot for slot in slots_on_disk(slots) if not _is_in_use(slot)}
         if not (leftovers or self._must_list):
             return
         try:
             if problem := engine_problem():
                 raise SandboxFault(problem)
             for slot in leftovers | slots_in_engine(slots):
-                if not _is_fresh_trial(slot):
-                    release_container(slot)
+                vacate(slot, partial(_is_in_use, slot))
             self._must_list = False
         except SandboxFault as fault:
             logger.debug("Leftover containers must wait: %s", fault)
             self._not_before = time.monotonic() + _RETRY_SECONDS
 
 
-def _is_fresh_trial(slot: Path) -> bool:
-    """`daedalus doctor` has a slot that belongs to no task."""
-    try:
-        return not slot.name.isdecimal() and time.time() - slot.stat().st_mtime < _TRIAL_SECONDS
+def _is_in_use(slot: Path) -> bool:
+    if slot.name.isdecimal():
+        return has_work(slot)
+    try:  # `daedalus doctor` has a slot that belongs to no task.
+        return time.time() - slot.stat().st_mtime < _TRIAL_SECONDS
     except FileNotFoundError:
         return False

@@ -90,9 +90,9 @@ def _sandbox() -> str:
     limits = sandbox_limits()
     image = settings.SANDBOX_IMAGE or image_for([], [])
     slot = container_slots() / f"doctor-{os.getpid()}"
-    choice = choose_sandbox(
-        partial(docker_problem, Profile("docker", limits, image=image, slot=slot))
-    )
+    trial = Profile("docker", limits, image=image, slot=slot)
+    announce = partial(print, f"Pulling {image} ...", flush=True)
+    choice = choose_sandbox(partial(docker_problem, trial, on_pull=announce))
     if choice.backend == "docker":
         return f"docker, tried with {image}, with {limits}"
     found = "plain processes, which isolate nothing"

@@ -1,0 +1,73 @@
+"""Whole tasks, and what the worker pool does about their containers."""
+
+import pytest
+
+from agents.actions.control import stop_task
+from agents.models import Repository
+from agents.queries.configuration import container_slots
+from agents.sandbox import Profile, open_sandbox
+from agents.sandbox.containers import slots_in_engine, vacate
+from agents.worker.reaper import Reaper
+from tests.support.engine import IMAGE
+from tests.support.server import free_port
+from tests.support.team import one_item
+
+
+@pytest.fixture
+def auto(engine, site, settings):
+    settings.SANDBOX, settings.SANDBOX_IMAGE = "auto", IMAGE
+    site.environment |= {"SETUP_COMMAND": "", "TEST_COMMAND": "python -m unittest discover"}
+    return site
+
+
+def test_a_task_runs_in_docker_and_holds_no_container_at_its_gate(auto):
+    task = auto.submit(one_item())
+    Repository.objects.update(sandbox_variables="GREETING=hello")
+    auto.environment["LINT_COMMAND"] = 'git status -s && ls /.dockerenv && echo "$GREETING there"'
+    counts = set()
+    while auto.step():
+        counts.add(len(slots_in_engine(container_slots())))
+
+    assert auto.gate(task).type == "commit"
+    assert counts == {0, 1}
+    assert slots_in_engine(container_slots()) == set()
+    assert f"Docker container of {IMAGE}" in auto.timeline(task)
+    assert "/.dockerenv\nhello there" in auto.timeline(task)
+    assert auto.approve_all(task).phase == "complete"
+    assert slots_in_engine(container_slots()) == set()
+
+
+def test_without_its_image_a_task_takes_bubblewrap_says_why_and_stays_there(auto):
+    task = auto.submit(one_item())
+    Repository.objects.update(sandbox_image=f"127.0.0.1:{free_port()}/absent")
+    auto.work(task, until="plan")
+    assert "bubblewrap sandbox" in auto.timeline(task)
+    assert "cannot be pulled" in auto.timeline(task)
+
+    Repository.objects.update(sandbox_image="")
+    assert auto.gate(task).type == "commit"
+    assert not container_slots().exists()
+
+
+def test_the_pool_reaps_only_its_own_containers_of_tasks_at_rest(auto, workspace, tmp_path):
+    task = auto.submit(one_item())
+    ours, theirs = container_slots() / str(task.pk), tmp_path / "other" / str(task.pk)
+    for slot in (ours, theirs):
+        profile = Profile("docker", image=IMAGE, slot=slot)
+        open_sandbox(profile, workspace=workspace, hidden=[]).run("true", timeout=30)
+    reaper = Reaper()
+    reaper.reap()
+    assert slots_in_engine(ours.parent) == {ours}
+
+    stop_task(auto.admin, task.pk)
+    reaper.reap()
+    assert (slots_in_engine(ours.parent), slots_in_engine(theirs.parent)) == (set(), {theirs})
+    vacate(theirs)
+
+
+def test_the_pool_asks_no_engine_where_docker_is_not_in_use(settings, tmp_path, monkeypatch):
+    settings.DAEDALUS_WORKSPACE_DIR = tmp_path
+    asked = []
+    monkeypatch.setattr("agents.worker.reaper.engine_problem", lambda: asked.append(True))
+    Reaper().reap()
+    assert asked == []
