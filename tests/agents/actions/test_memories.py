@@ -130,7 +130,7 @@ def test_what_was_rejected_or_reworded_does_not_come_back(shop, keeper):
 
     assert Memory.objects.count() == 2
     assert told(task, "tests") == ["Money is in whole cents."]
-    trail = AuditRecord.objects.values_list("username", "action")
+    trail = AuditRecord.objects.filter(repository=shop).values_list("username", "action")
     assert sorted(trail) == [("keeper", "Edited a memory"), ("keeper", "Rejected a memory")]
 
 
