@@ -31,11 +31,13 @@ def architecture_summary(
         run.log(Event.Kind.INFO, "Summarising the architecture, once for this commit.")
         facts = {"context": run.task.context, **material()}
         messages = [
-            {"role": "system", "content": render("summary")},
-            {"role": "user", "content": run.clean(render("briefs/summarise", **facts))},
+            {"role": "system", "content": render("architecture")},
+            {"role": "user", "content": run.clean(render("briefs/architecture", **facts))},
         ]
         try:
-            reply = plain_reply(run, model_role="planner", purpose="summary", messages=messages)
+            reply = plain_reply(
+                run, model_role="planner", purpose="architecture", messages=messages
+            )
             problem = "the model's reply was empty."
         except Fault as fault:
             reply, problem = "", str(fault)

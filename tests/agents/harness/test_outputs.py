@@ -80,5 +80,5 @@ def test_a_command_that_the_policy_refuses_is_not_run(tmp_path):
     ran = []
     bench = Bench(Files(tmp_path), lambda *given: ran.append(given), SavedOutputs(tmp_path))
     with pytest.raises(ToolProblem):
-        RUN_COMMAND.use(bench, command="git push origin main")
+        RUN_COMMAND.use(bench, command="sudo ls")
     assert not ran
