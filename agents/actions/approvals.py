@@ -3,6 +3,7 @@
 from django.contrib.auth.models import User
 from django.utils import timezone
 
+from agents.actions.learning import learn_from_rejection
 from agents.actions.words import checked_words
 from agents.journal.audit import record_audit
 from agents.journal.entries import append_transition
@@ -59,6 +60,7 @@ def record_decision(
     detail = "\n".join(f"{name}: {value}" for name, value in named.items() if value)
     record_audit(user, state.label, subject, task=task, detail=detail)
     if state == Approval.State.REJECTED:
+        learn_from_rejection(task, approval, comment)
         set_phase(task, Phase.STOPPED)  # The cursor stays at the gate, which a resume reopens.
         return
     if state == Approval.State.CHANGES_REQUESTED:

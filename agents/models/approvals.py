@@ -67,7 +67,7 @@ class Check(models.Model):
 
 
 class Approval(models.Model):
-    """What a person is asked to allow. All but the decision and its outcome is fixed at birth."""
+    """What a person is asked to allow. What it shows is fixed, unless its decider edits a plan."""
 
     class Type(models.TextChoices):
         COMMIT = "commit"

@@ -9,7 +9,7 @@ from agents.harness.approvals import approval_of, wait_for
 from agents.harness.run import Run
 from agents.harness.workbench import Workbench
 from agents.journal.entries import set_cursor
-from agents.models import Approval, Check, Event, TodoItem
+from agents.models import Approval, Check, Event
 from agents.rules.cursor import WROTE_MEANWHILE
 from agents.rules.flow import StepName
 from agents.steps.branches import push_url, usable_branch
@@ -63,7 +63,7 @@ def gate(run: Run, workbench: Workbench) -> None:
 
 def plan_gate(run: Run, workbench: Workbench) -> None:
     items = plan_items(run)[run.cursor.item :]
-    summary = "\n".join(map(_as_markdown, items))
+    summary = "\n".join(item.as_markdown for item in items)
     with run.lease.write():
         if run.has_waiting_notes():
             run.advance(run.cursor.at(StepName.PLAN, feedback=WROTE_MEANWHILE))
@@ -100,10 +100,3 @@ def _effort(run: Run) -> dict[str, Any]:
 
 def _identity(user: User) -> tuple[str, str]:
     return user.get_full_name() or user.username, user.email or f"{user.username}@daedalus.invalid"
-
-
-def _as_markdown(item: TodoItem) -> str:
-    lines = [f"{item.index + 1}. {item.description}", f"Done when: {item.acceptance}"]
-    if item.verify:
-        lines.append(f"Verified by: `` {item.verify} ``")
-    return "\n\n    ".join(line.replace("\n", "\n    ") for line in lines)

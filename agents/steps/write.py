@@ -59,6 +59,7 @@ def _change(run: Run, workbench: Workbench, closing: Closing, subject: str, kind
     written = run.clean(closing.arguments.get("commit_message", ""))
     return Change(
         tree=workbench.write_tree(),
+        model=closing.model,
         summary=run.clean(closing.arguments["summary"]).strip() or subject,
         message=conventional_message(written, fallback=subject, default_type=kind),
     )
@@ -67,7 +68,10 @@ def _change(run: Run, workbench: Workbench, closing: Closing, subject: str, kind
 def _hand_in(
     run: Run, workbench: Workbench, agent: Agent, change: Change, closing: Closing
 ) -> None:
-    run.cursor = replace(run.cursor, round=run.cursor.round + 1, change=change)
+    cursor = run.cursor
+    run.cursor = replace(
+        cursor, round=cursor.round + 1, attempts=cursor.attempts + 1, change=change
+    )
     checkpoint = (
         "After documenting" if agent is DOCUMENTER else f"After coding {item_name(run.cursor)}"
     )

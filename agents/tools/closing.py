@@ -1,5 +1,6 @@
 """The tools that end a role's turn, and the one that hands it to a person."""
 
+from agents.rules.command_policy import command_refusal
 from agents.rules.flow import Intent
 from agents.rules.memories import Kind
 from agents.rules.plans import MOST_ITEMS
@@ -33,6 +34,11 @@ def _rework_needs_reasons(arguments: Arguments) -> str | None:
     if arguments["verdict"] == "rework" and not arguments.get("comments", "").strip():
         return "A rework verdict needs comments that say what to change."
     return None
+
+
+def _refused_verify(arguments: Arguments) -> str | None:
+    refusals = (command_refusal(item.get("verify", "")) for item in arguments["items"])
+    return next((f"A verify command cannot run. {each}" for each in refusals if each), None)
 
 
 ASK_HUMAN = Tool(
@@ -70,6 +76,7 @@ SUBMIT_PLAN = _HandIn(
         }
     },
     {"learnt": _LEARNT},
+    check=_refused_verify,
 )
 
 FINISH = _HandIn(

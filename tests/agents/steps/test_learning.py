@@ -3,10 +3,8 @@
 import pytest
 
 from agents.actions.control import resume_task, send_message
-from agents.actions.learning import learn_from_rejection
 from agents.actions.memories import decide_memories
 from agents.actions.time_travel import fork_task, rewind_task
-from agents.journal.locks import locked_task
 from agents.models import Memory, Step
 from agents.queries.documents import task_lessons_markdown, todo_markdown
 from agents.queries.memories import memories_for
@@ -124,9 +122,7 @@ def test_malformed_remarks_block_nothing_and_peoples_words_are_kept(site):
 
 def test_a_rejection_is_a_lesson_until_a_rewind_to_just_before_it(site):
     task = site.submit(one_item(), approve_plan=True)
-    approval = site.gate(task)
-    with locked_task(task.pk) as locked:
-        learn_from_rejection(locked, approval, "Arithmetic belongs in calc.py.")
+    site.decide(task, approved=False, comment="Arithmetic belongs in calc.py.")
     assert texts(site) == ["Arithmetic belongs in calc.py."]
 
     rewind_task(site.admin, task.pk, site.checkpoint(task, "After planning").pk)
