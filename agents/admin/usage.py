@@ -1,7 +1,7 @@
 from typing import Any
 
 from django.contrib import admin
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 from django.http import HttpRequest, HttpResponse
 
 from agents.admin.records import RecordAdmin
@@ -18,24 +18,25 @@ _GROUPS = {"User": "task__submitter__username", "Role": "role", "Model": "model"
 @admin.register(ModelCall)
 class ModelCallAdmin(RecordAdmin):
     change_list_template = "admin/model_calls.html"
-    list_display = [
+    list_display = ["created", "task", "user", "role", "model", "tokens", "cost"]
+    fields = [
         "created",
         "task",
         "user",
         "role",
-        "purpose",
         "model",
+        "cost",
+        "purpose",
         "prompt_tokens",
         "cached_tokens",
         "completion_tokens",
-        "cost",
     ]
-    fields = list_display
     list_filter = [
         "created",
         ("task__submitter", admin.RelatedOnlyFieldListFilter),
         ("task__repository", admin.RelatedOnlyFieldListFilter),
         "role",
+        "purpose",
         "model",
     ]
 
@@ -57,6 +58,10 @@ class ModelCallAdmin(RecordAdmin):
     @admin.display(ordering="task__submitter__username")
     def user(self, call: ModelCall) -> str:
         return call.task.submitter.username
+
+    @admin.display(ordering=F("prompt_tokens") + F("completion_tokens"))
+    def tokens(self, call: ModelCall) -> str:
+        return f"{call.prompt_tokens + call.completion_tokens:,}"
 
     @admin.display(ordering="cost_usd")
     def cost(self, call: ModelCall) -> str:

@@ -15,6 +15,7 @@ from agents.rules.budgets import Budget, Unit
 from agents.rules.model_traits import LONGEST_REPLY, Price
 
 _SHORTEST_EXPECTED_REPLY = 512
+_ROOM_FOR_ERROR = 1.25  # A prompt is only estimated, and pausing early is the lesser harm.
 _ROOM_FOR_AN_ANSWER = 1.1  # The words with which a person resumes make the prompt longer.
 _PRICES = "An admin can enter its price under Model profiles in the admin"
 
@@ -28,6 +29,7 @@ class Allowance:
 
 def claim_room(run: Run, prices: Mapping[str, Price | None], prompt_tokens: int) -> Allowance:
     """`prices` are those of the model to be called, and then of its fallback."""
+    prompt_tokens = math.ceil(prompt_tokens * _ROOM_FOR_ERROR)
     model, price = next(iter(prices.items()))
     with run.lease.write() as task:
         if daily_limits(task.submitter_id):  # Their tasks take turns at what is left.
@@ -76,7 +78,7 @@ def _too_little(task: Task, budget: Budget, needed: float) -> tuple[str, dict[st
     words = budget.in_words
     facts = (
         f"budget of {budget} has no room for the next model call: "
-        f"{words(budget.spent)} used, and the call needs about {words(needed)}."
+        f"{words(budget.spent)} used, and the call may need {words(needed)}."
     )
     if budget.daily:
         return (

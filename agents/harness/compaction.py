@@ -12,13 +12,12 @@ from agents.rules.compaction import (
     Compaction,
     Kind,
     Part,
-    summary_part,
     plan_compaction,
     size_of,
+    summary_part,
     transcript,
 )
 from agents.rules.model_traits import estimate_tokens, prompt_room
-from agents.rules.replies import Reply
 from agents.rules.text import headline
 
 

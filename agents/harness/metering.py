@@ -12,7 +12,7 @@ from agents.harness.budgets import Allowance, claim_room
 from agents.harness.drafts import DraftWriter
 from agents.harness.run import Run
 from agents.journal import wake
-from agents.models import Event, Task
+from agents.models import Event, ModelCall, Task
 from agents.models.model_profiles import ModelProfile
 from agents.models.usage import OpenCall
 from agents.rules.model_traits import Traits, corrected_estimate, estimate_tokens
@@ -39,7 +39,8 @@ def traits_of(run: Run, model: str) -> Traits:
 
 
 def expected_tokens(run: Run, request: Request) -> int:
-    last = run.task.calls.filter(model=run.config.models[request.model_role]).first()
+    calls = ModelCall.objects.filter(model=run.config.models[request.model_role])
+    last = calls.filter(task=run.task).first() or calls.first()
     if last is None:
         return request.estimate
     return corrected_estimate(

@@ -93,11 +93,13 @@ def check_model(model: str, *, environment: Mapping[str, str]) -> None:
     messages = [{"role": "user", "content": "Reply with the one word: ready"}]
     timeout = environment.get("MODEL_TIMEOUT_SECONDS", "").strip() or "60"
     settings = {**environment, "MODEL_TIMEOUT_SECONDS": timeout}
-    question = Question(model, messages, [_PROBE_TOOL], reply_limit=_PROBE_REPLY_TOKENS)
+    question = Question(model, messages, [_PROBE_TOOL])
     try:
         attempt(question, settings, _never, _ignore)
     except ToolsRefused as refusal:
-        attempt(_put_otherwise(question, refusal), settings, _never, _ignore)
+        # Such a model is often a small one, which may ramble.
+        in_text = replace(_put_otherwise(question, refusal), reply_limit=_PROBE_REPLY_TOKENS)
+        attempt(in_text, settings, _never, _ignore)
 
 
 def _put_otherwise(question: Question, refusal: ToolsRefused | ReasoningRefused) -> Question:

@@ -67,6 +67,7 @@ def corrected_estimate(estimate: int, *, last_estimate: int, last_count: int) ->
     """Set right by what the provider counted for the request before."""
     if not (last_estimate and last_count):
         return estimate
-    correction = (last_count - last_estimate) * min(1, estimate / last_estimate)
+    # Part of the error is a fixed overhead, so it shrinks more slowly than the prompt does.
+    correction = (last_count - last_estimate) * min(1, 2 * estimate / last_estimate)
     # Some servers leave the cached part out of their count.
     return round(max(estimate + correction, estimate * 0.7))

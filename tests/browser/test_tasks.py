@@ -155,3 +155,15 @@ def test_no_page_is_wider_than_a_phone(page, visit, running):
     for path in ("/", "/settings/", f"/tasks/{task}/", f"/tasks/{task}/checkpoints/", review):
         page.goto(running.url + path)
         assert page.evaluate("document.documentElement.scrollWidth") <= 375, path
+
+
+def test_a_reply_shows_as_text_while_it_is_written_and_goes_with_its_call(page, visit, running):
+    begun = write("a.py", "").but(text=f"I will add {MARKUP} ", ending="stalled")
+    running.model.script = one_item(overrides={"coder": lambda request: begun})
+    visit(f"/tasks/{running.api.submit('Add subtract')}/")
+
+    expect(page.locator("#draft .tool")).to_have_text("Calling write_file")
+    expect(page.locator("#draft .words")).to_have_text(f"I will add {MARKUP}")
+    button(page, "Stop").click()
+    expect(page.locator("#phase")).to_have_text("Stopped")
+    expect(page.locator("#draft")).to_be_hidden()

@@ -11,7 +11,6 @@ from agents.actions.control import resume_task, send_message
 from agents.actions.time_travel import fork_task
 from agents.journal.leases import Lease
 from agents.models import ModelCall, Role
-from agents.models.model_profiles import ModelProfile
 from agents.models.usage import DailyBudget, OpenCall
 from agents.queries.status import task_status
 from agents.queries.usage import daily_budgets
@@ -50,6 +49,8 @@ def test_usage_is_kept_by_call_and_role_and_shown_only_to_those_who_may_see_the_
     page = client.get(listing)
     assert page.context["totals"]["User"]["admin"].total_tokens == calls * 110
     assert "unknown" in page.text and "$0" not in page.text
+    call_page = reverse("admin:agents_modelcall_change", args=[task.calls.last().pk])
+    assert MODEL in client.get(call_page).text
 
     outsider = add_user("outsider", Role.NONE, None)
     outsider.is_staff = True
@@ -58,6 +59,7 @@ def test_usage_is_kept_by_call_and_role_and_shown_only_to_those_who_may_see_the_
     page = client.get(listing)
     assert page.context["totals"][""]["All"].calls == 0
     assert MODEL not in page.text
+    assert client.get(reverse("admin:agents_modelprofile_add")).status_code == 403
 
 
 def test_a_task_pauses_before_it_overspends_and_resuming_grants_as_much_again(site, settings):
@@ -66,8 +68,8 @@ def test_a_task_pauses_before_it_overspends_and_resuming_grants_as_much_again(si
 
     assert "budget of 12,000 tokens has no room" in task.question
     assert 4000 < task.total_tokens <= 12_000
-    last = site.model.requests[-1].body
-    assert last["max_tokens"] <= 12_000 - (task.total_tokens - 4100) - 2800
+    longest_reply = site.model.requests[-1].body["max_tokens"]
+    assert task.total_tokens - 100 + longest_reply <= 12_000
 
     task = resumed(site, task)
     assert 12_000 < task.total_tokens <= 24_000
@@ -85,12 +87,15 @@ def test_a_budget_too_small_for_any_call_buys_one_with_each_answer(site):
     assert site.roles_called() == ["router"]
 
 
-def test_a_money_budget_asks_about_an_unknown_price_and_keeps_to_a_given_one(site):
+def test_a_money_budget_asks_about_an_unknown_price_and_keeps_to_a_given_one(site, client):
     task = site.start(costing(4000, 100), max_cost_usd=0.012)
     assert f"The price of {MODEL} is unknown" in task.question
     assert site.model.requests == []
 
-    ModelProfile.objects.create(name=MODEL, prompt_price=1, completion_price=5)
+    client.force_login(site.admin)
+    page, form = reverse("admin:agents_modelprofile_add"), {"name": MODEL, "tool_calls": "auto"}
+    assert "Give both prices" in client.post(page, form | {"prompt_price": 1}).text
+    client.post(page, form | {"prompt_price": 1, "completion_price": 5}, follow=True)
     task = resumed(site, task)
 
     assert "budget of $0.01 has no room" in task.question

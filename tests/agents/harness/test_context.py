@@ -56,7 +56,8 @@ def test_near_the_limit_the_history_is_summarised_once_and_a_rewind_undoes_that(
     assert task.phase == "complete"
     assert max(map(tokens_of, site.model.requests)) < 14_000
     assert asked[-1].messages[:2] == asked[0].messages[:2]
-    assert all(words in asked[-1].text for words in (NOTES, "Name it minus.", "part 10"))
+    for words in (NOTES, "Name it minus.", "part 10"):
+        assert words in asked[-1].text
     assert "part 0" not in asked[-1].text
     assert site.model.refusals == []
     new_prefixes = sum(
@@ -70,7 +71,7 @@ def test_near_the_limit_the_history_is_summarised_once_and_a_rewind_undoes_that(
     assert NOTES not in site.requests("coder")[-1].text
 
 
-@pytest.mark.parametrize("summary", [http_error(400, "No."), "word " * 9000])
+@pytest.mark.parametrize("summary", [http_error(400, "No."), "word " * 9000], ids=["fails", "long"])
 def test_a_window_is_learnt_from_an_overflow_and_a_digest_stands_in_for_a_bad_summary(
     site, summary
 ):

@@ -3,7 +3,15 @@ import json
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agents.rules.compaction import Kind, Part, digest, plan_compaction, size_of, transcript
+from agents.rules.compaction import (
+    Kind,
+    Part,
+    digest,
+    plan_compaction,
+    size_of,
+    summary_part,
+    transcript,
+)
 from agents.rules.model_traits import corrected_estimate, estimate_tokens
 from tests.support.model_wires import check_history
 
@@ -39,7 +47,7 @@ def compacted(parts, room=None, refused=False):
     plan = plan_compaction(parts, room=room, refused=refused, task=TASK)
     if plan is None:
         return parts
-    summary = [said(digest(plan.old, plan.summary_room - 10), Kind.SUMMARY)] if plan.old else []
+    summary = [summary_part(plan, "")] if plan.old else []
     return plan.kept + summary + plan.recent
 
 
@@ -129,5 +137,5 @@ def test_calls_keep_their_results_and_people_their_words(turns, room):
 
 def test_an_estimate_follows_what_the_provider_last_counted():
     assert corrected_estimate(1100, last_estimate=1000, last_count=1500) == 1600
-    assert corrected_estimate(100, last_estimate=1000, last_count=1500) == 150
+    assert corrected_estimate(100, last_estimate=1000, last_count=1500) == 200
     assert corrected_estimate(1000, last_estimate=1000, last_count=5) == 700
