@@ -5,9 +5,10 @@ import pytest
 from agents.actions.control import stop_task
 from agents.models import Repository
 from agents.queries.configuration import container_slots
-from agents.sandbox import Profile, open_sandbox
+from agents.sandbox import Profile, SandboxFault, open_sandbox
 from agents.sandbox.containers import slots_in_engine, vacate
 from agents.worker.reaper import Reaper
+from tests.conformance.harness import Sleeper, eventually
 from tests.support.engine import IMAGE
 from tests.support.server import free_port
 from tests.support.team import one_item
@@ -47,6 +48,20 @@ def test_without_its_image_a_task_takes_bubblewrap_says_why_and_stays_there(auto
     Repository.objects.update(sandbox_image="")
     assert auto.gate(task).type == "commit"
     assert not container_slots().exists()
+
+
+def test_a_step_begins_by_ending_the_command_of_a_lost_worker(auto, workspace):
+    task, sleeper = auto.submit(one_item()), Sleeper()
+    profile = Profile("docker", image=IMAGE, slot=container_slots() / str(task.pk))
+
+    def take_over(text):
+        assert eventually(sleeper.count)
+        assert auto.step()
+        assert sleeper.count() == 0
+
+    sandbox = open_sandbox(profile, workspace=workspace, hidden=[])
+    with pytest.raises(SandboxFault, match="ended in the middle"):
+        sandbox.run(f"echo begun; {sleeper}", timeout=60, on_output=take_over)
 
 
 def test_the_pool_reaps_only_its_own_containers_of_tasks_at_rest(auto, workspace, tmp_path):
