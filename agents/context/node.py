@@ -188,8 +188,9 @@ def _in_each_member(manager: str, version: str, name: str) -> str:
     if manager == "bun":
         return f"bun run --filter '*' {name}"
     if manager == "yarn" and int(version.partition(".")[0]) >= 4:
-        order = " --topological" if name == "build" else ""
-        return f"yarn workspaces foreach --all{order} run {name}"
+        # Run one by one, the members after a failing one would be left out.
+        order = "--topological" if name == "build" else "--parallel --jobs 2"
+        return f"yarn workspaces foreach --all {order} run {name}"
     # Older Yarn cannot pass over a member that lacks the script, and npm reads the same list.
     return f"npm run {name} --workspaces --if-present"
 

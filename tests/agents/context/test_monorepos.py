@@ -51,7 +51,7 @@ def test_examples_fixtures_and_borrowed_code_are_no_projects(inspect, folder):
         (package(workspaces=["libs/*"]), "npm run test --workspaces --if-present"),
         (
             package(workspaces={"packages": ["./libs/*"]}, packageManager="yarn@4.1.0"),
-            "yarn workspaces foreach --all run test",
+            "yarn workspaces foreach --all --parallel --jobs 2 run test",
         ),
         (
             package(name="top") | {"pnpm-workspace.yaml": "packages:\n  - 'libs/**'"},
