@@ -6,6 +6,7 @@ import shutil
 import tempfile
 
 os.environ["DAEDALUS_HOME"] = tempfile.mkdtemp(prefix="daedalus-tests-")
+os.environ["DOCKER_HOST"] = "unix:///nonexistent/docker.sock"  # Docker tests start their own.
 atexit.register(shutil.rmtree, os.environ["DAEDALUS_HOME"], ignore_errors=True)
 
 from daedalus_site.settings import *  # noqa: E402, F403

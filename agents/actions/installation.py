@@ -5,7 +5,9 @@ from contextlib import contextmanager
 
 from django.contrib.auth.models import User
 from django.db import transaction
+from django.forms import model_to_dict
 
+from agents.journal.audit import record_audit
 from agents.models import Installation, Repository
 from agents.queries.access import require_admin
 from agents.queries.configuration import forbids_plain_processes
@@ -15,7 +17,8 @@ from agents.sandbox.exposure import REMOTE_FIX
 
 def set_models(user: User, model: str, by_role: Mapping[str, str]) -> None:
     """`by_role` is keyed by MODEL_ROLES. An empty name gives the role the common model."""
-    with _changing(user) as installation:
+    chosen = [model, *(f"{role}: {name}" for role, name in by_role.items() if name.strip())]
+    with _changing(user, f"Models: {', '.join(chosen)}") as installation:
         installation.model = model.strip()
         for role, name in by_role.items():
             setattr(installation, f"{role}_model", name.strip())
@@ -23,19 +26,19 @@ def set_models(user: User, model: str, by_role: Mapping[str, str]) -> None:
 
 def set_provider_settings(user: User, values: Mapping[str, str]) -> None:
     """Keys and base URLs by their names in the environment. An empty value removes one."""
-    with _changing(user) as installation:
+    with _changing(user, f"Providers: {', '.join(values)}") as installation:
         merged = installation.providers | {name: value.strip() for name, value in values.items()}
         installation.providers = {name: value for name, value in merged.items() if value}
 
 
 def set_default_repository(user: User, repository: Repository) -> None:
-    with _changing(user) as installation:
+    with _changing(user, f"Default repository: {repository}") as installation:
         installation.default_repository = repository
 
 
 def allow_local_sandbox(user: User, *, allowed: bool) -> None:
     """Consent to commands running as plain processes where no sandbox works."""
-    with _changing(user) as installation:
+    with _changing(user, f"Plain processes: {'allowed' if allowed else 'refused'}") as installation:
         if allowed and forbids_plain_processes():
             raise Refusal(
                 "Plain processes are refused while Daedalus listens beyond loopback: "
@@ -45,9 +48,17 @@ def allow_local_sandbox(user: User, *, allowed: bool) -> None:
 
 
 @contextmanager
-def _changing(user: User) -> Iterator[Installation]:
+def _changing(user: User, what: str) -> Iterator[Installation]:
     require_admin(user)
     with transaction.atomic():
         installation, _ = Installation.objects.select_for_update().get_or_create(pk=1)
+        before = _values(installation)
         yield installation
         installation.save()
+        if _values(installation) != before:
+            record_audit(user, "Changed the settings", what)
+
+
+def _values(installation: Installation) -> object:
+    # Sealing the same keys twice gives different text, so the keys themselves are compared.
+    return model_to_dict(installation), installation.providers

@@ -8,6 +8,7 @@ from django.contrib.auth.models import User
 from django.db import transaction
 
 from agents.faults import Fault
+from agents.journal.audit import record_audit
 from agents.models import Installation, Repository, Role
 from agents.queries.access import repositories_for, require_admin, role_in
 from agents.queries.configuration import target_path
@@ -20,7 +21,13 @@ _LONGEST_PATH = 1000
 def add_repository(user: User, path: str) -> Repository:
     """Adding the same one again returns it."""
     require_admin(user)
-    return register_repository(checked_path(path))
+    place = checked_path(path)
+    with transaction.atomic():
+        is_new = not Repository.objects.filter(path=str(place)).exists()
+        repository = register_repository(place)
+        if is_new:
+            record_audit(user, "Added a repository", repository.path, repository=repository)
+    return repository
 
 
 def checked_path(text: str) -> Path:

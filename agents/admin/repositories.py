@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from agents.actions.repositories import checked_path
-from agents.admin.records import ReadOnly
+from agents.admin.records import Audited, ReadOnly
 from agents.admin.users import admit_maintainers
 from agents.models import Membership, Repository, Role
 from agents.queries.access import repositories_for, role_in
@@ -62,7 +62,7 @@ class MembershipInline(admin.TabularInline):
 
 
 @admin.register(Repository)
-class RepositoryAdmin(ReadOnly, admin.ModelAdmin):
+class RepositoryAdmin(ReadOnly, Audited):
     form = RepositoryForm
     list_display = ["name", "path", "push", "approve_plans", "model"]
     search_fields = ["name", "path"]

@@ -122,7 +122,7 @@ def _adopt(run: Run, workbench: Workbench, setup: Setup, dependencies: Dependenc
     )
     written = []
     with workbench.changing_files():
-        for path, content in dependencies.rewritten_manifests().items():
+        for path, content in dependencies.rewritten_lock_files().items():
             try:
                 Files(workbench.workspace.files).write(path, content)
                 written.append(path)

@@ -1,5 +1,6 @@
 from django.contrib.auth.models import User
 
+from agents.journal.secrets import known_secrets
 from agents.models import AuditRecord, Repository, Task
 from agents.rules.text import headline, storable
 
@@ -15,12 +16,13 @@ def record_audit(
 ) -> None:
     """Call in the transaction of the decision. With no user, it was the server's operator."""
     repository = repository or (task.repository if task else None)
+    secrets = known_secrets()
     AuditRecord.objects.create(
         user=user,
         username=user.username if user else "(operator)",
         action=action,
-        subject=headline(storable(subject), 300),
-        detail=storable(detail).strip(),
+        subject=headline(secrets.masked(storable(subject)), 300),
+        detail=secrets.masked(storable(detail)).strip(),
         repository=repository,
         repository_name=repository.name if repository else "",
         task=task,

@@ -5,6 +5,8 @@ import re
 import tomllib
 from typing import Any
 
+from agents.rules.manifests import is_manifest
+
 _STYLE_TOOLS = (
     *("ruff", "black", "isort", "mypy", "pyright", "pylint", "pytest", "coverage", "flake8"),
     *("bandit", "codespell", "importlinter", "django-stubs", "towncrier"),
@@ -30,6 +32,10 @@ def affects_installation(path: str, old: bytes, new: bytes) -> bool:
         return _essence(path, old) != _essence(path, new)
     except (ValueError, AttributeError, TypeError, RecursionError):
         return True
+
+
+def is_lock_file(path: str) -> bool:
+    return bool(re.search(r"lock|shrinkwrap|\.sum$", path.rpartition("/")[2])) and is_manifest(path)
 
 
 def updating_lock_files(command: str) -> str:

@@ -14,6 +14,7 @@ from agents.sandbox.virtualenv import is_virtualenv
 NODE_CACHES = (".cache", ".tmp", ".vite", ".vite-temp", ".vitest", ".astro")
 
 _RECORD = "complete.json"
+_LOCK_FILES = "lock-files.json"
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,10 @@ class Dependencies:
     @property
     def virtualenv(self) -> Path:
         return self.tools / "python"
+
+    def rewritten_lock_files(self) -> dict[str, str]:
+        """The new text of each lock file that the set-up command changed, by its path."""
+        return json.loads((self.root / _LOCK_FILES).read_text())
 
     def provided(self, path: str, files: Path) -> bool:
         """Whether the file at `path` in `files` came from set-up, and is not an agent's work."""
@@ -70,7 +75,8 @@ def load_dependencies(cache: Path, key: str) -> Dependencies | None:
         return None
 
 
-def mark_complete(dependencies: Dependencies) -> None:
+def mark_complete(dependencies: Dependencies, rewritten_lock_files: dict[str, str]) -> None:
     """One rename publishes the entry. It is built in place because installers record paths."""
+    replace_text(dependencies.root / _LOCK_FILES, json.dumps(rewritten_lock_files))
     record = {"paths": dependencies.paths, "tree_seen_as": dependencies.tree_seen_as}
     replace_text(dependencies.root / _RECORD, json.dumps(record))

@@ -6,11 +6,12 @@ import fcntl
 import os
 import re
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from agents.disk import is_directory, remove_tree
+from agents.disk import is_directory, is_file, remove_tree
 from agents.faults import Cancelled
+from agents.rules.installs import is_lock_file
 from agents.sandbox import ecosystems
 from agents.sandbox.availability import SandboxFault, one_line
 from agents.sandbox.dependencies import (
@@ -37,6 +38,7 @@ _CREATE_VIRTUALENV = """
 """
 _IMPORT_FROM_TREE = Path(__file__).parent / "programs" / "import_from_tree.py"
 _OWN_STEP_SECONDS = 300
+_LARGEST_LOCK_BYTES = 10_000_000
 
 
 def install_dependencies(
@@ -67,6 +69,7 @@ def install_dependencies(
             entry.tools.mkdir()
             export(entry.tree)
             committed = _list_tree(entry.tree)
+            locks = _lock_files(entry.tree, committed)
 
             needs_python = _needs_python(command, committed)
             grant = _grant(entry, sandbox.profile.mirrors, needs_python)
@@ -78,9 +81,10 @@ def install_dependencies(
                 return None, result
 
             _import_from_tree(sandbox, entry, cancelled)
+            rewritten = _lock_files(entry.tree, locks).items() - locks.items()
             entry = dataclasses.replace(entry, paths=sorted(_keep_created(entry.tree, committed)))
             _add_cache_directories(entry)
-            mark_complete(entry)
+            mark_complete(entry, dict(sorted(rewritten)))
             return entry, result
         except OSError as error:
             raise _cache_fault(error) from error
@@ -181,6 +185,17 @@ def _list_tree(tree: Path) -> set[str]:
         names |= {os.path.relpath(f"{directory}/{name}", tree) for name in directories + files}
         directories[:] = [name for name in directories if name != ".git"]
     return names
+
+
+def _lock_files(tree: Path, names: Iterable[str]) -> dict[str, str]:
+    """No link is followed: set-up may have pointed one at a file of the host."""
+    found = {}
+    for name in filter(is_lock_file, names):
+        path = tree / name
+        if is_file(path) and path.resolve() == path and path.stat().st_size <= _LARGEST_LOCK_BYTES:
+            with contextlib.suppress(UnicodeError):
+                found[name] = path.read_bytes().decode()
+    return found
 
 
 def _keep_created(tree: Path, committed: set[str], prefix: str = "") -> Iterator[str]:
