@@ -8,6 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from xml.etree import ElementTree
 
+from agents.rules.safe_xml import parse_xml
+
 MOST_NAMES = 10_000
 _LONGEST_LINE = 500
 
@@ -170,10 +172,8 @@ def with_junit(results: Results, reports: Iterable[bytes]) -> Results:
 
 
 def _test_cases(report: bytes) -> list[ElementTree.Element]:
-    if b"<!ENTITY" in report or b"\0" in report:  # No report needs one, and they can explode.
-        return []
     try:
-        root = ElementTree.fromstring(report)
-    except (ElementTree.ParseError, ValueError, LookupError):
+        root = parse_xml(report.decode("utf-8-sig", "replace"))
+    except ValueError:
         return []
     return list(root.iter("testcase")) if root.tag in ("testsuite", "testsuites") else []

@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from agents.rules.safe_xml import parse_xml
+from agents.sandbox.package_indexes import config_home, read_settings
 
 _GO_KEYS = ("GOPROXY", "GOSUMDB", "GONOSUMDB", "GONOPROXY", "GOPRIVATE", "GOINSECURE")
 
 
 def go_settings(mirrors: Mapping[str, str]) -> dict[str, str]:
-    config = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
-    lines = _read(config / "go/env").splitlines()
+    lines = read_settings(config_home() / "go/env").splitlines()
     known = dict(line.strip().partition("=")[::2] for line in lines) | dict(os.environ)
     known |= {"GOPROXY": mirrors["go"]} if mirrors.get("go") else {}
     return {key: known[key] for key in _GO_KEYS if _is_usable(known.get(key))}
@@ -29,7 +29,7 @@ def cargo_index(mirrors: Mapping[str, str]) -> str | None:
         url = f"{url.rstrip('/')}/" if url.startswith("sparse+") else url
     else:
         home = Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo")
-        url = _replacement(_read(home / "config.toml") or _read(home / "config"))
+        url = _replacement(read_settings(home / "config.toml") or read_settings(home / "config"))
     return url if _is_usable(url) else None
 
 
@@ -37,7 +37,9 @@ def maven_mirrors(mirrors: Mapping[str, str]) -> dict[str, str]:
     """Each URL by Maven's pattern for the repositories that it replaces."""
     found = {"central": mirrors["maven"]} if mirrors.get("maven") else {}
     try:
-        listed = parse_xml(_read(Path.home() / ".m2/settings.xml")).findall("mirrors/mirror")
+        listed = parse_xml(read_settings(Path.home() / ".m2/settings.xml")).findall(
+            "mirrors/mirror"
+        )
     except ValueError:
         listed = []
     for mirror in listed:
@@ -49,7 +51,7 @@ def maven_mirrors(mirrors: Mapping[str, str]) -> dict[str, str]:
 
 def bundler_mirrors(mirrors: Mapping[str, str]) -> dict[str, str]:
     """By the keys of Bundler's own settings file."""
-    text = _read(Path.home() / ".bundle/config")
+    text = read_settings(Path.home() / ".bundle/config")
     found = dict(re.findall(r"""(?m)^(BUNDLE_MIRROR__\S+): +["']?([^"'\s]+)""", text))
     found |= {key: url for key, url in os.environ.items() if key.startswith("BUNDLE_MIRROR__")}
     found |= {"BUNDLE_MIRROR__ALL": mirrors["gem"]} if mirrors.get("gem") else {}
@@ -68,10 +70,3 @@ def _replacement(text: str) -> str | None:
 
 def _is_usable(value: str | None) -> bool:
     return bool(value and value.isprintable() and not re.search(r"[@?]|\$\{", value))
-
-
-def _read(file: Path) -> str:
-    try:
-        return file.read_text("utf-8-sig", "replace")
-    except OSError:
-        return ""

@@ -14,7 +14,7 @@ _ETC = """
     alternatives ca-certificates crypto-policies debian_version fonts hosts java java-*
     ld.so.cache ld.so.conf ld.so.conf.d localtime mime.types nsswitch.conf os-release perl
     pki/ca-trust pki/tls/cert.pem pki/tls/certs pki/tls/openssl.cnf protocols python3* services
-    ssl/cert.pem ssl/certs ssl/openssl.cnf terminfo timezone
+    ssl/cert.pem ssl/certs ssl/openssl.cnf terminfo timezone maven/m2.conf maven/logging
 """
 _NAME_RESOLUTION = ("resolv.conf", "host.conf", "gai.conf")
 _CONFIGURATION_UNDER_SYSTEM = ("/usr/etc", "/usr/local/etc")

@@ -92,14 +92,14 @@ def _pip_settings() -> dict[str, str]:
         Path("/etc/pip.conf"),
         Path.home() / ".pip/pip.conf",
         Path.home() / "Library/Application Support/pip/pip.conf",
-        _config_home() / "pip/pip.conf",
+        config_home() / "pip/pip.conf",
         *([Path(chosen)] if chosen else []),
     ]
     settings: dict[str, str] = {}
     for file in files:
         parser = configparser.RawConfigParser(strict=False)
         try:
-            parser.read_string(_read(file))
+            parser.read_string(read_settings(file))
         except configparser.Error:
             continue
         for section in filter(parser.has_section, ("global", "install")):
@@ -111,7 +111,7 @@ def _npm_settings() -> dict[str, str]:
     user = os.environ.get("NPM_CONFIG_USERCONFIG") or Path.home() / ".npmrc"
     settings = {}
     for file in ("/etc/npmrc", "/usr/etc/npmrc", "/usr/local/etc/npmrc", user):
-        for line in _read(Path(file)).splitlines():
+        for line in read_settings(Path(file)).splitlines():
             key, _, value = line.partition("=")
             settings[key.strip()] = value.strip().strip("\"'")
     return settings
@@ -119,9 +119,9 @@ def _npm_settings() -> dict[str, str]:
 
 def _uv_settings() -> dict[str, str]:
     settings = {}
-    for file in (Path("/etc/uv/uv.toml"), _config_home() / "uv/uv.toml"):
+    for file in (Path("/etc/uv/uv.toml"), config_home() / "uv/uv.toml"):
         try:
-            table = tomllib.loads(_read(file))
+            table = tomllib.loads(read_settings(file))
         except tomllib.TOMLDecodeError:
             continue
         for index in table.get("index", []):
@@ -147,11 +147,11 @@ def _local_path(word: str) -> Path | None:
     return path.parent if is_mirror else path
 
 
-def _config_home() -> Path:
+def config_home() -> Path:
     return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
 
 
-def _read(file: Path) -> str:
+def read_settings(file: Path) -> str:
     try:
         return file.read_text("utf-8-sig", "replace")
     except OSError:

@@ -13,8 +13,13 @@ _BESIDE_BIN = frozenset(
     {"bin", "shims", "lib", "lib64", "libexec", "include", "share", "pyvenv.cfg"}
     | {"version", "versions", "installs", "plugins", "pyenv.d", "rbenv.d"}  # version managers
 )
-# Names that hold keys in any other folder, by the name that marks conda, Homebrew or a JDK.
-_BESIDE_MARK = {"conda-meta": {"ssl"}, "Cellar": {"opt"}, "release": {"conf", "jmods"}}
+# Names that hold keys in any other folder, by the name that marks conda, Homebrew, a JDK or Go.
+_BESIDE_MARK = {
+    "conda-meta": {"ssl"},
+    "Cellar": {"opt"},
+    "release": {"conf", "jmods"},
+    "go.env": {"src", "pkg", "VERSION"},
+}
 _DISTRIBUTION_BINS = ("/bin", "/sbin", "/usr/bin", "/usr/sbin")
 # These default to a place in HOME, and a command's HOME is not the operator's.
 _HOMES = {"PYENV_ROOT": ".pyenv", "RUSTUP_HOME": ".rustup", "ASDF_DATA_DIR": ".asdf"}
