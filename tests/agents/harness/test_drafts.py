@@ -6,12 +6,13 @@ from asgiref.sync import sync_to_async
 
 from agents.actions.control import stop_task
 from agents.harness.drafts import settled
+from agents.journal import wake
 from agents.models.usage import OpenCall
 from agents.queries.usage import draft_of
 from agents.rules.masking import Secrets
 from agents.rules.text_protocol import prose_and_tool
 from tests.agents.live.test_socket import socket, token_of
-from tests.support.model_server import DEFAULT_KEY, call, in_turn
+from tests.support.model_server import DEFAULT_KEY, call, hang, in_turn
 
 
 def test_no_beginning_of_a_secret_is_shown_wherever_the_stream_is_cut():
@@ -60,3 +61,22 @@ def test_only_a_socket_that_asks_sees_the_draft_and_it_goes_when_the_call_ends(s
     assert types == {"log", "status"}
     assert not OpenCall.objects.exists()
     assert "With" not in site.timeline(task)
+
+
+def test_a_draft_goes_when_its_call_is_tried_again(site, monkeypatch):
+    site.environment |= {"MODEL_TIMEOUT_SECONDS": "2", "MODEL_RETRY_SECONDS": "0.01"}
+    task = site.submit(
+        in_turn(hang(midway=True), call("submit_intent", intent="code")), "Something"
+    )
+    shown = []
+
+    def look(topic, subject=0):
+        if topic == wake.DRAFTS:
+            shown.append((len(site.model.requests), draft_of(task.pk)))
+
+    monkeypatch.setattr(wake, "wake", look)
+    site.step()
+
+    *_, last_words, before_the_retry = (draft for requests, draft in shown if requests == 1)
+    assert (last_words["text"], before_the_retry) == ("I was about to ", None)
+    assert shown[-1][1] is None
