@@ -22,7 +22,7 @@ from unittest.mock import patch
 import django
 
 from benchmarks.large_repository import make_large_repository
-from tests.support.model_server import ModelServer
+from tests.support.model_server import ModelServer, say
 from tests.support.repositories import commit_files
 from tests.support.team import one_item
 
@@ -138,7 +138,7 @@ def measure(site, repository: Path, files: int, rounds: int) -> bool:
 
 
 def script(request):
-    return one_item()(request) if request.tools else "Services, each made of parts.\n" * 200
+    return one_item()(request) if request.tools else say("Services, made of parts.\n" * 200)
 
 
 def main() -> None:
@@ -152,9 +152,11 @@ def main() -> None:
     from django.conf import settings
     from django.core.management import call_command
 
+    from agents.llm.library import load_litellm
     from tests.support.site import Site
 
     call_command("migrate", verbosity=0)
+    load_litellm()  # As a worker has, before its first task.
     missed = False
     with tempfile.TemporaryDirectory() as folder, ModelServer(script) as model:
         site = Site(model, None, model.environment() | {"SETUP_COMMAND": ""})
