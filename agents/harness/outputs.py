@@ -4,7 +4,7 @@ import re
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from pathlib import Path
+from typing import Any
 
 from agents.context.rotation import keep_newest
 from agents.files.outputs import SavedOutputs, wrapped
@@ -25,9 +25,8 @@ def run_keeping_output(
     command: str | Sequence[str],
     timeout: float,
     *,
-    actor: str,
-    directory: Path | None,
     on_output: Callable[[str], None] | None = None,
+    **options: Any,
 ) -> CommandResult:
     """As `Workbench.run_command`, but the mark of a cut says where to read on."""
     recording = _Recording()
@@ -37,9 +36,7 @@ def run_keeping_output(
         if on_output:
             on_output(text)
 
-    result = workbench.run_command(
-        command, timeout, actor=actor, directory=directory, on_output=listen
-    )
+    result = workbench.run_command(command, timeout, on_output=listen, **options)
     if not (cut := _CUT.match(result.output, HEAD)):
         return result
     outputs = SavedOutputs(run.task.repository.store_directory)
