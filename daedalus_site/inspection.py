@@ -9,7 +9,7 @@ from pathlib import Path
 from agents.context import inspect_repository
 from agents.faults import Fault
 
-_FOR_PROMPTS_ONLY = ("conventions", "layout", "manifest_digest", "setup_inputs")
+_FOR_PROMPTS_ONLY = ("conventions", "manifest_digest", "setup_inputs")
 
 
 def inspect(arguments: list[str]) -> None:

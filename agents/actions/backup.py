@@ -69,6 +69,8 @@ def _refs_before_objects(path: Path) -> Iterator[Path]:
         with suppress(FileNotFoundError):
             for name in sorted(os.listdir(path), key=lambda name: (name == "objects", name)):
                 # Neither drafts, nor the indexes of workspaces that are not in the backup.
+                if path.name == "context" and name.startswith(("index-", "draft-")):
+                    continue  # Large, and made anew from the repository.
                 if name not in ("drafts", "workspaces"):
                     yield from _refs_before_objects(path / name)
                 else:

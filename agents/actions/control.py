@@ -7,6 +7,7 @@ from django.contrib.auth.models import User
 from agents.actions.approvals import record_decision
 from agents.actions.repositories import choose_repository
 from agents.actions.words import checked_words
+from agents.journal.audit import record_audit
 from agents.journal.events import record_event
 from agents.journal.lifecycle import interrupt, proceed, set_phase
 from agents.journal.locks import locked_task
@@ -26,7 +27,7 @@ def stop_task(user: User, task_id: int) -> Task:
         if task.phase == Phase.COMPLETE:
             raise Conflict(f"Task #{task.pk} is complete, so there is nothing to stop.")
         if task.phase != Phase.STOPPED:
-            record_event(task, Event.Kind.PERSON, "Stopped the task.", actor=user.username)
+            _record(task, user, "Stopped")
             interrupt(task)
             set_phase(task, Phase.STOPPED)
     return task
@@ -39,12 +40,12 @@ def resume_task(user: User, task_id: int) -> Task:
         if task.phase == Phase.COMPLETE:
             raise Conflict(f"Task #{task.pk} is complete: submit a new task for more work.")
         if task.phase == Phase.WAITING_FOR_INPUT and task.is_budget_question(task.question):
-            record_event(task, Event.Kind.PERSON, "Resumed the task.", actor=user.username)
+            _record(task, user, "Resumed")
             _take_as_answered(task)
         elif task.phase == Phase.WAITING_FOR_INPUT:
             _tell(task, user, GO_ON)
         elif task.is_halted:
-            record_event(task, Event.Kind.PERSON, "Resumed the task.", actor=user.username)
+            _record(task, user, "Resumed")
             task.config = {}  # Whatever was corrected in the meantime now applies.
             if task.error and not (task.base_commit or task.names_repository):
                 with suppress(Refusal):
@@ -75,11 +76,20 @@ def correct_verify_command(user: User, item: TodoItem, command: str) -> None:
         TodoItem.objects.filter(pk=item.pk).update(verify=command)
         told = f"Changed the verify command of item {item.index + 1} to: {command or 'none'}"
         record_event(task, Event.Kind.PERSON, told, actor=user.username)
+        record_audit(user, "Changed a verify command", str(item), task=task, detail=command)
+
+
+def _record(task: Task, user: User, deed: str) -> None:
+    record_event(task, Event.Kind.PERSON, f"{deed} the task.", actor=user.username)
+    record_audit(user, deed, f"Task {task}", task=task, detail=task.question)
 
 
 def _tell(task: Task, user: User, text: str) -> None:
     task.notes.create(author=user, text=text)
     record_event(task, Event.Kind.PERSON, text, actor=user.username)
+    record_audit(
+        user, "Answered" if task.question else "Steered", f"Task {task}", task=task, detail=text
+    )
     _take_as_answered(task)
 
 

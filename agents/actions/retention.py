@@ -8,13 +8,13 @@ from django.conf import settings
 from django.utils import timezone
 
 from agents.context.cache import ContextCache
-from agents.context.rotation import remove_older
 from agents.disk import file_lock, remove
 from agents.files.outputs import SavedOutputs
 from agents.journal.events import record_event
 from agents.journal.locks import locked_task
 from agents.models import Event, Receipt, Repository, Task
 from agents.queries.history import checkpoints_of
+from agents.rotation import remove_older
 from agents.rules.flow import HALTED, RUNNING, Phase
 from agents.workspace.workspace import discard_workspaces, stored_checkpoints
 from checkpoints.models import Checkpoint

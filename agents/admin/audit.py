@@ -17,7 +17,7 @@ class AuditAdmin(RecordAdmin):
     list_filter = ["action", "username", "repository_name"]
     search_fields = ["subject", "detail"]
     date_hierarchy = "time"
-    fields = [*list_display, "detail"]
+    fields = ["time", "username", "action", "subject", "detail", "repository_name", "task_link"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[AuditRecord]:
         user = person(request)

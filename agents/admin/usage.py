@@ -4,7 +4,7 @@ from django.contrib import admin
 from django.db.models import F, QuerySet
 from django.http import HttpRequest, HttpResponse
 
-from agents.admin.records import RecordAdmin
+from agents.admin.records import Audited, RecordAdmin
 from agents.models import ModelCall
 from agents.models.model_profiles import ModelProfile
 from agents.queries.usage import calls_for
@@ -69,7 +69,7 @@ class ModelCallAdmin(RecordAdmin):
 
 
 @admin.register(ModelProfile)
-class ModelProfileAdmin(admin.ModelAdmin):
+class ModelProfileAdmin(Audited):
     list_display = ["name", "writes_calls_as_text", "context", "prompt_price", "completion_price"]
     search_fields = ["name"]
 

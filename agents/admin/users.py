@@ -8,6 +8,7 @@ from django.contrib.auth.models import User
 from django.db.models import OuterRef, QuerySet, Subquery
 from django.http import HttpRequest
 
+from agents.admin.records import Audited
 from agents.models import Membership, Role
 from agents.models.usage import DailyBudget
 from agents.queries.usage import calls_today
@@ -65,7 +66,7 @@ admin.site.unregister(User)
 
 
 @admin.register(User)
-class UserAdmin(auth_admin.UserAdmin):
+class UserAdmin(Audited, auth_admin.UserAdmin):
     form = UserForm
     add_form = NewUserForm
     list_display = ["username", "email", "role_name", "is_active", "last_login"]

@@ -15,7 +15,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from agents.context.rotation import keep_newest, remove_older
+from agents.rotation import keep_newest, remove_older
 from agents.syntax.parsing import PACKAGES
 
 _MOST_KEPT = 50  # Of each kind.

@@ -12,7 +12,6 @@ from agents.context.ci import find_ci
 from agents.context.conventions import describe_conventions
 from agents.context.files import RepositoryFiles, column_count, printable, table
 from agents.context.languages import count_languages
-from agents.context.layout import describe_layout
 from agents.context.projects import Project, find_projects
 from agents.context.shell import each_whatever_fails, in_a_copy, in_folder, until_one_fails
 from agents.faults import Fault
@@ -38,7 +37,6 @@ class RepositoryContext:
     build_command: str | None
     line_length: int | None
     conventions: str
-    layout: str
     warnings: list[str]
     manifest_digest: str
     setup_inputs: list[str] = field(default_factory=list)  # Read by set-up, and no manifests.
@@ -83,7 +81,6 @@ def inspect_repository(root: Path) -> RepositoryContext:
         ),
         line_length=line_length,
         conventions=conventions,
-        layout=describe_layout(files.paths, files.size),
         warnings=files.warnings[:_LONGEST_LIST],
         manifest_digest=manifest_digest,
         setup_inputs=sorted(name for name in inputs if not is_manifest(name)),

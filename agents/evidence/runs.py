@@ -11,6 +11,7 @@ from pathlib import Path
 from django.conf import settings
 
 from agents.files.storage import read_bytes
+from agents.harness.outputs import run_keeping_output
 from agents.harness.run import Run
 from agents.harness.workbench import Workbench
 from agents.models import CommandRun
@@ -62,7 +63,9 @@ class Trial:
             for name, content in self.git_files.items():
                 (export / ".git" / name).write_bytes(content)
             began = time.time_ns()
-            result = self.workbench.run_command(
+            result = run_keeping_output(
+                run,
+                self.workbench,
                 self.command,
                 settings.TEST_TIMEOUT_SECONDS,
                 actor=self.actor,

@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from agents.context.rotation import keep_newest
 from agents.files.outputs import SavedOutputs, wrapped
 from agents.harness.run import Run
 from agents.harness.workbench import Workbench
+from agents.rotation import keep_newest
 from agents.sandbox import CommandResult
 from agents.sandbox.output import HEAD
 

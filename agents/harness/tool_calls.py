@@ -8,6 +8,7 @@ from typing import Any
 from agents.files import FileProblem
 from agents.harness.bench import bench_for
 from agents.harness.conversation import Conversation
+from agents.harness.manifest_changes import before_command
 from agents.harness.model_calls import arguments_of
 from agents.harness.roles import Agent
 from agents.harness.run import NeedsPerson, Run
@@ -78,7 +79,7 @@ class ToolRunner:
 
     def _use_with_checkpoint(self, tool: Tool, call: dict[str, Any]) -> None:
         arguments = arguments_of(call)
-        notice = self.workbench.prepare_for_command() if tool is RUN_COMMAND else ""
+        notice = before_command(self.run, self.workbench) if tool is RUN_COMMAND else ""
         with self.run.lease.write() as task:
             label = f"Before {self.run.clean(tool.describe_call(arguments))}"
             # After a crash in the call, its checkpoint is there already.

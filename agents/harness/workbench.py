@@ -78,11 +78,6 @@ class Workbench:
         examined, self._examined = self._examined, self._snapshot
         return examined != self._snapshot
 
-    def prepare_for_command(self) -> str:
-        from agents.harness.manifest_changes import before_command
-
-        return before_command(self._run, self)
-
     def run_command(
         self,
         command: str | Sequence[str],

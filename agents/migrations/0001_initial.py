@@ -1,5 +1,6 @@
 import uuid
 
+import django.core.validators
 import django.db.models.deletion
 import django.utils.timezone
 from django.conf import settings
@@ -168,6 +169,30 @@ class Migration(migrations.Migration):
                         help_text='Empty uses the detected command. "none" runs nothing.',
                     ),
                 ),
+                (
+                    "sandbox_image",
+                    models.CharField(
+                        blank=True,
+                        help_text="Empty follows the detected stack. It needs sh, git and the repository's tools.",
+                        max_length=300,
+                        verbose_name="Docker image",
+                    ),
+                ),
+                (
+                    "package_mirrors",
+                    models.TextField(
+                        blank=True,
+                        help_text="One on each line, such as pip=https://mirror.example/simple. For pip, npm, go, cargo, maven, gem.",
+                    ),
+                ),
+                (
+                    "sandbox_variables",
+                    models.TextField(
+                        blank=True,
+                        help_text="One NAME=value on each line, for every command. Agents see them: no secrets.",
+                        verbose_name="variables",
+                    ),
+                ),
                 ("is_sample", models.BooleanField(default=False, editable=False)),
             ],
             options={
@@ -262,6 +287,27 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="DailyBudget",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("max_tokens", models.PositiveBigIntegerField(blank=True, null=True)),
+                ("max_cost_usd", models.FloatField(blank=True, null=True)),
+                (
+                    "user",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Entry",
             fields=[
                 (
@@ -279,6 +325,7 @@ class Migration(migrations.Migration):
                             ("reply", "Reply"),
                             ("result", "Result"),
                             ("answer", "Answer"),
+                            ("compaction", "Compaction"),
                             ("transition", "Transition"),
                             ("checkpoint", "Checkpoint"),
                             ("rewind", "Rewind"),
@@ -313,6 +360,84 @@ class Migration(migrations.Migration):
             options={
                 "verbose_name_plural": "entries",
                 "ordering": ["id"],
+            },
+        ),
+        migrations.CreateModel(
+            name="ModelProfile",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "name",
+                    models.CharField(
+                        help_text="As on the settings page, such as ollama:llama3.1.",
+                        max_length=200,
+                        unique=True,
+                    ),
+                ),
+                (
+                    "tool_calls",
+                    models.CharField(
+                        choices=[
+                            ("auto", "Native, or as text if the provider refuses"),
+                            ("native", "Always native"),
+                            ("text", "Always as text"),
+                        ],
+                        default="auto",
+                        max_length=6,
+                    ),
+                ),
+                (
+                    "context_tokens",
+                    models.PositiveIntegerField(
+                        blank=True,
+                        help_text="Conversations are compacted to fit this. Empty means the model's own size.",
+                        null=True,
+                        validators=[django.core.validators.MinValueValidator(2048)],
+                    ),
+                ),
+                (
+                    "prompt_price",
+                    models.FloatField(
+                        blank=True,
+                        help_text="US dollars for a million tokens, or 0 if free. Empty means the listed price.",
+                        null=True,
+                        validators=[django.core.validators.MinValueValidator(0)],
+                    ),
+                ),
+                (
+                    "completion_price",
+                    models.FloatField(
+                        blank=True,
+                        null=True,
+                        validators=[django.core.validators.MinValueValidator(0)],
+                    ),
+                ),
+                ("refused_tools", models.DateTimeField(editable=False, null=True)),
+                ("refused_length", models.DateTimeField(editable=False, null=True)),
+                ("stated_context_tokens", models.PositiveIntegerField(editable=False, null=True)),
+            ],
+            options={
+                "ordering": ["name"],
+                "constraints": [
+                    models.CheckConstraint(
+                        condition=models.Q(
+                            models.Q(
+                                ("completion_price__isnull", True), ("prompt_price__isnull", True)
+                            ),
+                            models.Q(
+                                ("completion_price__isnull", False), ("prompt_price__isnull", False)
+                            ),
+                            _connector="OR",
+                        ),
+                        name="both_prices_or_none",
+                        violation_error_message="Give both prices, or neither.",
+                    )
+                ],
             },
         ),
         migrations.CreateModel(
@@ -427,12 +552,15 @@ class Migration(migrations.Migration):
                 ("model_calls", models.PositiveIntegerField(default=0)),
                 ("unpriced_calls", models.PositiveIntegerField(default=0)),
                 ("prompt_tokens", models.PositiveBigIntegerField(default=0)),
+                ("cached_tokens", models.PositiveBigIntegerField(default=0)),
                 ("completion_tokens", models.PositiveBigIntegerField(default=0)),
                 ("priced_usd", models.FloatField(default=0)),
                 ("max_tokens", models.PositiveBigIntegerField(blank=True, null=True)),
                 ("max_cost_usd", models.FloatField(blank=True, null=True)),
-                ("tokens_before_budget", models.PositiveBigIntegerField(default=0)),
-                ("usd_before_budget", models.FloatField(default=0)),
+                ("budget_request", models.JSONField(blank=True, default=dict)),
+                ("granted_tokens", models.PositiveBigIntegerField(default=0)),
+                ("granted_usd", models.FloatField(default=0)),
+                ("unpriced_allowed", models.BooleanField(default=False)),
                 ("created", models.DateTimeField(auto_now_add=True)),
                 ("updated", models.DateTimeField(auto_now=True)),
                 (
@@ -542,6 +670,37 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.CreateModel(
+            name="OpenCall",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("attempt", models.PositiveIntegerField()),
+                ("tokens", models.PositiveBigIntegerField()),
+                ("usd", models.FloatField()),
+                ("draft", models.JSONField(null=True)),
+                (
+                    "step",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="agents.step",
+                    ),
+                ),
+                (
+                    "task",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="agents.task",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Note",
             fields=[
                 (
@@ -583,6 +742,21 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
+                ("role", models.CharField(help_text="Whose model it was.", max_length=20)),
+                ("purpose", models.CharField(max_length=40)),
+                ("model", models.TextField()),
+                ("prompt_tokens", models.PositiveBigIntegerField()),
+                (
+                    "cached_tokens",
+                    models.PositiveBigIntegerField(default=0, help_text="Part of the prompt's."),
+                ),
+                ("completion_tokens", models.PositiveBigIntegerField()),
+                (
+                    "cost_usd",
+                    models.FloatField(help_text="Empty when the price is unknown.", null=True),
+                ),
+                ("estimated_tokens", models.PositiveBigIntegerField(default=0)),
+                ("created", models.DateTimeField(db_index=True, default=django.utils.timezone.now)),
                 (
                     "task",
                     models.ForeignKey(
@@ -592,6 +766,9 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+            options={
+                "ordering": ["-id"],
+            },
         ),
         migrations.CreateModel(
             name="Memory",

@@ -3,25 +3,29 @@ from agents.models.audit import AuditRecord
 from agents.models.history import Entry, Event, Note
 from agents.models.installation import Installation
 from agents.models.memories import Memory
+from agents.models.model_profiles import ModelProfile
 from agents.models.plans import Plan, TodoItem
 from agents.models.receipts import Receipt
 from agents.models.repositories import Membership, Repository, Role
 from agents.models.steps import Step
 from agents.models.tasks import Task
-from agents.models.usage import ModelCall
+from agents.models.usage import DailyBudget, ModelCall, OpenCall
 
 __all__ = [
     "Approval",
     "AuditRecord",
     "Check",
     "CommandRun",
+    "DailyBudget",
     "Entry",
     "Event",
     "Installation",
     "Membership",
     "Memory",
     "ModelCall",
+    "ModelProfile",
     "Note",
+    "OpenCall",
     "Plan",
     "Receipt",
     "Repository",

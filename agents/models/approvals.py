@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.conf import settings
 from django.db import models
 
@@ -64,6 +66,11 @@ class Check(models.Model):
 
     def __str__(self) -> str:
         return f"{self.get_kind_display()}: {self.get_outcome_display()}"
+
+    def as_data(self) -> dict[str, Any]:
+        """Without the output, which can be long."""
+        names = ("kind", "outcome", "finding", "comparison", "command", "exit_code", "model")
+        return {name: getattr(self, name) for name in names}
 
 
 class Approval(models.Model):

@@ -1,24 +1,30 @@
-from typing import Any
-
 from django.conf import settings
 from django.db import models
-
-# A record outlives what it names, and cannot be updated when that goes.
-_LOOSE_LINK: dict[str, Any] = {"null": True, "db_constraint": False, "related_name": "+"}
 
 
 class AuditRecord(models.Model):
     """Who decided what. The database itself refuses to change or delete one."""
 
+    # Its links have no constraints: a record outlives what it names, and cannot be updated then.
     time = models.DateTimeField(auto_now_add=True)
-    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.DO_NOTHING, **_LOOSE_LINK)
+    user = models.ForeignKey(
+        settings.AUTH_USER_MODEL,
+        models.DO_NOTHING,
+        null=True,
+        db_constraint=False,
+        related_name="+",
+    )
     username = models.CharField("who", max_length=150, help_text="As it was then.")
     action = models.CharField(max_length=60, db_index=True)
     subject = models.CharField(max_length=300)
     detail = models.TextField(blank=True)
-    repository = models.ForeignKey("Repository", models.DO_NOTHING, **_LOOSE_LINK)
+    repository = models.ForeignKey(
+        "Repository", models.DO_NOTHING, null=True, db_constraint=False, related_name="+"
+    )
     repository_name = models.CharField("repository", max_length=100, blank=True)
-    task = models.ForeignKey("Task", models.DO_NOTHING, **_LOOSE_LINK)
+    task = models.ForeignKey(
+        "Task", models.DO_NOTHING, null=True, db_constraint=False, related_name="+"
+    )
 
     class Meta:
         ordering = ["-id"]

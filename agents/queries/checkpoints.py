@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from agents.faults import Fault
+from agents.journal.secrets import without_secrets
 from agents.models import Entry, Task
 from agents.queries.history import checkpoints_of, conversation_entries, parts_of, path_to
 from agents.refusals import NotFound
-from agents.rules.text import storable
 from agents.workspace.workspace import stored_checkpoints
 from checkpoints.models import Checkpoint
 from checkpoints.store import StoreError
@@ -44,7 +44,7 @@ def checkpoint_diff(task: Task, old: Checkpoint, new: Checkpoint) -> str:
         patch = store.diff(old.snapshot, new.snapshot)
     except StoreError as error:
         raise Fault(str(error)) from error
-    return storable(patch.decode(errors="backslashreplace"))
+    return without_secrets(patch.decode(errors="backslashreplace"))
 
 
 def conversation_at(checkpoint: Checkpoint) -> Conversation | None:

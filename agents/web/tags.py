@@ -2,22 +2,21 @@
 
 from django import template
 
-from agents.journal.secrets import without_secrets
 from agents.models import Task
+from agents.rules.budgets import dollars
 from agents.rules.flow import Phase
 from agents.web.rendering import text
-from agents.web.rendering.diffs import ShownDiff, show_diff
+from agents.web.rendering.diffs import show_diff
 
 register = template.Library()
 
 register.filter("markdown", text.markdown)
+register.filter(dollars)
 register.filter("plain", text.plain)
 register.filter("one_line", text.one_line)
 
 
-@register.simple_tag(name="show_diff")
-def masked_diff(patch: str) -> ShownDiff:
-    return show_diff(without_secrets(patch))
+register.simple_tag(show_diff)
 
 
 @register.filter
@@ -38,13 +37,6 @@ def spaced(name: str) -> str:
 @register.filter
 def cost(task: Task) -> str:
     return dollars(task.cost_usd)
-
-
-@register.filter
-def dollars(amount: float | None) -> str:
-    if amount is None:
-        return "unknown"
-    return f"${amount:.4f}" if 0 < amount < 0.01 else f"${amount:,.2f}"
 
 
 @register.filter

@@ -10,11 +10,12 @@ from itertools import groupby
 
 from agents.context.cache import ContextCache
 from agents.context.files import printable
-from agents.context.layout import describe_layout, size_note
 from agents.context.map.index import Source, forget_indexes, open_index, unread_files
+from agents.context.map.layout import describe_layout
 from agents.context.map.ranking import LONGEST_TASK, File, RankedFile, all_files, rank
 from agents.faults import Fault
 
+_NOTABLE_BYTES = 10_000  # From here on, a model does better to search a file than to read it.
 _LAYOUT_SHARE = 0.25
 _LEAST_TOKENS_PER_FILE = 4
 _MOST_SYMBOLS = 12  # Of the first file. Later ones get ever fewer.
@@ -88,6 +89,10 @@ def _draw(index: sqlite3.Connection, task: str, tokens: int) -> RepositoryMap:
     return RepositoryMap(layout, "\n".join(lines), is_whole=False, unread_files=unread)
 
 
+def _size_note(size: int) -> str:
+    return f" ({size // 1000} kB)" if size >= _NOTABLE_BYTES else ""
+
+
 def _layout(files: Sequence[File], tokens: int) -> str:
     def fits(layout: str) -> bool:
         return estimated_tokens(layout) <= tokens
@@ -107,7 +112,7 @@ def _line(file: RankedFile, most: int) -> str:
             parts[-1] += f" {{{', '.join(names)}}}"
         else:
             parts.append(f"{owner} {{{', '.join(names)}}}")
-    line = printable(file.path) + (size_note(file.size) if most else "")
+    line = printable(file.path) + (_size_note(file.size) if most else "")
     if len(file.symbols) > most > 0:
         parts.append("…")
     return f"{line}: {', '.join(parts)}" if parts else line

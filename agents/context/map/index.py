@@ -18,8 +18,8 @@ from typing import NamedTuple, Protocol
 from agents.context.cache import ContextCache, code_version
 from agents.context.map.kinds import is_borrowed, is_code, weight_of
 from agents.context.map.words import all_terms, names_in, path_terms, task_terms
-from agents.context.rotation import newest_first
 from agents.faults import Cancelled
+from agents.rotation import newest_first
 from agents.rules.text import storable
 from agents.syntax.symbols import Symbol, symbols_in
 

@@ -45,7 +45,7 @@ def test_an_old_finished_task_loses_its_files_and_keeps_its_approvals(site, week
     assert snapshots(task) == set()
     approval = task.approvals.get()
     assert "+def subtract" in approval.diff
-    assert approval.checks.count() == 4
+    assert approval.checks.count() == 5
     assert apply_retention() == Freed()
 
 

@@ -5,6 +5,8 @@ import os
 import pytest
 
 from agents.context import inspect_repository
+from agents.context.files import RepositoryFiles
+from agents.context.map.layout import describe_layout
 from agents.context.python.testing import PYTEST
 from agents.faults import Fault
 from agents.rules.manifests import is_manifest
@@ -80,14 +82,14 @@ def test_guides_reach_the_conventions_once_each_within_a_bound(inspect, root):
     assert len(conventions) < 13_000
 
 
-def test_the_layout_leaves_out_what_is_ignored_or_installed(inspect):
+def test_what_is_ignored_or_installed_is_left_out(inspect, tmp_path):
     names = ["src/a.py", "build/b.py", "node_modules/c.js", "env/pyvenv.cfg", "src/x.log"]
-    context = inspect(dict.fromkeys(names, "") | {".gitignore": "build/\n*.log\n!\n"})
-    assert context.layout.splitlines() == ["src/", "  a.py", ".gitignore"]
+    inspect(dict.fromkeys(names, "") | {".gitignore": "build/\n*.log\n!\n"})
+    assert sorted(RepositoryFiles(tmp_path).paths) == [".gitignore", "src/a.py"]
 
 
-def test_the_layout_does_not_grow_with_the_repository(inspect):
-    layout = inspect({f"part{n % 80}/file{n}.py": "" for n in range(2400)}).layout
+def test_the_layout_does_not_grow_with_the_repository():
+    layout = describe_layout([f"part{n % 80}/file{n}.py" for n in range(2400)])
     assert len(layout.splitlines()) <= 150
     assert "(30 files)" in layout
     assert layout.endswith("… 20 more")
@@ -95,7 +97,7 @@ def test_the_layout_does_not_grow_with_the_repository(inspect):
 
 def test_odd_file_names_stay_on_one_line_of_valid_json(inspect):
     context = inspect({"a\nb.py": "", "公共.py": "", ".github/workflows/ci.yml": ""})
-    assert {"a?b.py", "公共.py"} <= set(context.layout.splitlines())
+    assert describe_layout(["a\nb.py", "公共.py"]).splitlines() == ["a?b.py", "公共.py"]
     assert json.loads(json.dumps(dataclasses.asdict(context)))["ci"] == ["github-actions"]
 
 

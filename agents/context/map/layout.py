@@ -11,7 +11,6 @@ _MOST_AT_TOP = 60
 _MOST_PER_DIRECTORY = 25
 _LONGEST_NAME = 60
 _DEEPEST = 8
-_NOTABLE_BYTES = 10_000  # From here on, a model does better to search a file than to read it.
 
 
 @dataclass
@@ -22,11 +21,7 @@ class _Directory:
     shown: int = 0
 
 
-def describe_layout(
-    paths: list[str],
-    size_of: Callable[[str], int] = lambda path: 0,
-    fits: Callable[[str], bool] = lambda layout: True,
-) -> str:
+def describe_layout(paths: list[str], fits: Callable[[str], bool] = lambda layout: True) -> str:
     root = _Directory()
     for path in paths:
         *parents, name = path.split("/")
@@ -39,14 +34,10 @@ def describe_layout(
     lines = MOST_LINES
     while lines:
         _choose(root, lines)
-        if fits(layout := "\n".join(_render(root, "", size_of))):
+        if fits(layout := "\n".join(_render(root, ""))):
             return layout
         lines = lines * 9 // 10
     return ""
-
-
-def size_note(size: int) -> str:
-    return f" ({size // 1000} kB)" if size >= _NOTABLE_BYTES else ""
 
 
 def _choose(root: _Directory, room: int) -> None:
@@ -70,17 +61,16 @@ def _ordered(directory: _Directory) -> list[str]:
     return sorted(directory.directories, key=lambda name: (name.startswith("."), name))
 
 
-def _render(directory: _Directory, path: str, size_of: Callable[[str], int]) -> list[str]:
-    indent = "  " * path.count("/")
+def _render(directory: _Directory, indent: str) -> list[str]:
     lines = []
     names = [*_ordered(directory), *directory.files]
     for name in names[: directory.shown]:
         label = indent + printable(name[:_LONGEST_NAME]) + "…" * (len(name) > _LONGEST_NAME)
         child = directory.directories.get(name)
         if child is None:
-            lines.append(label + size_note(size_of(path + name)))
+            lines.append(label)
         elif child.shown:
-            lines += [f"{label}/", *_render(child, f"{path}{name}/", size_of)]
+            lines += [f"{label}/", *_render(child, f"{indent}  ")]
         else:
             lines.append(f"{label}/ ({child.total} {'file' if child.total == 1 else 'files'})")
     if len(names) > directory.shown:
