@@ -19,7 +19,7 @@ class MaskingFormatter(logging.Formatter):
 def _secrets() -> Secrets:
     if not apps.models_ready:
         return Secrets(secrets_in(os.environ))
-    from agents.journal.secrets import known_secrets  # Logging is set up before models are.
+    from agents.known_secrets import known_secrets  # Logging is set up before models are.
 
     # A log line must neither open a connection, which a fork would inherit, nor touch a
     # transaction. Keys entered in the browser are then those that this process last read.

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from agents.journal.entries import append_transition
 from agents.journal.events import record_event
-from agents.journal.secrets import without_secrets
+from agents.known_secrets import without_secrets
 from agents.models import Approval, Event, Memory, Task
 from agents.queries.history import path_to
 from agents.queries.memories import learnt_on, same_memory

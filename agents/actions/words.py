@@ -1,4 +1,4 @@
-from agents.journal.secrets import without_secrets
+from agents.known_secrets import without_secrets
 from agents.refusals import Refusal
 
 LONGEST_TEXT = 50_000

@@ -81,12 +81,6 @@ class RepositoryFiles:
         text = content.decode("utf-16" if is_wide else "utf-8-sig", "replace")
         return text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "")
 
-    def size(self, path: str) -> int:
-        try:
-            return os.lstat(self._root / self._prefix / path).st_size
-        except OSError:
-            return 0
-
     def digest(self, name: str) -> str:
         with self._open(name) as file:
             return hashlib.file_digest(file, "sha256").hexdigest() if file else ""

@@ -9,7 +9,7 @@ from agents.journal import lifecycle
 from agents.journal.entries import append_checkpoint, append_transition
 from agents.journal.events import record_event
 from agents.journal.leases import Lease
-from agents.journal.secrets import known_secrets
+from agents.known_secrets import known_secrets
 from agents.models import Event, Task
 from agents.queries.configuration import current_environment, resolve_config
 from agents.rules.config import TaskConfig

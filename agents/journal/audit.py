@@ -1,6 +1,6 @@
 from django.contrib.auth.models import User
 
-from agents.journal.secrets import known_secrets
+from agents.known_secrets import known_secrets
 from agents.models import AuditRecord, Repository, Task
 from agents.rules.text import headline, storable
 

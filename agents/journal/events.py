@@ -1,6 +1,6 @@
 import logging
 
-from agents.journal.secrets import without_secrets
+from agents.known_secrets import without_secrets
 from agents.models import Event, Task
 from agents.rules.text import headline
 

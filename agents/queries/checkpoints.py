@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from agents.faults import Fault
-from agents.journal.secrets import without_secrets
+from agents.known_secrets import without_secrets
 from agents.models import Entry, Task
 from agents.queries.history import checkpoints_of, conversation_entries, parts_of, path_to
 from agents.refusals import NotFound

@@ -1,5 +1,5 @@
 from agents.harness.workbench import Workbench
-from agents.journal.secrets import without_secrets
+from agents.known_secrets import without_secrets
 from agents.rules.text import UNSEEN, code_point
 from agents.workspace.diffs import DiffTooLarge, diff_between
 

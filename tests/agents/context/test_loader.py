@@ -82,10 +82,10 @@ def test_guides_reach_the_conventions_once_each_within_a_bound(inspect, root):
     assert len(conventions) < 13_000
 
 
-def test_what_is_ignored_or_installed_is_left_out(inspect, tmp_path):
+def test_what_is_ignored_or_installed_is_left_out(inspect, root):
     names = ["src/a.py", "build/b.py", "node_modules/c.js", "env/pyvenv.cfg", "src/x.log"]
     inspect(dict.fromkeys(names, "") | {".gitignore": "build/\n*.log\n!\n"})
-    assert sorted(RepositoryFiles(tmp_path).paths) == [".gitignore", "src/a.py"]
+    assert sorted(RepositoryFiles(root).paths) == [".gitignore", "src/a.py"]
 
 
 def test_the_layout_does_not_grow_with_the_repository():

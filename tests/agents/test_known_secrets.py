@@ -6,7 +6,7 @@ import pytest
 from agents.actions.words import checked_words
 from agents.faults import Fault
 from agents.journal.events import record_event
-from agents.journal.secrets import without_secrets
+from agents.known_secrets import without_secrets
 from agents.models import Event, Installation, Repository, Task
 from daedalus_site.logs import MaskingFormatter
 
