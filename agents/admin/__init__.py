@@ -1,10 +1,12 @@
 """Importing a module here registers its pages."""
 
 from agents.admin import (
+    accounts,
     approvals,
     audit,
     checkpoints,
     memories,
+    notifications,
     plans,
     repositories,
     site,
@@ -14,10 +16,12 @@ from agents.admin import (
 )
 
 __all__ = [
+    "accounts",
     "approvals",
     "audit",
     "checkpoints",
     "memories",
+    "notifications",
     "plans",
     "repositories",
     "site",

@@ -33,6 +33,9 @@ urlpatterns = [
     re_path(rf"^v1/tasks/{_ID}/todo\.md/?$", documents.Todo.as_view()),
     re_path(rf"^v1/tasks/{_ID}/lessons\.md/?$", documents.TaskLessons.as_view()),
     re_path(rf"^v1/repositories/{_ID}/lessons\.md/?$", documents.RepositoryLessons.as_view()),
+    path("v1/", include("agents.api.accounts")),
+    path("v1/", include("agents.api.reviews")),
+    path("v1/", include("agents.api.insights")),
     path("v1/", include(router.urls)),
     re_path("", no_such_route),
 ]

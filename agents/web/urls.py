@@ -1,6 +1,6 @@
 from django.urls import URLPattern, URLResolver, include, path
 
-from agents.web.views import accounts, approvals, checkpoints, documents, home, plans, setup, tasks
+from agents.web.views import checkpoints, documents, home, setup, tasks
 
 _of_checkpoint = [
     path("restore/", checkpoints.restore, name="restore"),
@@ -23,9 +23,8 @@ _of_task: list[URLPattern | URLResolver] = [
 
 urlpatterns = [
     path("", home.home, name="home"),
-    path("login/", accounts.SignIn.as_view(), name="login"),
-    path("logout/", accounts.sign_out, name="logout"),
-    path("setup/<str:code>/", accounts.first_admin, name="first_admin"),
+    path("", include("agents.web.account_urls")),
+    path("", include("agents.web.review_urls")),
     path("settings/", setup.settings_page, name="settings"),
     path("settings/provider/", setup.provider_hints, name="provider_hints"),
     path("settings/forget/", setup.forget, name="forget_provider_setting"),
@@ -34,7 +33,4 @@ urlpatterns = [
     path("tasks/live/", home.live_list, name="task_list_live"),
     path("tasks/new/", home.submit, name="submit"),
     path("tasks/<int:task_id>/", include(_of_task)),
-    path("approvals/<int:approval_id>/", approvals.approval_page, name="approval"),
-    path("approvals/<int:approval_id>/decide/", approvals.decide, name="decide"),
-    path("approvals/<int:approval_id>/plan/", plans.plan_editor, name="plan_editor"),
 ]

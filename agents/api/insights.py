@@ -1,0 +1,5 @@
+"""Figures and notifications."""
+
+from django.urls import URLPattern, URLResolver
+
+urlpatterns: list[URLPattern | URLResolver] = []

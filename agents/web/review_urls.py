@@ -1,0 +1,9 @@
+from django.urls import path
+
+from agents.web.views import approvals, plans
+
+urlpatterns = [
+    path("approvals/<int:approval_id>/", approvals.approval_page, name="approval"),
+    path("approvals/<int:approval_id>/decide/", approvals.decide, name="decide"),
+    path("approvals/<int:approval_id>/plan/", plans.plan_editor, name="plan_editor"),
+]
