@@ -5,7 +5,7 @@ from pathlib import Path
 import django_stubs_ext
 from csp.constants import NONE, SELF
 
-from daedalus_site import api_settings, env
+from daedalus_site import addresses, api_settings, env
 
 django_stubs_ext.monkeypatch()
 
@@ -17,6 +17,8 @@ DAEDALUS_HOME = env.home_directory(_values)
 DAEDALUS_WORKSPACE_DIR = env.path(_values, "DAEDALUS_WORKSPACE_DIR", DAEDALUS_HOME / "workspaces")
 WEB_HOST = _values.get("WEB_HOST", "").strip() or "127.0.0.1"
 WEB_PORT = env.number(_values, "WEB_PORT", 8420, most=65535)
+DAEDALUS_URL = addresses.public_url(_values)
+PUBLIC_URL = DAEDALUS_URL or addresses.local_url(WEB_HOST, WEB_PORT)
 MAX_ITERATIONS_PER_ITEM = env.number(_values, "MAX_ITERATIONS_PER_ITEM", 5)
 SHELL_TIMEOUT_SECONDS = env.number(_values, "SHELL_TIMEOUT_SECONDS", 120)
 TEST_TIMEOUT_SECONDS = env.number(_values, "TEST_TIMEOUT_SECONDS", 1800)
@@ -140,6 +142,14 @@ CONTENT_SECURITY_POLICY = {
         "frame-ancestors": [NONE],
     }
 }
+
+_mail = addresses.mail_server(_values)
+EMAIL_ENABLED = bool(_mail.host)
+EMAIL_HOST, EMAIL_PORT = _mail.host, _mail.port
+EMAIL_HOST_USER, EMAIL_HOST_PASSWORD = _mail.user, _mail.password
+EMAIL_USE_TLS, EMAIL_USE_SSL = _mail.scheme == "smtp+tls", _mail.scheme == "smtps"
+EMAIL_TIMEOUT = 10
+DEFAULT_FROM_EMAIL = addresses.mail_sender(_values, PUBLIC_URL)
 
 USE_TZ = True
 TIME_ZONE = "UTC"
