@@ -5,6 +5,7 @@ from django.conf import settings
 from django.db import models
 
 from agents.models.model_choices import ModelChoices
+from agents.rules.second_person import Policy
 from agents.rules.variables import ECOSYSTEMS
 
 NO_COMMAND = "none"
@@ -27,6 +28,15 @@ class Repository(ModelChoices):
     )
     accept_memories = models.BooleanField(
         default=False, help_text="What a task learns reaches later tasks without a maintainer."
+    )
+    second_person_always = models.BooleanField(
+        "always", default=False, help_text="For every commit and every set-up."
+    )
+    second_person_triggers = models.JSONField("on these triggers", default=list, blank=True)
+    second_person_paths = models.TextField(
+        "on these paths",
+        blank=True,
+        help_text="One pattern on each line, as in .gitignore: src/auth/ or *.sql.",
     )
     setup_command = models.TextField(blank=True, help_text=_COMMAND_HELP)
     test_command = models.TextField(blank=True, help_text=_COMMAND_HELP)
@@ -56,6 +66,12 @@ class Repository(ModelChoices):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def second_person(self) -> Policy:
+        return Policy(
+            self.second_person_always, self.second_person_triggers, self.second_person_paths
+        )
 
     @property
     def store_directory(self) -> Path:

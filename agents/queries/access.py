@@ -3,7 +3,8 @@
 from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet
 
-from agents.models import Approval, Membership, Repository, Role, Task
+from agents.models import Approval, AuditRecord, Membership, Repository, Role, Task
+from agents.queries.second_person import barred_approvals
 from agents.refusals import Forbidden, NotFound
 
 
@@ -52,8 +53,34 @@ def approvals_for(user: User) -> QuerySet[Approval]:
     )
 
 
-def approvals_awaiting(user: User) -> QuerySet[Approval]:
+def approvals_to_decide(user: User) -> QuerySet[Approval]:
+    """Those that the user may at least send back or reject."""
     return approvals_for(user).filter(state=Approval.State.PENDING, task__in=controlled_tasks(user))
+
+
+def approvals_awaiting(user: User) -> QuerySet[Approval]:
+    """Those that the user may approve."""
+    pending = approvals_to_decide(user)
+    return pending.exclude(pk__in=barred_approvals(user, pending))
+
+
+def memberships_for(user: User) -> QuerySet[Membership]:
+    """The user's own roles, and those that they may change."""
+    memberships = Membership.objects.select_related("user", "repository")
+    if role_in(user, None) == Role.ADMIN:
+        return memberships
+    return memberships.filter(
+        Q(repository__in=repositories_for(user, Role.MAINTAINER))
+        | Q(user=user, repository__in=repositories_for(user))
+        | Q(user=user, repository=None)
+    )
+
+
+def audit_trail_for(user: User) -> QuerySet[AuditRecord]:
+    """Records that concern no repository are for admins."""
+    if role_in(user, None) == Role.ADMIN:
+        return AuditRecord.objects.all()
+    return AuditRecord.objects.filter(repository__in=repositories_for(user))
 
 
 def may_control(user: User, task: Task) -> bool:
@@ -72,6 +99,11 @@ def require_control(user: User, task_id: int) -> None:
         raise Forbidden(
             f"Only its submitter or a maintainer may direct task #{task_id}: ask one of them."
         )
+
+
+def require_maintainer(user: User, repository: Repository) -> None:
+    if role_in(user, repository) < Role.MAINTAINER:
+        raise Forbidden(f"Only a maintainer of {repository} may change it: ask one.")
 
 
 def require_admin(user: User) -> None:

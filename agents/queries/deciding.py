@@ -3,11 +3,35 @@
 from django.contrib.auth.models import User
 
 from agents.models import Approval
-from agents.queries.access import may_control
+from agents.queries.access import approvals_to_decide, may_control
+from agents.queries.second_person import hands_in, second_person_reason
+from agents.refusals import Conflict
 
 
 def why_not_decide(user: User, approval: Approval, *, approving: bool) -> str:
-    """A sentence for the user, or "" if they may. Sending back and rejecting are not `approving`."""
-    if may_control(user, approval.task):
-        return ""
-    return "Only the task's submitter or a maintainer can decide."
+    """A sentence for the user, or "" if they may. Only approving can need a second person."""
+    task = approval.task
+    if not may_control(user, task):
+        return "Only its submitter or a maintainer may decide on this task: ask one of them."
+    reason = second_person_reason(approval) if approving else ""
+    if reason and (hand := hands_in(user, [task]).get(task.pk)):
+        return (
+            f"{task.repository} requires a second person's approval for {reason}. "
+            f"You cannot give it for task #{task.pk}, because you {hand}: "
+            "ask a maintainer who did not submit, steer or fork it."
+        )
+    return ""
+
+
+def approval_meant(user: User) -> int:
+    """For a decision that names none.
+
+    One that the user may only send back counts too. Else whoever means their own change, and may
+    not approve it, would approve a colleague's unseen.
+    """
+    waiting = list(approvals_to_decide(user).values_list("pk", flat=True)[:2])
+    if not waiting:
+        raise Conflict("No approval is waiting for you.")
+    if len(waiting) > 1:
+        raise Conflict("Several approvals are waiting for you: name one with approval_id.")
+    return waiting[0]

@@ -6,9 +6,10 @@ from django.contrib.auth.models import User
 
 from agents.models import Approval, Event, Task, TodoItem
 from agents.queries.access import get_task, tasks_for
+from agents.queries.second_person import second_person_reason
 from agents.queries.usage import task_usage
-from agents.refusals import NotFound
-from agents.rules.flow import Intent, Phase
+from agents.refusals import Conflict, NotFound
+from agents.rules.flow import Intent, Phase, StepName
 from agents.rules.text import headline
 
 DIFF_PREVIEW_CHARACTERS = 100_000
@@ -37,6 +38,18 @@ def pending_approval(task: Task) -> Approval | None:
 
 def todo_items(task: Task) -> list[TodoItem]:
     return list(TodoItem.objects.filter(plan_id=task.plan_id)) if task.plan_id else []
+
+
+def correctable_item(task: Task, index: int) -> TodoItem:
+    """That item of the present plan, if its verify command may still be changed."""
+    item = next((item for item in todo_items(task) if item.index == index), None)
+    if item is None:
+        raise NotFound(f"The plan of task #{task.pk} has no item {index}: they count from 0.")
+    if item.status == TodoItem.Status.DONE:
+        raise Conflict(f"Item {index} is done, so its verify command will not run again.")
+    if task.cursor.step == StepName.PLAN_GATE:  # There, what is approved must be what is shown.
+        raise Conflict("The plan is waiting for approval: approve it with your edits instead.")
+    return item
 
 
 def task_status(task: Task) -> dict[str, Any]:
@@ -71,6 +84,7 @@ def task_status(task: Task) -> dict[str, Any]:
 
 
 def approval_summary(approval: Approval) -> dict[str, Any]:
+    reason = second_person_reason(approval)
     return {
         "id": approval.pk,
         "type": approval.type,
@@ -90,6 +104,8 @@ def approval_summary(approval: Approval) -> dict[str, Any]:
         "commit_message": approval.message or None,
         "push_url": approval.push_url or None,
         "destination": approval.destination,
+        "needs_second_person": bool(reason),
+        "second_person_reason": f"Required for {reason}." if reason else None,
     }
 
 

@@ -1,0 +1,88 @@
+"""Which approvals need a second person, and who has had a hand in their tasks."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from datetime import datetime
+
+from django.contrib.auth.models import User
+from django.db.models import Q, QuerySet
+
+from agents.models import Approval, AuditRecord, Note, Task
+
+# What changes a task's course without leaving a note, by its name in the audit trail.
+_EDITS = ("Rewound", "Restored files", "Edited a plan", "Changed a verify command")
+
+
+def second_person_reason(approval: Approval) -> str:
+    """By the policy as it is now. A plan needs none, since each of its commits will wait."""
+    if approval.type not in (Approval.Type.COMMIT, Approval.Type.SETUP):
+        return ""
+    triggers = (trigger["type"] for trigger in approval.triggers)
+    return approval.task.repository.second_person.reason(triggers, approval.files)
+
+
+def barred_approvals(user: User, approvals: QuerySet[Approval]) -> list[int]:
+    """Those of `approvals` that need a second person, which this user cannot be."""
+    without_policy = Q(
+        task__repository__second_person_always=False,
+        task__repository__second_person_triggers=[],
+        task__repository__second_person_paths="",
+    )
+    candidates = list(
+        approvals.exclude(without_policy)
+        .select_related("task__repository")
+        .defer("diff", "task__context")
+    )
+    hands = hands_in(user, [approval.task for approval in candidates])
+    return [each.pk for each in candidates if each.task_id in hands and second_person_reason(each)]
+
+
+def hands_in(user: User, tasks: Collection[Task]) -> dict[int, str]:
+    """For each task that the user had a hand in, what they did, to follow "you"."""
+    forks = Task.objects.filter(
+        repository__in={task.repository_id for task in tasks}, forked_from__isnull=False
+    )
+    sources, forked = {}, set()
+    columns = ("pk", "created", "submitter", "forked_from", "forked_from__submitter")
+    for fork, created, forker, source, submitter in forks.values_list(*columns):
+        sources[fork] = (source, submitter, created)
+        if forker == user.pk:
+            forked.add(source)
+    ancestors = {source for source, _, _ in sources.values()}
+    steered = _steering_times(user, {task.pk for task in tasks} | ancestors)
+
+    def hand_in(task: Task) -> str:
+        if task.submitter_id == user.pk:
+            return "forked it" if task.forked_from_id else "submitted it"
+        if task.pk in steered:
+            return "steered it"
+        if task.pk in forked:
+            return "forked it"
+        descendant = task.pk
+        while descendant in sources:
+            descendant, submitter, parted = sources[descendant]
+            if submitter == user.pk:
+                return f"started task #{descendant}, which it was forked from"
+            if any(time <= parted for time in steered.get(descendant, ())):
+                return f"steered task #{descendant}, which it was forked from"
+        return ""
+
+    return {task.pk: hand for task in tasks if (hand := hand_in(task))}
+
+
+def _steering_times(user: User, task_ids: set[int]) -> dict[int, list[datetime]]:
+    """A rewind does not undo any of it: rewinding again would bring it back."""
+    notes = Note.objects.filter(author=user, task__in=task_ids)
+    edits = AuditRecord.objects.filter(user=user, task__in=task_ids, action__in=_EDITS)
+    # The reason for a rejection becomes a lesson, which the agents read once the task is resumed.
+    rejections = Approval.objects.filter(
+        decided_by=user, task__in=task_ids, state=Approval.State.REJECTED
+    ).exclude(comment="")
+    times = defaultdict(list)
+    for task, time in (
+        *notes.values_list("task", "created"),
+        *edits.values_list("task", "time"),
+        *rejections.values_list("task", "decided_at"),
+    ):
+        times[task].append(time)
+    return times
