@@ -1,7 +1,9 @@
-"""Adding repositories, and finding the one that a request means."""
+"""Adding and changing repositories, and finding the one that a request means."""
 
+from collections.abc import Callable, Mapping
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 from django.conf import settings
 from django.contrib.auth.models import User
@@ -10,16 +12,24 @@ from django.db import transaction
 from agents.faults import Fault
 from agents.journal.audit import record_audit
 from agents.models import Installation, Repository, Role
-from agents.queries.access import repositories_for, require_admin, role_in
+from agents.queries.access import repositories_for, require_admin, require_maintainer, role_in
 from agents.queries.configuration import target_path
-from agents.refusals import Forbidden, Refusal
+from agents.refusals import Conflict, Forbidden, Refusal
+from agents.rules.second_person import checked_triggers, parse_paths
+from agents.rules.variables import check_image, parse_mirrors, parse_variables
 from agents.workspace.target import Target
 
 _LONGEST_PATH = 1000
+_READERS: dict[str, Callable[[str], object]] = {
+    "sandbox_image": check_image,
+    "package_mirrors": parse_mirrors,
+    "sandbox_variables": parse_variables,
+    "second_person_paths": parse_paths,
+}
 
 
-def add_repository(user: User, path: str) -> Repository:
-    """Adding the same one again returns it."""
+def add_repository(user: User, path: str, chosen: Mapping[str, Any] | None = None) -> Repository:
+    """Adding the same one again returns it. `chosen` are its settings."""
     require_admin(user)
     place = checked_path(path)
     with transaction.atomic():
@@ -27,7 +37,55 @@ def add_repository(user: User, path: str) -> Repository:
         repository = register_repository(place)
         if is_new:
             record_audit(user, "Added a repository", repository.path, repository=repository)
-    return repository
+        return change_repository(user, repository, chosen or {})
+
+
+def change_repository(user: User, repository: Repository, chosen: Mapping[str, Any]) -> Repository:
+    """Sets the fields that are given: all of them or, if one is refused, none."""
+    require_maintainer(user, repository)
+    stored = Repository.objects.filter(pk=repository.pk)
+    before = stored.values().get()
+    wanted = {name: value for name, value in chosen.items() if value != before[name]}
+    if "path" in wanted:
+        require_admin(user)  # Whoever names a path can have agents read it.
+    checked = {name: checked_setting(name, value) for name, value in wanted.items()}
+    changes = {name: value for name, value in checked.items() if value != before[name]}
+    with transaction.atomic():
+        others = Repository.objects.exclude(pk=repository.pk)
+        for name, lookup in (("name", "name__iexact"), ("path", "path")):
+            if name in changes and others.filter(**{lookup: changes[name]}).exists():
+                raise Conflict(f"A repository with this {name} already exists: choose another.")
+        stored.update(**changes)
+        changed = stored.get()
+        if changes:
+            lines = [f"{name}: {value} (was: {before[name]})" for name, value in changes.items()]
+            detail = "\n".join(lines)
+            record_audit(
+                user, "Changed a repository", changed.name, repository=changed, detail=detail
+            )
+    return changed
+
+
+@transaction.atomic
+def remove_repository(user: User, repository: Repository) -> None:
+    require_admin(user)
+    if repository.tasks.exists():
+        raise Conflict(
+            f"{repository} has tasks, whose history is kept: take its roles away instead."
+        )
+    record_audit(user, "Deleted a repository", repository.name, repository=repository)
+    repository.delete()
+
+
+def checked_setting(name: str, value: Any) -> Any:
+    """A repository's field as it is stored. Raises Refusal."""
+    if name == "path":
+        return str(checked_path(value))
+    if name == "second_person_triggers":
+        return checked_triggers(value)
+    if name in _READERS:
+        _READERS[name](value)
+    return value.replace("\r\n", "\n") if isinstance(value, str) else value
 
 
 def checked_path(text: str) -> Path:

@@ -1,20 +1,25 @@
-from collections.abc import Callable
 from typing import Any
 
 from django import forms
 from django.contrib import admin
+from django.contrib.auth.models import User
 from django.db import models
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
-from agents.actions.repositories import checked_path
-from agents.admin.records import Audited, ReadOnly
-from agents.admin.users import admit_maintainers
+from agents.actions.memberships import remove_role, set_role
+from agents.actions.repositories import (
+    add_repository,
+    change_repository,
+    checked_setting,
+    remove_repository,
+)
+from agents.admin.records import ReadOnly
 from agents.models import Membership, Repository, Role
 from agents.queries.access import repositories_for, role_in
 from agents.refusals import Refusal
 from agents.rules.config import MODEL_ROLES, PURPOSES
-from agents.rules.variables import check_image, parse_mirrors, parse_variables
+from agents.rules.second_person import TRIGGERS
 from agents.web.refused import person
 
 
@@ -23,30 +28,27 @@ def _maintains(request: HttpRequest, repository: Repository | None) -> bool:
 
 
 class RepositoryForm(forms.ModelForm):
-    def clean_path(self) -> str:
-        path = self.cleaned_data["path"]
-        if "path" not in self.changed_data:
-            return path
-        try:
-            return str(checked_path(path))
-        except Refusal as refusal:
-            raise forms.ValidationError(str(refusal)) from refusal
+    second_person_triggers = forms.MultipleChoiceField(
+        label="On these triggers",
+        choices=list(TRIGGERS.items()),
+        required=False,
+        widget=forms.CheckboxSelectMultiple,
+    )
 
-    def clean_sandbox_image(self) -> str:
-        return self._readable("sandbox_image", check_image)
+    def clean_name(self) -> str:
+        name = self.cleaned_data["name"]
+        others = Repository.objects.exclude(pk=self.instance.pk)
+        if "name" in self.changed_data and others.filter(name__iexact=name).exists():
+            raise forms.ValidationError("A repository with this name already exists.")
+        return name
 
-    def clean_package_mirrors(self) -> str:
-        return self._readable("package_mirrors", parse_mirrors)
-
-    def clean_sandbox_variables(self) -> str:
-        return self._readable("sandbox_variables", parse_variables)
-
-    def _readable(self, field: str, read: Callable[[str], object]) -> str:
-        try:
-            read(self.cleaned_data[field])
-        except Refusal as refusal:
-            raise forms.ValidationError(str(refusal)) from refusal
-        return self.cleaned_data[field]
+    def clean(self) -> None:
+        super().clean()
+        for name in set(self.changed_data) - set(self.errors):
+            try:
+                self.cleaned_data[name] = checked_setting(name, self.cleaned_data[name])
+            except Refusal as refusal:
+                self.add_error(name, str(refusal))
 
 
 class MembershipInline(admin.TabularInline):
@@ -62,15 +64,23 @@ class MembershipInline(admin.TabularInline):
 
 
 @admin.register(Repository)
-class RepositoryAdmin(ReadOnly, Audited):
+class RepositoryAdmin(ReadOnly, admin.ModelAdmin):
     form = RepositoryForm
-    list_display = ["name", "path", "push", "approve_plans", "model"]
+    list_display = ["name", "path", "push", "approve_plans", "second_person", "model"]
     search_fields = ["name", "path"]
     inlines = [MembershipInline]
     formfield_overrides = {models.TextField: {"widget": forms.Textarea({"rows": 2, "cols": 70})}}
     fieldsets = [
         (None, {"fields": ["name", "path", "push", "model"]}),
         ("Approvals", {"fields": ["approve_plans", "approve_setup", "accept_memories"]}),
+        (
+            "Require a second person",
+            {
+                "description": "A maintainer or admin who did not submit, steer or fork the task "
+                "must then approve its commits and set-ups. Requesting changes is steering.",
+                "fields": [f"second_person_{when}" for when in ("always", "triggers", "paths")],
+            },
+        ),
         ("Commands", {"fields": [f"{purpose}_command" for purpose in PURPOSES]}),
         ("Sandbox", {"fields": ["sandbox_image", "package_mirrors", "sandbox_variables"]}),
         (
@@ -83,7 +93,6 @@ class RepositoryAdmin(ReadOnly, Audited):
         return repositories_for(person(request))
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
-        # Whoever names a path can have agents read it, so that is for admins.
         return [] if person(request).is_superuser else ["path"]
 
     def has_add_permission(self, request: HttpRequest, obj: Any = None) -> bool:
@@ -95,7 +104,40 @@ class RepositoryAdmin(ReadOnly, Audited):
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return person(request).is_superuser and obj is not None and not obj.tasks.exists()
 
-    def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
-        super().save_related(request, form, formsets, change)
-        if any(formset.has_changed() for formset in formsets):
-            admit_maintainers(form.instance.memberships.all())
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        # Its memories go with it, though no page deletes one alone.
+        listed, counts, _, protected = super().get_deleted_objects(objs, request)
+        return listed, counts, set(), protected
+
+    def save_model(self, request: HttpRequest, obj: Repository, form: Any, change: bool) -> None:
+        chosen = {name: form.cleaned_data[name] for name in form.changed_data}
+        if change:
+            change_repository(person(request), obj, chosen)
+        else:
+            obj.pk = add_repository(person(request), obj.path, chosen).pk
+
+    def save_formset(self, request: HttpRequest, form: Any, formset: Any, change: bool) -> None:
+        user, repository = person(request), form.instance
+        given = formset.save(commit=False)
+        moved = [each for each, fields in formset.changed_objects if "user" in fields]
+        withdrawn = Membership.objects.filter(
+            pk__in=[each.pk for each in formset.deleted_objects + moved]
+        )
+        roles: dict[User, Role | None] = {each.user: None for each in withdrawn}
+        roles |= {each.user: Role(each.role) for each in given}
+        # A maintainer may be handing over, so their own role changes last.
+        for member in sorted(roles, key=lambda member: member == user):
+            if (role := roles[member]) is None:
+                remove_role(user, member.memberships.get(repository=repository))
+            else:
+                set_role(user, member, repository, role)
+
+    def delete_model(self, request: HttpRequest, obj: Repository) -> None:
+        remove_repository(person(request), obj)
+
+    @admin.display
+    def second_person(self, repository: Repository) -> str:
+        policy = repository.second_person
+        if policy.always:
+            return "Always"
+        return "For some changes" if policy.triggers or policy.paths else "No"

@@ -4,14 +4,24 @@ from typing import Any
 
 from django.db.models import QuerySet
 from django.http import HttpResponse
+from django.utils.decorators import method_decorator
+from django_filters import rest_framework as filters
+from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.decorators import action
 from rest_framework.request import Request
-from rest_framework.viewsets import ReadOnlyModelViewSet
+from rest_framework.response import Response
 
-from agents.api.requests import ID_PATTERN, caller
+from agents.actions.approvals import decide_approval
+from agents.api import replies
+from agents.api.idempotency import IDEMPOTENCY_KEY, idempotent
+from agents.api.listing import CreatedFilters, IdFilter, Resource
+from agents.api.requests import Decision, caller, parsed
+from agents.api.short_routes import decided
 from agents.models import Approval, Check
-from agents.queries.access import approvals_for
+from agents.queries.access import approvals_awaiting, approvals_for
+from agents.queries.second_person import second_person_reason
+from agents.rules.second_person import TRIGGERS
 
 
 class CheckSerializer(serializers.ModelSerializer):
@@ -25,7 +35,10 @@ class CheckSerializer(serializers.ModelSerializer):
 
 class ApprovalSerializer(serializers.ModelSerializer):
     task_id = serializers.IntegerField()
+    repo = serializers.CharField(source="task.repository.name")
     checks = CheckSerializer(many=True)
+    triggers = replies.Trigger(many=True)
+    needs_second_person = serializers.SerializerMethodField()
 
     class Meta:
         model = Approval
@@ -33,21 +46,60 @@ class ApprovalSerializer(serializers.ModelSerializer):
             *("id", "task_id", "type", "state", "title", "summary", "acceptance", "files"),
             *("triggers", "checks", "branch", "parent", "tree", "message", "digest", "push_url"),
             *("destination", "created", "decider_name", "decided_at", "comment", "commit"),
-            *("pushed_to", "changes", "effort"),
+            *("pushed_to", "changes", "effort", "repo", "needs_second_person"),
         ]
 
+    def get_needs_second_person(self, approval: Approval) -> bool:
+        """False once it is decided."""
+        return approval.state == Approval.State.PENDING and bool(second_person_reason(approval))
 
-class Approvals(ReadOnlyModelViewSet):
+
+class ApprovalFilters(CreatedFilters):
+    task = IdFilter("task_id")
+    repository = IdFilter("task__repository_id")
+    repo = filters.CharFilter("task__repository__name", "iexact")
+    state = filters.MultipleChoiceFilter(choices=Approval.State.choices, distinct=False)
+    type = filters.MultipleChoiceFilter(choices=Approval.Type.choices, distinct=False)
+    trigger = filters.ChoiceFilter(
+        choices=[("commit", "Commit"), *TRIGGERS.items()], method="with_trigger"
+    )
+    awaiting_me = filters.BooleanFilter(method="awaiting", help_text="You may approve it now.")
+
+    def with_trigger(self, approvals: QuerySet, name: str, trigger: str) -> QuerySet:
+        # SQLite cannot look inside JSON arrays. In a reason, these quotes would be escaped.
+        return approvals.filter(triggers__icontains=f'"type": "{trigger}"')
+
+    def awaiting(self, approvals: QuerySet, name: str, wanted: bool) -> QuerySet:
+        own = approvals_awaiting(caller(self.request)).values("pk")
+        return approvals.filter(pk__in=own) if wanted else approvals.exclude(pk__in=own)
+
+
+class Approvals(Resource):
+    """What people were asked to allow, with its evidence, newest first."""
+
+    queryset = Approval.objects.none()
     serializer_class = ApprovalSerializer
-    lookup_value_regex = ID_PATTERN
+    filterset_class = ApprovalFilters
+    search_fields = ["title", "task__text", "commit"]
+    ordering_fields = ["id", "created", "decided_at"]
 
     def get_queryset(self) -> QuerySet[Approval]:
         approvals = approvals_for(caller(self.request))
         return approvals.defer("diff", "task__context").prefetch_related("checks")
 
+    @extend_schema(responses={(200, "text/plain"): str})
     @action(detail=True)
     def diff(self, request: Request, pk: str) -> HttpResponse:
+        """The whole diff."""
         return HttpResponse(self.get_object().diff, content_type="text/plain; charset=utf-8")
+
+    @extend_schema(request=Decision, responses=replies.Decided, parameters=[IDEMPOTENCY_KEY])
+    @action(detail=True, methods=["post"])
+    @method_decorator(idempotent)
+    def decide(self, request: Request, pk: str) -> Response:
+        """Approve, send back or reject."""
+        fields = parsed(Decision, request.data)
+        return Response(decided(decide_approval(caller(request), int(pk), **fields)))
 
     def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
         # A client that wants the diff may well accept nothing but text.

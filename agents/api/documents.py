@@ -3,6 +3,7 @@
 from typing import Any
 
 from django.http import HttpResponse
+from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 from rest_framework.views import APIView
 
@@ -16,6 +17,8 @@ from agents.queries.documents import (
 from agents.queries.memories import get_repository
 from agents.web.views.documents import markdown_file
 
+_MARKDOWN = extend_schema(responses={(200, "text/markdown"): str})
+
 
 class _Download(APIView):
     def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
@@ -24,17 +27,20 @@ class _Download(APIView):
 
 
 class Todo(_Download):
+    @_MARKDOWN
     def get(self, request: Request, pk: str) -> HttpResponse:
         return markdown_file("todo.md", todo_markdown(get_task(caller(request), int(pk))))
 
 
 class TaskLessons(_Download):
+    @_MARKDOWN
     def get(self, request: Request, pk: str) -> HttpResponse:
         task = get_task(caller(request), int(pk))
         return markdown_file("lessons.md", task_lessons_markdown(task))
 
 
 class RepositoryLessons(_Download):
+    @_MARKDOWN
     def get(self, request: Request, pk: str) -> HttpResponse:
         repository = get_repository(caller(request), int(pk))
         return markdown_file("lessons.md", repository_lessons_markdown(repository))

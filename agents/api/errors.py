@@ -1,11 +1,12 @@
 from typing import Any
 
-from django.conf import settings
-from django.core.exceptions import RequestDataTooBig
+from django.core.exceptions import TooManyFieldsSent, TooManyFilesSent
 from django.db import OperationalError
+from rest_framework.exceptions import Throttled
 from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
+from agents.api.limits import too_many_requests
 from agents.faults import Fault
 from agents.refusals import Refusal
 
@@ -17,9 +18,11 @@ def handle_exception(error: Exception, context: dict[str, Any]) -> Response | No
         return _detail(str(error), 503)
     if isinstance(error, OperationalError):
         return _detail(f"The database cannot be written to ({error}): try again shortly.", 503)
-    if isinstance(error, RequestDataTooBig):
-        limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
-        return _detail(f"The request is too large: send {limit:,} bytes at most.", 413)
+    if isinstance(error, Throttled):
+        sentence, seconds = too_many_requests(getattr(error, "wait", None))
+        return Response({"detail": sentence}, status=429, headers={"Retry-After": seconds})
+    if isinstance(error, TooManyFieldsSent | TooManyFilesSent):
+        return _detail("The request has too many fields: send only those that it needs.", 400)
     if isinstance(error, RecursionError):
         return _detail("The request's JSON is nested too deeply: send a flat object.", 400)
     return exception_handler(error, context)

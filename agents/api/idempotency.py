@@ -5,12 +5,19 @@ from functools import wraps
 from typing import Any
 
 from django.db import transaction
+from drf_spectacular.utils import OpenApiParameter
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from agents.api.requests import caller
 from agents.models import Receipt
 from agents.refusals import Conflict
+
+IDEMPOTENCY_KEY = OpenApiParameter(
+    "Idempotency-Key",
+    location=OpenApiParameter.HEADER,
+    description="Sent again with the same key, the request has no further effect.",
+)
 
 
 def idempotent(view: Callable[..., Any]) -> Callable[..., Response]:

@@ -4,26 +4,40 @@ import math
 from typing import Any, cast
 
 from django.contrib.auth.models import User
+from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 from rest_framework.request import Request
 
-from agents.models import Memory
-from agents.rules.memories import Kind
+from agents.models import Role
+from agents.refusals import Refusal
 from agents.rules.plans import MOST_ITEMS
 
 ID_PATTERN = r"[0-9]{1,9}"
-_LARGEST_ID = 2**31 - 1
+LARGEST_ID = 2**31 - 1
+ROLE_NAMES = {role.name.lower(): role for role in Role if role != Role.ADMIN}
 
 
 def caller(request: Request) -> User:
     return cast(User, request.user)
 
 
-def parsed(shape: type[serializers.Serializer], data: Any) -> dict[str, Any]:
+def parsed(
+    shape: type[serializers.Serializer], data: Any, *, partial: bool = False
+) -> dict[str, Any]:
     """The valid fields of `data`. A null counts as left out."""
-    serializer = shape(data=data)
+    serializer = shape(data=data, partial=partial)
     serializer.is_valid(raise_exception=True)
     return {name: value for name, value in serializer.validated_data.items() if value is not None}
+
+
+class Strict(serializers.Serializer):
+    """For settings, where a misspelt name that is passed over leaves a guard switched off."""
+
+    def to_internal_value(self, data: Any) -> Any:
+        if isinstance(data, dict) and (unknown := sorted(data.keys() - self.fields.keys())):
+            known = ", ".join(name for name, field in self.fields.items() if not field.read_only)
+            raise Refusal(f"{unknown[0][:40]!r} is no field here: send any of {known}.")
+        return super().to_internal_value(data)
 
 
 def _optional_text() -> serializers.CharField:
@@ -32,7 +46,7 @@ def _optional_text() -> serializers.CharField:
 
 def _optional_id() -> serializers.IntegerField:
     return serializers.IntegerField(
-        required=False, allow_null=True, min_value=0, max_value=_LARGEST_ID
+        required=False, allow_null=True, min_value=0, max_value=LARGEST_ID
     )
 
 
@@ -51,19 +65,34 @@ class TaskRequest(serializers.Serializer):
         return value
 
 
-class DecisionRequest(serializers.Serializer):
-    # A ChoiceField, as DRF reads a missing boolean in a form as false, which here rejects.
-    approved = serializers.ChoiceField(choices=[True, False, "true", "false"])
-    approval_id = _optional_id()
+@extend_schema_field(bool)
+class _Verdict(serializers.ChoiceField):
+    """DRF reads a missing boolean in a form as false, which here would reject."""
+
+
+class Decision(serializers.Serializer):
+    approved = _Verdict([True, False, "true", "false"], help_text="False stops the task.")
     comment = _optional_text()
-    rework = serializers.BooleanField(required=False, allow_null=True)
+    rework = serializers.BooleanField(
+        required=False, allow_null=True, help_text="With `approved: false`, send it back instead."
+    )
+    message = serializers.CharField(
+        required=False, allow_blank=True, allow_null=True, help_text="An edited commit message."
+    )
 
     def validate_approved(self, value: bool | str) -> bool:
         return value in (True, "true")
 
 
-class TaskQuery(serializers.Serializer):
+class DecisionRequest(Decision):
+    approval_id = _optional_id()
+
+
+class StatusQuery(serializers.Serializer):
     task = _optional_id()
+
+
+class TaskQuery(StatusQuery):
     after = _optional_id()
 
 
@@ -72,7 +101,7 @@ class MessageRequest(serializers.Serializer):
 
 
 class RewindRequest(serializers.Serializer):
-    checkpoint = serializers.IntegerField(min_value=0, max_value=_LARGEST_ID)
+    checkpoint = serializers.IntegerField(min_value=0, max_value=LARGEST_ID)
     note = _optional_text()
 
 
@@ -84,8 +113,19 @@ class CheckpointQuery(serializers.Serializer):
     against = _optional_id()
 
 
-class RepositoryRequest(serializers.Serializer):
-    path = serializers.CharField(allow_blank=True, max_length=1000)
+class VerifyRequest(serializers.Serializer):
+    verify = serializers.CharField(allow_blank=True, help_text="A shell command, or empty.")
+
+
+class RoleRequest(Strict):
+    role = serializers.ChoiceField(list(ROLE_NAMES))
+
+
+class MembershipRequest(RoleRequest):
+    user = serializers.CharField(max_length=150, help_text="A user's name.")
+    repository = serializers.IntegerField(
+        allow_null=True, min_value=0, max_value=LARGEST_ID, help_text="Null for a site-wide role."
+    )
 
 
 class PlanItem(serializers.Serializer):
@@ -126,11 +166,4 @@ class MemoryEdit(serializers.Serializer):
 
 
 class NewMemory(MemoryEdit):
-    repository = serializers.IntegerField(min_value=0, max_value=_LARGEST_ID)
-
-
-class MemoryQuery(serializers.Serializer):
-    repository = _optional_id()
-    task = _optional_id()
-    state = serializers.ChoiceField(Memory.State.values, required=False)
-    kind = serializers.ChoiceField([kind.value for kind in Kind], required=False)
+    repository = serializers.IntegerField(min_value=0, max_value=LARGEST_ID)

@@ -1,18 +1,38 @@
 """/api/task, /api/status, /api/approve and /api/logs."""
 
+from typing import Any
+
+from drf_spectacular.utils import extend_schema
 from rest_framework.decorators import api_view
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from agents.actions.approvals import decide_approval
 from agents.actions.submit import submit_task
-from agents.api.idempotency import idempotent
-from agents.api.requests import DecisionRequest, TaskQuery, TaskRequest, caller, parsed
+from agents.api import replies
+from agents.api.idempotency import IDEMPOTENCY_KEY, idempotent
+from agents.api.requests import (
+    DecisionRequest,
+    StatusQuery,
+    TaskQuery,
+    TaskRequest,
+    caller,
+    parsed,
+)
+from agents.models import Approval
+from agents.queries.deciding import approval_meant
 from agents.queries.status import events_after, named_or_latest_task, task_status
 
+SUBMITTING: dict[str, Any] = {
+    "description": "Start a task (201), or get the answer to a status or resume request (200).",
+    "request": TaskRequest,
+    "responses": {200: replies.Submitted, 201: replies.Submitted},
+    "parameters": [IDEMPOTENCY_KEY],
+}
+_TAGS = ["short routes"]
 
-@api_view(["POST"])
-def task(request: Request) -> Response:
+
+def submit(request: Request) -> Response:
     fields = parsed(TaskRequest, request.data)
     submission = submit_task(
         caller(request),
@@ -28,29 +48,51 @@ def task(request: Request) -> Response:
     return Response(reply, status=201 if submission.created else 200)
 
 
+def decided(approval: Approval) -> dict[str, Any]:
+    return {
+        "approval_id": approval.pk,
+        "state": approval.state,
+        "task_id": approval.task_id,
+        "phase": approval.task.phase,
+    }
+
+
+@extend_schema(operation_id="task", tags=_TAGS, **SUBMITTING)
+@api_view(["POST"])
+def task(request: Request) -> Response:
+    return submit(request)
+
+
+@extend_schema(
+    operation_id="status", tags=_TAGS, parameters=[StatusQuery], responses=replies.Status
+)
 @api_view(["GET"])
 def status(request: Request) -> Response:
-    query = parsed(TaskQuery, request.query_params)
+    """Where a task stands. Without `task`, your latest."""
+    query = parsed(StatusQuery, request.query_params)
     return Response(task_status(named_or_latest_task(caller(request), query.get("task"))))
 
 
+@extend_schema(
+    operation_id="approve",
+    tags=_TAGS,
+    parameters=[IDEMPOTENCY_KEY],
+    request=DecisionRequest,
+    responses=replies.Decided,
+)
 @api_view(["POST"])
 @idempotent
 def approve(request: Request) -> Response:
-    fields = parsed(DecisionRequest, request.data)
-    approval = decide_approval(caller(request), fields.pop("approval_id", None), **fields)
-    return Response(
-        {
-            "approval_id": approval.pk,
-            "state": approval.state,
-            "task_id": approval.task_id,
-            "phase": approval.task.phase,
-        }
-    )
+    """Approve, send back or reject. Without `approval_id`, exactly one must be yours to decide."""
+    user, fields = caller(request), parsed(DecisionRequest, request.data)
+    approval_id = fields.pop("approval_id") if "approval_id" in fields else approval_meant(user)
+    return Response(decided(decide_approval(user, approval_id, **fields)))
 
 
+@extend_schema(operation_id="logs", tags=_TAGS, parameters=[TaskQuery], responses=replies.Logs)
 @api_view(["GET"])
 def logs(request: Request) -> Response:
+    """A task's timeline after a sequence number, oldest first. Without `task`, your latest."""
     query = parsed(TaskQuery, request.query_params)
     found = named_or_latest_task(caller(request), query.get("task"))
     events = events_after(found.pk, query.get("after", 0))

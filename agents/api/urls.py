@@ -1,14 +1,27 @@
 from django.urls import include, path, re_path
+from drf_spectacular.utils import extend_schema
 from rest_framework.decorators import api_view
 from rest_framework.exceptions import NotFound
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.routers import DefaultRouter
 
-from agents.api import approvals, documents, memories, plans, resources, short_routes
+from agents.api import (
+    approvals,
+    documents,
+    installation,
+    memories,
+    plans,
+    records,
+    repositories,
+    schema,
+    short_routes,
+    tasks,
+)
 from agents.api.requests import ID_PATTERN
 
 
+@extend_schema(exclude=True)
 @api_view(["GET", "POST", "PUT", "PATCH", "DELETE"])
 def no_such_route(request: Request) -> Response:
     raise NotFound("No such route. Those under /api/v1/ end in a slash, and the others do not.")
@@ -16,12 +29,32 @@ def no_such_route(request: Request) -> Response:
 
 router = DefaultRouter()
 router.include_format_suffixes = False
-router.register("repositories", resources.Repositories, basename="repository")
-router.register("tasks", resources.Tasks, basename="task")
+router.register("repositories", repositories.Repositories, basename="repository")
+router.register("memberships", repositories.Memberships, basename="membership")
+router.register("tasks", tasks.Tasks, basename="task")
 router.register("approvals", approvals.Approvals, basename="approval")
 router.register("memories", memories.Memories, basename="memory")
+router.register("usage", records.Usage, basename="usage")
+router.register("audit", records.AuditTrail, basename="audit")
+router.register("model-profiles", installation.ModelProfiles, basename="model-profile")
 
 _ID = f"(?P<pk>{ID_PATTERN})"
+
+_v1 = [
+    path("schema/", schema.schema, name="schema"),
+    path("docs/", schema.browser, name="docs"),
+    path("settings/", installation.Settings.as_view(), name="settings"),
+    re_path(rf"^approvals/{_ID}/plan/$", plans.approve_plan, name="approval-plan"),
+    re_path(rf"^tasks/{_ID}/events/$", records.Events.as_view(), name="task-events"),
+    re_path(rf"^tasks/{_ID}/plans/$", records.Plans.as_view(), name="task-plans"),
+    re_path(rf"^tasks/{_ID}/todo\.md/?$", documents.Todo.as_view(), name="task-todo"),
+    re_path(rf"^tasks/{_ID}/lessons\.md/?$", documents.TaskLessons.as_view(), name="task-lessons"),
+    re_path(
+        rf"^repositories/{_ID}/lessons\.md/?$",
+        documents.RepositoryLessons.as_view(),
+        name="repository-lessons",
+    ),
+]
 
 app_name = "api"
 urlpatterns = [
@@ -29,13 +62,10 @@ urlpatterns = [
     path("status", short_routes.status, name="status"),
     path("approve", short_routes.approve, name="approve"),
     path("logs", short_routes.logs, name="logs"),
-    re_path(rf"^v1/approvals/{_ID}/plan/$", plans.approve_plan, name="approval-plan"),
-    re_path(rf"^v1/tasks/{_ID}/todo\.md/?$", documents.Todo.as_view()),
-    re_path(rf"^v1/tasks/{_ID}/lessons\.md/?$", documents.TaskLessons.as_view()),
-    re_path(rf"^v1/repositories/{_ID}/lessons\.md/?$", documents.RepositoryLessons.as_view()),
+    path("v1/", include(_v1)),
     path("v1/", include("agents.api.accounts")),
     path("v1/", include("agents.api.reviews")),
     path("v1/", include("agents.api.insights")),
     path("v1/", include(router.urls)),
-    re_path("", no_such_route),
+    re_path("", no_such_route, name="no-such-route"),
 ]

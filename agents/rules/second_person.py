@@ -34,7 +34,7 @@ _MISTAKES = {
     r"[\"'`\u2018\u2019\u201c\u201d]": "has a quote: leave it out",
     r"^!": "starts with !: name only the paths that need a second person",
     r"^\^|\$$": "reads like a regular expression: write a pattern such as src/auth/ or *.sql",
-    r"(^|/)\.\.?(/|$)|^~/|^\w:/|//": "is no path from the repository's root: write one such as src/",
+    r"(^|/)\.\.?(/|$)|^~/|^\w:/|//": "is no path in the repository: write one such as src/auth/",
 }
 
 

@@ -1,0 +1,42 @@
+"""Giving people roles."""
+
+from django.contrib.auth.models import User
+from django.db import transaction
+
+from agents.journal.audit import record_audit
+from agents.models import Membership, Repository, Role
+from agents.queries.access import require_admin, require_maintainer
+from agents.refusals import Refusal
+
+
+@transaction.atomic
+def set_role(user: User, member: User, repository: Repository | None, role: Role) -> Membership:
+    """In that repository, or with None in every one that gives the member no role of its own."""
+    require_role_giver(user, repository)
+    if role == Role.ADMIN:
+        raise Refusal("An admin is one everywhere, which is set on the user: choose another role.")
+    membership, is_new = member.memberships.get_or_create(
+        repository=repository, defaults={"role": role}
+    )
+    if is_new or membership.role != role:
+        membership.role = role
+        membership.save(update_fields=["role"])
+        record_audit(user, "Gave a role", str(membership), repository=repository)
+    if role == Role.MAINTAINER:  # The review queue is in the admin.
+        User.objects.filter(pk=member.pk).update(is_staff=True)
+    return membership
+
+
+@transaction.atomic
+def remove_role(user: User, membership: Membership) -> None:
+    """The member's site-wide role then applies there, which may be a higher one."""
+    require_role_giver(user, membership.repository)
+    record_audit(user, "Removed a role", str(membership), repository=membership.repository)
+    Membership.objects.filter(pk=membership.pk).delete()
+
+
+def require_role_giver(user: User, repository: Repository | None) -> None:
+    if repository is None:
+        require_admin(user)
+    else:
+        require_maintainer(user, repository)

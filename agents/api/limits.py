@@ -1,0 +1,68 @@
+"""How large a request may be and how many may come, for pages and the API alike."""
+
+import math
+from typing import Any
+
+from django.conf import settings
+from django.core.cache.backends.locmem import LocMemCache
+from django.core.exceptions import RequestDataTooBig
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.template.loader import render_to_string
+from django.utils.deprecation import MiddlewareMixin
+from rest_framework.settings import api_settings
+from rest_framework.throttling import SimpleRateThrottle
+
+
+class RequestRate(SimpleRateThrottle):
+    """One allowance for each user, however they sign in, and for each address without one."""
+
+    # In memory, so that a flood is refused without a write to the database.
+    cache = LocMemCache("request-rate", {"OPTIONS": {"MAX_ENTRIES": 10_000}})
+
+    def get_rate(self) -> str | None:
+        return api_settings.DEFAULT_THROTTLE_RATES["caller"]
+
+    def get_cache_key(self, request: Any, view: Any) -> str:
+        if request.user.is_authenticated:
+            return f"user:{request.user.pk}"
+        return f"address:{request.META.get('REMOTE_ADDR')}"
+
+
+def too_many_requests(wait: float | None) -> tuple[str, str]:
+    """The sentence of a 429, and its Retry-After."""
+    seconds = max(1, math.ceil(wait or 0))
+    sentence = f"Too many requests: the limit is {RequestRate().rate}. Try again in {seconds} s."
+    return sentence, str(seconds)
+
+
+class Limits(MiddlewareMixin):
+    """Acts once the view is known, and so the session too, but before any body is parsed."""
+
+    def process_view(self, request: HttpRequest, view: Any, *args: Any) -> HttpResponse | None:
+        try:
+            # DRF takes a body with no stated length, as chunked ones are, for an empty one.
+            request.META["CONTENT_LENGTH"] = str(len(request.body))
+        except RequestDataTooBig:
+            limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+            return _refused(
+                request, f"The request is too large: send {limit:,} bytes at most.", 413
+            )
+        except ValueError:
+            return _refused(request, "Content-Length is no number: send the body's size.", 400)
+        # The API's views count for themselves, once they have read the token.
+        if hasattr(view, "cls") or request.path == "/healthz":
+            return None
+        rate: Any = RequestRate()
+        if rate.allow_request(request, view):
+            return None
+        sentence, seconds = too_many_requests(rate.wait())
+        response = _refused(request, sentence, 429)
+        response["Retry-After"] = seconds
+        return response
+
+
+def _refused(request: HttpRequest, sentence: str, status: int) -> HttpResponse:
+    if request.path.startswith("/api/"):
+        return JsonResponse({"detail": sentence}, status=status)
+    # With no request, the page is drawn without a query.
+    return HttpResponse(render_to_string("refused.html", {"sentence": sentence}), status=status)

@@ -1,0 +1,198 @@
+"""/api/v1/tasks/."""
+
+from collections.abc import Callable
+from typing import Any
+
+from django.db.models import QuerySet
+from django.utils.decorators import method_decorator
+from django_filters import rest_framework as filters
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from agents.actions.control import correct_verify_command, resume_task, send_message, stop_task
+from agents.actions.demo import start_demo
+from agents.actions.time_travel import fork_task, restore_files, rewind_task
+from agents.api import replies
+from agents.api.idempotency import IDEMPOTENCY_KEY, idempotent
+from agents.api.listing import CreatedFilters, IdFilter, Resource
+from agents.api.requests import (
+    ID_PATTERN,
+    CheckpointQuery,
+    ForkRequest,
+    MessageRequest,
+    RewindRequest,
+    VerifyRequest,
+    caller,
+    parsed,
+)
+from agents.api.short_routes import SUBMITTING, submit
+from agents.models import Task
+from agents.queries.access import get_task, require_control, tasks_for
+from agents.queries.checkpoints import (
+    checkpoint_diff,
+    conversation_at,
+    current_checkpoint_ids,
+    get_checkpoint,
+    previous_checkpoint,
+)
+from agents.queries.forks import sides_of
+from agents.queries.history import checkpoints_of
+from agents.queries.status import correctable_item, task_status
+from agents.rules.flow import Intent, Phase
+
+
+class TaskSerializer(serializers.ModelSerializer):
+    task_id = serializers.IntegerField(source="pk")
+    task = serializers.CharField(source="text")
+    repo = serializers.CharField(source="repository.name")
+    submitter = serializers.CharField(source="submitter.username")
+
+    class Meta:
+        model = Task
+        fields = [
+            *("id", "task_id", "task", "repository", "repo", "submitter", "intent", "phase"),
+            *("branch", "forked_from", "created", "updated"),
+        ]
+
+
+class TaskFilters(CreatedFilters):
+    repository = IdFilter("repository_id")
+    repo = filters.CharFilter("repository__name", "iexact")
+    submitter = filters.CharFilter("submitter__username")
+    phase = filters.MultipleChoiceFilter(
+        choices=[(p.value, p.value) for p in Phase], distinct=False
+    )
+    intent = filters.ChoiceFilter(choices=[(intent.value, intent.value) for intent in Intent])
+    forked_from = IdFilter("forked_from_id")
+
+
+def _command(shape: type[serializers.Serializer] | None) -> Any:
+    """A POST that directs a task, and replies with its phase."""
+
+    def decorate(method: Callable[..., Response]) -> Any:
+        described = extend_schema(
+            request=shape, responses=replies.TaskState, parameters=[IDEMPOTENCY_KEY]
+        )
+        once = method_decorator(idempotent)(method)
+        return described(action(detail=True, methods=["post"])(once))
+
+    return decorate
+
+
+class Tasks(Resource):
+    """The tasks of every repository that you may see, newest first."""
+
+    queryset = Task.objects.none()
+    serializer_class = TaskSerializer
+    filterset_class = TaskFilters
+    search_fields = ["text", "branch"]
+    ordering_fields = ["id", "created", "updated", "phase"]
+
+    def get_queryset(self) -> QuerySet[Task]:
+        return tasks_for(caller(self.request))
+
+    @extend_schema(**SUBMITTING)
+    def create(self, request: Request) -> Response:
+        return submit(request)
+
+    @extend_schema(responses=replies.TaskDetail)
+    def retrieve(self, request: Request, *args: Any, **kwargs: Any) -> Response:
+        """A task with its whole status."""
+        task = self.get_object()
+        return Response({**TaskSerializer(task).data, **task_status(task)})
+
+    @extend_schema(request=None, responses={201: replies.TaskState})
+    @action(detail=False, methods=["post"])
+    def demo(self, request: Request) -> Response:
+        """Start the demo: a task on a sample repository, with the model's replies replayed."""
+        return _state(start_demo(caller(request)), status=201)
+
+    @_command(None)
+    def stop(self, request: Request, pk: str) -> Response:
+        """Stop a task. It can be resumed."""
+        return _state(stop_task(caller(request), int(pk)))
+
+    @_command(None)
+    def resume(self, request: Request, pk: str) -> Response:
+        """Go on with a task that is stopped, has failed or asks a question."""
+        return _state(resume_task(caller(request), int(pk)))
+
+    @_command(MessageRequest)
+    def message(self, request: Request, pk: str) -> Response:
+        """Answer a task's question, steer it, or at a gate request changes."""
+        fields = parsed(MessageRequest, request.data)
+        return _state(send_message(caller(request), int(pk), fields["text"]))
+
+    @_command(RewindRequest)
+    def rewind(self, request: Request, pk: str) -> Response:
+        """Take files, conversation and plan back to a checkpoint, and run on from there."""
+        fields = parsed(RewindRequest, request.data)
+        return _state(rewind_task(caller(request), int(pk), fields.pop("checkpoint"), **fields))
+
+    @_command(RewindRequest)
+    def restore(self, request: Request, pk: str) -> Response:
+        """Take only the files back to a checkpoint."""
+        fields = parsed(RewindRequest, request.data)
+        return _state(restore_files(caller(request), int(pk), fields.pop("checkpoint"), **fields))
+
+    @_command(ForkRequest)
+    def fork(self, request: Request, pk: str) -> Response:
+        """Start a task of your own from a checkpoint. `task_id` is the new one's."""
+        fields = parsed(ForkRequest, request.data)
+        return _state(fork_task(caller(request), int(pk), fields.pop("checkpoint"), **fields))
+
+    @extend_schema(request=VerifyRequest, responses=replies.Item)
+    @action(detail=True, methods=["put"], url_path=f"items/(?P<index>{ID_PATTERN})/verify")
+    def verify(self, request: Request, pk: str, index: str) -> Response:
+        """Change the verify command of an open item. Items count from 0."""
+        user, fields = caller(request), parsed(VerifyRequest, request.data)
+        require_control(user, int(pk))
+        task = get_task(user, int(pk))
+        correct_verify_command(user, correctable_item(task, int(index)), fields["verify"])
+        return Response(task_status(task)["todo_items"][int(index)])
+
+    @extend_schema(operation_id="tasks_checkpoints_list", responses=replies.Checkpoints)
+    @action(detail=True)
+    def checkpoints(self, request: Request, pk: str) -> Response:
+        """All of a task's checkpoints, oldest first."""
+        task = get_task(caller(request), int(pk))
+        current = current_checkpoint_ids(task)
+        rows = checkpoints_of(task).values("id", "label", "tree", "created")
+        return Response({"results": [{**row, "current": row["id"] in current} for row in rows]})
+
+    @extend_schema(parameters=[CheckpointQuery], responses=replies.CheckpointDetail)
+    @action(detail=True, url_path=f"checkpoints/(?P<number>{ID_PATTERN})")
+    def checkpoint(self, request: Request, pk: str, number: str) -> Response:
+        """A checkpoint's conversation, and its diff from `against` or else the one before."""
+        task = get_task(caller(request), int(pk))
+        checkpoint = get_checkpoint(task, int(number))
+        against = parsed(CheckpointQuery, request.query_params).get("against")
+        old = get_checkpoint(task, against) if against else previous_checkpoint(checkpoint)
+        conversation = conversation_at(checkpoint)
+        return Response(
+            {
+                "id": checkpoint.pk,
+                "label": checkpoint.label,
+                "against": old.pk if old else None,
+                "diff": checkpoint_diff(task, old, checkpoint) if old else "",
+                "role": conversation.role if conversation else None,
+                "messages": conversation.messages if conversation else [],
+            }
+        )
+
+    @extend_schema(responses=replies.Comparison)
+    @action(detail=True)
+    def compare(self, request: Request, pk: str) -> Response:
+        """A fork beside the task that it was forked from."""
+        original, fork = (
+            {"task_id": s.task.pk, "models": s.models, "diff": s.patch, "problem": s.problem}
+            for s in sides_of(get_task(caller(request), int(pk)))
+        )
+        return Response({"original": original, "fork": fork})
+
+
+def _state(task: Task, status: int = 200) -> Response:
+    return Response({"task_id": task.pk, "phase": task.phase}, status=status)
