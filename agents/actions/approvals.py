@@ -11,37 +11,58 @@ from agents.journal.events import record_event
 from agents.journal.lifecycle import proceed, set_phase
 from agents.journal.locks import locked_task
 from agents.models import Approval, Event, Task
-from agents.queries.access import approvals_awaiting, approvals_for, require_control
-from agents.refusals import Conflict, NotFound, Refusal
+from agents.queries.deciding import approval_meant, why_not_decide
+from agents.queries.reviews import get_approval
+from agents.refusals import Conflict, Forbidden, Refusal
 from agents.rules.cursor import Cursor
+from agents.rules.edited_messages import edited_message
 from agents.rules.flow import Phase, StepName
 
 
 def decide_approval(
-    user: User, approval_id: int | None, *, approved: bool, rework: bool = False, comment: str = ""
+    user: User,
+    approval_id: int | None,
+    *,
+    approved: bool,
+    rework: bool = False,
+    comment: str = "",
+    message: str | None = None,
 ) -> Approval:
-    """Approve, request changes (`rework`) or reject. With no id, the one that awaits the user."""
+    """Approve, request changes (`rework`) or reject. With no id, the one that awaits the user.
+
+    `message` replaces the commit message, and is then what is approved: both or neither.
+    """
     if approved and rework:
         raise Refusal("A change cannot be both approved and sent back: choose one.")
-    comment = checked_words(
-        comment, what="comment", if_empty="say what the agent should change" if rework else ""
-    )
-    approval = _find(user, approval_id)
-    require_control(user, approval.task_id)
+    if message is not None and not approved:
+        raise Refusal("A commit message counts only with an approval: approve, or leave it out.")
+    comment = checked_words(comment, what="comment")
+    approval = get_approval(user, approval_meant(user) if approval_id is None else approval_id)
     if approved:
         state = Approval.State.APPROVED
     else:
         state = Approval.State.CHANGES_REQUESTED if rework else Approval.State.REJECTED
     with locked_task(approval.task_id) as task:
+        if message is not None:
+            _replace_message(task, user, approval, message)
         record_decision(task, user, approval, state, comment)
     approval.refresh_from_db()
     return approval
+
+
+def require_open(user: User, approval: Approval, *, approving: bool) -> None:
+    """That this user may decide, and that nobody has."""
+    if reason := why_not_decide(user, approval, approving=approving):
+        raise Forbidden(reason)
+    if approval.state != Approval.State.PENDING:
+        raise Conflict(_why_closed(approval))
 
 
 def record_decision(
     task: Task, user: User, approval: Approval, state: Approval.State, comment: str
 ) -> None:
     """`task` must be locked. Of two decisions at once, the second finds nothing to update."""
+    require_open(user, approval, approving=state == Approval.State.APPROVED)
     decided = Approval.objects.filter(pk=approval.pk, state=Approval.State.PENDING).update(
         state=state,
         decided_by=user,
@@ -52,11 +73,14 @@ def record_decision(
     if not decided:
         approval.refresh_from_db()
         raise Conflict(_why_closed(approval))
+    said = "\n\n".join(filter(None, [comment, *_publish_drafts(user, approval)]))
+    if state == Approval.State.CHANGES_REQUESTED and not said:
+        raise Refusal("The comment is empty: say what the agent should change.")
     record_event(
-        task, Event.Kind.PERSON, f"{state.label}: {approval.title}\n{comment}", actor=user.username
+        task, Event.Kind.PERSON, f"{state.label}: {approval.title}\n{said}", actor=user.username
     )
     subject = f"Approval {approval.pk} ({approval.type}): {approval.title}"
-    named = {"Comment": comment, "Tree": approval.tree, "Digest": approval.digest}
+    named = {"Comment": said, "Tree": approval.tree, "Digest": approval.digest}
     detail = "\n".join(f"{name}: {value}" for name, value in named.items() if value)
     record_audit(user, state.label, subject, task=task, detail=detail)
     if state == Approval.State.REJECTED:
@@ -64,10 +88,34 @@ def record_decision(
         set_phase(task, Phase.STOPPED)  # The cursor stays at the gate, which a resume reopens.
         return
     if state == Approval.State.CHANGES_REQUESTED:
-        task.notes.create(author=user, text=comment)
+        task.notes.create(author=user, text=said)
     if approval.type != Approval.Type.SETUP:  # That step runs on, and finds the decision.
         append_transition(task, _cursor_after(task, approval, state == Approval.State.APPROVED))
     proceed(task)
+
+
+def _publish_drafts(user: User, approval: Approval) -> list[str]:
+    own = approval.line_comments.filter(author=user)
+    own.update(is_draft=False)
+    return [comment.in_context for comment in own]
+
+
+def _replace_message(task: Task, user: User, approval: Approval, written: str) -> None:
+    approval.refresh_from_db()
+    require_open(user, approval, approving=True)
+    if approval.type != Approval.Type.COMMIT:
+        raise Refusal(f"Approval {approval.pk} makes no commit: leave out the commit message.")
+    message = edited_message(checked_words(written, what="commit message"))
+    if message == approval.message.strip():
+        return
+    detail = f"Before (digest {approval.digest}):\n{approval.message}\n\nAfter:\n{message}"
+    subject = f"Approval {approval.pk}: {approval.title}"
+    record_audit(user, "Edited a commit message", subject, task=task, detail=detail)
+    told = f"Edited the commit message. It was:\n{approval.message}"
+    record_event(task, Event.Kind.PERSON, told, actor=user.username)
+    approval.message = message
+    approval.digest = approval.expected_digest()
+    approval.save(update_fields=["message", "digest"])
 
 
 def _cursor_after(task: Task, approval: Approval, approved: bool) -> Cursor:
@@ -77,21 +125,11 @@ def _cursor_after(task: Task, approval: Approval, approved: bool) -> Cursor:
             return cursor.begin_item()
         return cursor.at(StepName.PLAN, feedback="A person read your plan and wants it changed.")
     if approved:
-        return cursor.with_change(approval=approval.pk).at(StepName.COMMIT)
+        # With the message, so that an edit is kept if the gate has to ask again.
+        return cursor.with_change(approval=approval.pk, message=approval.message).at(
+            StepName.COMMIT
+        )
     return cursor.sent_back("A person read your diff and wants it changed.", iterations=0)
-
-
-def _find(user: User, approval_id: int | None) -> Approval:
-    if approval_id is not None:
-        if approval := approvals_for(user).filter(pk=approval_id).first():
-            return approval
-        raise NotFound(f"There is no approval {approval_id}.")
-    awaiting = list(approvals_awaiting(user)[:2])
-    if not awaiting:
-        raise Conflict("No approval is waiting for you.")
-    if len(awaiting) > 1:
-        raise Conflict("Several approvals are waiting for you: name one with approval_id.")
-    return awaiting[0]
 
 
 def _why_closed(approval: Approval) -> str:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from django.contrib.auth.models import User
 
-from agents.actions.approvals import record_decision
+from agents.actions.approvals import record_decision, require_open
 from agents.actions.words import checked_words
 from agents.journal.audit import record_audit
 from agents.journal.entries import append_checkpoint, append_transition
@@ -13,7 +13,6 @@ from agents.journal.events import record_event
 from agents.journal.locks import locked_task
 from agents.journal.plans import add_plan_version
 from agents.models import Approval, Event, Task
-from agents.queries.access import require_control
 from agents.queries.plans import get_plan_approval, open_items
 from agents.queries.status import todo_items
 from agents.refusals import Refusal
@@ -27,14 +26,12 @@ def approve_edited_plan(
 ) -> Approval:
     """`items` replace those that are not done, and that is what is approved: both or neither."""
     approval = get_plan_approval(user, approval_id)
-    require_control(user, approval.task_id)
     comment = checked_words(comment, what="comment")
     edited = _checked_items(items)
     with locked_task(approval.task_id) as task:
         approval.refresh_from_db()
-        proposed = [_as_stored(item.content) for item in open_items(task)]
-        # If it is no longer pending, the decision refuses and says why.
-        if approval.state == Approval.State.PENDING and edited != proposed:
+        require_open(user, approval, approving=True)
+        if edited != [_as_stored(item.content) for item in open_items(task)]:
             _replace_plan(task, user, approval, edited)
         record_decision(task, user, approval, Approval.State.APPROVED, comment)
     return get_plan_approval(user, approval_id)

@@ -1,28 +1,47 @@
+"""Every approval, and the queues of those that wait."""
+
 from typing import Any
 
 from django.contrib import admin
+from django.contrib.auth.models import User
 from django.db.models import Case, F, QuerySet, When
 from django.http import HttpRequest
 
-from agents.admin.records import RecordAdmin
+from agents.admin import questions  # noqa: F401  Registers the third queue.
+from agents.admin.queue_filters import ByAge, ByRepository, ByTrigger
+from agents.admin.queues import QueueAdmin
 from agents.models import Approval
-from agents.queries.access import approvals_for
-from agents.web.refused import person
+from agents.models.queues import CommitReview, PlanReview
+from agents.queries.access import approvals_awaiting, approvals_for
 from agents.web.tags import risks
-from agents.web.views.approvals import review_context
+from agents.web.views.approvals import decide_as_posted
 
 
 @admin.register(Approval)
-class ApprovalAdmin(RecordAdmin):
+class ApprovalAdmin(QueueAdmin):
     list_title = "Review queue"
     list_display = ["title", "state", "type", "task_number", "repository", "risk", "created"]
-    list_filter = ["state", "type", ("task__repository", admin.RelatedOnlyFieldListFilter)]
+    list_filter = ["state", "type", ByRepository, ByTrigger, ByAge]
     search_fields = ["title", "task__text", "commit"]
     fields = ["title"]
     change_form_template = "admin/review.html"
+    types = list(Approval.Type)
 
-    def get_queryset(self, request: HttpRequest) -> QuerySet[Approval]:
-        return approvals_for(person(request)).defer("diff", "task__context")
+    def visible(self, user: User) -> QuerySet[Approval]:
+        return (
+            approvals_for(user)
+            .filter(type__in=self.types)
+            .select_related("task__submitter")
+            .defer("diff", "task__context")
+            .annotate(since=F("created"), in_repository=F("task__repository"))
+        )
+
+    def decidable(self, user: User) -> QuerySet[Approval]:
+        return approvals_awaiting(user)
+
+    def decide(self, request: HttpRequest, pk: int) -> str:
+        approval = decide_as_posted(request, pk)
+        return f"{approval.get_state_display()}: {approval.title}"
 
     def get_ordering(self, request: HttpRequest) -> list[Any]:
         """What has waited longest comes first, and what is decided follows, newest first."""
@@ -30,16 +49,53 @@ class ApprovalAdmin(RecordAdmin):
         return [waiting_since.asc(nulls_last=True), "-id"]
 
     def page_context(self, request: HttpRequest, record: Approval) -> dict[str, Any]:
-        return review_context(person(request), record)
+        return self.item_context(request, record.pk, record.task) | {"approval": record}
 
     @admin.display(description="task", ordering="task")
     def task_number(self, approval: Approval) -> str:
         return f"#{approval.task_id}"
 
+    @admin.display(description="task", ordering="task")
+    def task_title(self, approval: Approval) -> str:
+        return str(approval.task)
+
     @admin.display(ordering="task__repository__name")
     def repository(self, approval: Approval) -> str:
         return approval.task.repository.name
 
+    @admin.display(ordering="task__submitter__username")
+    def submitter(self, approval: Approval) -> str:
+        return approval.task.submitter.username
+
     @admin.display(description="risks")
     def risk(self, approval: Approval) -> str:
         return ", ".join(risk["name"] for risk in risks(approval.triggers))
+
+    @admin.display
+    def size(self, approval: Approval) -> str:
+        added, removed = (sum(c[side] for c in approval.changes) for side in ("added", "removed"))
+        return f"+{added:,}\N{NO-BREAK SPACE}\N{MINUS SIGN}{removed:,}"
+
+
+class _Pending(ApprovalAdmin):
+    list_title = ""
+
+    def listed(self, visible: QuerySet[Approval]) -> QuerySet[Approval]:
+        return visible.filter(state=Approval.State.PENDING)
+
+
+@admin.register(CommitReview)
+class CommitQueue(_Pending):
+    types = [Approval.Type.COMMIT, Approval.Type.SETUP]
+    list_display = [
+        *("title", "type", "task_number", "repository", "submitter"),
+        *("size", "risk", "waiting"),
+    ]
+    list_filter = [ByRepository, ByTrigger, ByAge]
+
+
+@admin.register(PlanReview)
+class PlanQueue(_Pending):
+    types = [Approval.Type.PLAN]
+    list_display = ["task_title", "repository", "submitter", "waiting"]
+    list_filter = [ByRepository, ByAge]

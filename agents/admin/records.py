@@ -3,14 +3,26 @@
 from typing import Any
 
 from django.contrib import admin
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 
 from agents.journal.audit import record_audit
 from agents.models import Repository
 from agents.web.refused import person
 
 
-class ReadOnly:
+class HiddenIsMissing:
+    """What a user may not see answers 404, where the admin would redirect to its index."""
+
+    def get_object(
+        self, request: HttpRequest, object_id: str, from_field: str | None = None
+    ) -> Any:
+        found = super().get_object(request, object_id, from_field)  # type: ignore[misc]
+        if found is None:
+            raise Http404
+        return found
+
+
+class ReadOnly(HiddenIsMissing):
     """Open to all staff, whatever their model permissions: `get_queryset` decides what they see."""
 
     def has_module_permission(self, request: HttpRequest) -> bool:
@@ -29,7 +41,7 @@ class ReadOnly:
         return False
 
 
-class Audited(admin.ModelAdmin):
+class Audited(HiddenIsMissing, admin.ModelAdmin):
     """Puts what a form changes into the audit trail."""
 
     def construct_change_message(
@@ -72,7 +84,10 @@ class RecordAdmin(ReadOnly, admin.ModelAdmin):
     def render_change_form(
         self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
     ) -> HttpResponse:
-        context |= {"back": request.path, **self.page_context(request, context["original"])}
+        context |= {
+            "back": request.get_full_path(),
+            **self.page_context(request, context["original"]),
+        }
         return super().render_change_form(request, context, *args, **kwargs)
 
     def changelist_view(

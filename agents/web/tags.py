@@ -1,12 +1,15 @@
 """What templates get from {% load pages %}."""
 
+from typing import Any
+
 from django import template
 
-from agents.models import Task
+from agents.models import Approval, Task
 from agents.rules.budgets import dollars
 from agents.rules.flow import Phase
 from agents.web.rendering import text
 from agents.web.rendering.diffs import show_diff
+from agents.web.reviewing import review_of
 
 register = template.Library()
 
@@ -17,6 +20,11 @@ register.filter("one_line", text.one_line)
 
 
 register.simple_tag(show_diff)
+
+
+@register.simple_tag(takes_context=True)
+def show_review(context: template.RequestContext, approval: Approval) -> dict[str, Any]:
+    return review_of(context.request, approval)
 
 
 @register.filter

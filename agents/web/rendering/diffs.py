@@ -1,6 +1,10 @@
 """A patch as the pages show it. Rows are built here, since a template is too slow for thousands."""
 
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
+from hashlib import sha256
+from itertools import groupby, zip_longest
 
 from django.utils.safestring import SafeString
 
@@ -8,6 +12,11 @@ from agents.rules.patches import FilePatch, Hunk, Line, parse_patch
 from agents.web.rendering.syntax import Painter
 from agents.web.rendering.text import plain
 
+# Of a review, this much comes with the page, and as much again with each request for more.
+LINES_AT_ONCE = 6000
+CHARACTERS_AT_ONCE = 600_000
+
+_FILE_START = re.compile(r"\n(?=diff --git )")
 _UNSEEN_REMARK = "invisible characters"
 # The browser lays out a full block only when it comes into view. The stylesheet knows its height.
 _ROWS_PER_BLOCK = 200
@@ -17,6 +26,8 @@ _CARRIAGE_RETURN = '<span class="line-end" title="Ends with a carriage return">C
 
 @dataclass(frozen=True)
 class ShownFile:
+    number: int
+    fingerprint: str  # The same in a later round, if the file's change is.
     path: str
     status: str
     added: int
@@ -25,6 +36,8 @@ class ShownFile:
     link_target: str
     remarks: list[str]
     rows: SafeString
+    lines_shown: int  # Up to and including `rows`.
+    lines_left: int
 
 
 @dataclass(frozen=True)
@@ -45,23 +58,77 @@ class ShownDiff:
         return sum(file.removed for file in self.files)
 
     @property
+    def lines_left(self) -> int:
+        return sum(file.lines_left for file in self.files)
+
+    @property
     def hides_characters(self) -> bool:
         return any(_UNSEEN_REMARK in file.remarks for file in self.files)
 
 
-def show_diff(patch: str) -> ShownDiff:
-    painter = Painter()
-    return ShownDiff([_show_file(file, painter) for file in parse_patch(patch)])
+@dataclass
+class _Room:
+    """What may still be drawn."""
+
+    lines: float
+    characters: float
+
+    def holds(self, lines: list[Line]) -> bool:
+        return len(lines) <= self.lines and sum(len(x.text) for x in lines) <= self.characters
+
+    def take(self, lines: list[Line]) -> int:
+        """How many of them, from the first. The last may be too long: no line is ever cut."""
+        for taken, line in enumerate(lines):
+            if self.lines <= 0 or self.characters <= 0:
+                return taken
+            self.lines -= 1
+            self.characters -= len(line.text)
+        return len(lines)
 
 
-def _show_file(file: FilePatch, painter: Painter) -> ShownFile:
-    rows = [row for hunk in file.hunks for row in _rows(file.path, hunk, painter)]
+def show_diff(patch: str, *, split: bool = False, whole: bool = True) -> ShownDiff:
+    """Unless `whole`, files that do not fit are listed without rows, which `show_more` has."""
+    painter, room = Painter(), _Room(LINES_AT_ONCE, CHARACTERS_AT_ONCE)
+    files = []
+    for number, text in enumerate(_by_file(patch), 1):
+        [file] = parse_patch(text)
+        lines = _lines_of(file)
+        count = len(lines) if whole else room.take(lines) if room.holds(lines) else 0
+        files.append(_show_file(number, text, file, range(count), painter, split))
+    return ShownDiff(files)
+
+
+def show_more(patch: str, number: int, start: int, *, split: bool = False) -> ShownDiff:
+    """One file, from its line `start` of the patch on. No file, if there is no such number."""
+    files = []
+    for text in _by_file(patch)[number - 1 : number]:
+        [file] = parse_patch(text)
+        count = _Room(LINES_AT_ONCE, CHARACTERS_AT_ONCE).take(_lines_of(file)[start:])
+        files.append(_show_file(number, text, file, range(start, start + count), Painter(), split))
+    return ShownDiff(files)
+
+
+def _by_file(patch: str) -> list[str]:
+    parts = _FILE_START.split(patch.removesuffix("\n"))
+    return [f"{part}\n" for part in parts if part.startswith("diff --git ")]
+
+
+def _lines_of(file: FilePatch) -> list[Line]:
+    return [line for hunk in file.hunks for line in hunk.lines]
+
+
+def _show_file(
+    number: int, text: str, file: FilePatch, wanted: range, painter: Painter, split: bool
+) -> ShownFile:
+    rows = [row for hunk in _cut(file, wanted) for row in _rows(file.path, hunk, painter, split)]
     blocks = []
     for start in range(0, len(rows), _ROWS_PER_BLOCK):
         block = rows[start : start + _ROWS_PER_BLOCK]
         name = "rows full" if len(block) == _ROWS_PER_BLOCK else "rows"
         blocks.append(f'<div class="{name}">{"".join(block)}</div>')
     return ShownFile(
+        number=number,
+        fingerprint=sha256(text.encode()).hexdigest()[:16],
         path=file.path,
         status=file.status,
         added=file.count("+"),
@@ -70,10 +137,21 @@ def _show_file(file: FilePatch, painter: Painter) -> ShownFile:
         link_target=file.link_target,
         remarks=[*file.remarks, _UNSEEN_REMARK] if file.invisible else file.remarks,
         rows=SafeString("".join(blocks)),
+        lines_shown=wanted.stop,
+        lines_left=max(sum(len(hunk.lines) for hunk in file.hunks) - wanted.stop, 0),
     )
 
 
-def _rows(path: str, hunk: Hunk, painter: Painter) -> list[str]:
+def _cut(file: FilePatch, wanted: range) -> Iterator[Hunk]:
+    """A hunk that began before the wanted lines has no header."""
+    first = 0
+    for hunk in file.hunks:
+        if lines := hunk.lines[max(wanted.start - first, 0) : max(wanted.stop - first, 0)]:
+            yield Hunk(hunk.header if first >= wanted.start else "", lines)
+        first += len(hunk.lines)
+
+
+def _rows(path: str, hunk: Hunk, painter: Painter, split: bool) -> Iterator[str]:
     # Each side is coloured as the text that it is: a removed quote must not colour added lines.
     html: dict[Line, str] = {}
     for own, others in (("-", "+\\"), ("+", "-\\")):
@@ -81,19 +159,39 @@ def _rows(path: str, hunk: Hunk, painter: Painter) -> list[str]:
         if own == "+" or any(line.sign == own for line in side):
             painted = painter.lines(path, [_content(line) for line in side])
             html.update(zip(side, painted, strict=True))
-    return [
-        f'<div class="row hunk"><code>{plain(hunk.header)}</code></div>',
-        *(_row(line, html.get(line) or plain(_content(line))) for line in hunk.lines),
-    ]
+
+    def row(line: Line | None, *, old: bool = True, new: bool = True) -> str:
+        if line is None:
+            return '<div class="gap"></div>'
+        code = html.get(line) or plain(_content(line))
+        ending = _CARRIAGE_RETURN if line.text.endswith("\r") else ""
+        return (
+            f'<div class="{_ROW_CLASSES.get(line.sign, "row")}">'
+            f"<span>{(old and line.old) or ''}</span><span>{(new and line.new) or ''}</span>"
+            f"<span>{line.sign if line.sign in '+-' else ''}</span>"
+            f"<code>{code}{ending}</code></div>"
+        )
+
+    if hunk.header:
+        yield f'<div class="row hunk"><code>{plain(hunk.header)}</code></div>'
+    if split:
+        for left, right in _side_by_side(hunk.lines):
+            yield f'<div class="halves">{row(left, new=False)}{row(right, old=False)}</div>'
+    else:
+        yield from map(row, hunk.lines)
 
 
-def _row(line: Line, html: str) -> str:
-    ending = _CARRIAGE_RETURN if line.text.endswith("\r") else ""
-    return (
-        f'<div class="{_ROW_CLASSES.get(line.sign, "row")}">'
-        f"<span>{line.old or ''}</span><span>{line.new or ''}</span>"
-        f"<span>{line.sign if line.sign in '+-' else ''}</span><code>{html}{ending}</code></div>"
-    )
+def _side_by_side(lines: list[Line]) -> Iterator[tuple[Line | None, Line | None]]:
+    sign = " "
+    sided = []
+    for line in lines:
+        sign = sign if line.sign == "\\" else line.sign  # Git's remark is about the line above it.
+        sided.append((sign, line))
+    for _, run in groupby(sided, key=lambda each: each[0] == " "):
+        together = list(run)
+        left = [line for side, line in together if side != "+"]
+        right = [line for side, line in together if side != "-"]
+        yield from zip_longest(left, right)
 
 
 def _content(line: Line) -> str:

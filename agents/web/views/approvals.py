@@ -1,45 +1,125 @@
-from typing import Any
+"""The review page: its diff, its comments and its decision."""
 
+from collections.abc import Callable
+from typing import Any
+from urllib.parse import unquote
+
+from django import forms
 from django.contrib import messages
-from django.contrib.auth.models import User
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST
 
 from agents.actions.approvals import decide_approval
+from agents.actions.comments import add_comment, delete_comment, edit_comment
+from agents.faults import Fault
 from agents.models import Approval
-from agents.queries.access import approvals_for, may_control
+from agents.queries.reviews import diff_since, get_approval, last_reviewed
 from agents.refusals import NotFound, Refusal
 from agents.web.refused import form_target, go_back, page, person
+from agents.web.rendering.diffs import show_diff, show_more
+from agents.web.reviewing import LAYOUT_COOKIE, comments_of, keep_edited_message, wants_split
+
+_A_YEAR_IN_SECONDS = 365 * 24 * 3600
 
 
 @page
 def approval_page(request: HttpRequest, approval_id: int) -> HttpResponse:
-    user = person(request)
-    approval = approvals_for(user).filter(pk=approval_id).first()
-    if approval is None:
-        raise NotFound(f"There is no approval {approval_id}.")
+    approval = get_approval(person(request), approval_id)
     if approval.state == Approval.State.PENDING:
         return redirect(approval.task)
-    return render(request, "approvals/approval.html", review_context(user, approval))
+    return render(request, "approvals/approval.html", {"approval": approval, "task": approval.task})
 
 
-def review_context(user: User, approval: Approval) -> dict[str, Any]:
-    task = approval.task
-    return {"approval": approval, "task": task, "may_control": may_control(user, task)}
+@page
+def files(request: HttpRequest, approval_id: int) -> HttpResponse:
+    """The diff in another layout, `since` the last review, or more of one `file`."""
+    user, split = person(request), wants_split(request)
+    approval = get_approval(user, approval_id)
+    last = last_reviewed(user, approval)
+    since = last if request.GET.get("since") else None
+    patch = diff_since(since, approval) if since else approval.diff
+    if "file" in request.GET:
+        number, start = _number(request.GET["file"]), _number(request.GET.get("start", "0"))
+        diff = show_more(patch, number, start, split=split)
+        if not diff.files:
+            raise NotFound(f"This diff has no file {number}.")
+    else:
+        diff = show_diff(patch, split=split, whole=False)
+    review = comments_of(user, approval) | {"diff": diff, "split": split, "last_reviewed": last}
+    context = {"approval": approval, "task": approval.task, "review": review, "since": since}
+    response = render(request, "approvals/files.html", context)
+    if "layout" in request.GET:
+        layout = "split" if split else "unified"
+        response.set_cookie(
+            LAYOUT_COOKIE, layout, _A_YEAR_IN_SECONDS, httponly=True, samesite="Lax"
+        )
+    return response
+
+
+@require_POST
+def new_comment(request: HttpRequest, approval_id: int) -> HttpResponse:
+    def add() -> None:
+        named: dict[str, Any] = {name: request.POST.get(name, "") for name in ("side", "text")}
+        path = unquote(request.POST.get("path", ""))
+        line = _number(request.POST.get("line", ""))
+        add_comment(person(request), approval_id, path=path, line=line, **named)
+
+    return _comments_after(add, request, approval_id)
+
+
+@require_POST
+def change_comment(request: HttpRequest, approval_id: int, comment_id: int) -> HttpResponse:
+    def change() -> None:
+        if "delete" in request.POST:
+            delete_comment(person(request), approval_id, comment_id)
+        else:
+            edit_comment(person(request), approval_id, comment_id, request.POST.get("text", ""))
+
+    return _comments_after(change, request, approval_id)
+
+
+def _comments_after(deed: Callable[[], None], request: HttpRequest, pk: int) -> HttpResponse:
+    """For the page's script, which shows a refusal beside what was typed."""
+    try:
+        deed()
+    except (Refusal, Fault) as refusal:
+        status = getattr(refusal, "status", 503)
+        return HttpResponse(str(refusal), "text/plain; charset=utf-8", status=status)
+    approval = get_approval(person(request), pk)
+    context = {"approval": approval, "review": comments_of(person(request), approval)}
+    return render(request, "approvals/comments.html", context)
+
+
+def _number(text: str) -> int:
+    try:
+        return forms.IntegerField(min_value=0).clean(text)
+    except forms.ValidationError:
+        raise Refusal("A file or a line is named by its number, such as 12.") from None
 
 
 @form_target
 def decide(request: HttpRequest, approval_id: int) -> HttpResponse:
-    decision = request.POST.get("decision")
-    if decision not in ("approve", "rework", "reject"):
-        raise Refusal("No decision was made: approve, request changes or reject.")
-    approval = decide_approval(
-        person(request),
-        approval_id,
-        approved=decision == "approve",
-        rework=decision == "rework",
-        comment=request.POST.get("comment", ""),
-    )
+    approval = decide_as_posted(request, approval_id)
     if request.POST.get("back") != approval.task.get_absolute_url():  # Which shows it anyway.
         messages.success(request, f"{approval.get_state_display()}: {approval.title}")
     return go_back(request)
+
+
+def decide_as_posted(request: HttpRequest, approval_id: int) -> Approval:
+    decision, message = request.POST.get("decision"), request.POST.get("message")
+    try:
+        if decision not in ("approve", "rework", "reject"):
+            raise Refusal("No decision was made: approve, request changes or reject.")
+        return decide_approval(
+            person(request),
+            approval_id,
+            approved=decision == "approve",
+            rework=decision == "rework",
+            comment=request.POST.get("comment", ""),
+            message=message if decision == "approve" else None,
+        )
+    except (Refusal, Fault):
+        if message is not None:
+            keep_edited_message(request, approval_id, message)
+        raise

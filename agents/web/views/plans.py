@@ -12,10 +12,10 @@ from django.shortcuts import redirect, render
 
 from agents.actions.plans import approve_edited_plan
 from agents.models import Approval
-from agents.queries.access import require_control
+from agents.queries.deciding import why_not_decide
 from agents.queries.plans import get_plan_approval, open_items
 from agents.queries.status import todo_items
-from agents.refusals import Refusal
+from agents.refusals import Forbidden, Refusal
 from agents.rules.plans import ITEM_FIELDS, MOST_ITEMS
 from agents.web.refused import page, person
 
@@ -43,7 +43,8 @@ def edit_plan(
     task, comment = approval.task, request.POST.get("comment", "")
     focus, refusal = "", None
     if request.method != "POST":
-        require_control(user, task.pk)
+        if reason := why_not_decide(user, approval, approving=True):
+            raise Forbidden(reason)
         if approval.state != Approval.State.PENDING:
             return redirect("approval", approval.pk)
         rows = [Row(item.content) for item in open_items(task)]

@@ -28,6 +28,7 @@ def test_the_admin_has_our_entities_and_users_and_nothing_else():
     assert {model.__name__ for model in django_admin.site._registry} == {
         *(model.__name__ for model in HISTORY),
         *("Repository", "User", "Memory", "AuditRecord", "ModelProfile", "ModelCall"),
+        *("CommitReview", "PlanReview", "Question"),
     }
 
 
@@ -51,7 +52,7 @@ def test_a_maintainer_sees_nothing_of_a_repository_that_is_closed_to_them(site, 
         assert "Nothing here yet" in words(listing)
         assert "calc" not in words(listing)
         for page in ("change", "history"):
-            assert maintainer.get(page_of(model.objects.first(), page))["Location"] == "/admin/"
+            assert maintainer.get(page_of(model.objects.first(), page)).status_code == 404
 
 
 def test_not_even_an_admin_adds_edits_or_deletes_history(admin, site):

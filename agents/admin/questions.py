@@ -1,0 +1,54 @@
+from typing import Any
+
+from django.contrib import admin
+from django.contrib.auth.models import User
+from django.db.models import F, QuerySet
+from django.http import HttpRequest
+
+from agents.actions.questions import answer_question, question_key
+from agents.admin.queue_filters import ByAge, ByRepository
+from agents.admin.queues import QueueAdmin
+from agents.models import Task
+from agents.models.queues import Question
+from agents.queries.access import controlled_tasks, may_control, tasks_for
+from agents.rules.flow import Phase
+from agents.rules.text import headline
+from agents.web.refused import person
+
+
+@admin.register(Question)
+class QuestionQueue(QueueAdmin):
+    list_display = ["asks", "task", "repository", "submitter", "waiting"]
+    list_filter = [ByRepository, ByAge]
+    search_fields = ["question", "text"]
+    ordering = ["updated", "id"]
+    fields = ["question"]
+    change_form_template = "admin/question.html"
+
+    def visible(self, user: User) -> QuerySet[Task]:
+        return tasks_for(user).annotate(since=F("updated"), in_repository=F("repository"))
+
+    def listed(self, visible: QuerySet[Task]) -> QuerySet[Task]:
+        return visible.filter(phase=Phase.WAITING_FOR_INPUT)
+
+    def decidable(self, user: User) -> QuerySet[Task]:
+        return self.listed(controlled_tasks(user))
+
+    def decide(self, request: HttpRequest, pk: int) -> str:
+        text = None if "leave" in request.POST else request.POST.get("text", "")
+        answer_question(person(request), pk, request.POST.get("question", ""), text)
+        return f"Answered task #{pk}."
+
+    def page_context(self, request: HttpRequest, record: Task) -> dict[str, Any]:
+        return self.item_context(request, record.pk, record) | {
+            "question_key": question_key(record),
+            "may_control": may_control(person(request), record),
+        }
+
+    @admin.display(description="question")
+    def asks(self, task: Task) -> str:
+        return headline(task.question)
+
+    @admin.display(ordering="id")
+    def task(self, task: Task) -> str:
+        return str(task)

@@ -1,0 +1,53 @@
+"""An approval's line comments, and its earlier rounds."""
+
+from django.contrib.auth.models import User
+from django.db.models import Q, QuerySet
+
+from agents.known_secrets import without_secrets
+from agents.models import Approval
+from agents.models.comments import LineComment
+from agents.queries.access import approvals_for
+from agents.refusals import NotFound, Refusal
+from agents.workspace.clone import PrivateClone
+from agents.workspace.diffs import LARGEST_DIFF_BYTES, DiffTooLarge, diff_between
+
+
+def get_approval(user: User, approval_id: int) -> Approval:
+    if approval := approvals_for(user).filter(pk=approval_id).first():
+        return approval
+    raise NotFound(f"There is no approval {approval_id}.")
+
+
+def earlier_rounds(approval: Approval) -> QuerySet[Approval]:
+    """Of the same item, newest first."""
+    return Approval.objects.filter(
+        task=approval.task_id,
+        type=approval.type,
+        parent=approval.parent,
+        title=approval.title,
+        pk__lt=approval.pk,
+    ).defer("diff")
+
+
+def last_reviewed(user: User, approval: Approval) -> Approval | None:
+    return earlier_rounds(approval).filter(decided_by=user).exclude(tree="").first()
+
+
+def diff_since(earlier: Approval, approval: Approval) -> str:
+    clone = PrivateClone(approval.task.repository.store_directory)
+    try:
+        return without_secrets(diff_between(clone, earlier.tree, approval.tree).text)
+    except DiffTooLarge:
+        raise Refusal(
+            f"Over {LARGEST_DIFF_BYTES // 10**6} MB changed since your last review: "
+            "read all changes instead."
+        ) from None
+
+
+def comments_on(user: User, *approval_ids: int) -> QuerySet[LineComment]:
+    """Without other people's drafts."""
+    return (
+        LineComment.objects.filter(approval__in=approval_ids)
+        .filter(Q(is_draft=False) | Q(author=user))
+        .select_related("author")
+    )

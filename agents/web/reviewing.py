@@ -1,0 +1,49 @@
+"""What the review shows to one person, on whichever page holds it."""
+
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.http import HttpRequest
+
+from agents.models import Approval
+from agents.queries.deciding import why_not_decide
+from agents.queries.reviews import comments_on, earlier_rounds, last_reviewed
+from agents.web.refused import person
+from agents.web.rendering.diffs import show_diff
+
+LAYOUT_COOKIE = "diff_layout"
+_EDITED_MESSAGE = "edited_message"
+
+
+def review_of(request: HttpRequest, approval: Approval) -> dict[str, Any]:
+    user, split = person(request), wants_split(request)
+    return {
+        **comments_of(user, approval),
+        "split": split,
+        "diff": show_diff(approval.diff, split=split, whole=False),
+        "last_reviewed": last_reviewed(user, approval),
+        "cannot_approve": why_not_decide(user, approval, approving=True),
+        "edited_message": request.session.pop(f"{_EDITED_MESSAGE}:{approval.pk}", None),
+    }
+
+
+def comments_of(user: User, approval: Approval) -> dict[str, Any]:
+    cannot_decide = why_not_decide(user, approval, approving=False)
+    rounds = list(earlier_rounds(approval))
+    comments = list(comments_on(user, approval.pk, *(each.pk for each in rounds)))
+    said = [(each, [c for c in comments if c.approval_id == each.pk]) for each in rounds]
+    return {
+        "cannot_decide": cannot_decide,
+        "may_comment": approval.state == Approval.State.PENDING and not cannot_decide,
+        "comments": [each for each in comments if each.approval_id == approval.pk],
+        "rounds": [(each, on_lines) for each, on_lines in said if each.comment or on_lines],
+    }
+
+
+def wants_split(request: HttpRequest) -> bool:
+    return request.GET.get("layout", request.COOKIES.get(LAYOUT_COOKIE)) == "split"
+
+
+def keep_edited_message(request: HttpRequest, approval_id: int, message: str) -> None:
+    """Until the review is next shown."""
+    request.session[f"{_EDITED_MESSAGE}:{approval_id}"] = message.replace("\r\n", "\n").strip()

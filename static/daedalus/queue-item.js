@@ -1,0 +1,58 @@
+// The live log beside an item of a queue. It also notices when the item is settled elsewhere.
+
+import { showLocalTimes } from "./times.js";
+
+const RETRY_MS = 2000;
+const NEAR_THE_END_PX = 40;
+
+const log = document.getElementById("log");
+const lines = log.querySelector("ol");
+const connection = log.querySelector("[role=status]");
+let lastSeq = Number(log.dataset.after);
+
+function connect() {
+  const url = new URL(`/ws?task=${log.dataset.task}&after=${lastSeq}`, location);
+  url.protocol = location.protocol === "https:" ? "wss:" : "ws:";
+  const socket = new WebSocket(url);
+  socket.onopen = () => (connection.textContent = "Live");
+  socket.onmessage = ({ data }) => {
+    const message = JSON.parse(data);
+    if (message.type === "status") showStatus(message);
+    else if (message.type === "log" && message.seq > lastSeq) showLine(message);
+  };
+  socket.onclose = () => {
+    connection.textContent = "Reconnecting…";
+    setTimeout(connect, RETRY_MS);
+  };
+}
+
+function showLine({ seq, time, actor, message }) {
+  lastSeq = seq;
+  const line = log.querySelector("template").content.firstElementChild.cloneNode(true);
+  const [first, ...rest] = message.split("\n");
+  line.querySelector("time").dateTime = time;
+  line.querySelector(".by").textContent = actor.replaceAll("_", " ");
+  line.querySelector("pre").textContent = rest.join("\n");
+  line.querySelector(rest.length ? "p" : "details").remove();
+  line.querySelector("summary, p").textContent = first;
+  showLocalTimes(line);
+  const following = lines.scrollHeight - lines.scrollTop - lines.clientHeight < NEAR_THE_END_PX;
+  lines.append(line);
+  if (following) lines.scrollTop = lines.scrollHeight;
+}
+
+// The form stays, with what was typed in it.
+function showStatus({ phase_label, pending_approval, question }) {
+  document.getElementById("task-phase").textContent = phase_label;
+  const form = document.querySelector("form.decision, form[data-question]");
+  if (!form) return;
+  const isCurrent = form.matches(".decision")
+    ? form.closest(".review").dataset.approval === String(pending_approval?.id)
+    : question !== null;
+  if (isCurrent) return;
+  for (const button of form.querySelectorAll("button")) button.disabled = true;
+  document.getElementById("moved-on").hidden = false;
+}
+
+lines.scrollTop = lines.scrollHeight;
+connect();
