@@ -12,6 +12,7 @@ from agents.actions.control import resume_task, stop_task
 from agents.admin.records import RecordAdmin
 from agents.models import Task
 from agents.queries.access import may_control, tasks_for
+from agents.queries.activity import work_in
 from agents.refusals import Refusal
 from agents.rules.budgets import dollars
 from agents.web.refused import person
@@ -27,7 +28,10 @@ class TaskAdmin(RecordAdmin):
     change_form_template = "admin/task.html"
     fieldsets = [
         (None, {"fields": ["text", "state", "repository", "submitter", "intent", "created"]}),
-        ("Work", {"fields": ["plan", "branch", "base_commit", "question", "answer", "error"]}),
+        (
+            "Work",
+            {"fields": ["now", "plan", "branch", "base_commit", "question", "answer", "error"]},
+        ),
         (
             "Usage",
             {
@@ -58,6 +62,10 @@ class TaskAdmin(RecordAdmin):
     @admin.display(description="phase", ordering="phase")
     def state(self, task: Task) -> str:
         return task.phase_label
+
+    @admin.display
+    def now(self, task: Task) -> str:
+        return str(work_in(task) or "No agent is working.")
 
     @admin.display
     def cost(self, task: Task) -> str:

@@ -9,6 +9,7 @@ from django.conf import settings
 
 from agents.harness.command_log import log_command
 from agents.harness.installer import Installer
+from agents.harness.live_output import LiveOutput
 from agents.harness.run import Run
 from agents.harness.sandboxes import Sandboxes
 from agents.models import CommandRun
@@ -90,13 +91,14 @@ class Workbench:
         read_only: Sequence[Path] = (),
     ) -> CommandResult:
         dependencies = self.install(setup or self._run.cursor.setup)
-        result = self.sandboxes.open(self.workspace.files, dependencies, read_only).run(
-            command,
-            timeout=timeout,
-            directory=directory,
-            cancelled=self._run.cancelled,
-            on_output=on_output,
-        )
+        with LiveOutput(self._run, command, actor, on_output) as on_output:
+            result = self.sandboxes.open(self.workspace.files, dependencies, read_only).run(
+                command,
+                timeout=timeout,
+                directory=directory,
+                cancelled=self._run.cancelled,
+                on_output=on_output,
+            )
         self.workspace.require_room()
         log_command(self._run, result, actor)
         return result

@@ -1,21 +1,66 @@
-"""The task list."""
+"""The task list, and what in it needs a person."""
 
 from django.contrib.auth.models import User
-from django.db.models import Case, Q, QuerySet, When
+from django.db.models import Case, Max, Q, QuerySet, When
 
 from agents.models import Task
-from agents.queries.access import controlled_tasks, tasks_for
+from agents.queries.access import approvals_awaiting, controlled_tasks, tasks_for
 from agents.rules.flow import RUNNING, WAITING, Phase
 
 NEEDS_YOU, UNDER_WAY, ENDED = range(3)
+MOST_SEARCH_WORDS = 10
+
+STATES = {
+    "needs_you": ("Needs you", Q(urgency=NEEDS_YOU)),
+    "running": ("Running", Q(phase__in=RUNNING)),
+    "waiting": ("Waiting for anyone", Q(phase__in=WAITING)),
+    "complete": ("Complete", Q(phase=Phase.COMPLETE)),
+    "stopped": ("Stopped", Q(phase=Phase.STOPPED)),
+    "failed": ("Failed", Q(phase=Phase.FAILED)),
+}
 
 
-def tasks_by_urgency(user: User) -> QuerySet[Task]:
+def tasks_needing(user: User) -> QuerySet[Task]:
+    """Those with an approval that the user may give, or a question or failure that is theirs."""
+    return tasks_for(user).filter(_needs(user))
+
+
+def tasks_by_urgency(
+    user: User, *, search: str = "", repo: str = "", state: str = "", mine: bool = False
+) -> QuerySet[Task]:
     """Each has an `urgency`: it needs this user, is under way, or has ended."""
-    is_theirs = Q(pk__in=controlled_tasks(user).values("pk"))
     urgency = Case(
-        When(is_theirs & Q(phase__in=[*WAITING, Phase.FAILED]), then=NEEDS_YOU),
+        When(_needs(user), then=NEEDS_YOU),
         When(phase__in=[*RUNNING, *WAITING], then=UNDER_WAY),
         default=ENDED,
     )
-    return tasks_for(user).annotate(urgency=urgency).order_by("urgency", "-id")
+    conditions = [_mentions(word) for word in search.split()[:MOST_SEARCH_WORDS]]
+    if repo:
+        conditions.append(Q(repository__name=repo))
+    if state:
+        conditions.append(STATES[state][1])
+    if mine:
+        conditions.append(Q(submitter=user))
+    tasks = tasks_for(user).annotate(urgency=urgency)
+    return tasks.filter(*conditions).order_by("urgency", "-id")
+
+
+def last_change(user: User) -> str | None:
+    """When any task that the user may see last changed."""
+    latest = tasks_for(user).aggregate(latest=Max("updated"))["latest"]
+    return latest.isoformat() if latest else None
+
+
+def _needs(user: User) -> Q:
+    stuck = controlled_tasks(user).filter(phase__in=[Phase.WAITING_FOR_INPUT, Phase.FAILED])
+    return Q(pk__in=approvals_awaiting(user).values("task")) | Q(pk__in=stuck.values("pk"))
+
+
+def _mentions(word: str) -> Q:
+    number = word.removeprefix("#")
+    is_number = number.isascii() and number.isdecimal() and len(number) < 10
+    if is_number and word.startswith("#"):
+        return Q(pk=int(number))
+    found = Q(text__icontains=word) | Q(branch__icontains=word)
+    found |= Q(submitter__username__iexact=word)
+    return found | Q(pk=int(number)) if is_number else found

@@ -1,14 +1,20 @@
+from functools import cache
 from typing import Any
 
 from django.http import HttpRequest
 
 from agents.queries.configuration import runs_unsandboxed
-from agents.web.refused import take_refusal
+from agents.queries.overview import tasks_needing
+from agents.web.refused import person, take_refusal
 
 
 def every_page(request: HttpRequest) -> dict[str, Any]:
     # A request with a bad Host header is answered before it is given a user.
     if not hasattr(request, "user") or not request.user.is_authenticated:
         return {}
-    # Uncalled, so that only a page with the banner pays for trying the sandbox.
-    return {"runs_unsandboxed": runs_unsandboxed, "refused": take_refusal(request)}
+    return {
+        # Uncalled, so that only a page that shows them pays for them.
+        "runs_unsandboxed": runs_unsandboxed,
+        "needs_you": cache(lambda: tasks_needing(person(request)).count()),
+        "refused": take_refusal(request),
+    }

@@ -1,9 +1,15 @@
+from collections.abc import Iterable
+from functools import cached_property
 from typing import Any
 from urllib.parse import urlsplit
 
 from django import forms
 from django.core.exceptions import ValidationError
+from django.http import QueryDict
 
+from agents.models import Repository
+from agents.queries.insights import PERIODS
+from agents.queries.overview import STATES
 from agents.queries.setup import Provider
 from agents.rules.config import MODEL_ROLES
 from agents.rules.providers import key_setting, url_setting
@@ -112,3 +118,39 @@ class SetupForm(forms.Form):
 class CheckpointChoice(forms.Form):
     at = forms.IntegerField(required=False, min_value=1)
     against = forms.IntegerField(required=False, min_value=1)
+
+
+class _Filter(forms.Form):
+    """What a page's address asks for. A value that cannot be used is named, and left out."""
+
+    def __init__(self, asked: QueryDict, repositories: Iterable[Repository]) -> None:
+        super().__init__(asked)
+        names = [(each.name, each.name) for each in repositories]
+        self.has_several_repositories = len(names) > 1
+        self.fields["repo"] = forms.ChoiceField(
+            label="Repository", required=False, choices=[("", "All repositories"), *names]
+        )
+
+    @cached_property
+    def chosen(self) -> dict[str, Any]:
+        self.is_valid()
+        return {name: value for name, value in self.cleaned_data.items() if value}
+
+
+class TaskFilter(_Filter):
+    search = forms.CharField(required=False, max_length=200)
+    state = forms.ChoiceField(
+        required=False,
+        choices=[("", "Any state"), *((name, label) for name, (label, _) in STATES.items())],
+    )
+    mine = forms.BooleanField(required=False)
+
+
+class PeriodFilter(_Filter):
+    days = forms.TypedChoiceField(
+        label="Period", required=False, coerce=int, choices=[(n, n) for n in PERIODS]
+    )
+
+
+class TimelinePage(forms.Form):
+    before = forms.IntegerField(required=False, min_value=1)

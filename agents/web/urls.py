@@ -1,6 +1,6 @@
 from django.urls import URLPattern, URLResolver, include, path
 
-from agents.web.views import checkpoints, documents, home, setup, tasks
+from agents.web.views import checkpoints, documents, home, insights, notifications, setup, tasks
 
 _of_checkpoint = [
     path("restore/", checkpoints.restore, name="restore"),
@@ -11,6 +11,7 @@ _of_checkpoint = [
 _of_task: list[URLPattern | URLResolver] = [
     path("", tasks.task_page, name="task"),
     path("live/", tasks.live_parts, name="task_live"),
+    path("timeline/", tasks.earlier_lines, name="task_timeline"),
     path("stop/", tasks.stop, name="stop"),
     path("resume/", tasks.resume, name="resume"),
     path("message/", tasks.message, name="message"),
@@ -21,6 +22,14 @@ _of_task: list[URLPattern | URLResolver] = [
     path("checkpoints/<int:checkpoint_id>/", include(_of_checkpoint)),
 ]
 
+_of_notifications = [
+    path("", notifications.notifications_page, name="notifications"),
+    path("email/", notifications.turn_on_email, name="turn_on_email"),
+    path("<int:channel_id>/change/", notifications.change, name="change_channel"),
+    path("<int:channel_id>/test/", notifications.send_test, name="test_channel"),
+    path("<int:channel_id>/remove/", notifications.remove, name="remove_channel"),
+]
+
 urlpatterns = [
     path("", home.home, name="home"),
     path("", include("agents.web.account_urls")),
@@ -29,6 +38,8 @@ urlpatterns = [
     path("settings/provider/", setup.provider_hints, name="provider_hints"),
     path("settings/forget/", setup.forget, name="forget_provider_setting"),
     path("settings/sandbox/", setup.sandbox_consent, name="sandbox_consent"),
+    path("insights/", insights.insights_page, name="insights"),
+    path("notifications/", include(_of_notifications)),
     path("demo/", home.demo, name="demo"),
     path("tasks/live/", home.live_list, name="task_list_live"),
     path("tasks/new/", home.submit, name="submit"),

@@ -6,6 +6,7 @@ import multiprocessing
 import os
 import signal
 import time
+from collections.abc import Callable
 from multiprocessing.connection import wait
 from multiprocessing.process import BaseProcess
 
@@ -14,12 +15,16 @@ from django.db import OperationalError, connections
 from agents import llm
 from agents.journal.queue import enqueue_retention, serve_queue
 from agents.steps.registry import import_steps
+from agents.worker.courier import Courier
 from agents.worker.orphans import end_with_parent
+from agents.worker.outbox import empty_outbox
 from agents.worker.reaper import Reaper
 from agents.worker.runner import shutting_down
 from agents.worker.sweeper import sweep
 
 logger = logging.getLogger(__name__)
+
+_Job = Callable[[Callable[[], bool]], None]  # Is given the way to ask whether to go on.
 
 _SWEEP_SECONDS = 1.0
 _GRACE_SECONDS = 5.0
@@ -40,6 +45,7 @@ def run_pool(size: int) -> None:
 
     workers: list[BaseProcess] = []
     reaper = Reaper()
+    courier = Courier(lambda: _start(empty_outbox))
     retention_due = time.monotonic() + _FIRST_RETENTION_SECONDS
     while not shutting_down.is_set():
         workers = [worker for worker in workers if worker.is_alive()]
@@ -49,13 +55,16 @@ def run_pool(size: int) -> None:
             if time.monotonic() > retention_due:
                 retention_due = time.monotonic() + _RETENTION_SECONDS
                 enqueue_retention()
+            courier.tend()
         except OperationalError as error:
             logger.warning("The sweeper waits for the database: %s", error)
         while len(workers) < size:
-            workers.append(_start_worker())
+            workers.append(_start(serve_queue))
         if wait([worker.sentinel for worker in workers], _SWEEP_SECONDS):
             time.sleep(0.1)  # A worker that cannot start must not spin.
 
+    courier.close()
+    workers += [courier.process] if courier.process else []
     for worker in workers:
         worker.terminate()
     deadline = time.monotonic() + _GRACE_SECONDS
@@ -64,13 +73,13 @@ def run_pool(size: int) -> None:
         worker.kill()
 
 
-def _start_worker() -> BaseProcess:
+def _start(job: _Job) -> BaseProcess:
     connections.close_all()  # A connection must not cross a fork.
-    worker = multiprocessing.get_context("fork").Process(target=_work, args=[os.getpid()])
+    worker = multiprocessing.get_context("fork").Process(target=_work, args=[job, os.getpid()])
     worker.start()
     return worker
 
 
-def _work(pool: int) -> None:
+def _work(job: _Job, pool: int) -> None:
     end_with_parent(pool)
-    serve_queue(lambda: not shutting_down.is_set())
+    job(lambda: not shutting_down.is_set())

@@ -1,19 +1,50 @@
-// Keeps the task list current.
+// Keeps the task list current, and filters it as the person types.
 
-import { fetchParts, SignedOut, updateParts } from "./live.js";
+import { watchInbox } from "./inbox.js";
+import { fetchParts, oneAtATime, SignedOut, updateParts } from "./live.js";
 
-const EVERY_MS = 2500;
+const TYPING_PAUSE_MS = 200;
 
-async function refresh() {
-  const list = document.getElementById("task-list");
+const list = () => document.getElementById("task-list");
+const filters = document.getElementById("filters");
+
+let source = list().dataset.source;
+let signedOut = false;
+let typing;
+
+const refresh = oneAtATime(async () => {
   try {
-    const parts = document.hidden ? null : await fetchParts(list.dataset.source);
+    const parts = document.hidden ? null : await fetchParts(source);
     if (parts) updateParts(parts);
-    setTimeout(refresh, EVERY_MS);
   } catch (error) {
     if (!(error instanceof SignedOut)) throw error;
-    list.textContent = "You are signed out. Reload the page to sign in.";
+    signedOut = true;
+    list().textContent = "You are signed out. Reload the page to sign in.";
   }
+});
+
+function filter() {
+  const query = new URLSearchParams([...new FormData(filters)].filter(([, value]) => value));
+  history.replaceState(null, "", query.size ? `?${query}` : location.pathname);
+  source = `${source.split("?")[0]}?${query}`;
+  refresh();
 }
 
-setTimeout(refresh, EVERY_MS);
+if (filters) {
+  filters.querySelector("button").hidden = true;
+  filters.addEventListener("input", () => {
+    clearTimeout(typing);
+    typing = setTimeout(filter, TYPING_PAUSE_MS);
+  });
+  // Loading the page anew would cost a task that is half written.
+  filters.addEventListener("submit", (event) => event.preventDefault());
+}
+
+document.addEventListener("visibilitychange", refresh);
+watchInbox({
+  changed: refresh,
+  closed(forLong) {
+    if (forLong) refresh(); // Also what keeps the list current behind a proxy that bars sockets.
+    return !signedOut;
+  },
+});

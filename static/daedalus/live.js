@@ -2,6 +2,9 @@
 
 import { showLocalTimes } from "./times.js";
 
+const FIRST_RETRY_MS = 250;
+export const SLOWEST_RETRY_MS = 5000;
+
 export class SignedOut extends Error {}
 
 // The parts that `url` renders, or null while the server is away.
@@ -28,4 +31,40 @@ export function updateParts(parts) {
     shown.replaceWith(fresh);
     if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
   }
+}
+
+// A function that runs `job` one at a time, so that an older answer never lands on a newer one.
+export function oneAtATime(job) {
+  let running = false;
+  let again = false;
+  return async () => {
+    again = true;
+    if (running) return;
+    running = true;
+    try {
+      while (again) {
+        again = false;
+        await job();
+      }
+    } finally {
+      running = false;
+    }
+  };
+}
+
+// Keeps a socket open, until `closed` returns false. That is told whether it has been down long.
+export function keepConnected(path, { opened, received, closed }, retryMs = FIRST_RETRY_MS) {
+  const url = new URL(path(), location);
+  url.protocol = location.protocol === "https:" ? "wss:" : "ws:";
+  const socket = new WebSocket(url);
+  socket.onopen = () => {
+    retryMs = FIRST_RETRY_MS;
+    opened?.();
+  };
+  socket.onmessage = ({ data }) => received(JSON.parse(data));
+  socket.onclose = () => {
+    if (closed?.(retryMs === SLOWEST_RETRY_MS) === false) return;
+    const slower = Math.min(retryMs * 2, SLOWEST_RETRY_MS);
+    setTimeout(keepConnected, retryMs, path, { opened, received, closed }, slower);
+  };
 }

@@ -1,115 +1,55 @@
-// The live task page. The socket brings timeline lines and the reply that is being written, and
-// says when the rest has changed.
+// The live task page. The socket brings timeline lines and what is being written, and says when
+// the rest has changed.
 
-import { fetchParts, SignedOut, updateParts } from "./live.js";
-import { showLocalTimes } from "./times.js";
-
-const FIRST_RETRY_MS = 250;
-const SLOWEST_RETRY_MS = 5000;
-const NEAR_THE_END_PX = 40;
+import { setTitle, watchInbox } from "./inbox.js";
+import { fetchParts, keepConnected, oneAtATime, SignedOut, SLOWEST_RETRY_MS, updateParts } from "./live.js";
+import { addLine, lastSeq, showDraft, showOutput } from "./timeline.js";
 
 const timeline = document.getElementById("timeline");
-const events = timeline.querySelector(".events");
-const draftLine = document.getElementById("draft");
 const connection = document.getElementById("connection");
 const outdated = document.getElementById("outdated");
 const steering = document.getElementById("steering");
+const showsThePast = "past" in timeline.dataset;
 
-let lastSeq = Number(timeline.dataset.after);
-let retryMs = FIRST_RETRY_MS;
 let signedOut = false;
-let arrived = [];
-let refreshing = false;
-let refreshAgain = false;
 
-function connect() {
-  const url = new URL(`/ws?task=${timeline.dataset.task}&after=${lastSeq}&drafts=1`, location);
-  url.protocol = location.protocol === "https:" ? "wss:" : "ws:";
-  const socket = new WebSocket(url);
-  socket.onopen = () => {
-    retryMs = FIRST_RETRY_MS;
-    connection.textContent = "Live";
-  };
-  socket.onmessage = ({ data }) => {
-    const message = JSON.parse(data);
-    if (message.type === "status") {
-      refresh();
-    } else if (message.type === "draft") {
-      showDraft(message.draft);
-    } else if (message.type === "log" && message.seq > lastSeq) {
-      lastSeq = message.seq;
-      if (arrived.push(message) === 1) setTimeout(showArrived);
-    }
-  };
-  socket.onclose = () => {
-    showDraft(null);
-    if (signedOut) return;
-    connection.textContent = "Reconnecting…";
-    // A socket never says why it was refused. A plain request does.
-    if (retryMs === SLOWEST_RETRY_MS) refresh();
-    setTimeout(connect, retryMs);
-    retryMs = Math.min(retryMs * 2, SLOWEST_RETRY_MS);
-  };
-}
-
-function showArrived() {
-  followingTheEnd(() => {
-    for (const message of arrived) draftLine.before(timelineLine(message));
-  });
-  arrived = [];
-}
-
-function showDraft(draft) {
-  followingTheEnd(() => {
-    draftLine.hidden = !draft;
-    draftLine.querySelector(".doing").textContent = draft?.thinking ? "thinking…" : "writing…";
-    draftLine.querySelector(".actor").textContent = draft?.actor ?? "";
-    draftLine.querySelector(".words").textContent = draft?.text.trim() ?? "";
-    draftLine.querySelector(".tool").textContent = draft?.tool ? `Calling ${draft.tool}` : "";
-  });
-}
-
-// Someone who has scrolled up to read stays where they are.
-function followingTheEnd(change) {
-  const following = events.scrollHeight - events.scrollTop - events.clientHeight < NEAR_THE_END_PX;
-  change();
-  if (following) events.scrollTop = events.scrollHeight;
-}
-
-function timelineLine({ seq, time, level, kind, actor, message }) {
-  const line = timeline.querySelector("template").content.firstElementChild.cloneNode(true);
-  const [first, ...rest] = message.split("\n");
-  const detail = rest.join("\n").replace(/^\n+|\n+$/g, "");
-  Object.assign(line.dataset, { seq, kind, level });
-  line.querySelector("time").dateTime = time;
-  line.querySelector(".actor").textContent = actor.replaceAll("_", " ");
-  line.querySelector("pre").textContent = detail;
-  line.querySelector(detail ? "p" : "details").remove();
-  line.querySelector("summary, p").textContent = first;
-  showLocalTimes(line);
-  return line;
-}
-
-// One request at a time, so that an older answer never lands on a newer one.
-async function refresh() {
-  refreshAgain = true;
-  if (refreshing) return;
-  refreshing = true;
+const refresh = oneAtATime(async () => {
   try {
-    while (refreshAgain) {
-      refreshAgain = false;
-      const query = new URLSearchParams({ panel: panel().dataset.name });
-      const parts = await fetchParts(`${timeline.dataset.source}?${query}`);
-      if (parts) show(parts);
-      else setTimeout(refresh, SLOWEST_RETRY_MS);
-    }
+    const query = new URLSearchParams({ panel: panel().dataset.name });
+    const parts = await fetchParts(`${timeline.dataset.source}?${query}`);
+    if (parts) show(parts);
+    else setTimeout(refresh, SLOWEST_RETRY_MS);
   } catch (error) {
     if (!(error instanceof SignedOut)) throw error;
     signedOut = true;
     connection.textContent = "Signed out. Reload the page to sign in.";
-  } finally {
-    refreshing = false;
   }
+});
+
+function socketPath() {
+  const { task, pageSize } = timeline.dataset;
+  return `/ws?task=${task}&drafts=1&output=1&tail=${pageSize}&after=${lastSeq()}`;
+}
+
+function received(message) {
+  if (message.type === "status") refresh();
+  else if (showsThePast) return;
+  else if (message.type === "log") addLine(message);
+  else if (message.type === "draft") showDraft(message.draft);
+  else if (message.type === "output") showOutput(message.output);
+}
+
+function opened() {
+  connection.textContent = showsThePast ? "" : "Live";
+}
+
+function closed(forLong) {
+  showDraft(null);
+  showOutput(null);
+  if (signedOut) return false;
+  connection.textContent = "Reconnecting…";
+  // A socket never says why it was refused. A plain request does.
+  if (forLong) refresh();
 }
 
 function panel() {
@@ -121,7 +61,7 @@ function show(parts) {
   const top = timeline.getBoundingClientRect().top;
   const atTheTimeline = (scrollY > 0 && top < innerHeight) || steering?.value;
   updateParts(parts);
-  document.title = document.getElementById("task-head").dataset.title;
+  setTitle(document.getElementById("task-head").dataset.title);
   if (fresh) showPanel(fresh);
   if (atTheTimeline) scrollBy(0, timeline.getBoundingClientRect().top - top);
 }
@@ -168,5 +108,5 @@ if (steering) {
   steering.form.addEventListener("submit", () => sessionStorage.removeItem(draft));
 }
 
-events.scrollTop = events.scrollHeight;
-connect();
+keepConnected(socketPath, { opened, received, closed });
+watchInbox({ closed: () => !signedOut });

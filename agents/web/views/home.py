@@ -16,6 +16,7 @@ from agents.queries.access import repositories_for, role_in
 from agents.queries.overview import tasks_by_urgency
 from agents.queries.setup import what_is_lacking
 from agents.rules.flow import Intent
+from agents.web.forms import TaskFilter
 from agents.web.refused import form_target, page, person
 
 TASKS_PER_PAGE = 25
@@ -42,10 +43,11 @@ def live_list(request: HttpRequest) -> HttpResponse:
 
 def _listing(request: HttpRequest) -> dict[str, Any]:
     user = person(request)
+    form = TaskFilter(request.GET, repositories_for(user))
+    tasks = Paginator(tasks_by_urgency(user, **form.chosen), TASKS_PER_PAGE)
     return {
-        "tasks": Paginator(tasks_by_urgency(user), TASKS_PER_PAGE).get_page(
-            request.GET.get("page")
-        ),
+        "form": form,
+        "tasks": tasks.get_page(request.GET.get("page")),
         "may_submit": repositories_for(user, Role.DEVELOPER).exists(),
     }
 

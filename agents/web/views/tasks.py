@@ -10,7 +10,9 @@ from django.shortcuts import render
 from agents.actions.control import resume_task, send_message, stop_task
 from agents.models import Approval, Role, Task
 from agents.queries.access import get_task, may_control, role_in
+from agents.queries.activity import STAGES, work_in
 from agents.queries.status import pending_approval, todo_items
+from agents.web.forms import TimelinePage
 from agents.web.refused import form_target, go_back, page, person
 
 EVENTS_SHOWN = 300
@@ -19,13 +21,28 @@ EVENTS_SHOWN = 300
 @page
 def task_page(request: HttpRequest, task_id: int) -> HttpResponse:
     task = get_task(person(request), task_id)
-    earlier = 0 if request.GET.get("timeline") == "all" else max(task.last_seq - EVENTS_SHOWN, 0)
-    timeline = {
-        # The socket goes on from last_seq, so a line written since must be left to it.
-        "events": task.events.filter(seq__gt=earlier, seq__lte=task.last_seq),
+    return render(request, "tasks/task.html", _state(request, task) | _timeline(request, task))
+
+
+@page
+def earlier_lines(request: HttpRequest, task_id: int) -> HttpResponse:
+    task = get_task(person(request), task_id)
+    return render(request, "tasks/events.html", _timeline(request, task))
+
+
+def _timeline(request: HttpRequest, task: Task) -> dict[str, Any]:
+    """The last lines, or those before the one that is named."""
+    form = TimelinePage(request.GET)
+    before = form.cleaned_data["before"] if form.is_valid() else None
+    # The socket goes on from the last, so a line written since must be left to it.
+    last = min(before - 1, task.last_seq) if before else task.last_seq
+    earlier = max(last - EVENTS_SHOWN, 0)
+    return {
+        "events": task.events.filter(seq__gt=earlier, seq__lte=last),
         "earlier_events": earlier,
+        "last_event": last,
+        "events_per_page": EVENTS_SHOWN,
     }
-    return render(request, "tasks/task.html", _state(request, task) | timeline)
 
 
 @page
@@ -44,6 +61,8 @@ def _state(request: HttpRequest, task: Task) -> dict[str, Any]:
         "back": task.get_absolute_url(),
         "approval": approval,
         "panel": _panel_name(task, approval),
+        "work": work_in(task),
+        "stages": STAGES,
         "items": todo_items(task),
         "approvals": task.approvals.only("task", "type", "title", "state", "commit", "pushed_to"),
         "forks": task.forks.only("forked_from", "model"),

@@ -1,12 +1,7 @@
-import re
-
 import pytest
 
 from agents.actions.control import stop_task
-from agents.journal.events import record_event
-from agents.journal.locks import locked_task
 from agents.models import Approval, Task
-from agents.web.views.tasks import EVENTS_SHOWN
 from tests.agents.web.pages import send, words
 from tests.support.model_server import call, calls, http_error
 from tests.support.team import Team, finish, item, one_item, write
@@ -157,15 +152,3 @@ def test_the_panel_is_sent_again_only_once_it_has_changed(admin, site):
     assert 'id="panel"' not in admin.get(live).text
     stop_task(site.admin, task.pk)
     assert 'id="panel"' in admin.get(live).text
-
-
-def test_a_long_timeline_shows_its_end_and_the_rest_on_request(admin, site):
-    with locked_task(site.submit().pk) as task:
-        for _ in range(EVENTS_SHOWN):
-            record_event(task, "info", "First line\nDetail")
-    page, whole = (admin.get(task.get_absolute_url() + query) for query in ("", "?timeline=all"))
-    assert "Show 1 earlier line" in words(page)
-    assert page.text.count("<summary>First line</summary><pre>Detail</pre>") == EVENTS_SHOWN
-    assert re.findall(r'data-seq="(\d+)"', whole.text) == [
-        str(seq) for seq in range(1, task.last_seq + 1)
-    ]

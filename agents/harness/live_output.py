@@ -1,0 +1,93 @@
+"""Showing a command's output while it runs."""
+
+import re
+import shlex
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from django.db import OperationalError, connection
+from django.utils import timezone
+
+from agents.harness.drafts import settled
+from agents.harness.run import Run
+from agents.journal import wake
+from agents.models.running_commands import RunningCommand
+from agents.rules.masking import secrets_in
+from agents.rules.text import headline
+
+SHOWN_CHARACTERS = 4000
+_KEPT_CHARACTERS = 4 * SHOWN_CHARACTERS
+_CUT_CHARACTERS = 100  # Where the kept text begins, the end of a secret may be too short to mask.
+_SECONDS_BETWEEN = 0.5
+_OVERWRITTEN = re.compile(r"^.*\r(?=[^\r\n])", re.MULTILINE)
+
+
+class LiveOutput:
+    """Entered around a command, it gives the `on_output` to run it with.
+
+    A thread does the writing, so the last words before a silence show too, a busy database never
+    holds up the command, and one that ends quickly writes nothing.
+    """
+
+    def __init__(
+        self,
+        run: Run,
+        command: str | Sequence[str],
+        actor: str,
+        also: Callable[[str], None] | None = None,
+    ) -> None:
+        self._run = run
+        self._also = also
+        self._secrets = secrets_in(run.environment)
+        words = command if isinstance(command, str) else shlex.join(command)
+        self._lease = {"step": run.lease.step, "attempt": run.lease.step.attempt}
+        self._heading = {
+            "actor": actor,
+            "command": headline(run.clean(words), 200),
+            "started": timezone.now(),
+        }
+        self._kept = ""
+        self._written: str | None = None
+        self._ended = threading.Event()
+        self._writer = threading.Thread(target=self._keep_writing, name="live-output", daemon=True)
+
+    def __enter__(self) -> Callable[[str], None]:
+        self._writer.start()
+        return self._hear
+
+    def __exit__(self, *error: object) -> None:
+        self._ended.set()
+        self._writer.join()
+        if self._written is not None:
+            with suppress(OperationalError):  # The row is hidden anyway once the step ends.
+                RunningCommand.objects.filter(**self._lease).delete()
+            wake.wake(wake.DRAFTS, self._run.task.pk)
+
+    def _hear(self, text: str) -> None:
+        self._kept = (self._kept + text)[-_KEPT_CHARACTERS:]
+        if self._also:
+            self._also(text)
+
+    def _keep_writing(self) -> None:
+        try:
+            while not self._ended.wait(_SECONDS_BETWEEN):
+                if (kept := self._kept) != self._written:
+                    with suppress(OperationalError):
+                        self._write(kept)
+        finally:
+            connection.close()
+
+    def _write(self, kept: str) -> None:
+        if self._run.lease.is_held():
+            fields = {**self._lease, **self._heading, "text": self._fit_to_show(kept)}
+            RunningCommand.objects.update_or_create(task=self._run.task, defaults=fields)
+            self._written = kept
+            wake.wake(wake.DRAFTS, self._run.task.pk)
+
+    def _fit_to_show(self, kept: str) -> str:
+        masked = self._run.clean(kept)[_CUT_CHARACTERS if len(kept) == _KEPT_CHARACTERS else 0 :]
+        text = settled(masked, self._secrets)
+        if not masked[len(text) :].strip("."):  # A test runner's dots are no half of a secret.
+            text = masked
+        return _OVERWRITTEN.sub("", text[-SHOWN_CHARACTERS:])

@@ -1,0 +1,83 @@
+"""The page on which a person chooses how they and their repositories are told."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from agents.actions import notifications as actions
+from agents.models import Role
+from agents.models.notifications import Channel, Need
+from agents.queries.access import repositories_for
+from agents.queries.memories import get_repository
+from agents.queries.notifications import channels_for
+from agents.refusals import Refusal
+from agents.web.refused import form_target, page, person
+
+_INSTALLATION = "all"
+
+
+@page
+def notifications_page(request: HttpRequest) -> HttpResponse:
+    """A new webhook is posted here, so that neither its address nor its secret enters a session."""
+    outcome: dict[str, Any] = {}
+    if request.method == "POST":
+        try:
+            outcome["added"], outcome["signing_secret"] = _add_webhook(request)
+        except Refusal as refusal:
+            outcome = {"problem": refusal, "typed": request.POST}
+    user = person(request)
+    channels = list(channels_for(user))
+    context = {
+        "back": request.path,
+        "email": next((each for each in channels if each.kind == Channel.Kind.EMAIL), None),
+        "why_no_email": actions.why_no_email(user),
+        "webhooks": [each for each in channels if each.kind == Channel.Kind.WEBHOOK],
+        "repositories": repositories_for(user, Role.MAINTAINER).filter(is_sample=False),
+        "all_needs": Need.choices,
+        "new_needs": request.POST.getlist("needs") if "typed" in outcome else Need.values,
+    }
+    status = outcome["problem"].status if "problem" in outcome else 200
+    return render(request, "notifications/notifications.html", context | outcome, status=status)
+
+
+def _add_webhook(request: HttpRequest) -> tuple[Channel, str]:
+    user, owner = person(request), request.POST.get("owner", "")
+    is_repository = owner.isdecimal() and len(owner) < 10
+    if not (is_repository or owner in ("", _INSTALLATION)):
+        raise Refusal("Choose whom the webhook is for.")
+    return actions.add_webhook(
+        user,
+        request.POST.get("url", ""),
+        request.POST.getlist("needs"),
+        repository=get_repository(user, int(owner)) if is_repository else None,
+        for_installation=owner == _INSTALLATION,
+    )
+
+
+@form_target
+def turn_on_email(request: HttpRequest) -> HttpResponse:
+    actions.turn_on_email(person(request))
+    return redirect("notifications")
+
+
+@form_target
+def change(request: HttpRequest, channel_id: int) -> HttpResponse:
+    needs, only_own = request.POST.getlist("needs"), "only_own_tasks" in request.POST
+    actions.change_channel(person(request), channel_id, needs, only_own_tasks=only_own)
+    messages.success(request, "Saved.")
+    return redirect("notifications")
+
+
+@form_target
+def send_test(request: HttpRequest, channel_id: int) -> HttpResponse:
+    actions.send_test(person(request), channel_id)
+    return redirect("notifications")
+
+
+@form_target
+def remove(request: HttpRequest, channel_id: int) -> HttpResponse:
+    actions.remove_channel(person(request), channel_id)
+    messages.success(request, "Nothing more is sent that way.")
+    return redirect("notifications")

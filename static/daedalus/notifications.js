@@ -1,0 +1,18 @@
+// Shows how a message that is on its way has fared.
+
+import { fetchParts, updateParts } from "./live.js";
+
+const FIRST_LOOK_MS = 700;
+
+function follow(afterMs) {
+  if (!document.querySelector('[data-state="pending"]')) return;
+  setTimeout(async () => {
+    const parts = await fetchParts(location.pathname).catch(() => null);
+    if (parts) updateParts(parts);
+    follow(afterMs * 1.2);
+  }, afterMs);
+}
+
+// Reloading the page must not add the webhook once more.
+history.replaceState(null, "", location.href);
+follow(FIRST_LOOK_MS);
