@@ -1,12 +1,13 @@
-"""Settings that are addresses: where people reach Daedalus, and where its e-mail goes."""
+"""Settings that are addresses: Daedalus's own, its proxies, its mail server and its issuer."""
 
+import ipaddress
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from email.utils import parseaddr
 from urllib.parse import SplitResult, unquote, urlsplit
 
-from daedalus_site.env import BadSetting
+from daedalus_site.env import BadSetting, words
 
 _WEB_PORTS = {"http": 80, "https": 443}
 _MAIL_PORTS = {"smtp": 25, "smtp+tls": 587, "smtps": 465}
@@ -39,6 +40,35 @@ def public_url(values: Mapping[str, str]) -> str:
 
 def local_url(host: str, port: int) -> str:
     return f"http://{_bracketed(_EVERY_INTERFACE.get(host, host))}:{port}"
+
+
+def trusted_proxies(
+    values: Mapping[str, str],
+) -> list[ipaddress.IPv4Network | ipaddress.IPv6Network]:
+    """With a public address, a proxy on this machine is trusted unless others are named."""
+    default = ["127.0.0.0/8", "::1"] if public_url(values) else []
+    named = words(values, "DAEDALUS_TRUSTED_PROXIES") or default
+    try:
+        return [ipaddress.ip_network(each, strict=False) for each in named]
+    except ValueError as error:
+        raise BadSetting(
+            f"DAEDALUS_TRUSTED_PROXIES cannot be used ({error}): list addresses or networks, "
+            "such as 10.0.0.5, 172.18.0.0/16."
+        ) from error
+
+
+def oidc_issuer(values: Mapping[str, str]) -> str:
+    """Empty where single sign-on is off."""
+    text = values.get("OIDC_ISSUER", "").strip().removesuffix("/.well-known/openid-configuration")
+    if not text:
+        return ""
+    if not re.fullmatch(
+        r"(https://[^\s/?#@]+|http://(localhost|127\.0\.0\.1)(:\d+)?)(/[^\s?#]*)?", text
+    ):
+        raise BadSetting(f"OIDC_ISSUER is {text!r}: set it to the provider's https:// issuer URL.")
+    if not values.get("OIDC_CLIENT_ID", "").strip():
+        raise BadSetting("OIDC_ISSUER is set without OIDC_CLIENT_ID: set both, or neither.")
+    return text
 
 
 def mail_server(values: Mapping[str, str]) -> MailServer:

@@ -6,6 +6,10 @@ from django.core.asgi import get_asgi_application
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "daedalus_site.settings")
 http = get_asgi_application()
 
-from agents.live.urls import urlpatterns  # noqa: E402  Its imports need Django set up.
+# These need Django set up.
+from agents.live.guard import CloseWhenAccessEnds  # noqa: E402
+from agents.live.urls import urlpatterns  # noqa: E402
 
-application = ProtocolTypeRouter({"http": http, "websocket": URLRouter(urlpatterns)})
+application = ProtocolTypeRouter(
+    {"http": http, "websocket": CloseWhenAccessEnds(URLRouter(urlpatterns))}
+)

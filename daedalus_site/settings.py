@@ -1,9 +1,11 @@
 import socket
 import warnings
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import django_stubs_ext
 from csp.constants import NONE, SELF
+from django.http.request import split_domain_port
 
 from daedalus_site import addresses, api_settings, env
 
@@ -19,6 +21,14 @@ WEB_HOST = _values.get("WEB_HOST", "").strip() or "127.0.0.1"
 WEB_PORT = env.number(_values, "WEB_PORT", 8420, most=65535)
 DAEDALUS_URL = addresses.public_url(_values)
 PUBLIC_URL = DAEDALUS_URL or addresses.local_url(WEB_HOST, WEB_PORT)
+TRUSTED_PROXIES = addresses.trusted_proxies(_values)
+OIDC_ISSUER = addresses.oidc_issuer(_values)
+OIDC_CLIENT_ID = _values.get("OIDC_CLIENT_ID", "").strip()
+OIDC_CLIENT_SECRET = _values.get("OIDC_CLIENT_SECRET", "").strip()
+OIDC_NAME = _values.get("OIDC_NAME", "").strip() or "single sign-on"
+OIDC_DEFAULT_ROLE = env.choice(
+    _values, "OIDC_DEFAULT_ROLE", ["none", "viewer", "developer", "maintainer"]
+)
 MAX_ITERATIONS_PER_ITEM = env.number(_values, "MAX_ITERATIONS_PER_ITEM", 5)
 SHELL_TIMEOUT_SECONDS = env.number(_values, "SHELL_TIMEOUT_SECONDS", 120)
 TEST_TIMEOUT_SECONDS = env.number(_values, "TEST_TIMEOUT_SECONDS", 1800)
@@ -53,6 +63,7 @@ ALLOWED_HOSTS = [
     "[::1]",
     WEB_HOST,
     socket.gethostname(),
+    split_domain_port(urlsplit(PUBLIC_URL).netloc)[0],
     *env.words(_values, "DAEDALUS_ALLOWED_HOSTS"),
 ]
 
@@ -68,11 +79,11 @@ INSTALLED_APPS = [
     "django.contrib.messages",
     "django.contrib.staticfiles",
     *api_settings.APPS,
-    "knox",
     "django_q",
 ]
 
 MIDDLEWARE = [
+    "daedalus_site.proxies.client_address_middleware",
     "django.middleware.security.SecurityMiddleware",
     *api_settings.MIDDLEWARE,
     "whitenoise.middleware.WhiteNoiseMiddleware",
@@ -132,11 +143,22 @@ LOGOUT_REDIRECT_URL = "login"
 # Cookies ignore ports, and developers run other Django sites on localhost.
 SESSION_COOKIE_NAME = "daedalus_session"
 CSRF_COOKIE_NAME = "daedalus_csrf"
+CSRF_TRUSTED_ORIGINS = [DAEDALUS_URL] if DAEDALUS_URL else []
+PASSWORD_RESET_TIMEOUT = 86400
+
+if DAEDALUS_URL.startswith("https://"):
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_SSL_HOST = urlsplit(DAEDALUS_URL).netloc
+    SECURE_REDIRECT_EXEMPT = ["^healthz$"]
+    SECURE_HSTS_SECONDS = 365 * 86400
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {
         "default-src": [SELF],
         "img-src": [SELF, "data:"],
+        "object-src": [NONE],
         "base-uri": [NONE],
         "form-action": [SELF],
         "frame-ancestors": [NONE],
@@ -162,7 +184,6 @@ warnings.filterwarnings("ignore", "StreamingHttpResponse must consume synchronou
 
 REST_FRAMEWORK = api_settings.REST_FRAMEWORK
 SPECTACULAR_SETTINGS = api_settings.SPECTACULAR_SETTINGS
-REST_KNOX = {"TOKEN_TTL": None}
 
 Q_CLUSTER = {
     "name": "daedalus",

@@ -4,6 +4,7 @@ from django.http import HttpRequest, JsonResponse
 from django.urls import include, path
 
 from agents.models import Task
+from agents.web.views import accounts, own_account
 
 
 @login_not_required
@@ -15,6 +16,10 @@ def healthz(request: HttpRequest) -> JsonResponse:
 urlpatterns = [
     path("healthz", healthz, name="healthz"),
     path("api/", include("agents.api.urls")),
+    # In place of the admin's own, so that there is one way in and out, and one count of guesses.
+    path("admin/login/", accounts.sign_in),
+    path("admin/logout/", accounts.sign_out),
+    path("admin/password_change/", own_account.change_password),
     path("admin/", admin.site.urls),
     path("", include("agents.web.urls")),
 ]

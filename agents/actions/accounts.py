@@ -1,4 +1,4 @@
-"""Users, their tokens, and the link that creates the first admin."""
+"""Users, their access, and the link that creates the first admin."""
 
 from datetime import timedelta
 
@@ -7,18 +7,23 @@ from django.contrib.auth.password_validation import validate_password
 from django.core import signing
 from django.core.exceptions import ValidationError
 from django.db import transaction
-from knox.models import AuthToken
+from django.db.models import Q
 
+from agents.actions.sockets import recheck_sockets
+from agents.actions.tokens import issue_token
 from agents.journal.audit import record_audit
 from agents.models import Membership, Role
+from agents.queries.accounts import get_user, site_wide_role, users_with_roles
 from agents.refusals import Conflict, NotFound, Refusal
 
 _LINK_SALT = "daedalus.first-admin"
 _LINK_LIFETIME = timedelta(days=1)
 
 
-def add_user(name: str, role: Role, password: str | None, *, email: str = "") -> User:
-    """With no password, the user can sign in by token only."""
+def add_user(
+    name: str, role: Role, password: str | None, *, email: str = "", by: User | None = None
+) -> User:
+    """With no password, the user gets in by token or single sign-on only."""
     user = User(
         username=User.normalize_username(name.strip()),
         email=email,
@@ -29,14 +34,10 @@ def add_user(name: str, role: Role, password: str | None, *, email: str = "") ->
     with transaction.atomic():
         if User.objects.filter(username__iexact=user.username).exists():
             raise Conflict(f"A user named {user.username} already exists: choose another name.")
-        try:
-            user.full_clean()
-        except ValidationError as error:
-            raise Refusal(" ".join(error.messages)) from error
-        user.save()
+        save_valid(user)
         if role != Role.ADMIN:
             Membership.objects.create(user=user, role=role)
-        record_audit(None, "Added a user", f"{user.username}, as {role.label.lower()}")
+        record_audit(by, "Added a user", f"{user.username}, as {role.label.lower()}")
     return user
 
 
@@ -47,10 +48,58 @@ def find_user(name: str) -> User:
 
 
 def create_token(user: User) -> str:
-    """The token in clear, this once. Only its hash is stored."""
+    """A token with no expiry, in clear, this once."""
+    return issue_token(user, by=None)[1]
+
+
+def change_access(
+    admin: User, user_id: int, *, role: Role | None = None, is_active: bool | None = None
+) -> User:
+    """Sets a user's site-wide role, or whether they may come in at all."""
     with transaction.atomic():
-        record_audit(None, "Made a token", f"For {user.username}")
-        return AuthToken.objects.create(user)[1]
+        user = get_user(admin, user_id)
+        role = site_wide_role(user) if role is None else role
+        user.is_superuser = role == Role.ADMIN
+        user.is_active = user.is_active if is_active is None else is_active
+        require_an_admin_left(user)
+        user.save(update_fields=["is_superuser", "is_active"])
+        if role != Role.ADMIN:
+            user.memberships.update_or_create(repository=None, defaults={"role": role})
+        detail = f"role: {role.label.lower()}\nis_active: {user.is_active}"
+        record_audit(admin, "Changed a user", user.username, detail=detail)
+        apply_roles()
+    return users_with_roles().get(pk=user_id)
+
+
+def require_an_admin_left(changed: User) -> None:
+    """Call before `changed` is saved."""
+    admins = list(User.objects.filter(is_superuser=True, is_active=True))
+    if admins == [changed] and not (changed.is_superuser and changed.is_active):
+        raise Conflict(f"{changed.username} is the only admin: make another one first.")
+
+
+def apply_roles() -> None:
+    """Call after any change of roles. The review queue is in the admin, so maintainers get in."""
+    maintainers = Membership.objects.filter(role__gte=Role.MAINTAINER).values("user")
+    admitted = Q(is_superuser=True) | Q(pk__in=maintainers)
+    User.objects.filter(admitted, is_staff=False).update(is_staff=True)
+    User.objects.filter(~admitted, is_staff=True).update(is_staff=False)
+    recheck_sockets()
+
+
+def save_valid(user: User, fields: list[str] | None = None) -> None:
+    try:
+        user.full_clean()
+    except ValidationError as error:
+        raise Refusal(" ".join(error.messages)) from error
+    user.save(update_fields=fields)
+
+
+def require_good_password(password: str) -> None:
+    try:
+        validate_password(password)
+    except ValidationError as error:
+        raise Refusal(" ".join(error.messages)) from error
 
 
 def first_admin_code() -> str | None:
@@ -67,10 +116,7 @@ def first_admin_code_is_valid(code: str) -> bool:
 
 
 def create_first_admin(code: str, name: str, password: str, *, email: str = "") -> User:
-    try:
-        validate_password(password)
-    except ValidationError as error:
-        raise Refusal(" ".join(error.messages)) from error
+    require_good_password(password)
     with transaction.atomic():
         if not first_admin_code_is_valid(code):
             raise NotFound("This link has been used or has expired: sign in, or restart Daedalus.")

@@ -1,0 +1,33 @@
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest
+
+from agents.actions.tokens import revoke_token
+from agents.admin.records import RecordAdmin
+from agents.models.accounts import ApiToken
+from agents.queries.accounts import tokens_for
+from agents.web.refused import person
+
+
+@admin.register(ApiToken)
+class ApiTokenAdmin(RecordAdmin):
+    list_title = "API tokens"
+    list_display = fields = [
+        *("name", "user", "ending", "read_only", "state"),
+        *("created", "expires", "last_used"),
+    ]
+    list_filter = ["read_only", "user"]
+    search_fields = ["name", "user__username", "ending"]
+    actions = ["revoke"]
+
+    def has_module_permission(self, request: HttpRequest) -> bool:
+        return request.user.is_superuser  # Others have their own on the account page.
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[ApiToken]:
+        return tokens_for(person(request))
+
+    @admin.action(description="Revoke the selected tokens")
+    def revoke(self, request: HttpRequest, tokens: QuerySet[ApiToken]) -> None:
+        for token in tokens:
+            revoke_token(person(request), token.pk)
+        self.message_user(request, "The tokens are revoked, and their sockets closed.")

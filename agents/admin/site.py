@@ -16,7 +16,6 @@ def _withdraw_pages_of(label: str) -> None:
     admin.site.unregister([m for m in config.get_models() if admin.site.is_registered(m)])
 
 
-# Roles replace groups, the queue holds only step ids, and tokens are stored as hashes.
+# Roles replace groups, and the queue holds only step ids.
 admin.site.unregister(Group)
 _withdraw_pages_of("django_q")
-_withdraw_pages_of("knox")

@@ -5,22 +5,26 @@ from django.contrib import admin
 from django.contrib.auth import admin as auth_admin
 from django.contrib.auth.forms import AdminUserCreationForm, UserChangeForm
 from django.contrib.auth.models import User
-from django.db.models import OuterRef, QuerySet, Subquery
+from django.db.models import QuerySet
 from django.http import HttpRequest
 
+from agents.actions.accounts import apply_roles, require_an_admin_left
+from agents.actions.single_sign_on import disconnect_account
+from agents.actions.sockets import recheck_sockets
 from agents.admin.records import Audited
 from agents.models import Membership, Role
 from agents.models.usage import DailyBudget
+from agents.queries.accounts import site_wide_role, users_with_roles
 from agents.queries.usage import calls_today
+from agents.refusals import Refusal
 from agents.rules.budgets import dollars
+from agents.web.refused import person
 
 _BUDGET_FIELDS = ("max_tokens", "max_cost_usd")
 
 
 def admit_maintainers(memberships: QuerySet[Membership]) -> None:
-    """The review queue is in the admin, so being made a maintainer opens it."""
-    maintainers = memberships.filter(role__gte=Role.MAINTAINER).values("user")
-    User.objects.filter(pk__in=maintainers).update(is_staff=True)
+    apply_roles()
 
 
 def _role_field() -> forms.TypedChoiceField:
@@ -57,9 +61,19 @@ class UserForm(UserChangeForm):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.initial["role"] = self.instance.site_wide_role or Role.NONE
+        self.initial["role"] = self.instance.membership_role
         budgets = DailyBudget.objects.filter(user=self.instance).values(*_BUDGET_FIELDS)
         self.initial.update(budgets.first() or {})
+
+    def clean(self) -> dict[str, Any] | None:
+        flags = {name: self.cleaned_data[name] for name in ("is_superuser", "is_active")}
+        try:
+            require_an_admin_left(
+                User(pk=self.instance.pk, username=self.instance.username, **flags)
+            )
+        except Refusal as refusal:
+            raise forms.ValidationError(str(refusal)) from refusal
+        return super().clean()
 
 
 admin.site.unregister(User)
@@ -69,13 +83,14 @@ admin.site.unregister(User)
 class UserAdmin(Audited, auth_admin.UserAdmin):
     form = UserForm
     add_form = NewUserForm
+    actions = ["disconnect_single_sign_on"]
     list_display = ["username", "email", "role_name", "is_active", "last_login"]
     list_filter = ["is_superuser", "is_active"]
     readonly_fields = ["last_login", "date_joined", "spent_today"]
     fieldsets = [
         (None, {"fields": ["username", "password"]}),
         ("As the author of commits", {"fields": ["first_name", "last_name", "email"]}),
-        ("Access", {"fields": ["role", "is_active", "is_staff", "is_superuser"]}),
+        ("Access", {"fields": ["role", "is_active", "is_superuser"]}),
         ("Daily budget", {"fields": [*_BUDGET_FIELDS, "spent_today"]}),
         ("Dates", {"fields": ["last_login", "date_joined"]}),
     ]
@@ -84,24 +99,40 @@ class UserAdmin(Audited, auth_admin.UserAdmin):
     ]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[User]:
-        role = Membership.objects.filter(user=OuterRef("pk"), repository=None).values("role")
-        return super().get_queryset(request).annotate(site_wide_role=Subquery(role))
+        return users_with_roles()
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        # Never oneself, so that an admin is always left.
+        return request.user.is_superuser and obj != request.user
+
+    def log_change(self, request: HttpRequest, obj: Any, message: Any) -> Any:
+        recheck_sockets()  # The password form saves by itself, and comes only here.
+        return super().log_change(request, obj, message)
+
+    def delete_model(self, request: HttpRequest, obj: User) -> None:
+        super().delete_model(request, obj)
+        recheck_sockets()
 
     def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
         super().save_related(request, form, formsets, change)
         memberships = form.instance.memberships
         memberships.update_or_create(repository=None, defaults={"role": form.cleaned_data["role"]})
-        if "role" in form.changed_data:
-            admit_maintainers(memberships.all())
+        apply_roles()
         if change:
             limits = {name: form.cleaned_data[name] for name in _BUDGET_FIELDS}
             DailyBudget.objects.update_or_create(user=form.instance, defaults=limits)
+
+    @admin.action(description="Disconnect the selected users from single sign-on")
+    def disconnect_single_sign_on(self, request: HttpRequest, users: QuerySet[User]) -> None:
+        for user in users:
+            disconnect_account(person(request), user.pk)
+        self.message_user(request, "The users are disconnected from single sign-on.")
 
     @admin.display(description="spent since midnight UTC")
     def spent_today(self, user: User) -> str:
         totals = calls_today(user.pk).totals()
         return f"{totals.total_tokens:,} tokens, cost {dollars(totals.cost_usd)}"
 
-    @admin.display(description="site-wide role", ordering="site_wide_role")
-    def role_name(self, user: Any) -> str:
-        return Role(Role.ADMIN if user.is_superuser else user.site_wide_role or Role.NONE).label
+    @admin.display(description="site-wide role", ordering="membership_role")
+    def role_name(self, user: User) -> str:
+        return site_wide_role(user).label

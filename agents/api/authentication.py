@@ -1,21 +1,34 @@
-from typing import Any
-
-import knox.auth
-from rest_framework.authentication import get_authorization_header
-from rest_framework.exceptions import AuthenticationFailed
+from django.contrib.auth.models import User
+from rest_framework.authentication import BaseAuthentication, get_authorization_header
+from rest_framework.exceptions import AuthenticationFailed, PermissionDenied
+from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
 
+from agents.actions.tokens import use_token
+from agents.models.accounts import ApiToken
 
-class TokenAuthentication(knox.auth.TokenAuthentication):
-    """knox's hashed tokens, as either `Token T` or `Bearer T`."""
 
-    def authenticate(self, request: Request) -> tuple[Any, Any] | None:
-        return self.authenticate_authorization(get_authorization_header(request))
+class TokenAuthentication(BaseAuthentication):
+    """An API token, as either `Token T` or `Bearer T`."""
 
-    def authenticate_authorization(self, header: bytes) -> tuple[Any, Any] | None:
-        scheme, _, token = header.strip().partition(b" ")
-        if scheme.lower() not in (b"token", b"bearer"):
+    def authenticate(self, request: Request) -> tuple[User, ApiToken] | None:
+        token = token_in(get_authorization_header(request))
+        if token is None:
             return None
-        if not token.strip().isalnum():
-            raise AuthenticationFailed("Invalid token.")
-        return self.authenticate_credentials(token.strip())
+        # Here and not in a permission class, which a view can replace.
+        if token.read_only and request.method not in SAFE_METHODS:
+            raise PermissionDenied("This token is read-only: use one that may write.")
+        return token.user, token
+
+    def authenticate_header(self, request: Request) -> str:
+        return "Token"
+
+
+def token_in(authorization: bytes) -> ApiToken | None:
+    """None if the header is of another scheme."""
+    scheme, _, secret = authorization.strip().partition(b" ")
+    if scheme.lower() not in (b"token", b"bearer"):
+        return None
+    if token := use_token(secret.strip().decode("latin-1")):
+        return token
+    raise AuthenticationFailed("This token is unknown, expired or revoked: make a new one.")

@@ -11,18 +11,21 @@ from django.http import HttpRequest, parse_cookie
 from django.http.request import split_domain_port, validate_host
 from rest_framework.exceptions import AuthenticationFailed
 
-from agents.api.authentication import TokenAuthentication
+from agents.api.authentication import token_in
 
 
 def socket_user(scope: dict[str, Any]) -> User | None:
     headers: dict[bytes, bytes] = dict(scope["headers"])
-    if b"authorization" in headers:
-        try:
-            found = TokenAuthentication().authenticate_authorization(headers[b"authorization"])
-        except AuthenticationFailed:
-            return None
-        return found[0] if found else None
-    if not _from_our_own_page(headers):
+    host = headers.get(b"host", b"").decode("latin-1")
+    if not validate_host(split_domain_port(host)[0], settings.ALLOWED_HOSTS):
+        return None
+    try:
+        if token := token_in(headers.get(b"authorization", b"")):
+            return token.user
+    except AuthenticationFailed:
+        return None
+    # Browsers send cookies with a socket that any site opens, one on another local port included.
+    if b"origin" in headers and not _is_our_own(headers[b"origin"].decode("latin-1"), host):
         return None
     request = HttpRequest()
     cookies = parse_cookie(headers.get(b"cookie", b"").decode("latin-1"))
@@ -32,12 +35,11 @@ def socket_user(scope: dict[str, Any]) -> User | None:
     return user if user.is_authenticated else None
 
 
-def _from_our_own_page(headers: dict[bytes, bytes]) -> bool:
-    # Browsers send cookies with a socket that any site opens, one on another local port included.
-    host = headers.get(b"host", b"").decode("latin-1")
-    if not validate_host(split_domain_port(host)[0], settings.ALLOWED_HOSTS):
-        return False
+def _is_our_own(origin: str, host: str) -> bool:
+    if origin in settings.CSRF_TRUSTED_ORIGINS:
+        return True
     try:
-        return b"origin" not in headers or urlsplit(headers[b"origin"].decode()).netloc == host
+        # Behind TLS, a plain page of the same host may have been written by anyone on the way.
+        return not settings.SECURE_SSL_REDIRECT and urlsplit(origin).netloc == host
     except ValueError:
         return False

@@ -3,8 +3,10 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from django.conf import settings
+from django.core import mail
 from django.core.management.base import CommandError
 from django.db import connection
 
@@ -54,6 +56,12 @@ def _checks() -> Iterator[tuple[str, Callable[[], str]]]:
     yield "workers", _workers
     yield "git", _git
     yield "sandbox", _sandbox
+    if settings.DAEDALUS_URL:
+        yield "address", _address
+    if settings.EMAIL_ENABLED:
+        yield "e-mail", _mail_server
+    if settings.OIDC_ISSUER:
+        yield "single sign-on", _provider
     register_target()
     repositories = list(Repository.objects.filter(is_sample=False))
     for repository in repositories:
@@ -99,6 +107,31 @@ def _sandbox() -> str:
     if choice.backend == "bubblewrap":
         found = f"bubblewrap, with {limits_in_force(limits)}"
     return f"{found}. {choice.why_not_docker}" if choice.why_not_docker else found
+
+
+def _address() -> str:
+    url = urlsplit(settings.DAEDALUS_URL)
+    if url.scheme == "http" and url.hostname not in ("localhost", "127.0.0.1", "::1"):
+        raise Fault(
+            f"Passwords and tokens travel to {settings.DAEDALUS_URL} in clear: put a TLS proxy in "
+            "front, and give DAEDALUS_URL its https address."
+        )
+    return settings.DAEDALUS_URL
+
+
+def _mail_server() -> str:
+    try:
+        with mail.get_connection():
+            return f"{settings.EMAIL_HOST} answers"
+    except OSError as error:
+        raise Fault(f"{settings.EMAIL_HOST} cannot be used ({error}): check EMAIL_URL.") from error
+
+
+def _provider() -> str:
+    from agents.web.openid import callback_url, check_provider
+
+    check_provider()
+    return f"{settings.OIDC_ISSUER} answers, and must allow the redirect to {callback_url()}"
 
 
 def _repository(repository: Repository) -> str:

@@ -1,7 +1,8 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from agents.actions.accounts import create_token, find_user
+from agents.actions.accounts import find_user
+from agents.actions.tokens import DEFAULT_NAME, issue_token
 from agents.management.base import DaedalusCommand
 
 
@@ -9,7 +10,17 @@ class Command(DaedalusCommand):
     help = "Make an API token for a user, and print it."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("name", help="the user's name")
+        parser.add_argument("user", metavar="NAME", help="the user's name")
+        parser.add_argument(
+            "--name", metavar="TEXT", default=DEFAULT_NAME, help="what the token is for"
+        )
+        parser.add_argument("--expires-days", metavar="N", type=int, help="default: never")
+        parser.add_argument("--read-only", action="store_true", help="refuse every write")
 
-    def handle(self, *, name: str, **options: Any) -> None:
-        self.stdout.write(create_token(find_user(name)))
+    def handle(
+        self, *, user: str, name: str, expires_days: int | None, read_only: bool, **options: Any
+    ) -> None:
+        _, secret = issue_token(
+            find_user(user), name, by=None, expires_days=expires_days, read_only=read_only
+        )
+        self.stdout.write(secret)

@@ -1,3 +1,4 @@
+import os
 import socket
 from argparse import ArgumentParser
 from typing import Any
@@ -31,6 +32,8 @@ class Command(DaedalusCommand):
 
     def _serve(self, address: Address, workers: int) -> None:
         host, port = address.host, address.port
+        # The links that workers send must lead to where the pages really are.
+        os.environ.update(WEB_HOST=host, WEB_PORT=str(port))
         register_target()
         greeting = _greeting(address)
         connections.close_all()
@@ -51,11 +54,12 @@ class Command(DaedalusCommand):
 
 
 def _greeting(address: Address) -> str:
+    url = settings.DAEDALUS_URL or address.url
     if code := first_admin_code():
-        link = address.url + reverse("first_admin", args=[code])
+        link = url + reverse("first_admin", args=[code])
         lines = ["Daedalus is running. Open this link to create the first admin:", "", f"  {link}"]
     else:
-        lines = [f"Daedalus is running at {address.url}/"]
+        lines = [f"Daedalus is running at {url}/"]
     try:
         if choose_sandbox().backend == "local":
             lines += ["", "Agents' commands run as plain processes, with no sandbox."]

@@ -3,17 +3,18 @@ import sys
 from argparse import ArgumentParser
 from typing import Any
 
-from agents.actions.accounts import add_user
+from agents.actions.accounts import add_user, find_user
+from agents.actions.passwords import make_reset_link
 from agents.management.base import DaedalusCommand
 from agents.models import Role
 from agents.refusals import Refusal
 
 
 class Command(DaedalusCommand):
-    help = "Create a user."
+    help = "Create a user, or print a link with which one sets a new password."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("action", choices=["add"])
+        parser.add_argument("action", choices=["add", "reset"])
         parser.add_argument("name")
         parser.add_argument(
             "--role",
@@ -27,7 +28,12 @@ class Command(DaedalusCommand):
             "--password-stdin", action="store_true", help="read the password from standard input"
         )
 
-    def handle(self, *, name: str, role: str, email: str, password_stdin: bool, **_: Any) -> None:
+    def handle(
+        self, *, action: str, name: str, role: str, email: str, password_stdin: bool, **_: Any
+    ) -> None:
+        if action == "reset":
+            self.stdout.write(make_reset_link(find_user(name), by=None))
+            return
         password = _read_password(password_stdin)
         user = add_user(name, Role[role.upper()], password, email=email)
         token_only = "" if password else " They have no password, so they need a token."

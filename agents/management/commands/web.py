@@ -21,10 +21,12 @@ class Command(DaedalusCommand):
         from daphne.endpoints import build_endpoint_description_strings
         from daphne.server import Server
 
-        with Address(host, port).claimed():
+        address = Address(host, port)
+        with address.claimed():
             if parent:
                 end_with_parent(parent)
             settings.ALLOWED_HOSTS.append(f"[{host}]" if ":" in host else host)
+            settings.PUBLIC_URL = settings.DAEDALUS_URL or address.url
             Server(
                 import_string(settings.ASGI_APPLICATION),
                 endpoints=build_endpoint_description_strings(host=host, port=port),

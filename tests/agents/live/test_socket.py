@@ -5,11 +5,11 @@ import pytest
 from asgiref.sync import sync_to_async
 from channels.testing import WebsocketCommunicator
 from django.test import Client
-from knox.models import AuthToken
 
 from agents.actions.accounts import add_user, create_token
 from agents.actions.control import send_message
 from agents.models import Role
+from agents.models.accounts import ApiToken
 from daedalus_site.asgi import application
 
 
@@ -66,7 +66,7 @@ def test_revoking_the_token_ends_the_stream(site):
     async def listen(headers):
         async with socket(f"/ws?task={task.pk}&after=1", headers) as opened:
             await opened.receive_json_from(10)
-            await AuthToken.objects.all().adelete()
+            await ApiToken.objects.all().adelete()
             await sync_to_async(send_message)(site.admin, task.pk, "Not for them")
             return await opened.receive_output(10)
 

@@ -1,0 +1,36 @@
+"""Beginning a browser's session, whichever way its user came in."""
+
+from django.conf import settings
+from django.contrib.auth import login
+from django.contrib.auth.models import User
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.urls import reverse
+from django.utils.http import url_has_allowed_host_and_scheme
+
+from agents.actions.throttling import BROWSER_MEMORY, Caller, mark_for_browser
+
+_BROWSER_COOKIE = "daedalus_browser"
+
+
+def caller_of(request: HttpRequest) -> Caller:
+    return Caller(request.META["REMOTE_ADDR"], request.COOKIES.get(_BROWSER_COOKIE, ""))
+
+
+def next_page(request: HttpRequest) -> str:
+    named = request.POST.get("next") or request.GET.get("next", "")
+    is_ours = named.startswith("/") and url_has_allowed_host_and_scheme(named, allowed_hosts=None)
+    return named if is_ours else reverse("home")
+
+
+def begin_session(request: HttpRequest, user: User, page: str) -> HttpResponse:
+    login(request, user)
+    response = HttpResponseRedirect(page)
+    response.set_cookie(
+        _BROWSER_COOKIE,
+        mark_for_browser(user),
+        max_age=BROWSER_MEMORY,
+        secure=settings.SESSION_COOKIE_SECURE,
+        httponly=True,
+        samesite="Lax",
+    )
+    return response
