@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.contrib import messages
 from django.contrib.auth.models import User
 from django.http import HttpRequest
 
@@ -44,6 +45,14 @@ def wants_split(request: HttpRequest) -> bool:
     return request.GET.get("layout", request.COOKIES.get(LAYOUT_COOKIE)) == "split"
 
 
-def keep_edited_message(request: HttpRequest, approval_id: int, message: str) -> None:
-    """Until the review is next shown."""
-    request.session[f"{_EDITED_MESSAGE}:{approval_id}"] = message.replace("\r\n", "\n").strip()
+def keep_edited_message(
+    request: HttpRequest, approval: Approval, message: str, *, form_remains: bool
+) -> None:
+    """After a refusal: for the form when it is next shown, or else in a notice."""
+    message = message.replace("\r\n", "\n").strip()
+    if message == approval.message:
+        return
+    if form_remains:
+        request.session[f"{_EDITED_MESSAGE}:{approval.pk}"] = message
+    else:
+        messages.warning(request, f"Your commit message was not used: {message}")

@@ -1,30 +1,14 @@
 // The live log beside an item of a queue. It also notices when the item is settled elsewhere.
 
+import { keepConnected } from "./live.js";
 import { showLocalTimes } from "./times.js";
 
-const RETRY_MS = 2000;
 const NEAR_THE_END_PX = 40;
 
 const log = document.getElementById("log");
 const lines = log.querySelector("ol");
 const connection = log.querySelector("[role=status]");
 let lastSeq = Number(log.dataset.after);
-
-function connect() {
-  const url = new URL(`/ws?task=${log.dataset.task}&after=${lastSeq}`, location);
-  url.protocol = location.protocol === "https:" ? "wss:" : "ws:";
-  const socket = new WebSocket(url);
-  socket.onopen = () => (connection.textContent = "Live");
-  socket.onmessage = ({ data }) => {
-    const message = JSON.parse(data);
-    if (message.type === "status") showStatus(message);
-    else if (message.type === "log" && message.seq > lastSeq) showLine(message);
-  };
-  socket.onclose = () => {
-    connection.textContent = "Reconnecting…";
-    setTimeout(connect, RETRY_MS);
-  };
-}
 
 function showLine({ seq, time, actor, message }) {
   lastSeq = seq;
@@ -55,4 +39,11 @@ function showStatus({ phase_label, pending_approval, question }) {
 }
 
 lines.scrollTop = lines.scrollHeight;
-connect();
+keepConnected(() => `/ws?task=${log.dataset.task}&after=${lastSeq}`, {
+  opened: () => (connection.textContent = "Live"),
+  closed: () => (connection.textContent = "Reconnecting…"),
+  received(message) {
+    if (message.type === "status") showStatus(message);
+    else if (message.type === "log" && message.seq > lastSeq) showLine(message);
+  },
+});

@@ -1,13 +1,12 @@
-// Keeps a review queue current. The socket only says that some task has changed.
+// Keeps a review queue current.
 
-import { fetchParts, SignedOut, updateParts } from "./live.js";
+import { watchInbox } from "./inbox.js";
+import { fetchParts, oneAtATime, SignedOut, updateParts } from "./live.js";
 
-const RETRY_MS = 3000;
-
-let refreshed = Promise.resolve();
 let signedOut = false;
 
-async function refresh() {
+const refresh = oneAtATime(async () => {
+  if (document.hidden || signedOut) return;
   try {
     const parts = await fetchParts(location.href);
     if (parts) updateParts(parts);
@@ -16,21 +15,13 @@ async function refresh() {
     signedOut = true;
     document.getElementById("queue").textContent = "You are signed out. Reload the page to sign in.";
   }
+});
+
+// A socket never says why it was refused. A plain request does.
+function closed(isDownLong) {
+  if (isDownLong) refresh();
+  return !signedOut;
 }
 
-// One request at a time, so that an older answer never lands on a newer one.
-function refreshInTurn() {
-  refreshed = refreshed.then(() => document.hidden || signedOut || refresh());
-}
-
-function connect() {
-  const socket = new WebSocket(`${location.origin.replace("http", "ws")}/ws/inbox`);
-  socket.onmessage = refreshInTurn;
-  socket.onclose = () => {
-    refreshInTurn(); // A socket never says why it was refused. A plain request does.
-    if (!signedOut) setTimeout(connect, RETRY_MS);
-  };
-}
-
-document.addEventListener("visibilitychange", refreshInTurn);
-connect();
+document.addEventListener("visibilitychange", refresh);
+watchInbox({ changed: refresh, closed });

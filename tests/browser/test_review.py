@@ -15,7 +15,9 @@ def button(page, name):
 
 
 def assert_accessible(page):
-    found = Axe().run(page).response["violations"]
+    # To preload, axe would inline the admin's imported stylesheets, which the CSP reports.
+    options = {"preload": False, "resultTypes": ["violations"]}
+    found = Axe().run(page, options=options).response["violations"]
     serious = [each for each in found if each["impact"] in ("serious", "critical")]
     assert [(each["id"], [node["html"] for node in each["nodes"]]) for each in serious] == []
 
@@ -46,7 +48,7 @@ def test_from_submission_through_a_line_comment_and_rework_to_approval_in_the_ad
     assert_accessible(page)
     waiting.click()
     for answer in ("What changed in", "What proves it", "What is risky", "Commits to feature/"):
-        expect(page.get_by_text(answer)).to_be_in_viewport(ratio=1)
+        expect(page.locator(".review").get_by_text(answer)).to_be_in_viewport(ratio=1)
     expect(button(page, "Approve")).to_be_in_viewport(ratio=1)
 
     # No key decides, and none is a shortcut while typing.

@@ -52,7 +52,12 @@ def files(request: HttpRequest, approval_id: int) -> HttpResponse:
     if "layout" in request.GET:
         layout = "split" if split else "unified"
         response.set_cookie(
-            LAYOUT_COOKIE, layout, _A_YEAR_IN_SECONDS, httponly=True, samesite="Lax"
+            LAYOUT_COOKIE,
+            layout,
+            _A_YEAR_IN_SECONDS,
+            secure=request.is_secure(),
+            httponly=True,
+            samesite="Lax",
         )
     return response
 
@@ -119,7 +124,8 @@ def decide_as_posted(request: HttpRequest, approval_id: int) -> Approval:
             comment=request.POST.get("comment", ""),
             message=message if decision == "approve" else None,
         )
-    except (Refusal, Fault):
+    except (Refusal, Fault) as refusal:
         if message is not None:
-            keep_edited_message(request, approval_id, message)
+            approval = get_approval(person(request), approval_id)
+            keep_edited_message(request, approval, message, form_remains=type(refusal) is Refusal)
         raise

@@ -17,6 +17,7 @@ export function changeTyped(change) {
 
 export function restoreTyped() {
   const { approval, state: status } = review().dataset;
+  if (status !== "pending" && typed().approval !== approval) return; // Only a look at an old record.
   const notice = review().querySelector(".left-over");
   const fields = [...review().querySelectorAll(".decision textarea")];
   changeTyped((state) => {

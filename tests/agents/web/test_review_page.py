@@ -97,9 +97,7 @@ def test_a_refusal_loses_neither_comment_nor_commit_message(maintainer, approval
 
     decide_approval(maintainer.user, approval.pk, approved=False)
     page = send(maintainer, action, f"/approvals/{approval.pk}/", **typed)
-    assert "Your commit message was not used: Mine" in " ".join(page.text.split()).replace(
-        "</p><pre>", " "
-    )
+    assert "Your commit message was not used: Mine" in words(page)
 
 
 def test_the_reason_stands_in_place_of_the_buttons_that_may_not_be_pressed(maintainer, approval):
