@@ -3,6 +3,7 @@
 from django.contrib.auth.models import User
 from django.db import transaction
 
+from agents.actions.accounts import apply_roles
 from agents.journal.audit import record_audit
 from agents.models import Membership, Repository, Role
 from agents.queries.access import require_admin, require_maintainer
@@ -22,8 +23,7 @@ def set_role(user: User, member: User, repository: Repository | None, role: Role
         membership.role = role
         membership.save(update_fields=["role"])
         record_audit(user, "Gave a role", str(membership), repository=repository)
-    if role == Role.MAINTAINER:  # The review queue is in the admin.
-        User.objects.filter(pk=member.pk).update(is_staff=True)
+    apply_roles()
     return membership
 
 
@@ -33,6 +33,7 @@ def remove_role(user: User, membership: Membership) -> None:
     require_role_giver(user, membership.repository)
     record_audit(user, "Removed a role", str(membership), repository=membership.repository)
     Membership.objects.filter(pk=membership.pk).delete()
+    apply_roles()
 
 
 def require_role_giver(user: User, repository: Repository | None) -> None:
