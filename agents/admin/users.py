@@ -12,7 +12,7 @@ from agents.actions.accounts import apply_roles, require_an_admin_left
 from agents.actions.single_sign_on import disconnect_account
 from agents.actions.sockets import recheck_sockets
 from agents.admin.records import Audited
-from agents.models import Membership, Role
+from agents.models import Role
 from agents.models.usage import DailyBudget
 from agents.queries.accounts import site_wide_role, users_with_roles
 from agents.queries.usage import calls_today
@@ -21,10 +21,6 @@ from agents.rules.budgets import dollars
 from agents.web.refused import person
 
 _BUDGET_FIELDS = ("max_tokens", "max_cost_usd")
-
-
-def admit_maintainers(memberships: QuerySet[Membership]) -> None:
-    apply_roles()
 
 
 def _role_field() -> forms.TypedChoiceField:
@@ -108,10 +104,6 @@ class UserAdmin(Audited, auth_admin.UserAdmin):
     def log_change(self, request: HttpRequest, obj: Any, message: Any) -> Any:
         recheck_sockets()  # The password form saves by itself, and comes only here.
         return super().log_change(request, obj, message)
-
-    def delete_model(self, request: HttpRequest, obj: User) -> None:
-        super().delete_model(request, obj)
-        recheck_sockets()
 
     def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
         super().save_related(request, form, formsets, change)
