@@ -78,7 +78,8 @@ function showPanel(fresh) {
 
 function isInUse(shown) {
   const reading = shown.querySelector("[data-approval]") && scrollY > 0;
-  return reading || shown.querySelector("textarea")?.value || shown.matches(":focus-within");
+  const edited = [...shown.querySelectorAll("textarea")].some((box) => box.value !== box.defaultValue);
+  return reading || edited || shown.querySelector("textarea")?.value || shown.matches(":focus-within");
 }
 
 // The panel stays, with what was typed in it, until the person asks for the new one.

@@ -3,9 +3,15 @@
 import email.policy
 import json
 import socketserver
+import ssl
 import threading
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler
+
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
 
 
 class _Receiver(socketserver.ThreadingTCPServer):
@@ -45,6 +51,26 @@ class WebhookReceiver(_Receiver):
         super().__init__(_Webhook)
         self.url = f"http://127.0.0.1:{self.port}/hook/private-part"
         self.replies = []
+
+    def encrypt(self, pem):
+        """Speak TLS as "localhost", with a new certificate that is written to `pem`."""
+        key = ec.generate_private_key(ec.SECP256R1())
+        name, now = x509.Name.from_rfc4514_string("CN=localhost"), datetime.now(UTC)
+        day = timedelta(days=1)
+        certificate = (
+            x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day)
+            .add_extension(x509.SubjectAlternativeName([x509.DNSName("localhost")]), False)
+            .sign(key, hashes.SHA256())
+        )
+        form = serialization.Encoding.PEM
+        secret = key.private_bytes(
+            form, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
+        )
+        pem.write_bytes(certificate.public_bytes(form) + secret)
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        context.load_cert_chain(pem)
+        self.socket = context.wrap_socket(self.socket, server_side=True)
+        return self
 
 
 class _Webhook(BaseHTTPRequestHandler):

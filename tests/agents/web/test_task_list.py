@@ -66,8 +66,8 @@ def test_what_needs_the_person_comes_first(admin, site):
     stop_task(site.admin, stopped.pk)
     for path in ("/", "/tasks/live/"):
         assert listed(admin.get(path)) == [waiting.pk, running.pk, stopped.pk]
-    assert "Needs you" in words(admin.get("/"))
-    assert "Needs you" not in words(client_of(Role.DEVELOPER).get("/"))
+    assert "Needs you</h2>" in admin.get("/").text
+    assert "Needs you</h2>" not in client_of(Role.DEVELOPER).get("/").text
 
 
 def test_the_list_is_paged_and_makes_a_fixed_number_of_queries(site):

@@ -181,6 +181,18 @@ def test_a_name_that_leads_into_the_servers_network_works_only_for_an_admin(admi
     assert [post.headers["Host"] for post in hook.received] == [f"localhost:{hook.port}"]
 
 
+def test_the_certificate_must_be_trusted_and_made_out_to_the_name(admin, tmp_path, monkeypatch):
+    def outcome(host):
+        delivery = send_test(admin, add_webhook(admin, f"https://{host}:{hook.port}/")[0].pk)
+        empty_outbox()
+        return Delivery.objects.get(pk=delivery.pk).state
+
+    with WebhookReceiver().encrypt(tmp_path / "own.pem") as hook:
+        assert outcome("localhost") == "failed"
+        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "own.pem"))
+        assert (outcome("127.0.0.1"), outcome("localhost")) == ("failed", "sent")
+
+
 def test_a_refused_mail_address_and_a_replaced_secret_key_are_explained(
     admin, hook, mail, settings
 ):
