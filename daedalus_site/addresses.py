@@ -80,8 +80,8 @@ def mail_server(values: Mapping[str, str]) -> MailServer:
     if url is None or "@" in (url.username or ""):  # With one, masking would miss the password.
         # The value is left out, for it may hold a password.
         raise BadSetting(
-            "EMAIL_URL cannot be used: write it as smtp+tls://USER:PASSWORD@HOST:PORT, with "
-            "smtp, smtp+tls or smtps, and percent-encode any @ / ? # [ or ] in the login (@ is %40)."
+            "EMAIL_URL cannot be used: write it as smtp+tls://USER:PASSWORD@HOST:PORT, with smtp, "
+            "smtp+tls or smtps, and percent-encode any @ / ? # [ or ] in the login (@ is %40)."
         )
     user, password = unquote(url.username or ""), unquote(url.password or "")
     port = url.port or _MAIL_PORTS[url.scheme]

@@ -16,8 +16,9 @@ from agents.actions.accounts import add_user, apply_roles, require_good_password
 from agents.journal.audit import record_audit
 from agents.models import Role
 from agents.models.accounts import Invitation, digest_of
-from agents.queries.access import repositories_for, role_in
+from agents.queries.access import role_in
 from agents.queries.accounts import invitations_for, may_invite, open_invitation
+from agents.queries.memories import get_repository
 from agents.refusals import Conflict, Forbidden, NotFound, Refusal
 
 DEFAULT_DAYS = 7
@@ -40,9 +41,7 @@ def invite(
     expires_days: int = DEFAULT_DAYS,
 ) -> Invited:
     """With no repository, the role is site-wide."""
-    repository = repositories_for(user).filter(pk=repository_id).first()
-    if repository_id is not None and repository is None:
-        raise NotFound(f"There is no repository #{repository_id}.")
+    repository = None if repository_id is None else get_repository(user, repository_id)
     if not 1 <= expires_days <= MOST_DAYS:
         raise Refusal(f"An invitation cannot last {expires_days} days: give 1 to {MOST_DAYS}.")
     code = secrets.token_hex(32)

@@ -1,5 +1,7 @@
 """/api/v1/invitations/ and /api/v1/users/."""
 
+from typing import Any
+
 from django.contrib.auth.models import User
 from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema
@@ -24,10 +26,10 @@ class RoleField(serializers.ChoiceField):
     def __init__(self, *, required: bool = True) -> None:
         super().__init__([role.name.lower() for role in Role], required=required)
 
-    def to_internal_value(self, data: object) -> Role:  # type: ignore[override]
+    def to_internal_value(self, data: Any) -> Any:
         return Role[super().to_internal_value(data).upper()]
 
-    def to_representation(self, value: int) -> str:
+    def to_representation(self, value: Any) -> str:
         return Role(value).name.lower()
 
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from django import forms
 from django.contrib.auth.models import User
+from django.http import QueryDict
 
 from agents.actions import invitations, tokens
 from agents.models import Role
@@ -80,9 +81,9 @@ class ProfileForm(ActionForm):
     email = _email("E-mail", required=False)
     password = _password("Password, if you change the e-mail", required=False)
 
-    def __init__(self, user: User, *args: Any) -> None:
+    def __init__(self, user: User, data: QueryDict | None) -> None:
         names = ("first_name", "last_name", "email")
-        super().__init__(*args, initial={name: getattr(user, name) for name in names})
+        super().__init__(data, initial={name: getattr(user, name) for name in names})
         if not user.has_usable_password():
             del self.fields["password"]
             self.fields["email"].disabled = True
