@@ -44,7 +44,7 @@ def change_repository(user: User, repository: Repository, chosen: Mapping[str, A
     """Sets the fields that are given: all of them or, if one is refused, none."""
     require_maintainer(user, repository)
     stored = Repository.objects.filter(pk=repository.pk)
-    before = stored.values().get()
+    before = vars(stored.get())
     wanted = {name: value for name, value in chosen.items() if value != before[name]}
     if "path" in wanted:
         require_admin(user)  # Whoever names a path can have agents read it.

@@ -51,8 +51,17 @@ class RepositoryForm(forms.ModelForm):
                 self.add_error(name, str(refusal))
 
 
+class MembershipRows(forms.BaseInlineFormSet):
+    def add_fields(self, form: forms.ModelForm, index: int | None) -> None:
+        super().add_fields(form, index)
+        for field in form.fields.values():  # In a table, the admin gives them no label.
+            if not field.widget.is_hidden:
+                field.widget.attrs["aria-label"] = field.label
+
+
 class MembershipInline(admin.TabularInline):
     model = Membership
+    formset = MembershipRows
     fields = ["user", "role"]
     extra = 0
     verbose_name_plural = "Roles here, which replace a user's site-wide role"

@@ -19,7 +19,7 @@ class RequestRate(SimpleRateThrottle):
     # In memory, so that a flood is refused without a write to the database.
     cache = LocMemCache("request-rate", {"OPTIONS": {"MAX_ENTRIES": 10_000}})
 
-    def get_rate(self) -> str | None:
+    def get_rate(self) -> Any:
         return api_settings.DEFAULT_THROTTLE_RATES["caller"]
 
     def get_cache_key(self, request: Any, view: Any) -> str:

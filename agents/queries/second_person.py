@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection
 from datetime import datetime
+from typing import Any
 
 from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet
@@ -78,7 +79,7 @@ def _steering_times(user: User, task_ids: set[int]) -> dict[int, list[datetime]]
     rejections = Approval.objects.filter(
         decided_by=user, task__in=task_ids, state=Approval.State.REJECTED
     ).exclude(comment="")
-    times = defaultdict(list)
+    times: dict[int, list[Any]] = defaultdict(list)
     for task, time in (
         *notes.values_list("task", "created"),
         *edits.values_list("task", "time"),

@@ -9,7 +9,6 @@ followSystem();
 SwaggerUIBundle({
   domNode: root,
   url: root.dataset.schema,
-  deepLinking: true,
   defaultModelsExpandDepth: -1,
   syntaxHighlight: false,
   validatorUrl: null,

@@ -1,0 +1,34 @@
+"""daphne, keeping no more of a request's body than Django would accept."""
+
+from typing import Any
+
+from daphne.http_protocol import WebRequest
+from daphne.server import Server
+from django.conf import settings
+
+
+class _BoundedRequest(WebRequest):
+    """daphne takes in a whole body, on disk and then in memory, before Django sees its size."""
+
+    _room = settings.DATA_UPLOAD_MAX_MEMORY_SIZE + 1  # One byte over, so that Django says 413.
+
+    def handleContentChunk(self, data: bytes) -> None:
+        # The rest is dropped as it comes. Hanging up would lose the client the reply.
+        super().handleContentChunk(data[: self._room])
+        self._room = max(0, self._room - len(data))
+
+
+class BoundedServer(Server):
+    def run(self) -> None:
+        self.ready_callable = self._bound_requests
+        super().run()
+
+    def _bound_requests(self) -> None:
+        build = self.http_factory.buildProtocol
+
+        def build_bounded(address: Any) -> Any:
+            protocol = build(address)
+            protocol.requestFactory = _BoundedRequest
+            return protocol
+
+        self.http_factory.buildProtocol = build_bounded
