@@ -10,7 +10,10 @@ from agents.queries.history import checkpoints_of
 from tests.agents.web.pages import client_of, send, words
 from tests.support.team import one_item
 
-OPEN = {"/healthz", "/login/", "/admin/login/", "/setup/1/"}
+OPEN = {
+    *("/healthz", "/login/", "/admin/login/", "/setup/1/", "/join/1/"),
+    *("/reset/", "/reset/1/", "/sso/", "/sso/callback/"),
+}
 
 
 def routes(patterns=None, prefix=""):
