@@ -28,7 +28,7 @@ from tests.support.team import Team, item, run
 
 FUNCTION = "def scale_{0}(value, factor={0}):\n    return value * factor + len('unit {0}')\n"
 # Files, and functions in each.
-DIFFS = {"2 lines": (1, 1), "5,000 lines": (10, 250), "9.7 MB": (40, 3000)}
+DIFFS = {"2 lines": (1, 1), "5,000 lines": (10, 250), "9.8 MB": (40, 3000)}
 AFTER_A_FRAME = """async () => {
     await new Promise(drawn => requestAnimationFrame(() => setTimeout(drawn)));
     const [{ requestStart, responseEnd }] = performance.getEntriesByType("navigation");

@@ -28,7 +28,7 @@ def test_the_admin_has_our_entities_and_users_and_nothing_else():
     assert {model.__name__ for model in django_admin.site._registry} == {
         *(model.__name__ for model in HISTORY),
         *("Repository", "User", "Memory", "AuditRecord", "ModelProfile", "ModelCall"),
-        *("CommitReview", "PlanReview", "Question"),
+        *("CommitReview", "PlanReview", "Question", "ApiToken", "Delivery"),
     }
 
 
