@@ -10,7 +10,7 @@ COMMANDS = {
     "up": "run everything: the web process and the workers",
     "web": "run the web process alone",
     "worker": "run the workers alone",
-    "user": "create a user: daedalus user add NAME",
+    "user": "create a user (user add NAME), or a link to reset a password (user reset NAME)",
     "token": "make an API token for a user",
     "task": "submit a task",
     "inspect": "show what Daedalus finds out about a repository",

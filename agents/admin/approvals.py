@@ -7,7 +7,6 @@ from django.contrib.auth.models import User
 from django.db.models import Case, F, QuerySet, When
 from django.http import HttpRequest
 
-from agents.admin import questions  # noqa: F401  Registers the third queue.
 from agents.admin.queue_filters import ByAge, ByRepository, ByTrigger
 from agents.admin.queues import QueueAdmin
 from agents.models import Approval

@@ -7,6 +7,7 @@ from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
+from urllib.parse import urlsplit
 
 from django.conf import settings
 
@@ -38,11 +39,12 @@ class Address:
     @contextmanager
     def claimed(self) -> Iterator[None]:
         """Raises Fault unless Daedalus may listen here. Tells its other processes that it does."""
-        is_remote = not self.is_loopback
+        public = urlsplit(settings.DAEDALUS_URL).hostname  # A proxy brings others to loopback.
+        is_remote = not self.is_loopback or public not in (None, "localhost", "127.0.0.1", "::1")
         with exposed(settings.DAEDALUS_HOME) if is_remote else nullcontext():
             if is_remote and not settings.ALLOW_UNSANDBOXED_REMOTE and runs_unsandboxed():
                 raise Fault(
-                    f"Commands run with no sandbox, so whoever signs in at {self.host} could take "
+                    f"Commands run with no sandbox, so whoever signs in at {public or self.host} could take "
                     f"over this machine: use a sandbox, {REMOTE_FIX}"
                 )
             self._require_free()

@@ -17,6 +17,19 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="Attempt",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("counter", models.CharField(db_index=True, max_length=64)),
+                ("time", models.DateTimeField(db_index=True, default=django.utils.timezone.now)),
+            ],
+        ),
+        migrations.CreateModel(
             name="Check",
             fields=[
                 (
@@ -142,6 +155,26 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "second_person_always",
+                    models.BooleanField(
+                        default=False,
+                        help_text="For every commit and every set-up.",
+                        verbose_name="always",
+                    ),
+                ),
+                (
+                    "second_person_triggers",
+                    models.JSONField(blank=True, default=list, verbose_name="on these triggers"),
+                ),
+                (
+                    "second_person_paths",
+                    models.TextField(
+                        blank=True,
+                        help_text="One pattern on each line, as in .gitignore: src/auth/ or *.sql.",
+                        verbose_name="on these paths",
+                    ),
+                ),
+                (
                     "setup_command",
                     models.TextField(
                         blank=True,
@@ -198,6 +231,46 @@ class Migration(migrations.Migration):
             options={
                 "verbose_name_plural": "repositories",
                 "ordering": ["name"],
+            },
+        ),
+        migrations.CreateModel(
+            name="ApiToken",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("digest", models.CharField(editable=False, max_length=64, unique=True)),
+                ("created", models.DateTimeField(auto_now_add=True)),
+                ("expires", models.DateTimeField(blank=True, null=True)),
+                ("revoked", models.DateTimeField(blank=True, null=True)),
+                ("name", models.CharField(max_length=100)),
+                (
+                    "ending",
+                    models.CharField(
+                        help_text="Its last characters, to recognise it by.", max_length=4
+                    ),
+                ),
+                ("read_only", models.BooleanField(default=False)),
+                (
+                    "last_used",
+                    models.DateTimeField(blank=True, help_text="To the minute.", null=True),
+                ),
+                (
+                    "user",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="api_tokens",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "API token",
+                "ordering": ["-id"],
+                "abstract": False,
             },
         ),
         migrations.CreateModel(
@@ -287,6 +360,85 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="CommitReview",
+            fields=[],
+            options={
+                "verbose_name": "commit to review",
+                "verbose_name_plural": "commits to review",
+                "proxy": True,
+                "indexes": [],
+                "constraints": [],
+            },
+            bases=("agents.approval",),
+        ),
+        migrations.CreateModel(
+            name="PlanReview",
+            fields=[],
+            options={
+                "verbose_name": "plan to review",
+                "verbose_name_plural": "plans to review",
+                "proxy": True,
+                "indexes": [],
+                "constraints": [],
+            },
+            bases=("agents.approval",),
+        ),
+        migrations.CreateModel(
+            name="Channel",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[("email", "E-mail"), ("webhook", "Webhook")], max_length=10
+                    ),
+                ),
+                ("needs", models.JSONField(default=list)),
+                ("only_own_tasks", models.BooleanField(default=False)),
+                (
+                    "host",
+                    models.CharField(
+                        blank=True, help_text="All that is shown of it.", max_length=300
+                    ),
+                ),
+                ("sealed", models.TextField(blank=True, editable=False)),
+                (
+                    "may_be_private",
+                    models.BooleanField(default=False, help_text="An admin chose the address."),
+                ),
+                ("added_by", models.CharField(max_length=150)),
+                ("created", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "user",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "repository",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="agents.repository",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["id"],
+            },
+        ),
+        migrations.CreateModel(
             name="DailyBudget",
             fields=[
                 (
@@ -360,6 +512,43 @@ class Migration(migrations.Migration):
             options={
                 "verbose_name_plural": "entries",
                 "ordering": ["id"],
+            },
+        ),
+        migrations.CreateModel(
+            name="LineComment",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("path", models.TextField()),
+                ("side", models.CharField(choices=[("old", "Old"), ("new", "New")], max_length=3)),
+                ("line", models.PositiveIntegerField()),
+                ("code", models.TextField(blank=True, help_text="The line, as the diff has it.")),
+                ("text", models.TextField()),
+                ("is_draft", models.BooleanField(default=True)),
+                ("created", models.DateTimeField(auto_now_add=True)),
+                (
+                    "approval",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="line_comments",
+                        to="agents.approval",
+                    ),
+                ),
+                (
+                    "author",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["approval_id", "path", "line", "id"],
             },
         ),
         migrations.CreateModel(
@@ -474,6 +663,57 @@ class Migration(migrations.Migration):
             ],
             options={
                 "ordering": ["-id"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Invitation",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("digest", models.CharField(editable=False, max_length=64, unique=True)),
+                ("created", models.DateTimeField(auto_now_add=True)),
+                ("expires", models.DateTimeField(blank=True, null=True)),
+                ("revoked", models.DateTimeField(blank=True, null=True)),
+                (
+                    "role",
+                    models.PositiveSmallIntegerField(
+                        choices=[
+                            (0, "None"),
+                            (1, "Viewer"),
+                            (2, "Developer"),
+                            (3, "Maintainer"),
+                            (4, "Admin"),
+                        ]
+                    ),
+                ),
+                ("email", models.EmailField(blank=True, max_length=254)),
+                ("accepted", models.DateTimeField(blank=True, null=True)),
+                (
+                    "invited_by",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "repository",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="agents.repository",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["-id"],
+                "abstract": False,
             },
         ),
         migrations.CreateModel(
@@ -661,6 +901,38 @@ class Migration(migrations.Migration):
             options={
                 "ordering": ["id"],
             },
+        ),
+        migrations.CreateModel(
+            name="RunningCommand",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("attempt", models.PositiveIntegerField()),
+                ("actor", models.CharField(max_length=150)),
+                ("command", models.TextField()),
+                ("text", models.TextField(blank=True)),
+                ("started", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "step",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="agents.step",
+                    ),
+                ),
+                (
+                    "task",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="agents.task",
+                    ),
+                ),
+            ],
         ),
         migrations.AddField(
             model_name="plan",
@@ -1071,6 +1343,18 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.CreateModel(
+            name="Question",
+            fields=[],
+            options={
+                "verbose_name": "question to answer",
+                "verbose_name_plural": "questions to answer",
+                "proxy": True,
+                "indexes": [],
+                "constraints": [],
+            },
+            bases=("agents.task",),
+        ),
+        migrations.CreateModel(
             name="TodoItem",
             fields=[
                 (
@@ -1107,6 +1391,122 @@ class Migration(migrations.Migration):
             ],
             options={
                 "ordering": ["plan", "index"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Wait",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "seq",
+                    models.PositiveIntegerField(
+                        help_text="Of the event that changed the task's phase."
+                    ),
+                ),
+                (
+                    "need",
+                    models.CharField(
+                        choices=[
+                            ("approval", "Approvals"),
+                            ("question", "Questions"),
+                            ("failure", "Failures"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
+                (
+                    "task",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="agents.task",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Delivery",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("pending", "Pending"),
+                            ("sent", "Sent"),
+                            ("dropped", "No longer needed"),
+                            ("failed", "Failed"),
+                        ],
+                        db_index=True,
+                        default="pending",
+                        max_length=10,
+                    ),
+                ),
+                ("attempts", models.PositiveSmallIntegerField(default=0)),
+                ("due", models.DateTimeField(default=django.utils.timezone.now)),
+                ("problem", models.CharField(blank=True, max_length=300)),
+                ("created", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "channel",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="deliveries",
+                        to="agents.channel",
+                    ),
+                ),
+                (
+                    "wait",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="agents.wait",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name_plural": "deliveries",
+                "ordering": ["-id"],
+            },
+        ),
+        migrations.CreateModel(
+            name="ProviderAccount",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("issuer", models.CharField(max_length=500)),
+                ("subject", models.CharField(max_length=255)),
+                (
+                    "user",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="provider_accounts",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "single sign-on account",
+                "constraints": [
+                    models.UniqueConstraint(
+                        fields=("issuer", "subject"), name="one_user_per_subject"
+                    ),
+                    models.UniqueConstraint(fields=("issuer", "user"), name="one_subject_per_user"),
+                ],
             },
         ),
         migrations.CreateModel(
@@ -1246,6 +1646,21 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.AddConstraint(
+            model_name="channel",
+            constraint=models.CheckConstraint(
+                condition=models.Q(("user", None), ("repository", None), _connector="OR"),
+                name="channel_has_one_owner",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="channel",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("kind", "email")),
+                fields=("user",),
+                name="one_email_channel_per_user",
+            ),
+        ),
+        migrations.AddConstraint(
             model_name="task",
             constraint=models.UniqueConstraint(
                 condition=models.Q(("idempotency_key", ""), _negated=True),
@@ -1288,5 +1703,9 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="todoitem",
             constraint=models.UniqueConstraint(fields=("plan", "index"), name="one_item_per_index"),
+        ),
+        migrations.AddConstraint(
+            model_name="wait",
+            constraint=models.UniqueConstraint(fields=("task", "seq"), name="one_wait_per_seq"),
         ),
     ]

@@ -1,4 +1,4 @@
-from agents.models import accounts, comments, notifications  # noqa: F401
+from agents.models import accounts, comments, notifications, queues, running_commands  # noqa: F401
 from agents.models.approvals import Approval, Check, CommandRun
 from agents.models.audit import AuditRecord
 from agents.models.history import Entry, Event, Note

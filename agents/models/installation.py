@@ -1,13 +1,12 @@
-import base64
 import json
 from typing import Self
 
-from cryptography.fernet import Fernet, InvalidToken
+from cryptography.fernet import InvalidToken
 from django.conf import settings
 from django.db import models
-from django.utils.crypto import salted_hmac
 
 from agents.models.model_choices import ModelChoices
+from agents.models.sealing import cipher
 
 
 class Installation(ModelChoices):
@@ -36,15 +35,10 @@ class Installation(ModelChoices):
     def providers(self) -> dict[str, str]:
         """Keys and base URLs, by the names that they have in the environment."""
         try:
-            return json.loads(_cipher().decrypt(self.sealed_providers))
+            return json.loads(cipher("providers").decrypt(self.sealed_providers))
         except InvalidToken:  # None stored, or the secret key was replaced: ask for them again.
             return {}
 
     @providers.setter
     def providers(self, values: dict[str, str]) -> None:
-        self.sealed_providers = _cipher().encrypt(json.dumps(values).encode()).decode()
-
-
-def _cipher() -> Fernet:
-    key = salted_hmac("daedalus.providers", "", algorithm="sha256").digest()
-    return Fernet(base64.urlsafe_b64encode(key))
+        self.sealed_providers = cipher("providers").encrypt(json.dumps(values).encode()).decode()

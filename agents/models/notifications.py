@@ -1,11 +1,10 @@
-import base64
-
-from cryptography.fernet import Fernet, InvalidToken
+from cryptography.fernet import InvalidToken
 from django.conf import settings
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
-from django.utils.crypto import salted_hmac
+
+from agents.models.sealing import cipher
 
 
 class Need(models.TextChoices):
@@ -53,12 +52,12 @@ class Channel(models.Model):
         return f"{way} for {self.user or self.repository or 'all repositories'}"
 
     def seal(self, url: str, signing_secret: str) -> None:
-        self.sealed = _cipher().encrypt(f"{signing_secret} {url}".encode()).decode()
+        self.sealed = cipher("webhooks").encrypt(f"{signing_secret} {url}".encode()).decode()
 
     def unseal(self) -> tuple[str, str] | None:
         """Address and signing secret, or None if the installation's secret key was replaced."""
         try:
-            signing_secret, url = _cipher().decrypt(self.sealed).decode().split(" ", 1)
+            signing_secret, url = cipher("webhooks").decrypt(self.sealed).decode().split(" ", 1)
         except InvalidToken:
             return None
         return url, signing_secret
@@ -101,8 +100,3 @@ class Delivery(models.Model):
 
     def __str__(self) -> str:
         return str(self.wait or "Test message")
-
-
-def _cipher() -> Fernet:
-    key = salted_hmac("daedalus.webhooks", "", algorithm="sha256").digest()
-    return Fernet(base64.urlsafe_b64encode(key))

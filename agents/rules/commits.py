@@ -28,7 +28,7 @@ def branch_name(task_text: str, day: date, taken: Container[str]) -> str:
 
 def conventional_message(written: str, *, fallback: str, default_type: str = "feat") -> str:
     """A model's message as a Conventional Commit, without any trailer that only we may write."""
-    subject, *body = _lines(written) or _lines(fallback) or ["apply the approved change"]
+    subject, *body = kept_lines(written) or kept_lines(fallback) or ["apply the approved change"]
     if match := _CONVENTIONAL.fullmatch(subject):
         subject = f"{match[1].lower()}{match[2]}: {match[3]}"
     else:
@@ -59,6 +59,6 @@ def approval_digest(*, repository: str, branch: str, parent: str, tree: str, mes
     return hashlib.sha256(named.encode()).hexdigest()
 
 
-def _lines(text: str) -> list[str]:
+def kept_lines(text: str) -> list[str]:
     lines = (re.sub(r"[\x00-\x08\x0b-\x1f\x7f]", "", line).rstrip() for line in text.splitlines())
     return "\n".join(line for line in lines if not _OUR_TRAILER.match(line)).strip().splitlines()

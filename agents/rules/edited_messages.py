@@ -1,7 +1,7 @@
 """A commit message that a person wrote. Unlike a model's, it is never reworded."""
 
 from agents.refusals import Refusal
-from agents.rules.commits import _lines as kept_lines
+from agents.rules.commits import kept_lines
 from agents.rules.text import UNSEEN, headline
 
 

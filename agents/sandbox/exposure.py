@@ -8,7 +8,7 @@ from pathlib import Path
 
 from agents.disk import file_lock
 
-REMOTE_FIX = "listen on 127.0.0.1, or set ALLOW_UNSANDBOXED_REMOTE=true."
+REMOTE_FIX = "listen on 127.0.0.1 with no DAEDALUS_URL, or set ALLOW_UNSANDBOXED_REMOTE=true."
 
 
 @contextlib.contextmanager

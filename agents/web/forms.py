@@ -17,23 +17,6 @@ from agents.rules.providers import key_setting, url_setting
 _CODE = {"autocomplete": "off", "autocapitalize": "none", "spellcheck": "false"}
 
 
-class FirstAdminForm(forms.Form):
-    username = forms.CharField(
-        max_length=150,
-        widget=forms.TextInput({**_CODE, "autocomplete": "username", "autofocus": True}),
-    )
-    email = forms.EmailField(
-        label="E-mail (optional)",
-        required=False,
-        help_text="Names you as the author of the commits that your tasks make.",
-    )
-    password = forms.CharField(
-        strip=False,
-        help_text="At least 8 characters.",
-        widget=forms.PasswordInput({"autocomplete": "new-password"}),
-    )
-
-
 def _model_field(label: str, **attributes: str) -> forms.CharField:
     widget = forms.TextInput({**_CODE, "list": "model-names", **attributes})
     return forms.CharField(label=label, max_length=200, required=False, widget=widget)

@@ -1,8 +1,8 @@
 import re
 
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+from tests.browser.accessibility import assert_accessible
 from tests.support.long_timeline import add_lines
 from tests.support.model_server import call, calls
 from tests.support.receivers import WebhookReceiver
@@ -10,12 +10,6 @@ from tests.support.server import wait_until
 from tests.support.team import Team, item, write
 
 MARKUP = "<img src=x onerror=alert(1)>"
-
-
-def assert_accessible(page):
-    violations = Axe().run(page).response["violations"]
-    serious = [each for each in violations if each["impact"] in ("serious", "critical")]
-    assert [(each["id"], each["nodes"][0]["html"]) for each in serious] == []
 
 
 def test_a_person_watches_a_task_and_is_told_when_it_needs_them(page, visit, running):

@@ -1,6 +1,6 @@
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+from tests.browser.accessibility import assert_accessible
 from tests.support.model_server import calls
 from tests.support.repositories import git
 from tests.support.server import PASSWORD
@@ -12,14 +12,6 @@ RENAMED = "def subtract(whole, part):\n    return whole - part\n"
 
 def button(page, name):
     return page.get_by_role("button", name=name, exact=True)
-
-
-def assert_accessible(page):
-    # To preload, axe would inline the admin's imported stylesheets, which the CSP reports.
-    options = {"preload": False, "resultTypes": ["violations"]}
-    found = Axe().run(page, options=options).response["violations"]
-    serious = [each for each in found if each["impact"] in ("serious", "critical")]
-    assert [(each["id"], [node["html"] for node in each["nodes"]]) for each in serious] == []
 
 
 def test_from_submission_through_a_line_comment_and_rework_to_approval_in_the_admin(

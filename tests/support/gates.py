@@ -1,8 +1,9 @@
 """Tasks at a gate, as rows alone: for tests of pages, where running a task would add nothing."""
 
-from agents.models import Approval, Repository, Task
+from agents.models import Approval, Task
 from agents.rules.cursor import Cursor
 from agents.rules.flow import Phase, StepName
+from tests.support.rows import a_repository
 
 PATCH = """\
 diff --git a/calc.py b/calc.py
@@ -22,13 +23,9 @@ def new_file(path, lines):
     return head + "".join(f"+{line}\n" for line in lines)
 
 
-def repository_named(name="calc"):
-    return Repository.objects.get_or_create(name=name, defaults={"path": f"/nowhere/{name}"})[0]
-
-
 def waiting_task(user, repository="calc", phase=Phase.WAITING_FOR_APPROVAL, **fields):
     return Task.objects.create(
-        repository=repository_named(repository),
+        repository=a_repository(repository),
         submitter=user,
         text="Name the total",
         phase=phase,

@@ -10,7 +10,7 @@ from django.utils import timezone
 from agents.actions.accounts import add_user
 from agents.models import Approval, Membership, Note, Repository, Role, Task
 from tests.agents.web.pages import client_of, send, words
-from tests.support.gates import asking_task, pending, repository_named
+from tests.support.gates import a_repository, asking_task, pending
 
 COMMITS, PLANS, QUESTIONS = (
     f"/admin/agents/{name}/" for name in ("commitreview", "planreview", "question")
@@ -122,7 +122,7 @@ def test_what_a_maintainer_may_not_see_is_missing(maintainer, developer):
         PLANS: pending(developer, type="plan"),
         QUESTIONS: asking_task(developer),
     }
-    Membership.objects.create(user=maintainer.user, repository=repository_named(), role=Role.NONE)
+    Membership.objects.create(user=maintainer.user, repository=a_repository(), role=Role.NONE)
     for queue, item in hidden.items():
         assert "calc" not in words(maintainer.get(queue))
         for name in (item.pk, "x", 10**30):
