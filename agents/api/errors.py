@@ -2,13 +2,14 @@ from typing import Any
 
 from django.core.exceptions import TooManyFieldsSent, TooManyFilesSent
 from django.db import OperationalError
-from rest_framework.exceptions import Throttled
+from rest_framework.exceptions import Throttled, ValidationError
 from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
 from agents.api.limits import too_many_requests
 from agents.faults import Fault
 from agents.refusals import Refusal
+from agents.rules.text import storable
 
 
 def handle_exception(error: Exception, context: dict[str, Any]) -> Response | None:
@@ -25,8 +26,19 @@ def handle_exception(error: Exception, context: dict[str, Any]) -> Response | No
         return _detail("The request has too many fields: send only those that it needs.", 400)
     if isinstance(error, RecursionError):
         return _detail("The request's JSON is nested too deeply: send a flat object.", 400)
+    if isinstance(error, ValidationError):
+        if isinstance(error.detail, list):  # It concerns no one field.
+            return _detail(" ".join(map(str, error.detail)), 400)
+        return Response(_sendable(error.detail), status=400)
     return exception_handler(error, context)
 
 
+def _sendable(errors: Any) -> Any:
+    """They quote what was sent, which may be half of a surrogate pair, and so no UTF-8."""
+    if isinstance(errors, dict):
+        return {_sendable(name): _sendable(each) for name, each in errors.items()}
+    return list(map(_sendable, errors)) if isinstance(errors, list) else storable(str(errors))
+
+
 def _detail(sentence: str, status: int) -> Response:
-    return Response({"detail": sentence}, status=status)
+    return Response({"detail": storable(sentence)}, status=status)

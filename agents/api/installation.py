@@ -1,5 +1,6 @@
 """/api/v1/settings/ and model-profiles/, which are for admins."""
 
+import math
 import re
 from typing import Any
 
@@ -124,6 +125,11 @@ class ModelProfileSerializer(Strict, serializers.ModelSerializer):
             "prompt_price": {"max_value": 10**6},
             "completion_price": {"max_value": 10**6},
         }
+
+    def validate(self, fields: dict[str, Any]) -> dict[str, Any]:
+        if any(isinstance(value, float) and math.isnan(value) for value in fields.values()):
+            raise ValidationError("A price is a number of dollars, such as 0.15.")
+        return fields
 
 
 class ModelProfiles(Resource):

@@ -44,7 +44,24 @@ def test_tasks_are_filtered_searched_ordered_and_paged(calc, developer, maintain
 def test_a_bad_filter_is_refused_and_not_passed_over(developer, query):
     response = developer.get(f"/api/v1/tasks/?{query}")
     assert response.status_code == 400
-    assert response.json()
+    assert response.json().keys()
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "body"),
+    [
+        ("POST", "/api/approve", {"approved": "\ud800"}),
+        ("PATCH", "settings/", {"providers": {"\ud800": None}}),
+        ("PATCH", "settings/", {"\ud800": 1}),
+        (
+            "POST",
+            "model-profiles/",
+            {"name": "x", "prompt_price": "nan", "completion_price": "nan"},
+        ),
+    ],
+)
+def test_a_value_that_json_cannot_carry_back_is_refused(calc, root, method, path, body):
+    assert root.send(method, path, **body).status_code == 400
 
 
 def test_approvals_are_filtered_by_state_trigger_and_whom_they_await(calc, developer, maintainer):
