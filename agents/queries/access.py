@@ -23,25 +23,25 @@ def role_in(user: User, repository: Repository | None) -> Role:
 def repositories_for(user: User, at_least: Role = Role.VIEWER) -> QuerySet[Repository]:
     if not user.is_active:
         return Repository.objects.none()
-    own = Membership.objects.filter(user=user, repository__isnull=False).values("repository")
     if user.is_superuser:
         return Repository.objects.all()
+    own = Membership.objects.filter(user=user, repository__isnull=False).values("repository")
     if role_in(user, None) >= at_least:
         return Repository.objects.exclude(pk__in=own.filter(role__lt=at_least))
     return Repository.objects.filter(pk__in=own.filter(role__gte=at_least))
 
 
 def tasks_for(user: User) -> QuerySet[Task]:
-    return (
-        Task.objects.filter(repository__in=repositories_for(user))
-        .select_related("repository", "submitter")
-        .defer("context")
-    )
+    return _tasks(Q(repository__in=repositories_for(user)))
+
+
+def _tasks(condition: Q) -> QuerySet[Task]:
+    return Task.objects.filter(condition).select_related("repository", "submitter").defer("context")
 
 
 def controlled_tasks(user: User) -> QuerySet[Task]:
     """Those that the user may stop, resume, steer and decide on."""
-    return tasks_for(user).filter(
+    return _tasks(
         Q(repository__in=repositories_for(user, Role.MAINTAINER))
         | Q(repository__in=repositories_for(user, Role.DEVELOPER), submitter=user)
     )
@@ -55,7 +55,8 @@ def approvals_for(user: User) -> QuerySet[Approval]:
 
 def approvals_to_decide(user: User) -> QuerySet[Approval]:
     """Those that the user may at least send back or reject."""
-    return approvals_for(user).filter(state=Approval.State.PENDING, task__in=controlled_tasks(user))
+    pending = Approval.objects.filter(state=Approval.State.PENDING, task__in=controlled_tasks(user))
+    return pending.select_related("task__repository")
 
 
 def approvals_awaiting(user: User) -> QuerySet[Approval]:
