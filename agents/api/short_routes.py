@@ -20,7 +20,6 @@ from agents.api.requests import (
     parsed,
 )
 from agents.models import Approval
-from agents.queries.deciding import approval_meant
 from agents.queries.status import events_after, named_or_latest_task, task_status
 
 SUBMITTING: dict[str, Any] = {
@@ -85,7 +84,7 @@ def status(request: Request) -> Response:
 def approve(request: Request) -> Response:
     """Approve, send back or reject. Without `approval_id`, exactly one must be yours to decide."""
     user, fields = caller(request), parsed(DecisionRequest, request.data)
-    approval_id = fields.pop("approval_id") if "approval_id" in fields else approval_meant(user)
+    approval_id = fields.pop("approval_id", None)
     return Response(decided(decide_approval(user, approval_id, **fields)))
 
 
