@@ -9,6 +9,13 @@ from agents.harness.workbench import Workbench
 from agents.models import Check, CommandRun
 from agents.rules import evidence
 from agents.rules.cursor import Setup
+from agents.rules.evidence import Comparison
+from agents.rules.patches import FilePatch, parse_patch
+from agents.rules.results import Results
+from agents.rules.weakened_tests import adds_tests, weakened_tests
+from agents.workspace.diffs import DiffTooLarge, diff_between
+
+NOT_FOUND = "the test command ran no more than before: it skips them, or does not find them"
 
 
 def trial_of_change(run: Run, workbench: Workbench, kind: Check.Kind, command: str) -> Trial:
@@ -23,45 +30,85 @@ def before_item(trial: Trial) -> Trial:
 
 def check_command(run: Run, workbench: Workbench, kind: Check.Kind, command: str) -> Check:
     trial = trial_of_change(run, workbench, kind, command)
-    first = last = trial.decide()
+    ran = trial.decide()
     # A verify command is meant to fail before the change, so that excuses nothing.
     if kind == Check.Kind.VERIFY:
-        return record_check(run, kind, command, last)
+        return record_check(run, kind, command, ran)
 
-    excuses = bool(first.exit_code)
+    excuses = bool(ran.exit_code)
     before_task = _earlier(trial, run.task.base_commit, Setup(), "before the task")
     base = results_of(before_task.baseline(excuses=excuses))
     parent = results_of(before_item(trial).baseline(excuses=excuses))
-    if trial.runs_tests and evidence.is_worse(results_of(first), parent) and not first.timed_out:
-        last = replace(trial, actor=f"{trial.actor}, once more").decide(again=True)
-
-    now = results_of(last)
-    if evidence.is_worse(now, parent):
-        outcome = Check.Outcome.FAILED
-    elif last != first:
-        outcome = Check.Outcome.FLAKY
-    else:
-        outcome = Check.Outcome.FAILED_BEFORE if now.exit_code else Check.Outcome.PASSED
-    comparison = evidence.compare(now, parent=parent, base=base, first=results_of(first))
-    doubts = {}
     if trial.runs_tests:
-        doubts = {
-            "untested": evidence.why_untested(now, command),
-            "test_weakened": evidence.why_fewer(now, parent),
-            "flaky_test": evidence.why_flaky(comparison) if outcome == Check.Outcome.FLAKY else "",
-        }
-    elif outcome == Check.Outcome.FAILED_BEFORE:
-        doubts = {"unchecked": f"The {kind} command fails, as it did before this change."}
+        return _check_tests(trial, ran, base, parent)
+    now = results_of(ran)
+    outcome = _outcome(now, parent)
+    excused = outcome == Check.Outcome.FAILED_BEFORE
     return record_check(
         run,
         kind,
         command,
-        last,
+        ran,
+        outcome=outcome,
+        finding=evidence.describe(now, base, Comparison()),
+        doubts={"unchecked": f"The {kind} command fails, as it did before."} if excused else {},
+    )
+
+
+def _check_tests(trial: Trial, ran: CommandRun, base: Results, parent: Results) -> Check:
+    run = trial.run
+    if not ran.timed_out:
+        if _outcome(results_of(ran), parent) == Check.Outcome.FAILED_BEFORE:
+            parent = evidence.steadily(*map(results_of, before_item(trial).twice()))
+        if evidence.is_worse(results_of(ran), parent):
+            ran = replace(trial, actor=f"{trial.actor}, once more").decide(again=True)
+
+    now = results_of(ran)
+    tries = [results_of(each) for each in trial.runs() if not each.timed_out]
+    first = next((each for each in tries if evidence.is_worse(each, parent)), now)
+    outcome = _outcome(now, parent)
+    if outcome != Check.Outcome.FAILED and first != now:
+        outcome = Check.Outcome.FLAKY
+    comparison = evidence.compare(now, parent=parent, base=base, first=first)
+    if comparison.fixed and weakened_tests(_patches(trial, run.task.base_commit)):
+        comparison = evidence.doubting_fixes(comparison)
+
+    untested = evidence.why_untested(now, trial.command)
+    if not untested and misses_new_tests(trial, now, parent):
+        untested = f"The change adds tests, but {NOT_FOUND}."
+    doubts = {
+        "untested": untested,
+        "test_weakened": evidence.why_fewer(now, parent),
+        "flaky_test": evidence.why_flaky(comparison) if outcome == Check.Outcome.FLAKY else "",
+    }
+    return record_check(
+        run,
+        Check.Kind.TEST,
+        trial.command,
+        ran,
         outcome=outcome,
         finding=evidence.describe(now, base, comparison),
         comparison={name: tests for name, tests in asdict(comparison).items() if tests},
         doubts={trigger: reason for trigger, reason in doubts.items() if reason},
     )
+
+
+def misses_new_tests(trial: Trial, now: Results, parent: Results) -> bool:
+    cursor = trial.run.cursor
+    return evidence.ran_no_more(now, parent) and adds_tests(_patches(trial, cursor.parent))
+
+
+def _outcome(now: Results, parent: Results) -> Check.Outcome:
+    if evidence.is_worse(now, parent):
+        return Check.Outcome.FAILED
+    return Check.Outcome.FAILED_BEFORE if now.exit_code else Check.Outcome.PASSED
+
+
+def _patches(trial: Trial, since: str) -> list[FilePatch]:
+    try:
+        return parse_patch(diff_between(trial.workbench.clone, since, trial.tree).text)
+    except DiffTooLarge:
+        return []
 
 
 def record_check(

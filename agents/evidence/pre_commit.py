@@ -1,6 +1,7 @@
 """The repository's pre-commit checks, on the files of the change, in the sandbox."""
 
 import hashlib
+import re
 import shlex
 from dataclasses import replace
 from pathlib import Path
@@ -22,6 +23,8 @@ _INSTALL = (
     f'PRE_COMMIT_HOME="$VIRTUAL_ENV/hooks" pre-commit install-hooks --config .git/{_CONFIG}'
 )
 _NEEDS_NO_INSTALL = ("system", "script", "unsupported", "unsupported_script", "pygrep", "fail")
+_FAILED_HOOK = re.compile(r"\.Failed\n- hook id: ")
+_MISSING_PROGRAM = re.compile(r"\.Failed\n- hook id: (.+)\n(?:- .*\n)*\nExecutable `.+` not found")
 _NOT_INSTALLED = "could not be installed (see Set-up in the timeline)"
 
 
@@ -49,7 +52,12 @@ def check_pre_commit(run: Run, workbench: Workbench) -> Check | None:
     )
     trial = trial_of_change(run, workbench, kind, command)
     ran = replace(trial, read_only=[installed.root], git_files={_CONFIG: config}).decide()
-    return record_check(run, kind, _SHOWN, ran, doubts=doubts)
+    missing = _MISSING_PROGRAM.findall(ran.output)
+    if not missing or len(missing) < len(_FAILED_HOOK.findall(ran.output)):
+        return record_check(run, kind, _SHOWN, ran, doubts=doubts)
+    lacking = f"These pre-commit hooks lack their program in the sandbox: {', '.join(missing)}."
+    doubts = {"unchecked": " ".join([*doubts.values(), lacking])}
+    return record_check(run, kind, _SHOWN, ran, outcome=Check.Outcome.INCONCLUSIVE, doubts=doubts)
 
 
 def _install(run: Run, workbench: Workbench, config: bytes) -> Dependencies | None:

@@ -2,7 +2,13 @@
 
 from dataclasses import replace
 
-from agents.evidence.commands import before_item, record_check, trial_of_change
+from agents.evidence.commands import (
+    NOT_FOUND,
+    before_item,
+    misses_new_tests,
+    record_check,
+    trial_of_change,
+)
 from agents.evidence.runs import results_of
 from agents.harness.run import Run
 from agents.harness.workbench import Workbench
@@ -23,18 +29,16 @@ def check_proof(run: Run, workbench: Workbench, command: str) -> Check:
     has_new_tests = any(not entry.is_deleted for entry in tests)
 
     if has_new_tests and len(tests) == len(entries):
-        finding = "Only tests changed, so there is no old code to try them on."
-        return record_check(
-            run, kind, "", None, outcome=Check.Outcome.INCONCLUSIVE, finding=finding
-        )
+        return _no_proof(run, "Only tests changed, so there is no old code to try them on.")
     old_code = parent
-    if has_new_tests:
+    if tests:
         # With the new dependencies, or a missing test library would pass for proof.
         mixed = overlay(workbench.clone, cursor.parent, tests)
         old_code = replace(trial, tree=mixed, actor=kind.label).baseline(excuses=True)
-    proof = judge_proof(
-        results_of(old_code), parent=results_of(parent), now=results_of(tested), new=has_new_tests
-    )
+    before, now = results_of(parent), results_of(tested)
+    proof = judge_proof(results_of(old_code), parent=before, now=now, new=has_new_tests)
+    if not proof.holds and misses_new_tests(trial, now, before):
+        return _no_proof(run, f"There are new tests, but {NOT_FOUND}.")
     return record_check(
         run,
         kind,
@@ -44,3 +48,8 @@ def check_proof(run: Run, workbench: Workbench, command: str) -> Check:
         finding=proof.finding,
         comparison={"red_without_the_change": proof.tests} if proof.tests else {},
     )
+
+
+def _no_proof(run: Run, finding: str) -> Check:
+    outcome = Check.Outcome.INCONCLUSIVE
+    return record_check(run, Check.Kind.PROOF, "", None, outcome=outcome, finding=finding)

@@ -50,6 +50,14 @@ class Trial:
             known = runs.filter(task__repository=self.run.task.repository, exit_code=0).last()
         return known or self._execute("")
 
+    def runs(self) -> list[CommandRun]:
+        """This task's, oldest first."""
+        return list(self.run.task.command_runs.filter(recipe=self._recipe()))
+
+    def twice(self) -> list[CommandRun]:
+        runs = self.runs()
+        return [*runs, *(self._execute("") for _ in range(2 - len(runs)))][-2:]
+
     def _recipe(self) -> str:
         dependencies = self.workbench.install(self.setup)
         surroundings = (self.workbench.sandboxes.fingerprint, dependencies and dependencies.root)

@@ -1,5 +1,6 @@
 """Installs what an agent adds to a manifest, but only once a person has allowed that change."""
 
+import re
 from dataclasses import dataclass, replace
 
 from agents.context import inspect_repository
@@ -15,9 +16,12 @@ from agents.rules.config import PURPOSES
 from agents.rules.cursor import Setup
 from agents.rules.installs import affects_installation
 from agents.rules.manifests import is_manifest
+from agents.rules.test_files import is_test_file
 from agents.sandbox import Dependencies
 from agents.workspace.diffs import DiffTooLarge
 from agents.workspace.overlays import ChangedEntry, changed_entries, overlay, read_blob
+
+_WORD = re.compile(r"[\w./-]+")
 
 
 @dataclass(frozen=True)
@@ -48,11 +52,39 @@ def settle_manifests(run: Run, workbench: Workbench, tree: str, *, handed_in: bo
     if not workbench.command("setup", setup):
         _put_in_force(run, replace(setup, source=""))
         return Settled(installed=True)
-    if failure := workbench.earlier_failure(setup):
-        if not handed_in:
-            return Settled(False, render("setup_failed", failure=failure, whole=False))
-        setup = _detect(workbench, tree)  # It may need new files, as a new package does.
+    failure = workbench.earlier_failure(setup)
+    if failure and not handed_in:
+        return Settled(False, render("setup_failed", failure=failure, whole=False))
+    settled = _install(run, workbench, setup, tree, handed_in=handed_in)
+    if settled.installed or not failure or setup.source == tree:
+        return settled
+    # It has failed twice, so it may need new files, as a new package does.
+    return _install(run, workbench, _detect(workbench, tree), tree, handed_in=handed_in)
 
+
+def notice_first_tests(run: Run, workbench: Workbench) -> None:
+    """Gives a repository with no test command the one that the change's own tests call for."""
+    cursor, tree = run.cursor, run.cursor.change.tree
+    if workbench.command("test") or "test" in run.config.commands:
+        return
+    if not any(is_test_file(e.path) for e in changed_entries(workbench.clone, cursor.parent, tree)):
+        return
+    setup = replace(cursor.setup, commands=_detect(workbench, tree).commands)
+    if workbench.command("setup", setup) != workbench.command("setup"):
+        # It adds a test runner. The files that get the network are still the allowed ones.
+        source = setup.source or workbench.clone.tree_of(cursor.parent)
+        setup = replace(setup, source=source, former=_former(run, workbench))
+        try:
+            workbench.install(setup)
+        except SetupFailed:
+            run.warn("The runner for the change's tests could not be installed.")
+            return
+    _put_in_force(run, setup)
+
+
+def _install(
+    run: Run, workbench: Workbench, setup: Setup, tree: str, *, handed_in: bool
+) -> Settled:
     if refusal := _obtain_consent(run, workbench, setup, handed_in=handed_in):
         return Settled(False, refusal)
     try:
@@ -71,8 +103,17 @@ def _manifests(
     run: Run, workbench: Workbench, setup: Setup, old: str, new: str
 ) -> list[ChangedEntry]:
     inputs = {*run.task.context["setup_inputs"], *setup.inputs}
-    entries = changed_entries(workbench.clone, old, new)
-    return [entry for entry in entries if is_manifest(entry.path) or entry.path in inputs]
+    # A person's own command may read a file under any name.
+    named = {
+        word.removeprefix("./") for word in _WORD.findall(run.config.commands.get("setup", ""))
+    }
+    return [
+        entry
+        for entry in changed_entries(workbench.clone, old, new)
+        if is_manifest(entry.path)
+        or entry.path in inputs
+        or (entry.path in named and not entry.is_new)
+    ]
 
 
 def _serves(run: Run, workbench: Workbench, setup: Setup, tree: str) -> bool:
@@ -116,10 +157,7 @@ def _obtain_consent(run: Run, workbench: Workbench, setup: Setup, *, handed_in: 
 
 def _adopt(run: Run, workbench: Workbench, setup: Setup, dependencies: Dependencies) -> list[str]:
     """Returns the lock files that the installer rewrote, which belong to the change."""
-    former = workbench.install(run.cursor.setup)
-    setup = replace(
-        setup, former=[*run.cursor.setup.former, *([former.root.name] if former else [])]
-    )
+    setup = replace(setup, former=_former(run, workbench))
     written = []
     with workbench.changing_files():
         for path, content in dependencies.rewritten_lock_files().items():
@@ -136,6 +174,11 @@ def _adopt(run: Run, workbench: Workbench, setup: Setup, dependencies: Dependenc
         with workbench.saving_files(written), run.lease.write() as task:
             set_cursor(task, run.cursor)
     return written
+
+
+def _former(run: Run, workbench: Workbench) -> list[str]:
+    present = workbench.dependencies
+    return [*run.cursor.setup.former, *([present.root.name] if present else [])]
 
 
 def _put_in_force(run: Run, setup: Setup) -> None:

@@ -2,17 +2,24 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from agents.rules.results import MOST_NAMES, Results
 
 _KILLED = 124  # Exit codes from here up tell of a time limit, a missing program or a signal.
+# One runner, called directly. A script or a chain may end at its first failure, and not say so.
+_RUNS_TO_THE_END = re.compile(
+    r"(\S*python[\d.]* (-m )?|npx |(uv|poetry) run |bundle exec )?"
+    r"(pytest|unittest|manage\.py test|jest|vitest|mocha|node --test|go test|rspec"
+    r"|cargo test(?=.* --no-fail-fast))( (?!-[fxb]\b|--?(failfast|fail-fast|bail))[^\s;&|]+)*"
+)
 _NEVER_LOADED = re.compile(r"\S+\.\w+( \[.*\])?|.*_FailedTest.*|.*failed( to run|\])")
 
 
 @dataclass(frozen=True)
 class Comparison:
     fixed: list[str] = field(default_factory=list)
+    fixed_or_removed: list[str] = field(default_factory=list)
     newly_red: list[str] = field(default_factory=list)
     red_already: list[str] = field(default_factory=list)
     flaky: list[str] = field(default_factory=list)
@@ -45,23 +52,42 @@ def is_worse(now: Results, before: Results) -> bool:
     return now.exit_code != before.exit_code and not fewer
 
 
+def steadily(one: Results, other: Results) -> Results:
+    """What was red in both of two runs on the same files. Only that can excuse a failure."""
+    if not (one.exit_code and other.exit_code):
+        return other if one.exit_code else one
+    return replace(
+        other,
+        failed=dict(Counter(one.failed) & Counter(other.failed)),
+        failed_count=min(one.failed_count, other.failed_count),
+    )
+
+
 def compare(now: Results, *, parent: Results, base: Results, first: Results) -> Comparison:
     """`parent` is from before the item, `base` from before the task, `first` from the first try."""
     newly_red = more_failed(now, parent)
     # A test that is not named in a run that broke off may never have been reached.
     complete = not now.exit_code or (now.failed and not now.cut_short)
-    return Comparison(
+    comparison = Comparison(
         fixed=sorted(base.failed.keys() - now.failed.keys()) if complete else [],
         newly_red=newly_red,
         red_already=sorted(now.failed.keys() - newly_red),
         flaky=sorted({*more_failed(first, now), *more_failed(now, first)}),
     )
+    no_more_pass = now.passed_count is not None and now.passed_count <= (base.passed_count or 0)
+    return doubting_fixes(comparison) if no_more_pass else comparison
+
+
+def doubting_fixes(comparison: Comparison) -> Comparison:
+    """A test that is deleted or skipped is no longer red either."""
+    return replace(comparison, fixed=[], fixed_or_removed=comparison.fixed)
 
 
 def describe(now: Results, base: Results, comparison: Comparison) -> str:
     counts = [
         (now.passed_count, "passed"),
         (len(comparison.fixed), "fixed"),
+        (len(comparison.fixed_or_removed), "fixed or removed"),
         (len(comparison.newly_red), "newly red"),
         (len(comparison.red_already), "red already"),
         (len(comparison.flaky), "flaky"),
@@ -82,9 +108,15 @@ def why_untested(now: Results, command: str) -> str:
         return ""
     if not now.failed:
         return "The tests fail, as they did before this change, and their output names none."
-    if now.cut_short or "&&" in command:
-        return "The run ends at a failure that was there before, so some tests may not have run."
+    if now.cut_short or not _RUNS_TO_THE_END.fullmatch(command):
+        return "The command may stop at a failure that was there before, and leave tests unrun."
     return ""
+
+
+def ran_no_more(now: Results, parent: Results) -> bool:
+    if now.passed_count is None or parent.passed_count is None:
+        return False
+    return now.passed_count + now.failed_count <= parent.passed_count + parent.failed_count
 
 
 def why_fewer(now: Results, parent: Results) -> str:

@@ -17,12 +17,12 @@ _DESCRIPTIVE = (
 )
 _NODE_SETTINGS = ("jest", "mocha", "prettier", "eslintConfig", "lint-staged", "browserslist")
 _UNLOCKING = (
-    (r"\bnpm ci\b", "npm install"),
+    (r"\bnpm (ci|install --no-save)\b", "npm install"),
     (r" --(frozen-lockfile|immutable|locked|frozen|deployment)(?![\w=-])", ""),
     # These two freeze the lock file by themselves when CI is set.
     (r"\b(pnpm(?:@\S+)? install)\b(?! --no-frozen)", r"\1 --no-frozen-lockfile"),
-    (r"^(?=.*\byarn)", "export YARN_ENABLE_IMMUTABLE_INSTALLS=false; "),
-    (r"(?<!\S)(\S*poetry(?: -C \S+)?) install\b", r"\1 lock && \1 install"),
+    (r"^(?=.*\byarn)(?!.*--no-immutable)", "export YARN_ENABLE_IMMUTABLE_INSTALLS=false; "),
+    (r"(^|&& |; )poetry install\b", r"\1poetry lock && poetry install"),
 )
 
 

@@ -16,8 +16,8 @@ _LONGEST_LINE = 500
 _FAILURE = re.compile(
     r"""(?:
         (?:FAILED|ERROR)\ (?P<pytest>\S+?\.\w+(?:::(?:[^\[]*?|.*?\]))?)(?:\ -\ .*)?
-      | (?:FAIL|ERROR):\ (?P<unittest>.+)
-      | \s*not\ ok\ \d+\ (?:-\ )?(?P<tap>(?!.*\#\ TODO).+)
+      | (?:FAIL:\ |ERROR:\ (?=\S+\ \([\w.]+\)))(?P<unittest>.+)
+      | \s*not\ ok\ \d+\ (?:-\ )?(?P<tap>(?!.*\#\ TODO).+?)(?:\ \#\ time=\S+)?
       | \s*[\u25cf\u2716]\ (?P<jest_or_node>(?!Console$|failing\ tests:).+?)(?:\ \([\d.]+\ ?m?s\))?
       | FAIL\t(?P<go_package>\S+\ \[\w+\ failed\])
       | \ FAIL\ \ (?P<vitest>.+)

@@ -75,6 +75,12 @@ def weakened_tests(files: Sequence[FilePatch]) -> list[str]:
     ]
 
 
+def adds_tests(files: Sequence[FilePatch]) -> bool:
+    """Whether it defines more tests than it removes."""
+    edits = [edit for file in files for hunk in file.hunks if (edit := _edit(file.path, hunk))]
+    return sum(edit.tests.gained.total() - edit.tests.lost.total() for edit in edits) > 0
+
+
 def _edit(path: str, hunk: Hunk) -> _Edit | None:
     if not syntax.CODE.fullmatch(path) or not (is_test_file(path) or path.endswith(".rs")):
         return None

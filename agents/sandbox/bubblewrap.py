@@ -43,7 +43,10 @@ _CLEAR_AWAY = """
 """
 # This shell is process 1, and the kernel ends all others before it reports that one's exit. The
 # echo fails if the worker died too early for --die-with-parent to notice.
-_INIT = '{{ {confine}; }} 2>/dev/null; echo >&0 || exit; exec </dev/null; (exec "$@"); exit $?'
+_INIT = """
+    {{ {confine}; }} 2>/dev/null; echo >&0 || exit
+    exec 3>&0 </dev/null; (exec "$@" 3>&-); code=$?; echo >&3; exit $code
+"""
 
 
 class Bubblewrap:
@@ -85,6 +88,7 @@ class Bubblewrap:
                 stop=_stop,
                 watch=watch,
                 descriptors=descriptors,
+                may_die=confined.groups.ran_out_of_memory,
             )
             if confined.groups.ran_out_of_memory():
                 watch.remark(self._limits.out_of_memory)

@@ -8,7 +8,7 @@ import subprocess
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from agents.sandbox.availability import did_not_start
+from agents.sandbox.availability import SandboxFault, did_not_start
 from agents.sandbox.watch import CHUNK, POLL_SECONDS, Watch
 
 _STOP_SECONDS = 10
@@ -22,11 +22,13 @@ def run_process(
     stop: Callable[[subprocess.Popen[bytes], socket.socket], None],
     watch: Watch,
     descriptors: Sequence[int] = (),
+    may_die: Callable[[], bool] = lambda: True,
 ) -> int:
     """The launcher's standard input is a socket, which closes if this process is killed.
 
     It writes a byte there once the sandbox stands, and exits only when every process of the
-    command is dead. `stop` makes it end the command.
+    command is dead. `stop` makes it end the command. Unless it `may_die`, it writes a second
+    byte when the command has ended.
     """
     control, launcher_end = socket.socketpair()
     with control:
@@ -50,7 +52,7 @@ def run_process(
             os.set_blocking(pipe.fileno(), False)
             try:
                 _follow(process, pipe.fileno(), watch)
-                started = _has_signalled(control)
+                signals = _signals(control)
             finally:
                 if process.poll() is None:
                     stop(process, control)
@@ -58,8 +60,10 @@ def run_process(
             for chunk in _remaining(pipe.fileno()):
                 watch.record(chunk)
 
-    if not (started or watch.timed_out):
+    if not (signals or watch.timed_out):
         raise did_not_start(watch.output.text() or f"exit code {process.returncode}")
+    if signals == 1 and not (watch.timed_out or may_die()):
+        raise SandboxFault("The sandbox was ended from outside, in mid-command: resume the task.")
     return process.returncode if process.returncode >= 0 else 128 - process.returncode
 
 
@@ -73,15 +77,28 @@ def _follow(process: subprocess.Popen[bytes], pipe: int, watch: Watch) -> None:
         if chunk := os.read(pipe, CHUNK):
             watch.record(chunk)
         else:
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                process.wait(POLL_SECONDS)
+            _await_exit(process)
 
 
-def _has_signalled(control: socket.socket) -> bool:
+def _await_exit(process: subprocess.Popen[bytes]) -> None:
+    """For one poll's time. Popen's own wait sleeps in steps, which costs milliseconds."""
     try:
-        return bool(control.recv(1, socket.MSG_DONTWAIT))
+        handle = os.pidfd_open(process.pid)
+    except (AttributeError, OSError):
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            process.wait(POLL_SECONDS)
+        return
+    poller = select.poll()
+    poller.register(handle, select.POLLIN)
+    poller.poll(POLL_SECONDS * 1000)
+    os.close(handle)
+
+
+def _signals(control: socket.socket) -> int:
+    try:
+        return len(control.recv(2, socket.MSG_DONTWAIT))
     except OSError:
-        return False
+        return 0
 
 
 def _await_end(process: subprocess.Popen[bytes]) -> None:

@@ -3,7 +3,7 @@
 from agents.evidence.commands import check_command
 from agents.evidence.pre_commit import check_pre_commit
 from agents.evidence.proof import check_proof
-from agents.harness.manifest_changes import settle_manifests
+from agents.harness.manifest_changes import notice_first_tests, settle_manifests
 from agents.harness.prompts import render
 from agents.harness.run import Run
 from agents.harness.workbench import Workbench
@@ -30,6 +30,7 @@ def quick_checks(run: Run, workbench: Workbench) -> None:
     if not settled.installed:
         send_back(run, settled.notice)
         return
+    notice_first_tests(run, workbench)
     commands = required_commands(run, workbench)
     commands.pop(Check.Kind.TEST, None)
     checks = [check_command(run, workbench, kind, command) for kind, command in commands.items()]

@@ -20,6 +20,10 @@ class ChangedEntry:
     new_blob: str
 
     @property
+    def is_new(self) -> bool:
+        return not self.old_blob.strip("0")
+
+    @property
     def is_deleted(self) -> bool:
         return not self.mode.strip("0")
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tests.agents.web.pages import signed_in, words
 from tests.support.model_server import call, calls
-from tests.support.repositories import CALC, commit_files
+from tests.support.repositories import CALC, commit_files, git
 from tests.support.team import SLOPPY, Team, item, one_item, write
 
 
@@ -54,6 +54,34 @@ def test_a_new_test_that_passes_on_the_old_code_is_said_to_prove_nothing(site):
 
     assert (proof.outcome, proof.exit_code) == ("inconclusive", 0)
     assert "pass on the old code too" in site.requests("tester")[0].text
+
+
+def test_new_tests_that_the_runner_does_not_find_leave_the_change_untested(site):
+    attempt = calls(
+        write("more.py", "x = 1\n"), write("test_x.py", "def test_x():\n    assert 0\n")
+    )
+    approval = site.gate(site.submit(Team([item("Add", attempt)])))
+
+    assert "does not find them" in triggers(approval)["untested"]
+    assert "does not find them" in approval.checks.get(kind="proof").finding
+
+
+def test_swapping_a_red_test_for_an_easy_one_neither_fixes_nor_proves_anything(site):
+    commit_files(site.repository, {"test_old.py": case("old", "0")})
+    swap = call("delete_file", path="test_old.py"), write("test_new.py", case("new", "calc"))
+    approval = site.gate(site.submit(Team([item("X", calls(*swap, write("more.py", "")))])))
+
+    assert list(approval.checks.get(kind="test").comparison) == ["fixed_or_removed"]
+    assert approval.checks.get(kind="proof").outcome == "inconclusive"
+
+
+def test_a_repositorys_first_tests_are_run(site, settings):
+    settings.MAX_ITERATIONS_PER_ITEM = 1
+    git(site.repository, "rm", "--quiet", "test_calc.py")
+    git(site.repository, "commit", "--quiet", "--message", "No tests")
+    task = site.start(Team([item("Add a test", write("test_x.py", case("x", "0")))]))
+
+    assert "Newly red, for you to mend: test_x" in task.question
 
 
 def test_a_test_that_is_red_only_once_is_flagged_as_flaky_and_does_not_block(
@@ -121,7 +149,9 @@ repos:
   rev: v1
   hooks: [{id: far-away}]
 - repo: local
-  hooks: [{id: no-todo, name: No TODO, language: pygrep, entry: TODO}]
+  hooks:
+  - {id: no-todo, name: No TODO, language: pygrep, entry: TODO}
+  - {id: not-here, name: Not here, language: system, entry: no-such-program}
 """
     commit_files(site.repository, {".pre-commit-config.yaml": config})
     first = calls(write("a.py", "# TODO\n"), write(".pre-commit-config.yaml", "repos: []\n"))
@@ -129,6 +159,6 @@ repos:
     approval = site.gate(site.submit(Team([item("Add", first, second)])))
 
     assert "a.py:1:# TODO" in site.requests("coder")[2].text
-    assert approval.checks.get(kind="pre_commit").outcome == "passed"
-    assert "far-away" in triggers(approval)["unchecked"]
+    assert approval.checks.get(kind="pre_commit").outcome == "inconclusive"
+    assert all(hook in triggers(approval)["unchecked"] for hook in ("far-away", "not-here"))
     assert "ci_change" in triggers(approval)

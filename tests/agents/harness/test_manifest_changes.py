@@ -88,3 +88,9 @@ def test_a_lock_file_that_the_installer_updates_is_part_of_what_is_tested_and_co
 
     assert git(site.repository, "show", f"{task.branch}~:Gemfile.lock") == "old\nnew"
     assert [each.type for each in task.approvals.all()] == ["commit", "commit", "setup"]
+
+
+def test_a_file_that_a_persons_own_command_names_counts_as_a_manifest(site):
+    site.environment["SETUP_COMMAND"] = "cp ./README.md installed"
+
+    assert site.gate(site.submit(Team([item("Add", write("README.md", "new"))]))).type == "setup"

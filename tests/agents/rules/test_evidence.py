@@ -7,6 +7,7 @@ from agents.rules.evidence import (
     compare,
     is_worse,
     judge_proof,
+    steadily,
     why_fewer,
     why_untested,
 )
@@ -53,6 +54,20 @@ def test_a_test_that_an_earlier_item_mended_may_not_break_again():
     )
 
 
+def test_a_red_test_that_is_skipped_or_deleted_is_not_called_fixed():
+    before = red("old", passed_count=5)
+
+    assert compare(GREEN, parent=before, base=before, first=GREEN) == Comparison(
+        fixed_or_removed=["old"]
+    )
+
+
+def test_a_test_that_was_red_before_only_by_chance_excuses_nothing():
+    assert is_worse(red("a"), steadily(red("a"), GREEN))
+    assert is_worse(red("a", "b"), steadily(red("a", "b"), red("b")))
+    assert not is_worse(red("b"), steadily(red("a", "b"), red("b")))
+
+
 def test_nothing_counts_as_fixed_in_a_run_that_broke_off():
     for now in (red(), red("a", cut_short=True)):
         assert compare(now, parent=red("a", "b"), base=red("a", "b"), first=now).fixed == []
@@ -63,7 +78,10 @@ def test_nothing_counts_as_fixed_in_a_run_that_broke_off():
     [
         (GREEN, "pytest", True),
         (Results(0), "make check", True),
-        (red("a", passed_count=4), "pytest", True),
+        (red("a", passed_count=4), "python -m pytest -q tests", True),
+        (red("a", passed_count=4), "python -m unittest -f", False),
+        (red("a", passed_count=4), "make -k test", False),
+        (red("a", passed_count=4), "cargo test", False),
         (Results(0, passed_count=0), "pytest", False),
         (red(), "make check", False),
         (red("a", passed_count=4, cut_short=True), "pytest -x", False),

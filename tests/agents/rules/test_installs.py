@@ -27,6 +27,8 @@ def test_only_a_change_that_could_alter_the_installation_counts(path, old, new, 
     ("command", "unlocked"),
     [
         ("npm ci", "npm install"),
+        ("npm install --no-save", "npm install"),
+        ("uv tool run poetry install", "uv tool run poetry install"),
         ("uv sync --locked --all-extras", "uv sync --all-extras"),
         ("pnpm install --frozen-lockfile", "pnpm install --no-frozen-lockfile"),
         ("yarn install --immutable", "export YARN_ENABLE_IMMUTABLE_INSTALLS=false; yarn install"),

@@ -167,5 +167,5 @@ def test_prompts_say_which_files_are_too_large_to_read_whole(site):
     commit_files(site.repository, {"data/big.txt": "x" * 25_000})
     site.work(site.submit(one_item()), until="code")
 
-    assert "data/\n  big.txt (25 kB)\n" in site.requests("planner")[0].system
-    assert "\ncalc.py\n" in site.requests("planner")[0].system
+    assert "\ndata/big.txt (25 kB)\n" in site.requests("planner")[0].system
+    assert "\ncalc.py: add:1\n" in site.requests("planner")[0].system
