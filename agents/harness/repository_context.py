@@ -9,6 +9,8 @@ from django.conf import settings
 from agents.context import inspect_repository
 from agents.context.cache import ContextCache
 from agents.context.map.drawing import RepositoryMap, draw_map
+from agents.context.map.kinds import is_sample
+from agents.context.readme import prose_of
 from agents.files.text import decode
 from agents.harness.run import Run
 from agents.harness.summary import architecture_summary
@@ -34,7 +36,8 @@ def read_summary(run: Run, workbench: Workbench) -> str:
 
     def material() -> dict[str, str]:
         drawn = _map(run, workbench, "", read_on=False)
-        return {"map": f"{drawn.overview}\n\n{drawn.focus}", "readme": _readme(run, workbench)}
+        focus = "\n".join(line for line in drawn.focus.splitlines() if not is_sample(line))
+        return {"map": f"{drawn.overview}\n\n{focus}", "readme": _readme(run, workbench)}
 
     return architecture_summary(run, ContextCache(workbench.clone.directory), material)
 
@@ -50,5 +53,5 @@ def _readme(run: Run, workbench: Workbench) -> str:
     for path, blob, size in source.entries():
         if _README.fullmatch(path) and 0 < size <= _LARGEST_README:
             document = decode(source.read([blob])[0])
-            return document.text[:_README_CHARACTERS] if document else ""
+            return prose_of(document.text, _README_CHARACTERS) if document else ""
     return ""

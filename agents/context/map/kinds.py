@@ -13,12 +13,25 @@ _SUPPORTING = re.compile(
     r"(?:^|/)(?:tests?|specs?|__tests__|testdata|fixtures|examples?|bench\w*|migrations)/"
     r"|(?:^|/)test_|[._-](?:test|spec)\.|Tests?\.\w+$"
 )
+# In Java, com/example is a package like any other.
+_SAMPLE = re.compile(
+    r"(?:^|(?<!/com)(?<!/org)/)_*(?:examples?|samples?|fixtures?|test[-_]?data|snapshots)_*/"
+)
 _OTHER_CODE = re.compile(r"\.(?:kts?|swift|scala|exs?|dart|lua|vue|svelte|zig|hs|ml|clj|m|sh|sql)$")
 
 
 def is_borrowed(path: str) -> bool:
     """Vendored, generated or binary: nobody edits it by hand."""
     return bool(_BORROWED.search(path))
+
+
+def is_sample(path: str) -> bool:
+    """Among examples, or data for tests."""
+    return bool(_SAMPLE.search(path))
+
+
+def is_supporting(path: str) -> bool:
+    return bool(_SUPPORTING.search(path))
 
 
 def is_code(path: str) -> bool:
@@ -30,4 +43,4 @@ def weight_of(path: str) -> float:
         return 0.2
     if not is_code(path):
         return 0.5
-    return 0.9 if _SUPPORTING.search(path) else 1.0
+    return 0.9 if is_supporting(path) else 1.0

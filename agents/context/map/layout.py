@@ -1,10 +1,11 @@
-"""A file tree of bounded size: shallow levels first, with a count for whatever is left out."""
+"""A file tree of bounded size: source and shallow levels first, with a count for the rest."""
 
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from agents.context.files import printable
+from agents.context.map.kinds import is_borrowed, is_sample, is_supporting
 
 MOST_LINES = 150
 _MOST_AT_TOP = 60
@@ -33,6 +34,7 @@ def describe_layout(paths: list[str], fits: Callable[[str], bool] = lambda layou
 
     lines = MOST_LINES
     while lines:
+        _close(root)
         _choose(root, lines)
         if fits(layout := "\n".join(_render(root, ""))):
             return layout
@@ -40,21 +42,32 @@ def describe_layout(paths: list[str], fits: Callable[[str], bool] = lambda layou
     return ""
 
 
+def _close(directory: _Directory) -> None:
+    if directory.shown:
+        directory.shown = 0
+        for child in directory.directories.values():
+            _close(child)
+
+
 def _choose(root: _Directory, room: int) -> None:
     """Decides how many entries of each directory are shown."""
     at_top = min(_MOST_AT_TOP, max(room // 2, 1))
-    pending = deque([(root, 0)])
-    while pending:
-        directory, depth = pending.popleft()
+    source = deque([(root, "")])
+    others: deque[tuple[_Directory, str]] = deque()
+    while pending := source or others:
+        directory, path = pending.popleft()
+        depth = path.count("/")
         size = len(directory.directories) + len(directory.files)
         shown = min(size, _MOST_PER_DIRECTORY if depth else at_top)
         lines = shown + (shown < size)
-        directory.shown = 0
         if lines <= room and depth < _DEEPEST:
             directory.shown = shown
             room -= lines
-            names = _ordered(directory)[:shown]
-            pending += [(directory.directories[name], depth + 1) for name in names]
+            for name in _ordered(directory)[:shown]:
+                inner = f"{path}{name}/"
+                if not (is_sample(inner) or is_borrowed(inner)):
+                    is_other = is_supporting(inner) or inner.startswith((".", "doc/", "docs/"))
+                    (others if is_other else source).append((directory.directories[name], inner))
 
 
 def _ordered(directory: _Directory) -> list[str]:

@@ -8,6 +8,7 @@ from agents.context import cache as caching
 from agents.context.cache import ContextCache
 from agents.context.map import index
 from agents.context.map.drawing import draw_map, estimated_tokens
+from agents.context.map.layout import describe_layout
 from agents.faults import Cancelled
 
 
@@ -140,3 +141,13 @@ def test_findings_are_kept_for_one_commit_and_one_version_of_the_code(cache, mon
     assert cache.findings("def", lambda: {"n": 3}) == {"n": 3}
     monkeypatch.setattr(caching, "code_version", lambda: "newer")
     assert cache.findings("abc", lambda: {"n": 4}) == {"n": 4}
+
+
+def test_the_layout_opens_source_before_tests_and_never_opens_examples():
+    folders = ("_examples/web", "tests/examples/invalid", "tests/unit", "src/main/com/example")
+    paths = [f"{folder}/f{number}.java" for folder in folders for number in range(20)]
+
+    assert describe_layout(paths).count(".java") == 40
+    tight = describe_layout(paths, fits=lambda layout: layout.count("\n") < 35)
+    assert "      example/\n        f0.java" in tight
+    assert "_examples/ (20 files)" in tight and "unit/ (20 files)" in tight
