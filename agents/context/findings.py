@@ -24,3 +24,8 @@ class Findings:
     setup_inputs: list[str] = field(default_factory=list)  # Read by set-up, under unusual names.
     members: tuple[str, ...] = ()  # Globs for the folders whose projects these commands cover.
     setup_compiles: bool = False  # Then its output must stay out of the trees that are tested.
+    lacks_tests: bool = False  # Its test command waits for the first one.
+
+    @property
+    def is_tested(self) -> bool:
+        return bool(self.test_command) and not self.lacks_tests

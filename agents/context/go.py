@@ -30,7 +30,7 @@ def detect_go(files: RepositoryFiles) -> Findings:
         return Findings(languages=("go",), package_managers=["go"])
     patterns = ["./..." if module == "." else f"./{module}/..." for module in modules]
     packages = shlex.join(patterns)
-    has_code, has_tests = bool(files.ending(".go")), bool(files.ending("_test.go"))
+    has_code = bool(files.ending(".go"))
 
     download = None if files.has("vendor/modules.txt") else "go mod download"
     # Fills the build cache, and runs no test. Code that does not compile yet is the task's affair.
@@ -44,15 +44,16 @@ def detect_go(files: RepositoryFiles) -> Findings:
         languages=("go",),
         frameworks=_used(_FRAMEWORKS, required),
         package_managers=["go"],
-        test_frameworks=["go-test", *_used(_TEST_LIBRARIES, required)] if has_tests else [],
+        test_frameworks=["go-test", *_used(_TEST_LIBRARIES, required)],
         linters=[*linters, "go-vet"],
         formatters=["gofmt", *(name for name in ("gofumpt", "goimports") if name in golangci)],
         entry_points=_entry_points(files),
         setup_command=until_one_fails([download, compile_ahead if has_code else None]),
-        test_command=f"go test {packages}" if has_tests else None,
+        test_command=f"go test {packages}",
+        lacks_tests=not files.ending("_test.go"),
         # golangci-lint is no dependency of the module, so set-up does not bring it.
-        lint_command=f"go vet {packages}" if has_code else None,
-        build_command=f"go build -o /dev/null {packages}" if has_code else None,
+        lint_command=f"go vet {packages}",
+        build_command=f"go build -o /dev/null {packages}",
         line_length=column_count(length[1]) if length else None,
         # Go refuses to work in a module that the workspace above it leaves out.
         members=EVERYTHING_BELOW if files.has("go.work") else (),

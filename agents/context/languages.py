@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from agents.context.folders import is_borrowed
+from agents.context.folders import is_aside, is_borrowed
 
 _BY_ENDING = {
     "py": "python",
@@ -34,3 +34,10 @@ def count_languages(paths: Iterable[str]) -> Counter[str]:
         if language and not is_borrowed(folder):
             sizes[language] += count
     return sizes
+
+
+def typical_file(paths: Iterable[str], language: str) -> str:
+    """One of the language's files, or a name that its first could have."""
+    endings = tuple(f".{ending}" for ending, name in _BY_ENDING.items() if name == language)
+    own = (path for path in paths if path.endswith(endings) and not is_aside(path))
+    return next(own, "main" + "".join(endings[:1]))

@@ -10,8 +10,10 @@ from pathlib import Path
 
 from agents.context.ci import find_ci
 from agents.context.conventions import describe_conventions
-from agents.context.files import RepositoryFiles, column_count, printable, table
-from agents.context.languages import count_languages
+from agents.context.editorconfig import editor_line_length
+from agents.context.files import RepositoryFiles, printable
+from agents.context.findings import Findings
+from agents.context.languages import count_languages, typical_file
 from agents.context.projects import Project, find_projects
 from agents.context.shell import each_whatever_fails, in_a_copy, in_folder, until_one_fails
 from agents.faults import Fault
@@ -53,13 +55,16 @@ def inspect_repository(root: Path) -> RepositoryContext:
 
     setup_command = until_one_fails(map(_setup_command, active))
     formatters = _merge(findings.formatters for findings in found)
-    line_length = next((f.line_length for f in found if f.line_length), None)
-    line_length = line_length or _editor_line_length(files)
+    # Before there is any code, the manifests say what it will be written in.
+    languages = [name for name, _ in sizes.most_common()] or _merge(
+        [findings.languages[0]] for findings in found if findings.package_managers
+    )
+    line_length = _line_length(files, found, languages[0] if languages else "")
     conventions = describe_conventions(files, formatters, line_length)
     inputs = {posixpath.join(p.folder, name) for p in projects for name in p.findings.setup_inputs}
     manifest_digest = _digest(files, inputs, setup_command)
     return RepositoryContext(
-        languages=[name for name, _ in sizes.most_common()],
+        languages=languages,
         frameworks=_merge(findings.frameworks for findings in found),
         package_managers=_merge(findings.package_managers for findings in found),
         test_frameworks=_merge(findings.test_frameworks for findings in found),
@@ -97,7 +102,8 @@ def _worth_checking(projects: list[Project], source_files: int) -> list[Project]
     return [
         project
         for project in projects
-        if project.findings.test_command
+        if project.findings.is_tested
+        or (project.findings.test_command and not source_files)
         or project is projects[0]
         or (project.folder and project.size > _LEAST_SHARE * source_files)
     ]
@@ -108,12 +114,11 @@ def _setup_command(project: Project) -> str | None:
     return in_a_copy(command) if project.findings.setup_compiles else command
 
 
-def _editor_line_length(files: RepositoryFiles) -> int | None:
-    sections = files.ini(".editorconfig")
-    for pattern in ("*.py", "*.ts", "*.js", "*"):
-        if length := column_count(table(sections, pattern).get("max_line_length")):
-            return length
-    return None
+def _line_length(files: RepositoryFiles, found: list[Findings], language: str) -> int | None:
+    """That of the main language."""
+    lengths = (each.line_length for each in found if not language or language in each.languages)
+    length = next(filter(None, lengths), None)
+    return length or editor_line_length(files, typical_file(files.paths, language))
 
 
 def _digest(files: RepositoryFiles, inputs: set[str], setup_command: str | None) -> str:

@@ -122,12 +122,23 @@ def with_make_targets(files: RepositoryFiles, found: Findings) -> Findings:
 
     test, lines = runnable("test", "tests", "check")
     knows_better = len(lines) == 1 and bool(_SELECTS.search(lines[0]))
+    test = test if knows_better or not found.is_tested else None
+    # A target whose programs the operator must provide is better than no test at all.
+    target, _ = makefile.usable("test", "tests")
+    last_resort = f"make -k {target}" if target else None
     return dataclasses.replace(
         found,
-        test_command=test if knows_better else found.test_command or test,
+        test_command=test or found.test_command or last_resort,
+        lacks_tests=found.lacks_tests and not test,
         lint_command=found.lint_command or runnable("lint")[0],
         build_command=found.build_command or runnable("build")[0],
     )
+
+
+def programs_for_checks(files: RepositoryFiles) -> set[str]:
+    """Those that the test and lint targets start."""
+    makefile = _read(files)
+    return _programs(makefile.usable("test", "tests", "check")[1] + makefile.usable("lint")[1])
 
 
 def _programs(lines: list[str]) -> set[str]:

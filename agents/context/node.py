@@ -15,7 +15,7 @@ _FRAMEWORKS = {
     "@angular/core": "angular",
     "@nestjs/core": "nestjs",
 }
-_RUNNERS = {"vitest": "vitest run", "jest": "jest", "mocha": "mocha", "ava": "ava", "tap": "tap"}
+_RUNNERS = {"vitest": "vitest run", **{n: n for n in ("jest", "mocha", "ava", "tap", "jasmine")}}
 # Each linter, the start of its configuration's name, and how it is run.
 _LINTERS = {
     "eslint": ((".eslintrc", "eslint.config."), "eslint ."),
@@ -29,6 +29,7 @@ _PRETTIER = (".prettierrc", "prettier.config.")
 _NODE_TEST = re.compile(r"(^|/)(test/.+|test(-[^/]+)?|[^/]+[._-]test)\.[cm]?js$")
 _DELEGATES = re.compile(r"\b(turbo|lerna|nx|workspaces?)\b|\s(--filter|--recursive|-r|-ws)\b")
 _CALLS = re.compile(r"\b(?:npm|pnpm|yarn|bun|run-[sp]|npm-run-all2?|node --run)\b([^;&|]*)")
+_STARTED = re.compile(r"\b(?:node|nodemon|tsx) ([\w./-]{1,200}\.[cm]?[jt]s)\b")
 _SOURCES = ("src/main", "src/index", "index", "server", "app")
 _MOST_CALLED = 50
 _MOST_TESTS_READ = 20
@@ -64,7 +65,15 @@ def detect_node(files: RepositoryFiles) -> Findings | None:
         return None
 
     script_words = re.findall(r"[\w-]+", _script_text(package, "test"))
-    runners = [name for name in _RUNNERS if name in declared or name in script_words]
+    member_words = re.findall(
+        r"[\w-]+", " ".join(_script_text(m, "test") for m in members.values())
+    )
+    runners = [
+        name
+        for name in _RUNNERS
+        if name in {*declared, *script_words, *member_words}
+        or files.starting(f"{name}.config.", f".{name}rc")
+    ]
     runners.sort(key=lambda name: name not in script_words)
     if "--test" in script_words or (uses_node_test and not runners):
         runners.insert(0, "node:test")
@@ -88,11 +97,11 @@ def detect_node(files: RepositoryFiles) -> Findings | None:
 
     has_prettier = bool(files.starting(*_PRETTIER)) or "prettier" in {*package, *tools}
     return Findings(
-        languages=_LANGUAGES,
+        languages=_LANGUAGES[::-1] if files.has("tsconfig.json") else _LANGUAGES,
         frameworks=[name for dependency, name in _FRAMEWORKS.items() if dependency in declared],
         package_managers=[manager] if has_manifest else [],
         test_frameworks=runners,
-        linters=[name for name in _LINTERS if name in configured or name in lint_words],
+        linters=[name for name in _LINTERS if name in {*configured, *lint_words, *tools}],
         formatters=["prettier"] * has_prettier
         + [n for n in ("biome", "oxfmt") if n in {*configured, *tools}],
         entry_points=[
@@ -197,7 +206,8 @@ def _in_each_member(manager: str, version: str, name: str) -> str:
 
 def _entry_points(files: RepositoryFiles, folder: str, package: Table) -> list[str]:
     programs = strings(list(table(package, "bin").values()) or package.get("bin"))
-    named = [*programs, *strings(package.get("main"))]
+    started = _STARTED.findall(str(table(package, "scripts").get("start")))
+    named = [*programs, *strings(package.get("main")), *started]
     # What the manifest names is often built, and an application's names nothing.
     sources = [f"{stem}.{end}" for stem in _SOURCES for end in ("ts", "tsx", "js", "jsx")]
     named, sources = (

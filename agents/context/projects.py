@@ -66,11 +66,11 @@ def find_projects(files: RepositoryFiles, languages: Counter[str]) -> list[Proje
         }
         found = [project(*pair) for pair in _detect_each(files, kind, folders).items()]
         projects += found
-        is_covered = "" in folders or any(p.findings.test_command for p in found)
+        is_covered = "" in folders or any(p.findings.is_tested for p in found)
         if not kind.needs_manifest and not is_covered and (findings := kind.detect(files)):
             undeclared.append(project("", findings))
     # Beside a real project, a few scripts with no manifest are its tooling.
-    largest = max((p.size for p in projects if p.findings.test_command), default=0)
+    largest = max((p.size for p in projects if p.findings.is_tested), default=0)
     projects += [p for p in undeclared if p.size >= largest]
     projects.sort(key=lambda p: -p.size)
     return _with_makefiles(files, projects, project)
@@ -90,7 +90,7 @@ def _detect_each(
             found[folder] = findings
     # A top that only holds the settings of tools leaves the testing to the projects below it.
     top = found.get("")
-    is_tested_below = any(findings.test_command for folder, findings in found.items() if folder)
+    is_tested_below = any(findings.is_tested for folder, findings in found.items() if folder)
     if top and is_tested_below and not top.members and not top.package_managers:
         found[""] = dataclasses.replace(top, test_command=None)
     return found
@@ -105,7 +105,7 @@ def _with_makefiles(
     files: RepositoryFiles, projects: list[Project], project: Callable[[str, Findings], Project]
 ) -> list[Project]:
     """A folder's Makefile belongs to its largest project, unless it builds something larger."""
-    is_tested = any(p.findings.test_command for p in projects)
+    is_tested = any(p.findings.is_tested for p in projects)
     if files.has(*MAKEFILES) and (findings := detect_make(files)):
         own = project("", findings)
         is_main = all(own.size > p.size for p in projects)

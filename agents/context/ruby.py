@@ -28,7 +28,7 @@ def detect_ruby(files: RepositoryFiles) -> Findings | None:
         return None
 
     has_standard = bool({"standard", "standardrb"} & gems)
-    has_rubocop = files.has(".rubocop.yml")
+    has_rubocop = files.has(".rubocop.yml") or ("rubocop" in gems and not has_standard)
     lint_command = None
     if has_rubocop and any(gem.startswith("rubocop") for gem in gems):
         lint_command = f"{run}rubocop"
@@ -50,6 +50,7 @@ def detect_ruby(files: RepositoryFiles) -> Findings | None:
         entry_points=list(filter(files.has, ["config.ru", *programs[:5], *libraries])),
         setup_command="bundle install" if is_bundled else None,
         test_command=each_whatever_fails(commands),
+        lacks_tests=not any(path.endswith(".rb") for path in files.starting("spec/", "test/")),
         lint_command=lint_command if is_bundled else None,
         line_length=column_count(length[1]) if length else None,
     )
@@ -59,13 +60,14 @@ def _tests(files: RepositoryFiles, gems: set[str], run: str) -> tuple[list[str],
     frameworks, commands = [], []
     has_specs = any(path.endswith("_spec.rb") for path in files.starting("spec/"))
     uses_rspec = files.has(".rspec") or any(gem.startswith("rspec") for gem in gems)
-    if has_specs and (uses_rspec or not run):
+    tests = [p for p in files.starting("test/") if re.search(r"(/test_[^/]*|_test)\.rb$", p)]
+    if (has_specs and not run) or (uses_rspec and (has_specs or not tests)):
         frameworks.append("rspec")
         commands.append(f"{run}rspec")
 
-    tests = [p for p in files.starting("test/") if re.search(r"(/test_[^/]*|_test)\.rb$", p)]
     has_task = bool(_TEST_TASK.search(files.text("Rakefile"))) and ("rake" in gems or not run)
-    if tests or (has_task and not commands):
+    is_declared = has_task or bool({"minitest", "test-unit"} & gems) or files.has("bin/rails")
+    if tests or (is_declared and not commands):
         sources = "".join(files.text(path, 2000) for path in tests[:_MOST_TESTS_READ])
         is_test_unit = "test-unit" in gems or "Test::Unit" in sources
         frameworks.append("test-unit" if is_test_unit else "minitest")

@@ -56,6 +56,7 @@ def detect_java(files: RepositoryFiles) -> Findings:
         line_length=_line_length(files),
         members=EVERYTHING_BELOW,
         setup_compiles=True,
+        lacks_tests=not has_tests,
     )
 
 
@@ -64,7 +65,9 @@ def _mentioned(signs: dict[str, str], declared: str) -> list[str]:
 
 
 def _entry_points(files: RepositoryFiles) -> list[str]:
-    likely = [path for path in files.ending(*_PROGRAMS) if "src/main/" in path]
+    likely = [path for path in files.ending(".java", ".kt") if "src/main/" in path]
+    if len(likely) > _MOST_PROGRAMS_READ:
+        likely = [path for path in likely if path.endswith(_PROGRAMS)]
     main = re.compile(r"\b(void|fun) main ?\(")
     return [path for path in likely[:_MOST_PROGRAMS_READ] if main.search(files.text(path, 100_000))]
 

@@ -37,7 +37,7 @@ def read_gradle(files: RepositoryFiles, has_tests: bool) -> tuple[Findings, str]
     findings = Findings(
         languages=(),
         setup_command=setup_command + (f" && ({lint_command} || true)" if lint_command else ""),
-        test_command=f"{gradle} test --continue" if has_tests else None,
+        test_command=f"{gradle} test --continue",
         lint_command=lint_command,
         build_command=f"{gradle} assemble",
         # Dependencies are often listed in the build's own code.

@@ -31,7 +31,7 @@ def read_maven(files: RepositoryFiles, has_tests: bool) -> tuple[Findings, str]:
     findings = Findings(
         languages=(),
         setup_command=setup_command + (f" && ({lint_command} || true)" if lint_command else ""),
-        test_command=f"{maven} test -B --fail-at-end" if has_tests else None,
+        test_command=f"{maven} test -B --fail-at-end",
         lint_command=lint_command,
         build_command=f"{maven} package -B -DskipTests",
     )

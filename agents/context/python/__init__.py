@@ -1,6 +1,7 @@
 """Python: pip, uv and Poetry; pytest, unittest and Django's test runner."""
 
 import dataclasses
+import re
 
 from agents.context.files import RepositoryFiles, strings, table
 from agents.context.findings import EVERYTHING_BELOW, Findings
@@ -8,11 +9,12 @@ from agents.context.folders import workspace_members
 from agents.context.python.declarations import read_declarations
 from agents.context.python.installing import package_manager, setup_command
 from agents.context.python.style import find_style
-from agents.context.python.testing import PYTEST, find_tests, pytest_settings
+from agents.context.python.testing import PYTEST, files_with_tests, find_tests, pytest_settings
 from agents.context.shell import each_whatever_fails, in_folder
 
 _FRAMEWORKS = ("django", "flask", "fastapi", "starlette", "aiohttp", "tornado", "click", "typer")
 _PROGRAMS = ("manage.py", "main.py", "app.py", "cli.py", "__main__.py", "app/main.py")
+_SCRIPT = re.compile(r"= ?([\w.]{1,200}):\w")  # As in `shop = shop.cli:main`.
 
 
 def detect_python(files: RepositoryFiles) -> Findings | None:
@@ -53,9 +55,11 @@ def _detect_one(files: RepositoryFiles, also: list[str]) -> tuple[Findings, list
     declared = read_declarations(files)
     tests = find_tests(files, declared)
     manager = package_manager(files, declared)
-    if not manager and not tests.command and not files.ending(".py"):
-        return None
     style = find_style(files, declared)
+    if not (
+        manager or tests.frameworks or style.linters or style.formatters or files.ending(".py")
+    ):
+        return None
     used = declared.runtime_names() | ({"django"} if tests.django_script else set())
     needs = [*tests.needs, *style.needs]
     # No build command: every builder fetches its backend, and later runs have no network.
@@ -69,6 +73,7 @@ def _detect_one(files: RepositoryFiles, also: list[str]) -> tuple[Findings, list
         entry_points=_entry_points(files),
         setup_command=setup_command(files, declared, manager, [*needs, *also]),
         test_command=tests.command,
+        lacks_tests=not files_with_tests(files) and pytest_settings(files) is None,
         lint_command=style.lint_command,
         line_length=style.line_length,
         setup_inputs=list(declared.requirement_files),
@@ -80,7 +85,11 @@ def _detect_one(files: RepositoryFiles, also: list[str]) -> tuple[Findings, list
 def _entry_points(files: RepositoryFiles) -> list[str]:
     pyproject = files.toml("pyproject.toml")
     scripts = table(pyproject, "project", "scripts") | table(pyproject, "tool", "poetry", "scripts")
-    modules = [str(target).partition(":")[0].replace(".", "/") for target in scripts.values()]
+    targets = [
+        *scripts.values(),
+        *_SCRIPT.findall(files.text("setup.py") + files.text("setup.cfg")),
+    ]
+    modules = [str(target).partition(":")[0].replace(".", "/") for target in targets]
     candidates = [
         f"{root}{module}{ending}"
         for module in modules

@@ -18,7 +18,8 @@ def package_manager(files: RepositoryFiles, declared: Declarations) -> str | Non
     tools = table(pyproject, "tool")
     if files.has("uv.lock") and pyproject:
         return "uv"
-    if "poetry" in tools or (files.has("poetry.lock") and pyproject):
+    backend = str(table(pyproject, "build-system").get("build-backend"))
+    if "poetry" in tools or (files.has("poetry.lock") and pyproject) or "poetry" in backend:
         return "poetry"
     if "uv" in tools and ("project" in pyproject or "workspace" in table(tools, "uv")):
         return "uv"

@@ -5,7 +5,8 @@ import shlex
 from dataclasses import dataclass
 
 from agents.context.files import RepositoryFiles, column_count, table
-from agents.context.python.declarations import Declarations, name_of
+from agents.context.make import programs_for_checks
+from agents.context.python.declarations import Declarations, name_of, names_of
 from agents.context.python.tox import commands_of
 
 # The others need arguments that only the project knows. Ruff's settings can turn fixing on.
@@ -32,6 +33,7 @@ def find_style(files: RepositoryFiles, declared: Declarations) -> Style:
     flake8 = next((words for listed in in_tox for words in listed if words[0] == "flake8"), None)
     hooks |= {"flake8"} if flake8 else set()
     commands = _COMMANDS | ({"flake8": shlex.join(flake8)} if flake8 else {})
+    hooks |= programs_for_checks(files) & set(_COMMANDS)
     configured = {*tools, *sections, *hooks}
     for name, signs in {
         "ruff": ("ruff.toml", ".ruff.toml"),
@@ -42,17 +44,21 @@ def find_style(files: RepositoryFiles, declared: Declarations) -> Style:
         if files.has(*signs) or f"{name}-check" in hooks:
             configured.add(name)
 
-    linters = [name for name in ("ruff", "flake8", "pylint", "mypy") if name in configured]
+    used = configured | names_of(declared.everything())
+    linters = [name for name in ("ruff", "flake8", "pylint", "mypy") if name in used]
     formatters = ["ruff"] if "format" in ruff or "ruff-format" in hooks else []
-    formatters += [name for name in ("black", "yapf", "isort") if name in configured]
+    formatters += [name for name in ("black", "yapf", "autopep8", "isort") if name in used]
     # flake8 does not read pyproject.toml, so with settings only there it would judge by others.
-    runnable = [n for n in linters if n == "ruff" or (n == "flake8" and n in {*sections, *hooks})]
+    runnable = ["ruff"] * ("ruff" in configured) + ["flake8"] * ("flake8" in {*sections, *hooks})
+    pylint = files.ini(".pylintrc") or files.ini("pylintrc") or table(tools, "pylint")
     lengths = (
         ruff.get("line-length"),
         table(tools, "black").get("line-length"),
         table(sections, "flake8").get("max-line-length"),
         table(sections, "flake8").get("max_line_length"),
         table(sections, "pycodestyle").get("max-line-length"),
+        table(tools, "flake8").get("max-line-length"),
+        *(table(section).get("max-line-length") for section in pylint.values()),
         table(tools, "isort").get("line_length"),
         88 if {"ruff", "black"} & set(formatters) else None,  # The default of both.
     )

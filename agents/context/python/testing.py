@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from agents.context.files import RepositoryFiles, Table, table
 from agents.context.folders import is_borrowed
+from agents.context.make import programs_for_checks
 from agents.context.python.declarations import Declarations, names_of
 from agents.context.python.tox import base_environment, commands_of, django_settings
 
@@ -37,15 +38,20 @@ class Tests:
     django_script: str | None
 
 
-def find_tests(files: RepositoryFiles, declared: Declarations) -> Tests:
+def files_with_tests(files: RepositoryFiles) -> list[str]:
     tests = [path for path in files.ending(".py") if "test" in path and _TEST_FILE.search(path)]
-    tests = [p for p in tests if not is_borrowed(p) and not p.startswith("examples/")]
+    return [path for path in tests if not is_borrowed(path) and not path.startswith("examples/")]
+
+
+def find_tests(files: RepositoryFiles, declared: Declarations) -> Tests:
+    tests = files_with_tests(files)
     sources = [files.text(path, 50_000) for path in tests[:_MOST_TESTS_READ]]
     settings = pytest_settings(files)
     names = names_of(declared.everything())
-    script = _django_script(files)
+    script = _django_script(files, is_declared="django" in names)
     tox = base_environment(files)
-    others = ["tox"] if tox else []
+    others = ["tox"] if tox or "tox" in files.ini("tox.ini") else []
+    in_tox = commands_of(tox)
 
     has_pytest_style = any(_PYTEST_STYLE.search(source) for source in sources)
     wants_pytest = (
@@ -67,7 +73,10 @@ def find_tests(files: RepositoryFiles, declared: Declarations) -> Tests:
     if not pytest_knows_django and (runner := _django_runner(files, tox)):
         needs = [] if "django" in names else ["django"]
         return Tests(["django", *others], with_settings + shlex.join(runner), needs, script)
-    if not wants_pytest:
+    programs = {word for words in in_tox for word in words[:3]} | programs_for_checks(files)
+    if not wants_pytest and not programs & {"pytest", "py.test"}:
+        if own := [words for words in in_tox if words[:3] == ["python", "-m", "unittest"]]:
+            return Tests(["unittest", *others], shlex.join(own[0]), [], script)
         if not any("unittest" in source or "TestCase" in source for source in sources):
             return Tests(others, None, [], script)
         if discovery := _unittest_command(files, tests):
@@ -94,10 +103,13 @@ def pytest_settings(files: RepositoryFiles) -> Table | None:
     return None
 
 
-def _django_script(files: RepositoryFiles) -> str | None:
+def _django_script(files: RepositoryFiles, *, is_declared: bool) -> str | None:
     scripts = [path for path in files.named("manage.py") if path.count("/") <= 1]
     for path in sorted(scripts, key=len):
-        if not path.startswith(("example", "demo")) and "django" in files.text(path).lower():
+        text = files.text(path).lower()
+        # Other frameworks use the name too, and then the script imports them.
+        is_django = "django" in text or is_declared or "import " not in text
+        if is_django and not path.startswith(("example", "demo")):
             return path
     return None
 

@@ -29,7 +29,7 @@ def test_vendored_go_is_neither_downloaded_nor_counted(inspect):
     vendored = {f"vendor/x/{n}.c": "" for n in range(3)} | {"vendor/modules.txt": ""}
     context = inspect({"go.mod": GO_MOD, "a.go": "", **vendored})
     assert "download" not in context.setup_command
-    assert (context.languages, context.test_command) == (["go"], None)
+    assert (context.languages, context.test_command) == (["go"], "go test ./...")
 
 
 def test_a_go_workspace_names_its_modules_and_none_outside(inspect):
