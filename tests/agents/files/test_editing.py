@@ -158,6 +158,18 @@ def test_rewriting_keeps_what_the_model_cannot_see(files, put):
         "# (rest of code)",
         "[... remaining methods ...]",
         "...  # rest unchanged",
+        "# rest of the module unchanged",
+        "# rest of the script unchanged",
+        "# The rest of the file is left unchanged",
+        "# Rest of the code remains exactly the same",
+        "pass  # rest unchanged",
+        "pass  # unchanged",
+        "return 2  # ... rest of the code unchanged ...",
+        "run(); // ... existing code ...",
+        '"""rest unchanged"""',
+        "# unchanged",
+        "# no changes below this line",
+        "(rest unchanged)",
     ],
 )
 def test_a_write_that_stands_a_comment_in_for_code_is_refused(files, put, line):
@@ -177,6 +189,14 @@ def test_a_write_that_stands_a_comment_in_for_code_is_refused(files, put, line):
         "... other = 1",
         "...rest",
         "# Other tests",
+        "# The rest of the string is left unchanged.",
+        "# Unchanged files are skipped.",
+        "return text  # unchanged",
+        "body = data[4:]  # the rest of the file",
+        '"""Return the rest unchanged."""',
+        '"""The rest of the file."""',
+        'note = "rest unchanged"',
+        "rest = unchanged",
     ],
 )
 def test_ordinary_comments_and_spreads_are_written(files, put, line):
