@@ -25,11 +25,19 @@ _CODE = re.compile(
     r"(?:please )?(?:add|fix|implement|refactor|rename|remove|delete|replace|migrate|upgrade)\s+\S",
     re.IGNORECASE,
 )
+# A label as commits and trackers have them: "Fix: …", "feat(api)!: …", "[Bug] …".
+_LABEL = (
+    r"(?:feat|feature|fix|bug|bugfix|hotfix|refactor|perf|docs|test|chore|build|ci|style|revert"
+    r"|add|implement|rename|remove|delete|replace|migrate|upgrade)"
+)
+_LABELLED = re.compile(rf"(?:{_LABEL}(?:\([^()\n]*\))?!?:|\[{_LABEL}\])\s*\S", re.IGNORECASE)
 _COURTESY = re.compile(r"^(?:(?:please|ok|okay|hey|hi|so) )+| (?:please|now)$")
 
 
 def plain_intent(text: str) -> Intent | None:
-    if _CODE.match(text.strip()):
+    text = text.strip()
+    asks = text.partition("\n")[0].rstrip().endswith("?")  # As in "Docs: where are they?"
+    if _CODE.match(text) or (_LABELLED.match(text) and not asks):
         return Intent.CODE
     words = _words(text)
     if _RESUME.fullmatch(words):

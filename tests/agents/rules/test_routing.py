@@ -23,6 +23,12 @@ from agents.rules.routing import named_task, plain_intent
         ("Continue the loop when a row is empty", None),
         ("Additional caching: where does it happen?", None),
         ("Write up how sign-in works", None),
+        ("Fix: the leading newline is lost", "code"),
+        ("feat(x): accept tabs", "code"),
+        ("refactor(api)!: drop the old routes", "code"),
+        ("[Bug] Totals are off by a cent", "code"),
+        ("Docs: where is sign-in described?", None),
+        ("Fixtures: list them", None),
     ],
 )
 def test_rules_decide_only_the_plain_cases(text, intent):
