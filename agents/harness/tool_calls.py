@@ -119,7 +119,7 @@ class ToolRunner:
                 result.text,
                 failed=result.failed,
                 act=act_of(tool.name, arguments, result.text, task.snapshot_tree),
-                outcome=outcome_of(result.text, task.snapshot_tree),
+                outcome=outcome_of(arguments, result.text, task.snapshot_tree),
             )
             # The workbench has logged a command already, with its directory and exit code.
             if result.failed or not arguments.keys() & {"command", "args"}:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import posixpath
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -18,6 +19,7 @@ REPLIES_BEFORE_ASKING = 100
 # Durations, clock times and addresses, which differ between two runs of one command.
 _NOISE = re.compile(r"\b(?:\d+\.\d+ ?m?s|\d+ ?ms|\d+:\d\d:\d\d(?:\.\d+)?|0x[0-9a-f]{6,})\b")
 _SHORT_RESULT = 300
+_FILE_NAME = re.compile(r"(?<![\w./-])[\w.-]{0,200}(?:/|\w\.[A-Za-z])[\w./-]*")
 
 
 @dataclass
@@ -34,11 +36,14 @@ def act_of(tool: str, arguments: Mapping[str, Any], result: str, files: str) -> 
     return _digest(tool, arguments, _NOISE.sub("", result), files)
 
 
-def outcome_of(result: str, files: str) -> str:
-    """The same for results that teach the same, whichever calls gave them."""
+def outcome_of(arguments: Mapping[str, Any], result: str, files: str) -> str:
+    """The same for results that teach the same about the same places, whichever calls gave them."""
+    paths = [arguments.get("path") or ".", *_FILE_NAME.findall(str(arguments.get("command")))]
     if len(result) <= _SHORT_RESULT:
+        paths += _FILE_NAME.findall(result)
         result = re.sub(r"[\W\d_]+", "", result.casefold())
-    return _digest(_NOISE.sub("", result), files)
+    places = sorted(set(map(posixpath.normpath, paths)))
+    return _digest(_NOISE.sub("", result), files, places, arguments.get("offset") or 1)
 
 
 def reason_to_nudge(turns: Sequence[Turn]) -> str | None:

@@ -4,8 +4,9 @@ from agents.rules.stuck import Turn, act_of, outcome_of, reason_to_ask, reason_t
 
 
 def turn(command, result, files="same"):
-    act = act_of("run_command", {"command": command}, result, files)
-    return Turn(acts={act}, outcomes={outcome_of(result, files)})
+    arguments = command if isinstance(command, dict) else {"command": command}
+    act = act_of("a_tool", arguments, result, files)
+    return Turn(acts={act}, outcomes={outcome_of(arguments, result, files)})
 
 
 def first(reason, play):
@@ -23,6 +24,7 @@ def first(reason, play):
         (lambda n: turn("abc"[n % 3], "ABC"[n % 3]), 7, 13),
         (lambda n: turn(f"echo try {n}", f"try {n}"), 6, 11),
         (lambda n: turn("ls" + " " * n, "a.py"), 6, 11),
+        (lambda n: turn({"path": "./" * n + "a.py"}, "1\tx = 1"), 6, 11),
         (lambda n: turn(f"write {n % 2}", "Wrote it.", files=f"tree {n % 2}"), 5, 11),
         (lambda n: Turn(acts={f"a new edit that fails {n}"}), 5, 10),
     ],
@@ -36,6 +38,11 @@ def test_going_nowhere_draws_a_nudge_and_then_a_question(play, nudged, asked):
     [
         lambda n: turn("edit" if n % 2 else "pytest", "1 failed", files=f"tree {n // 2}"),
         lambda n: turn(f"cat part_{n}.csv", f"{n}," * 200),
+        lambda n: turn({"path": f"c{n}.py"}, f"1\tPORT = {8000 + n}"),
+        lambda n: turn({"path": f"service{n}/Procfile"}, "1\tweb: serve"),
+        lambda n: turn({"path": "a.csv", "offset": n + 1}, f"{n + 1}\t{n}"),
+        lambda n: turn(f"cat c{n}.py", f"PORT = {8000 + n}"),
+        lambda n: turn({"pattern": f"{8000 + n}"}, f"c{n}.py:1:PORT = {8000 + n}"),
     ],
 )
 def test_work_that_changes_files_or_reads_new_ones_is_left_alone(play):
