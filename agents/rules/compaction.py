@@ -16,7 +16,30 @@ _SHORTEST_SUMMARY = 150
 _SHORTEST_SECTION = 1500  # Characters.
 _SHORTEST_RESULT = 400
 _WORTH_IT = 0.9  # A compaction costs a call and the provider's cache, so it must free a tenth.
-_HEADING = re.compile(r"(?=^# )", re.M)
+# How the prompts' headings begin. Any other line that looks like one is part of a quoted text.
+KEPT_SECTIONS = (
+    "# The person's request",
+    "# What the person has said",
+    "# Your item",
+    "# The item under review",
+    "# Under review",
+    "# The plan",
+    "# Items ",
+    "# What was done",
+)
+CUT_SECTIONS = (
+    "# What has been learnt about",
+    "# What this task has learnt",
+    "# What the planner read",
+    "# Before you start",
+    "# Why a new plan",
+    "# Why the previous attempt",
+    "# The author's summary",
+    "# The diff",
+    "# Results on this change",
+)
+_HEADING = re.compile(f"^(?={'|'.join(map(re.escape, KEPT_SECTIONS + CUT_SECTIONS))})", re.M)
+_FACTS_HEADING = re.compile(r"^## .*", re.M)
 _GAP = "\n[...]\n"
 _SUMMARY_HEAD = (
     "Your earlier work on this assignment was summarised to make room. The files are as you "
@@ -135,7 +158,7 @@ def _divide(parts: Sequence[Part], opening_room: int, work_room: int, task: str)
     rest = [_unsigned(part) for part in parts if part.kind != Kind.OPENING]
     latest_feedback = [part for part in rest if part.kind == Kind.FEEDBACK][-1:]
     if latest_feedback:
-        [short] = _shortened(latest_feedback, work_room // 3, _SHORTEST_SECTION, _middle_cut)
+        [short] = _shortened(latest_feedback, work_room // 3, _SHORTEST_SECTION, _feedback_cut)
         rest = [short if part is latest_feedback[0] else _superseded(part) for part in rest]
 
     summary_room = max(_SHORTEST_SUMMARY, min(_LONGEST_SUMMARY, work_room // 6))
@@ -223,8 +246,8 @@ def _limits(texts: Sequence[str], shortest: int) -> Iterator[int]:
     yield shortest
 
 
-def _middle_cut(part: Part, limit: int) -> Part:
-    return part.saying(clipped(part.text, limit))
+def _feedback_cut(part: Part, limit: int) -> Part:
+    return part.saying(_sections_cut(part.text, limit))
 
 
 def _result_cut(part: Part, limit: int) -> Part:
@@ -235,14 +258,20 @@ def _result_cut(part: Part, limit: int) -> Part:
 
 
 def _by_section(part: Part, limit: int, task: str) -> Part:
-    """A long diff or map gives way. The task and the short sections beside it stay whole."""
+    """A long diff or map gives way. The task, the plan and what people said stay whole."""
     if part.message["role"] == "system":
         # The role comes first, and the facts of the repository after it.
         left_out = "\n[The rest is left out, to fit your context.]"
+        if facts := _FACTS_HEADING.search(part.text):
+            limit = max(limit, facts.end())
         return part if len(part.text) <= limit else part.saying(part.text[:limit] + left_out)
     pieces = part.text.split(task, 1) if task else [part.text]
-    cut = ("".join(clipped(each, limit) for each in _HEADING.split(piece)) for piece in pieces)
-    return part.saying(task.join(cut))
+    return part.saying(task.join(_sections_cut(piece, limit) for piece in pieces))
+
+
+def _sections_cut(text: str, limit: int) -> str:
+    sections = _HEADING.split(text)
+    return "".join(s if s.startswith(KEPT_SECTIONS) else clipped(s, limit) for s in sections)
 
 
 def _lines_of(part: Part) -> Iterator[str]:

@@ -1,9 +1,14 @@
 import json
+import re
+from pathlib import Path
 
+from django.conf import settings as django_settings
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agents.rules.compaction import (
+    CUT_SECTIONS,
+    KEPT_SECTIONS,
     Kind,
     Part,
     digest,
@@ -98,6 +103,37 @@ def test_a_first_prompt_that_is_too_long_loses_facts_and_diff_but_not_task_or_pl
 
     assert size_of(after) <= 4000
     assert all(each in text_of(after) for each in ("You code.", TASK, "# The plan\n1. Subtract"))
+
+
+def test_the_role_the_item_the_plan_and_peoples_words_are_never_cut():
+    long = "Some detail.\n# A heading of its own\n" + "More detail. " * 300
+    role = f"You code. {long}"
+    headings = ("What the person has said since", "Your item (1 of 2)", "The plan's other items")
+    words, item, plan = (f"# {heading}\n{long}\n" for heading in headings)
+    read = "# What the planner read\n" + "1\tx = 1\n" * 900
+    parts = [
+        said(f"{role}\n## Its conventions\n" + "Be careful.\n" * 900, Kind.OPENING, "system"),
+        said(f"# The person's request\n{TASK}\n{words}{item}{plan}{read}", Kind.OPENING),
+        said("It failed.\n" * 900 + words, Kind.FEEDBACK),
+    ]
+
+    for _ in range(8):
+        parts = compacted(parts, refused=True)
+
+    assert role in parts[0].text and words in parts[2].text
+    assert f"{TASK}\n{words}{item}{plan}" in parts[1].text
+    assert all(text_of(parts).count(each) < 200 for each in ("Be careful", "x = 1", "It failed"))
+
+
+def test_every_section_of_an_assignment_is_either_kept_or_cut():
+    prompts = Path(django_settings.PROMPTS_DIR)
+    others = ("architecture", "repository", "commands")
+    paths = [*prompts.glob("briefs/*"), *prompts.glob("parts/*")]
+    text = "\n".join(path.read_text() for path in paths if path.stem not in others)
+    headings = re.findall(r"(?m)^# .*", text)
+
+    assert headings
+    assert [each for each in headings if not each.startswith(KEPT_SECTIONS + CUT_SECTIONS)] == []
 
 
 def test_refusal_after_refusal_shrinks_the_work_then_the_opening_and_then_gives_up():
