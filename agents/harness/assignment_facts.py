@@ -5,7 +5,9 @@ None of it goes in the system prompt, which must stay the same for the provider'
 
 from typing import Any
 
+from agents.files import Files
 from agents.harness.conversation import Conversation
+from agents.harness.excerpts import with_excerpts
 from agents.harness.roles import Agent
 from agents.harness.run import Run
 from agents.models import TodoItem
@@ -17,8 +19,7 @@ from agents.queries.readings import planner_readings
 
 def assignment_facts(run: Run, agent: Agent, conversation: Conversation) -> dict[str, Any]:
     path = path_to(run.task.head_id)
-    items = TodoItem.objects.filter(plan_id=run.cursor.plan or 0, index=run.cursor.item)
-    item = " ".join(text for each in items for text in (each.description, each.acceptance))
+    item = _item_text(run)
     readings = planner_readings(path, item)
     about = " ".join([run.task.text, item, *(reading.path for reading in readings)])
     return {
@@ -27,6 +28,16 @@ def assignment_facts(run: Run, agent: Agent, conversation: Conversation) -> dict
         "words": conversation.words_said_elsewhere(),
         "closing": agent.closing.name,
         "memories": relevant_memories(run.task, path, about),
-        "readings": readings,
         "plan_was_edited": was_edited(path, run.cursor),
     }
+
+
+def reading_facts(run: Run, files: Files) -> dict[str, Any]:
+    readings = planner_readings(path_to(run.task.head_id), _item_text(run))
+    excerpts, left = with_excerpts(files, readings)
+    return {"excerpts": excerpts, "readings": left}
+
+
+def _item_text(run: Run) -> str:
+    items = TodoItem.objects.filter(plan_id=run.cursor.plan or 0, index=run.cursor.item)
+    return " ".join(text for each in items for text in (each.description, each.acceptance))

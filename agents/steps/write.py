@@ -4,6 +4,8 @@ from dataclasses import replace
 
 from django.utils import timezone
 
+from agents.files import Files
+from agents.harness.assignment_facts import reading_facts
 from agents.harness.lessons import learn
 from agents.harness.loop import Closing, converse
 from agents.harness.roles import DOCUMENTER, Agent, coder
@@ -20,7 +22,7 @@ from agents.workspace.diffs import LARGEST_DIFF_BYTES, DiffTooLarge, diff_betwee
 
 def code(run: Run, workbench: Workbench) -> None:
     agent = coder(run.cursor.item)
-    variables = item_variables(run)
+    variables = item_variables(run) | reading_facts(run, Files(workbench.workspace.files))
     closing = converse(run, workbench, agent, "briefs/code", variables, remembers=True)
     change = _change(run, workbench, closing, variables["item"].title, "feat")
     _hand_in(run, workbench, agent, change, closing)

@@ -1,5 +1,7 @@
 """What tasks learn, and who gets to hear it."""
 
+import re
+
 import pytest
 
 from agents.actions.control import resume_task, send_message
@@ -149,7 +151,7 @@ def _die(*arguments):
     raise KeyboardInterrupt
 
 
-def test_the_coder_is_told_which_lines_the_planner_read(site):
+def test_the_coder_is_shown_the_lines_the_planner_read(site):
     reads = calls(
         call("read_file", path="./test_calc.py", offset=1, limit=2),
         call("read_file", path="test_calc.py", offset=2, limit=2),
@@ -162,5 +164,7 @@ def test_the_coder_is_told_which_lines_the_planner_read(site):
     site.work(site.submit(team), until=StepName.QUICK_CHECKS)
 
     brief = site.requests("coder")[0].messages[1]["content"]
-    assert "- calc.py, lines 1-2\n- test_calc.py, lines 1-3, 6-8" in brief
+    shown = re.findall(r'<file path="(.+)">\n(\d+)\t', brief)
+    assert shown == [("calc.py", "1"), ("test_calc.py", "1"), ("test_calc.py", "6")]
+    assert "1\tdef add(" in brief
     assert "missing.py" not in brief
