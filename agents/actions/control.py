@@ -15,10 +15,11 @@ from agents.models import Approval, Event, Task, TodoItem
 from agents.queries.access import require_control
 from agents.queries.status import pending_approval
 from agents.refusals import Conflict, Refusal
-from agents.rules.budgets import Unit
+from agents.rules.budgets import Unit, is_consent
 from agents.rules.flow import Phase
 
 GO_ON = "Go on, and use your own judgement."
+WHILE_PAUSED = "Said while the budget had paused the task:"
 
 
 def stop_task(user: User, task_id: int) -> Task:
@@ -40,8 +41,7 @@ def resume_task(user: User, task_id: int) -> Task:
         if task.phase == Phase.COMPLETE:
             raise Conflict(f"Task #{task.pk} is complete: submit a new task for more work.")
         if task.phase == Phase.WAITING_FOR_INPUT and task.is_budget_question(task.question):
-            _record(task, user, "Resumed")
-            _take_as_answered(task)
+            _grant(task, user)
         elif task.phase == Phase.WAITING_FOR_INPUT:
             _tell(task, user, GO_ON)
         elif task.is_halted:
@@ -63,8 +63,15 @@ def send_message(user: User, task_id: int, text: str) -> Task:
             raise Conflict(f"Task #{task.pk} is complete: submit a new task for more work.")
         if approval := pending_approval(task):
             record_decision(task, user, approval, Approval.State.CHANGES_REQUESTED, text)
-        else:
+        elif not task.is_budget_question(task.question):
             _tell(task, user, text)
+        elif is_consent(text):
+            _grant(task, user)
+        else:
+            # One paragraph, by which it is kept out of the memories.
+            lines = filter(str.strip, text.splitlines())
+            _note(task, user, text, note="\n".join([WHILE_PAUSED, *lines]))
+            record_event(task, Event.Kind.INFO, "Nothing was granted: the task stays paused.")
     return task
 
 
@@ -85,20 +92,28 @@ def _record(task: Task, user: User, deed: str) -> None:
 
 
 def _tell(task: Task, user: User, text: str) -> None:
-    task.notes.create(author=user, text=text)
+    _note(task, user, text, note=text)
+    _take_as_answered(task)
+
+
+def _note(task: Task, user: User, text: str, *, note: str) -> None:
+    task.notes.create(author=user, text=note)
     record_event(task, Event.Kind.PERSON, text, actor=user.username)
     record_audit(
         user, "Answered" if task.question else "Steered", f"Task {task}", task=task, detail=text
     )
+
+
+def _grant(task: Task, user: User) -> None:
+    _record(task, user, "Resumed")
+    task.granted_tokens += task.budget_request.get(Unit.TOKENS, 0)
+    task.granted_usd += task.budget_request.get(Unit.USD, 0)
+    task.unpriced_allowed |= task.budget_request.get("unpriced", False)
+    task.budget_request = {}
     _take_as_answered(task)
 
 
 def _take_as_answered(task: Task) -> None:
-    if task.is_budget_question(task.question):
-        task.granted_tokens += task.budget_request.get(Unit.TOKENS, 0)
-        task.granted_usd += task.budget_request.get(Unit.USD, 0)
-        task.unpriced_allowed |= task.budget_request.get("unpriced", False)
-        task.budget_request = {}
     task.question = ""
     if task.phase == Phase.WAITING_FOR_INPUT:
         task.config = {}

@@ -12,12 +12,17 @@ from agents.models import Task
 from agents.models.usage import OpenCall
 from agents.queries.usage import daily_budgets, daily_limits
 from agents.rules.budgets import Budget, Unit
-from agents.rules.model_traits import LONGEST_REPLY, Price
+from agents.rules.model_traits import LONGEST_REPLY_OF_ANY_MODEL, Price
 
 _SHORTEST_EXPECTED_REPLY = 512
 _ROOM_FOR_ERROR = 1.25  # A prompt is only estimated, and pausing early is the lesser harm.
 _ROOM_FOR_AN_ANSWER = 1.1  # The words with which a person resumes make the prompt longer.
 _PRICES = "An admin can enter its price under Model profiles in the admin"
+_OTHER_CHOICES = (
+    'Answering "yes" is the same as resuming. Any other answer spends nothing: the task stays '
+    "paused, and its agents hear your words if it goes on. Stopping spends nothing either, and "
+    "keeps what is committed."
+)
 
 
 @dataclass(frozen=True)
@@ -36,7 +41,7 @@ def claim_room(run: Run, prices: Mapping[str, Price | None], prompt_tokens: int)
             User.objects.select_for_update(no_key=True).get(pk=task.submitter_id)
         daily = daily_budgets(task)
         longest = task.calls.aggregate(tokens=Max("completion_tokens", default=0))["tokens"]
-        reply_tokens = min(max(longest, _SHORTEST_EXPECTED_REPLY), LONGEST_REPLY)
+        reply_tokens = min(max(longest, _SHORTEST_EXPECTED_REPLY), LONGEST_REPLY_OF_ANY_MODEL)
 
         def budgets_at(price: Price | None) -> list[Budget]:
             waived = task.unpriced_allowed
@@ -68,7 +73,7 @@ def claim_room(run: Run, prices: Mapping[str, Price | None], prompt_tokens: int)
             question, grant = _too_little(task, budget, needed)
         else:
             question, grant = _unpriced(budget, model)
-        question = run.clean(question)
+        question = run.clean(f"{question} {_OTHER_CHOICES}")
         task.budget_request = {"question": question, **grant}
     raise NeedsPerson(question)
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-from agents.actions.control import GO_ON
+from agents.actions.control import GO_ON, WHILE_PAUSED
 from agents.actions.learning import record_learnt
 from agents.harness.run import Run
 from agents.models import Check, Entry
@@ -14,8 +14,8 @@ from agents.rules.text import headline
 from agents.tools.tool import Arguments
 
 _AUTHORS = ("planner:", "coder:", "documenter:")
-# Sent in a person's name when they press a button.
-_NOT_THEIR_WORDS = (GO_ON, "The files were put back as they were")
+# Sent in a person's name when they press a button, or said about money and not about the code.
+_TEACHES_NOTHING = (GO_ON, "The files were put back as they were", WHILE_PAUSED)
 
 
 def learn(run: Run, closing: Arguments, subject: str, paths: Sequence[str] = ()) -> None:
@@ -75,18 +75,18 @@ def _from_people(run: Run, links: list[Link], subject: str) -> list[Learnt]:
     learnt = []
     spoken = (link for link in links if link.kind in (Entry.Kind.NOTE, Entry.Kind.ANSWER))
     for entry in load_entries(spoken):
-        paragraphs = entry.details["words"].split("\n\n")
-        words = "\n\n".join(p for p in paragraphs if not any(s in p for s in _NOT_THEIR_WORDS))
-        if entry.kind == Entry.Kind.NOTE:
+        is_note = entry.kind == Entry.Kind.NOTE
+        paragraphs = (entry.details["words"] if is_note else entry.message["content"]).split("\n\n")
+        words = "\n\n".join(p for p in paragraphs if not any(s in p for s in _TEACHES_NOTHING))
+        if is_note:
             mistake = f'A person had to correct the work on "{subject}".'
             learnt.append(Learnt(Kind.LESSON, Source.PERSON, words, mistake, "A person's approval"))
-        elif not entry.details["words"].endswith(GO_ON):
-            learnt.append(Learnt(Kind.INSIGHT, Source.PERSON, _answer_of(run, entry)))
+        elif words:
+            learnt.append(Learnt(Kind.INSIGHT, Source.PERSON, _answer_of(run, entry, words)))
     return learnt
 
 
-def _answer_of(run: Run, entry: Entry) -> str:
+def _answer_of(run: Run, entry: Entry, answer: str) -> str:
     """With its question, shortened so that the answer itself is never what gets cut."""
-    answer = entry.message["content"]
     question = run.clean(entry.details["words"]).partition('": ')[0].removeprefix('Asked "')
     return f'Asked "{headline(single_line(question), 250)}": {answer}'

@@ -39,8 +39,9 @@ def traits_of(run: Run, model: str) -> Traits:
 
 
 def expected_tokens(run: Run, request: Request) -> int:
+    # A fork goes on with its source's conversations. Other tasks' counts say nothing of these.
     calls = ModelCall.objects.filter(model=run.config.models[request.model_role])
-    last = calls.filter(task=run.task).first() or calls.first()
+    last = calls.filter(task=run.task).first() or calls.filter(task__forks=run.task).first()
     if last is None:
         return request.estimate
     return corrected_estimate(

@@ -9,9 +9,10 @@ from typing import Any
 
 from agents.faults import Cancelled
 from agents.llm.attempt import POLL_SECONDS, attempt
-from agents.llm.faults import PassingFault, ReasoningRefused, ToolsRefused
+from agents.llm.catalogue import listing_of
+from agents.llm.faults import ModelFault, PassingFault, ReasoningRefused, ToolsRefused
 from agents.llm.request import Question, seconds_setting
-from agents.rules.model_traits import ToolCalls, Traits
+from agents.rules.model_traits import LONGEST_REPLY, LONGEST_REPLY_OF_ANY_MODEL, ToolCalls, Traits
 from agents.rules.replies import Draft, Reply, without_signed_reasoning
 
 _LONGEST_PAUSE_SECONDS = 300
@@ -77,6 +78,11 @@ def complete(
                     f"{fault.cause}; trying again in {pause:.0f} s "
                     f"(attempt {made + 1} of {fault.attempts})."
                 )
+            except ModelFault:
+                if not _may_ask_too_much(question):
+                    raise
+                question = replace(question, reply_limit=LONGEST_REPLY)
+                continue
             _sleep(pause, cancelled)
 
     try:
@@ -111,6 +117,12 @@ def _put_otherwise(question: Question, refusal: ToolsRefused | ReasoningRefused)
     elif question.tools and question.traits.tool_calls == ToolCalls.AUTO:
         return replace(question, traits=replace(question.traits, tool_calls=ToolCalls.TEXT))
     raise refusal
+
+
+def _may_ask_too_much(question: Question) -> bool:
+    """A reply limit above an unlisted model's own is refused, by each server in other words."""
+    is_high = LONGEST_REPLY < (question.reply_limit or 0) < LONGEST_REPLY_OF_ANY_MODEL
+    return is_high and not listing_of(question.model).get("max_output_tokens")
 
 
 def _backoff(first_pause: float, attempts_made: int) -> float:

@@ -12,6 +12,7 @@ from agents.rules.replies import Usage
 
 _SHOW_SECONDS = 10
 _SAMPLE_TOKENS = 1000
+_MOST_TOKENS = 10_000_000  # The largest context there is.
 
 
 def known_traits(model: str, environment: Mapping[str, str]) -> Traits:
@@ -37,14 +38,21 @@ def listing_of(model: str) -> Mapping[str, Any]:
 
 
 def usage_of(model: str, traits: Traits, reported: Any) -> Usage:
-    prompt, completion = reported.prompt_tokens or 0, reported.completion_tokens or 0
-    cached = getattr(reported.prompt_tokens_details, "cached_tokens", 0) or 0
+    claimed = [
+        reported.prompt_tokens or 0,
+        reported.completion_tokens or 0,
+        getattr(reported.prompt_tokens_details, "cached_tokens", 0) or 0,
+    ]
+    prompt, completion, cached = (max(0, min(count, _MOST_TOKENS)) for count in claimed)
+    cached = min(cached, prompt)
     if traits.price and traits.price_is_given:
         cost: float | None = traits.price.of(prompt, completion)
     elif providers.provider_of(model) == "ollama":
         cost = 0.0
-    else:
+    elif claimed == [prompt, completion, cached]:
         cost = _cost(model, prompt, completion, usage_object=reported)
+    else:
+        cost = _cost(model, prompt, completion)
     return Usage(prompt, completion, cost, cached)
 
 
@@ -59,7 +67,7 @@ def _cost(model: str, prompt_tokens: int, completion_tokens: int, **more: Any) -
     except Exception:  # litellm raises a bare Exception for a model that it has no price for.
         return None
     # It also answers 0 for some of them.
-    return float(sum(costs)) or None
+    return max(0.0, float(sum(costs))) or None
 
 
 def _ollama_window(model: str, environment: Mapping[str, str]) -> int | None:

@@ -13,7 +13,14 @@ from agents.llm.faults import ContextOverflow, ModelFault
 from agents.llm.library import load_litellm
 from agents.llm.outgoing import mark_cached_prefix, outgoing
 from agents.rules import providers
-from agents.rules.model_traits import LONGEST_REPLY, ToolCalls, Traits, estimate_tokens, reply_room
+from agents.rules.model_traits import (
+    LONGEST_REPLY,
+    LONGEST_REPLY_OF_ANY_MODEL,
+    ToolCalls,
+    Traits,
+    estimate_tokens,
+    reply_room,
+)
 from agents.rules.providers import WHERE
 from agents.rules.replies import storable_json
 from agents.rules.text_protocol import as_text
@@ -98,7 +105,7 @@ def build_request(question: Question, environment: Mapping[str, str]) -> dict[st
         mark_cached_prefix(request["messages"], model)
     # A limit above the model's own would be refused.
     own_limit = request.get("max_tokens") or listing_of(model).get("max_output_tokens")
-    if question.reply_limit and question.reply_limit < (own_limit or LONGEST_REPLY):
+    if question.reply_limit and question.reply_limit < (own_limit or LONGEST_REPLY_OF_ANY_MODEL):
         request["max_tokens"] = question.reply_limit
     return request
 

@@ -7,6 +7,7 @@ from enum import StrEnum
 from typing import Any
 
 LONGEST_REPLY = 8192
+LONGEST_REPLY_OF_ANY_MODEL = 131_072
 SMALLEST_WINDOW = 2048
 # Code takes more tokens than prose, which has about four bytes to one.
 BYTES_PER_TOKEN = 3.5

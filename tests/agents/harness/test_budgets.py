@@ -10,11 +10,12 @@ from agents.actions.accounts import add_user
 from agents.actions.control import resume_task, send_message
 from agents.actions.time_travel import fork_task
 from agents.journal.leases import Lease
-from agents.models import ModelCall, Role
+from agents.models import Memory, ModelCall, Role, Step
 from agents.models.usage import DailyBudget, OpenCall
 from agents.queries.status import task_status
 from agents.queries.usage import daily_budgets
-from agents.rules.budgets import Budget, Unit, dollars
+from agents.rules.budgets import Budget, Unit, dollars, is_consent
+from agents.rules.flow import StepName
 from agents.rules.model_traits import Price
 from tests.support.model_server import http_error, say
 from tests.support.team import one_item
@@ -75,6 +76,42 @@ def test_a_task_pauses_before_it_overspends_and_resuming_grants_as_much_again(si
     assert 12_000 < task.total_tokens <= 24_000
     assert task_status(task)["usage"]["max_tokens"] == 24_000
     assert "own judgement" not in site.model.requests[-1].text
+
+
+def test_long_replies_stay_within_the_budget_and_only_a_yes_grants_more(site):
+    team = one_item()
+
+    def wordy(request):
+        return team(request).but(usage=(1000, min(20_000, request.body.get("max_tokens", 10**9))))
+
+    task = site.start(wordy, max_tokens=55_000)
+    assert (task.total_tokens, site.model.requests[0].body["max_tokens"] < 55_000) == (42_000, True)
+
+    send_message(site.admin, task.pk, "No.\n\nDo not spend any more.")
+    task = site.work(task)
+    assert (task.phase, task.total_tokens, task.granted_tokens) == ("waiting_for_input", 42_000, 0)
+
+    send_message(site.admin, task.pk, "Yes, go on.")
+    task = site.work(task)
+    assert 63_000 < task.total_tokens <= 110_000
+    assert "Do not spend any more." in site.requests("coder")[-1].text
+    assert not Memory.objects.exists()
+
+
+def test_only_a_plain_yes_is_consent():
+    assert all(map(is_consent, ["yes", " OK, go ahead! ", "Please continue."]))
+    assert not any(map(is_consent, ["no", "Yes, but only 5 cents", "don't continue", "ok?"]))
+
+
+def test_what_another_task_was_charged_pauses_nothing(site):
+    site.submit(text="Something else").calls.create(
+        model=MODEL, prompt_tokens=60_000, completion_tokens=10, estimated_tokens=300
+    )
+    Step.objects.update(state=Step.State.CANCELLED)
+
+    task = site.work(site.submit(one_item(), max_tokens=40_000), until=StepName.CODE)
+
+    assert (task.question, site.roles_called()) == ("", ["planner"])
 
 
 def test_a_budget_too_small_for_any_call_buys_one_with_each_answer(site):

@@ -159,6 +159,20 @@ def test_a_reply_limit_is_sent_only_where_the_model_could_pass_it(server, ask, l
     assert body.get("max_tokens", body.get("max_completion_tokens")) == sent
 
 
+def test_an_unlisted_model_gets_a_high_limit_and_a_lower_one_if_it_refuses_that(server, ask):
+    server.script = in_turn(http_error(400, "max_tokens must be at most 8192"), say("Hello."))
+    assert ask(reply_limit=50_000).message["content"] == "Hello."
+    assert [request.body["max_tokens"] for request in server.requests] == [50_000, 8192]
+
+
+@pytest.mark.parametrize(("claimed", "counted"), [(-5, 0), (10**20, 10_000_000)])
+def test_impossible_usage_is_brought_within_bounds(server, ask, claimed, counted):
+    server.script = lambda request: say("Hello.").but(usage=(claimed, claimed), cached=40)
+    usage = ask(DAEDALUS_MODEL="gpt-4o-mini").usage
+    assert (usage.prompt_tokens, usage.completion_tokens) == (counted, counted)
+    assert usage.cached_tokens <= counted and 0 <= (usage.cost_usd or 0) < 10
+
+
 def test_windows_and_prices_are_known_or_none(server):
     listed, unlisted = (known_traits(name, {}) for name in ("gpt-4o-mini", "openai/stand-in"))
     assert (listed.window, listed.price.of(1000, 1000)) == (128_000, pytest.approx(0.00075))
