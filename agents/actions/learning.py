@@ -11,8 +11,7 @@ from agents.queries.memories import learnt_on, same_memory
 from agents.rules.memories import Kind, Learnt, Source, fingerprint, listed_paths, says_something
 from agents.rules.text import headline
 
-# For each source apart, so that a talkative model leaves room for what people say.
-MOST_PER_TASK_AND_SOURCE = 10
+MOST_PER_TASK_AND_SOURCE = 10  # What people say is always kept.
 MOST_UNDECIDED = 1000
 
 
@@ -20,16 +19,20 @@ def record_learnt(task: Task, learnt: Sequence[Learnt], paths: Sequence[str] = (
     """Ties each to the task's head. Call in the transaction that moves the head on."""
     if not learnt:
         return
-    known = list(learnt_on(path_to(task.head_id), task.repository_id))
+    known = learnt_on(path_to(task.head_id), task.repository_id)
+    listed = listed_paths([without_secrets(path) for path in paths])
     for raw in learnt:
-        if sum(memory.source == raw.source for memory in known) >= MOST_PER_TASK_AND_SOURCE:
+        alike = sum(memory.source == raw.source for memory in known)
+        if alike >= MOST_PER_TASK_AND_SOURCE and raw.source != Source.PERSON:
             continue
-        each = raw.fit_to_store(without_secrets)
-        memory = same_memory(task.repository_id, each.text).first() or _create(task, each, paths)
+        details = vars(raw.fit_to_store(without_secrets)) | {"paths": listed}
+        memory, is_new = _find_or_create(task, details.pop("text"), details)
         if memory in known or memory.state == Memory.State.REJECTED:
             continue
         known.append(memory)
-        memory.entries.add(task.head_id or 0)
+        memory.entries.add(
+            task.head_id or 0, through_defaults={"details": {} if is_new else details}
+        )
         if task.repository.accept_memories:
             proposed = Memory.objects.filter(pk=memory.pk, state=Memory.State.PROPOSED)
             proposed.update(state=Memory.State.ACCEPTED)
@@ -52,15 +55,12 @@ def learn_from_rejection(task: Task, approval: Approval, comment: str) -> None:
     record_learnt(task, [lesson], approval.files)
 
 
-def _create(task: Task, learnt: Learnt, paths: Sequence[str]) -> Memory:
+def _find_or_create(task: Task, text: str, details: dict[str, str]) -> tuple[Memory, bool]:
+    if memory := same_memory(task.repository_id, text).first():
+        return memory, False
     # Another task may be learning the same at this moment.
     return Memory.objects.get_or_create(
         repository_id=task.repository_id,
-        fingerprint=fingerprint(learnt.text),
-        defaults={
-            "first_fingerprint": fingerprint(learnt.text),
-            "task": task,
-            "paths": listed_paths([without_secrets(path) for path in paths]),
-            **vars(learnt),
-        },
-    )[0]
+        fingerprint=fingerprint(text),
+        defaults={"first_fingerprint": fingerprint(text), "task": task, "text": text, **details},
+    )

@@ -50,7 +50,9 @@ class Memory(models.Model):
         "Task", null=True, blank=True, on_delete=models.SET_NULL, related_name="memories"
     )
     # Each point of history at which it was learnt. A rewind past them all takes it back.
-    entries = models.ManyToManyField(Entry, related_name="memories", editable=False)
+    entries = models.ManyToManyField(
+        Entry, through="Sighting", related_name="memories", editable=False
+    )
     created = models.DateTimeField(auto_now_add=True)
 
     state = models.CharField(
@@ -77,3 +79,21 @@ class Memory(models.Model):
 
     def __str__(self) -> str:
         return headline(self.text)
+
+
+class Sighting(models.Model):
+    """A point of history at which a memory was learnt."""
+
+    memory = models.ForeignKey(Memory, on_delete=models.CASCADE, related_name="+")
+    entry = models.ForeignKey(Entry, on_delete=models.CASCADE, related_name="+")
+    # If the memory was there already: its other fields as they were learnt here. Until it is
+    # accepted they stand in for the memory's own, which tell of another task.
+    details = models.JSONField(default=dict)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["memory", "entry"], name="one_sighting_per_entry")
+        ]
+
+    def __str__(self) -> str:
+        return f"Memory {self.memory_id} at entry {self.entry_id}"

@@ -26,7 +26,7 @@ def todo_markdown(task: Task) -> str:
 def task_lessons_markdown(task: Task) -> str:
     learnt = learnt_on(path_to(task.head_id), task.repository_id)
     title = f"Learnt in task #{task.pk}: {task.title}"
-    return _lessons(title, learnt.exclude(state=Memory.State.REJECTED), "Nothing yet.")
+    return _lessons(title, learnt, "Nothing yet.")
 
 
 def repository_lessons_markdown(repository: Repository) -> str:

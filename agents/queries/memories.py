@@ -9,6 +9,7 @@ from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet
 
 from agents.models import Entry, Memory, Repository, Role, Task
+from agents.models.memories import Sighting
 from agents.queries.access import repositories_for, role_in
 from agents.queries.history import Link, words_of_people
 from agents.refusals import Forbidden, NotFound
@@ -17,7 +18,6 @@ from agents.rules.relevance import scores, within_budget
 
 BUDGET_CHARACTERS = 4000
 _CHARACTERS_OF_LABELS = 50
-_Sighting = Memory.entries.through
 
 
 class _Rewind(NamedTuple):
@@ -71,7 +71,7 @@ def standing_memories(repositories: QuerySet[Repository]) -> QuerySet[Memory]:
         rewinds[task].append(_Rewind(pk, parent))
         if parents_task != task:
             tips[parents_task].append(parent)
-    undecided = _Sighting.objects.filter(memory__in=memories.filter(decided_by=None))
+    undecided = Sighting.objects.filter(memory__in=memories.filter(decided_by=None))
     holds: dict[int, bool] = defaultdict(bool)
     for memory, entry, task in undecided.values_list("memory", "entry", "entry__task"):
         holds[memory] |= any(_leads_to(entry, tip, rewinds[task]) for tip in tips[task])
@@ -86,12 +86,20 @@ def _leads_to(entry: int, tip: float, rewinds: Sequence[_Rewind]) -> bool:
     return entry <= tip
 
 
-def learnt_on(path: list[Link], repository_id: int) -> QuerySet[Memory]:
-    """What was learnt along this history, which in a fork begins in another task."""
+def learnt_on(path: list[Link], repository_id: int) -> list[Memory]:
+    """What was learnt along this history and not rejected. A fork's begins in another task."""
     on_path = {link.id for link in path}
-    sightings = _Sighting.objects.filter(memory__repository_id=repository_id)
-    pairs = sightings.values_list("memory", "entry")
-    return Memory.objects.filter(pk__in={memory for memory, entry in pairs if entry in on_path})
+    sightings = Sighting.objects.filter(memory__repository_id=repository_id)
+    own = [pk for pk, entry in sightings.values_list("pk", "entry") if entry in on_path]
+    memories = {}
+    for sighting in sightings.filter(pk__in=own).select_related("memory"):
+        memory = sighting.memory
+        if memory.state == Memory.State.PROPOSED:
+            for name, value in sighting.details.items():
+                setattr(memory, name, value)
+        if memory.state != Memory.State.REJECTED:
+            memories[memory.pk] = memory
+    return list(memories.values())
 
 
 def accepted_memories(repository_id: int) -> QuerySet[Memory]:
@@ -101,7 +109,7 @@ def accepted_memories(repository_id: int) -> QuerySet[Memory]:
 
 def relevant_memories(task: Task, path: list[Link], about: str) -> list[Memory]:
     """The task's own, the style rules, and the accepted ones that share terms with `about`."""
-    own = set(learnt_on(path, task.repository_id).exclude(state=Memory.State.REJECTED))
+    own = set(learnt_on(path, task.repository_id))
     candidates = own | set(accepted_memories(task.repository_id))
     # An agent is told the words of this task's people in any case, and whole.
     heard = single_line(" ".join(words_of_people(path)))

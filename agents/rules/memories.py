@@ -98,11 +98,14 @@ def _one_learnt(given: Any) -> Learnt | None:
 
 
 def with_fallbacks(by_model: Sequence[Learnt], fallbacks: Sequence[Learnt]) -> list[Learnt]:
-    """Each of the model's lessons takes the place of one fallback, and fills its gaps from it."""
+    """Each of the model's lessons takes the place of one fallback, and fills its gaps from it.
+
+    Never that of a person's words: the lesson may be about something else.
+    """
     unused = [each for each in fallbacks if says_something(each.text)]
     learnt = []
     for each in by_model:
-        cause = next((other for other in unused if other.kind == Kind.LESSON), None)
+        cause = next((other for other in unused if other.source != Source.PERSON), None)
         if each.kind != Kind.LESSON or cause is None:
             learnt.append(each)
             continue

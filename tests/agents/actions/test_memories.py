@@ -10,6 +10,7 @@ from agents.actions.memories import add_memory, decide_memories, edit_memory
 from agents.journal.entries import append_entry
 from agents.journal.locks import locked_task
 from agents.models import AuditRecord, Entry, Membership, Memory, Repository, Role, Task
+from agents.queries.documents import task_lessons_markdown
 from agents.queries.history import path_to
 from agents.queries.memories import BUDGET_CHARACTERS, memories_for, relevant_memories
 from agents.refusals import Conflict, Forbidden, NotFound, Refusal
@@ -132,6 +133,32 @@ def test_what_was_rejected_or_reworded_does_not_come_back(shop, keeper):
     assert told(task, "tests") == ["Money is in whole cents."]
     trail = AuditRecord.objects.filter(repository=shop).values_list("username", "action")
     assert sorted(trail) == [("keeper", "Edited a memory"), ("keeper", "Rejected a memory")]
+
+
+def test_two_tasks_that_learn_one_rule_each_keep_their_own_mistake_until_it_is_accepted(
+    shop, keeper
+):
+    tasks = {name: new_task(shop, keeper) for name in ("alpha", "beta")}
+    for name, task in tasks.items():
+        with locked_task(task.pk) as locked:
+            append_entry(locked, Entry.Kind.RESULT)
+            lesson = Learnt(Kind.LESSON, Source.REVIEW, "Tidy up.", name, name)
+            learning.record_learnt(locked, [lesson], [name])
+        task.refresh_from_db()
+
+    def heard(task):
+        [memory] = relevant_memories(task, path_to(task.head_id), "")
+        return {memory.mistake, memory.enforcement, memory.paths}
+
+    assert [heard(task) for task in tasks.values()] == [{"alpha"}, {"beta"}]
+    assert "alpha" not in task_lessons_markdown(tasks["beta"])
+    decide_memories(keeper, [Memory.objects.get().pk], accepted=True)
+    assert heard(tasks["beta"]) == {"alpha"}
+
+
+def test_all_that_people_say_in_a_task_is_kept(shop, keeper):
+    learn(new_task(shop, keeper), *[f"Remark {n}" for n in range(12)], source=Source.PERSON)
+    assert Memory.objects.count() == 12
 
 
 def test_a_flood_is_cut_off_and_displaces_nothing_that_people_said_or_decided(

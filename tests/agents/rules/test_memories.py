@@ -92,3 +92,10 @@ def test_a_large_group_leaves_room_for_the_others():
     sizes = dict.fromkeys("abcdx", 10)
 
     assert within_budget(["abcd", "", "x"], sizes, 30) == ["a", "x", "b"]
+
+
+def test_a_lesson_never_takes_the_place_of_a_persons_words():
+    person = Learnt(Kind.LESSON, Source.PERSON, "Never print.", "A person had to correct it.")
+    unrelated = Learnt(Kind.LESSON, Source.AGENT, "Read files before editing them.")
+
+    assert with_fallbacks([unrelated], [person]) == [unrelated, person]
