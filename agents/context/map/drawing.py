@@ -68,7 +68,7 @@ def _draw(index: sqlite3.Connection, task: str, tokens: int) -> RepositoryMap:
     files, unread = all_files(index), unread_files(index)
     if len(files) * _LEAST_TOKENS_PER_FILE <= tokens and not unread:
         every = sorted(rank(index, files, "", len(files)), key=lambda file: file.path)
-        whole = "\n".join(_line(file, len(file.symbols)) for file in every)
+        whole = "\n".join(_line(file, len(file.symbols) or 1) for file in every)
         if estimated_tokens(whole) <= tokens:
             return RepositoryMap(whole, "", is_whole=True, unread_files=0)
 
