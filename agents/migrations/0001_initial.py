@@ -477,6 +477,147 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Memory",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("architecture", "Architecture"),
+                            ("style", "Style"),
+                            ("insight", "Insight"),
+                            ("lesson", "Lesson"),
+                        ],
+                        default="lesson",
+                        help_text="Style goes to every task. The others go to tasks that share words or paths.",
+                        max_length=20,
+                    ),
+                ),
+                (
+                    "text",
+                    models.TextField(help_text="The fact, or the rule to keep.", max_length=600),
+                ),
+                (
+                    "mistake",
+                    models.TextField(
+                        blank=True, help_text="Of a lesson: what went wrong.", max_length=400
+                    ),
+                ),
+                (
+                    "enforcement",
+                    models.TextField(
+                        blank=True,
+                        help_text="Of a lesson: what catches the mistake, such as a test or a review.",
+                        max_length=200,
+                    ),
+                ),
+                (
+                    "paths",
+                    models.TextField(
+                        blank=True,
+                        help_text="The files it bears on, one to a line.",
+                        max_length=500,
+                    ),
+                ),
+                ("fingerprint", models.CharField(editable=False, max_length=64)),
+                ("first_fingerprint", models.CharField(editable=False, max_length=64)),
+                (
+                    "source",
+                    models.CharField(
+                        choices=[
+                            ("agent", "An agent"),
+                            ("review", "A review"),
+                            ("check", "A failed check"),
+                            ("person", "A person's comment"),
+                            ("maintainer", "A maintainer"),
+                        ],
+                        max_length=20,
+                    ),
+                ),
+                ("created", models.DateTimeField(auto_now_add=True)),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("proposed", "Proposed"),
+                            ("accepted", "Accepted"),
+                            ("rejected", "Rejected"),
+                        ],
+                        default="proposed",
+                        help_text="Proposed serves only the task that learnt it, accepted later ones too, and rejected none.",
+                        max_length=20,
+                    ),
+                ),
+                ("decided_at", models.DateTimeField(blank=True, null=True)),
+                (
+                    "decided_by",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "repository",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="memories",
+                        to="agents.repository",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name_plural": "memories",
+                "ordering": ["-id"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Sighting",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("details", models.JSONField(default=dict)),
+                (
+                    "entry",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="agents.entry",
+                    ),
+                ),
+                (
+                    "memory",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="agents.memory",
+                    ),
+                ),
+            ],
+        ),
+        migrations.AddField(
+            model_name="memory",
+            name="entries",
+            field=models.ManyToManyField(
+                editable=False,
+                related_name="memories",
+                through="agents.Sighting",
+                to="agents.entry",
+            ),
+        ),
+        migrations.CreateModel(
             name="Task",
             fields=[
                 (
@@ -770,124 +911,16 @@ class Migration(migrations.Migration):
                 "ordering": ["-id"],
             },
         ),
-        migrations.CreateModel(
-            name="Memory",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                (
-                    "kind",
-                    models.CharField(
-                        choices=[
-                            ("architecture", "Architecture"),
-                            ("style", "Style"),
-                            ("insight", "Insight"),
-                            ("lesson", "Lesson"),
-                        ],
-                        default="lesson",
-                        help_text="Style goes to every task. The others go to tasks that share words or paths.",
-                        max_length=20,
-                    ),
-                ),
-                (
-                    "text",
-                    models.TextField(help_text="The fact, or the rule to keep.", max_length=600),
-                ),
-                (
-                    "mistake",
-                    models.TextField(
-                        blank=True, help_text="Of a lesson: what went wrong.", max_length=400
-                    ),
-                ),
-                (
-                    "enforcement",
-                    models.TextField(
-                        blank=True,
-                        help_text="Of a lesson: what catches the mistake, such as a test or a review.",
-                        max_length=200,
-                    ),
-                ),
-                (
-                    "paths",
-                    models.TextField(
-                        blank=True,
-                        help_text="The files it bears on, one to a line.",
-                        max_length=500,
-                    ),
-                ),
-                ("fingerprint", models.CharField(editable=False, max_length=64)),
-                ("first_fingerprint", models.CharField(editable=False, max_length=64)),
-                (
-                    "source",
-                    models.CharField(
-                        choices=[
-                            ("agent", "An agent"),
-                            ("review", "A review"),
-                            ("check", "A failed check"),
-                            ("person", "A person's comment"),
-                            ("maintainer", "A maintainer"),
-                        ],
-                        max_length=20,
-                    ),
-                ),
-                ("created", models.DateTimeField(auto_now_add=True)),
-                (
-                    "state",
-                    models.CharField(
-                        choices=[
-                            ("proposed", "Proposed"),
-                            ("accepted", "Accepted"),
-                            ("rejected", "Rejected"),
-                        ],
-                        default="proposed",
-                        help_text="Proposed serves only the task that learnt it, accepted later ones too, and rejected none.",
-                        max_length=20,
-                    ),
-                ),
-                ("decided_at", models.DateTimeField(blank=True, null=True)),
-                (
-                    "decided_by",
-                    models.ForeignKey(
-                        blank=True,
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
-                        to=settings.AUTH_USER_MODEL,
-                    ),
-                ),
-                (
-                    "entries",
-                    models.ManyToManyField(
-                        editable=False, related_name="memories", to="agents.entry"
-                    ),
-                ),
-                (
-                    "repository",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="memories",
-                        to="agents.repository",
-                    ),
-                ),
-                (
-                    "task",
-                    models.ForeignKey(
-                        blank=True,
-                        null=True,
-                        on_delete=django.db.models.deletion.SET_NULL,
-                        related_name="memories",
-                        to="agents.task",
-                    ),
-                ),
-            ],
-            options={
-                "verbose_name_plural": "memories",
-                "ordering": ["-id"],
-            },
+        migrations.AddField(
+            model_name="memory",
+            name="task",
+            field=models.ForeignKey(
+                blank=True,
+                null=True,
+                on_delete=django.db.models.deletion.SET_NULL,
+                related_name="memories",
+                to="agents.task",
+            ),
         ),
         migrations.CreateModel(
             name="Event",
@@ -1244,6 +1277,12 @@ class Migration(migrations.Migration):
                     models.CheckConstraint(condition=models.Q(("id", 1)), name="one_installation")
                 ],
             },
+        ),
+        migrations.AddConstraint(
+            model_name="sighting",
+            constraint=models.UniqueConstraint(
+                fields=("memory", "entry"), name="one_sighting_per_entry"
+            ),
         ),
         migrations.AddConstraint(
             model_name="task",
