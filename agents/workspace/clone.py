@@ -8,11 +8,12 @@ import os
 import shutil
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from agents.disk import file_lock, remove, replace_text
-from agents.workspace.git import ISOLATED, git
+from agents.workspace.git import ISOLATED, git, is_object_id
 from agents.workspace.target import Target
 
 # A repository's own attributes could alter bytes on their way into a tree, or hide them in a diff.
@@ -88,7 +89,8 @@ class PrivateClone:
         return self._run(files, work_tree | (variables or {}), *arguments, **options)
 
     def tree_of(self, commit: str) -> str:
-        return self.text("rev-parse", f"{commit}^{{tree}}")
+        ask = _tree_of if is_object_id(commit) else _tree_of.__wrapped__
+        return ask(self.directory, commit)
 
     def keep(self, object_id: str) -> None:
         # Written directly, since git's own lock file would outlive a kill.
@@ -135,3 +137,8 @@ class PrivateClone:
         replace_text(draft / "info/attributes", EXACT_BYTES, drafts=draft)
         replace_text(draft / "info/exclude", LITTER, drafts=draft)
         draft.rename(self.changes)
+
+
+@lru_cache(maxsize=256)
+def _tree_of(directory: Path, commit: str) -> str:
+    return PrivateClone(directory).text("rev-parse", f"{commit}^{{tree}}")

@@ -2,13 +2,14 @@
 
 import tempfile
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from agents.rules.patches import FilePatch, parse_patch
 from agents.rules.text import storable
 from agents.rules.triggers import FileChange
 from agents.workspace.clone import PrivateClone
-from agents.workspace.git import split_paths
+from agents.workspace.git import is_object_id, split_paths
 
 LARGEST_DIFF_BYTES = 10_000_000
 _LARGEST_DISGUISED_TEXT = 1_000_000
@@ -33,6 +34,14 @@ class Diff:
 
 
 def diff_between(clone: PrivateClone, old: str, new: str) -> Diff:
+    read = _read_diff if is_object_id(old) and is_object_id(new) else _read_diff.__wrapped__
+    diff = read(clone.directory, old, new)
+    return Diff(list(diff.files), diff.text)
+
+
+@lru_cache(maxsize=2)  # Each review and the gate ask for the same one, and it may be large.
+def _read_diff(directory: Path, old: str, new: str) -> Diff:
+    clone = PrivateClone(directory)
     binary = [
         line.split("\t", 2)[2]
         for line in split_paths(clone.run(*_DIFF, "-z", "--numstat", "--diff-filter=d", old, new))

@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -31,6 +32,7 @@ _ALWAYS = {
 _NO_PROMPTS = {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never", "GIT_OPTIONAL_LOCKS": "0"}
 _MAY_HANG = ("push", "ls-remote")
 _PR_SET_PDEATHSIG = 1
+_OBJECT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
 # For our own repositories, which must behave alike whatever the operator has configured.
 ISOLATED = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1"}
@@ -79,6 +81,11 @@ def git(
 
 def git_text(directory: Path, *arguments: str | Path, **options: Any) -> str:
     return os.fsdecode(git(directory, *arguments, **options)).removesuffix("\n")
+
+
+def is_object_id(name: str) -> bool:
+    """Unlike any other name, it means the same for ever, so what git says of it can be kept."""
+    return bool(_OBJECT_ID.fullmatch(name))
 
 
 def split_paths(output: bytes) -> list[str]:

@@ -28,12 +28,14 @@ def write_tree(
     )
     touched = dict(zip(listed[1::2], listed[::2], strict=True))
     gone = {path for path, status in touched.items() if status == "D" or not _is_file(files / path)}
-    remove = ("update-index", "-z", "--force-remove", "--stdin")
-    clone.run_on(files, index, *remove, stdin=join_paths(sorted(gone)))
+    if gone:
+        remove = ("update-index", "-z", "--force-remove", "--stdin")
+        clone.run_on(files, index, *remove, stdin=join_paths(sorted(gone)))
 
     new = [path for path in _untracked(clone, files, index) if not leave_out(path)]
-    add = ("update-index", "-z", "--add", "--replace", "--stdin")
-    clone.run_on(files, index, *add, stdin=join_paths([*(touched.keys() - gone), *new]))
+    if changed := [*(touched.keys() - gone), *new]:
+        add = ("update-index", "-z", "--add", "--replace", "--stdin")
+        clone.run_on(files, index, *add, stdin=join_paths(changed))
     tree = clone.run_on(files, index, "write-tree").decode().strip()
     clone.keep(tree)
     return tree

@@ -52,3 +52,14 @@ def test_invisible_characters_are_named_in_lines_and_in_file_names(repository, l
     assert [f.invisible for f in diff.files] == [["U+200B", "U+202E"], ["U+2066"], ["U+0009"], []]
     flagged = ["invisible characters" in file.remarks for file in show_diff(diff.text).files]
     assert flagged == [True, True, True, False]
+
+
+def test_what_git_said_of_a_name_that_can_move_is_not_remembered(repository):
+    clone = PrivateClone(repository.parent / "store")
+    first = clone.take_head(Target(repository))
+    for names in (["a"], ["a", "b"]):
+        commit_files(repository, dict.fromkeys(names, "text"))
+        clone.run("update-ref", "refs/heads/moving", clone.take_head(Target(repository)))
+
+        assert [file.path for file in diff_between(clone, first, "moving").files] == names
+        assert clone.tree_of("moving") == git(repository, "rev-parse", "HEAD^{tree}")
