@@ -24,10 +24,16 @@ def known_secrets(*, ask_database: bool = True) -> Secrets:
     with suppress(Fault):  # A broken .env file must not stop the report that it is broken.
         _last_read["files"] = settings.READ_ENVIRONMENT()
     if ask_database:
-        _last_read["database"] = Installation.load().providers
+        sealed = Installation.objects.values_list("sealed_providers", flat=True)
+        _last_read["database"] = _unsealed(settings.SECRET_KEY, "".join(sealed))
     # Not merged: a key that another source overrides is still a secret.
     sources = [_last_read["files"] or dict(os.environ), _last_read["database"]]
     return _secrets_of(settings.SECRET_KEY, *(tuple(source.items()) for source in sources))
+
+
+@lru_cache(maxsize=1)
+def _unsealed(secret_key: str, sealed: str) -> dict[str, str]:
+    return Installation(sealed_providers=sealed).providers
 
 
 @lru_cache(maxsize=4)
