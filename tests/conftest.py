@@ -1,17 +1,49 @@
+import gc
+import os
+import shutil
+import sys
+from pathlib import Path
+
 import pytest
 
 from tests.support.model_server import ModelServer
 from tests.support.repositories import make_repository
 from tests.support.team import two_items
 
+# Longest first, so that no process is left with a long file while the others have finished.
+_ORDER = (
+    "tests/crashes/",
+    "tests/journeys/",
+    "tests/browser/",
+    "tests/agents/steps/",
+    "tests/conformance/",
+    "tests/agents/",
+)
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda test: [not test.nodeid.startswith(folder) for folder in _ORDER])
+
+
+def pytest_configure():
+    # By default, the collector walks all of Django and litellm every few seconds.
+    gc.set_threshold(50_000, 20, 20)
+
 
 @pytest.fixture(scope="session")
 def django_db_setup(django_db_setup, django_db_blocker):
     """Tables are emptied between tests, which the audit trail would refuse."""
     from django.db import connection
+    from django.test import TransactionTestCase
+
+    from tests.support.database import empty_tables
 
     with django_db_blocker.unblock(), connection.cursor() as cursor:
         cursor.execute("DROP TRIGGER audit_no_delete")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(TransactionTestCase, "_fixture_teardown", empty_tables)
+        yield
 
 
 @pytest.fixture
@@ -27,11 +59,14 @@ def repository(tmp_path):
 
 
 @pytest.fixture
-def site(transactional_db, settings, tmp_path, model, repository):
+def site(transactional_db, settings, tmp_path, model, repository, monkeypatch):
     """An installation in this process, with `repository` as its default target."""
     from tests.support.server import sandbox_setting
     from tests.support.site import Site
 
+    # A version manager's shim triples Python's start. The `server` fixture goes through it.
+    if Path(shutil.which("python") or "").parent.name == "shims":
+        monkeypatch.setenv("PATH", str(Path(sys.executable).resolve().parent), prepend=os.pathsep)
     environment = model.environment() | {"TARGET_REPO_PATH": str(repository)}
     settings.DAEDALUS_HOME = tmp_path / "home"
     settings.DAEDALUS_WORKSPACE_DIR = tmp_path / "home" / "workspaces"

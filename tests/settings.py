@@ -12,4 +12,6 @@ atexit.register(shutil.rmtree, os.environ["DAEDALUS_HOME"], ignore_errors=True)
 from daedalus_site.settings import *  # noqa: E402, F403
 
 DATABASES["default"]["TEST"] = {"NAME": str(DAEDALUS_HOME / "test.sqlite3")}  # noqa: F405
+# Only a power cut could tell. Tests of real processes keep the real setting.
+DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"  # noqa: F405
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

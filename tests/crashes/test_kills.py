@@ -5,7 +5,7 @@ import socket
 
 import pytest
 
-from tests.support.crashes import Crashes, random_plan
+from tests.support.crashes import crashing_installation, random_plan
 from tests.support.repositories import add_origin, feature_branches, git
 from tests.support.server import running, wait_until
 from tests.support.team import Team, item, one_item, run
@@ -13,9 +13,11 @@ from tests.support.team import Team, item, one_item, run
 BOUNDARIES = ["in a model call", "in a tool", "at a gate", "commit", "push", "after a reply"]
 
 
-@pytest.fixture
-def crashes(server, model, repository):
-    return Crashes(server, model, repository)
+@pytest.fixture(scope="module")
+def crashes(tmp_path_factory):
+    """Shared, since each test leaves it running and at rest."""
+    with crashing_installation(tmp_path_factory.mktemp("crashes")) as crashes:
+        yield crashes
 
 
 def test_killing_the_workers_at_each_boundary_loses_and_doubles_nothing(crashes):

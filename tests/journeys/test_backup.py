@@ -45,6 +45,13 @@ def test_a_new_home_finishes_what_was_running_or_waiting_at_the_backup(
             assert trees_on(repository, status["branch"]) == [each["tree"] for each in approvals]
 
 
+@pytest.fixture(scope="module")
+def whole_backup(tmp_path_factory):
+    server = Server(tmp_path_factory.mktemp("backed-up"))
+    server.command("backup", server.directory / "backup")
+    return (server.directory / "backup").read_bytes()
+
+
 @pytest.mark.parametrize(
     "damage",
     [
@@ -54,10 +61,9 @@ def test_a_new_home_finishes_what_was_running_or_waiting_at_the_backup(
     ],
     ids=["other file", "cut short", "wrong checksum"],
 )
-def test_a_damaged_backup_is_refused_and_changes_nothing(server, tmp_path, damage):
+def test_a_damaged_backup_is_refused_and_changes_nothing(whole_backup, tmp_path, damage):
     backup = tmp_path / "backup"
-    server.command("backup", backup)
-    backup.write_bytes(damage(backup.read_bytes()))
+    backup.write_bytes(damage(whole_backup))
     new = Server(tmp_path / "new")
 
     assert "is not a whole backup" in new.command("restore", backup, check=False).stderr

@@ -5,14 +5,14 @@ import shutil
 import sqlite3
 import threading
 import time
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 
 import psutil
 
-from tests.support.model_server import calls
-from tests.support.repositories import add_origin, git, trees_on
-from tests.support.server import running, wait_until
+from tests.support.model_server import ModelServer, calls
+from tests.support.repositories import add_origin, git, make_repository, trees_on
+from tests.support.server import Server, running, wait_until
 from tests.support.team import MULTIPLY, SUBTRACT, Team, item, run, write
 
 MOMENTS = ("in a model call", "after a reply", "in a tool", "at a gate", "commit", "push", "random")
@@ -112,7 +112,7 @@ class Crashes:
     def _drive(self, task):
         """Approve until the armed moment comes (True) or the task is complete (False)."""
         gives_up = time.monotonic() + 180
-        while not self._reached.wait(0.01):
+        while not self._reached.wait(0.03):
             phase, error = self._query("SELECT phase, error FROM agents_task WHERE id = ?", task)
             assert phase not in ("failed", "stopped", "waiting_for_input"), (phase, error)
             assert time.monotonic() < gives_up, f"The task is stuck in {phase}"
@@ -194,6 +194,15 @@ class Crashes:
             sqlite3.connect(self.server.home / "daedalus.sqlite3", timeout=20)
         ) as database:
             return database.execute(sql, [task]).fetchone()
+
+
+@contextmanager
+def crashing_installation(directory):
+    repository = make_repository(directory / "calc")
+    with ModelServer(None) as model:
+        settings = model.environment() | {"TARGET_REPO_PATH": repository}
+        with Server(directory / "server", settings) as server:
+            yield Crashes(server, model, repository)
 
 
 def random_plan(seed):

@@ -1,13 +1,16 @@
 """A real installation: `daedalus up` and its children as processes, and a client of its API."""
 
+import functools
 import os
 import re
 import signal
 import socket
+import sqlite3
 import subprocess
 import sys
+import tempfile
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 import httpx
@@ -31,13 +34,13 @@ def sandbox_setting():
     return "bubblewrap" if os.environ.get("CI") or not bubblewrap_problem() else "local"
 
 
-def wait_until(condition, what, seconds=90):
+def wait_until(condition, what, seconds=90, every=0.05):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, (
             f"Gave up waiting for {what() if callable(what) else what}"
         )
-        time.sleep(0.05)
+        time.sleep(every)
     return result
 
 
@@ -142,8 +145,21 @@ class Server:
         return re.search(r"http://\S+/setup/\S+", self.output)[0]
 
     def add_user(self, name="admin", role="admin"):
+        # Migrating takes seconds. A test of the very first command runs that command itself.
+        if self.program == DAEDALUS and not self.home.exists():
+            self.home.mkdir(mode=0o700)
+            (self.home / "daedalus.sqlite3").write_bytes(_migrated_database())
         self.command("user", "add", name, "--role", role, "--password-stdin", stdin=PASSWORD)
         return Api(self.url, self.command("token", name).stdout.strip())
+
+
+@functools.cache
+def _migrated_database():
+    with tempfile.TemporaryDirectory() as folder:
+        server = Server(folder)
+        server.command("gc")
+        with closing(sqlite3.connect(server.home / "daedalus.sqlite3")) as database:
+            return database.serialize()
 
 
 class Api:
@@ -183,7 +199,8 @@ class Api:
             status = self.status(task)
             return status if status["phase"] in AT_REST else None
 
-        return wait_until(at_rest, lambda: f"task {task}: {self.logs(task)[-3:]}")
+        # Asked more often, the web process would take a core from the workers.
+        return wait_until(at_rest, lambda: f"task {task}: {self.logs(task)[-3:]}", every=0.25)
 
     def approve_all(self, task):
         """The approvals that were given, and the status after the last."""
