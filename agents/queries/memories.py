@@ -109,6 +109,8 @@ def accepted_memories(repository_id: int) -> QuerySet[Memory]:
 
 def relevant_memories(task: Task, path: list[Link], about: str) -> list[Memory]:
     """The task's own, the style rules, and the accepted ones that share terms with `about`."""
+    if not Memory.objects.filter(repository_id=task.repository_id).exists():
+        return []
     own = set(learnt_on(path, task.repository_id))
     candidates = own | set(accepted_memories(task.repository_id))
     # An agent is told the words of this task's people in any case, and whole.
