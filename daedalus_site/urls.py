@@ -1,6 +1,8 @@
+from typing import NoReturn
+
 from django.contrib import admin
 from django.contrib.auth.decorators import login_not_required
-from django.http import HttpRequest, JsonResponse
+from django.http import Http404, HttpRequest, JsonResponse
 from django.urls import include, path
 
 from agents.models import Task
@@ -13,6 +15,11 @@ def healthz(request: HttpRequest) -> JsonResponse:
     return JsonResponse({"status": "ok"})
 
 
+def hidden(request: HttpRequest, rest: str) -> NoReturn:
+    """The admin's shortcut to an object's page would tell any staff that the object exists."""
+    raise Http404
+
+
 urlpatterns = [
     path("healthz", healthz, name="healthz"),
     path("api/", include("agents.api.urls")),
@@ -20,6 +27,7 @@ urlpatterns = [
     path("admin/login/", accounts.sign_in),
     path("admin/logout/", accounts.sign_out),
     path("admin/password_change/", own_account.change_password),
+    path("admin/r/<path:rest>", hidden, name="admin_shortcut"),
     path("admin/", admin.site.urls),
     path("", include("agents.web.urls")),
 ]

@@ -9,6 +9,7 @@ from django.conf import settings
 from django.contrib.auth.models import User
 from django.db import transaction
 
+from agents.actions.accounts import apply_roles
 from agents.faults import Fault
 from agents.journal.audit import record_audit
 from agents.models import Installation, Repository, Role
@@ -75,6 +76,7 @@ def remove_repository(user: User, repository: Repository) -> None:
         )
     record_audit(user, "Deleted a repository", repository.name, repository=repository)
     repository.delete()
+    apply_roles()
 
 
 def checked_setting(name: str, value: Any) -> Any:

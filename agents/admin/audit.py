@@ -6,7 +6,7 @@ from django.utils.html import format_html
 
 from agents.admin.records import RecordAdmin
 from agents.models import AuditRecord
-from agents.queries.access import repositories_for
+from agents.queries.access import audit_trail_for
 from agents.web.refused import person
 
 
@@ -20,10 +20,7 @@ class AuditAdmin(RecordAdmin):
     fields = ["time", "username", "action", "subject", "detail", "repository_name", "task_link"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[AuditRecord]:
-        user = person(request)
-        if user.is_superuser:
-            return AuditRecord.objects.all()
-        return AuditRecord.objects.filter(repository__in=repositories_for(user))
+        return audit_trail_for(person(request))
 
     @admin.display(description="task", ordering="task")
     def task_link(self, record: AuditRecord) -> str:

@@ -9,7 +9,8 @@ from agents.actions.control import correct_verify_command
 from agents.admin.records import ReadOnly, RecordAdmin
 from agents.models import Plan, TodoItem
 from agents.queries.access import may_control, tasks_for
-from agents.rules.flow import StepName
+from agents.queries.status import correctable_item
+from agents.refusals import Refusal
 from agents.web.refused import page, person
 from agents.web.views.plans import edit_plan
 
@@ -57,12 +58,12 @@ class TodoItemAdmin(RecordAdmin):
         return visible.select_related("plan")
 
     def has_change_permission(self, request: HttpRequest, obj: TodoItem | None = None) -> bool:
-        if obj is None or obj.status == TodoItem.Status.DONE:
+        if obj is None or not may_control(person(request), obj.plan.task):
             return False
-        task = obj.plan.task
-        if task.cursor.step == StepName.PLAN_GATE:  # There, what is approved must be what is shown.
+        try:
+            return correctable_item(obj.plan.task, obj.index) == obj
+        except Refusal:
             return False
-        return task.plan_id == obj.plan_id and may_control(person(request), task)
 
     def save_model(self, request: HttpRequest, obj: TodoItem, form: Any, change: bool) -> None:
         correct_verify_command(person(request), obj, obj.verify)

@@ -4,7 +4,8 @@ from django.contrib import admin
 from django.db.models import F, QuerySet
 from django.http import HttpRequest, HttpResponse
 
-from agents.admin.records import Audited, RecordAdmin
+from agents.actions.model_profiles import remove_model_profile, save_model_profile
+from agents.admin.records import RecordAdmin
 from agents.models import ModelCall
 from agents.models.model_profiles import ModelProfile
 from agents.queries.usage import calls_for
@@ -69,14 +70,16 @@ class ModelCallAdmin(RecordAdmin):
 
 
 @admin.register(ModelProfile)
-class ModelProfileAdmin(Audited):
+class ModelProfileAdmin(admin.ModelAdmin):
+    actions = None
     list_display = ["name", "writes_calls_as_text", "context", "prompt_price", "completion_price"]
     search_fields = ["name"]
 
     def save_model(self, request: HttpRequest, obj: ModelProfile, form: Any, change: bool) -> None:
-        # Whoever has just changed the server must not wait a day for it to be believed.
-        obj.refused_tools = obj.refused_length = obj.stated_context_tokens = None
-        super().save_model(request, obj, form, change)
+        save_model_profile(person(request), obj, form.cleaned_data)
+
+    def delete_model(self, request: HttpRequest, obj: ModelProfile) -> None:
+        remove_model_profile(person(request), obj)
 
     @admin.display(boolean=True)
     def writes_calls_as_text(self, profile: ModelProfile) -> bool:

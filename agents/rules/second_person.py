@@ -21,6 +21,8 @@ TRIGGERS = {
     "test_weakened": "Test weakened",
     "secret": "Secret",
     "untested": "Untested",
+    "flaky_test": "Flaky test",
+    "unchecked": "Unchecked",
 }
 MOST_PATTERNS = 200
 LONGEST_PATTERN = 300

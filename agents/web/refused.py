@@ -13,7 +13,7 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.cache import never_cache
 
 from agents.faults import Fault
-from agents.refusals import Refusal
+from agents.refusals import NotFound, Refusal
 
 View = Callable[..., HttpResponse]
 
@@ -51,13 +51,16 @@ def form_target(view: View) -> View:
             return redirect("home")
         try:
             return view(request, **arguments)
+        except NotFound as refusal:
+            context = {"sentence": refusal, "words": _typed(request)}
+            return render(request, "refused.html", context, status=refusal.status)
         except (Refusal, Fault) as refusal:
             response = go_back(request)
             request.session[_SESSION_KEY] = {
                 "page": urlsplit(response["Location"]).path,
                 "action": request.path,
                 "sentence": str(refusal),
-                "words": "".join(request.POST.get(name, "") for name in _WORDS),
+                "words": _typed(request),
                 # After any other refusal, the form may no longer be there to hold the words.
                 "form_remains": type(refusal) is Refusal,
                 **{name: request.POST.get(name, "") for name in _CHOICES},
@@ -65,6 +68,10 @@ def form_target(view: View) -> View:
             return response
 
     return receive
+
+
+def _typed(request: HttpRequest) -> str:
+    return "".join(request.POST.get(name, "") for name in _WORDS)
 
 
 def go_back(request: HttpRequest) -> HttpResponse:

@@ -9,6 +9,7 @@ from django.http import HttpRequest
 from agents.models import Approval
 from agents.queries.deciding import why_not_decide
 from agents.queries.reviews import comments_on, earlier_rounds, last_reviewed
+from agents.queries.second_person import second_person_reason
 from agents.web.refused import person
 from agents.web.rendering.diffs import show_diff
 
@@ -24,6 +25,7 @@ def review_of(request: HttpRequest, approval: Approval) -> dict[str, Any]:
         "diff": show_diff(approval.diff, split=split, whole=False),
         "last_reviewed": last_reviewed(user, approval),
         "cannot_approve": why_not_decide(user, approval, approving=True),
+        "second_person_for": second_person_reason(approval),
         "edited_message": request.session.pop(f"{_EDITED_MESSAGE}:{approval.pk}", None),
     }
 

@@ -205,8 +205,8 @@ ADMIN_PAGES = [
     *(Row(f"admin:{n}", "GET", "", STAFF) for n in ("index", "password_change_done", "jsi18n")),
     Row("admin:app_list", "GET", "agents", STAFF),
     Row("admin:autocomplete", "GET", "", NOBODY),
-    # Django's own. It redirects to the task's page, which hides it, but so tells that it exists.
-    Row("admin:view_on_site", "GET", "task_type task", STAFF),
+    Row("admin:view_on_site", "GET", "task_type task", SIGNED_IN, answers=404),
+    Row("admin_shortcut", "GET", "x", SIGNED_IN, answers=404),
     *_model("agents_task", "task"),
     *_model("agents_approval", "approval"),
     *_model("agents_commitreview", "approval"),

@@ -108,9 +108,7 @@ def outcome_of(response, client):
         return response.status_code
     if response["Location"].startswith(("/login/?", "/admin/login/?")):
         return 401
-    if refused := client.session.get("refused"):
-        return 404 if refused["sentence"].startswith("There is no") else 403
-    return 302
+    return 403 if client.session.get("refused") else 302
 
 
 def expected(row, who, ids):

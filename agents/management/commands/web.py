@@ -19,7 +19,8 @@ class Command(DaedalusCommand):
     def handle(self, *, host: str, port: int, parent: int | None, **options: Any) -> None:
         # Importing daphne installs Twisted's reactor, which no other command should get.
         from daphne.endpoints import build_endpoint_description_strings
-        from daphne.server import Server
+
+        from agents.management.http_server import BoundedServer
 
         address = Address(host, port)
         with address.claimed():
@@ -27,7 +28,7 @@ class Command(DaedalusCommand):
                 end_with_parent(parent)
             settings.ALLOWED_HOSTS.append(f"[{host}]" if ":" in host else host)
             settings.PUBLIC_URL = settings.DAEDALUS_URL or address.url
-            Server(
+            BoundedServer(
                 import_string(settings.ASGI_APPLICATION),
                 endpoints=build_endpoint_description_strings(host=host, port=port),
                 verbosity=0,
