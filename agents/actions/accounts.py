@@ -10,7 +10,6 @@ from django.db import transaction
 from django.db.models import Q
 
 from agents.actions.sockets import recheck_sockets
-from agents.actions.tokens import issue_token
 from agents.journal.audit import record_audit
 from agents.models import Membership, Role
 from agents.queries.accounts import get_user, site_wide_role, users_with_roles
@@ -45,11 +44,6 @@ def find_user(name: str) -> User:
     if user := User.objects.filter(username=name, is_active=True).first():
         return user
     raise NotFound(f"There is no user named {name}: create one with 'daedalus user add {name}'.")
-
-
-def create_token(user: User) -> str:
-    """A token with no expiry, in clear, this once."""
-    return issue_token(user, by=None)[1]
 
 
 def change_access(

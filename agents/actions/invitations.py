@@ -120,4 +120,4 @@ def _grant(invitation: Invitation, user: User) -> None:
 
 def _audit(user: User, action: str, invitation: Invitation) -> None:
     subject = f"#{invitation.pk} from {invitation.invited_by}: {invitation}"
-    record_audit(user, action, subject, repository=invitation.repository, detail=invitation.email)
+    record_audit(user, action, subject, repository=invitation.repository)

@@ -1,7 +1,5 @@
 """Answering one question in particular."""
 
-from hashlib import sha256
-
 from django.contrib.auth.models import User
 from django.db import transaction
 
@@ -12,16 +10,11 @@ from agents.refusals import Conflict
 from agents.rules.flow import Phase
 
 
-def question_key(task: Task) -> str:
-    """Tells this question from a later one, even if that has the same words."""
-    return sha256(f"{task.head_id}:{task.question}".encode()).hexdigest()[:16]
-
-
 def answer_question(user: User, task_id: int, key: str, text: str | None) -> Task:
     """None leaves it to the agent. A late answer must not steer the task, or send back its diff."""
     require_control(user, task_id)
     with transaction.atomic():
         task = Task.objects.select_for_update().defer("context").get(pk=task_id)
-        if task.phase != Phase.WAITING_FOR_INPUT or question_key(task) != key:
+        if task.phase != Phase.WAITING_FOR_INPUT or task.question_key != key:
             raise Conflict(f"Task #{task_id} no longer asks that: see where it stands now.")
         return resume_task(user, task_id) if text is None else send_message(user, task_id, text)

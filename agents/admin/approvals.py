@@ -11,7 +11,7 @@ from agents.admin.queue_filters import ByAge, ByRepository, ByTrigger
 from agents.admin.queues import QueueAdmin
 from agents.models import Approval
 from agents.models.queues import CommitReview, PlanReview
-from agents.queries.access import approvals_awaiting, approvals_for
+from agents.queries.access import approvals_awaiting, approvals_for, approvals_to_decide
 from agents.web.tags import risks
 from agents.web.views.approvals import decide_as_posted
 
@@ -79,8 +79,8 @@ class ApprovalAdmin(QueueAdmin):
 class _Pending(ApprovalAdmin):
     list_title = ""
 
-    def listed(self, visible: QuerySet[Approval]) -> QuerySet[Approval]:
-        return visible.filter(state=Approval.State.PENDING)
+    def listed(self, user: User) -> QuerySet[Approval]:
+        return self.visible(user).filter(pk__in=approvals_to_decide(user))
 
 
 @admin.register(CommitReview)

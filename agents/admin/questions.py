@@ -5,7 +5,6 @@ from django.contrib.auth.models import User
 from django.db.models import F, QuerySet
 from django.http import HttpRequest
 
-from agents.actions.questions import answer_question, question_key
 from agents.admin.queue_filters import ByAge, ByRepository
 from agents.admin.queues import QueueAdmin
 from agents.models import Task
@@ -14,6 +13,7 @@ from agents.queries.access import controlled_tasks, may_control, tasks_for
 from agents.rules.flow import Phase
 from agents.rules.text import headline
 from agents.web.refused import person
+from agents.web.views.tasks import answer_as_posted
 
 
 @admin.register(Question)
@@ -28,20 +28,18 @@ class QuestionQueue(QueueAdmin):
     def visible(self, user: User) -> QuerySet[Task]:
         return tasks_for(user).annotate(since=F("updated"), in_repository=F("repository"))
 
-    def listed(self, visible: QuerySet[Task]) -> QuerySet[Task]:
-        return visible.filter(phase=Phase.WAITING_FOR_INPUT)
+    def listed(self, user: User) -> QuerySet[Task]:
+        return self.visible(user).filter(pk__in=self.decidable(user))
 
     def decidable(self, user: User) -> QuerySet[Task]:
-        return self.listed(controlled_tasks(user))
+        return controlled_tasks(user).filter(phase=Phase.WAITING_FOR_INPUT)
 
     def decide(self, request: HttpRequest, pk: int) -> str:
-        text = None if "leave" in request.POST else request.POST.get("text", "")
-        answer_question(person(request), pk, request.POST.get("question", ""), text)
+        answer_as_posted(request, pk)
         return f"Answered task #{pk}."
 
     def page_context(self, request: HttpRequest, record: Task) -> dict[str, Any]:
         return self.item_context(request, record.pk, record) | {
-            "question_key": question_key(record),
             "may_control": may_control(person(request), record),
         }
 

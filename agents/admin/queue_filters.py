@@ -10,6 +10,7 @@ from django.http import HttpRequest
 from django.utils import timezone
 
 from agents.queries.access import repositories_for
+from agents.queries.status import with_trigger
 from agents.rules.second_person import TRIGGERS
 from agents.web.refused import person
 
@@ -45,8 +46,7 @@ class ByTrigger(_Choice):
         return list(TRIGGERS.items())
 
     def narrowed(self, waiting: QuerySet[Any], choice: str) -> QuerySet[Any]:
-        # As text, since SQLite cannot look into a JSON list. A reason's own quotes are escaped.
-        return waiting.filter(triggers__icontains=f'"type": "{choice}"')
+        return with_trigger(waiting, choice)
 
 
 class ByAge(_Choice):

@@ -34,8 +34,8 @@ class QueueAdmin(RecordAdmin):
         """Waiting or not, each with `since` and `in_repository` for the filters."""
         raise NotImplementedError
 
-    def listed(self, visible: QuerySet[Any]) -> QuerySet[Any]:
-        return visible
+    def listed(self, user: User) -> QuerySet[Any]:
+        return self.visible(user)
 
     def decidable(self, user: User) -> QuerySet[Any]:
         raise NotImplementedError
@@ -45,7 +45,7 @@ class QueueAdmin(RecordAdmin):
         raise NotImplementedError
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
-        return self.listed(self.visible(person(request)))
+        return self.listed(person(request))
 
     def get_object(
         self, request: HttpRequest, object_id: str, from_field: str | None = None

@@ -16,12 +16,12 @@ from rest_framework.viewsets import GenericViewSet
 
 from agents.actions import passwords, tokens
 from agents.api.people import Invitations, Users, UserSerializer
-from agents.api.requests import ID_PATTERN, caller, parsed
+from agents.api.requests import ID_PATTERN, Strict, caller, parsed
 from agents.models.accounts import ApiToken
 from agents.queries.accounts import tokens_for, users_with_roles
 
 
-class ProfileRequest(serializers.Serializer):
+class ProfileRequest(Strict):
     first_name = serializers.CharField(required=False, allow_blank=True, max_length=150)
     last_name = serializers.CharField(required=False, allow_blank=True, max_length=150)
     email = serializers.EmailField(required=False, allow_blank=True, max_length=254)
@@ -35,7 +35,7 @@ class PasswordRequest(serializers.Serializer):
     new_password = serializers.CharField(trim_whitespace=False)
 
 
-class TokenRequest(serializers.Serializer):
+class TokenRequest(Strict):
     name = serializers.CharField(max_length=tokens.LONGEST_NAME)
     expires_days = serializers.IntegerField(
         required=False, allow_null=True, min_value=1, max_value=tokens.MOST_DAYS

@@ -21,6 +21,7 @@ from agents.api.short_routes import decided
 from agents.models import Approval, Check
 from agents.queries.access import approvals_awaiting, approvals_for
 from agents.queries.second_person import second_person_reason
+from agents.queries.status import with_trigger
 from agents.rules.second_person import TRIGGERS
 
 
@@ -66,8 +67,7 @@ class ApprovalFilters(CreatedFilters):
     awaiting_me = filters.BooleanFilter(method="awaiting", help_text="You may approve it now.")
 
     def with_trigger(self, approvals: QuerySet, name: str, trigger: str) -> QuerySet:
-        # SQLite cannot look inside JSON arrays. In a reason, these quotes would be escaped.
-        return approvals.filter(triggers__icontains=f'"type": "{trigger}"')
+        return with_trigger(approvals, trigger)
 
     def awaiting(self, approvals: QuerySet, name: str, wanted: bool) -> QuerySet:
         own = approvals_awaiting(caller(self.request)).values("pk")

@@ -2,11 +2,16 @@ from typing import Any
 
 from django.core.exceptions import TooManyFieldsSent, TooManyFilesSent
 from django.db import OperationalError
-from rest_framework.exceptions import Throttled, ValidationError
+from rest_framework.exceptions import (
+    AuthenticationFailed,
+    NotAuthenticated,
+    Throttled,
+    ValidationError,
+)
 from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
-from agents.api.limits import too_many_requests
+from agents.api.limits import RequestRate, too_many_requests
 from agents.faults import Fault
 from agents.refusals import Refusal
 from agents.rules.text import storable
@@ -19,6 +24,10 @@ def handle_exception(error: Exception, context: dict[str, Any]) -> Response | No
         return _detail(str(error), 503)
     if isinstance(error, OperationalError):
         return _detail(f"The database cannot be written to ({error}): try again shortly.", 503)
+    if isinstance(error, NotAuthenticated | AuthenticationFailed):
+        rate: Any = RequestRate()  # DRF refuses these before it counts them.
+        if not rate.allow_request(context["request"], context["view"]):
+            error = Throttled(rate.wait())
     if isinstance(error, Throttled):
         sentence, seconds = too_many_requests(getattr(error, "wait", None))
         return Response({"detail": sentence}, status=429, headers={"Retry-After": seconds})

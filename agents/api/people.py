@@ -16,7 +16,7 @@ from agents.actions import invitations
 from agents.actions.accounts import change_access
 from agents.actions.passwords import make_reset_link
 from agents.actions.single_sign_on import disconnect_account
-from agents.api.requests import ID_PATTERN, caller, parsed
+from agents.api.requests import ID_PATTERN, Strict, caller, parsed
 from agents.models import Role
 from agents.models.accounts import Invitation
 from agents.queries.accounts import get_user, invitations_for, site_wide_role, users_for
@@ -33,7 +33,7 @@ class RoleField(serializers.ChoiceField):
         return Role(value).name.lower()
 
 
-class InvitationRequest(serializers.Serializer):
+class InvitationRequest(Strict):
     role = RoleField()
     repository = serializers.IntegerField(
         required=False, allow_null=True, source="repository_id", help_text="Null is site-wide."
@@ -60,7 +60,7 @@ class InvitedSerializer(serializers.Serializer):
     emailed = serializers.BooleanField()
 
 
-class AccessRequest(serializers.Serializer):
+class AccessRequest(Strict):
     role = RoleField(required=False)
     is_active = serializers.BooleanField(required=False, allow_null=True)
 

@@ -108,6 +108,7 @@ class Status(TaskState):
     todo_items = Item(many=True)
     current_item_index = s.IntegerField()
     question = _text_or_null()
+    question_key = _text_or_null()
     answer = _text_or_null()
     error = _text_or_null()
     usage = TaskUsage()

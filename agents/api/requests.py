@@ -98,6 +98,7 @@ class TaskQuery(StatusQuery):
 
 class MessageRequest(serializers.Serializer):
     text = serializers.CharField(allow_blank=True)
+    question_key = _optional_text()
 
 
 class RewindRequest(serializers.Serializer):

@@ -14,6 +14,7 @@ from rest_framework.response import Response
 
 from agents.actions.control import correct_verify_command, resume_task, send_message, stop_task
 from agents.actions.demo import start_demo
+from agents.actions.questions import answer_question
 from agents.actions.time_travel import fork_task, restore_files, rewind_task
 from agents.api import replies
 from agents.api.idempotency import IDEMPOTENCY_KEY, idempotent
@@ -124,6 +125,8 @@ class Tasks(Resource):
     def message(self, request: Request, pk: str) -> Response:
         """Answer a task's question, steer it, or at a gate request changes."""
         fields = parsed(MessageRequest, request.data)
+        if key := fields.get("question_key"):
+            return _state(answer_question(caller(request), int(pk), key, fields["text"]))
         return _state(send_message(caller(request), int(pk), fields["text"]))
 
     @_command(RewindRequest)

@@ -9,12 +9,11 @@ from channels.middleware import BaseMiddleware
 
 from agents.actions.sockets import ACCESS
 from agents.live.hub import Hub
-from agents.live.identity import socket_user
+from agents.live.identity import REFUSED, socket_user
 
 Message = dict[str, Any]
 Send = Callable[[Message], Awaitable[None]]
 
-_REFUSED = 4403
 _access_hub = Hub(ACCESS)
 
 
@@ -42,5 +41,5 @@ async def _close_once_unknown(scope: Message, changed: asyncio.Event, send: Send
     while await changed.wait():
         changed.clear()
         if await database_sync_to_async(socket_user)(scope) is None:
-            await send({"type": "websocket.close", "code": _REFUSED})
+            await send({"type": "websocket.close", "code": REFUSED})
             return

@@ -13,6 +13,8 @@ from rest_framework.exceptions import AuthenticationFailed
 
 from agents.api.authentication import token_in
 
+REFUSED = 4403  # The code with which a socket is closed on someone who may not have it.
+
 
 def socket_user(scope: dict[str, Any]) -> User | None:
     headers: dict[bytes, bytes] = dict(scope["headers"])

@@ -9,13 +9,12 @@ from typing import Any
 from channels.generic.websocket import AsyncJsonWebsocketConsumer
 from django.contrib.auth.models import User
 
-from agents.live.identity import socket_user
+from agents.live.identity import REFUSED, socket_user
 from agents.refusals import Forbidden, Refusal
 
 logger = logging.getLogger(__name__)
 
 _UNPROMPTED_LOOK_SECONDS = 5
-_REFUSED = 4403
 _BROKEN = 4500
 
 
@@ -27,7 +26,7 @@ class StreamingConsumer(AsyncJsonWebsocketConsumer):
         self._streams = tuple(asyncio.create_task(self._guarded(each)) for each in streams)
 
     async def refuse(self) -> None:
-        await self.close(_REFUSED)
+        await self.close(REFUSED)
 
     async def receive(self, *args: Any, **kwargs: Any) -> None:
         """Clients have nothing to say."""

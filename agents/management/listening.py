@@ -44,8 +44,8 @@ class Address:
         with exposed(settings.DAEDALUS_HOME) if is_remote else nullcontext():
             if is_remote and not settings.ALLOW_UNSANDBOXED_REMOTE and runs_unsandboxed():
                 raise Fault(
-                    f"Commands run with no sandbox, so whoever signs in at {public or self.host} could take "
-                    f"over this machine: use a sandbox, {REMOTE_FIX}"
+                    f"Commands run with no sandbox, so whoever signs in at {public or self.host} "
+                    f"could take over this machine: use a sandbox, {REMOTE_FIX}"
                 )
             self._require_free()
             yield

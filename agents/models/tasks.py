@@ -1,3 +1,4 @@
+from hashlib import sha256
 from pathlib import Path
 
 from django.conf import settings
@@ -106,6 +107,11 @@ class Task(models.Model):
     @property
     def title(self) -> str:
         return headline(self.text)
+
+    @property
+    def question_key(self) -> str:
+        """Tells this question from a later one, even if that has the same words."""
+        return sha256(f"{self.head_id}:{self.question}".encode()).hexdigest()[:16]
 
     @property
     def is_running(self) -> bool:

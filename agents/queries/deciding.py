@@ -33,5 +33,5 @@ def approval_meant(user: User) -> int:
     if not waiting:
         raise Conflict("No approval is waiting for you.")
     if len(waiting) > 1:
-        raise Conflict("Several approvals are waiting for you: name one with approval_id.")
+        raise Conflict("Several approvals are open to your decision: name one with approval_id.")
     return waiting[0]

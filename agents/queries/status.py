@@ -3,6 +3,7 @@
 from typing import Any
 
 from django.contrib.auth.models import User
+from django.db.models import QuerySet
 
 from agents.models import Approval, Event, Task, TodoItem
 from agents.queries.access import get_task, tasks_for
@@ -76,6 +77,7 @@ def task_status(task: Task) -> dict[str, Any]:
         ],
         "current_item_index": task.cursor.item,
         "question": task.question if task.phase == Phase.WAITING_FOR_INPUT else None,
+        "question_key": task.question_key if task.phase == Phase.WAITING_FOR_INPUT else None,
         "answer": task.answer or None,
         "error": task.error or None,
         "usage": task_usage(task),
@@ -139,3 +141,8 @@ def events_after(task_id: int, seq: int) -> list[dict[str, Any]]:
         }
         for event in Event.objects.filter(task_id=task_id, seq__gt=seq)[:EVENTS_PER_PAGE]
     ]
+
+
+def with_trigger(approvals: QuerySet[Approval], trigger: str) -> QuerySet[Approval]:
+    # As text, since SQLite cannot look into a JSON list. A reason's own quotes are escaped.
+    return approvals.filter(triggers__icontains=f'"type": "{trigger}"')

@@ -76,9 +76,13 @@ def _typed(request: HttpRequest) -> str:
 
 def go_back(request: HttpRequest) -> HttpResponse:
     """To the page that the form names as its own, which may be one of the admin's."""
-    named = request.POST.get("back", "")
+    return redirect(own_page(request.POST.get("back", "")))
+
+
+def own_page(named: str) -> str:
+    """That address if it is on this site, else the home page's."""
     is_ours = named.startswith("/") and url_has_allowed_host_and_scheme(named, allowed_hosts=None)
-    return redirect(named if is_ours else resolve_url("home"))
+    return named if is_ours else resolve_url("home")
 
 
 def take_refusal(request: HttpRequest) -> dict[str, Any] | None:

@@ -4,10 +4,9 @@ from django.conf import settings
 from django.contrib.auth import login
 from django.contrib.auth.models import User
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
-from django.urls import reverse
-from django.utils.http import url_has_allowed_host_and_scheme
 
 from agents.actions.throttling import BROWSER_MEMORY, Caller, mark_for_browser
+from agents.web.refused import own_page
 
 _BROWSER_COOKIE = "daedalus_browser"
 
@@ -17,9 +16,7 @@ def caller_of(request: HttpRequest) -> Caller:
 
 
 def next_page(request: HttpRequest) -> str:
-    named = request.POST.get("next") or request.GET.get("next", "")
-    is_ours = named.startswith("/") and url_has_allowed_host_and_scheme(named, allowed_hosts=None)
-    return named if is_ours else reverse("home")
+    return own_page(request.POST.get("next") or request.GET.get("next", ""))
 
 
 def begin_session(request: HttpRequest, user: User, page: str) -> HttpResponse:

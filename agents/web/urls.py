@@ -14,6 +14,7 @@ _of_task: list[URLPattern | URLResolver] = [
     path("timeline/", tasks.earlier_lines, name="task_timeline"),
     path("stop/", tasks.stop, name="stop"),
     path("resume/", tasks.resume, name="resume"),
+    path("answer/", tasks.answer, name="answer"),
     path("message/", tasks.message, name="message"),
     path("todo.md", documents.todo_file, name="todo_file"),
     path("lessons.md", documents.lessons_file, name="lessons_file"),

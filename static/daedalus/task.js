@@ -104,9 +104,16 @@ outdated.querySelector("button").addEventListener("click", async () => {
 // Sending one form loads the page anew, which must not cost a message that is half written.
 if (steering) {
   const draft = `steering:${timeline.dataset.task}`;
+  const said = [...timeline.querySelectorAll('[data-kind="person"]')].slice(-5);
+  const sent = sessionStorage.getItem(`${draft}:sent`);
+  if (sent && said.some((line) => line.textContent.includes(sent))) sessionStorage.removeItem(draft);
+  sessionStorage.removeItem(`${draft}:sent`);
   steering.value ||= sessionStorage.getItem(draft) ?? "";
   steering.addEventListener("input", () => sessionStorage.setItem(draft, steering.value));
-  steering.form.addEventListener("submit", () => sessionStorage.removeItem(draft));
+  steering.form.addEventListener("submit", () => {
+    // The draft goes only once its start shows in the timeline.
+    sessionStorage.setItem(`${draft}:sent`, steering.value.trim().split("\n")[0].slice(0, 20));
+  });
 }
 
 keepConnected(socketPath, { opened, received, closed });

@@ -170,6 +170,7 @@ PAGES = [
     Row("compare", "GET", "fork", VIEWER),
     Row("stop", "POST", "task", SUBMITTER),
     Row("resume", "POST", "asking", SUBMITTER),
+    Row("answer", "POST", "asking", SUBMITTER, TEXT | {"question": "{key}"}),
     Row("message", "POST", "task", SUBMITTER, TEXT),
     Row("restore", "POST", "task checkpoint", SUBMITTER),
     Row("rewind", "POST", "task checkpoint", SUBMITTER),

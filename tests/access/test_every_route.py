@@ -10,7 +10,6 @@ from django.db import connection, transaction
 from django.test import Client
 from django.urls import URLResolver, get_resolver, reverse
 
-from agents.actions.questions import question_key
 from agents.actions.tokens import issue_token, use_token
 from agents.live.urls import urlpatterns as socket_patterns
 from agents.models import Task
@@ -78,7 +77,7 @@ class Visitor:
 def world(db, settings, tmp_path):
     settings.REST_FRAMEWORK = settings.REST_FRAMEWORK | {"DEFAULT_THROTTLE_RATES": {"caller": None}}
     people, ids = build_world(settings, tmp_path)
-    ids["key"] = question_key(Task.objects.get(pk=ids["asking"]))
+    ids["key"] = Task.objects.get(pk=ids["asking"]).question_key
     ids["task_type"] = ContentType.objects.get_for_model(Task).pk
     visitors = {name: Visitor(people.get(name)) for name in sorted(ANYONE)}
     return visitors | {"read-only": Visitor(people["admin"], read_only=True)}, ids

@@ -77,7 +77,8 @@ def join(request: HttpRequest, code: str) -> HttpResponse:
         if form.is_valid():
             with form.showing_refusals():
                 invitations.accept_invitation(person(request), code)
-                messages.success(request, f"You are now {invitation}.")
+                but = "" if invitation.repository else " A repository's own role replaces it there."
+                messages.success(request, f"You are now {invitation}.{but}")
                 return redirect("home")
     else:
         form = NewAccountForm(request.POST or None, initial={"email": invitation.email})

@@ -8,6 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from agents.actions.control import resume_task, send_message, stop_task
+from agents.actions.questions import answer_question
 from agents.models import Approval, Role, Task
 from agents.queries.access import get_task, may_control, role_in
 from agents.queries.activity import STAGES, work_in
@@ -77,7 +78,7 @@ def _panel_name(task: Task, approval: Approval | None) -> str:
         return f"approval-{approval.pk}"
     if task.is_running:
         return "none"
-    return f"{task.phase}-{crc32((task.question + task.error + task.answer).encode())}"
+    return f"{task.phase}-{crc32((task.question_key + task.error + task.answer).encode())}"
 
 
 @form_target
@@ -90,6 +91,17 @@ def stop(request: HttpRequest, task_id: int) -> HttpResponse:
 def resume(request: HttpRequest, task_id: int) -> HttpResponse:
     resume_task(person(request), task_id)
     return go_back(request)
+
+
+@form_target
+def answer(request: HttpRequest, task_id: int) -> HttpResponse:
+    answer_as_posted(request, task_id)
+    return go_back(request)
+
+
+def answer_as_posted(request: HttpRequest, task_id: int) -> None:
+    text = None if "leave" in request.POST else request.POST.get("text", "")
+    answer_question(person(request), task_id, request.POST.get("question", ""), text)
 
 
 @form_target

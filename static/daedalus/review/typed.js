@@ -6,7 +6,7 @@ const memory = () => kept(sessionStorage, `${review().dataset.memory}:typed`);
 
 // `editors` are the open ones on lines. `leftOver` was typed for a round that has since closed.
 export function typed() {
-  return { approval: review().dataset.approval, fields: {}, editors: {}, leftOver: [], ...memory().read() };
+  return { approval: review().dataset.approval, fields: {}, sent: [], editors: {}, leftOver: [], ...memory().read() };
 }
 
 export function changeTyped(change) {
@@ -22,6 +22,7 @@ export function restoreTyped() {
   const fields = [...review().querySelectorAll(".decision textarea")];
   changeTyped((state) => {
     if (state.approval !== approval || status !== "pending") {
+      for (const name of state.sent) delete state.fields[name];
       const onLines = Object.values(state.editors).filter(({ text }) => text.trim());
       state.leftOver.push(
         ...Object.values(state.fields).filter((text) => !fields.some(({ value }) => value.includes(text))),
@@ -29,6 +30,7 @@ export function restoreTyped() {
       );
       Object.assign(state, { approval, fields: {}, editors: {} });
     }
+    state.sent = []; // If the round is still open, the decision never arrived.
   });
   const state = typed();
   for (const field of fields) {
@@ -67,7 +69,8 @@ document.addEventListener(
     if (!event.target.matches(".review .decision")) return;
     const unsaved = [...review().querySelectorAll(".line-editor")].find(({ text }) => text.value.trim());
     if (!unsaved) {
-      changeTyped((state) => (state.fields = {})); // If it is refused, the server sends them back.
+      const sent = event.submitter?.value === "approve" ? ["comment", "message"] : ["comment"];
+      changeTyped((state) => (state.sent = sent));
       return;
     }
     event.preventDefault();

@@ -141,3 +141,22 @@ def test_queues_make_a_fixed_number_of_queries(maintainer, developer):
         return len(made)
 
     assert queries_with_more("a") == queries_with_more("b") == queries_with_more("c")
+
+
+def test_a_late_answer_on_the_task_page_does_not_send_a_diff_back(maintainer):
+    approval = pending(maintainer.user)
+    page = send(maintainer, f"/tasks/{approval.task_id}/answer/", question="old", text="Floats.")
+
+    assert "no longer asks that" in words(page)
+    assert Approval.objects.get().state == "pending"
+
+
+def test_a_queue_leaves_out_what_the_user_may_only_read(maintainer):
+    approval = pending(add_user("colleague", Role.DEVELOPER, None), "other")
+    asking_task(approval.task.submitter, repository="other")
+    maintainer.user.memberships.create(repository=approval.task.repository, role=Role.VIEWER)
+
+    assert [maintainer.get(queue).context["cl"].result_count for queue in (COMMITS, QUESTIONS)] == [
+        0,
+        0,
+    ]

@@ -1,10 +1,11 @@
 import pytest
 from django.test import Client
 
-from agents.actions.accounts import add_user, create_token
+from agents.actions.accounts import add_user
 from agents.api.limits import RequestRate
 from agents.models import Role
 from tests.support.planned_tasks import make_repository_row
+from tests.support.tokens import create_token
 
 
 class ApiClient(Client):

@@ -30,6 +30,22 @@ def test_polling_twenty_times_a_second_and_a_hundred_tasks_at_once_are_let_throu
     assert all(RequestRate().allow_request(request, None) for _ in range(100))
 
 
+def test_those_who_are_not_signed_in_are_counted_by_address(db, settings, clock, client):
+    rates = {"DEFAULT_THROTTLE_RATES": {"caller": "2/minute"}}
+    settings.REST_FRAMEWORK = settings.REST_FRAMEWORK | rates
+    tries = [{}, {"Authorization": "Token wrong"}, {}]
+
+    assert [client.get("/api/status", headers=each).status_code for each in tries] == [
+        401,
+        401,
+        429,
+    ]
+
+
+def test_a_misspelt_option_makes_no_token(developer):
+    assert developer.send("POST", "/api/v1/tokens/", name="x", readonly=True).status_code == 400
+
+
 def test_past_the_rate_pages_and_api_say_when_to_come_back(
     calc, developer, maintainer, settings, clock
 ):

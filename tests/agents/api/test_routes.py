@@ -3,10 +3,11 @@ import json
 import pytest
 from django.test import Client
 
-from agents.actions.accounts import add_user, create_token
+from agents.actions.accounts import add_user
 from agents.models import Membership, Role, Task
 from tests.support.repositories import feature_branches, make_repository
 from tests.support.team import one_item, two_items
+from tests.support.tokens import create_token
 
 
 def client_of(user, scheme="Token"):

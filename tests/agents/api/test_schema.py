@@ -16,7 +16,7 @@ from schemathesis.checks import not_a_server_error
 from schemathesis.core.failures import FailureGroup
 from schemathesis.specs.openapi.checks import response_schema_conformance
 
-from agents.actions.accounts import create_token
+from tests.support.tokens import create_token
 from tests.support.world import build_world
 
 CHECKS = [not_a_server_error, response_schema_conformance]

@@ -6,11 +6,12 @@ from asgiref.sync import sync_to_async
 from channels.testing import WebsocketCommunicator
 from django.test import Client
 
-from agents.actions.accounts import add_user, create_token
+from agents.actions.accounts import add_user
 from agents.actions.control import send_message
 from agents.models import Role
 from agents.models.accounts import ApiToken
 from daedalus_site.asgi import application
+from tests.support.tokens import create_token
 
 
 @asynccontextmanager
