@@ -76,6 +76,7 @@ class Audited(HiddenIsMissing, admin.ModelAdmin):
 
 class RecordAdmin(ReadOnly, admin.ModelAdmin):
     list_title = ""
+    view_on_site = False  # Its route is closed: see daedalus_site/urls.py.
 
     def page_context(self, request: HttpRequest, record: Any) -> dict[str, Any]:
         """What the record's own template needs."""

@@ -7,7 +7,6 @@ from django.contrib.auth.models import Group
 
 admin.site.site_header = admin.site.site_title = "Daedalus admin"
 admin.site.index_title = "Reviews, history and people"
-admin.ModelAdmin.view_on_site = False  # Its route is closed: see daedalus_site/urls.py.
 admin.site.enable_nav_sidebar = False  # Diffs need the width.
 
 

@@ -43,3 +43,4 @@ def test_people_come_in_by_invitation_and_by_single_sign_on(page, tmp_path):
         page.get_by_role("button", name="Revoke Wall display").click()
         expect(page.get_by_text("Revoked Wall display.")).to_be_visible()
         assert page.request.get(account, headers=headers).status == 401
+        page.goto("about:blank")  # A live page would complain when its server ends.

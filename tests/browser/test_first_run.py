@@ -33,3 +33,4 @@ def test_the_first_link_leads_to_an_approved_commit(page, model, repository, tmp
         assert git(repository, "show", f"{branch}:subtract.py") == SUBTRACT.strip()
         page.get_by_role("link", name="Tasks").click()
         expect(page.locator(".tasks li")).to_have_count(1)
+        page.goto("about:blank")  # A live page would complain when its server ends.

@@ -1,3 +1,5 @@
+from contextlib import suppress
+
 import psutil
 import pytest
 
@@ -10,8 +12,9 @@ def test_a_sandbox_that_is_killed_in_mid_command_is_a_fault_and_no_failed_comman
 
     def kill_bubblewrap(output):
         for process in psutil.Process().children(recursive=True):
-            if process.name() == "bwrap":
-                process.kill()
+            with suppress(psutil.NoSuchProcess):  # The inner one dies with the outer.
+                if process.name() == "bwrap":
+                    process.kill()
 
     assert sandbox.run("kill -9 $$", timeout=60).exit_code == 137
     with pytest.raises(SandboxFault, match="ended from outside"):

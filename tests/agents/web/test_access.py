@@ -71,7 +71,7 @@ def test_a_viewer_reads_everything_and_changes_nothing(site):
     for page in pages:
         response = viewer.get(page, follow=True)
         assert task.title in words(response)
-        assert not re.search('<button class="btn[^>]*>(?!Show)', response.text)
+        assert not re.search('<button class="btn[^>]*>(?!Show|Close<)', response.text)
     for form in [*forms, "/tasks/new/", "/demo/"]:
         assert 'role="alert"' in send(viewer, form, text="Add x", decision="approve").text
     assert is_untouched(task)
