@@ -93,6 +93,7 @@ def _passed_on(group: Path) -> list[str]:
         return []
 
 
+@functools.lru_cache(maxsize=16)
 def _is_unified(group: Path) -> bool:
     return (group / "cgroup.controllers").exists()
 

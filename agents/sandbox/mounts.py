@@ -27,7 +27,8 @@ def host_mounts(access: Access, copy: Callable[[bytes, str], list[str]]) -> list
     `copy` gives the options that put bytes at a place, which is quicker than a mount.
     """
     hidden = frozenset(map(os.path.realpath, access.hidden))
-    tools, tool_links = _tools(tuple(access.tools), hidden, access.network, this_minute())
+    minute = this_minute()
+    tools, tool_links = _tools(tuple(access.tools), hidden, access.network, minute)
     links = dict(tool_links)
     rules = dict.fromkeys(filter(os.path.exists, tools), "--ro-bind")
     private = _resolve([Path.home(), *_CONFIGURATION_UNDER_SYSTEM], {})
@@ -39,8 +40,8 @@ def host_mounts(access: Access, copy: Callable[[bytes, str], list[str]]) -> list
     for name, rule in sorted(rules.items()):  # A directory sorts before what it holds.
         if rule == _inherited_rule(name, rules):
             continue
-        if rule == "--ro-bind" and _is_plain_setting(name):
-            options += copy(Path(name).read_bytes(), name)
+        if rule == "--ro-bind" and (setting := _plain_setting(name, minute)) is not None:
+            options += copy(setting, name)
         elif rule != "hide":
             options += [rule, name, name]
         elif os.path.isdir(name):
@@ -62,9 +63,11 @@ def _tools(
     return [path for path in found if not any(map(Path(path).is_relative_to, hidden))], links
 
 
-def _is_plain_setting(name: str) -> bool:
+@functools.lru_cache(maxsize=256)
+def _plain_setting(name: str, minute: int) -> bytes | None:
     is_file = name.startswith("/etc/") and os.path.isfile(name)
-    return is_file and os.access(name, os.R_OK) and not os.access(name, os.X_OK)
+    is_plain = is_file and os.access(name, os.R_OK) and not os.access(name, os.X_OK)
+    return Path(name).read_bytes() if is_plain else None
 
 
 def _system_paths(network: bool) -> list[str | Path]:

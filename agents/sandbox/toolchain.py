@@ -23,6 +23,7 @@ _BESIDE_MARK = {
 _DISTRIBUTION_BINS = ("/bin", "/sbin", "/usr/bin", "/usr/sbin")
 # These default to a place in HOME, and a command's HOME is not the operator's.
 _HOMES = {"PYENV_ROOT": ".pyenv", "RUSTUP_HOME": ".rustup", "ASDF_DATA_DIR": ".asdf"}
+_IN_RUSTUP = {"settings.toml", "toolchains", "update-hashes", "downloads", "tmp"}
 _SELECTORS = ("PYENV_VERSION", "RUSTUP_TOOLCHAIN", "JAVA_HOME")
 
 
@@ -61,7 +62,9 @@ def _find_toolchain(settings: tuple[str | None, ...], minute: int) -> Toolchain:
     for directory in (*map(Path, search_path), fallback_python().parent):
         files.update(_installation(directory, home, seen))
     if rustup := variables.get("RUSTUP_HOME"):
-        files.update(map(Path, _entries(Path(rustup))))
+        # One mount is quicker than five, but the folder may be shared with Cargo's credentials.
+        is_its_own = {entry.name for entry in _entries(Path(rustup))} <= _IN_RUSTUP
+        files.update([Path(rustup)] if is_its_own else (Path(rustup, n) for n in _IN_RUSTUP))
     return Toolchain(search_path, sorted(files), variables)
 
 
