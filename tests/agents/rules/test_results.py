@@ -74,10 +74,10 @@ def test_a_green_run_has_no_failures_whatever_its_tests_print():
 def test_a_linters_complaints_are_counted_by_file_so_that_moved_lines_are_no_news():
     output = (
         "a.py:3:1: F401 unused\nF841 unused\n --> a.py:9:5\nsrc/b.ts(4,2): error TS2322\n"
-        "/work/c.js\n  1:7  error  unused\n  2:1  warning  meh\n"
+        "/app/c.js\n  1:7  error  unused\n  2:1  warning  meh\n"
     )
 
-    assert read(output).complaints == {"a.py": 2, "src/b.ts": 1, "/work/c.js": 1}
+    assert read(output).complaints == {"a.py": 2, "src/b.ts": 1, "/app/c.js": 1}
 
 
 def test_junit_reports_name_the_tests_and_broken_ones_are_passed_over():

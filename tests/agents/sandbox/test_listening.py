@@ -48,3 +48,10 @@ def test_a_task_does_not_fall_back_while_the_server_listens_beyond_loopback(sett
         with pytest.raises(Fault, match="beyond loopback"):
             choose_sandbox()
     assert choose_sandbox().backend == "local"
+
+
+def test_a_proxy_in_front_of_loopback_counts_as_listening_beyond_it(settings):
+    settings.SANDBOX, settings.DAEDALUS_URL = "local", "https://daedalus.example"
+
+    with pytest.raises(Fault, match=r"signs in at daedalus\.example"), listen("127.0.0.1"):
+        pass
