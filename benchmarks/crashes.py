@@ -7,10 +7,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from tests.support.crashes import VICTIMS, Crashes, random_plan
-from tests.support.model_server import ModelServer
-from tests.support.repositories import make_repository
-from tests.support.server import Server
+from tests.support.crashes import VICTIMS, crashing_installation, random_plan
 
 
 def main() -> None:
@@ -20,19 +17,15 @@ def main() -> None:
     options = parser.parse_args()
 
     kills, tasks, repeated = [], 0, 0
-    with tempfile.TemporaryDirectory() as folder, ModelServer(None) as model:
-        repository = make_repository(Path(folder, "calc"))
-        settings = model.environment() | {"TARGET_REPO_PATH": repository}
-        with Server(Path(folder, "server"), settings) as server:
-            crashes = Crashes(server, model, repository)
-            while len(kills) < options.kills:
-                seed = options.seed * 1000 + tasks
-                plan = itertools.islice(random_plan(seed), options.kills - len(kills))
-                outcome = crashes.run_task(plan, seed)  # Raises if anything was lost or doubled.
-                kills += outcome.kills
-                tasks += 1
-                repeated += outcome.repeated_calls
-                print(f"task {tasks}: {len(outcome.kills)} kills", flush=True)
+    with tempfile.TemporaryDirectory() as folder, crashing_installation(Path(folder)) as crashes:
+        while len(kills) < options.kills:
+            seed = options.seed * 1000 + tasks
+            plan = itertools.islice(random_plan(seed), options.kills - len(kills))
+            outcome = crashes.run_task(plan, seed)  # Raises if anything was lost or doubled.
+            kills += outcome.kills
+            tasks += 1
+            repeated += outcome.repeated_calls
+            print(f"task {tasks}: {len(outcome.kills)} kills", flush=True)
 
     print(f"\n{len(kills)} kills in {tasks} tasks, each of which ended as the undisturbed one did")
     print(f"repeated model calls: {repeated}")

@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from django.conf import settings
@@ -37,14 +38,14 @@ class Trial:
     def decide(self, *, again: bool = False) -> CommandRun:
         """A tree that has only ever passed is not tried anew."""
         occasion = f"step {self.run.lease.step.pk}{', again' if again else ''}"
-        earlier = self.run.task.command_runs.filter(recipe=self._recipe())
+        earlier = self.run.task.command_runs.filter(recipe=self._recipe)
         if not earlier.exclude(exit_code=0).exists() and (passed := earlier.last()):
             return passed
         return earlier.filter(occasion=occasion).last() or self._execute(occasion)
 
     def baseline(self, *, excuses: bool) -> CommandRun:
         """Another task's green run will do, unless a failure is to be judged by this one."""
-        runs = CommandRun.objects.filter(recipe=self._recipe())
+        runs = CommandRun.objects.filter(recipe=self._recipe)
         known = runs.filter(task=self.run.task).last()
         if not known and not excuses:
             known = runs.filter(task__repository=self.run.task.repository, exit_code=0).last()
@@ -52,12 +53,13 @@ class Trial:
 
     def runs(self) -> list[CommandRun]:
         """This task's, oldest first."""
-        return list(self.run.task.command_runs.filter(recipe=self._recipe()))
+        return list(self.run.task.command_runs.filter(recipe=self._recipe))
 
     def twice(self) -> list[CommandRun]:
         runs = self.runs()
         return [*runs, *(self._execute("") for _ in range(2 - len(runs)))][-2:]
 
+    @cached_property
     def _recipe(self) -> str:
         dependencies = self.workbench.install(self.setup)
         surroundings = (self.workbench.sandboxes.fingerprint, dependencies and dependencies.root)
@@ -66,7 +68,7 @@ class Trial:
 
     def _execute(self, occasion: str) -> CommandRun:
         run, reader = self.run, ResultsReader()
-        recipe = self._recipe()  # It may install, so neither in an export nor in a transaction.
+        recipe = self._recipe  # It may install, so neither in an export nor in a transaction.
         with self.workbench.workspace.export(self.tree) as export:
             for name, content in self.git_files.items():
                 (export / ".git" / name).write_bytes(content)
