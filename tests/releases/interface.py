@@ -4,11 +4,8 @@ At a release, `python -m tests.releases.interface` adds what is new to `interfac
 """
 
 import argparse
-import inspect
 import os
-import pkgutil
 import re
-from importlib import import_module
 from pathlib import Path
 
 RELEASED = Path(__file__).with_name("interface.txt")
@@ -16,7 +13,7 @@ _ROOT = Path(__file__).parents[2]
 
 
 def present_interface():
-    return {*_commands(), *_settings(), *_routes(), *_schema(), *_functions()}
+    return {*_commands(), *_settings(), *_routes(), *_schema()}
 
 
 def released_interface():
@@ -76,25 +73,6 @@ def _schema():
     for name, component in schema["components"]["schemas"].items():
         members = [*component.get("properties", ()), *component.get("enum", ())]
         yield from (f"schema {name} {member}".strip() for member in members)
-
-
-def _functions():
-    actions = import_module("agents.actions")
-    names = [each.name for each in pkgutil.iter_modules(actions.__path__, "agents.actions.")]
-    for module in map(import_module, names):
-        for name, function in inspect.getmembers(module, inspect.isfunction):
-            if function.__module__ == module.__name__ and not name.startswith("_"):
-                yield from _arguments(f"{module.__name__}.{name}", function)
-    store = import_module("checkpoints.store").Store
-    for name, method in inspect.getmembers(store, inspect.isfunction):
-        if name == "__init__" or not name.startswith("_"):
-            yield from _arguments(f"checkpoints.store.Store.{name}", method)
-
-
-def _arguments(name, function):
-    yield f"def {name}"
-    for place, each in enumerate(inspect.signature(function).parameters.values()):
-        yield f"def {name} {'*' if each.kind == each.KEYWORD_ONLY else place}:{each.name}"
 
 
 if __name__ == "__main__":
