@@ -14,7 +14,7 @@ from agents.database.wording import title
 from agents.faults import Fault
 
 # docs/contributing.md says when to raise it.
-FORMAT = 1
+FORMAT = 2
 
 _TABLE = "daedalus_format"
 
