@@ -7,7 +7,7 @@ import signal
 import sys
 
 from checkpoints.ddl import runtimes
-from checkpoints.ddl.commands import checkpoints, launch, recover, setup
+from checkpoints.ddl.commands import checkpoints, launch, recover, rewind, setup
 from checkpoints.ddl.errors import DdlError
 from checkpoints.ddl.text import note
 from checkpoints.store import StoreError
@@ -104,7 +104,7 @@ def _parser() -> argparse.ArgumentParser:
     command.add_argument("--dry-run", action="store_true", help="only list what would change")
 
     usage = "ID [--no-resume] [-- AGENT_ARGS ...]"
-    command = add("rewind", recover.rewind, "bring back files and conversation, and resume", usage)
+    command = add("rewind", rewind.rewind, "bring back files and conversation, and resume", usage)
     command.add_argument("prefix", metavar="ID")
     command.add_argument(
         "--no-resume", dest="resume", action="store_false", help="only print how to resume"

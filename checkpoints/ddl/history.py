@@ -5,7 +5,7 @@ from datetime import datetime
 from functools import cached_property
 
 from checkpoints.ddl.errors import DdlError
-from checkpoints.ddl.runtimes.claude_session import has_conversation
+from checkpoints.ddl.runtimes.sessions import has_conversation
 from checkpoints.ddl.text import some
 from checkpoints.store import Snapshot, Store, StoreError
 from checkpoints.store.contents import Change

@@ -35,6 +35,10 @@ class Launch:
         options = ["--state", self.state.directory, *run]
         return hook_command(agent, options, blocks=not only_warns(self.state.config_file))
 
+    def needs_watching(self) -> bool:
+        """Whether checkpoints must follow changes, because no hook is known to precede them."""
+        return self.watch
+
     def write_json(self, name: str, document: object) -> str:
         """A private file that lasts as long as this run's checkpoints."""
         path = Path(self.state.runs_directory, self.id, name)
@@ -79,6 +83,15 @@ def is_running(state: State, run_id: str) -> bool:
     except FileNotFoundError:
         pass
     return False
+
+
+def hook_status(state: State) -> list[str]:
+    """For `ddl status`: a sentence on each agent that `ddl run` is running."""
+    records = sorted(Path(state.runs_directory).glob("*/run.json"))
+    programs = [
+        recall(state, r.parent.name)[0] for r in records if is_running(state, r.parent.name)
+    ]
+    return [f"{program} is running." for program in programs] or ["No agent is running."]
 
 
 def remove_unused(state: State, used: set[str]) -> None:

@@ -4,7 +4,7 @@ import json
 import sys
 
 from checkpoints.ddl import history, retention
-from checkpoints.ddl.commands import recover
+from checkpoints.ddl.commands import recover, rewind
 from checkpoints.ddl.config import MEGABYTE, Config
 from checkpoints.ddl.errors import DdlError
 from checkpoints.ddl.state import State
@@ -79,7 +79,7 @@ def _open_console(state: State, rows: list[history.Row]) -> int:
         case ("restore", snapshot_id):
             return recover.restore(snapshot_id, [], dry_run=False)
         case ("rewind", snapshot_id):
-            return recover.rewind(snapshot_id, resume=True, extra=[])
+            return rewind.rewind(snapshot_id, resume=True, extra=[])
     return console.return_code or 0
 
 

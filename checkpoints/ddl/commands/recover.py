@@ -1,13 +1,10 @@
-"""`ddl restore` and `rewind`."""
+"""`ddl restore`."""
 
 import os
-import shlex
 
-from checkpoints.ddl import history, runs
-from checkpoints.ddl.commands import launch
+from checkpoints.ddl import history
 from checkpoints.ddl.config import Config
 from checkpoints.ddl.errors import DdlError
-from checkpoints.ddl.runtimes import claude_launch, claude_session
 from checkpoints.ddl.state import State, working_directory
 from checkpoints.ddl.text import count, note, say, some
 from checkpoints.store import Snapshot
@@ -31,60 +28,7 @@ def restore(prefix: str, paths: list[str], dry_run: bool) -> int:
         details={"trigger": "restore"},
         announce=lambda undo: say(f"Checkpointed the present. To undo: ddl restore {undo.id}"),
     )
-    _report(result, target, chosen, dry_run)
-    return 0
-
-
-def rewind(prefix: str, resume: bool, extra: list[str]) -> int:
-    state = State.find()
-    config = Config(state.config_file)
-    store = state.store(config.exclusions)
-    target = history.resolve(store, prefix)
-    if not claude_session.has_conversation(target):
-        raise DdlError(
-            f"Checkpoint {target.id} cannot be rewound, because it holds no Claude Code "
-            f"conversation: `ddl restore {target.id}` brings back its files."
-        )
-    snapshots = store.snapshots()
-    latest = next(filter(claude_session.has_conversation, snapshots))
-    claude_runs = {
-        s.details.get("run", "") for s in snapshots if s.details.get("agent") == "claude"
-    }
-    if any(runs.is_running(state, run) for run in claude_runs):
-        raise DdlError("The agent is still running and would go on editing: quit it, then rewind.")
-    program, arguments = runs.recall(state, target.details.get("run", ""))
-    if not os.access(program, os.X_OK):
-        program = launch.find_program("claude", state) if resume else "claude"
-    if resume:
-        claude_launch.take_settings(extra, state.root)  # A mistake must show before files change.
-
-    fork = claude_session.Fork(store, target)
-    details, attach = claude_session.present_session(latest)
-
-    def announce(undo: Snapshot) -> None:
-        command = "rewind" if claude_session.has_conversation(undo) else "restore"
-        say(f"Checkpointed the present. To undo: ddl {command} {undo.id}")
-
-    try:
-        fork.write()
-        result = store.restore(
-            target.id,
-            label=f"before rewinding to {target.id}",
-            details=details | {"trigger": "rewind"},
-            attach=attach,
-            announce=announce,
-        )
-    except BaseException:
-        fork.discard()
-        raise
-    fork.write()  # Again: if Claude keeps its sessions in the workspace, the restore removed it.
-    _report(result, target, [], dry_run=False)
-    say(f"Session {target.details['session']} goes on from there as {fork.session}.")
-    arguments = [*arguments, "--resume", fork.session, *extra]
-    if resume:
-        say(f"Resuming: {shlex.join([program, *arguments])}")
-        return launch.run_agent(state, "claude", program, arguments)
-    say(f"To resume: {shlex.join(['ddl', 'run', '--agent', 'claude', '--', program, *arguments])}")
+    report(result, target, chosen, dry_run)
     return 0
 
 
@@ -101,7 +45,7 @@ def workspace_paths(state: State, paths: list[str]) -> list[str]:
     return found
 
 
-def _report(result: Restored, target: Snapshot, chosen: list[str], dry_run: bool) -> None:
+def report(result: Restored, target: Snapshot, chosen: list[str], dry_run: bool) -> None:
     changes = history.without_implied(result.changes)
     listed = changes if dry_run else changes[:LISTED_CHANGES]
     for change in listed:

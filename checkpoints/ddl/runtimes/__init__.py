@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
     class Runtime(Protocol):
         SETTINGS_FILE: str
+        ALLOW: dict[str, str]  # The hook's reply when the call may go ahead.
 
         def read_call(self, payload: Payload) -> ToolCall | None:
             """None for a tool that no rule can name."""

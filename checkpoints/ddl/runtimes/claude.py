@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from checkpoints.ddl.calls import Payload
     from checkpoints.ddl.runs import Launch
 
+ALLOW: dict[str, str] = {}  # No opinion: the agent's own permission checks still apply.
 SETTINGS_FILE = ".claude/settings.local.json"
 EDITORS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 SHELLS = ("Bash", "Monitor", "PowerShell")

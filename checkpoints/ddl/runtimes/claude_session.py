@@ -1,6 +1,5 @@
 """Turns a checkpoint's conversation into a new Claude Code session. The old one is not touched."""
 
-import os
 import shutil
 import uuid
 from pathlib import Path
@@ -8,11 +7,6 @@ from pathlib import Path
 from checkpoints.ddl.errors import DdlError
 from checkpoints.ddl.runtimes import claude, claude_transcript
 from checkpoints.store import Snapshot, Store
-
-
-def has_conversation(snapshot: Snapshot) -> bool:
-    transcript = snapshot.details.get("transcript", "")
-    return "conversation" in snapshot.details or os.path.isfile(transcript)
 
 
 def present_session(snapshot: Snapshot) -> tuple[dict[str, str], dict[str, str]]:

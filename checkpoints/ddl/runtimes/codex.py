@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from checkpoints.ddl.calls import Payload
     from checkpoints.ddl.runs import Launch
 
+ALLOW: dict[str, str] = {}  # No opinion: the agent's own permission checks still apply.
 SETTINGS_FILE = ".codex/hooks.json"
 MATCHER = f"Bash|apply_patch|{MCP}.*"
 PATCH_HEADERS = ("*** Add File:", "*** Update File:", "*** Delete File:", "*** Move to:")

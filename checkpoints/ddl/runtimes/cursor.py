@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from checkpoints.ddl.calls import Payload
     from checkpoints.ddl.runs import Launch
 
+ALLOW = {"permission": "allow"}  # Cursor blocks the call on a reply that lacks this field.
 SETTINGS_FILE = ".cursor/hooks.json"
 
 

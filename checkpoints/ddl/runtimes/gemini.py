@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from checkpoints.ddl.calls import Payload
     from checkpoints.ddl.runs import Launch
 
+ALLOW: dict[str, str] = {}  # No opinion: the agent's own permission checks still apply.
 SETTINGS_FILE = ".gemini/settings.json"
 EDITORS = {"replace": "Edit", "write_file": "Write"}
 SHELL = "run_shell_command"
