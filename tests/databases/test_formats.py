@@ -11,16 +11,18 @@ from django.db import connections
 from django.db.backends.postgresql.base import DatabaseWrapper
 
 from agents.database.copying import sqlite_file
-from agents.database.formats import stamp
+from agents.database.formats import FORMAT, stamp
 from agents.database.migrating import migrate
 from agents.faults import Fault
 from agents.management.commands.migrate import Command as Migrate
+from checkpoints.store.shadow import FORMAT as STORE_FORMAT
 from daedalus_site.services import database
 from tests.support.server import Server
 from tests.support.services import run_sql, shared_postgres
 from tests.support.waiting import free_port, wait_until
 
-NEWER = "has format 2 and this version of Daedalus reads format 1: upgrade Daedalus"
+_NEWER = "has format {} and this version of Daedalus reads format {}: upgrade Daedalus"
+NEWER = _NEWER.format(FORMAT + 1, FORMAT)
 
 
 @contextmanager
@@ -61,7 +63,7 @@ def _by_manage_py(alias):
 @pytest.mark.parametrize("migrating", [migrate, _by_manage_py])
 def test_a_newer_database_is_not_migrated(empty, migrating):
     stamp(empty)
-    _execute(empty, "UPDATE daedalus_format SET version = 2")
+    _execute(empty, f"UPDATE daedalus_format SET version = {FORMAT + 1}")
 
     with pytest.raises(Fault, match=NEWER):
         migrating(empty.alias)
@@ -94,7 +96,7 @@ def test_a_database_with_an_unknown_migration_is_not_migrated(empty):
 def test_commands_refuse_a_newer_database_or_store_and_write_nothing(tmp_path):
     server = Server(tmp_path)
     server.add_user()
-    server.query("UPDATE daedalus_format SET version = 2")
+    server.query(f"UPDATE daedalus_format SET version = {FORMAT + 1}")
     file = server.home / "daedalus.sqlite3"
     before = file.read_bytes()
 
@@ -104,14 +106,15 @@ def test_commands_refuse_a_newer_database_or_store_and_write_nothing(tmp_path):
     ]
 
     assert file.read_bytes() == before
-    server.query("UPDATE daedalus_format SET version = 1")
+    server.query(f"UPDATE daedalus_format SET version = {FORMAT}")
     store = server.home / "stores" / "any" / "checkpoints"
     store.mkdir(parents=True)
-    (store / "format").write_text("2\n")
+    (store / "format").write_text(f"{STORE_FORMAT + 1}\n")
     refusals.append(server.command("token", "admin", check=False))
-    for refusal in refusals:
+    expected = [NEWER, NEWER, _NEWER.format(STORE_FORMAT + 1, STORE_FORMAT)]
+    for refusal, sentence in zip(refusals, expected, strict=True):
         assert refusal.returncode == 1
-        assert NEWER in refusal.stderr
+        assert sentence in refusal.stderr
         assert len(refusal.stderr.splitlines()) == 1
 
 
@@ -170,4 +173,4 @@ def test_hosts_that_start_at_once_migrate_one_after_another(tmp_path):
         assert not run_sql(url, "SELECT * FROM pg_tables WHERE schemaname = 'public'")
 
     assert [process.wait() for process in starting] == [0, 0]
-    assert run_sql(url, "SELECT version FROM daedalus_format") == [(1,)]
+    assert run_sql(url, "SELECT version FROM daedalus_format") == [(FORMAT,)]
