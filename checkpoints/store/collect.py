@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from checkpoints.store.errors import DamagedObject
 from checkpoints.store.files import read_if_present, remove
+from checkpoints.store.flushing import flush
 from checkpoints.store.objects import TREE, Objects
 from checkpoints.store.shadow import objects_lock
 from checkpoints.store.snapshots import Pins
@@ -32,6 +33,7 @@ def collect(directory: str, objects: Objects, pins: Pins) -> int:
         pinned = {snapshot_id for snapshot_id in pins.ids() if pins.find_root(snapshot_id)}
         for snapshot_id in {*pins.ids(), *os.listdir(f"{directory}/notes")} - pinned:
             pins.remove(snapshot_id)  # Half-written by a crash.
+        flush([f"{directory}/refs/snapshots"])  # No forgotten ref may outlive its objects.
         freed = sum(map(_disk_usage, garbage))
         for path in garbage:
             remove(path)

@@ -7,6 +7,8 @@ import fcntl
 import os
 import stat
 
+from checkpoints.store.flushing import flush
+
 DIRECTORY_FLAGS = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 
 
@@ -35,11 +37,11 @@ class Lock:
 
 
 class Draft:
-    """A private file that appears under its name whole, or not at all."""
+    """A private file under a passing name. It is removed on exit unless it was kept."""
 
     def __init__(self, directory: str) -> None:
         self._path = f"{directory}/tmp_{os.urandom(8).hex()}"
-        self._published = False
+        self._kept = False
 
     def __enter__(self) -> Draft:
         self._fd = os.open(self._path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
@@ -48,18 +50,62 @@ class Draft:
     def write(self, data: bytes) -> None:
         write_all(self._fd, data)
 
-    def publish(self, path: str) -> None:
-        try:
-            os.rename(self._path, path)
-        except FileNotFoundError:
-            os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
-            os.rename(self._path, path)
-        self._published = True
+    def keep(self) -> str:
+        """The draft's path. The caller now renames or removes it."""
+        self._kept = True
+        return self._path
 
     def __exit__(self, *exception: object) -> None:
         os.close(self._fd)
-        if not self._published:
+        if not self._kept:
             remove(self._path)
+
+
+class Batch:
+    """Files that get their names together, and only once their contents are on the disk.
+
+    So after a power cut a name holds the whole file, or is absent. A batch of any size waits
+    for the disk twice: for the contents, and for the names.
+    """
+
+    def __init__(self, drafts: str) -> None:
+        self.waiting: dict[str, str] = {}  # The path that a file will have -> its draft.
+        self._drafts = drafts
+
+    def write(self, path: str, data: bytes) -> None:
+        with Draft(self._drafts) as draft:
+            draft.write(data)
+            self.add(path, draft)
+
+    def add(self, path: str, draft: Draft) -> None:
+        self.waiting[path] = draft.keep()
+
+    def commit(self) -> None:
+        """Name the files in the order in which they were added."""
+        flush(self.waiting.values())
+        directories = set()
+        for path, draft in list(self.waiting.items()):
+            directories.add(directory := os.path.dirname(path))
+            try:
+                os.rename(draft, path)
+            except FileNotFoundError:
+                os.makedirs(directory, 0o700, exist_ok=True)
+                directories.add(os.path.dirname(directory))
+                os.rename(draft, path)
+            del self.waiting[path]
+        flush(directories)
+
+    def __enter__(self) -> Batch:
+        return self
+
+    def __exit__(self, kind: object, *exception: object) -> None:
+        """Commit what waits, or drop it after an error."""
+        try:
+            if kind is None:
+                self.commit()
+        finally:
+            while self.waiting:
+                remove(self.waiting.popitem()[1])
 
 
 def write_all(fd: int, data: bytes) -> None:
@@ -69,9 +115,9 @@ def write_all(fd: int, data: bytes) -> None:
 
 
 def write_whole(path: str, data: bytes, drafts: str = "") -> None:
-    with Draft(drafts or os.path.dirname(path)) as draft:
-        draft.write(data)
-        draft.publish(path)
+    """Write one private file. Neither a kill nor a power cut leaves it half written."""
+    with Batch(drafts or os.path.dirname(path)) as batch:
+        batch.write(path, data)
 
 
 def read_if_present(path: str) -> bytes:

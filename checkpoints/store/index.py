@@ -35,6 +35,7 @@ class Index:
         self.attached_files: dict[str, list[Chunk]] = {}
         self.snapshot_id = ""  # While this is pinned, so is every object named here.
         self.exclusions = ""
+        self.boot_id = b""
         self.audit_epoch = b""
         self.audit_cursor = 0
 
@@ -52,15 +53,18 @@ class Index:
             draft.write(_checksum(data))
             draft.write(data)
             remove(path)  # Renaming over a file makes ext4 flush it first.
-            draft.publish(path)
+            os.rename(draft.keep(), path)  # Not flushed: `load` notices a torn one.
 
     def audit(self, objects: Objects, pinned: bool) -> None:
         """Forget files whose objects are gone, so that the scan stores them again.
 
-        All are checked after a reboot, after damage was found, or if they may have been
-        collected. Otherwise each snapshot checks the next few.
+        All are checked after damage was found, or if they may have been collected. Otherwise
+        each snapshot checks the next few.
         """
-        epoch = _boot_id() + read_if_present(objects.damage_mark)
+        if self.boot_id != (boot_id := _boot_id()):
+            # A power cut can keep a file's new stamp and lose its new content.
+            self.boot_id, self.records, self.attached_directories = boot_id, {}, {}
+        epoch = read_if_present(objects.damage_mark)
         everything = epoch != self.audit_epoch or not pinned
         self.audit_epoch = epoch
         if everything:

@@ -10,7 +10,7 @@ import sys
 import zlib
 
 from checkpoints.store.errors import DamagedObject
-from checkpoints.store.files import Draft, remove, write_whole
+from checkpoints.store.files import Batch, Draft, remove, write_whole
 
 try:
     from _sha1 import sha1 as _builtin_sha1  # type: ignore[import-not-found]
@@ -26,6 +26,7 @@ TREE, FILE, EXECUTABLE, LINK = 0o40000, 0o100644, 0o100755, 0o120000
 EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 BLOCK = 1 << 20
 FASTEST = 1
+BATCH_OBJECTS = 10_000  # A long first snapshot that is cut off keeps its earlier batches.
 
 
 class Objects:
@@ -34,13 +35,16 @@ class Objects:
         self.drafts = f"{store_directory}/drafts"
         # Rewritten when damage is found, which makes every index check its objects again.
         self.damage_mark = f"{store_directory}/damage"
+        # New objects wait here. Until it is committed, only this instance can read them.
+        self.batch = Batch(self.drafts)
 
     def path(self, object_id: str) -> str:
-        return f"{self.directory}/{object_id[:2]}/{object_id[2:]}"
+        path = f"{self.directory}/{object_id[:2]}/{object_id[2:]}"
+        return self.batch.waiting.get(path, path)
 
     def has(self, object_id: str) -> bool:
         try:
-            return os.stat(self.path(object_id)).st_size > 0  # A power cut leaves empty files.
+            return os.stat(self.path(object_id)).st_size > 0  # An empty file is damage.
         except FileNotFoundError:
             return False
 
@@ -48,7 +52,9 @@ class Objects:
         content = b"%s %d\0%s" % (kind, len(data), data)
         object_id = _sha1(len(content), content).hexdigest()
         if not self.has(object_id):
-            write_whole(self.path(object_id), zlib.compress(content, FASTEST), self.drafts)
+            self.batch.write(self.path(object_id), zlib.compress(content, FASTEST))
+            if len(self.batch.waiting) >= BATCH_OBJECTS:
+                self.batch.commit()
         return object_id
 
     def write_file(self, fd: int, size: int) -> str:
@@ -76,7 +82,8 @@ class Objects:
                 digest.update(block)
                 draft.write(packer.compress(block))
             draft.write(packer.flush())
-            draft.publish(self.path(digest.hexdigest()))
+            if not self.has(digest.hexdigest()):
+                self.batch.add(self.path(digest.hexdigest()), draft)
         return digest.hexdigest()
 
     def write_tree(self, entries: Iterable[tuple[str, int, str]]) -> str:

@@ -3,7 +3,8 @@
 import os
 
 from checkpoints.store.errors import StoreError
-from checkpoints.store.files import Lock, read_if_present, write_whole
+from checkpoints.store.files import Batch, Lock, read_if_present
+from checkpoints.store.flushing import flush, make_directories
 
 FORMAT = 1
 
@@ -54,10 +55,11 @@ def _newer(directory: str, found: int) -> StoreError:
 
 
 def _create(directory: str) -> None:
-    os.makedirs(directory, 0o700, exist_ok=True)
+    make_directories(directory)
     os.chmod(directory, 0o700)
-    with objects_lock(directory):
+    with objects_lock(directory), Batch(f"{directory}/drafts") as batch:
         for folder in _FOLDERS:
             os.makedirs(f"{directory}/{folder}", 0o700, exist_ok=True)
+        flush([f"{directory}/refs", directory])
         for name, text in _FILES.items():
-            write_whole(f"{directory}/{name}", text.encode(), f"{directory}/drafts")
+            batch.write(f"{directory}/{name}", text.encode())

@@ -10,7 +10,7 @@ import os
 
 from checkpoints.store import quickjson
 from checkpoints.store.errors import StoreError
-from checkpoints.store.files import read_if_present, remove, write_whole
+from checkpoints.store.files import Batch, read_if_present, remove
 
 ID_LENGTH = 12
 
@@ -45,10 +45,11 @@ class Pins:
             pass
         return snapshot_id
 
-    def add(self, snapshot: Snapshot, root: str) -> None:
-        drafts = f"{self._directory}/drafts"
-        write_whole(self._note(snapshot.id), quickjson.dumps(vars(snapshot)).encode(), drafts)
-        write_whole(self._ref(snapshot.id), f"{root}\n".encode(), drafts)
+    def add(self, snapshot: Snapshot, root: str, batch: Batch) -> None:
+        """Commit the batch that holds the snapshot's new objects, with its ref last."""
+        batch.write(self._note(snapshot.id), quickjson.dumps(vars(snapshot)).encode())
+        batch.write(self._ref(snapshot.id), f"{root}\n".encode())
+        batch.commit()
 
     def remove(self, snapshot_id: str) -> None:
         if _is_hex(snapshot_id, ID_LENGTH):

@@ -68,7 +68,7 @@ class Store:
         files or directories elsewhere to keep with the snapshot.
         """
         paths = relative_paths(always)
-        with self._using("take a checkpoint"), self._workspace_lock():
+        with self._using("take a checkpoint"), self._workspace_lock(), self._objects.batch:
             capture = self._capture()
             return self._pin(capture, capture.scan(paths, attach), label, details)
 
@@ -92,7 +92,7 @@ class Store:
         from checkpoints.store.writer import Writer
 
         chosen = relative_paths(paths)
-        with self._using("restore the checkpoint"), self._workspace_lock():
+        with self._using("restore the checkpoint"), self._workspace_lock(), self._objects.batch:
             target = self._contents(snapshot_id)
             if not dry_run:
                 os.makedirs(self.workspace, exist_ok=True)
@@ -232,7 +232,7 @@ class Store:
         snapshot = Snapshot(
             self._pins.new_id(), capture.tree, time.time(), label, capture.left_out, details or {}
         )
-        self._pins.add(snapshot, root)
+        self._pins.add(snapshot, root, self._objects.batch)
         capture.index.snapshot_id = snapshot.id
         capture.index.save(f"{self._own}.index", self._index_drafts)
         return snapshot
@@ -248,7 +248,7 @@ class Store:
         old = self._contents(a_id)
         if b_id is not None:
             return old, self._contents(b_id)
-        with self._workspace_lock():
+        with self._workspace_lock(), self._objects.batch:
             return old, Contents(self._objects, self._capture().scan())
 
 
