@@ -8,8 +8,9 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/*
 
 FROM base AS wheel
-RUN pip install --no-cache-dir hatchling
 WORKDIR /source
+COPY constraints.txt .
+RUN pip install --no-cache-dir --constraint constraints.txt hatchling
 COPY . .
 RUN hatchling build --target wheel \
     && python -c 'import tomllib; project = tomllib.load(open("pyproject.toml", "rb"))["project"]; \
@@ -18,9 +19,10 @@ print(*project["dependencies"], sep="\n")' > dist/requirements.txt
 FROM base
 # Dependencies come before the source, so that most upgrades reuse them. Their environment is not
 # on PATH, so agents get a plain Python.
-COPY --from=wheel /source/dist/requirements.txt /opt/
+COPY --from=wheel /source/dist/requirements.txt /source/constraints.txt /opt/
 RUN python -m venv /opt/daedalus \
-    && /opt/daedalus/bin/pip install --no-cache-dir --requirement /opt/requirements.txt
+    && /opt/daedalus/bin/pip install --no-cache-dir --requirement /opt/requirements.txt \
+        --constraint /opt/constraints.txt
 
 # Debian's packages for agents: they can run what is installed here, and nothing else.
 ARG TOOLCHAINS="build-essential nodejs npm"

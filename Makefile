@@ -7,7 +7,7 @@ ON_POSTGRES := tests/journeys --ignore tests/journeys/test_installed.py \
 	tests/agents/monitoring/test_metrics.py \
 	-k 'not (anthropic or inspect_needs or damaged_backup or bad_input)'
 
-.PHONY: run test test-postgres check
+.PHONY: run test test-postgres check pins add-pins
 
 run: .venv/installed
 	@$(BIN)/daedalus up
@@ -26,23 +26,41 @@ check: .venv/installed-dev
 	$(BIN)/lint-imports
 	$(BIN)/python manage.py makemigrations --check --dry-run --settings tests.settings
 
+# uv keeps the versions that it finds in its output file, unless it is told to upgrade. It writes
+# to a copy, so that a failure leaves the pins as they were.
+define pin
+	cp constraints.txt .venv/pins.txt
+	$(BIN)/uv pip compile pyproject.toml --extra dev --group installers --universal $(2) \
+		--python-version 3.11 --quiet --no-header --no-annotate --output-file .venv/pins.txt
+	{ echo "# The versions that 'make run', the image and CI install. 'make pins' renews them."; \
+		echo "# Pinned on $(1)"; cat .venv/pins.txt; } > constraints.txt
+endef
+
+pins: | $(BIN)/uv
+	$(call pin,$(shell date -u +%F),--upgrade)
+
+# After a change to pyproject.toml: pins what is new, and moves only what has to move.
+add-pins: | $(BIN)/uv
+	$(call pin,$(shell sed -n 's/^. Pinned on //p' constraints.txt))
+
 # uv installs the stack in seconds, where pip takes minutes. Only pip reads pip.conf, so it is
 # the fallback for machines that reach their package index through one.
 install = $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python -e $(1) \
-	|| $(BIN)/python -m pip install --quiet -e $(1)
+		--constraints constraints.txt --build-constraints constraints.txt \
+	|| $(BIN)/python -m pip install --quiet --constraint constraints.txt -e $(1)
 
 $(BIN)/uv:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' \
 		|| { echo "Daedalus needs Python 3.11 or later: run 'make PYTHON=python3.11'."; exit 1; }
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet uv
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt uv
 
-.venv/installed: pyproject.toml | $(BIN)/uv
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/uv
 	@echo "Installing Daedalus into .venv ..."
 	@$(call install,.)
 	@touch $@
 
-.venv/installed-dev: pyproject.toml | $(BIN)/uv
+.venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/uv
 	@echo "Installing Daedalus and its test tools into .venv ..."
 	@$(call install,'.[dev]')
 	@touch $@ .venv/installed

@@ -59,7 +59,8 @@ def test_the_image_is_built_from_what_the_wheel_needs_and_nothing_else():
     rules = re.findall(r"^[^#\n].*", (ROOT / ".dockerignore").read_text(), re.M)
     assert rules[0] == "*"
     admitted = {rule[1:] for rule in rules if rule.startswith("!")}
-    assert admitted == {*packages, "pyproject.toml", project["project"]["readme"], "LICENSE"}
+    files = {"pyproject.toml", "constraints.txt", project["project"]["readme"], "LICENSE"}
+    assert admitted == {*packages, *files}
 
 
 def test_the_stores_have_no_network_and_their_sockets_are_where_the_settings_say(tmp_path):

@@ -84,7 +84,8 @@ def test_an_install_from_git_is_the_wheel_and_runs_away_from_the_checkout(
 ):
     programs = tmp_path / "environment" / "bin"
     _uv(tmp_path, "venv", "--python", sys.executable, programs.parent)
-    _uv(tmp_path, "pip", "install", "--python", programs / "python", f"git+{clone.as_uri()}")
+    options = ("--python", programs / "python", "--constraints", clone / "constraints.txt")
+    _uv(tmp_path, "pip", "install", *options, f"git+{clone.as_uri()}")
     installed = next(programs.parent.glob("lib/*/site-packages"))
     for name, content in _without_metadata(wheel).items():
         assert (installed / name).read_bytes() == content
