@@ -39,13 +39,8 @@ def default_repository(user: User) -> Repository | None:
     return candidates[0] if len(candidates) == 1 else None
 
 
-def choose_repository(user: User, reference: str) -> Repository:
-    """The one of that alias, URL or path, or else the default one."""
-    return repository_meant(user, reference, "")[0]
-
-
-def repository_meant(user: User, reference: str, text: str) -> tuple[Repository, bool]:
-    """`reference` comes before the text, and that before the default. Also: was it named?"""
+def choose_repository(user: User, reference: str, text: str = "") -> Repository:
+    """The one of that alias, URL or path, else the one that the text names, else the default."""
     default, allowed = default_repository(user), allow_list()
     names, reference = Names(user, allowed, default), reference.strip()
     try:
@@ -58,7 +53,7 @@ def repository_meant(user: User, reference: str, text: str) -> tuple[Repository,
     if repository is None:
         raise _none_named(user, allowed)
     require_usable(user, repository)
-    return repository, named is not None
+    return repository
 
 
 def require_usable(user: User, repository: Repository) -> None:

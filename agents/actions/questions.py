@@ -1,20 +1,137 @@
-"""Answering one question in particular."""
+"""Answering a task's question. An answer belongs to the question that its author saw."""
+
+from dataclasses import replace
 
 from django.contrib.auth.models import User
 
-from agents.actions.control import resume_task, send_message
-from agents.journal.locks import locked_database
-from agents.models import Task
+from agents.actions.words import checked_words
+from agents.journal.entries import set_cursor
+from agents.journal.events import record_event
+from agents.journal.lifecycle import proceed
+from agents.journal.locks import locked_task
+from agents.journal.people import record_action, record_words, stop_as
+from agents.models import Event, Task
 from agents.queries.access import require_control
-from agents.refusals import Conflict
-from agents.rules.flow import Phase
+from agents.queries.allow_list import require_allowed
+from agents.queries.status import still_waits
+from agents.refusals import Conflict, Refusal
+from agents.rules.budgets import Unit
+from agents.rules.questions import (
+    GO_ON,
+    WHILE_PAUSED,
+    Choice,
+    ChoiceId,
+    is_consent,
+    is_plain_no,
+    picked_by,
+)
+from agents.rules.text import headline
 
 
-def answer_question(user: User, task_id: int, key: str, text: str | None) -> Task:
-    """None leaves it to the agent. A late answer must not steer the task, or send back its diff."""
+def answer_question(
+    user: User, task_id: int, key: str | None, text: str = "", choice: str = ""
+) -> Task:
+    """`key` is that of the question that the user saw, or None for whichever is open.
+
+    A late answer is refused: it must not steer the task, or send back its diff.
+    """
     require_control(user, task_id)
-    with locked_database():
-        task = Task.objects.defer("context").get(pk=task_id)
-        if task.phase != Phase.WAITING_FOR_INPUT or task.question_key != key:
-            raise Conflict(f"Task #{task_id} no longer asks that: see where it stands now.")
-        return resume_task(user, task_id) if text is None else send_message(user, task_id, text)
+    if_empty = "" if choice else "write what the agent should know"
+    text = checked_words(text, what="message", if_empty=if_empty)
+    with locked_task(task_id) as task:
+        _require_asked(task, key)
+        if choice:
+            _choose(task, user, _offered(task, choice), text)
+        else:
+            answer_in_words(task, user, text)
+    return task
+
+
+def pass_on_question(user: User, task_id: int, key: str) -> Task:
+    """Resume, for one question in particular."""
+    require_control(user, task_id)
+    with locked_task(task_id) as task:
+        _require_asked(task, key)
+        answer_by_resuming(task, user)
+    return task
+
+
+def answer_by_resuming(task: Task, user: User) -> None:
+    """Take the first choice, or leave an agent's question to the agent. `task` must be locked."""
+    if task.choices:
+        _choose(task, user, task.choices[0], "")
+    else:
+        answer_in_words(task, user, GO_ON)
+
+
+def answer_in_words(task: Task, user: User, text: str) -> None:
+    """`task` must be locked."""
+    if not task.choices:
+        _tell_asker(task, user, text)
+        _go_on(task)
+    elif picked := picked_by(text, task.choices):
+        _choose(task, user, picked, "" if is_consent(text) else text)
+    else:
+        _remark(task, user, text)
+        record_event(task, Event.Kind.INFO, still_waits(task))
+
+
+def _require_asked(task: Task, key: str | None) -> None:
+    if not task.asks(key):
+        asked = "asks nothing now" if key is None else "no longer asks that"
+        raise Conflict(f"Task #{task.pk} {asked}: see where it stands.")
+
+
+def _offered(task: Task, choice: str) -> Choice:
+    if not task.choices:
+        raise Refusal(f"The question of task #{task.pk} has no choices: answer it in words.")
+    offered = {each["id"]: each for each in task.choices}
+    if choice not in offered:
+        raise Refusal(f"That is not one of the question's choices: pick {' or '.join(offered)}.")
+    return offered[choice]
+
+
+def _choose(task: Task, user: User, choice: Choice, text: str) -> None:
+    if choice["id"] in (ChoiceId.TRY_AGAIN, ChoiceId.GO_ON):
+        _tell_asker(task, user, text or GO_ON)
+        _go_on(task)
+        return
+    if text:
+        _remark(task, user, text)
+    if choice["id"] == ChoiceId.STOP:
+        stop_as(task, user)
+        return
+    record_action(task, user, "Resumed", choice["label"])
+    if choice["id"] == ChoiceId.GRANT:
+        _grant(task)
+    elif choice["id"] == ChoiceId.NEW_BRANCH:
+        set_cursor(task, replace(task.cursor, may_leave_branch=True))
+    _go_on(task)
+
+
+def _grant(task: Task) -> None:
+    task.granted_tokens += task.budget_request.get(Unit.TOKENS, 0)
+    task.granted_usd += task.budget_request.get(Unit.USD, 0)
+    task.unpriced_allowed |= task.budget_request.get("unpriced", False)
+    task.budget_request = {}
+
+
+def _tell_asker(task: Task, user: User, text: str) -> None:
+    task.notes.create(author=user, text=text, question=task.question)
+    record_words(task, user, "Answered", text)
+
+
+def _remark(task: Task, user: User, text: str) -> None:
+    """Words that pick nothing. Agents hear them if the task goes on, unless they only say no."""
+    if not is_plain_no(text):
+        # One paragraph, by which it is kept out of the memories.
+        lines = filter(str.strip, text.splitlines())
+        opening = f'{WHILE_PAUSED} "{headline(task.question)}":'
+        task.notes.create(author=user, text="\n".join([opening, *lines]))
+    record_words(task, user, "Answered", text)
+
+
+def _go_on(task: Task) -> None:
+    require_allowed(task.repository)
+    task.question, task.choices, task.config = "", [], {}
+    proceed(task)

@@ -37,7 +37,7 @@ def register_repository(location: Location, stem: str = "", **fields: Any) -> Re
 
 
 def register_target() -> Repository | None:
-    """TARGET_REPO_PATH, unchecked: a task for a faulty one fails, and resumes once it is mended."""
+    """TARGET_REPO_PATH, unchecked: a task for a faulty one fails, and says what is wrong."""
     path = target_path(settings.READ_ENVIRONMENT())
     return register_repository(path, is_added=False) if path else None
 

@@ -6,7 +6,7 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.db import IntegrityError
 
-from agents.actions.choosing import repository_meant, usable_repositories
+from agents.actions.choosing import choose_repository, usable_repositories
 from agents.actions.control import resume_task
 from agents.actions.registry import sync_registry
 from agents.actions.words import checked_words
@@ -16,7 +16,7 @@ from agents.journal.locks import locked_database, locked_task
 from agents.models import Event, Repository, Task
 from agents.queries.access import get_task
 from agents.queries.allow_list import require_allowed
-from agents.queries.status import described, latest_task, status_sentence
+from agents.queries.status import described, latest_task, status_sentence, still_waits
 from agents.refusals import Conflict, Refusal
 from agents.rules.allow_list import check_branch
 from agents.rules.cursor import Cursor
@@ -54,7 +54,7 @@ def submit_task(
             return answer_about(user, intent, get_task(user, task_id))
         return answer_about(user, intent, task_meant(user, intent))
 
-    repository, is_named = repository_meant(user, repo, text)
+    repository = choose_repository(user, repo, text)
     try:
         task = create_task(
             user,
@@ -62,7 +62,6 @@ def submit_task(
             text,
             intent,
             approve_plan=approve_plan or repository.approve_plans,
-            names_repository=is_named,
             max_tokens=max_tokens,
             max_cost_usd=max_cost_usd,
             idempotency_key=idempotency_key,
@@ -119,6 +118,8 @@ def answer_about(user: User, intent: Intent, task: Task | None) -> Submission:
     elif task.is_running:
         answer = f"is already running ({task.phase_label.lower()})."
     else:
-        task = resume_task(user, task.pk)
+        task = resume_task(user, task.pk, seen="")  # "Continue" was not said to any question.
+        if task.phase == Phase.WAITING_FOR_INPUT:
+            return Submission(task, intent, f"{still_waits(task)}\n\n{task.question}")
         answer = f"is resumed ({task.phase_label.lower()})."
     return Submission(task, intent, f"Task #{task.pk} {answer}")

@@ -128,7 +128,7 @@ def _named(checkpoint: Checkpoint) -> str:
 
 def _leave_present(task: Task, label: str) -> Checkpoint:
     require_allowed(task.repository)
-    unheard = list(task.notes.filter(waiting=True).values("author_id", "text"))
+    unheard = list(task.notes.filter(waiting=True).values("author_id", "text", "question"))
     undo = append_checkpoint(task, label, notes=unheard)
     interrupt(task)
     task.question = task.answer = ""

@@ -10,6 +10,7 @@ from agents.admin.queues import QueueAdmin
 from agents.models import Task
 from agents.models.queues import Question
 from agents.queries.access import controlled_tasks, may_control, tasks_for
+from agents.queries.status import still_waits
 from agents.rules.flow import Phase
 from agents.rules.text import headline
 from agents.web.refused import person
@@ -35,8 +36,8 @@ class QuestionQueue(QueueAdmin):
         return controlled_tasks(user).filter(phase=Phase.WAITING_FOR_INPUT)
 
     def decide(self, request: HttpRequest, pk: int) -> str:
-        answer_as_posted(request, pk)
-        return f"Answered task #{pk}."
+        task = answer_as_posted(request, pk)
+        return still_waits(task) if task.is_waiting else f"Answered task #{pk}."
 
     def page_context(self, request: HttpRequest, record: Task) -> dict[str, Any]:
         return self.item_context(request, record.pk, record) | {

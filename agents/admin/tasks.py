@@ -1,4 +1,5 @@
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from django.contrib import admin, messages
@@ -81,7 +82,8 @@ class TaskAdmin(RecordAdmin):
 
     @admin.action(description="Resume the selected tasks")
     def resume(self, request: HttpRequest, tasks: QuerySet[Task]) -> None:
-        _apply(resume_task, request, tasks)
+        # The list shows no questions, so it answers none.
+        _apply(partial(resume_task, seen=""), request, tasks)
 
 
 def _apply(

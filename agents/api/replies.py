@@ -29,6 +29,21 @@ class TaskState(s.Serializer):
     phase = _phase()
 
 
+class Heard(TaskState):
+    detail = s.CharField(required=False, help_text="Says so if the task still waits for an answer.")
+
+
+class _Labelled(s.Serializer):
+    id: s.Field = s.IntegerField()
+
+    def get_fields(self) -> dict[str, s.Field]:
+        return super().get_fields() | {"label": s.CharField()}  # The name is taken on a class.
+
+
+class Choice(_Labelled):
+    id = s.CharField()
+
+
 class Decided(s.Serializer):
     task_id = s.IntegerField(allow_null=True, help_text="Null for a hand-written tool.")
     phase = s.ChoiceField([phase.value for phase in Phase], allow_null=True)
@@ -120,6 +135,7 @@ class Status(TaskState):
     current_item_index = s.IntegerField()
     question = _text_or_null()
     question_key = _text_or_null()
+    choices = Choice(many=True, allow_null=True)
     answer = _text_or_null()
     error = _text_or_null()
     usage = TaskUsage()
@@ -145,13 +161,6 @@ class Logs(s.Serializer):
     task_id = s.IntegerField()
     logs = LogLine(many=True)
     more = s.BooleanField()
-
-
-class _Labelled(s.Serializer):
-    id = s.IntegerField()
-
-    def get_fields(self) -> dict[str, s.Field]:
-        return super().get_fields() | {"label": s.CharField()}  # The name is taken on a class.
 
 
 class CheckpointRow(_Labelled):

@@ -100,7 +100,8 @@ class TaskQuery(StatusQuery):
 
 
 class MessageRequest(serializers.Serializer):
-    text = serializers.CharField(allow_blank=True)
+    text = _optional_text()
+    choice = _optional_text()
     question_key = _optional_text()
 
 

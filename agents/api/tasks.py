@@ -43,7 +43,7 @@ from agents.queries.checkpoints import (
 from agents.queries.forks import sides_of
 from agents.queries.history import checkpoints_of
 from agents.queries.pull_requests import pull_request_status
-from agents.queries.status import task_status
+from agents.queries.status import still_waits, task_status
 from agents.rules.flow import Intent, Phase
 
 
@@ -72,13 +72,13 @@ class TaskFilters(CreatedFilters):
     forked_from = IdFilter("forked_from_id")
 
 
-def _command(shape: type[serializers.Serializer] | None) -> Any:
+def _command(
+    shape: type[serializers.Serializer] | None, reply: type[replies.TaskState] = replies.TaskState
+) -> Any:
     """A POST that directs a task, and replies with its phase."""
 
     def decorate(method: Callable[..., Response]) -> Any:
-        described = extend_schema(
-            request=shape, responses=replies.TaskState, parameters=[IDEMPOTENCY_KEY]
-        )
+        described = extend_schema(request=shape, responses=reply, parameters=[IDEMPOTENCY_KEY])
         once = method_decorator(idempotent)(method)
         return described(action(detail=True, methods=["post"])(once))
 
@@ -123,13 +123,19 @@ class Tasks(Resource):
         """Go on with a task that is stopped, has failed or asks a question."""
         return _state(resume_task(caller(request), int(pk)))
 
-    @_command(MessageRequest)
+    @_command(MessageRequest, replies.Heard)
     def message(self, request: Request, pk: str) -> Response:
         """Answer a task's question, steer it, or at a gate request changes."""
-        fields = parsed(MessageRequest, request.data)
-        if key := fields.get("question_key"):
-            return _state(answer_question(caller(request), int(pk), key, fields["text"]))
-        return _state(send_message(caller(request), int(pk), fields["text"]))
+        user, fields = caller(request), parsed(MessageRequest, request.data)
+        text, choice = fields.get("text", ""), fields.get("choice", "")
+        if (key := fields.get("question_key") or None) or choice:
+            task = answer_question(user, int(pk), key, text, choice)
+        else:
+            task = send_message(user, int(pk), text)
+        reply = _state(task)
+        if task.phase == Phase.WAITING_FOR_INPUT:
+            reply.data["detail"] = still_waits(task)
+        return reply
 
     @_command(RewindRequest)
     def rewind(self, request: Request, pk: str) -> Response:

@@ -14,16 +14,13 @@ from agents.models.usage import OpenCall
 from agents.queries.usage import daily_budgets, daily_limits, shared_budgets
 from agents.rules.budgets import Budget, Unit
 from agents.rules.model_traits import LONGEST_REPLY_OF_ANY_MODEL, Price
+from agents.rules.questions import Choice, ChoiceId, choice
 
 _SHORTEST_EXPECTED_REPLY = 512
 _ROOM_FOR_ERROR = 1.25  # A prompt is only estimated, and pausing early is the lesser harm.
 _ROOM_FOR_AN_ANSWER = 1.1  # The words with which a person resumes make the prompt longer.
 _PRICES = "An admin can enter its price under Model profiles in the admin"
-_OTHER_CHOICES = (
-    'Answering "yes" is the same as resuming. Any other answer spends nothing: the task stays '
-    "paused, and its agents hear your words if it goes on. Stopping spends nothing either, and "
-    "keeps what is committed."
-)
+_CHECK_AGAIN = choice(ChoiceId.CHECK_AGAIN, "Check again")
 
 
 @dataclass(frozen=True)
@@ -75,11 +72,20 @@ def claim_room(run: Run, prices: Mapping[str, Price | None], prompt_tokens: int)
             question, grant = _in_an_evaluation(budget, needed, model)
         else:
             priced = budget.counts(price)
-            cause, grant = _too_little(task, budget, needed) if priced else _unpriced(budget, model)
-            question = f"{cause} {_OTHER_CHOICES}"
+            question, grant = (
+                _too_little(task, budget, needed) if priced else _unpriced(budget, model)
+            )
         question = run.clean(question)
         task.budget_request = {"question": question, **grant}
-    raise NeedsPerson(question)
+    raise NeedsPerson(question, _choices(budget, grant))
+
+
+def _choices(budget: Budget, grant: Mapping[str, float]) -> list[Choice]:
+    if budget.unit in grant:
+        return [choice(ChoiceId.GRANT, f"Grant another {budget.in_words(grant[budget.unit])}")]
+    if "unpriced" in grant:
+        return [choice(ChoiceId.GRANT, "Go on, even without a price"), _CHECK_AGAIN]
+    return [_CHECK_AGAIN]
 
 
 def _longest_reply(task_id: int) -> QuerySet[ModelCall, tuple[int]]:

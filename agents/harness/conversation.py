@@ -3,9 +3,11 @@
 from dataclasses import asdict
 from typing import Any
 
+from django.db.models import QuerySet
+
 from agents.harness.run import Run
 from agents.journal.entries import append_entry
-from agents.models import Entry
+from agents.models import Entry, Note
 from agents.queries.history import (
     conversation_entries,
     parts_of,
@@ -16,6 +18,11 @@ from agents.rules.compaction import Part
 from agents.rules.stuck import Turn
 
 _FROM_PEOPLE = (Entry.Kind.NOTE, Entry.Kind.ANSWER)
+_SAYS = "The person who directs this task says:"
+_SAID_EARLIER = (
+    "The person who directs this task said this before they saw the question, "
+    "so it is no answer to that:"
+)
 
 
 class Conversation:
@@ -96,15 +103,21 @@ class Conversation:
     def deliver_notes(self) -> None:
         if not self._run.has_waiting_notes():
             return
-        with self._run.lease.write():
-            words = self.take_notes()
-            content = self._run.clean(f"The person who directs this task says:\n\n{words}")
-            self.append(Entry.Kind.NOTE, {"role": "user", "content": content}, words=words)
-
-    def take_notes(self) -> str:
-        """Call in the transaction that appends them, so that none is lost or heard twice."""
         with self._run.lease.write() as task:
             waiting = task.notes.filter(waiting=True)
-            words = "\n\n".join(note.text for note in waiting)
-            waiting.update(waiting=False)
-        return words
+            # An answer overtakes older words, whose "yes" must not then pass for a change of mind.
+            if answer := task.notes.filter(waiting=False).exclude(question="").last():
+                self._deliver(waiting.filter(pk__lt=answer.pk), _SAID_EARLIER)
+            self._deliver(waiting, _SAYS)
+
+    def _deliver(self, notes: QuerySet[Note], opening: str) -> None:
+        if words := take_notes(notes):
+            content = self._run.clean(f"{opening}\n\n{words}")
+            self.append(Entry.Kind.NOTE, {"role": "user", "content": content}, words=words)
+
+
+def take_notes(notes: QuerySet[Note]) -> str:
+    """Call in the transaction that appends them, so that none is lost or heard twice."""
+    words = "\n\n".join(notes.values_list("text", flat=True))
+    notes.update(waiting=False)
+    return words

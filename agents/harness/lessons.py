@@ -3,19 +3,24 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-from agents.actions.control import GO_ON, WHILE_PAUSED
 from agents.actions.learning import record_learnt
 from agents.harness.run import Run
 from agents.models import Check, Entry
 from agents.queries.history import Link, load_entries, path_to
 from agents.rules.cursor import Cursor
 from agents.rules.memories import Kind, Learnt, Source, learnt_by_model, single_line, with_fallbacks
+from agents.rules.questions import GO_ON, WHILE_PAUSED
 from agents.rules.text import headline
 from agents.tools.tool import Arguments
 
 _AUTHORS = ("planner:", "coder:", "documenter:")
-# Sent in a person's name when they press a button, or said about money and not about the code.
-_TEACHES_NOTHING = (GO_ON, "The files were put back as they were", WHILE_PAUSED)
+# Sent in a person's name when they press a button, or said about a pause and not about the code.
+_TEACHES_NOTHING = (
+    GO_ON,
+    "The files were put back as they were",
+    WHILE_PAUSED,
+    "Said while the budget had paused the task:",  # As release 0.1.0 stored it.
+)
 
 
 def learn(run: Run, closing: Arguments, subject: str, paths: Sequence[str] = ()) -> None:

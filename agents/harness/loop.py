@@ -18,9 +18,12 @@ from agents.harness.toolbox import Toolbox
 from agents.harness.workbench import Workbench
 from agents.models import Entry, Event
 from agents.rules.flow import Intent
+from agents.rules.questions import TRY_AGAIN, ChoiceId, choice
 from agents.rules.replies import EMPTY_REPLY
-from agents.rules.stuck import reason_to_ask, reason_to_nudge
+from agents.rules.stuck import REPLIES_BEFORE_ASKING, reason_to_ask, reason_to_nudge
 from agents.tools.tool import Arguments
+
+_GO_ON = choice(ChoiceId.GO_ON, f"Allow {REPLIES_BEFORE_ASKING} more calls")
 
 
 @dataclass(frozen=True)
@@ -71,7 +74,8 @@ def converse(
         if agent.hears_people or reason_to_ask(conversation.turns):
             conversation.deliver_notes()
         if reason := reason_to_ask(conversation.turns):
-            raise NeedsPerson(f"{agent.name} {reason}")
+            is_at_limit = len(conversation.turns) >= REPLIES_BEFORE_ASKING
+            raise NeedsPerson(f"{agent.name} {reason}", [_GO_ON if is_at_limit else TRY_AGAIN])
         next_reply(run, toolbox.equipped(), conversation)
 
 

@@ -1,6 +1,6 @@
 """One step being run: what it knows of its task, and the ways in which it can end."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import asdict
 
@@ -21,15 +21,20 @@ from agents.rules.config import TaskConfig
 from agents.rules.cursor import Cursor
 from agents.rules.masking import Secrets
 from agents.rules.model_traits import Traits
+from agents.rules.questions import TRY_AGAIN, Choice
 from agents.rules.replies import Reply
 from agents.rules.text import storable
 
 
 class NeedsPerson(Exception):
-    """Ends the step with a question. Once it is answered, the step runs on from where it was."""
+    """Ends the step with a question. Once it is answered, the step runs on from where it was.
 
-    def __init__(self, question: str, actor: str = "") -> None:
+    Only an agent's own question has no `choices`.
+    """
+
+    def __init__(self, question: str, choices: Sequence[Choice], actor: str = "") -> None:
         super().__init__(question)
+        self.choices = choices
         self.actor = actor
 
 
@@ -106,14 +111,18 @@ class Run:
     def has_waiting_notes(self) -> bool:
         return bool(rows(_waiting_notes, self.task.pk))
 
+    def answers_to(self, question: str) -> QuerySet[Note]:
+        """Those that no agent has heard yet."""
+        return self.task.notes.filter(waiting=True, question=self.clean(question))
+
     def advance(self, cursor: Cursor, *, checkpoint: str = "", question: str = "") -> None:
-        """End the step. The next is queued with it or, given a question, with the answer."""
+        """End the step. The next is queued with it or, given a question, with the instructions."""
         with self.lease.finish() as task:
             append_transition(task, cursor)
             if checkpoint:
                 append_checkpoint(task, checkpoint)
             if question:
-                lifecycle.ask(task, self.clean(question))
+                lifecycle.ask(task, self.clean(question), [TRY_AGAIN])
             else:
                 lifecycle.proceed(task)
 

@@ -9,7 +9,7 @@ from typing import Any
 from agents.files import FileProblem
 from agents.harness import fabricating
 from agents.harness.bench import bench_for
-from agents.harness.conversation import Conversation
+from agents.harness.conversation import Conversation, take_notes
 from agents.harness.manifest_changes import before_command
 from agents.harness.roles import Agent
 from agents.harness.run import NeedsPerson, Run
@@ -87,10 +87,11 @@ class ToolRunner:
 
     def _ask(self, call: dict[str, Any]) -> None:
         question = arguments_of(call)["question"]
-        if not self.run.has_waiting_notes():
-            raise NeedsPerson(question, self.agent.name)
+        answers = self.run.answers_to(question)
+        if not answers.exists():
+            raise NeedsPerson(question, choices=(), actor=self.agent.name)
         with self.run.lease.write():
-            words = self.conversation.take_notes()
+            words = take_notes(answers)
             self.conversation.answer(call, words, words=f'Asked "{question}": {words}')
 
     def _fabricate(self, call: dict[str, Any], model: str) -> None:

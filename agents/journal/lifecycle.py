@@ -1,5 +1,6 @@
 """Starting, pausing and ending a task's work. Every function here needs the task locked."""
 
+from collections.abc import Sequence
 from functools import partial
 
 from django.db import transaction
@@ -10,6 +11,7 @@ from agents.journal.events import record_event
 from agents.journal.queue import enqueue_step
 from agents.models import Approval, Event, Step, Task
 from agents.rules.flow import PHASE_OF_STEP, Phase, StepName
+from agents.rules.questions import STOP, Choice
 from agents.rules.text import storable
 
 
@@ -42,12 +44,15 @@ def proceed(task: Task) -> None:
         queue_step(task)
 
 
-def ask(task: Task, question: str, *, actor: str = "") -> None:
-    """Wait for a person's words. Words already on their way answer all but a budget's question."""
-    question = storable(question)
-    record_event(task, Event.Kind.AGENT, question, actor=actor, level=Event.Level.WARNING)
-    if task.is_budget_question(question) or not task.notes.filter(waiting=True).exists():
-        task.question = question
+def ask(task: Task, question: str, choices: Sequence[Choice] = (), *, actor: str = "") -> None:
+    """Wait for an answer. Words that are already on their way are none, and only steer.
+
+    A question of Daedalus's own has `choices`, to which stopping is added.
+    """
+    task.question = storable(question)
+    task.choices = [*choices, STOP] if choices else []
+    record_event(task, Event.Kind.AGENT, task.question, actor=actor, level=Event.Level.WARNING)
+    task.question_seq = task.last_seq
     proceed(task)
 
 

@@ -57,6 +57,7 @@ class Note(models.Model):
     task = models.ForeignKey("Task", on_delete=models.CASCADE, related_name="notes")
     author = models.ForeignKey(settings.AUTH_USER_MODEL, on_delete=models.PROTECT, related_name="+")
     text = models.TextField()
+    question = models.TextField(blank=True)  # The one that it answers. Without one, it steers.
     waiting = models.BooleanField(default=True)
     created = models.DateTimeField(auto_now_add=True)
 

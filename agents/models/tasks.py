@@ -41,7 +41,6 @@ class Task(models.Model):
         max_length=10, blank=True, choices=[(i.value, i.value.capitalize()) for i in Intent]
     )
     idempotency_key = models.CharField(max_length=255, blank=True)
-    names_repository = models.BooleanField(default=True, help_text="Else it got the default one.")
     approve_plan = models.BooleanField(default=False)
     is_demo = models.BooleanField(default=False)
     model = models.CharField(max_length=200, blank=True, help_text="Set by a fork, for all roles.")
@@ -59,6 +58,9 @@ class Task(models.Model):
         choices=[(p.value, p.value.replace("_", " ").capitalize()) for p in Phase],
     )
     question = models.TextField(blank=True)
+    # Empty for an agent's question. Resuming picks the first: see agents.rules.questions.
+    choices = JSONText(default=list, blank=True)
+    question_seq = models.PositiveIntegerField(default=0)  # Its line of the timeline.
     answer = models.TextField(blank=True)
     error = models.TextField(blank=True)
 
@@ -143,7 +145,13 @@ class Task(models.Model):
     @property
     def question_key(self) -> str:
         """Tells this question from a later one, even if that has the same words."""
-        return sha256(f"{self.head_id}:{self.question}".encode()).hexdigest()[:16]
+        # Release 0.1.0 stored no line, and its messages in Telegram still take replies.
+        line = f":{self.question_seq}" if self.question_seq else ""
+        return sha256(f"{self.head_id}:{self.question}{line}".encode()).hexdigest()[:16]
+
+    def asks(self, key: str | None) -> bool:
+        """Whether it waits on the question with that key. None stands for any, and "" for none."""
+        return self.phase == Phase.WAITING_FOR_INPUT and key in (None, self.question_key)
 
     @property
     def is_running(self) -> bool:

@@ -84,6 +84,7 @@ def task_status(task: Task) -> dict[str, Any]:
         "current_item_index": task.cursor.item,
         "question": task.question if task.phase == Phase.WAITING_FOR_INPUT else None,
         "question_key": task.question_key if task.phase == Phase.WAITING_FOR_INPUT else None,
+        "choices": (task.choices or None) if task.phase == Phase.WAITING_FOR_INPUT else None,
         "answer": task.answer or None,
         "error": task.error or None,
         "usage": task_usage(task),
@@ -136,6 +137,14 @@ def status_sentence(task: Task) -> str:
     if task.error:
         parts.append(task.error)
     return " ".join(parts)
+
+
+def still_waits(task: Task) -> str:
+    """For a person whose words did not answer the task's question."""
+    if not task.choices:
+        return f"Task #{task.pk} still waits for an answer to its question."
+    labels = " or ".join(f'"{choice["label"]}"' for choice in task.choices)
+    return f"Task #{task.pk} still waits, and nothing was agreed to: choose {labels}."
 
 
 def described(repository: Repository) -> str:

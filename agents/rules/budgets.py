@@ -1,14 +1,10 @@
 """Whether a budget has room for a call that has not been made yet."""
 
 import math
-import re
 from dataclasses import dataclass
 from enum import StrEnum
 
 from agents.rules.model_traits import Price
-
-_YES = r"(?:yes|y|yep|ok|okay|sure|go on|go ahead|carry on|continue|resume|proceed)"
-_CONSENT = re.compile(rf"(?:please )?{_YES}(?: {_YES})*(?: please| thanks)?")
 
 
 class Unit(StrEnum):
@@ -46,11 +42,6 @@ class Budget:
 
     def in_words(self, amount: float) -> str:
         return f"{amount:,.0f} tokens" if self.unit == Unit.TOKENS else dollars(amount)
-
-
-def is_consent(answer: str) -> bool:
-    """A plain yes and nothing else, since a doubtful one must not cost money."""
-    return bool(_CONSENT.fullmatch(" ".join(re.sub(r'[.,!"]', " ", answer.casefold()).split())))
 
 
 def dollars(amount: float | None) -> str:

@@ -15,6 +15,7 @@ from agents.rules.issue_references import (
     issue_references,
     says_little_else,
 )
+from agents.rules.questions import ChoiceId, choice
 from agents.rules.quotations import Quotation, bounded, fenced
 from agents.rules.remotes import parse_remote
 
@@ -117,7 +118,8 @@ def _wait(run: Run, seconds: float) -> None:
 
 def _go_without(run: Run, sentence: str) -> Quotation:
     """Only if the request stands on its own, or a person has been asked and has answered."""
-    if says_little_else(run.task.text) and not run.has_waiting_notes():
-        raise NeedsPerson(f"{sentence} Answer with what should be done, or stop the task.")
+    question = f"{sentence} Answer with what should be done, or stop the task."
+    if says_little_else(run.task.text) and not run.answers_to(question).exists():
+        raise NeedsPerson(question, [choice(ChoiceId.TRY_AGAIN, "Go on, even without the issue")])
     run.warn(sentence)
     return Quotation(source="Not available", text=sentence)

@@ -1,22 +1,22 @@
 """Publishes a commit where its approval said. Running it twice does no harm."""
 
-import re
 from dataclasses import replace
 
-from agents.actions.control import GO_ON
 from agents.faults import Fault
-from agents.harness.run import Run
+from agents.harness.run import NeedsPerson, Run
 from agents.harness.workbench import Workbench
 from agents.journal.events import record_event
 from agents.journal.locks import locked_task
 from agents.models import Approval, Event, Step
-from agents.rules.budgets import is_consent
+from agents.rules.questions import ChoiceId, choice
 from agents.steps.branches import push_url, target_of
 from agents.steps.commit import decided_approval
 from agents.workspace.target import BranchMoved
 
-_MOVED = "Someone else has pushed to"
-_NO = re.compile(r"\W*(?:please )?(?:no(?! problem)|nope|don.?t|do not|stop|cancel|wait)\b", re.I)
+_IF_MOVED = [
+    choice(ChoiceId.NEW_BRANCH, "Go on in a new branch, without their commits"),
+    choice(ChoiceId.CHECK_AGAIN, "Try the push again"),
+]
 
 
 def push(run: Run, workbench: Workbench) -> None:
@@ -24,46 +24,24 @@ def push(run: Run, workbench: Workbench) -> None:
     approval = decided_approval(run)
     # Only what the approval announced is pushed, and only while the repository still wants it.
     if approval and approval.push_url and not approval.pushed_to and (url := push_url(run)):
-        if url != approval.push_url and not _was_resumed(run):
-            raise Fault(
-                f"Origin is now {url}, but the approval named {approval.push_url}: "
-                "resume the task to push to the new one, or set origin back first."
-            )
+        changed = (
+            f"Origin is now {url}, but the approval named {approval.push_url}: "
+            "resume the task to push to the new one, or set origin back first."
+        )
+        if url != approval.push_url and not _was_resumed_after(run, changed):
+            raise Fault(changed)
         try:
             _push(run, approval, url)
         except BranchMoved:
-            question = (
-                f"{_MOVED} {approval.branch}, so commit {approval.commit[:12]} "
-                "is not pushed, and nothing was overwritten. Shall the task go on in a new "
-                "branch, without their commits? Say yes or resume to go on, or else stop the task."
-            )
-            with run.lease.write():
-                # Kept in the cursor, so that a retry knows it was asked.
-                if cursor.feedback != question or _take_no(run):
-                    run.advance(replace(cursor, feedback=question), question=question)
-                    return
+            if not cursor.may_leave_branch:
+                raise NeedsPerson(
+                    f"Someone else has pushed to {approval.branch}, so commit "
+                    f"{approval.commit[:12]} is not pushed, and nothing was overwritten. "
+                    "Shall the task go on in a new branch, without their commits?",
+                    _IF_MOVED,
+                ) from None
             cursor = replace(cursor, branch="")
-    with run.lease.write():
-        if cursor.feedback.startswith(_MOVED):
-            _drop_consent(run)
-        run.advance(cursor.finish_item(cursor.parent))
-
-
-def _take_no(run: Run) -> bool:
-    """Whether the answer was no. No writer needs to hear that."""
-    waiting = run.task.notes.filter(waiting=True)
-    answer = waiting.order_by("pk").last()
-    if answer is None or not _NO.match(answer.text):
-        return False
-    waiting.filter(pk=answer.pk).update(waiting=False)
-    return True
-
-
-def _drop_consent(run: Run) -> None:
-    """A plain yes was meant for us. An answer that says more goes on to the next writer."""
-    waiting = run.task.notes.filter(waiting=True)
-    plain = [note.pk for note in waiting if note.text == GO_ON or is_consent(note.text)]
-    waiting.filter(pk__in=plain).update(waiting=False)
+    run.advance(cursor.finish_item(cursor.parent))
 
 
 def _push(run: Run, approval: Approval, url: str) -> None:
@@ -75,7 +53,8 @@ def _push(run: Run, approval: Approval, url: str) -> None:
             record_event(task, Event.Kind.COMMIT, f"Pushed {approval.branch} to {url}")
 
 
-def _was_resumed(run: Run) -> bool:
-    """Whether this push has failed before, and a person has read why and said to go on."""
+def _was_resumed_after(run: Run, error: str) -> bool:
+    """Whether this push has failed with that very error, and a person has said to go on."""
     ended = run.task.steps.filter(state=Step.State.DONE).last()
-    return ended is not None and ended.name == run.lease.step.name
+    told = run.task.events.filter(kind=Event.Kind.ERROR).values_list("message", flat=True).last()
+    return ended is not None and ended.name == run.lease.step.name and told == run.clean(error)

@@ -9,8 +9,9 @@ from agents.models.telegram import TelegramMessage
 from agents.queries.links import page_url
 from agents.queries.pull_requests import may_open_pull_request
 from agents.rules.flow import Intent
+from agents.rules.questions import asks_for_instructions
 from agents.rules.text import clipped, headline, with_unseen_named
-from agents.telegram.chat import Chat
+from agents.telegram.chat import Buttons, Chat
 from agents.telegram.formatting import Block, bold, prose, quoted, verbatim
 from agents.telegram.notices import Kind, Notice, head_shown
 from agents.telegram.presses import Deed, Press
@@ -34,16 +35,33 @@ def announce(chat: Chat, notice: Notice) -> None:
     if notice.approval:
         _approval(chat, notice, notice.approval, about)
     elif notice.kind == Kind.QUESTION:
-        how = "Reply to this message to answer."
-        # Words that are sent as no reply would start a task, so the app is told to begin one.
-        about["asks_for_reply"] = task.submitter == chat.user
-        chat.say(*_heading(task, "has a question"), *prose(task.question), how, **about)
+        _question(chat, task, about)
     elif notice.kind == Kind.FAILURE:
         error = verbatim(clipped(task.error, _LONGEST_ERROR))
         how = f"Once that is mended, send /resume_{task.pk}\n{page_url('task', task.pk)}"
         chat.say(*_heading(task, "has failed"), error, how, **about)
     else:
         _result(chat, notice, about)
+
+
+def choice_buttons(task: Task) -> Buttons:
+    return [
+        [(choice["label"], Press(Deed.ANSWER, task.pk, task.question_key, choice["id"]).data)]
+        for choice in task.choices
+    ]
+
+
+def _question(chat: Chat, task: Task, about: dict[str, Any]) -> None:
+    if not task.choices:
+        how = "Reply to this message to answer."
+        # Words that are sent as no reply would start a task, so the app is told to begin one.
+        about["asks_for_reply"] = task.submitter == chat.user
+    elif asks_for_instructions(task.choices):
+        how = "Reply to this message with instructions, or press a button."
+    else:
+        how = "Press a button to answer."
+    said = (*_heading(task, "has a question"), *prose(task.question), how)
+    chat.say(*said, buttons=choice_buttons(task), **about)
 
 
 def _approval(chat: Chat, notice: Notice, approval: Approval, about: dict[str, Any]) -> None:

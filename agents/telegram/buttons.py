@@ -4,6 +4,7 @@ from django.contrib.auth.models import User
 
 from agents.actions.approvals import decide_approval
 from agents.actions.pull_requests import open_pull_request
+from agents.actions.questions import answer_question
 from agents.models import Approval
 from agents.models.telegram import TelegramMessage
 from agents.queries.access import get_task
@@ -13,7 +14,7 @@ from agents.refusals import Conflict, Forbidden
 from agents.telegram.chat import Chat
 from agents.telegram.notices import Kind, fingerprint, head_shown
 from agents.telegram.presses import Deed, Press, read_press
-from agents.telegram.requests import choose
+from agents.telegram.requests import choose, report_answer
 
 
 def press(chat: Chat, data: str) -> str:
@@ -22,6 +23,9 @@ def press(chat: Chat, data: str) -> str:
     if pressed.deed == Deed.CHOOSE:
         choose(chat, pressed.shown, pressed.subject)
         return "Chosen."
+    if pressed.deed == Deed.ANSWER:
+        task = answer_question(chat.user, pressed.subject, pressed.shown, choice=pressed.choice)
+        return report_answer(chat, task)
     if pressed.deed == Deed.OPEN_PULL_REQUEST:
         return _open_pull_request(chat, pressed)
     return _decide(chat, pressed)

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Callable
-from functools import partial
 
 from django.contrib.auth.models import User
 
 from agents.actions.control import stop_task
+from agents.actions.questions import pass_on_question
 from agents.actions.submit import answer_about, task_meant
 from agents.actions.telegram import link_account, looks_like_code, unlink_account
 from agents.models import Event, Task
@@ -20,7 +20,7 @@ from agents.telegram.chat import Chat
 from agents.telegram.formatting import bold, verbatim
 from agents.telegram.notices import Kind
 from agents.telegram.replies import is_bare_verdict
-from agents.telegram.requests import report, submit
+from agents.telegram.requests import report, report_answer, submit
 
 MENU = {
     "task": "start a task, or ask about the code",
@@ -101,8 +101,19 @@ def _task(chat: Chat, text: str) -> None:
         chat.say(asked, asks_for_reply=True, kind=Kind.PROMPT)
 
 
-def _ask_about(intent: Intent, chat: Chat, number: str) -> None:
-    report(chat, answer_about(chat.user, intent, _task_meant(chat.user, number, intent)))
+def _status(chat: Chat, number: str) -> None:
+    task = _task_meant(chat.user, number, Intent.STATUS)
+    report(chat, answer_about(chat.user, Intent.STATUS, task))
+
+
+def _resume(chat: Chat, number: str) -> None:
+    """It picks the first choice of a question that this chat was sent. Any other is shown."""
+    task = _task_meant(chat.user, number, Intent.RESUME)
+    sent = chat.messages.filter(task=task, shown=task.question_key, message_id__isnull=False)
+    if task.is_waiting and task.choices and sent.exists():
+        report_answer(chat, pass_on_question(chat.user, task.pk, task.question_key))
+    else:
+        report(chat, answer_about(chat.user, Intent.RESUME, task))
 
 
 def _logs(chat: Chat, number: str) -> None:
@@ -139,8 +150,8 @@ def _task_meant(user: User, number: str, intent: Intent) -> Task:
 
 
 _ABOUT_A_TASK: dict[str, Callable[[Chat, str], None]] = {
-    "status": partial(_ask_about, Intent.STATUS),
+    "status": _status,
     "logs": _logs,
     "stop": _stop,
-    "resume": partial(_ask_about, Intent.RESUME),
+    "resume": _resume,
 }

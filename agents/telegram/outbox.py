@@ -52,10 +52,8 @@ def collect(bot_id: int, task_ids: Collection[int] | None = None) -> set[int]:
         )
         for link in links:
             _collect_for(Chat(bot_id, link.telegram_id, link), tasks)
-    decided = TelegramMessage.objects.filter(bot_id=bot_id, state=State.SENT).exclude(buttons=[])
-    decided = decided.filter(approval__isnull=False).exclude(approval__state=Approval.State.PENDING)
-    if decided.exists():  # Asked first, since an update takes the database's one write lock.
-        decided.update(state=State.OUTDATED)
+    if settled := _settled(bot_id):  # Asked first, since an update takes the one write lock.
+        TelegramMessage.objects.filter(pk__in=settled).update(state=State.OUTDATED)
     return set(_waiting(bot_id).values_list("chat_id", flat=True))
 
 
@@ -127,6 +125,15 @@ def prune() -> None:
     long_ago = timezone.now() - KEPT
     TelegramReceipt.objects.filter(created__lt=long_ago).delete()
     TelegramMessage.objects.filter(created__lt=long_ago).exclude(task__phase__in=WAITING).delete()
+
+
+def _settled(bot_id: int) -> list[int]:
+    """The messages whose buttons are for an approval or a question that no longer waits."""
+    sent = TelegramMessage.objects.filter(bot_id=bot_id, state=State.SENT).exclude(buttons=[])
+    decided = sent.filter(approval__isnull=False).exclude(approval__state=Approval.State.PENDING)
+    asked = sent.filter(kind=TelegramMessage.Kind.QUESTION).select_related("task")
+    answered = [m.pk for m in asked.defer("task__context") if m.task and not m.task.asks(m.shown)]
+    return [*decided.values_list("pk", flat=True), *answered]
 
 
 def _collect_for(chat: Chat, tasks: QuerySet[Task]) -> None:

@@ -13,9 +13,10 @@ class Deed(StrEnum):
     REJECT = "reject"
     OPEN_PULL_REQUEST = "pull"
     CHOOSE = "choose"
+    ANSWER = "answer"
 
 
-_DATA = re.compile(rf"({'|'.join(Deed)}):([0-9]{{1,18}}):([0-9a-f]{{1,16}})")
+_DATA = re.compile(rf"({'|'.join(Deed)}):([0-9]{{1,18}}):([0-9a-f]{{1,16}})(?::([a-z_]+))?")
 
 
 @dataclass(frozen=True)
@@ -23,13 +24,14 @@ class Press:
     deed: Deed
     subject: int  # An approval's or a task's id, or a choice's place in its list.
     shown: str
+    choice: str = ""  # Of a question.
 
     @property
     def data(self) -> str:
-        return f"{self.deed}:{self.subject}:{self.shown}"
+        return f"{self.deed}:{self.subject}:{self.shown}{self.choice and f':{self.choice}'}"
 
 
 def read_press(data: str) -> Press:
     if not (match := _DATA.fullmatch(data)):
         raise Refusal("That button is stale: send /status to see where your task stands.")
-    return Press(Deed(match[1]), int(match[2]), match[3])
+    return Press(Deed(match[1]), int(match[2]), match[3], match[4] or "")

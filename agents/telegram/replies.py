@@ -10,13 +10,13 @@ from agents.actions.questions import answer_question
 from agents.models.telegram import TelegramMessage
 from agents.queries.access import get_task
 from agents.refusals import Conflict, Refusal
-from agents.rules.budgets import is_consent
 from agents.rules.flow import Intent, Phase
+from agents.rules.questions import is_consent
 from agents.telegram.buttons import approval_as_shown
 from agents.telegram.chat import Chat
 from agents.telegram.formatting import as_read
 from agents.telegram.notices import Kind
-from agents.telegram.requests import choose, submit
+from agents.telegram.requests import choose, report_answer, submit
 
 _VERDICT = re.compile(
     r"approved?|lgtm|looks good(?: to me)?|ship it|no|reject(?:ed)?|[👍👎👌✅][🏻-🏿]?",
@@ -46,12 +46,7 @@ def answer(chat: Chat, quoted: Message, text: str) -> None:
         decide_approval(user, approval.pk, approved=False, rework=True, comment=text)
         chat.say(f"Changes requested: task #{asked.task_id} goes back to work.", task=approval.task)
     elif asked.kind == Kind.QUESTION:
-        task = answer_question(user, asked.task_id, asked.shown, text)
-        if task.is_waiting:
-            said = f"Nothing was granted, so task #{task.pk} stays paused. To grant it, reply yes."
-            chat.say(said, kind=Kind.QUESTION, task=task, shown=task.question_key)
-        else:
-            chat.say(f"Answered: task #{task.pk} goes on.", kind=Kind.TAKEN, task=task)
+        report_answer(chat, answer_question(user, asked.task_id, asked.shown, text))
     else:
         _tell_task(chat, asked.task_id, text)
 
@@ -73,7 +68,7 @@ def _tell_task(chat: Chat, task_id: int, text: str) -> None:
             f"send /status_{task.pk}"
         )
     follows_up = task.phase == Phase.COMPLETE and task.intent == Intent.RESEARCH
-    task = send_message(chat.user, task.pk, text)
+    task = send_message(chat.user, task.pk, text, seen="")
     if follows_up:
         said = f"Task #{task.pk} is looking into that."
     elif task.is_halted:

@@ -4,11 +4,13 @@ import secrets
 
 from agents.actions.submit import Submission, submit_task
 from agents.actions.words import checked_words
+from agents.models import Task
 from agents.models.telegram import TelegramMessage
 from agents.queries.links import page_url
 from agents.queries.pull_requests import may_open_pull_request
+from agents.queries.status import still_waits
 from agents.refusals import Ambiguous, Conflict
-from agents.telegram.announcements import announce
+from agents.telegram.announcements import announce, choice_buttons
 from agents.telegram.chat import Chat
 from agents.telegram.notices import Kind, notice_of
 from agents.telegram.presses import Deed, Press
@@ -37,6 +39,20 @@ def report(chat: Chat, submission: Submission) -> None:
     needs_person = task and (task.is_waiting or may_open_pull_request(chat.user, task))
     if task and needs_person and (notice := notice_of(chat.user, task)):
         announce(chat, notice)
+
+
+def report_answer(chat: Chat, task: Task) -> str:
+    """Tells, and returns, what came of an answer to the task's question."""
+    if task.is_waiting:
+        said, buttons = still_waits(task), choice_buttons(task)
+        chat.say(said, buttons=buttons, kind=Kind.QUESTION, task=task, shown=task.question_key)
+    elif task.is_halted:
+        said = f"Stopped task #{task.pk}. To be asked again, send /resume_{task.pk}"
+        chat.say(said, task=task)
+    else:
+        said = f"Answered: task #{task.pk} goes on."
+        chat.say(said, kind=Kind.TAKEN, task=task)
+    return said
 
 
 def choose(chat: Chat, shown: str, choice: int | str) -> None:

@@ -98,7 +98,7 @@ def _settle(run: Run, error: Exception) -> None:
         wait_for(run, error.approval)
     elif isinstance(error, NeedsPerson):
         with run.lease.finish() as task:
-            lifecycle.ask(task, run.clean(str(error)), actor=error.actor)
+            lifecycle.ask(task, run.clean(str(error)), error.choices, actor=error.actor)
     elif cause := _outside_cause(error):
         try:
             cause = run.clean(cause)

@@ -7,9 +7,9 @@ they answer the feedback, and build on the first.
 import logging
 from collections.abc import Iterator
 
-from agents.actions.control import GO_ON
 from agents.models import Approval, Entry
 from agents.rules.masking import Secrets
+from agents.rules.questions import GO_ON
 from agents.workspace.clone import PrivateClone
 from agents.workspace.diffs import diff_between
 from agents.workspace.git import GitFailed

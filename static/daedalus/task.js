@@ -121,6 +121,11 @@ if (steering) {
   if (sent && said.some((line) => line.textContent.includes(sent))) sessionStorage.removeItem(draft);
   sessionStorage.removeItem(`${draft}:sent`);
   steering.value ||= sessionStorage.getItem(draft) ?? "";
+  // A message answers only the question that was on the page when the message was begun.
+  steering.addEventListener("beforeinput", () => {
+    if (steering.value) return;
+    steering.form.elements.question.value = panel().querySelector("[name=question]")?.value ?? "";
+  });
   steering.addEventListener("input", () => sessionStorage.setItem(draft, steering.value));
   steering.form.addEventListener("submit", () => {
     // The draft goes only once its start shows in the timeline.

@@ -13,7 +13,7 @@ from django.db.migrations.recorder import MigrationRecorder
 from agents.database.copying import sqlite_file
 from agents.database.formats import FORMAT, stored_format
 from agents.database.migrating import migrate
-from agents.models import Installation
+from agents.models import Installation, Task
 from checkpoints.ddl.state import State
 from tests.releases.archives import extract, stored_releases
 from tests.support.repositories import trees_on
@@ -83,6 +83,31 @@ def test_a_stored_database_migrates_to_just_what_a_new_one_is(stored, facts, db,
         with pytest.raises(sqlite3.IntegrityError, match="append-only"):
             database.execute("DELETE FROM agents_auditrecord")
     assert PBKDF2PasswordHasher().verify(facts["password"], hashed)
+
+
+@pytest.mark.parametrize(
+    ("step", "budget_request", "first_choice"),
+    [
+        ("code", {"question": "Go on?", "tokens": 500}, ["grant"]),
+        ("code", {"question": "Go on?"}, ["check_again"]),
+        ("push", {}, ["new_branch"]),
+        ("code", {}, []),
+    ],
+)
+def test_a_question_that_a_release_left_open_gets_its_choices(
+    stored, db, step, budget_request, first_choice
+):
+    file = stored / "home" / "daedalus.sqlite3"
+    with closing(sqlite3.connect(file)) as database, database:
+        database.execute(
+            "UPDATE agents_task SET phase = 'waiting_for_input', question = 'Go on?', "
+            "budget_request = ?, stored_cursor = json_set(stored_cursor, '$.step', ?)",
+            [json.dumps(budget_request), step],
+        )
+    with sqlite_file(file) as old:
+        migrate(old.alias)
+        task = Task.objects.using(old.alias).first()
+    assert [choice["id"] for choice in task.choices[:1]] == first_choice
 
 
 def _finish_the_task(server, repository, facts, model):

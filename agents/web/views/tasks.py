@@ -8,12 +8,13 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from agents.actions.control import resume_task, send_message, stop_task
-from agents.actions.questions import answer_question
+from agents.actions.questions import answer_question, pass_on_question
 from agents.models import Approval, Role, Task
 from agents.queries.access import get_task, may_control, role_in
 from agents.queries.activity import STAGES, work_in
 from agents.queries.pull_requests import pull_request_status
-from agents.queries.status import pending_approval, todo_items
+from agents.queries.status import pending_approval, still_waits, todo_items
+from agents.rules.flow import Phase
 from agents.web.forms import TimelinePage
 from agents.web.refused import form_target, go_back, page, person
 
@@ -91,24 +92,35 @@ def stop(request: HttpRequest, task_id: int) -> HttpResponse:
 
 @form_target
 def resume(request: HttpRequest, task_id: int) -> HttpResponse:
-    resume_task(person(request), task_id)
+    # The button stands only beside a stop or a failure, so it was not pressed for a question.
+    _say_if_waiting(request, resume_task(person(request), task_id, seen=""))
     return go_back(request)
 
 
 @form_target
 def answer(request: HttpRequest, task_id: int) -> HttpResponse:
-    answer_as_posted(request, task_id)
+    _say_if_waiting(request, answer_as_posted(request, task_id))
     return go_back(request)
 
 
-def answer_as_posted(request: HttpRequest, task_id: int) -> None:
-    text = None if "leave" in request.POST else request.POST.get("text", "")
-    answer_question(person(request), task_id, request.POST.get("question", ""), text)
+def answer_as_posted(request: HttpRequest, task_id: int) -> Task:
+    user, posted = person(request), request.POST
+    key = posted.get("question", "")
+    if "leave" in posted:
+        return pass_on_question(user, task_id, key)
+    return answer_question(user, task_id, key, posted.get("text", ""), posted.get("choice", ""))
 
 
 @form_target
 def message(request: HttpRequest, task_id: int) -> HttpResponse:
-    task = send_message(person(request), task_id, request.POST.get("text", ""))
+    text, seen = request.POST.get("text", ""), request.POST.get("question")
+    task = send_message(person(request), task_id, text, seen=seen)
     if task.is_halted:
         messages.info(request, "The agent will get your message once the task is resumed.")
+    _say_if_waiting(request, task)
     return go_back(request)
+
+
+def _say_if_waiting(request: HttpRequest, task: Task) -> None:
+    if task.phase == Phase.WAITING_FOR_INPUT:
+        messages.warning(request, still_waits(task))

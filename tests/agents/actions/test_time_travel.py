@@ -4,7 +4,7 @@ import pytest
 from django.db import OperationalError
 
 from agents.actions.approvals import decide_approval
-from agents.actions.control import stop_task
+from agents.actions.control import resume_task, stop_task
 from agents.actions.time_travel import fork_task, restore_files, rewind_task
 from agents.models import Entry
 from agents.queries.checkpoints import current_checkpoint_ids
@@ -158,7 +158,7 @@ def test_a_lost_workspace_is_rebuilt_from_the_last_checkpoint(site, settings):
     )
     task = site.start(one_item(overrides={"coder": replies}))
     shutil.rmtree(settings.DAEDALUS_WORKSPACE_DIR)
-    site.submit(text="continue")
+    resume_task(site.admin, task.pk)
 
     assert site.gate(task).files == ["a.txt"]
     assert "kept ignored" in site.requests("coder")[-1].text

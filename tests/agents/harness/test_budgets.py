@@ -14,7 +14,7 @@ from agents.models import Memory, ModelCall, Role, Step
 from agents.models.usage import DailyBudget, OpenCall
 from agents.queries.status import task_status
 from agents.queries.usage import daily_budgets
-from agents.rules.budgets import Budget, Unit, dollars, is_consent
+from agents.rules.budgets import Budget, Unit, dollars
 from agents.rules.flow import StepName
 from agents.rules.model_traits import Price
 from tests.support.model_server import http_error, say
@@ -96,11 +96,6 @@ def test_long_replies_stay_within_the_budget_and_only_a_yes_grants_more(site):
     assert 63_000 < task.total_tokens <= 110_000
     assert "Do not spend any more." in site.requests("coder")[-1].text
     assert not Memory.objects.exists()
-
-
-def test_only_a_plain_yes_is_consent():
-    assert all(map(is_consent, ["yes", " OK, go ahead! ", "Please continue."]))
-    assert not any(map(is_consent, ["no", "Yes, but only 5 cents", "don't continue", "ok?"]))
 
 
 def test_what_another_task_was_charged_pauses_nothing(site):

@@ -8,6 +8,7 @@ from django.db import OperationalError
 
 from agents.actions.control import resume_task
 from agents.actions.installation import allow_local_sandbox, set_provider_settings
+from agents.actions.repositories import add_repository
 from daedalus_site.env import read_environment
 from tests.support.model_server import http_error, in_turn
 from tests.support.repositories import CALC, commit_files, git, remove_python
@@ -113,13 +114,22 @@ def test_a_command_that_met_a_full_disk_is_undone_and_run_again(site, monkeypatc
     assert site.timeline(task).count("$ echo once") == 1
 
 
-def test_a_mistyped_target(site):
-    site.environment["TARGET_REPO_PATH"] += "-typo"
+def test_a_missing_target(site, tmp_path):
+    moved = site.repository.rename(tmp_path / "moved")
     assert_fails_until_mended(
-        site,
-        "is not a folder on the server",
-        lambda: site.environment.update(TARGET_REPO_PATH=str(site.repository)),
+        site, "is not a folder on the server", lambda: moved.rename(site.repository)
     )
+
+
+def test_a_failed_task_stays_in_its_repository_when_the_default_changes(site, tmp_path):
+    own = add_repository(site.admin, str(site.repository))
+    other = site.repository.rename(tmp_path / "other")
+    task = site.start(one_item())
+    assert (task.phase, task.repository) == ("failed", own)
+
+    site.environment["TARGET_REPO_PATH"] = str(other)
+    task = site.work(resume_task(site.admin, task.pk))
+    assert (task.phase, task.repository) == ("failed", own)
 
 
 def test_a_branch_named_feature(site):

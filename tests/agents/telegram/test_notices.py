@@ -3,11 +3,12 @@ from datetime import timedelta
 from django.utils import timezone
 
 from agents.actions.control import send_message
-from agents.journal.lifecycle import ask, complete
+from agents.journal.lifecycle import ask, complete, interrupt
 from agents.journal.locks import locked_task
 from agents.models import Approval, Event, Repository, Role, Task
 from agents.models.telegram import TelegramLink, TelegramMessage
 from agents.rules.flow import Phase
+from agents.rules.questions import ChoiceId, choice
 from agents.telegram import outbox
 from tests.support.gates import pending
 from tests.support.rows import a_task, a_user, move
@@ -35,10 +36,16 @@ def test_a_reply_answers_its_own_question_and_no_later_one(phone):
     assert first.notes.count() == 1
 
 
+def out_of_budget(user):
+    with locked_task(a_task(user, Phase.CODING).pk) as task:
+        task.budget_request = {"question": "No room.", "tokens": 500}
+        ask(task, "No room.", [choice(ChoiceId.GRANT, "Grant 500")])
+    return task
+
+
 def test_only_a_plain_yes_grants_a_budget(phone):
-    request = {"question": "Which type?", "tokens": 500}
-    a_task(phone.user, Phase.WAITING_FOR_INPUT, budget_request=request)
-    assert phone.says("Why?", reply_to=phone.news()[0]).startswith("Nothing was granted")
+    out_of_budget(phone.user)
+    assert "still waits" in phone.says("Why?", reply_to=phone.news()[0])
     assert "Answered" in phone.says("yes", reply_to=phone.last)
     assert Task.objects.get().granted_tokens == 500
 
@@ -118,3 +125,25 @@ def test_a_reply_to_an_answer_asks_more_of_the_same_task(phone, target):
     assert task.notes.get().text == "Who calls it?" and Task.objects.get().is_running
     finish(task, "Nobody does.", "research")
     assert ["Nobody does." in sent.text for sent in phone.news()] == [True]
+
+
+def test_a_choice_is_a_button_that_works_once_and_is_then_taken_away(phone):
+    task = out_of_budget(phone.user)
+    [asked] = phone.news()
+    assert "goes on" in phone.presses(asked, "Grant 500")
+    assert not TelegramMessage.objects.exclude(buttons=[]).exists()
+
+    with locked_task(task.pk) as task:
+        interrupt(task)
+        ask(task, "No room.", [choice(ChoiceId.GRANT, "Grant 500")])
+    phone.presses(asked, "Grant 500")
+    assert (Task.objects.get().granted_tokens, Task.objects.get().is_waiting) == (500, True)
+    assert "Stopped task" in phone.presses(phone.last, "Stop the task")
+
+
+def test_resume_grants_only_what_the_chat_has_been_asked(phone):
+    out_of_budget(phone.user)
+    assert "still waits" in phone.says("/resume")
+    assert Task.objects.get().granted_tokens == 0
+    assert "goes on" in phone.says("/resume")
+    assert Task.objects.get().granted_tokens == 500

@@ -1,0 +1,66 @@
+"""The choices of a question that Daedalus itself asks, and which of them a person's words pick."""
+
+import re
+from collections.abc import Sequence
+from enum import StrEnum
+from typing import TypedDict
+
+# What an agent hears when a person lets it go on and gives no instructions.
+GO_ON = "Go on, and use your own judgement."
+# Opens words that picked no choice. They are passed on to the agents, but never become a memory.
+WHILE_PAUSED = "Said while the task was paused on"
+
+_YES = r"(?:yes|y|yep|ok|okay|sure|go on|go ahead|carry on|continue|resume|proceed)"
+_CONSENT = re.compile(rf"(?:please )?{_YES}(?: {_YES})*(?: please| thanks)?")
+_NO = (
+    r"(?:please )?(?:no|n|nope|not now|not yet|stop|cancel|abort|wait|hold on|enough|give up"
+    r"|leave it|(?:don.?t|do not) (?:go on|continue|proceed|try|retry|spend|bother))"
+)
+_OBJECTION = re.compile(rf"{_NO}(?: .*)?")
+_PLAIN_NO = re.compile(rf"{_NO}(?: {_NO})*(?: please| thanks)?")
+
+
+class ChoiceId(StrEnum):
+    GRANT = "grant"  # Gives what the task's `budget_request` names.
+    CHECK_AGAIN = "check_again"  # Allows nothing new: the step asks again if it must.
+    NEW_BRANCH = "new_branch"
+    GO_ON = "go_on"  # Past a limit.
+    TRY_AGAIN = "try_again"  # Of a question that asks for instructions, which then pick it too.
+    STOP = "stop"
+
+
+class Choice(TypedDict):
+    id: str
+    label: str
+
+
+def choice(id_: ChoiceId, label: str) -> Choice:
+    return {"id": id_.value, "label": label}
+
+
+STOP = choice(ChoiceId.STOP, "Stop the task")
+TRY_AGAIN = choice(ChoiceId.TRY_AGAIN, "Try again")
+
+
+def is_consent(words: str) -> bool:
+    """A plain yes and nothing else, since a doubtful one must cost neither money nor work."""
+    return bool(_CONSENT.fullmatch(_bare(words)))
+
+
+def is_plain_no(words: str) -> bool:
+    return bool(_PLAIN_NO.fullmatch(_bare(words)))
+
+
+def asks_for_instructions(choices: Sequence[Choice]) -> bool:
+    return choices[0]["id"] == ChoiceId.TRY_AGAIN
+
+
+def picked_by(words: str, choices: Sequence[Choice]) -> Choice | None:
+    """The first choice is the one that goes on. Words never pick any other."""
+    objects = words.endswith("?") or _OBJECTION.fullmatch(_bare(words))
+    instructs = asks_for_instructions(choices) and not objects
+    return choices[0] if instructs or is_consent(words) else None
+
+
+def _bare(words: str) -> str:
+    return " ".join(re.sub(r'[.,:;!"]', " ", words.casefold()).split())
