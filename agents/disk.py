@@ -4,27 +4,74 @@ import fcntl
 import os
 import shutil
 import stat
+import tempfile
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from checkpoints.store.flushing import flush, make_directories
+
+_DRAFTS_PREFIX = ".daedalus-draft-"
+
 
 @contextmanager
 def file_lock(path: Path, *, wait: bool = True) -> Iterator[None]:
     """A lock that dies with its process. Without `wait`, raises BlockingIOError if it is taken."""
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    make_directories(path.parent)
     with path.open("a") as file:
         fcntl.flock(file, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)
         yield
 
 
 def replace_text(path: Path, text: str, *, drafts: Path | None = None) -> None:
-    """The file is never seen half written. `drafts` is where a crash may leave a stray file."""
+    """Neither a kill nor a power cut leaves it half written, but may leave a file in `drafts`."""
+    make_directories(path.parent)
     draft = (drafts or path.parent) / f"draft-{uuid.uuid4().hex}"
     draft.write_text(text)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft.replace(path)
+    rename_flushed(draft, path)
+
+
+def rename_flushed(draft: Path, place: Path) -> None:
+    """Give a finished file or folder its name, which a power cut leaves on all of it or absent."""
+    flush_tree(draft)
+    draft.replace(place)
+    flush([place.parent])
+
+
+def flush_tree(root: Path) -> None:
+    flush(path for path in (root, *root.rglob("*")) if is_file(path) or is_directory(path))
+
+
+@contextmanager
+def drafts_folder(parent: Path) -> Iterator[Path]:
+    """A private folder that lasts for the block. If its process is killed, the next removes it."""
+    remove_abandoned_drafts(parent)
+    folder = Path(tempfile.mkdtemp(dir=parent, prefix=_DRAFTS_PREFIX))
+    with directory_lock(folder):
+        try:
+            yield folder
+        finally:
+            remove_tree(folder)
+
+
+def remove_abandoned_drafts(parent: Path) -> None:
+    for folder in parent.glob(f"{_DRAFTS_PREFIX}*"):
+        with suppress(OSError):
+            if os.listdir(folder):  # An empty one may be new, and not yet locked.
+                with directory_lock(folder):
+                    remove_tree(folder)
+
+
+@contextmanager
+def directory_lock(directory: Path) -> Iterator[None]:
+    """A lock that dies with its process. Raises BlockingIOError if it is taken."""
+    descriptor = os.open(directory, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        yield
+    finally:
+        os.close(descriptor)
 
 
 def is_directory(path: Path) -> bool:

@@ -6,9 +6,8 @@ The database in it is always a SQLite file, which any later release can migrate.
 import json
 import os
 import tarfile
-import tempfile
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from django.conf import settings
@@ -18,7 +17,13 @@ from agents.actions.retention import retention_lock
 from agents.database.copying import copy_rows, one_moment, sqlite_file
 from agents.database.migrating import migrate
 from agents.database.wording import errors_explained
-from agents.disk import file_lock
+from agents.disk import (
+    drafts_folder,
+    file_lock,
+    remove_abandoned_drafts,
+    rename_flushed,
+    replace_text,
+)
 from agents.faults import Fault
 from agents.refusals import Conflict
 
@@ -37,10 +42,7 @@ def write_backup(file: Path) -> None:
     if os.path.lexists(file):
         raise Conflict(f"{file} exists: name a new file, or delete that one.")
     try:
-        with (
-            file_lock(retention_lock()),
-            tempfile.TemporaryDirectory(dir=file.parent, prefix=".daedalus-") as scratch,
-        ):
+        with file_lock(retention_lock()), _scratch_beside(file) as scratch:
             draft = Path(scratch, "backup")
             draft.touch(0o600)
             Path(scratch, MANIFEST).write_text(json.dumps({"format": FORMAT}))
@@ -52,13 +54,23 @@ def write_backup(file: Path) -> None:
                 for name in FILES:
                     for path in _refs_before_objects(home / name):
                         _add(archive, path, path.relative_to(home))
-            with draft.open("rb") as written:
-                os.fsync(written.fileno())
-            draft.rename(file)
+            rename_flushed(draft, file)
     except OSError as error:
         raise _cannot_write(file, error.strerror) from error
     except DatabaseError as error:
         raise _cannot_write(file, str(error)) from error
+
+
+@contextmanager
+def _scratch_beside(file: Path) -> Iterator[Path]:
+    """First removes the copy of the database that a killed backup left, in whatever folder."""
+    record = settings.DAEDALUS_HOME / "last-backup-folder"
+    with suppress(OSError):  # A backup to another disk must work though the home's is full.
+        if record.exists():
+            remove_abandoned_drafts(Path(json.loads(record.read_text())))
+        replace_text(record, json.dumps(str(file.parent.absolute())))
+    with drafts_folder(file.parent) as scratch:
+        yield scratch
 
 
 def _cannot_write(file: Path, cause: str | None) -> Fault:

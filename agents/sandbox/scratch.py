@@ -1,7 +1,6 @@
 """The directory that holds one command's HOME and temporary files."""
 
 import contextlib
-import fcntl
 import functools
 import os
 import tempfile
@@ -9,7 +8,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from agents.disk import remove_tree
+from agents.disk import directory_lock, remove_tree
 from agents.sandbox.toolchain import this_minute
 
 _PREFIX = "daedalus-run-"
@@ -20,7 +19,7 @@ _YOUNGEST_SWEPT_SECONDS = 60  # A new directory is unlocked for an instant.
 def scratch_directory() -> Iterator[Path]:
     _sweep_once(this_minute())
     scratch = Path(tempfile.mkdtemp(prefix=_PREFIX)).resolve()
-    with _locked(scratch):
+    with directory_lock(scratch):
         try:
             yield scratch
         finally:
@@ -34,20 +33,10 @@ def remove_abandoned_scratch() -> None:
             status = scratch.lstat()
             is_old = time.time() - status.st_mtime > _YOUNGEST_SWEPT_SECONDS
             if is_old and status.st_uid == os.geteuid():
-                with _locked(scratch):
+                with directory_lock(scratch):
                     remove_tree(scratch)
 
 
 @functools.lru_cache(maxsize=1)
 def _sweep_once(minute: int) -> None:
     remove_abandoned_scratch()
-
-
-@contextlib.contextmanager
-def _locked(directory: Path) -> Iterator[None]:
-    descriptor = os.open(directory, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        yield
-    finally:
-        os.close(descriptor)

@@ -1,17 +1,17 @@
-import os
 import shutil
 import sys
 from argparse import ArgumentParser, ArgumentTypeError
 from contextlib import suppress
 from datetime import date
 from pathlib import Path
-from tempfile import TemporaryFile, mkstemp
+from tempfile import TemporaryFile
 from typing import Any
 
 from django.conf import settings
 from django.contrib.auth.models import User
 
 from agents.actions.accounts import find_user
+from agents.disk import drafts_folder, rename_flushed
 from agents.faults import Fault
 from agents.management.base import DaedalusCommand
 from agents.refusals import Refusal
@@ -54,14 +54,12 @@ def _to_file(user: User | None, export: Export, out: Path) -> int:
         if out.exists() and not out.is_file():
             raise Refusal(f"{out} is not a plain file: name one.")
         target = out.resolve()
-        descriptor, draft = mkstemp(dir=target.parent, prefix=".export-")
-        try:
-            with open(descriptor, "wb") as file:
+        with drafts_folder(target.parent) as drafts:
+            draft = drafts / "export"
+            draft.touch(0o600)
+            with draft.open("wb") as file:
                 rows = write_export(user, export, file)
-                os.fsync(file)
-            os.replace(draft, target)
-        finally:
-            Path(draft).unlink(missing_ok=True)
+            rename_flushed(draft, target)
     except OSError as error:
         raise Fault(f"{out} cannot be written ({error.strerror}): choose another place.") from error
     return rows
