@@ -9,7 +9,7 @@ from django.contrib.sessions.models import Session
 from django.utils import timezone
 
 from agents.context.cache import ContextCache
-from agents.disk import file_lock, remove, remove_tree
+from agents.disk import file_lock, remove_tree
 from agents.files.outputs import SavedOutputs
 from agents.journal.events import record_event
 from agents.journal.locks import locked_task
@@ -17,6 +17,7 @@ from agents.models import Event, Receipt, Repository, Task
 from agents.queries.history import checkpoints_of
 from agents.rotation import remove_older
 from agents.rules.flow import HALTED, RUNNING, Phase
+from agents.sandbox.dependencies import discard_dependencies
 from agents.workspace.workspace import discard_workspaces, stored_checkpoints
 from checkpoints.models import Checkpoint
 
@@ -42,7 +43,7 @@ def apply_retention() -> Freed:
         for repository in Repository.objects.filter(is_throwaway=False):  # Those free their own.
             tasks = repository.tasks.only("repository", "phase", "snapshot")
             if not (tasks.filter(updated__gte=cutoff) | tasks.filter(phase__in=RUNNING)).exists():
-                remove(repository.dependencies_directory)
+                discard_dependencies(repository.dependencies_directory)
             for task in tasks.filter(phase__in=[Phase.COMPLETE, *HALTED], updated__lt=cutoff):
                 if task.workspace_directory.exists():
                     freed.workspaces += discard_workspaces(task.workspace_directory)

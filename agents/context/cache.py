@@ -15,6 +15,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+from agents.disk import rename_flushed
 from agents.rotation import keep_newest, remove_older
 from agents.syntax.parsing import PACKAGES
 
@@ -55,9 +56,7 @@ class ContextCache:
         draft = self.path("draft", uuid.uuid4().hex)
         try:
             yield draft
-            with draft.open("rb") as file:
-                os.fsync(file.fileno())
-            draft.replace(self.path(kind, key))
+            rename_flushed(draft, self.path(kind, key))
         finally:
             draft.unlink(missing_ok=True)
         keep_newest(self.directory, f"{kind}-*", most_files=_MOST_KEPT, most_bytes=_MOST_BYTES)

@@ -6,9 +6,10 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from agents.disk import is_directory, replace_text
+from agents.disk import is_directory, remove, replace_text
 from agents.sandbox.availability import SandboxFault
 from agents.sandbox.virtualenv import is_virtualenv
+from checkpoints.store.flushing import flush, flush_file_system
 
 # Where tools write inside node_modules. Without overlay mounts, only these are writable.
 NODE_CACHES = (".cache", ".tmp", ".vite", ".vite-temp", ".vitest", ".astro")
@@ -75,8 +76,17 @@ def load_dependencies(cache: Path, key: str) -> Dependencies | None:
         return None
 
 
+def discard_dependencies(cache: Path) -> None:
+    """The records go first, so that half an entry is never taken for a whole one."""
+    for record in cache.glob(f"*/{_RECORD}"):
+        record.unlink(missing_ok=True)
+        flush([record.parent])
+    remove(cache)
+
+
 def mark_complete(dependencies: Dependencies, rewritten_lock_files: dict[str, str]) -> None:
     """One rename publishes the entry. It is built in place because installers record paths."""
+    flush_file_system(dependencies.root)
     replace_text(dependencies.root / _LOCK_FILES, json.dumps(rewritten_lock_files))
     record = {"paths": dependencies.paths, "tree_seen_as": dependencies.tree_seen_as}
     replace_text(dependencies.root / _RECORD, json.dumps(record))

@@ -12,7 +12,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from agents.disk import file_lock, remove, replace_text
+from agents.disk import file_lock, flush_tree, remove, rename_flushed, replace_text
+from agents.workspace.flushing import flush_repository
 from agents.workspace.git import ISOLATED, git, is_object_id
 from agents.workspace.target import Target
 
@@ -26,7 +27,6 @@ LITTER = (
 _CONFIG = {
     "core.excludesFile": os.devnull,
     "core.attributesFile": os.devnull,
-    "core.fsync": "committed",
     "checkout.workers": "0",  # One for each core.
     "checkout.thresholdForParallelism": "1000",
 }
@@ -68,6 +68,7 @@ class PrivateClone:
                 environment={"GIT_DIR": str(self.history)},
                 config={"protocol.file.allow": "always", "fetch.fsckObjects": "false"},
             )
+            flush_repository(self.history, f"refs/bases/{head}")
             if (self.history / "shallow").exists():
                 replace_text(self.changes / "shallow", (self.history / "shallow").read_text())
         return head
@@ -95,8 +96,11 @@ class PrivateClone:
         return ask(self.directory, commit)
 
     def keep(self, object_id: str) -> None:
+        """Pin a tree or commit and put it on the disk, so that a row may name it."""
+        ref = f"refs/kept/{object_id}"
+        flush_repository(self.changes, ref)
         # Written directly, since git's own lock file would outlive a kill.
-        replace_text(self.changes / "refs/kept" / object_id, f"{object_id}\n", drafts=self.changes)
+        replace_text(self.changes / ref, f"{object_id}\n", drafts=self.changes)
 
     def commit(self, tree: str, parent: str, message: str, author: Person, when: datetime) -> str:
         """The same arguments always give the same commit, which is what makes a retry safe."""
@@ -138,7 +142,8 @@ class PrivateClone:
         replace_text(draft / "objects/info/alternates", "../../history.git/objects\n", drafts=draft)
         replace_text(draft / "info/attributes", EXACT_BYTES, drafts=draft)
         replace_text(draft / "info/exclude", LITTER, drafts=draft)
-        draft.rename(self.changes)
+        flush_tree(self.history)
+        rename_flushed(draft, self.changes)
 
 
 @lru_cache(maxsize=256)

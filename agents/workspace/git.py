@@ -7,6 +7,7 @@ import subprocess
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -56,13 +57,12 @@ def git(
     may_hang: bool = False,
 ) -> bytes:
     action = str(arguments[0])
-    settings = {**_ALWAYS, **(config or {})}
-    options = [part for name, value in settings.items() for part in ("-c", f"{name}={value}")]
-    command = ["git", "-C", str(directory), *options, *map(str, arguments)]
-    if may_hang:
-        command, stdin = [*AFTER_ONE_LINE, *command], b"\n" + stdin
     execute: Any = Git().execute
     try:
+        options = as_options({**_ALWAYS, **fsync_settings(), **(config or {})})
+        command = ["git", "-C", str(directory), *options, *map(str, arguments)]
+        if may_hang:
+            command, stdin = [*AFTER_ONE_LINE, *command], b"\n" + stdin
         running = execute(
             command,
             istream=subprocess.PIPE,
@@ -86,6 +86,18 @@ def git(
 
 def git_text(directory: Path, *arguments: str | Path, **options: Any) -> str:
     return os.fsdecode(git(directory, *arguments, **options)).removesuffix("\n")
+
+
+@cache
+def fsync_settings() -> dict[str, str]:
+    """Without these, a power cut leaves git's new objects and refs as empty files."""
+    if Git().version_info < (2, 36):
+        return {"core.fsyncObjectFiles": "true"}
+    return {"core.fsync": "committed,reference", "core.fsyncMethod": "batch"}
+
+
+def as_options(settings: Mapping[str, str]) -> list[str]:
+    return [part for name, value in settings.items() for part in ("-c", f"{name}={value}")]
 
 
 def is_object_id(name: str) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from agents.disk import file_lock, remove, replace_text
+from agents.disk import file_lock, remove, rename_flushed, replace_text
 from agents.faults import Fault
 from agents.workspace.git import GitFailed
 from agents.workspace.origin import Origin
@@ -104,7 +104,7 @@ class RemoteTarget(Target):
             timeout=_LONGEST_FETCH,
         )
         remove(self.clone)
-        draft.rename(self.clone)
+        rename_flushed(draft, self.clone)
 
     def _ask(self, *arguments: str | Path, timeout: float = 60) -> str:
         try:

@@ -1,7 +1,7 @@
 import shutil
 from pathlib import Path
 
-from agents.disk import file_lock, remove
+from agents.disk import file_lock, remove, rename_flushed
 from agents.workspace.clone import COMMITTER
 from agents.workspace.git import ISOLATED, git
 
@@ -26,4 +26,4 @@ def create_repository_once(path: Path, files: Path) -> None:
             ("commit", "--quiet", "--message=feat: split a bill between people"),
         ):
             git(draft, *arguments, environment=ISOLATED, config=identity)
-        draft.rename(path)
+        rename_flushed(draft, path)

@@ -1,6 +1,7 @@
 """The user's repository. It gains objects and our feature branches, and nothing else changes."""
 
 import os
+import shlex
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -8,7 +9,15 @@ from pathlib import Path
 
 from agents.faults import Fault
 from agents.rules.text import without_url_credentials
-from agents.workspace.git import GitFailed, git, git_text, split_paths
+from agents.workspace.flushing import flush_repository
+from agents.workspace.git import (
+    GitFailed,
+    as_options,
+    fsync_settings,
+    git,
+    git_text,
+    split_paths,
+)
 from agents.workspace.origin import Origin
 
 _OBJECTS_ONLY = (
@@ -141,14 +150,16 @@ class Target:
         Landing the same commit again does nothing.
         """
         tip = self.branch_tip(branch)
-        if tip == commit:
-            return
-        if tip not in previous:
-            if self.has_landed(commit, branch):
-                return
+        if tip in previous - {commit}:
+            self._move_branch(source, branch, tip, commit)
+        elif not self.has_landed(commit, branch):
             raise BranchMoved(branch)
+        flush_repository(self._git_directory(), f"refs/heads/{branch}")
+
+    def _move_branch(self, source: Path, branch: str, tip: str, commit: str) -> None:
+        ref = f"refs/heads/{branch}"
         checkouts = git_text(self.path, "worktree", "list", "--porcelain").splitlines()
-        if f"branch refs/heads/{branch}" in checkouts:
+        if f"branch {ref}" in checkouts:
             raise Fault(
                 f"{branch} is checked out in {self.path}, and Daedalus never changes a checkout: "
                 "switch to another branch there, then resume the task."
@@ -158,16 +169,37 @@ class Target:
             *("fetch", *_OBJECTS_ONLY, source, commit),
             config={"protocol.file.allow": "always"},
         )
-        self._clear_own_lock(branch, commit)
-        git(self.path, "update-ref", "-m", "daedalus", f"refs/heads/{branch}", commit, tip)
+        flush_repository(
+            self._git_directory(), ref
+        )  # The objects come before the ref.
+        self._clear_own_lock(ref, commit)
+        git(self.path, "update-ref", "-m", "daedalus", ref, commit, tip)
 
     def push(self, commit: str, branch: str) -> None:
         """Never by force."""
         ref = f"refs/heads/{branch}"
+        self._clear_own_lock(f"refs/remotes/origin/{branch}", commit)
+        if not (origin := self._origin_on_this_machine()):
+            self._push(commit, branch)
+            return
+        origin._clear_own_lock(ref, commit)
+        # git passes none of our settings on to the side that receives.
+        receiver = shlex.join(["git", *as_options(fsync_settings()), "receive-pack"])
+        self._push(commit, branch, f"--receive-pack={receiver}")
+        flush_repository(origin._git_directory(), ref)
+
+    def _origin_on_this_machine(self) -> "Target | None":
+        url = self.push_url()
+        place = self.path / url.removeprefix("file://")
+        is_repository = url and any(os.path.exists(place / part) for part in ("objects", ".git"))
+        return Target(place) if is_repository else None
+
+    def _push(self, commit: str, branch: str, *options: str) -> None:
+        ref = f"refs/heads/{branch}"
         try:
             self.origin.run(
                 self.path,
-                *("push", "--no-verify", "--no-follow-tags", "--no-signed"),
+                *("push", "--no-verify", "--no-follow-tags", "--no-signed", *options),
                 *("--recurse-submodules=no", self.origin.address, f"{commit}:{ref}"),
                 timeout=300,
             )
@@ -211,12 +243,14 @@ class Target:
     def _is_bare(self) -> bool:
         return git_text(self.path, "rev-parse", "--is-bare-repository") == "true"
 
-    def _clear_own_lock(self, branch: str, commit: str) -> None:
-        """git leaves one if it is killed while it moves our branch to this commit."""
-        name = git_text(self.path, "rev-parse", "--git-path", f"refs/heads/{branch}.lock")
-        lock = self.path / name
+    def _git_directory(self) -> Path:
+        return self.path / git_text(self.path, "rev-parse", "--git-common-dir")
+
+    def _clear_own_lock(self, ref: str, commit: str) -> None:
+        """git leaves one if it is cut off while it moves our branch to this commit."""
+        lock = self._git_directory() / f"{ref}.lock"
         with suppress(FileNotFoundError, NotADirectoryError):
-            if lock.read_text().strip() in ("", commit):
+            if lock.read_text().strip("\0\n") in ("", commit):
                 time.sleep(1)  # A git that is alive is done by then.
                 lock.unlink()
 

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from agents.disk import file_lock, is_file, remove, replace_text
+from agents.disk import file_lock, is_file, remove, rename_flushed, replace_text
 from agents.faults import Fault
 from agents.workspace.clone import COMMITTER, EXACT_BYTES
 from agents.workspace.git import ISOLATED, git, git_text, join_paths
@@ -36,7 +36,7 @@ def make_repository(instance: Instance, directory: Path, cache: Path) -> str:
                     _commit_stub(instance, draft)
                 else:
                     _copy_history(instance, draft, cache)
-                draft.rename(directory)
+                rename_flushed(draft, directory)
             finally:
                 remove(draft)
     return Target(directory).head()
