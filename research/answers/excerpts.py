@@ -62,10 +62,11 @@ def excerpt_of(user: User, task_id: int, path: str, lines: str = "", start: str 
 
 
 def _may_read(user: User, task: Task, path: str) -> bool:
-    """A developer could ask about any file. A viewer gets those that the answers cite."""
+    """A developer could ask about any file. A viewer gets those whose citations hold."""
     if role_in(user, task.repository) >= Role.DEVELOPER:
         return True
-    return any(each.path == path for answer in thread_of(task).answers for each in answer.citations)
+    cited = (each for answer in thread_of(task).answers for each in answer.citations)
+    return any(each.path == path and not each.problem for each in cited)
 
 
 def _range(written: str, name: str) -> range:

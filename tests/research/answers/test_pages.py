@@ -81,6 +81,13 @@ def test_a_viewer_opens_only_cited_files_and_gets_no_forms(answered):
     assert "coding task" not in words(page)
 
 
+def test_a_citation_that_does_not_hold_opens_no_file_to_a_viewer(answered):
+    task, viewer = answered("In calc.py:99, or README.md:0."), client_of(Role.VIEWER)
+    for path in ("calc.py", "README.md"):
+        assert viewer.get(f"{task.get_absolute_url()}source/{path}").status_code == 404
+        assert viewer.get(f"/api/v1/tasks/{task.pk}/source/", {"path": path}).status_code == 404
+
+
 def test_the_page_and_the_api_show_the_thread_with_its_open_question(asker, answered):
     task = answered("In calc.py:2 and gone.py:1.")
     address = task.get_absolute_url()
