@@ -15,10 +15,11 @@ from agents.forges.forge import NAMES, Account
 from agents.models.forges import ForgeAccount, ForgeDelivery
 from agents.queries.forges import configured_hosts, deliveries_for, forge_accounts_for, linked_user
 from agents.refusals import Refusal
+from agents.web.merging import MergingModelForm
 from agents.web.refused import person
 
 
-class LinkForm(forms.ModelForm):
+class LinkForm(MergingModelForm):
     forge = forms.ChoiceField(choices=NAMES)
     login = forms.CharField(max_length=200, required=False, help_text="Its name on the forge.")
     account_id = forms.IntegerField(

@@ -22,12 +22,13 @@ from agents.queries.access import get_repository, repositories_for
 from agents.queries.documents import repository_lessons_markdown
 from agents.queries.memories import may_curate, memories_for
 from agents.refusals import Refusal
+from agents.web.merging import MergingModelForm
 from agents.web.refused import page, person
 from agents.web.rendering.text import plain
 from agents.web.views.documents import markdown_file
 
 
-class MemoryForm(forms.ModelForm):
+class MemoryForm(MergingModelForm):
     class Meta:
         widgets = {
             name: forms.Textarea({"rows": 3 if name == "text" else 2, "cols": 70})

@@ -67,4 +67,5 @@ class TodoItemAdmin(RecordAdmin):
             return False
 
     def save_model(self, request: HttpRequest, obj: TodoItem, form: Any, change: bool) -> None:
-        correct_verify_command(person(request), obj.plan.task_id, obj.index, obj.verify)
+        if form.has_changed():
+            correct_verify_command(person(request), obj.plan.task_id, obj.index, obj.verify)

@@ -9,21 +9,24 @@ from django.http import Http404, HttpRequest, HttpResponse
 from agents.journal.locks import locked_database
 from agents.queries.access import name_task_of
 from agents.queries.paging import KeysFirstPaginator
+from agents.web.merging import MergingModelForm
 
 
 class LockedForms:
     """What a form has checked must stay true until it is saved. Django only opens a transaction."""
 
+    form: Any = MergingModelForm
+
     def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
-        with _locked_if_sent(request):
+        with locked_if_sent(request):
             return super().changeform_view(request, *args, **kwargs)  # type: ignore[misc]
 
     def delete_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
-        with _locked_if_sent(request):
+        with locked_if_sent(request):
             return super().delete_view(request, *args, **kwargs)  # type: ignore[misc]
 
 
-def _locked_if_sent(request: HttpRequest) -> AbstractContextManager[None]:
+def locked_if_sent(request: HttpRequest) -> AbstractContextManager[None]:
     return locked_database() if request.method == "POST" else nullcontext()
 
 

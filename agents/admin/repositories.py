@@ -24,6 +24,7 @@ from agents.queries.allow_list import allow_list
 from agents.refusals import Refusal
 from agents.rules.config import MODEL_ROLES, PURPOSES
 from agents.rules.second_person import TRIGGERS
+from agents.web.merging import MergingModelForm
 from agents.web.refused import person
 
 
@@ -31,7 +32,7 @@ def _maintains(request: HttpRequest, repository: Repository | None) -> bool:
     return role_in(person(request), repository) >= Role.MAINTAINER
 
 
-class RepositoryForm(forms.ModelForm):
+class RepositoryForm(MergingModelForm):
     second_person_triggers = forms.MultipleChoiceField(
         label="On these triggers",
         choices=list(TRIGGERS.items()),
@@ -75,9 +76,21 @@ class MembershipRows(forms.BaseInlineFormSet):
             if not field.widget.is_hidden:
                 field.widget.attrs["aria-label"] = field.label
 
+    def clean(self) -> None:
+        shown = [form.instance.pk for form in self.initial_forms]
+        unseen = self.get_queryset().exclude(pk__in=filter(None, shown))
+        given = [form.cleaned_data.get("user") for form in self.forms]
+        if None in shown or unseen.filter(user__in=given).exists():
+            raise forms.ValidationError(
+                "Someone else added or removed one of these roles while the form was open, "
+                "so nothing was saved. Open the page anew."
+            )
+        super().clean()
+
 
 class MembershipInline(admin.TabularInline):
     model = Membership
+    form = MergingModelForm
     formset = MembershipRows
     fields = ["user", "role"]
     extra = 0

@@ -11,7 +11,7 @@ from django.http import HttpRequest
 from agents.actions.accounts import apply_roles, require_an_admin_left, require_free_name
 from agents.actions.single_sign_on import disconnect_account
 from agents.actions.sockets import recheck_sockets
-from agents.admin.records import HiddenIsMissing
+from agents.admin.records import HiddenIsMissing, locked_if_sent
 from agents.journal.audit import record_audit
 from agents.models import Role
 from agents.models.usage import DailyBudget
@@ -19,6 +19,7 @@ from agents.queries.accounts import site_wide_role, users_with_roles
 from agents.queries.usage import calls_today
 from agents.refusals import Refusal
 from agents.rules.budgets import dollars
+from agents.web.merging import MergingModelForm
 from agents.web.refused import person
 
 _BUDGET_FIELDS = ("max_tokens", "max_cost_usd")
@@ -40,7 +41,7 @@ class NewUserForm(AdminUserCreationForm):
     role = _role_field()
 
 
-class UserForm(UserChangeForm):
+class UserForm(MergingModelForm, UserChangeForm):
     role = _role_field()
     max_tokens = forms.IntegerField(
         label="Tokens",
@@ -102,6 +103,10 @@ class UserAdmin(HiddenIsMissing, auth_admin.UserAdmin):
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         # Never oneself, so that an admin is always left.
         return request.user.is_superuser and obj != request.user
+
+    def user_change_password(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+        with locked_if_sent(request):  # It saves the whole user, as it read them.
+            return super().user_change_password(request, *args, **kwargs)
 
     def construct_change_message(
         self, request: HttpRequest, form: Any, formsets: Any, add: bool = False

@@ -10,6 +10,7 @@ from agents.actions import invitations, tokens
 from agents.models import Role
 from agents.queries.access import repositories_for
 from agents.refusals import Refusal
+from agents.web.merging import MergingForm
 
 _NAME = {"autocomplete": "username", "autocapitalize": "none", "spellcheck": "false"}
 
@@ -75,7 +76,7 @@ class ChangePasswordForm(ActionForm):
     new_password = _new_password("New password")
 
 
-class ProfileForm(ActionForm):
+class ProfileForm(MergingForm, ActionForm):
     first_name = forms.CharField(max_length=150, required=False)
     last_name = forms.CharField(max_length=150, required=False)
     email = _email("E-mail", required=False)

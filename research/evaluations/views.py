@@ -7,6 +7,7 @@ from django.shortcuts import redirect, render
 
 from agents.api.requests import LARGEST_ID
 from agents.refusals import Refusal
+from agents.web.merging import MergingForm
 from agents.web.refused import form_target, page, person
 from research.evaluations import downloads, queries
 from research.evaluations.actions import resume_run, stop_run
@@ -15,12 +16,21 @@ from research.evaluations.plot import plot_of
 from research.models import Result
 
 _PER_PAGE = 100
+_ABOVE_0 = dict.fromkeys(("invalid", "min_value"), "Give a number above 0, or leave it as it was.")
 
 
-class Resumption(forms.Form):
+class Resumption(MergingForm):
     retry_errors = forms.BooleanField(required=False)
-    max_tokens = forms.IntegerField(required=False, min_value=1, max_value=10**12)
-    max_cost_usd = forms.FloatField(required=False, min_value=0.0001)
+    max_tokens = forms.IntegerField(
+        label="Budget in tokens",
+        required=False,
+        min_value=1,
+        max_value=10**12,
+        error_messages=_ABOVE_0,
+    )
+    max_cost_usd = forms.FloatField(
+        label="Budget in dollars", required=False, min_value=0.0001, error_messages=_ABOVE_0
+    )
 
 
 def _page_of(request: HttpRequest, rows: Any) -> Page:
@@ -49,6 +59,7 @@ def run_page(request: HttpRequest, run_id: int) -> HttpResponse:
         "status": status,
         "statuses": [(each, counts[each]) for each in Result.Status if counts[each]],
         "may_control": queries.may_control(person(request), run),
+        "resumption": Resumption(initial=vars(run.budget)),
         "may_retry": queries.retryable(run).exists(),
         "borrows_memories": "memory" not in run.switched_off
         and run.results.filter(source__isnull=False).exists(),
@@ -93,7 +104,5 @@ def stop(request: HttpRequest, run_id: int) -> HttpResponse:
 @form_target
 def resume(request: HttpRequest, run_id: int) -> HttpResponse:
     queries.require_control(person(request), run_id)
-    form = Resumption(request.POST)
-    if not form.is_valid():
-        raise Refusal("Give each budget as a number above 0, or leave it as it was.")
-    return redirect(resume_run(person(request), run_id, **form.cleaned_data))
+    form = Resumption(request.POST, initial=vars(queries.get_run(person(request), run_id).budget))
+    return redirect(resume_run(person(request), run_id, **form.changes()))

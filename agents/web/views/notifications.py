@@ -2,19 +2,29 @@
 
 from typing import Any
 
+from django import forms
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 
 from agents.actions import notifications as actions
 from agents.models import Role
 from agents.models.notifications import Channel, Need
 from agents.queries.access import get_repository, repositories_for
-from agents.queries.notifications import channels_for
+from agents.queries.notifications import channels_for, get_channel
 from agents.refusals import Refusal
+from agents.web.merging import MergingForm
 from agents.web.refused import form_target, page, person
 
 _INSTALLATION = "all"
+
+
+class ChannelForm(MergingForm):
+    needs = forms.MultipleChoiceField(label="What is sent", choices=Need.choices, required=False)
+    only_own_tasks = forms.BooleanField(required=False)
+
+    def __init__(self, channel: Channel, data: QueryDict | None = None) -> None:
+        super().__init__(data, initial=vars(channel), auto_id=False)
 
 
 @page
@@ -28,6 +38,8 @@ def notifications_page(request: HttpRequest) -> HttpResponse:
             outcome = {"problem": refusal, "typed": request.POST}
     user = person(request)
     channels = list(channels_for(user))
+    for channel in channels:
+        vars(channel)["form"] = ChannelForm(channel)
     context = {
         "back": request.path,
         "email": next((each for each in channels if each.kind == Channel.Kind.EMAIL), None),
@@ -63,8 +75,9 @@ def turn_on_email(request: HttpRequest) -> HttpResponse:
 
 @form_target
 def change(request: HttpRequest, channel_id: int) -> HttpResponse:
-    needs, only_own = request.POST.getlist("needs"), "only_own_tasks" in request.POST
-    actions.change_channel(person(request), channel_id, needs, only_own_tasks=only_own)
+    user = person(request)
+    form = ChannelForm(get_channel(user, channel_id), request.POST)
+    actions.change_channel(user, channel_id, **form.changes())
     messages.success(request, "Saved.")
     return redirect("notifications")
 

@@ -1,5 +1,6 @@
 """The account page's tab for Telegram."""
 
+from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -7,8 +8,13 @@ from django.shortcuts import render
 from agents.actions import telegram as actions
 from agents.faults import Fault
 from agents.models.telegram import TelegramBot
-from agents.queries.telegram import allowed_telegram_ids, links_for, telegram_is_on
+from agents.queries.telegram import allowed_telegram_ids, get_link, links_for, telegram_is_on
+from agents.web.merging import MergingForm
 from agents.web.refused import form_target, go_back, page, person
+
+
+class LinkForm(MergingForm):
+    only_own_tasks = forms.BooleanField(required=False)
 
 
 @page
@@ -21,12 +27,14 @@ def telegram_page(request: HttpRequest) -> HttpResponse:
     except Fault as fault:
         allowed, problem = frozenset(), str(fault)
     links = list(links_for(user))
+    own = next((link for link in links if link.user == user), None)
     context = {
         "is_on": telegram_is_on(),
         "bot": TelegramBot.objects.first(),
         "code": code,
         "minutes": actions.CODE_MINUTES,
-        "own": next((link for link in links if link.user == user), None),
+        "own": own,
+        "form": own and LinkForm(initial=vars(own)),
         "others": [link for link in links if link.user != user],
         "allowed": allowed,
         "problem": problem,
@@ -36,8 +44,9 @@ def telegram_page(request: HttpRequest) -> HttpResponse:
 
 @form_target
 def change(request: HttpRequest, link_id: int) -> HttpResponse:
-    only_own_tasks = "only_own_tasks" in request.POST
-    actions.choose_tasks_told(person(request), link_id, only_own_tasks=only_own_tasks)
+    user = person(request)
+    if changes := LinkForm(request.POST, initial=vars(get_link(user, link_id))).changes():
+        actions.choose_tasks_told(user, link_id, **changes)
     messages.success(request, "Saved.")
     return go_back(request)
 

@@ -9,9 +9,10 @@ from django.test.utils import CaptureQueriesContext
 
 from agents.actions.accounts import first_admin_code
 from agents.models import AuditRecord, Role
+from agents.models.tasks import SharedBudget
 from agents.queries.accounts import EVALUATOR, users_with_roles
 from research.evaluations.statistics import chance_of_split, percent, wilson_interval
-from tests.agents.web.pages import client_of, send, words
+from tests.agents.web.pages import OpenForm, client_of, send, words
 from tests.research.evaluations.suites import UNSEEN, make_run
 from tests.support.rows import a_repository
 
@@ -185,6 +186,18 @@ def test_a_maintainer_stops_a_run_and_resumes_it_with_another_budget(admin):
 
     assert (data["state"], data["max_cost_usd"], data["figures"]["not_run"]) == ("running", 9, 2)
     assert AuditRecord.objects.filter(action__endswith="an evaluation").count() == 2
+
+
+def test_resuming_from_an_old_page_keeps_the_budget_that_a_colleague_has_set(admin):
+    run = make_run(admin.user, "+.", state="paused")
+    budget = SharedBudget.objects.filter(pk=run.budget_id)
+    budget.update(max_cost_usd=50)
+    form = OpenForm(admin.get(run.get_absolute_url()), "max_cost_usd")
+    budget.update(max_cost_usd=5)
+    form.send()
+
+    run.refresh_from_db()
+    assert (run.state, budget.get().max_cost_usd) == ("running", 5)
 
 
 def test_lists_make_as_many_queries_for_many_rows_as_for_few(admin):

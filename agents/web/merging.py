@@ -1,0 +1,94 @@
+"""Forms that never overwrite what someone else changed while they were open.
+
+A form sends back, in hidden inputs, the values that it first showed. A field that its user left
+alone then takes the value that is stored now. One that two people changed is an error, which
+names the other value.
+"""
+
+from typing import Any
+
+from django import forms
+from django.http import QueryDict
+from django.utils.functional import cached_property
+from django.utils.html import format_html_join
+from django.utils.safestring import SafeString
+
+from agents.refusals import Conflict, Refusal
+
+
+class MergingForm(forms.Form):
+    """Its `initial` must be what is stored now, also when it is sent."""
+
+    def __getitem__(self, name: str) -> forms.BoundField:
+        # Rendering, cleaning and `changed_data` all begin here, once subclasses have their fields.
+        self._conflicts  # noqa: B018
+        return super().__getitem__(name)
+
+    @property
+    def shown_values(self) -> SafeString:
+        """The hidden inputs, for a template that writes the visible ones itself."""
+        return format_html_join("", "{}", ([each.as_hidden(only_initial=True)] for each in self))
+
+    def full_clean(self) -> None:
+        super().full_clean()
+        for name, conflict in self._conflicts.items():
+            self.add_error(name, conflict)
+
+    def changes(self) -> dict[str, Any]:
+        """What its user changed. For a view that shows a refusal in place of the form's errors."""
+        if not self.is_valid():
+            problems = (f"{self[name].label}: {errors[0]}" for name, errors in self.errors.items())
+            raise (Conflict if self._conflicts else Refusal)(" ".join(problems))
+        return {name: self.cleaned_data[name] for name in self.changed_data}
+
+    @cached_property
+    def _conflicts(self) -> dict[str, str]:
+        """Merges the sent data with what is stored. Returns the errors, by field."""
+        if isinstance(self, forms.ModelForm) and self.instance._state.adding:
+            return {}
+        editable = {
+            name: field
+            for name, field in self.fields.items()
+            if not (field.disabled or field.widget.is_hidden)
+        }
+        for field in editable.values():
+            field.show_hidden_initial = True
+        if not self.is_bound:
+            return {}
+        # A script may post the fields alone. It has then seen nothing that could be out of date.
+        was_shown = any(self.add_initial_prefix(name) in self.data for name in editable)
+        merged, conflicts = self.data.copy(), {}
+        for name, field in editable.items():
+            key, shown_key = self.add_prefix(name), self.add_initial_prefix(name)
+            stored = _as_sent(field, field.prepare_value(self.get_initial_for_field(field, name)))
+            sent = _as_sent(field, field.widget.value_from_datadict(self.data, self.files, key))
+            shown = _as_sent(field, merged.getlist(shown_key)) if was_shown else stored
+            if sent == shown != stored:
+                merged.setlist(key, stored)
+            elif shown != stored != sent:
+                conflicts[name] = _conflict(field, stored)
+            merged.setlist(shown_key, stored)  # Its user is now shown that, and may replace it.
+        self.data: QueryDict = merged
+        return conflicts
+
+
+class MergingModelForm(MergingForm, forms.ModelForm):
+    pass
+
+
+def _as_sent(field: forms.Field, value: Any) -> list[str]:
+    """A field's value as a browser would send it, in a form that can be compared."""
+    values = value if isinstance(value, list | tuple) else [value]
+    texts = (str(each).replace("\r\n", "\n").strip() for each in values if each is not None)
+    if isinstance(field.widget, forms.CheckboxInput):
+        return [str("True" in texts)]
+    return sorted(filter(None, texts))
+
+
+def _conflict(field: forms.Field, stored: list[str]) -> str:
+    labels = {str(value): label for value, label in getattr(field, "choices", ())}
+    theirs = ", ".join(f"“{labels.get(each, each)}”" for each in stored) or "nothing"
+    return (
+        f"Someone else changed this to {theirs} while the form was open, so nothing was saved. "
+        "To replace that, send your change again."
+    )
