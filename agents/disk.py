@@ -1,5 +1,6 @@
 """File operations that hold up against crashes, and against what agent code leaves behind."""
 
+import errno
 import fcntl
 import os
 import shutil
@@ -12,6 +13,8 @@ from pathlib import Path
 
 from checkpoints.store.flushing import flush, make_directories
 
+LEAST_ROOM_BYTES = 1_000_000
+_LEAST_INODES = 20
 _DRAFTS_PREFIX = ".daedalus-draft-"
 
 
@@ -72,6 +75,21 @@ def directory_lock(directory: Path) -> Iterator[None]:
         yield
     finally:
         os.close(descriptor)
+
+
+def free_bytes(path: Path) -> int:
+    """On the disk that holds a path. One that can take no more files counts as having none."""
+    status = os.statvfs(path)
+    is_out_of_inodes = status.f_files and status.f_favail < _LEAST_INODES
+    return 0 if is_out_of_inodes else status.f_bavail * status.f_frsize
+
+
+def has_room(path: Path) -> bool:
+    return not path.exists() or free_bytes(path) >= LEAST_ROOM_BYTES
+
+
+def no_room() -> OSError:
+    return OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
 
 def is_directory(path: Path) -> bool:

@@ -41,6 +41,7 @@ SANDBOX_IMAGE = _values.get("SANDBOX_IMAGE", "").strip()
 SANDBOX_MEMORY_MB = env.number(_values, "SANDBOX_MEMORY_MB", 4096)
 SANDBOX_CPUS = env.limit(_values, "SANDBOX_CPUS") or 2.0
 SANDBOX_PROCESSES = env.number(_values, "SANDBOX_PROCESSES", 1024)
+SANDBOX_DISK_MB = env.number(_values, "SANDBOX_DISK_MB", 20_480)
 ALLOW_UNSANDBOXED_REMOTE = env.flag(_values, "ALLOW_UNSANDBOXED_REMOTE")
 MAP_TOKENS = env.number(_values, "MAP_TOKENS", 2000, most=50_000)
 TASK_MAX_TOKENS = env.limit(_values, "TASK_MAX_TOKENS")

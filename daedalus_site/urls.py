@@ -5,14 +5,15 @@ from django.contrib.auth.decorators import login_not_required
 from django.http import Http404, HttpRequest, JsonResponse
 from django.urls import include, path
 
+from agents.actions.health import storage_trouble
 from agents.api.monitoring import Metrics
-from agents.models import Task
 from agents.web.views import accounts, own_account
 
 
 @login_not_required
 def healthz(request: HttpRequest) -> JsonResponse:
-    Task.objects.exists()  # Raises unless the database is there and migrated.
+    if trouble := storage_trouble():
+        return JsonResponse({"status": "failing", "detail": trouble}, status=503)
     return JsonResponse({"status": "ok"})
 
 

@@ -1,8 +1,10 @@
 """Checking the services that workers need, for the page, the API and the doctor."""
 
+import tempfile
 from dataclasses import dataclass
 from functools import cache
 from importlib import metadata
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -10,7 +12,9 @@ from django.conf import settings
 from django.db import connection
 
 from agents.database.wording import place
+from agents.disk import has_room, no_room
 from agents.faults import Fault
+from agents.models import Task
 from agents.queries.workers import Queue, queue_now, running_workers
 
 # By the words of the error.
@@ -42,6 +46,25 @@ def summary() -> Summary:
     return Summary(
         queue_now(), describe_database(), redis, answers, own_version(), version_warning()
     )
+
+
+def storage_trouble() -> str:
+    """Why no work can be stored, in words for anyone. Raises if the database is away."""
+    Task.objects.exists()
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT current_setting('transaction_read_only')")
+            if cursor.fetchone() == ("on",):  # A replica, or a hosted server whose disk is full.
+                return "The database is read-only."
+    home = settings.DAEDALUS_HOME
+    for folder in filter(Path.exists, (home, home / "stores", settings.DAEDALUS_WORKSPACE_DIR)):
+        try:
+            if not has_room(folder):
+                raise no_room()
+            tempfile.TemporaryFile(dir=folder).close()
+        except OSError as error:
+            return f"The server's disk cannot be written to ({error.strerror})."
+    return ""
 
 
 def describe_database() -> str:

@@ -36,6 +36,7 @@ class Stage:
     # Takes the argv and the whole environment, and returns the exit code once every process of
     # the command is dead.
     run: Callable[[Sequence[str], Mapping[str, str], Watch], int]
+    also_writable: Sequence[Path] = ()  # The backend's own places, beside `scratch`.
 
 
 class Backend(Protocol):

@@ -6,7 +6,10 @@ import select
 import socket
 import subprocess
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
+
+import psutil
 
 from agents.sandbox.availability import SandboxFault, did_not_start
 from agents.sandbox.watch import CHUNK, POLL_SECONDS, Watch
@@ -48,6 +51,7 @@ def run_process(
         finally:
             launcher_end.close()
         assert process.stdout is not None
+        watch.process_ids = partial(_descendants, process.pid)
         with process.stdout as pipe:
             os.set_blocking(pipe.fileno(), False)
             try:
@@ -78,6 +82,13 @@ def _follow(process: subprocess.Popen[bytes], pipe: int, watch: Watch) -> None:
             watch.record(chunk)
         else:
             _await_exit(process)
+
+
+def _descendants(process_id: int) -> list[int]:
+    try:
+        return [child.pid for child in psutil.Process(process_id).children(recursive=True)]
+    except psutil.Error:
+        return []
 
 
 def _await_exit(process: subprocess.Popen[bytes]) -> None:

@@ -10,6 +10,7 @@ class Limits:
     memory_mb: int = 4096
     cpus: float = 2.0
     processes: int = 1024
+    disk_mb: int = 20_480
 
     def __str__(self) -> str:
         return f"{self.memory_mb} MB of memory, {self.cpus:g} CPUs and {self.processes} processes"

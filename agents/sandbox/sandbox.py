@@ -14,6 +14,7 @@ from agents.sandbox.availability import SandboxFault, no_such_backend
 from agents.sandbox.backend import Access, Backend
 from agents.sandbox.bubblewrap import Bubblewrap
 from agents.sandbox.dependencies import Dependencies
+from agents.sandbox.disk_watch import DiskWatch, TooMuchWritten
 from agents.sandbox.docker import Docker
 from agents.sandbox.environment import GIT_CONFIG, OFFLINE, base_environment, python_variables
 from agents.sandbox.local import Local
@@ -22,9 +23,11 @@ from agents.sandbox.profile import Profile
 from agents.sandbox.toolchain import Toolchain, fallback_python, user_packages
 from agents.sandbox.virtualenv import is_virtualenv, relocate
 from agents.sandbox.watch import Watch
+from agents.sandbox.written import remove_written
 
 _TIMED_OUT = 124  # As timeout(1) reports it.
 _CANNOT_EXECUTE = 126
+_KILLED = 137
 _LONGEST_ARGUMENT = 131_071  # Linux's limit.
 _LONGEST_COMMAND = 900_000  # macOS allows a megabyte, with the environment.
 _BEST_SHELL = 'command -v bash >/dev/null && exec bash -c "$1"; exec sh -c "$1"'
@@ -44,6 +47,7 @@ class CommandResult:
     output: str
     timed_out: bool
     seconds: float
+    wrote_too_much: bool = False  # Then it was ended, and every file that it wrote is removed.
 
 
 @dataclass(frozen=True)
@@ -83,8 +87,13 @@ class Sandbox:
         variables: Mapping[str, str] | None = None,
         cancelled: Callable[[], bool] = never,
         on_output: Callable[[str], None] | None = None,
+        checkout_bytes: Callable[[], int] | None = None,
     ) -> CommandResult:
-        """Runs a shell line or an argv in the workspace, or in `directory` in its place."""
+        """Runs a shell line or an argv in the workspace, or in `directory` in its place.
+
+        The disk limit is on what this command writes or, given `checkout_bytes`, on all that the
+        tree holds beyond that size. Raises OSError if someone else fills the disk meanwhile.
+        """
         if cancelled():
             raise Cancelled
         started = time.monotonic()
@@ -93,12 +102,18 @@ class Sandbox:
             raise SandboxFault(f"The workspace {tree} is gone: resume the task to restore it.")
         argv = [*self._shell(), command] if isinstance(command, str) else list(command)
 
-        watch = Watch(timeout, cancelled, on_output)
+        watch, wrote_too_much = Watch(timeout, cancelled, on_output), False
         if objection := _objection(argv):
             watch.output.add(objection.encode())
             exit_code = _CANNOT_EXECUTE
         else:
-            exit_code = self._launch(argv, tree, variables or {}, watch)
+            try:
+                exit_code = self._launch(argv, tree, variables or {}, watch, checkout_bytes)
+            except TooMuchWritten as reason:
+                assert watch.disk
+                remove_written(tree, watch.disk.started)
+                watch.remark(f"[The command was ended, and its writes taken back: {reason}.]")
+                exit_code, wrote_too_much = _KILLED, True
             watch.record(b"")
         return CommandResult(
             command=command if isinstance(command, str) else shlex.join(command),
@@ -107,14 +122,21 @@ class Sandbox:
             output=watch.output.text(),
             timed_out=watch.timed_out,
             seconds=time.monotonic() - started,
+            wrote_too_much=wrote_too_much,
         )
 
     def _launch(
-        self, argv: list[str], tree: Path, variables: Mapping[str, str], watch: Watch
+        self,
+        argv: list[str],
+        tree: Path,
+        variables: Mapping[str, str],
+        watch: Watch,
+        checkout_bytes: Callable[[], int] | None,
     ) -> int:
         with contextlib.ExitStack() as cleanup:
             try:
-                stage = cleanup.enter_context(self.backend.stage(self._access(tree)))
+                access = self._access(tree)
+                stage = cleanup.enter_context(self.backend.stage(access))
                 self._furnish(stage.scratch)
                 environment = {**self._environment(tree, stage.scratch), **variables}
             except OSError as error:
@@ -122,7 +144,11 @@ class Sandbox:
                     f"The sandbox could not be prepared ({error}): "
                     "check the free space and the permissions there."
                 ) from error
-            return stage.run(argv, environment, watch)
+            others = [stage.scratch, *stage.also_writable, *access.writable]
+            watch.disk = DiskWatch(self.profile.limits.disk_mb, tree, others, checkout_bytes)
+            exit_code = stage.run(argv, environment, watch)
+            watch.disk.check_at_end()
+            return exit_code
 
     def _shell(self) -> list[str]:
         if not self.toolchain.on_host:

@@ -1,9 +1,10 @@
-"""Follows one command: its output, its time limit and the caller's wish to stop."""
+"""Follows one command: its output, its time and disk limits, and the caller's wish to stop."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from agents.faults import Cancelled
+from agents.sandbox.disk_watch import DiskWatch
 from agents.sandbox.output import BoundedOutput
 
 POLL_SECONDS = 0.05
@@ -19,6 +20,8 @@ class Watch:
     ) -> None:
         self.output = BoundedOutput()
         self.timed_out = False
+        self.disk: DiskWatch | None = None  # Set once the sandbox stands.
+        self.process_ids: Callable[[], Iterable[int]] = tuple  # The command's, on the host.
         self._timeout = timeout
         self._cancelled = cancelled
         self._on_output = on_output
@@ -26,13 +29,18 @@ class Watch:
         self._next_check = 0.0
 
     def has_time(self) -> bool:
-        """Raises Cancelled. The first call starts the clock, so a slow sandbox costs no time."""
+        """Raises Cancelled, and what `DiskWatch.check` raises.
+
+        The first call starts the clock, so a slow sandbox costs no time.
+        """
         now = time.monotonic()
         self._deadline = self._deadline or now + self._timeout
         # Asking may cost a query, so a flood of output must not make it more frequent.
         if now >= self._next_check:
             if self._cancelled():
                 raise Cancelled
+            if self.disk:
+                self.disk.check(self.process_ids)
             self._next_check = now + POLL_SECONDS
         self.timed_out = now >= self._deadline
         return not self.timed_out

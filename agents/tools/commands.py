@@ -5,6 +5,8 @@ from agents.tools.tool import Bench, Tool, ToolProblem, text
 
 
 def ending(result: CommandResult) -> str:
+    if result.wrote_too_much:
+        return f"ended for writing too much to the disk, exit code {result.exit_code}"
     if result.timed_out:
         return (
             f"killed at its time limit after {result.seconds:.0f} s, exit code {result.exit_code}"

@@ -22,6 +22,7 @@ from agents.steps.recover import recover
 from agents.steps.registry import step_function
 from agents.worker.chores import follow_step
 from agents.worker.ending import ending
+from agents.worker.full_disk import room_came_back
 from agents.worker.heartbeat import kept_alive
 from agents.worker.isolation import Isolation
 from agents.worker.sweeper import CRASHES_BEFORE_PAUSE
@@ -61,7 +62,7 @@ def run_leased(lease: Lease) -> None:
 
 
 def _run_through_outages(lease: Lease, lost: threading.Event) -> Run:
-    """A step that loses its connection begins again from what is stored, whatever that is."""
+    """A step that loses its connection, or briefly its disk, begins again from what is stored."""
     unstored_reply, reruns = None, 0
     while True:
         with ExitStack() as resources:
@@ -80,7 +81,8 @@ def _run_through_outages(lease: Lease, lost: threading.Event) -> Run:
                 run.environment  # noqa: B018  Read first: no text can be stored without it.
                 step_function(run.cursor.step)(run, Workbench(run))
             except Exception as error:
-                if is_passing(error) and reruns < _MOST_RERUNS and not ending.is_now:
+                may_rerun = reruns < _MOST_RERUNS and not ending.is_now
+                if may_rerun and (is_passing(error) or room_came_back(error)):
                     logger.warning("The step goes on from what is stored, after: %s", error)
                     unstored_reply = run.unstored_reply if run else unstored_reply
                     reruns += 1

@@ -169,9 +169,7 @@ class Target:
             *("fetch", *_OBJECTS_ONLY, source, commit),
             config={"protocol.file.allow": "always"},
         )
-        flush_repository(
-            self._git_directory(), ref
-        )  # The objects come before the ref.
+        flush_repository(self._git_directory(), ref)  # The objects come before the ref.
         self._clear_own_lock(ref, commit)
         git(self.path, "update-ref", "-m", "daedalus", ref, commit, tip)
 

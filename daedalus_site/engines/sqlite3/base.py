@@ -6,6 +6,7 @@ door that all processes share, so that whoever has just written cannot get in ag
 
 import fcntl
 import os
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -19,6 +20,8 @@ from agents.database.sharing import Sharing
 
 _WRITES = ("INSERT", "UPDATE", "DELETE")
 _KNOCK_SECONDS = 0.001
+# As much log as the first page of its index covers, so that the index need not grow either.
+_RESERVED_LOG_BYTES = 16 * 1024 * 1024
 
 _turn = threading.Lock()
 
@@ -36,9 +39,21 @@ class DatabaseWrapper(Sharing, base.DatabaseWrapper):
         try:
             with self._first_in_line():
                 super()._start_transaction_under_autocommit()  # type: ignore[misc]
+            self._reserve_room()
         except BaseException:
             self._end_turn()
             raise
+
+    def _reserve_room(self) -> None:
+        """Allocate the write-ahead log in advance, since a commit writes to nothing else.
+
+        SQLite ignores the zeros at its end. Only the holder of the write lock may lengthen it.
+        """
+        log = f"{self.settings_dict['NAME']}-wal"
+        with suppress(OSError):
+            if sys.platform == "linux" and (size := os.path.getsize(log)) < _RESERVED_LOG_BYTES:
+                with open(log, "r+b") as file:  # SQLite holds no lock on this file.
+                    os.posix_fallocate(file.fileno(), size, _RESERVED_LOG_BYTES - size)
 
     def _set_autocommit(self, autocommit: bool) -> None:
         try:

@@ -1,0 +1,75 @@
+"""Measures what a command has written, and removes it. A file's ctime says when it was written."""
+
+import os
+import stat
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+
+BLOCK_BYTES = 4096
+
+
+@dataclass
+class Usage:
+    total: int = 0  # Bytes, whenever they were written.
+    new: Counter[int] = field(default_factory=Counter)  # The command's own bytes, by device.
+
+    def add(self, status: os.stat_result, since: int) -> None:
+        # A sparse file counts in full, since a checkpoint would read all of it.
+        size = max(status.st_size, status.st_blocks * 512, BLOCK_BYTES)
+        if stat.S_ISREG(status.st_mode):
+            size //= status.st_nlink or 1
+        self.total += size
+        if status.st_ctime_ns >= since:
+            self.new[status.st_dev] += size
+
+
+def measure(files: Iterable[os.stat_result], since: int) -> Usage:
+    usage = Usage()
+    for status in files:
+        usage.add(status, since)
+    return usage
+
+
+def files_below(root: Path, most: int | None = None) -> Iterator[os.stat_result]:
+    """With `most`, only those nearest to the top."""
+    return (status for _, status in islice(_walk(root), most))
+
+
+def deleted_files(process_ids: Iterable[int]) -> Iterable[os.stat_result]:
+    """Those that are still open, as temporary files often are. Only Linux shows them."""
+    found = {}
+    for process_id in process_ids:
+        with suppress(OSError):
+            for link in Path(f"/proc/{process_id}/fd").iterdir():
+                with suppress(OSError):
+                    status = link.stat()
+                    if stat.S_ISREG(status.st_mode) and not status.st_nlink:
+                        found[status.st_dev, status.st_ino] = status
+    return found.values()
+
+
+def remove_written(root: Path, since: int) -> None:
+    """Call it only once the command's processes are dead, so that no link is swapped in."""
+    written = [(path, status) for path, status in _walk(root) if status.st_ctime_ns >= since]
+    for path, status in reversed(written):
+        with suppress(OSError):  # A folder that also holds older files stays.
+            if stat.S_ISDIR(status.st_mode):
+                os.rmdir(path)
+            else:
+                os.unlink(path)
+
+
+def _walk(root: Path) -> Iterator[tuple[str, os.stat_result]]:
+    pending = deque([str(root)])
+    while pending:
+        with suppress(OSError), os.scandir(pending.popleft()) as entries:
+            for entry in entries:
+                with suppress(OSError):
+                    status = entry.stat(follow_symlinks=False)
+                    if stat.S_ISDIR(status.st_mode):
+                        pending.append(entry.path)
+                    yield entry.path, status

@@ -1,0 +1,35 @@
+"""A disk is often full only for the moment until the command that filled it has been ended."""
+
+import errno
+import os
+import time
+
+from django.conf import settings
+
+from agents.disk import has_room
+from agents.faults import Fault
+from agents.worker.ending import ending
+
+_PATIENCE_SECONDS = 10
+
+
+def room_came_back(error: BaseException) -> bool:
+    """False at once for an error that has another cause."""
+    if not (_names_a_full_disk(error) or (isinstance(error, Fault) and not _have_room())):
+        return False
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while time.monotonic() < deadline and not ending.is_now:
+        time.sleep(0.2)
+        if _have_room():
+            return True
+    return False
+
+
+def _names_a_full_disk(error: BaseException) -> bool:
+    """By its words, since git and SQLite give no error number."""
+    return os.strerror(errno.ENOSPC) in str(error) or "disk is full" in str(error)
+
+
+def _have_room() -> bool:
+    places = (settings.DAEDALUS_HOME, settings.DAEDALUS_HOME / "stores")
+    return all(map(has_room, (*places, settings.DAEDALUS_WORKSPACE_DIR)))
