@@ -10,6 +10,7 @@ MASK = "[secret]"
 
 _SECRET_NAME = re.compile(r"(?:KEY|TOKEN|_PASS|_PWD|_PAT)(?:_|$)|SECRET|PASSWORD|PASSWD|PASSPHRASE")
 _SAYS_WHERE = ("_PATH", "_FILE", "_DIR", "_NAME")
+_SECRET_FIELDS = ("private_key", "client_secret", "refresh_token")
 _URL_LOGIN = re.compile(r"(?:://|^)([^\s/:@]*)(?::([^\s/]*))?@([^\s/@:,]*)")
 _URL_PARAMETER = re.compile(r"[?&][\w-]*(?:password|token|key|secret)=([^\s&#]+)", re.IGNORECASE)
 _CUT = re.compile(r"\n\[\.\.\. [\d,]+ characters left out \.\.\.\]\n")
@@ -30,9 +31,20 @@ def secrets_in(environment: Mapping[str, str]) -> set[str]:
             lines = value.strip().splitlines()
             # A key of many lines is masked line by line, since diffs and logs prefix each.
             values += lines if len(lines) == 1 else [x for x in lines if _is_key_material(x)]
+        if name.upper().endswith("_CREDENTIALS"):
+            values += secrets_in(_secret_fields(value))
         if "://" in value or name.lower().endswith("_proxy"):
             values += _secrets_in_urls(value)
     return {value for value in values if len(value) >= _LONG or _UNLIKE_A_WORD.fullmatch(value)}
+
+
+def _secret_fields(credentials: str) -> dict[str, str]:
+    """Of Google's credentials as JSON. A path to them is no secret."""
+    try:
+        fields = json.loads(credentials)
+        return {name: str(fields[name]) for name in _SECRET_FIELDS if name in fields}
+    except (ValueError, TypeError):
+        return {}
 
 
 def _is_key_material(line: str) -> bool:

@@ -84,3 +84,13 @@ def test_only_the_secret_changes_and_only_once(texts):
     texts = [f"<{text}>" for text in texts]
     once = SECRETS.masked(KEY.join(texts))
     assert once == "[secret]".join(texts) == SECRETS.masked(once)
+
+
+def test_the_key_inside_googles_credentials_is_a_secret_and_their_path_is_not():
+    line = "MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQ"
+    fields = {
+        "private_key": f"-----BEGIN-----\n{line}\n-----END-----\n",
+        "token_uri": "https://a.b",
+    }
+    assert secrets_in({"VERTEXAI_CREDENTIALS": json.dumps(fields)}) == {line}
+    assert secrets_in({"GOOGLE_APPLICATION_CREDENTIALS": "/etc/daedalus/account.json"}) == set()
