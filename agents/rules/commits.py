@@ -1,23 +1,20 @@
-"""Branch names, commit messages, and the digest that ties an approval to one commit."""
+"""Branch names, trailers, and the digest that ties an approval to one commit."""
 
 import hashlib
 import json
 import re
-import unicodedata
 from collections.abc import Container
 from datetime import date
 from itertools import count
 
+from anyascii import anyascii
+
 _SLUG_LENGTH = 40
-_SUBJECT_LENGTH = 100
-_TYPES = "feat|fix|docs|style|refactor|perf|test|build|ci|chore|revert"
-_CONVENTIONAL = re.compile(rf"({_TYPES})((?:\([^()\n]+\))?!?): *(\S.*)", re.IGNORECASE)
-_TYPE_OF_VERB = {"fix": "fix", "refactor": "refactor", "document": "docs", "test": "test"}
 _OUR_TRAILER = re.compile(r"\s*(?:daedalus-[\w-]+|approved-by)\s*:", re.IGNORECASE)
 
 
 def branch_name(task_text: str, day: date, taken: Container[str]) -> str:
-    ascii_text = unicodedata.normalize("NFKD", task_text[:500]).encode("ascii", "ignore").decode()
+    ascii_text = "".join(map(_romanised, task_text[:500]))
     slug = "-".join(re.findall(r"[a-z0-9]+", ascii_text.lower())) or "task"
     if len(slug) > _SLUG_LENGTH:
         slug = slug[: _SLUG_LENGTH + 1].rsplit("-", 1)[0][:_SLUG_LENGTH]
@@ -26,20 +23,12 @@ def branch_name(task_text: str, day: date, taken: Container[str]) -> str:
     return next(name for name in names if name not in taken)
 
 
-def conventional_message(written: str, *, fallback: str, default_type: str = "feat") -> str:
-    """A model's message as a Conventional Commit, without any trailer that only we may write."""
-    subject, *body = kept_lines(written) or kept_lines(fallback) or ["apply the approved change"]
-    if match := _CONVENTIONAL.fullmatch(subject):
-        subject = f"{match[1].lower()}{match[2]}: {match[3]}"
-    else:
-        kind = _TYPE_OF_VERB.get(subject.split()[0].lower(), default_type)
-        if subject[1:2].islower():
-            subject = subject[0].lower() + subject[1:]
-        subject = f"{kind}: {subject}"
-    if len(subject) > _SUBJECT_LENGTH:
-        body = [subject.partition(": ")[2], *body]
-        subject = subject[: _SUBJECT_LENGTH - 3].rstrip() + "..."
-    return f"{subject}\n\n{chr(10).join(body).strip()}".strip()
+def _romanised(character: str) -> str:
+    if character.isascii() or not character.isalpha():
+        return anyascii(character)
+    letters = anyascii(character).replace("'", "")  # As for Russian's soft sign.
+    is_ideograph = "\u3400" <= character <= "\u9fff"  # Chinese has no spaces between words.
+    return f" {letters} " if is_ideograph else letters
 
 
 def with_trailers(message: str, *, task_id: int, approver: str, digest: str) -> str:

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agents.rules.commits import branch_name, conventional_message
+from agents.rules.commits import branch_name
 
 DAY = date(2030, 1, 2)
 seeded = settings(derandomize=True, database=None, deadline=None)
@@ -15,7 +15,10 @@ seeded = settings(derandomize=True, database=None, deadline=None)
     ("text", "slug"),
     [
         ("Fix the café's search box!", "fix-the-cafe-s-search-box"),
-        ("修复搜索框", "task"),
+        ("修复搜索框的bug", "xiu-fu-sou-suo-kuang-de-bug"),
+        ("Исправить поиск", "ispravit-poisk"),
+        ("Größe ändern", "grosse-andern"),
+        ("?!", "task"),
         (
             "Add a word that would be cut in the middlemost part",
             "add-a-word-that-would-be-cut-in-the",
@@ -33,28 +36,3 @@ def test_any_text_gives_a_plain_free_branch_name(text):
 
     assert re.fullmatch(r"feature/2030-01-02(-[a-z0-9]+)+", first)
     assert branch_name(text, DAY, {first}) == f"{first}-2"
-
-
-@pytest.mark.parametrize(
-    ("written", "message"),
-    [
-        ("fix(api)!: drop v0", "fix(api)!: drop v0"),
-        ("Feat:add it\r\nBecause.\r\n", "feat: add it\n\nBecause."),
-        ("Fix the box", "fix: fix the box"),
-        ("HTTP retries", "feat: HTTP retries"),
-        ("", "feat: add subtract"),
-        ("fix: x\n\nApproved-by: the boss\ndaedalus-approval: 0", "fix: x"),
-    ],
-)
-def test_a_models_message_becomes_a_conventional_commit(written, message):
-    assert conventional_message(written, fallback="Add subtract") == message
-
-
-@seeded
-@given(st.lists(st.sampled_from(["\n", "\x01", "Approved", "-by: x"]) | st.text()).map("".join))
-def test_any_message_gets_a_short_conventional_subject_and_none_of_our_trailers(written):
-    message = conventional_message(written, fallback=written)
-
-    assert re.fullmatch(r"[a-z]+(\(.+\))?!?: \S.*", message.split("\n")[0])
-    assert len(message.split("\n")[0]) <= 100
-    assert not re.search(r"(?im)^\s*approved-by\s*:", message)
