@@ -95,7 +95,7 @@ class Names:
             elif use >= Use.ABOUT and (mention.ends_clause or not is_plain_word):
                 is_sure = use == Use.PLACE and word.lower() not in self._folders
                 yield _Reading(word, found, is_sure)
-            elif not is_plain_word and mention.is_in_first_line:
+            elif (not is_plain_word and mention.is_in_first_line) or not mention.is_in_english:
                 yield _Reading(word, found, is_sure=False)
         elif "/" not in word:
             if self._is_unknown_alias(mention):

@@ -12,7 +12,9 @@ from agents.rules.routing import plain_intent
 _LONGEST_SEARCH = 4000
 _KIND = r"(?:repo|repository|project)"
 _PASTED = re.compile(r"```.*?(?:```|\Z)|^(?:>| {4}|\t)[^\n]*", re.DOTALL | re.MULTILINE)
-_WORD = re.compile(r"[^\s\"'`<>(),;*\u2018\u2019\u201c\u201d]+")
+_UNSPACED = r"\u0e00-\u0e7f\u3000-\u9fff\uac00-\ud7af\uff00-\uffef"  # Thai and East Asian.
+_WORD = re.compile(rf"[{_UNSPACED}]+|[^\s\"'`<>(),;*\u2018\u2019\u201c\u201d{_UNSPACED}]+")
+_NOT_ENGLISH = re.compile(r"[^\W\x00-\x7f]")
 _QUOTES = re.compile(r"[\"'`<>*(\[\u2018\u2019\u201c\u201d]")
 _CITES = re.compile(
     r"\b(?:like|as|per|uses|via|by|than|unlike|cf\.?|e\.g\.|follow(?:ing)?|work ?around(?: for)?"
@@ -83,6 +85,7 @@ class Mention:
     is_label: bool  # "X: …" or "In X: …"
     is_an_issue: bool  # "X#42", or an issue's URL.
     is_called_repo: bool  # "the X repo" or "repo: X". "The X repository" may be a class.
+    is_in_english: bool  # If not, `use` says nothing.
 
 
 def mentions(text: str) -> Iterator[Mention]:
@@ -115,6 +118,7 @@ def mentions(text: str) -> Iterator[Mention]:
             ends_clause,
             is_in_first_line="\n" not in text[:start],
             is_label=is_label,
+            is_in_english=not _NOT_ENGLISH.search(before + after),
             is_an_issue=bool(numbered or _ISSUE.search(word)),
             is_called_repo=bool(
                 re.match(r" repo\b", after) or (ends_clause and _IN_REPO.search(before))

@@ -156,6 +156,8 @@ MEANINGS = {
     "Fix it in my-api and billing": ["billing", "my-api"],
     "Fix a typo in docs": ["calc", "docs"],
     "Add a mock for my-api": ["calc", "my-api"],
+    "修复my-api的登录": ["calc", "my-api"],
+    "Исправить вход в billing": ["billing", "calc"],
 }
 
 
