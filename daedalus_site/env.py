@@ -12,7 +12,7 @@ from pathlib import Path
 from dotenv.parser import parse_stream
 
 from agents.faults import Fault
-from agents.rules.text import decoded
+from agents.rules.decoding import exact_text
 
 
 class BadSetting(Fault):
@@ -103,7 +103,7 @@ def _read_file(file: Path) -> dict[str, str]:
     if not file.is_file():
         return {}
     try:
-        text = decoded(file.read_bytes())
+        text = exact_text(file.read_bytes())
     except (OSError, UnicodeError) as error:
         raise BadSetting(
             f"Cannot read {file.resolve()} ({error}): save it as UTF-8, readable by you."

@@ -23,7 +23,7 @@ from agents.disk import remove
 from agents.faults import Fault
 from agents.models import Repository, Step, Worker
 from agents.refusals import Conflict
-from agents.rules.text import decoded
+from agents.rules.decoding import exact_text
 
 _SCRATCH = "restoring"
 # Names the database. If that is still empty, the home's stores are those of a killed restore.
@@ -121,7 +121,7 @@ def _settle_settings(scratch: Path, home: Path) -> list[str]:
 
 def _comment_out_services(file: Path) -> list[str]:
     names, kept = [], ""
-    for binding in parse_stream(io.StringIO(decoded(file.read_bytes()), newline=None)):
+    for binding in parse_stream(io.StringIO(exact_text(file.read_bytes()), newline=None)):
         text = binding.original.string
         if (name := (binding.key or "").upper()) in _OLD_SERVICES and binding.value:
             names.append(name)

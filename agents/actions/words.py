@@ -1,5 +1,6 @@
 from agents.known_secrets import without_secrets
 from agents.refusals import Refusal
+from agents.rules.decoding import without_mark
 
 LONGEST_TEXT = 50_000
 
@@ -10,7 +11,7 @@ def checked_words(text: str, *, what: str, if_empty: str = "") -> str:
         raise Refusal(
             f"The {what} has {len(text):,} characters: shorten it to {LONGEST_TEXT:,} or fewer."
         )
-    text = without_secrets(text).replace("\r\n", "\n").lstrip("\N{BYTE ORDER MARK}").strip()
+    text = without_secrets(without_mark(text)).replace("\r\n", "\n").strip()
     if if_empty and not text:
         raise Refusal(f"The {what} is empty: {if_empty}.")
     return text

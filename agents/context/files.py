@@ -1,7 +1,6 @@
 """Reads a repository's files, which may be broken, huge, or links to somewhere else."""
 
 import bisect
-import codecs
 import configparser
 import contextlib
 import copy
@@ -19,6 +18,7 @@ from xml.etree.ElementTree import Element
 import yaml
 
 from agents.context.ignoring import IgnoreFile, is_ignored
+from agents.rules.decoding import decoded
 from agents.rules.manifests import is_manifest
 from agents.rules.safe_xml import parse_xml
 
@@ -75,10 +75,8 @@ class RepositoryFiles:
     def text(self, name: str, limit: int = _LARGEST_READ) -> str:
         """The start of a file with plain newlines, or nothing if it cannot be read."""
         with self._open(name) as file:
-            content = file.read(limit) if file else b""
-        # PowerShell writes `pip freeze > requirements.txt` in UTF-16.
-        is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        text = content.decode("utf-16" if is_wide else "utf-8-sig", "replace")
+            content = file.read(_LARGEST_READ) if file else b""
+        text = decoded(content).text[:limit]  # Cut as bytes, it could end in half a character.
         return text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "")
 
     def digest(self, name: str) -> str:

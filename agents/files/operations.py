@@ -4,7 +4,7 @@ import difflib
 import errno
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -20,7 +20,11 @@ from agents.files.search import Shortlist, search_folder
 from agents.files.storage import LARGEST_FILE, read_bytes, replace_bytes
 from agents.files.syntax_errors import new_syntax_error
 from agents.files.text import Change, Document, decode, plain_newlines, split_lines
+from agents.rules.attributes import PathAttributes, under_filter
+from agents.rules.decoding import without_mark
 from agents.rules.places import WORKSPACE_IN_SANDBOX
+
+_GUESSED = "\n[This file's encoding is not known: what is not ASCII may be shown wrongly.]"
 
 
 class _NotText(FileProblem):
@@ -28,9 +32,15 @@ class _NotText(FileProblem):
 
 
 class Files:
-    def __init__(self, root: Path, shortlist: Shortlist | None = None) -> None:
+    def __init__(
+        self,
+        root: Path,
+        shortlist: Shortlist | None = None,
+        attributes: Callable[[str], PathAttributes] = lambda path: PathAttributes(),
+    ) -> None:
         self.root = root
         self._shortlist = shortlist
+        self._attributes = attributes
 
     def relative(self, path: str) -> str:
         return paths.normalise(self.root, path)
@@ -38,10 +48,11 @@ class Files:
     def read(self, path: str, offset: int | None = None, limit: int | None = None) -> str:
         with self._at(path) as place:
             try:
-                document, _ = _load(place)
+                document, _ = _load(place, self._attributes(place.path))
             except _NotText as description:
                 return printable(str(description))
-            return printable(page(place.path, split_lines(document.text), offset, limit))
+            shown = page(place.path, split_lines(document.text), offset, limit)
+        return printable(shown + _GUESSED * document.is_guess)
 
     def list(self, path: str = ".") -> str:
         with self._at(path or ".") as place:
@@ -57,7 +68,11 @@ class Files:
         for prefix in (str(self.root), WORKSPACE_IN_SANDBOX):
             file_glob = file_glob.removeprefix(f"{prefix}/")
         with self._at(".") as place:
-            return printable(search_folder(place, pattern, file_glob, max_hits, self._shortlist))
+            return printable(
+                search_folder(
+                    place, pattern, file_glob, max_hits, self._shortlist, self._attributes
+                )
+            )
 
     def edit(self, path: str, old: str, new: str, replace_all: bool = False) -> str:
         old, new = plain_newlines(old), plain_newlines(_writable(new))
@@ -66,7 +81,7 @@ class Files:
         if old == new:
             raise FileProblem("`old` and `new` are the same, so there is nothing to change.")
         with self._at(path) as place:
-            before, status = _load(place)
+            before, status = _load(place, self._for_writing(place))
             changes, exact = find_changes(before.text, old, new, replace_all)
             refuse_elision(old, new)
             if len(before.raw) + len(changes) * (len(new) - len(old)) > LARGEST_FILE:
@@ -87,11 +102,14 @@ class Files:
         if path.endswith("/"):
             raise FileProblem(f"{path} names a folder. Write a file in it, and it is made too.")
         with self._at(path, make_folders=True) as place:
-            before, status = None, place.status()
+            before, status, attributes = None, place.status(), self._for_writing(place)
             if status:
                 with suppress(_NotText):
-                    before, status = _load(place)
-            after = _rewritten(before, content) if before and before.raw else Document(content)
+                    before, status = _load(place, attributes)
+            if before and before.raw:
+                after = _rewritten(before, content)
+            else:
+                after = _created(place.path, content, attributes)
             replace_bytes(place.folder, place.name, after.to_bytes(), status)
         lines = count(len(split_lines(after.text)), "line")
         return printable(
@@ -108,6 +126,12 @@ class Files:
             else:
                 raise FileProblem("The workspace itself cannot be deleted.")
         return printable(f"Deleted {place.path}.")
+
+    def _for_writing(self, place: Place) -> PathAttributes:
+        attributes = self._attributes(place.path)
+        if attributes.filter:
+            raise FileProblem(under_filter(place.path, attributes.filter))
+        return attributes
 
     @contextmanager
     def _at(self, path: str, *, follow: bool = True, make_folders: bool = False) -> Iterator[Place]:
@@ -143,7 +167,7 @@ def _existing(place: Place) -> os.stat_result:
     raise FileProblem(f"{place.path} does not exist. {hint}")
 
 
-def _load(place: Place) -> tuple[Document, os.stat_result]:
+def _load(place: Place, attributes: PathAttributes) -> tuple[Document, os.stat_result]:
     status = _existing(place)
     if stat.S_ISDIR(status.st_mode):
         raise FileProblem(f"{place.path} is a folder. Use list_files to see inside it.")
@@ -153,7 +177,7 @@ def _load(place: Place) -> tuple[Document, os.stat_result]:
     data = read_bytes(place.folder, place.name)
     if data is None:
         raise _NotText(f"{place.path} has {size}, too many for the file tools. Use a command.")
-    document = decode(data)
+    document = decode(data, place.path, attributes.encoding)
     if document is None:
         raise _NotText(f"{place.path} is a binary file of {size}.")
     return document, status
@@ -171,14 +195,24 @@ def _too_large() -> FileProblem:
     return FileProblem(f"Nothing was changed: the file would pass {LARGEST_FILE:,} characters.")
 
 
+def _created(path: str, content: str, attributes: PathAttributes) -> Document:
+    """As git would check it out."""
+    empty = decode(b"", path, attributes.encoding)
+    assert empty
+    content = without_mark(content) if attributes.encoding else content
+    if attributes.newline != "\n":
+        content = plain_newlines(content).replace("\n", attributes.newline)
+    return empty.with_raw(content)
+
+
 def _rewritten(before: Document, content: str) -> Document:
     """New content in the old file's encoding and line endings, which the model cannot see."""
-    content = content.removeprefix("\ufeff") if before.mark else content
+    content = without_mark(content) if before.mark else content
     refuse_elision(before.text, plain_newlines(content))
     if content and before.text.endswith("\n") and not content.endswith("\n"):
         content += "\r\n" if "\r\n" in content else "\n"
     if "\r\n" in content:
-        return Document(content, before.encoding, before.mark)
+        return before.with_raw(content)
     return before.changed([Change(0, len(before.text), content)])
 
 

@@ -16,6 +16,7 @@ from agents.files.problem import FileProblem
 from agents.files.storage import read_bytes
 from agents.files.text import decode
 from agents.files.walk import Found, walk
+from agents.rules.attributes import PathAttributes
 
 DEFAULT_HITS = 100
 MOST_HITS = 1000
@@ -76,6 +77,7 @@ def search_folder(
     file_glob: str | None,
     max_hits: int | None,
     shortlist: Shortlist | None,
+    attributes: Callable[[str], PathAttributes],
 ) -> str:
     hits = _Hits(pattern, max_hits)
     globs = Patterns(_expand(file_glob)) if file_glob and file_glob not in (".", "./") else None
@@ -88,7 +90,7 @@ def search_folder(
         for found in _chosen(place, globs, deadline, only):
             if not globs and _GENERATED.search(found.name):
                 skipped["generated"] += 1
-            elif (text := _text_of(found)) is None:
+            elif (text := _text_of(found, attributes)) is None:
                 skipped["unread"] += 1
             else:
                 yield found.path, text
@@ -156,12 +158,15 @@ def _selected(globs: Patterns, path: str, deadline: Deadline) -> bool:
     return True in verdicts and False not in verdicts
 
 
-def _text_of(found: Found) -> str | None:
+def _text_of(found: Found, attributes: Callable[[str], PathAttributes]) -> str | None:
     try:
         data = read_bytes(found.folder, found.name)
     except OSError:
         return None
-    document = None if data is None else decode(data)
+    document = None if data is None else decode(data, found.path)
+    # Asking git takes a process, so only about a file that cannot be read otherwise.
+    if data and (not document or document.is_guess) and (given := attributes(found.path).encoding):
+        document = decode(data, found.path, given)
     return document.text if document else None
 
 

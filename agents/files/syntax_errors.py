@@ -7,6 +7,7 @@ import tomllib
 
 import yaml
 
+from agents.rules.decoding import without_mark
 from agents.rules.own_parsers import parse_python
 from agents.syntax.errors import first_error
 from agents.syntax.parsing import grammar_of
@@ -65,7 +66,7 @@ def _by_grammar(path: str, grammar: str, before: str | None, after: str) -> str:
 
 def _strict_error(path: str, text: str) -> str:
     suffix = posixpath.splitext(path)[1].lower()
-    text = text.removeprefix("\ufeff")
+    text = without_mark(text)
     try:
         if suffix in (".py", ".pyi"):
             parse_python(text)

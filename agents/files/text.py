@@ -1,24 +1,17 @@
 """A file's bytes as text with plain newlines, and back with every untouched byte as it was."""
 
 import bisect
-import codecs
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property  # noqa: TID251  Nothing here waits.
 
+from agents.files.encodings import as_python_names, declared_in, extends_ascii
 from agents.files.problem import FileProblem
+from agents.rules.decoding import decoded, has_mark
 
-# UTF-32 first: its mark begins with UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-    (codecs.BOM_UTF8, "utf-8"),
-)
-_DECLARED = re.compile(rb"""(?:coding[:=]|charset=)\s*["']?([\w.-]+)""")
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 _LINE_FEED = re.compile(r"\r?\n")
 _CARRIAGE_RETURN = re.compile(r"\r")
 
@@ -46,6 +39,8 @@ class Document:
     raw: str
     encoding: str = "utf-8"
     mark: bytes = b""
+    is_guess: bool = False
+    path: str | None = None  # Given if the file may declare its own encoding.
 
     @cached_property
     def text(self) -> str:
@@ -60,11 +55,34 @@ class Document:
             start, end = self._in_raw(change.start), self._in_raw(change.end)
             pieces += [self.raw[position:start], self._with_endings(change, start, end)]
             position = end
-        return Document("".join([*pieces, self.raw[position:]]), self.encoding, self.mark)
+        return self.with_raw("".join([*pieces, self.raw[position:]]))
+
+    def with_raw(self, raw: str) -> "Document":
+        """Other content for the same file. If that declares another encoding, it gets it."""
+        if self.is_guess:
+            # What was there encodes to the bytes that it had, however wrong the guess.
+            if added := set(_NOT_ASCII.findall(raw)) - set(_NOT_ASCII.findall(self.raw)):
+                raise FileProblem(
+                    "Nothing was changed: this file's encoding is not known, so only ASCII can be "
+                    f"added, and {min(added)[:20]!r} is not. Use escape sequences or, if you know "
+                    "the encoding, a command that writes in it."
+                )
+        elif self.path is not None:
+            old, new = (declared_in(self.path, text[:2048].encode()) for text in (self.raw, raw))
+            if old != new:
+                return replace(self, raw=raw, encoding=new)
+        return replace(self, raw=raw)
+
+    def holds(self, data: bytes) -> bool:
+        """Whether it would be saved as exactly these bytes."""
+        try:
+            return self.to_bytes() == data
+        except FileProblem:
+            return False
 
     def to_bytes(self) -> bytes:
         try:
-            return self.mark + self.raw.encode(self.encoding, _errors(self.encoding))
+            return self.mark + self.raw.encode(self.encoding, "surrogateescape")
         except UnicodeEncodeError as error:
             raise FileProblem(
                 f"This file is encoded as {self.encoding}, which has no "
@@ -104,31 +122,27 @@ class Document:
         return "".join(line + (kept.get(line) or [usual]).pop() for line in lines) + last
 
 
-def decode(data: bytes) -> Document | None:
+def decode(data: bytes, path: str = "", working_tree_encoding: str = "") -> Document | None:
     """None for a binary file."""
-    mark, encoding = next((each for each in _MARKS if data.startswith(each[0])), (b"", "utf-8"))
-    body = data[len(mark) :]
-    if encoding == "utf-8" and b"\x00" in body:
+    given, mark = as_python_names(working_tree_encoding)
+    declared = declared_in(path, data)
+    # Bytes beyond ASCII are UTF-8 by no accident, whatever the file says of itself.
+    encodings = [declared] if data.isascii() else ["utf-8", declared]
+    if b"\0" in data and not given and not has_mark(data):
         return None
-    try:
-        return Document(body.decode(encoding), encoding, mark)
-    except UnicodeDecodeError:
-        if encoding != "utf-8":
-            return None
-    # UTF-8 with a few stray bytes stays UTF-8; the strays travel as escapes.
-    escaped = body.decode("utf-8", "surrogateescape")
-    declared = _DECLARED.search(body, 0, 500)
-    candidates = [declared[1].decode()] if declared and not mark else []
-    if not mark and not re.search("[\x80-\ud7ff\ue000-\U0010ffff]", escaped):
-        candidates += ["cp1252", "latin-1"]
-    for candidate in candidates:
-        try:
-            if (raw := body.decode(candidate)).encode(candidate) == body:
-                return Document(raw, candidate)
-        except (ValueError, LookupError):
-            continue
-    return Document(escaped, "utf-8", mark)
-
-
-def _errors(encoding: str) -> str:
-    return "surrogateescape" if encoding == "utf-8" else "strict"
+    read = decoded(data, [given] if given else encodings)
+    if "\0" in read.text:
+        return None
+    document = Document(
+        read.text,
+        read.encoding,
+        read.mark if data else mark,
+        is_guess=read.is_guess or bool(working_tree_encoding and not given),
+        path=None if given or read.mark else path,
+    )
+    is_safe = not document.is_guess or extends_ascii(read.encoding)
+    if not data or (is_safe and document.holds(data)):
+        return document
+    if b"\0" in data:
+        return None
+    return Document(data.decode(errors="surrogateescape"), is_guess=True)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from agents.files.paths import FOLDER_FLAGS, Place, is_git
 from agents.files.patterns import Deadline, Patterns
 from agents.files.storage import read_bytes
+from agents.rules.decoding import decoded
 
 _DEEPEST = 100
 _ALWAYS_IGNORED = {
@@ -91,7 +92,7 @@ def _with_ignore_file(ignores: list[Patterns], folder: int, base: str) -> list[P
     except OSError:
         return ignores
     return [
-        Patterns(data[:200_000].decode("utf-8-sig", "replace").splitlines(), base),
+        Patterns(decoded(data).text[:200_000].splitlines(), base),
         *ignores,
     ]
 

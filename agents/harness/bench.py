@@ -24,5 +24,8 @@ def bench_for(run: Run, workbench: Workbench, actor: str, export: Path | None) -
         return run_keeping_output(run, workbench, command, limit, actor=actor, directory=export)
 
     root = export or workbench.workspace.files
-    files = Files(root, shortlist=partial(files_holding, workbench.clone, root))
+    attributes = workbench.workspace.attributes
+    # git's search would pass over a file in UTF-16 with no mark.
+    shortlist = None if attributes.has_encodings else partial(files_holding, workbench.clone, root)
+    files = Files(root, shortlist, attributes.of_path)
     return Bench(files, run_command, SavedOutputs(run.task.repository.store_directory))

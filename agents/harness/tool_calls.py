@@ -11,6 +11,7 @@ from agents.harness import fabricating
 from agents.harness.bench import bench_for
 from agents.harness.conversation import Conversation, take_notes
 from agents.harness.manifest_changes import before_command
+from agents.harness.objections import objections_to_files
 from agents.harness.roles import Agent
 from agents.harness.run import NeedsPerson, Run
 from agents.harness.toolbox import Toolbox
@@ -150,7 +151,8 @@ class ToolRunner:
         notice = self._prepare(tool, arguments, runs_code=tool is RUN_COMMAND)
         with self.workbench.changing_files():
             result = self._use(tool, arguments)
-            result = _Result(notice + result.text, result.failed)
+            objections = self._objections() if tool is RUN_COMMAND else ""
+            result = _Result(notice + result.text + objections, result.failed)
             targets = self._targets(arguments)
             wrote = not result.failed and tool.name != "delete_file"
             if wrote and any(map(self.workbench.workspace.is_ignored, targets)):
@@ -158,6 +160,11 @@ class ToolRunner:
                 self.run.warn(f"{targets[0]} is ignored by git, so it will not be committed.")
             with self.workbench.saving_files(targets):
                 self._store(tool, call, result)
+
+    def _objections(self) -> str:
+        """A command can write what the file tools refuse to."""
+        objections = objections_to_files(self.run, self.workbench)
+        return objections and f"\n[{objections}]"
 
     def _targets(self, arguments: Arguments) -> list[str]:
         with suppress(FileProblem, KeyError):

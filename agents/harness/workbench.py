@@ -37,7 +37,12 @@ class Workbench:
         run = self._run
         directory = run.resources.enter_context(exclusive_directory(run.task.workspace_directory))
         workspace = Workspace(
-            directory, self.clone, base=run.task.base_commit, parent=run.cursor.parent
+            directory,
+            self.clone,
+            base=run.task.base_commit,
+            parent=run.cursor.parent,
+            # The snapshots of a task that release 0.1.0 began hold its files unconverted.
+            converts=not self._snapshot or "follows_attributes" in run.task.context,
         )
         if untouched := workspace.bring_to(self._snapshot):
             listing = "\n".join(untouched[:50])
@@ -127,13 +132,13 @@ class Workbench:
             yield changed
         self._snapshot = snapshot.id
 
-    def write_tree(self) -> str:
+    def write_tree(self, *, strict: bool = False) -> str:
         """Without what any of the task's set-ups has put among the files."""
         cache, files = self._run.task.repository.dependencies_directory, self.workspace.files
         former = (load_dependencies(cache, key) for key in self._run.cursor.setup.former)
         setups = [each for each in (self.dependencies, *former) if each]
         return self.workspace.write_tree(
-            lambda path: any(each.provided(path, files) for each in setups)
+            lambda path: any(each.provided(path, files) for each in setups), strict=strict
         )
 
     def _recipe(self, setup: Setup) -> tuple[str, str]:

@@ -5,6 +5,7 @@ import re
 import tomllib
 from typing import Any
 
+from agents.rules.decoding import exact_text
 from agents.rules.manifests import is_manifest
 
 _STYLE_TOOLS = (
@@ -48,7 +49,7 @@ def updating_lock_files(command: str) -> str:
 def _essence(path: str, content: bytes) -> Any:
     name = path.rpartition("/")[2]
     if name == "pyproject.toml":
-        data = tomllib.loads(content.decode("utf-8-sig"))
+        data = tomllib.loads(exact_text(content))
         tools = _without(data.get("tool", {}), *_STYLE_TOOLS)
         return data | {"tool": tools, "project": _without(data.get("project", {}), *_DESCRIPTIVE)}
     if name == "package.json":

@@ -10,6 +10,7 @@ import regex
 from pathspec import GitIgnoreSpec
 
 from agents.refusals import Refusal
+from agents.rules.decoding import without_mark
 from agents.rules.text import UNSEEN, code_point
 
 # Every commit has the trigger "commit", so choosing that one is what `always` is for.
@@ -66,7 +67,7 @@ def checked_triggers(names: Collection[str]) -> list[str]:
 def parse_paths(text: str) -> list[str]:
     """One pattern on each line, as in .gitignore. Raises Refusal."""
     patterns = []
-    for number, line in enumerate(text.removeprefix("\ufeff").splitlines(), 1):
+    for number, line in enumerate(without_mark(text).splitlines(), 1):
         if pattern := re.split(r"(?:^|\s)#", line, maxsplit=1)[0].strip():
             patterns.append(_checked(re.sub(r"^\./", "/", pattern), number))
         if len(patterns) > MOST_PATTERNS:

@@ -40,8 +40,3 @@ def clipped(text: str, limit: int) -> str:
 def headline(text: str, limit: int = 100) -> str:
     line = next(iter(text.strip().splitlines()), "")
     return line if len(line) <= limit else line[: limit - 1].rstrip() + "\N{HORIZONTAL ELLIPSIS}"
-
-
-def decoded(data: bytes) -> str:
-    """A file as editors save it: UTF-8, or UTF-16 with its mark. Raises UnicodeError."""
-    return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")

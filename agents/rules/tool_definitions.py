@@ -12,6 +12,7 @@ from typing import Any
 
 from agents.refusals import Refusal
 from agents.rules.command_policy import command_refusal
+from agents.rules.decoding import without_mark
 from agents.rules.masking import Secrets
 from agents.rules.own_parsers import parse_python
 from agents.rules.text import storable
@@ -98,13 +99,13 @@ def _lines(text: str) -> list[str]:
 
 def _text(fields: Mapping[str, Any], field: str) -> str:
     value = fields.get(field)
-    if not isinstance(value, str) or not value.strip("\ufeff \t\r\n"):
+    if not isinstance(value, str) or not without_mark(value).strip():
         raise Refusal(f"The tool has no {field}: give it as text.")
     if len(value.encode(errors="replace")) > LARGEST_CODE_BYTES:
         raise Refusal(f"The tool's {field} is over {LARGEST_CODE_BYTES:,} bytes: shorten it.")
     if storable(value) != value:
         raise Refusal(f"The tool's {field} holds a NUL or half a character: write it as an escape.")
-    return re.sub(r"\r\n?", "\n", value).lstrip("\ufeff")
+    return re.sub(r"\r\n?", "\n", without_mark(value))
 
 
 def _checked_name(name: str) -> str:

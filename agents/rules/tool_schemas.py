@@ -13,6 +13,7 @@ from typing import Any
 import regex
 
 from agents.refusals import Refusal
+from agents.rules.decoding import without_mark
 from agents.rules.own_parsers import quietly
 from agents.rules.replies import storable_json
 
@@ -66,7 +67,7 @@ def _as_data(given: Any) -> Any:
         if isinstance(given, str):
             if len(given) > 10 * LONGEST_SCHEMA:
                 raise too_long
-            given = json.loads(given.lstrip("\ufeff").strip() or "{}")
+            given = json.loads(without_mark(given).strip() or "{}")
         text = json.dumps({} if given is None else given, allow_nan=False, ensure_ascii=False)
         if len(text) > LONGEST_SCHEMA:
             raise too_long

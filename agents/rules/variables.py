@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from urllib.parse import urlsplit
 
 from agents.refusals import Refusal
+from agents.rules.decoding import without_mark
 from agents.rules.text import UNSEEN, code_point
 
 ECOSYSTEMS = ("pip", "npm", "go", "cargo", "maven", "gem")
@@ -53,7 +54,7 @@ def _assignments(text: str, example: str) -> Iterator[tuple[int, str, str]]:
     """Reads what a .env file would hold, with no expansion and one line for each value."""
     if len(text) > LONGEST:
         raise Refusal(f"That is more than {LONGEST:,} characters: put the data in a file instead.")
-    for line, raw in enumerate(re.split(r"\r\n?|\n", text.removeprefix("\ufeff")), 1):
+    for line, raw in enumerate(re.split(r"\r\n?|\n", without_mark(text)), 1):
         if not (content := raw.strip()) or content.startswith("#"):
             continue
         name, equals, value = re.sub(r"^export\s+", "", content).partition("=")

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import yaml
 
-from agents.rules.text import decoded
+from agents.rules.decoding import exact_text
 
 
 class BrokenFile(Exception):
@@ -22,7 +22,7 @@ def yaml_text(data: bytes, *, to_the_letter: bool = False) -> Iterator[str]:
     Stray white space is mended, unless the file holds code that must arrive `to_the_letter`.
     """
     try:
-        text = decoded(data)
+        text = exact_text(data)
     except UnicodeDecodeError as error:
         line = data[: error.start].count(b"\n") + 1
         raise BrokenFile(line, "This is not UTF-8: save the file as UTF-8.") from error

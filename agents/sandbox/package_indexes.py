@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+from agents.rules.decoding import decoded
+
 _PIP_KEYS = (
     *("index-url", "extra-index-url", "find-links", "no-index", "trusted-host", "constraint"),
     *("cert", "proxy", "timeout", "default-timeout", "retries"),
@@ -153,6 +155,6 @@ def config_home() -> Path:
 
 def read_settings(file: Path) -> str:
     try:
-        return file.read_text("utf-8-sig", "replace")
+        return "\n".join(decoded(file.read_bytes()).text.splitlines())
     except OSError:
         return ""

@@ -18,6 +18,13 @@ def push_url(run: Run) -> str:
     return target_of(run).push_url() if run.task.repository.push else ""
 
 
+def unpushed_commits(run: Run) -> int:
+    """How many commits of the checkout, which origin lacks, the task's push would publish."""
+    if not push_url(run) or run.task.continues_branch:
+        return 0
+    return target_of(run).unpushed_commits(run.task.base_commit)
+
+
 def acceptable_tips(run: Run) -> set[str]:
     """Where the task's branch may stand for the next commit to go on it. "" is no branch."""
     if run.cursor.parent != run.task.base_commit:

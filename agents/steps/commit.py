@@ -1,5 +1,9 @@
 """The only code that makes commits. No agent runs here, and it can be run twice."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from agents.harness.objections import objections_to
 from agents.harness.run import Run
 from agents.harness.workbench import Workbench
 from agents.journal.events import record_event
@@ -10,6 +14,7 @@ from agents.rules.text import headline
 from agents.steps.branches import acceptable_tips, target_of
 from agents.steps.items import item_name
 from agents.workspace.clone import Person
+from agents.workspace.overlays import changed_entries
 from agents.workspace.target import BranchMoved
 
 
@@ -20,6 +25,11 @@ def commit(run: Run, workbench: Workbench) -> None:
         run.advance(cursor.at(StepName.GATE))
         return
     made = _make_commit(workbench, approval)
+    # A secret may have become known since the gate.
+    objections = objections_to(run, workbench, approval.tree, approval.message)
+    if objections and not target_of(run).has_landed(made, approval.branch):
+        run.advance(cursor.at(StepName.GATE))
+        return
     run.lease.require_held()
     try:
         target_of(run).land(
@@ -32,7 +42,24 @@ def commit(run: Run, workbench: Workbench) -> None:
 
     _record_commit(approval, made)
     label = f"After commit {made[:12]} of {item_name(cursor)}"
-    run.advance(cursor.at(StepName.PUSH, parent=made), checkpoint=label)
+    with _with_files_for(made, approval, workbench):
+        run.advance(cursor.at(StepName.PUSH, parent=made), checkpoint=label)
+
+
+@contextmanager
+def _with_files_for(made: str, approval: Approval, workbench: Workbench) -> Iterator[None]:
+    """If the commit changes the attributes, the workspace follows them from now on."""
+    clone = workbench.clone
+    is_changing = any(
+        e.is_attributes for e in changed_entries(clone, approval.parent, approval.tree)
+    )
+    if not is_changing:
+        yield
+        return
+    with workbench.changing_files():
+        workbench.workspace.convert_for(made)
+        with workbench.saving_files():
+            yield
 
 
 def record_stray_commits(run: Run, workbench: Workbench) -> None:

@@ -6,16 +6,17 @@ from typing import Any
 from django.contrib.auth.models import User
 
 from agents.harness.approvals import approval_of, wait_for
+from agents.harness.objections import objections_to
 from agents.harness.run import Run
 from agents.harness.workbench import Workbench
 from agents.journal.entries import set_cursor
 from agents.models import Approval, Check, Event
 from agents.rules.cursor import WROTE_MEANWHILE
 from agents.rules.flow import StepName
-from agents.steps.branches import push_url, usable_branch
+from agents.steps.branches import push_url, unpushed_commits, usable_branch
 from agents.steps.checks import COMMAND_KINDS, required_commands
 from agents.steps.commit import record_stray_commits
-from agents.steps.items import current_item, evidence, item_name, plan_items
+from agents.steps.items import current_item, evidence, item_name, plan_items, send_back
 
 _NO_TEST_COMMAND = "No test suite ran on this change: the repository has no test command."
 
@@ -32,9 +33,15 @@ def gate(run: Run, workbench: Workbench) -> None:
         run.advance(cursor.with_change(checks=[]).at(StepName.QUICK_CHECKS, round=cursor.round + 1))
         return
     record_stray_commits(run, workbench)
+    if objections := objections_to(run, workbench, change.tree, change.message):
+        with run.lease.write():
+            run.warn(objections)
+            send_back(run, objections)
+        return
     is_tested = any(check.kind == Check.Kind.TEST for check in checks)
     untested = "" if is_tested else _NO_TEST_COMMAND
     approval = approval_of(run, workbench, Approval.Type.COMMIT, change.tree, untested=untested)
+    approval.triggers += _published_along(run)
     approval.triggers = _triggers(approval, checks)
     item = current_item(run)
     approval.title = item.title if item else "Update the docs"
@@ -82,6 +89,13 @@ def _triggers(approval: Approval, checks: list[Check]) -> list[dict[str, str]]:
     for kind, reason in doubts:
         reasons[kind] = f"{reasons.get(kind, '')} {reason}".strip()
     return [{"type": kind, "reason": reason} for kind, reason in reasons.items()]
+
+
+def _published_along(run: Run) -> list[dict[str, str]]:
+    """The approver consents to a push, so must know all that it publishes."""
+    count = unpushed_commits(run)
+    reason = f"The push also publishes the checkout's own unpushed commits ({count}), unreviewed."
+    return [{"type": "unchecked", "reason": reason}] if count else []
 
 
 def _effort(run: Run) -> dict[str, Any]:

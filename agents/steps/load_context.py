@@ -10,7 +10,7 @@ from agents.models import Event
 from agents.rules.config import PURPOSES
 from agents.rules.flow import Intent, StepName
 from agents.rules.providers import missing_key
-from agents.steps.branches import first_branch, push_url, target_of
+from agents.steps.branches import first_branch, push_url, target_of, unpushed_commits
 from agents.steps.issues import bring_issue
 
 
@@ -23,6 +23,7 @@ def load_context(run: Run, workbench: Workbench) -> None:
     run.cursor = replace(run.cursor, parent=base)
     run.task.context = read_context(run, workbench)
     run.task.context["base_branch"] = target.head_branch()
+    run.task.context["follows_attributes"] = True
     _describe(run, workbench)
 
     is_for_a_tool = run.task.intent == Intent.TOOL
@@ -68,15 +69,13 @@ def _describe(run: Run, workbench: Workbench) -> None:
         run.warn("The checkout has uncommitted changes. The task neither sees nor touches them.")
     if (workbench.workspace.files / ".gitmodules").is_file():
         run.warn("Submodules are not checked out: agents and tests see them as empty folders.")
-    lfs = ("grep", "-l", "-E", "^[^#]*filter=lfs", base, "--", ":(glob)**/.gitattributes")
-    if workbench.clone.run(*lfs, accept=(0, 1)):
+    if filters := workbench.workspace.attributes.filters:
         run.warn(
-            "Git LFS files are not downloaded: agents and tests see their pointers, "
-            "and a file that they add or change is committed as an ordinary one."
+            f"Git's filters are not applied ({', '.join(filters)}): agents and tests see their "
+            "files as they are stored, such as pointers or ciphertext, and cannot change them."
         )
     coding = run.task.intent == Intent.CODE
     if coding and run.task.repository.url and not run.task.repository.push:
         run.warn(f"Pushing is off, so the branch will only be in {target.path}.")
-    will_push = coding and push_url(run) and not run.task.continues_branch
-    if will_push and (unpushed := target.unpushed_commits(base)):
+    if coding and (unpushed := unpushed_commits(run)):
         run.warn(f"Pushing the branch will also publish your own unpushed commits ({unpushed}).")

@@ -8,16 +8,18 @@ from agents.files import Files
 from agents.harness.assignment_facts import reading_facts
 from agents.harness.lessons import learn
 from agents.harness.loop import Closing, converse
+from agents.harness.objections import objections_to
 from agents.harness.roles import DOCUMENTER, Agent, coder
 from agents.harness.run import Run
 from agents.harness.workbench import Workbench
 from agents.models import Event
-from agents.rules.commits import conventional_message
+from agents.rules.commit_messages import conventional_message
 from agents.rules.cursor import Change
 from agents.rules.flow import StepName
 from agents.steps.items import current_item, item_name, item_variables, plan_items, send_back
 from agents.steps.shown_diff import diff_for_model
 from agents.workspace.diffs import LARGEST_DIFF_BYTES, DiffTooLarge, diff_between
+from agents.workspace.trees import Unconvertible
 
 
 def code(run: Run, workbench: Workbench) -> None:
@@ -63,7 +65,8 @@ def _change(run: Run, workbench: Workbench, closing: Closing, subject: str, kind
         tree=workbench.write_tree(),
         model=closing.model,
         summary=run.clean(closing.arguments["summary"]).strip() or subject,
-        message=conventional_message(written, fallback=subject, default_type=kind),
+        # Tidying it may have joined the halves of a secret.
+        message=run.clean(conventional_message(written, fallback=subject, default_type=kind)),
     )
 
 
@@ -78,12 +81,18 @@ def _hand_in(
         "After documenting" if agent is DOCUMENTER else f"After coding {item_name(run.cursor)}"
     )
     try:
+        if workbench.workspace.attributes.can_refuse:
+            workbench.write_tree(strict=True)
         changed = diff_between(workbench.clone, run.cursor.parent, change.tree).files
+        reason = objections_to(run, workbench, change.tree)
+    except Unconvertible as problem:
+        reason = str(problem)
     except DiffTooLarge:
         reason = (
             f"Your diff is over {LARGEST_DIFF_BYTES // 10**6} MB, which nobody can review. "
             "Delete generated files, or add them to .gitignore."
         )
+    if reason:
         with run.lease.write():
             run.warn(reason)
             learn(run, closing.arguments, _subject(run))

@@ -5,24 +5,26 @@ from contextlib import suppress
 from pathlib import Path
 
 from agents.disk import remove
-from agents.workspace.clone import EXACT_BYTES, LITTER, PrivateClone
+from agents.workspace.attributes import Attributes
+from agents.workspace.clone import LITTER, PrivateClone
 from agents.workspace.git import ISOLATED, git
 
 
 def plant_git(
-    clone: PrivateClone, files: Path, index: Path, *, base: str, head: str, staged: str = ""
+    attributes: Attributes, files: Path, index: Path, *, base: str, head: str, staged: str = ""
 ) -> None:
     """Replace `files/.git` by one whose HEAD is `head` and whose index is a copy of `index`.
 
     `staged` is the tree or commit that the index holds, if that is known.
     """
+    clone = attributes.clone
     draft = index.with_name(f"{index.name}.git")
     _lay_out(clone, draft)
     config = (clone.history / "config").read_text().replace("bare = true", "bare = false")
     (draft / "config").write_text(config)
     (draft / "HEAD").write_text("ref: refs/heads/work\n")
     (draft / "refs/heads/work").write_text(f"{head}\n")
-    (draft / "info/attributes").write_text(EXACT_BYTES)
+    (draft / "info/attributes").write_bytes(attributes.info_file)
     (draft / "info/exclude").write_text(LITTER)
     (draft / "packed-refs").write_bytes(_tags(clone.history))
     if (clone.history / "shallow").exists():

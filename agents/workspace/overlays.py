@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
+from agents.rules.attributes import FILE_NAME
 from agents.workspace.clone import PrivateClone
 from agents.workspace.git import is_object_id, split_paths
 
@@ -16,6 +17,7 @@ _LARGEST_READ_BYTES = 1_000_000
 @dataclass(frozen=True)
 class ChangedEntry:
     path: str
+    old_mode: str
     mode: str  # All zeros for a deleted file, as is the id of a blob that is not there.
     old_blob: str
     new_blob: str
@@ -28,12 +30,16 @@ class ChangedEntry:
     def is_deleted(self) -> bool:
         return not self.mode.strip("0")
 
+    @property
+    def is_attributes(self) -> bool:
+        return self.path.rpartition("/")[2] == FILE_NAME
+
 
 def changed_entries(clone: PrivateClone, old: str, new: str) -> list[ChangedEntry]:
     ask = _raw_diff if is_object_id(old) and is_object_id(new) else _raw_diff.__wrapped__
     listed = split_paths(ask(clone.directory, old, new))
     return [
-        ChangedEntry(path, *record.split()[1:4])
+        ChangedEntry(path, *record.removeprefix(":").split()[:4])
         for record, path in zip(listed[::2], listed[1::2], strict=True)
     ]
 

@@ -10,6 +10,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from agents.disk import file_lock, is_directory, remove, replace_text
+from agents.workspace.attributes import Attributes
 from agents.workspace.clone import PrivateClone
 from agents.workspace.disposable import plant_git, replant_git
 from agents.workspace.trees import check_out, committable_paths, is_ignored, write_tree
@@ -29,7 +30,9 @@ def stored_checkpoints(store_directory: Path) -> Store:
 
 
 class Workspace:
-    def __init__(self, directory: Path, clone: PrivateClone, *, base: str, parent: str) -> None:
+    def __init__(
+        self, directory: Path, clone: PrivateClone, *, base: str, parent: str, converts: bool = True
+    ) -> None:
         self.files = directory / "files"
         self._directory = directory
         self._index = directory / "index"
@@ -37,6 +40,7 @@ class Workspace:
         self._clone = clone
         self._base = base
         self._parent = parent
+        self._converts = converts
         self._git_name = f"git-{parent}"  # After a commit, agents get a fresh one.
         self._store = Store(
             checkpoint_store(clone.directory),
@@ -44,6 +48,19 @@ class Workspace:
             tracked=self._committable_paths,
             index_directory=directory,
         )
+
+    @property
+    def attributes(self) -> Attributes:
+        """Those of the last approved commit: a change that waits has no say in how it is read."""
+        return self._attributes_of(self._parent)
+
+    def _attributes_of(self, commit: str) -> Attributes:
+        clone = self._clone
+        return Attributes.committed(clone, commit) if self._converts else Attributes(clone)
+
+    def convert_for(self, commit: str) -> None:
+        """Write the files anew, by the attributes of a commit that was just made of them."""
+        check_out(self._attributes_of(commit), commit, self.files, self._index)
 
     def bring_to(self, snapshot: str) -> list[str]:
         """Make the files those of the snapshot or, with none, of the parent commit.
@@ -57,7 +74,7 @@ class Workspace:
         if afresh:
             self._state.unlink(missing_ok=True)
             remove(self.files)
-            check_out(self._clone, self._parent, self.files, self._index)
+            check_out(self.attributes, self._parent, self.files, self._index)
             state = {}
         if state == {"snapshot": snapshot, "parent": self._parent}:
             return []
@@ -78,7 +95,9 @@ class Workspace:
             replant_git(self._clone, self.files, saved_git)
         else:
             head = self._parent
-            plant_git(self._clone, self.files, self._index, base=self._base, head=head, staged=head)
+            plant_git(
+                self.attributes, self.files, self._index, base=self._base, head=head, staged=head
+            )
         self.settle(snapshot)
         return untouched
 
@@ -113,8 +132,12 @@ class Workspace:
     def is_ignored(self, path: str) -> bool:
         return is_ignored(self._clone, self.files, self._index, path)
 
-    def write_tree(self, leave_out: Callable[[str], bool] = lambda path: False) -> str:
-        return write_tree(self._clone, self._parent, self.files, self._index, leave_out)
+    def write_tree(
+        self, leave_out: Callable[[str], bool] = lambda path: False, *, strict: bool = False
+    ) -> str:
+        return write_tree(
+            self.attributes, self._parent, self.files, self._index, leave_out, strict=strict
+        )
 
     @contextmanager
     def export(self, tree: str) -> Iterator[Path]:
@@ -128,9 +151,9 @@ class Workspace:
             remove(files)
 
     def write_export(self, tree: str, files: Path, *, head: str) -> None:
-        index = self._directory / "export-index"
-        check_out(self._clone, tree, files, index)
-        plant_git(self._clone, files, index, base=self._base, head=head, staged=tree)
+        index, attributes = self._directory / "export-index", self._attributes_of(head)
+        check_out(attributes, tree, files, index)
+        plant_git(attributes, files, index, base=self._base, head=head, staged=tree)
 
 
 def discard_workspaces(task_directory: Path) -> bool:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from agents.refusals import Refusal
+from agents.rules.decoding import without_mark
 from agents.rules.test_files import is_test_file
 from agents.rules.text import storable
 from research.suites.instances import BadRow, Instance
@@ -93,7 +94,7 @@ def _read_exercise(number: int, folder: Path) -> Instance:
 
 def _listed_files(folder: Path) -> list[list[str]]:
     try:
-        listed = json.loads(_read(folder, ".meta/config.json").removeprefix("\ufeff"))["files"]
+        listed = json.loads(without_mark(_read(folder, ".meta/config.json")))["files"]
         lists = [listed[kind] for kind in ("solution", "test", "example")]
         if all(names and isinstance(names, list) for names in lists):
             return [[posixpath.normpath(name) for name in names] for names in lists]
@@ -131,7 +132,7 @@ def _read(folder: Path, name: str) -> str:
 
 def _statement(folder: Path, solution: list[str]) -> str:
     parts = [
-        _read(folder, f".docs/{name}").removeprefix("\ufeff").replace("\r\n", "\n").strip()
+        without_mark(_read(folder, f".docs/{name}")).replace("\r\n", "\n").strip()
         for name in _INSTRUCTIONS
         if name == "instructions.md" or (folder / ".docs" / name).exists()
     ]

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TextIO
 
+from agents.rules.decoding import without_mark
 from research.suites.dataset_rows import text_lines
 from research.suites.instances import BadRow
 from research.suites.rows import bad_row
@@ -29,7 +30,7 @@ def json_rows(path: Path) -> Iterator[tuple[int, object]]:
         texts = text_lines(path, file.encoding) if by_line else _objects(file)
         for number, text in enumerate(texts, 1):
             # Files that were joined have a BOM in the middle.
-            if text := text.strip().removeprefix("\ufeff"):
+            if text := without_mark(text.strip()):
                 yield number, _parse(number, text)
 
 

@@ -8,6 +8,7 @@ from contextlib import closing
 from pathlib import Path
 
 from agents.refusals import Refusal
+from agents.rules.decoding import decoded
 from research.suites.dataset_rows import dataset_rows, is_dataset_folder, parquet_rows
 from research.suites.exercises import read_exercises
 from research.suites.instances import BadRow, Instance
@@ -52,8 +53,8 @@ def _file_rows(path: Path) -> Iterator[tuple[int, object]]:
         start = file.read(4096)
     if start.startswith(b"PAR1") or path.suffix.lower() == ".parquet":
         return parquet_rows(path)
-    opening = start.lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n")[:1]
-    if opening not in b"[{" and path.suffix.lower() not in _FILE_ENDINGS:
+    opening = decoded(start).text.lstrip("\0 \t\r\n")[:1]
+    if opening not in "[{" and path.suffix.lower() not in _FILE_ENDINGS:
         raise Refusal(f"{path} is not a suite: {_KINDS}.")
     return json_rows(path)
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from agents.refusals import Refusal
+from agents.rules.decoding import without_mark
 from agents.rules.text import headline, storable
 from research.suites.instances import BadRow, Instance
 
@@ -62,7 +63,7 @@ def _by_column(row: object) -> dict[str, Any]:
         raise Refusal("is not an object: write each instance as {...} with its columns.")
     values: dict[str, Any] = {}
     for key, value in row.items():
-        if column := _COLUMNS.get(re.sub(r"[\s_\ufeff-]", "", str(key).lower())):
+        if column := _COLUMNS.get(re.sub(r"[\s_-]", "", without_mark(str(key)).lower())):
             if value is not None and values.get(column) not in (None, value):
                 raise Refusal(f"has the column {column} in two spellings: keep one.")
             values[column] = values.get(column) if value is None else value

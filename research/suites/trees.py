@@ -9,6 +9,7 @@ from pathlib import Path
 
 from agents.disk import remove
 from agents.rules.test_files import is_test_file
+from agents.workspace.attributes import Attributes
 from agents.workspace.clone import PrivateClone
 from agents.workspace.disposable import plant_git
 from agents.workspace.git import GitFailed, split_paths
@@ -70,8 +71,9 @@ class Trees:
 
     def export(self, tree: str, files: Path) -> None:
         remove(files)
-        check_out(self.clone, tree, files, self._index)
-        plant_git(self.clone, files, self._index, base=self.base, head=self.base)
+        attributes = Attributes.committed(self.clone, self.base)
+        check_out(attributes, tree, files, self._index)
+        plant_git(attributes, files, self._index, base=self.base, head=self.base)
 
     def _apply(self, patch: bytes) -> None:
         """An editor may have changed the patch's line endings, but so may the files have CRLF."""

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from agents.faults import Fault
 from agents.files import FileProblem, Files
+from agents.files.text import decode
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=200)
 
@@ -24,8 +25,7 @@ seeded = settings(derandomize=True, database=None, deadline=None, max_examples=2
         (b"a\rb\r", "a\nb", "a\nx\nb", b"a\rx\rb\r"),
         (b"a\nb", "b", "B", b"a\nB"),
         (b"// \xa9\nx=1\n", "x=1", "x=2", b"// \xa9\nx=2\n"),
-        (b"// \xa9\n", "©", "© é", b"// \xa9 \xe9\n"),
-        (b"\xc3\xa9 \xff\nx\n", "x", "é", b"\xc3\xa9 \xff\n\xc3\xa9\n"),
+        (b"\xc3\xa9 \xff\nx\n", "x", "y", b"\xc3\xa9 \xff\ny\n"),
         (b"# coding: koi8-r\n\xc4\xc1\n", "да", "а", b"# coding: koi8-r\n\xc1\n"),  # noqa: RUF001
         (codecs.BOM_UTF8 + b"a\n", "a", "b", codecs.BOM_UTF8 + b"b\n"),
         ("a\r\n".encode("utf-16"), "a", "b\nc", "b\r\nc\r\n".encode("utf-16")),
@@ -79,7 +79,8 @@ def test_a_unique_match_apart_from_whitespace_is_applied(files, put, before, old
         ("a\n", "", "y", "empty"),
         ("a\n", "a", "a", "the same"),
         ("a\n", "a", "\ud800", "surrogate"),
-        (b"\xa9 a\n", "a", "→", "cp1252"),
+        (b"\xa9 a\n", "a", "é", "only ASCII"),
+        (b"\xc3\xa9 \xff\nx\n", "x", "é", "only ASCII"),
         (b"a\x00", "a", "y", "binary"),
         ("a\nb\n", "a\nb", "a\n# ... rest of the code unchanged", "replace real code"),
     ],
@@ -230,9 +231,12 @@ def test_an_edit_touches_no_byte_outside_its_match(rows, encoding, final_newline
     last = data.draw(st.integers(first, len(rows) - 1))
     new = data.draw(st.lists(st.text("xy", min_size=1, max_size=3), min_size=1, max_size=4))
     whole = list(map(str.__add__, lines, ends))
-    old = "\n".join(lines[first : last + 1])
+    before = "".join(whole).encode(encoding)
+    # As the model reads it, which for cp1252 is by a guess.
+    old = "\n".join(decode(before).text.split("\n")[first : last + 1])
+    assert old == "\n".join(lines[first : last + 1]) or encoding == "cp1252"
 
-    after = edited("".join(whole).encode(encoding), old, "\n".join(new))
+    after = edited(before, old, "\n".join(new))
 
     head, tail = "".join(whole[:first]), ends[last] + "".join(whole[last + 1 :])
     middle = after.decode(encoding).removeprefix(head).removesuffix(tail)

@@ -40,7 +40,7 @@ def test_odd_names_and_bytes_give_text_that_can_be_stored(files, put):
     put("caf\udce9\n.txt", "hit\n")
     put("mixed", b"\xc3\xa9 hit \xff\n")
     shown = "\n".join([files.list(), files.search("hit"), files.read("mixed")])
-    assert len(shown.encode().splitlines()) == 5
+    assert len(shown.encode().splitlines()) == 6
 
 
 def test_ignore_rules_agree_with_git(files, root, put):

@@ -274,3 +274,12 @@ def test_the_lock_of_a_git_that_was_killed_while_moving_our_branch_is_cleared(si
     lock.touch()
 
     assert site.decide(task).phase == "complete"
+
+
+def test_the_gate_names_the_checkouts_own_commits_that_its_push_would_publish(site):
+    add_origin(site.repository)
+    commit_files(site.repository, {"draft.txt": "not for others yet"})
+    task = site.submit(two_items())
+
+    assert "unpushed commits (1)" in str(site.gate(task).triggers)
+    assert "unpushed" not in str(site.gate(site.decide(task)).triggers)

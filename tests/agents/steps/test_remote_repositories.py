@@ -45,7 +45,7 @@ def test_a_listed_repository_is_cloned_and_pushed_to_over_http(site, file, tmp_p
         assert not forge.passwords
 
         site.work(task, until="plan")
-        assert "Git LFS files are not" in site.timeline(task)
+        assert "filters are not applied (lfs)" in site.timeline(task)
         assert "Submodules are not" in site.timeline(task)
         site.gate(task)
         shutil.rmtree(settings.DAEDALUS_WORKSPACE_DIR / "clones")

@@ -71,7 +71,7 @@ def test_an_export_of_the_tree_holds_exactly_the_workspaces_files(committed, rou
         repository = make_repository(Path(folder, "repository"))
         apply(repository, committed)
         git(repository, "add", "--all")
-        commit_files(repository, {".gitattributes": "* text=auto eol=crlf export-ignore\n"})
+        commit_files(repository, {".gitattributes": "* export-ignore export-subst\n"})
         bench = Bench(repository)
         for changes in rounds:
             apply(bench.files, changes)

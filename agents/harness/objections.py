@@ -1,0 +1,105 @@
+"""What no approval can admit to a commit. Asked at hand-in, at the gate and before committing."""
+
+from collections import Counter
+from functools import lru_cache
+from pathlib import Path
+
+from agents.harness.run import Run
+from agents.harness.workbench import Workbench
+from agents.rules.attributes import under_filter
+from agents.rules.masking import Secrets
+from agents.rules.secrets_in_files import count_secrets
+from agents.workspace.attributes import Attributes
+from agents.workspace.blobs import mapped_blobs
+from agents.workspace.clone import PrivateClone
+from agents.workspace.overlays import ChangedEntry, changed_entries
+from agents.workspace.trees import Unconvertible
+
+_MOST_NAMED = 10
+_REGULAR = ("100644", "100755")
+
+
+def objections_to(run: Run, workbench: Workbench, tree: str, message: str = "") -> str:
+    """What the change's author must put right. Empty if the tree may be committed."""
+    clone, parent = workbench.clone, run.cursor.parent
+    found = [
+        *_against_attributes(clone, parent, tree),
+        *(
+            f"{path} adds a secret of this server, which nobody can approve. Remove it."
+            for path in _adding_secrets(clone.directory, parent, tree, run.secrets)
+        ),
+    ]
+    if run.secrets.masked(message) != message:
+        found.append("The commit message holds a secret of this server. Write another.")
+    return run.clean(_listed(found))
+
+
+def objections_to_files(run: Run, workbench: Workbench) -> str:
+    """What the attributes have against the workspace as it is, so that its agent hears at once."""
+    clone, parent = workbench.clone, run.cursor.parent
+    if not Attributes.committed(clone, parent).can_refuse:
+        return ""
+    try:
+        return _listed(_against_attributes(clone, parent, workbench.write_tree(strict=True)))
+    except Unconvertible as problem:
+        return str(problem)
+
+
+def _listed(found: list[str]) -> str:
+    more = [f"So it is with {len(found) - _MOST_NAMED} more."] if len(found) > _MOST_NAMED else []
+    return "\n".join(found[:_MOST_NAMED] + more)
+
+
+def _against_attributes(clone: PrivateClone, parent: str, tree: str) -> list[str]:
+    """The change's own attributes count too: they can forbid more, and never allow more."""
+    entries = changed_entries(clone, parent, tree)
+    blobs = {e.path: e.new_blob for e in entries if e.mode in _REGULAR and e.new_blob != e.old_blob}
+    committed = Attributes.committed(clone, parent)
+    is_changing = any(entry.is_attributes for entry in entries)
+    before = committed.of(list(blobs))
+    after = Attributes.committed(clone, tree).of(list(blobs)) if is_changing else before
+    found = []
+    for path in blobs:
+        if name := before[path].filter or after[path].filter:
+            found.append(f"{under_filter(path, name)} Undo your change to it.")
+        elif after[path].encoding not in ("", before[path].encoding) and not _is_utf_8(
+            clone.run("cat-file", "blob", blobs[path])
+        ):
+            found.append(
+                f"{path} gets a working-tree-encoding that counts only once it is committed. "
+                "Save the file as UTF-8 in this change: git converts it from then on."
+            )
+    return found
+
+
+def _is_utf_8(blob: bytes) -> bool:
+    return b"\0" not in blob and blob.decode(errors="ignore").encode() == blob
+
+
+@lru_cache(maxsize=8)
+def _adding_secrets(directory: Path, parent: str, tree: str, secrets: Secrets) -> list[str]:
+    """The paths. A secret that the change only moves, or leaves in its file, is not added."""
+    clone = PrivateClone(directory)
+    entries = changed_entries(clone, parent, tree)
+    named = [e.path for e in entries if e.is_new and secrets.masked(e.path) != e.path]
+    new = _secrets_in(clone, {e.path: e.new_blob for e in entries if _has_content(e)}, secrets)
+    if not any(new.values()):
+        return named
+    was_there = (e for e in entries if not e.is_new and e.old_mode != "160000")
+    old = _secrets_in(clone, {e.path: e.old_blob for e in was_there}, secrets)
+    added = sum(new.values(), Counter[str]()) - sum(old.values(), Counter[str]())
+    gaining = [path for path in new if (new[path] - old.get(path, Counter())) & added]
+    return sorted({*named, *gaining})
+
+
+def _has_content(entry: ChangedEntry) -> bool:
+    return not entry.is_deleted and entry.mode != "160000"
+
+
+def _secrets_in(
+    clone: PrivateClone, blobs: dict[str, str], secrets: Secrets
+) -> dict[str, Counter[str]]:
+    counts = {
+        blob: count_secrets(data, secrets) for blob, data in mapped_blobs(clone, blobs.values())
+    }
+    return {path: counts[blob] for path, blob in blobs.items()}
