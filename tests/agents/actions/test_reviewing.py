@@ -134,7 +134,7 @@ def test_a_message_is_edited_only_by_approving_a_pending_commit(maintainer, appr
 
 
 def test_a_rework_is_shown_apart_and_an_edited_message_is_committed_and_verifies(site):
-    key = site.environment["OPENAI_API_KEY"] = "sk-a-key-that-is-long-enough-to-mask"
+    key = "sk-a-key-that-is-long-enough-to-mask"
     task = site.start(Team([item("Add subtract", write("subtract.py", SUBTRACT))]))
     first = site.gate(task)
     site.model.script = Team([item("Add subtract", write("more.py", f"KEY = '{key}'\n"))])
@@ -142,7 +142,9 @@ def test_a_rework_is_shown_apart_and_an_edited_message_is_committed_and_verifies
     second = site.gate(site.decide(task, approved=False, rework=True))
 
     assert last_reviewed(add_user("other", Role.ADMIN, None), second) is None
+    site.environment["LATER_KEY"] = key  # Known any sooner or longer, it would stop the commit.
     rework = diff_since(last_reviewed(site.admin, second), second)
+    del site.environment["LATER_KEY"]
     assert ("+KEY = " in rework, key in rework, "subtract.py" in rework) == (True, False, False)
 
     site.decide(task, message="Subtract, by hand\r\n\r\n# Why\r\nIt was missing.  \r\n")

@@ -87,7 +87,7 @@ def test_without_bubblewrap_nothing_runs_until_an_admin_consents(site, settings,
     ],
 )
 def test_a_full_disk_or_locked_database_repeats_no_model_call(site, monkeypatch, error, sentence):
-    def refuse(*arguments):
+    def refuse(*arguments, **options):
         raise error
 
     site.model.script = one_item()
