@@ -67,6 +67,11 @@ class Secrets:
     def __init__(self, values: Iterable[str] = ()) -> None:
         self._forms = {form for value in values for form in _forms(value) if form}
 
+    @property
+    def pieces(self) -> set[str]:
+        """Each of `spans` begins or ends with one of these."""
+        return {piece for form in self._forms for piece in (form[:_PIECE], form[-_PIECE:])}
+
     def masked(self, text: str) -> str:
         kept, at = [], 0
         for start, end in sorted([*self.spans(text), *self._spans_at_cuts(text)]):

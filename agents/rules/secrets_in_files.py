@@ -6,7 +6,7 @@ from encodings.aliases import aliases
 from functools import cache, lru_cache
 from mmap import mmap
 
-from agents.rules.masking import _PIECE, Secrets
+from agents.rules.masking import Secrets
 
 _CONTEXT_BYTES = 4  # One character, in the widest encoding.
 
@@ -31,7 +31,7 @@ def count_secrets(data: bytes | mmap, secrets: Secrets) -> Counter[str]:
 def _encoded_pieces(secrets: Secrets) -> dict[bytes, tuple[str, str]]:
     """Most encodings agree on a piece's bytes, so there are only a few for each."""
     needles: dict[bytes, tuple[str, str]] = {}
-    for piece in {piece for form in secrets._forms for piece in (form[:_PIECE], form[-_PIECE:])}:
+    for piece in secrets.pieces:
         for encoding in _text_encodings():
             with suppress(UnicodeError):
                 needles.setdefault(piece.encode(encoding, "surrogateescape"), (piece, encoding))
