@@ -171,7 +171,9 @@ class Approval(models.Model):
 
     @property
     def files(self) -> list[str]:
-        return [change["path"] for change in self.changes]
+        """Every path that it touches, so both names of a renamed file."""
+        names = ((change.get("old_path"), change["path"]) for change in self.changes)
+        return [path for both in names for path in both if path]
 
     @property
     def destination(self) -> str:

@@ -1,4 +1,4 @@
-"""Reading a git patch, made without rename detection, into files, hunks and numbered lines."""
+"""Reading a git patch into files, hunks and numbered lines."""
 
 import re
 from dataclasses import dataclass, field
@@ -7,6 +7,7 @@ from typing import NamedTuple
 from agents.rules.text import UNSEEN, code_point
 
 _FILE_HEADER = "diff --git "
+_FILE_START = re.compile(rf"\n(?={_FILE_HEADER})")
 _HUNK_HEADER = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)(?:,\d+)? @@")
 _ESCAPE = re.compile(rb'\\([0-3][0-7]{2}|[abtnvfr"\\])')
 _ESCAPED = dict(zip(b'abtnvfr"\\', b'\a\b\t\n\v\f\r"\\', strict=True))
@@ -39,6 +40,7 @@ class FilePatch:
     mode: str = ""
     binary: bool = False
     hunks: list[Hunk] = field(default_factory=list)
+    old_path: str = ""  # If it was renamed.
 
     def count(self, sign: str) -> int:
         return sum(line.sign == sign for hunk in self.hunks for line in hunk.lines)
@@ -68,6 +70,12 @@ class FilePatch:
         elif self.mode not in ("", "100644"):
             remarks.append(kind)
         return remarks
+
+
+def split_patch(patch: str) -> list[str]:
+    """The patch of each file."""
+    parts = _FILE_START.split(patch.removesuffix("\n"))
+    return [f"{part}\n" for part in parts if part.startswith(_FILE_HEADER)]
 
 
 def parse_patch(patch: str) -> list[FilePatch]:
@@ -104,16 +112,24 @@ def _read_header(file: FilePatch, text: str) -> None:
             file.old_mode = mode
         case ["new", "mode", mode] | ["index", _, mode]:
             file.mode = mode
+        case ["rename", "from", *words]:
+            file.status, file.old_path = "renamed", _unquoted(" ".join(words))
+        case ["rename", "to", *words]:
+            file.path = _unquoted(" ".join(words))
         case ["Binary", "files", *_]:
             file.binary = True
 
 
 def _path(both: str) -> str:
     # The header names one path twice, so its middle is the only sure place to cut.
-    name = both[len(both) // 2 + 1 :]
-    if name.startswith('"'):
-        name = _ESCAPE.sub(_unescape, name[1:-1].encode()).decode(errors="backslashreplace")
-    return name.removeprefix("b/")
+    # A rename has two paths, and names each on a later line of its own.
+    return _unquoted(both[len(both) // 2 + 1 :]).removeprefix("b/")
+
+
+def _unquoted(name: str) -> str:
+    if not name.startswith('"'):
+        return name
+    return _ESCAPE.sub(_unescape, name[1:-1].encode()).decode(errors="backslashreplace")
 
 
 def _unescape(found: re.Match[bytes]) -> bytes:

@@ -37,7 +37,7 @@ _NAMES_SHOWN = 5
 @dataclass(frozen=True)
 class FileChange:
     path: str
-    status: str  # added, modified or deleted
+    status: str  # added, modified, deleted or renamed
     added: int
     removed: int
     binary: bool = False
@@ -48,6 +48,7 @@ class FileChange:
     link_target: str = ""
     # Such as "U+202E", for the characters in its name and added lines that a reader cannot see.
     invisible: list[str] = field(default_factory=list)
+    old_path: str = ""  # If it was renamed.
 
 
 def find_triggers(
@@ -61,6 +62,7 @@ def find_triggers(
     patches, secrets = parse_patch(patch), secrets or Secrets()
     leaks = [f"{s.path}:{s.line} ({s.kind})" for s in likely_secrets(patches, secrets)]
     lines = sum(file.added + file.removed for file in files)
+    paths = [path for file in files for path in (file.old_path, file.path) if path]
     reasons = {
         "commit": "Every commit needs a person's approval.",
         "large_diff": (
@@ -69,9 +71,9 @@ def find_triggers(
             else ""
         ),
         "file_deletion": _naming("Deletes", [f.path for f in files if f.status == "deleted"]),
-        "ci_change": _naming("Changes CI in", [f.path for f in files if _is_ci(f.path)]),
+        "ci_change": _naming("Changes CI in", [path for path in paths if _is_ci(path)]),
         "dependency_change": _naming(
-            "May change dependencies in", [f.path for f in files if is_manifest(f.path)]
+            "May change dependencies in", [path for path in paths if is_manifest(path)]
         ),
         "test_weakened": _naming("Weakens the tests:", weakened_tests(patches)),
         "secret": _naming("May add a secret at", leaks),

@@ -63,6 +63,7 @@ def weakened_tests(files: Sequence[FilePatch]) -> list[str]:
     deleted = [path for path in _deleted(files) if path in tests or path not in had_tests]
     return [
         *(f"deletes {path}" for path in deleted),
+        *(f"moves {file.old_path} out of the tests" for file in files if _leaves_the_tests(file)),
         *(f"removes {_names(tests[path])} from {path}" for path in tests if path not in deleted),
         *(
             f"removes {_count(number, 'assertion')} from {path}"
@@ -163,6 +164,18 @@ def _deleted(files: Sequence[FilePatch]) -> list[str]:
         if (file.binary or mostly_gone) and basename(file.path) not in new_names:
             deleted.append(file.path)
     return deleted
+
+
+def _leaves_the_tests(file: FilePatch) -> bool:
+    """Whether a test file is renamed to something that no runner would take for one."""
+
+    def signs(path: str) -> tuple[bool, ...]:
+        name = basename(path)
+        return is_test_file(path), is_test_file(name), bool(syntax.CODE.fullmatch(name))
+
+    if not is_test_file(file.old_path):
+        return False
+    return any(old > new for old, new in zip(signs(file.old_path), signs(file.path), strict=True))
 
 
 def _lines(file: FilePatch, sign: str) -> list[str]:

@@ -10,17 +10,12 @@ from agents.rules.text import storable
 from agents.rules.triggers import FileChange
 from agents.workspace.clone import PrivateClone
 from agents.workspace.git import is_object_id, split_paths
+from agents.workspace.overlays import changed_entries
 
 LARGEST_DIFF_BYTES = 10_000_000
 _LARGEST_DISGUISED_TEXT = 1_000_000
-_DIFF = (
-    "diff-tree",
-    "-r",
-    "--no-renames",
-    "--no-ext-diff",
-    "--no-textconv",
-    "--ignore-submodules=none",
-)
+_POINTERS = ("120000", "160000")  # The modes of links and submodules.
+_DIFF = ("diff-tree", "-r", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none")
 
 
 class DiffTooLarge(Exception):
@@ -45,20 +40,27 @@ def _read_diff(directory: Path, old: str, new: str) -> Diff:
     patch = _patch(clone, old, new)
     # One NUL makes git call a source file binary, which would hide it from review.
     binary = _binary_files(clone, old, new) if b"\nBinary files " in patch else []
-    if disguised := [path for path in binary if _is_text(clone, new, path)]:
-        patch = _patch(clone, old, new, "--", *(f":(exclude,literal){path}" for path in disguised))
-        patch += _patch(clone, "--text", old, new, "--", *(f":(literal){p}" for p in disguised))
+    apart = [path for path in binary if _is_text(clone, new, path)]
+    # A rename's patch may tell no mode. A moved link points elsewhere, so it is shown as a new one.
+    entries = changed_entries(clone, old, new) if b"\nrename from " in patch else []
+    apart += [entry.path for entry in entries if entry.is_new and entry.mode in _POINTERS]
+    if apart:
+        patch = _patch(clone, old, new, "--", *(f":(exclude,literal){path}" for path in apart))
+        patch += _patch(clone, "--text", old, new, "--", *(f":(literal){p}" for p in apart))
     text = storable(patch.decode(errors="backslashreplace"))
 
     # Read from the patch, so that the list and the diff cannot disagree.
     parts: dict[str, list[FilePatch]] = {}
+    modes = {entry.path: entry.mode for entry in entries}
     for file in parse_patch(text):
+        file.mode = file.mode or modes.get(file.path, "")
         parts.setdefault(file.path, []).append(file)
     return Diff([_file_change(parts[path]) for path in sorted(parts)], text)
 
 
 def _binary_files(clone: PrivateClone, old: str, new: str) -> list[str]:
-    listed = split_paths(clone.run(*_DIFF, "-z", "--numstat", "--diff-filter=d", old, new))
+    counting = ("-z", "--numstat", "--no-renames", "--diff-filter=d")
+    listed = split_paths(clone.run(*_DIFF, *counting, old, new))
     return [line.split("\t", 2)[2] for line in listed if line.startswith("-")]
 
 
@@ -75,13 +77,14 @@ def _file_change(parts: list[FilePatch]) -> FileChange:
         new_mode="" if last.status == "deleted" else last.mode,
         link_target=last.link_target,
         invisible=last.invisible,
+        old_path=last.old_path,
     )
 
 
 def _patch(clone: PrivateClone, *arguments: str) -> bytes:
     with tempfile.TemporaryDirectory() as folder:
         output = Path(folder, "patch")
-        clone.run(*_DIFF, "--patch", f"--output={output}", *arguments)
+        clone.run(*_DIFF, "--patch", "--find-renames", f"--output={output}", *arguments)
         if output.stat().st_size > LARGEST_DIFF_BYTES:
             raise DiffTooLarge
         return output.read_bytes()

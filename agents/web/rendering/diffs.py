@@ -1,6 +1,5 @@
 """A patch as the pages show it. Rows are built here, since a template is too slow for thousands."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from hashlib import sha256
@@ -8,7 +7,7 @@ from itertools import groupby, zip_longest
 
 from django.utils.safestring import SafeString
 
-from agents.rules.patches import FilePatch, Hunk, Line, parse_patch
+from agents.rules.patches import FilePatch, Hunk, Line, parse_patch, split_patch
 from agents.web.rendering.syntax import Painter
 from agents.web.rendering.text import plain
 
@@ -16,7 +15,6 @@ from agents.web.rendering.text import plain
 LINES_AT_ONCE = 6000
 CHARACTERS_AT_ONCE = 600_000
 
-_FILE_START = re.compile(r"\n(?=diff --git )")
 _UNSEEN_REMARK = "invisible characters"
 # The browser lays out a full block only when it comes into view. The stylesheet knows its height.
 _ROWS_PER_BLOCK = 200
@@ -29,6 +27,7 @@ class ShownFile:
     number: int
     fingerprint: str  # The same in a later round, if the file's change is.
     path: str
+    old_path: str
     status: str
     added: int
     removed: int
@@ -90,7 +89,7 @@ def show_diff(patch: str, *, split: bool = False, whole: bool = True) -> ShownDi
     """Unless `whole`, files that do not fit are listed without rows, which `show_more` has."""
     painter, room = Painter(), _Room(LINES_AT_ONCE, CHARACTERS_AT_ONCE)
     files = []
-    for number, text in enumerate(_by_file(patch), 1):
+    for number, text in enumerate(split_patch(patch), 1):
         [file] = parse_patch(text)
         lines = _lines_of(file)
         count = len(lines) if whole else room.take(lines) if room.holds(lines) else 0
@@ -101,16 +100,11 @@ def show_diff(patch: str, *, split: bool = False, whole: bool = True) -> ShownDi
 def show_more(patch: str, number: int, start: int, *, split: bool = False) -> ShownDiff:
     """One file, from its line `start` of the patch on. No file, if there is no such number."""
     files = []
-    for text in _by_file(patch)[number - 1 : number]:
+    for text in split_patch(patch)[number - 1 : number]:
         [file] = parse_patch(text)
         count = _Room(LINES_AT_ONCE, CHARACTERS_AT_ONCE).take(_lines_of(file)[start:])
         files.append(_show_file(number, text, file, range(start, start + count), Painter(), split))
     return ShownDiff(files)
-
-
-def _by_file(patch: str) -> list[str]:
-    parts = _FILE_START.split(patch.removesuffix("\n"))
-    return [f"{part}\n" for part in parts if part.startswith("diff --git ")]
 
 
 def _lines_of(file: FilePatch) -> list[Line]:
@@ -130,6 +124,7 @@ def _show_file(
         number=number,
         fingerprint=sha256(text.encode()).hexdigest()[:16],
         path=file.path,
+        old_path=file.old_path,
         status=file.status,
         added=file.count("+"),
         removed=file.count("-"),
