@@ -1,6 +1,5 @@
 """Showing a command's output while it runs."""
 
-import re
 import shlex
 import threading
 from collections.abc import Callable, Sequence
@@ -16,12 +15,12 @@ from agents.log_context import for_current_task
 from agents.models.running_commands import RunningCommand
 from agents.rules.masking import secrets_in
 from agents.rules.text import headline
+from agents.sandbox.terminal import as_shown
 
 SHOWN_CHARACTERS = 4000
 _KEPT_CHARACTERS = 4 * SHOWN_CHARACTERS
 _CUT_CHARACTERS = 100  # Where the kept text begins, the end of a secret may be too short to mask.
 _SECONDS_BETWEEN = 0.5
-_OVERWRITTEN = re.compile(r"^.*\r(?=[^\r\n])", re.MULTILINE)
 
 
 class LiveOutput:
@@ -93,4 +92,4 @@ class LiveOutput:
         text = settled(masked, self._secrets)
         if not masked[len(text) :].strip("."):  # A test runner's dots are no half of a secret.
             text = masked
-        return _OVERWRITTEN.sub("", text[-SHOWN_CHARACTERS:])
+        return self._run.clean(as_shown(text))[-SHOWN_CHARACTERS:]

@@ -12,6 +12,7 @@ from agents.harness.workbench import Workbench
 from agents.rotation import keep_newest
 from agents.sandbox import CommandResult
 from agents.sandbox.output import HEAD
+from agents.sandbox.terminal import Terminal
 
 KEPT_CHARACTERS = 2_000_000  # Of an output's start, and as many of its end.
 MOST_BYTES = 200_000_000  # For a repository.
@@ -28,7 +29,10 @@ def run_keeping_output(
     on_output: Callable[[str], None] | None = None,
     **options: Any,
 ) -> CommandResult:
-    """As `Workbench.run_command`, but the mark of a cut says where to read on."""
+    """As `Workbench.run_command`, but the mark of a cut says where to read on.
+
+    `on_output` hears each line once it can no longer be redrawn.
+    """
     recording = _Recording()
 
     def listen(text: str) -> None:
@@ -36,7 +40,9 @@ def run_keeping_output(
         if on_output:
             on_output(text)
 
-    result = workbench.run_command(command, timeout, on_output=listen, **options)
+    terminal = Terminal(listen)
+    result = workbench.run_command(command, timeout, on_output=terminal.write, **options)
+    terminal.flush()
     if not (cut := _CUT.match(result.output, HEAD)):
         return result
     outputs = SavedOutputs(run.task.repository.store_directory)

@@ -34,6 +34,7 @@ from agents.sandbox import (
 from agents.sandbox.containers import vacate
 from agents.sandbox.engine import require_image
 from agents.sandbox.images import docker_problem, image_for, programs_called
+from agents.sandbox.terminal import Terminal
 from agents.tools.commands import ending
 from research.suites.instances import Instance
 from research.suites.trees import Trees
@@ -97,13 +98,15 @@ class InstanceSandbox:
             read_only=self._read_only,
             dependencies=self._dependencies,
         )
+        terminal = Terminal(on_output)
         result = sandbox.run(
             command,
             timeout=settings.TEST_TIMEOUT_SECONDS,
             variables=variables(sandbox.backend.tree_seen_as(files.resolve())),
             cancelled=self._cancelled,
-            on_output=on_output,
+            on_output=terminal.write,
         )
+        terminal.flush()
         self._tell(result)
         return result
 

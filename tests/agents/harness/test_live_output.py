@@ -38,7 +38,7 @@ def test_output_is_masked_bounded_passed_on_and_gone_at_the_end(run):
         output = shown(run, "key is ")
         assert (output["command"], output["text"]) == ("echo [secret]", "key is ")
         hear(f"{KEY[9:]}\r\n...")
-        assert shown(run, "...")["text"] == "key is [secret]\r\n..."
+        assert shown(run, "...")["text"] == "key is [secret]\n..."
         hear("a line\n" * 100_000 + "the end\n")
         assert len(shown(run, "the end\n")["text"]) == SHOWN_CHARACTERS
     assert len(heard) == 3
