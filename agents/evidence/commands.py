@@ -4,6 +4,7 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from agents.evidence.runs import Trial, results_of
+from agents.evidence.skips import skipping_test_files
 from agents.harness.run import Run
 from agents.harness.workbench import Workbench
 from agents.models import Check, CommandRun
@@ -12,7 +13,9 @@ from agents.rules.cursor import Setup
 from agents.rules.evidence import Comparison
 from agents.rules.patches import FilePatch, parse_patch
 from agents.rules.results import Results
-from agents.rules.weakened_tests import adds_tests, weakened_tests
+from agents.rules.text import headline
+from agents.rules.triggers import listing
+from agents.rules.weakened_tests import adds_tests, renames_tests, weakened_tests
 from agents.workspace.diffs import DiffTooLarge, diff_between
 
 NOT_FOUND = "the test command ran no more than before: it skips them, or does not find them"
@@ -37,13 +40,14 @@ def check_command(run: Run, workbench: Workbench, kind: Check.Kind, command: str
 
     excuses = bool(ran.exit_code)
     before_task = _earlier(trial, run.task.base_commit, Setup(), "before the task")
-    base = results_of(before_task.baseline(excuses=excuses))
-    parent = results_of(before_item(trial).baseline(excuses=excuses))
+    base = _as_renamed(trial, before_task.baseline(excuses=excuses), run.task.base_commit)
+    parent = _as_renamed(trial, before_item(trial).baseline(excuses=excuses), run.cursor.parent)
     if trial.runs_tests:
         return _check_tests(trial, ran, base, parent)
     now = results_of(ran)
     outcome = _outcome(now, parent)
     excused = outcome == Check.Outcome.FAILED_BEFORE
+    new = evidence.new_complaints(now, parent) if parent.exit_code else []
     return record_check(
         run,
         kind,
@@ -51,6 +55,7 @@ def check_command(run: Run, workbench: Workbench, kind: Check.Kind, command: str
         ran,
         outcome=outcome,
         finding=evidence.describe(now, base, Comparison()),
+        comparison={"new_complaints": new} if new else {},
         doubts={"unchecked": f"The {kind} command fails, as it did before."} if excused else {},
     )
 
@@ -59,7 +64,8 @@ def _check_tests(trial: Trial, ran: CommandRun, base: Results, parent: Results) 
     run = trial.run
     if not ran.timed_out:
         if _outcome(results_of(ran), parent) == Check.Outcome.FAILED_BEFORE:
-            parent = evidence.steadily(*map(results_of, before_item(trial).twice()))
+            twice = before_item(trial).twice()
+            parent = evidence.steadily(*(_as_renamed(trial, r, run.cursor.parent) for r in twice))
         if evidence.is_worse(results_of(ran), parent):
             ran = replace(trial, actor=f"{trial.actor}, once more").decide(again=True)
 
@@ -70,14 +76,18 @@ def _check_tests(trial: Trial, ran: CommandRun, base: Results, parent: Results) 
     if outcome != Check.Outcome.FAILED and first != now:
         outcome = Check.Outcome.FLAKY
     comparison = evidence.compare(now, parent=parent, base=base, first=first)
-    if comparison.fixed and weakened_tests(_patches(trial, run.task.base_commit)):
+    patches = _patches(trial, run.task.base_commit) if comparison.fixed else []
+    if weakened_tests(patches) or renames_tests(patches):
         comparison = evidence.doubting_fixes(comparison)
 
     untested = evidence.why_untested(now, trial.command)
     if not untested and misses_new_tests(trial, now, parent):
         untested = f"The change adds tests, but {NOT_FOUND}."
     doubts = {
-        "untested": untested,
+        "untested": " ".join(
+            filter(None, [untested, evidence.why_unrun(now), _why_skipped(trial, now)])
+        ),
+        "unchecked": evidence.why_not_the_same(now, parent),
         "test_weakened": evidence.why_fewer(now, parent),
         "flaky_test": evidence.why_flaky(comparison) if outcome == Check.Outcome.FLAKY else "",
     }
@@ -91,6 +101,21 @@ def _check_tests(trial: Trial, ran: CommandRun, base: Results, parent: Results) 
         comparison={name: tests for name, tests in asdict(comparison).items() if tests},
         doubts={trigger: reason for trigger, reason in doubts.items() if reason},
     )
+
+
+def _why_skipped(trial: Trial, now: Results) -> str:
+    if not now.skipped_count:
+        return ""
+    files = skipping_test_files(trial.workbench.clone, trial.run.cursor.parent, trial.tree)
+    named = [trial.run.clean(f"{path} ({headline(line)})") for path, line in files.items()]
+    return f"Tests were skipped, probably those in {listing(named)}." if named else ""
+
+
+def _as_renamed(trial: Trial, earlier: CommandRun, commit: str) -> Results:
+    """The results of a run on `commit`, in the names that the files have in the trial's tree."""
+    patches = _patches(trial, commit) if earlier.exit_code else []
+    renames = {file.old_path: file.path for file in patches if file.old_path}
+    return evidence.after_renames(results_of(earlier), renames)
 
 
 def misses_new_tests(trial: Trial, now: Results, parent: Results) -> bool:

@@ -5,7 +5,7 @@ import os
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 from django.conf import settings
@@ -18,9 +18,11 @@ from agents.harness.workbench import Workbench
 from agents.models import CommandRun
 from agents.rules.cursor import Setup
 from agents.rules.results import Results, ResultsReader, with_junit
+from agents.syntax.every_line import counting_every_line
 from agents.tools.commands import ending
 
 _MOST_REPORTS = 5000
+_RESULTS_FORMAT = 2  # Runs are compared only with runs that were read in the same way.
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ class Trial:
     runs_tests: bool = False
     read_only: Sequence[Path] = ()
     git_files: Mapping[str, bytes] = field(default_factory=dict)  # Put into the export's .git.
+    shown_as: str = ""
 
     def decide(self, *, again: bool = False) -> CommandRun:
         """A tree that has only ever passed is not tried anew."""
@@ -63,7 +66,7 @@ class Trial:
     def _recipe(self) -> str:
         dependencies = self.workbench.install(self.setup)
         surroundings = (self.workbench.sandboxes.fingerprint, dependencies and dependencies.root)
-        recipe = repr((self.tree, self.command, self.git_files, surroundings))
+        recipe = repr((_RESULTS_FORMAT, self.tree, self.command, self.git_files, surroundings))
         return hashlib.sha256(recipe.encode()).hexdigest()
 
     def _execute(self, occasion: str) -> CommandRun:
@@ -77,27 +80,24 @@ class Trial:
             result = run_keeping_output(
                 run,
                 self.workbench,
-                self.command,
+                counting_every_line(self.command),
                 settings.TEST_TIMEOUT_SECONDS,
                 actor=self.actor,
                 directory=export,
-                on_output=reader.read,
+                # Masked first: the reader rewords lines, after which no secret would be recognised.
+                on_output=lambda text: reader.read(run.clean(text)),
                 setup=self.setup,
                 read_only=self.read_only,
+                shown_as=self.shown_as or self.command,
             )
             results = reader.results(result.exit_code)
             says_enough = results.failed if result.exit_code else results.passed_count is not None
             if self.runs_tests and not says_enough:
-                results = with_junit(results, new_reports(export, began))
+                reports = map(os.fsdecode, new_reports(export, began))
+                results = with_junit(results, (run.clean(each).encode() for each in reports))
 
-        stored = asdict(results)
-        stored["failed"] = {run.clean(name): count for name, count in results.failed.items()}
-        # Where tests fail, a file and a line are a traceback's, and no complaint.
-        complaints = {} if self.runs_tests else results.complaints
-        stored["complaints"] = {
-            run.clean(name.removeprefix(f"{result.directory}/")): count
-            for name, count in complaints.items()
-        }
+        if self.runs_tests and results.failed:  # Then the rest is tracebacks and the tests' logs.
+            results = replace(results, complaints={})
         output = run.clean(result.output) + (f"\n[{ending(result)}]" if result.timed_out else "")
         with run.lease.write() as task:
             return task.command_runs.create(
@@ -106,7 +106,7 @@ class Trial:
                 exit_code=result.exit_code,
                 timed_out=result.timed_out,
                 output=output,
-                results=stored,
+                results=asdict(results),
             )
 
 

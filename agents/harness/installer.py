@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from agents.faults import Fault
@@ -10,6 +11,7 @@ from agents.harness.run import Run
 from agents.harness.sandboxes import Sandboxes
 from agents.models import CommandRun, Event
 from agents.sandbox import Dependencies
+from agents.syntax.every_line import counting_every_line
 from agents.tools.commands import ending
 
 
@@ -35,9 +37,10 @@ class Installer:
             run.log(Event.Kind.INFO, f"Installing dependencies\n{command}")
             export(files)
 
-        dependencies, result = self._sandboxes.install(command, key, announce_and_export)
+        script = counting_every_line(command)
+        dependencies, result = self._sandboxes.install(script, key, announce_and_export)
         if result:
-            log_command(run, result, "Set-up")
+            log_command(run, replace(result, command=command), "Set-up")
         if dependencies:
             return dependencies
         assert result

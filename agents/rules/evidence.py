@@ -2,9 +2,12 @@
 
 import re
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
+from agents.rules.causes import kind_of
 from agents.rules.results import MOST_NAMES, Results
+from agents.rules.triggers import listing
 
 _KILLED = 124  # Exit codes from here up tell of a time limit, a missing program or a signal.
 # One runner, called directly. A script or a chain may end at its first failure, and not say so.
@@ -36,13 +39,44 @@ def more_failed(now: Results, before: Results) -> list[str]:
     return sorted(Counter(now.failed) - Counter(before.failed))
 
 
+def new_complaints(now: Results, before: Results) -> list[str]:
+    return list(Counter(now.complaints) - Counter(before.complaints))
+
+
+def failed_otherwise(now: Results, before: Results) -> list[str]:
+    """Tests that were red before too, but with another kind of error."""
+    both = now.causes.keys() & before.causes.keys()
+    return sorted(
+        name for name in both if kind_of(now.causes[name]) != kind_of(before.causes[name])
+    )
+
+
+def after_renames(before: Results, renames: Mapping[str, str]) -> Results:
+    """As if the files had had their new names: a failure that moves with its file is not new."""
+    if not renames:
+        return before
+    old_name = re.compile(rf"(?<![\w.-])(?:{'|'.join(map(re.escape, renames))})(?![\w/-])")
+
+    def renamed(text: str) -> str:
+        return old_name.sub(lambda found: renames[found[0]], text)
+
+    return replace(
+        before,
+        failed={renamed(name): count for name, count in before.failed.items()},
+        complaints={renamed(text): count for text, count in before.complaints.items()},
+        causes={renamed(name): renamed(cause) for name, cause in before.causes.items()},
+    )
+
+
 def is_worse(now: Results, before: Results) -> bool:
     """Whether `now` fails in a way that `before` did not. In doubt, it does."""
     if not now.exit_code or not before.exit_code:
         return bool(now.exit_code)
     if more_failed(now, before) or now.failed_count > before.failed_count:
         return True
-    if Counter(now.complaints) - Counter(before.complaints):
+    if new_complaints(now, before) or failed_otherwise(now, before):
+        return True
+    if Counter(now.failed_lines) - Counter(before.failed_lines):
         return True
     broke_the_run = (before.failed or before.complaints) and not (now.failed or now.complaints)
     if broke_the_run or len(now.failed) + len(now.complaints) > MOST_NAMES:
@@ -60,12 +94,17 @@ def steadily(one: Results, other: Results) -> Results:
         other,
         failed=dict(Counter(one.failed) & Counter(other.failed)),
         failed_count=min(one.failed_count, other.failed_count),
+        causes={
+            name: cause if one.causes[name] == cause else kind_of(cause)
+            for name, cause in other.causes.items()
+            if name in one.causes and kind_of(one.causes[name]) == kind_of(cause)
+        },
     )
 
 
 def compare(now: Results, *, parent: Results, base: Results, first: Results) -> Comparison:
     """`parent` is from before the item, `base` from before the task, `first` from the first try."""
-    newly_red = more_failed(now, parent)
+    newly_red = sorted({*more_failed(now, parent), *failed_otherwise(now, parent)})
     # A test that is not named in a run that broke off may never have been reached.
     complete = not now.exit_code or (now.failed and not now.cut_short)
     comparison = Comparison(
@@ -91,6 +130,7 @@ def describe(now: Results, base: Results, comparison: Comparison) -> str:
         (len(comparison.newly_red), "newly red"),
         (len(comparison.red_already), "red already"),
         (len(comparison.flaky), "flaky"),
+        (now.skipped_count, "skipped"),
     ]
     figures = ", ".join(f"{count:,} {word}" for count, word in counts if count)
     if base.exit_code:
@@ -113,6 +153,21 @@ def why_untested(now: Results, command: str) -> str:
     return ""
 
 
+def why_unrun(now: Results) -> str:
+    tests = [f"{name} ({now.causes[name]})" if name in now.causes else name for name in now.unrun]
+    return f"These tests could not run: {listing(tests)}." if tests else ""
+
+
+def why_not_the_same(now: Results, parent: Results) -> str:
+    """For a run that is no worse. A cause that is only a kind varied before the change too."""
+    changes = [
+        f'{name} (was "{cause}", is "{now.causes.get(name, "not given")}")'
+        for name, cause in parent.causes.items()
+        if name in now.failed and cause not in (now.causes.get(name), kind_of(cause))
+    ]
+    return f"Red before too, but with another message: {listing(changes)}." if changes else ""
+
+
 def ran_no_more(now: Results, parent: Results) -> bool:
     if now.passed_count is None or parent.passed_count is None:
         return False
@@ -129,13 +184,14 @@ def why_fewer(now: Results, parent: Results) -> str:
 
 
 def why_flaky(comparison: Comparison) -> str:
-    names = ", ".join(comparison.flaky[:5]) + (" and more" if comparison.flaky[5:] else "")
+    names = listing(comparison.flaky)
     return f"Failed, then passed when run again on the same files: {names or 'the test command'}."
 
 
 def judge_proof(old_code: Results, *, parent: Results, now: Results, new: bool) -> Proof:
     """`old_code` is a run of the change's tests on the parent. `new` is whether it has any."""
-    if not is_worse(old_code, now):
+    # What is red with the change too proves nothing, however differently it fails.
+    if not is_worse(*(replace(each, causes={}, complaints={}) for each in (old_code, now))):
         if not new:
             return Proof(False, "No test file was added or changed, so no new test proves it.")
         if old_code.exit_code and not old_code.failed:

@@ -8,6 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from xml.etree import ElementTree
 
+from agents.rules.causes import CausesReader, as_cause, is_something_missing
+from agents.rules.complaints import ComplaintsReader
 from agents.rules.safe_xml import parse_xml
 
 MOST_NAMES = 10_000
@@ -33,13 +35,13 @@ _FAILURE = re.compile(
 _TOTALS = re.compile(
     r"""=*\ ?(?:\d+\ [a-z ]+,\ )*\d+\ [a-z ]+\ in\ [\d.]+s.*    # pytest
       | \s*Tests:?\ +\d+\ \w+.*                                 # jest, vitest
-      | \s*\d+\ (?:passing|failing)(?:\ \(\w+\))?               # mocha
+      | \s*\d+\ (?:passing|failing|pending)(?:\ \(\w+\))?               # mocha
       | test\ result:\ .*                                       # cargo
       | \d+\ (?:examples?|runs|tests),\ \d+\ .*                 # rspec, minitest, test-unit
     """,
     re.VERBOSE,
 )
-_NODE_TOTAL = re.compile(r"[#\u2139] (pass|fail) (\d{1,9})")
+_NODE_TOTAL = re.compile(r"[#\u2139] (pass|fail|skipped) (\d{1,9})")
 _UNITTEST_RAN = re.compile(r"Ran (\d{1,9}) tests? in [\d.]+s")
 _UNITTEST_VERDICT = re.compile(r"(?:OK|FAILED) \(((?:[a-z ]+=\d{1,9},? ?)+)\)")
 _NO_TESTS = re.compile(r"=* ?no tests ran in .*|No test(?:s| files) found.*|\?\s+\S+\s+\[no test.*")
@@ -48,9 +50,13 @@ _GO_PACKAGE = re.compile(r"(?:ok  |FAIL)\t\S+\s+(?:[\d.]+s|\(cached\))(?!.*no te
 _RECAP = re.compile(r"Summary of all failing tests|\s*\d+ failing")
 _RECAPPED = ("jest_or_node", "mocha_or_rspec")
 _CUT_SHORT = re.compile(r"!+ (?:stopping after|Interrupted:|xdist\S+Interrupted).*")
-_COMPLAINT = re.compile(r"\s*(?:--> |\[\w+\] )?([^\s:(]+\.\w+)(?::\[?|\()\d+")
-_FILE_HEADING = re.compile(r"/\S+\.\w+")  # ESLint names a file, then lists its faults.
-_UNDER_HEADING = re.compile(r"\s+\d+:\d+\s+error\b")
+_FAILED_LINE = re.compile(r"\[Exit code \d+ from: (.*)\]")  # As syntax/every_line.py reports it.
+# What runners call a failure that kept a whole file, class or package of tests from running.
+_NEVER_BEGAN = re.compile(
+    r"""\S+\.(py|[cm]?[jt]sx?)(\ \[.*\])? | .*_FailedTest.* | .*failed(\ to\ run|\])
+      | setUp(Class|Module)\ .* | "before\ \w+"\ hook.*""",
+    re.VERBOSE,
+)
 
 
 @dataclass(frozen=True)
@@ -59,8 +65,12 @@ class Results:
     failed: dict[str, int] = field(default_factory=dict)  # Counted: tests may share a name.
     failed_count: int = 0  # As the runner's own total says.
     passed_count: int | None = None  # None if it does not say.
-    complaints: dict[str, int] = field(default_factory=dict)  # A linter's, by file.
+    complaints: dict[str, int] = field(default_factory=dict)  # A linter's, without line numbers.
     cut_short: bool = False
+    causes: dict[str, str] = field(default_factory=dict)  # By test, where the output gives one.
+    unrun: list[str] = field(default_factory=list)  # Those of `failed` that could not even run.
+    failed_lines: dict[str, int] = field(default_factory=dict)  # Of a command that has several.
+    skipped_count: int = 0
 
 
 class ResultsReader:
@@ -69,15 +79,17 @@ class ResultsReader:
     def __init__(self) -> None:
         self._unfinished = ""
         self._failed: Counter[str] = Counter()
-        self._complaints: Counter[str] = Counter()
+        self._failed_lines: Counter[str] = Counter()
+        self._not_set_up: set[str] = set()
+        self._complaints = ComplaintsReader()
+        self._causes = CausesReader()
         self._totals: Counter[str] = Counter()
         self._signs: set[str] = set()
-        self._heading = ""
 
     def read(self, text: str) -> None:
         *lines, unfinished = (self._unfinished + text).split("\n")
         self._unfinished = unfinished[:_LONGEST_LINE]
-        if len(self._failed) + len(self._complaints) <= MOST_NAMES:
+        if len(self._failed) + len(self._failed_lines) <= MOST_NAMES:
             for line in lines:
                 self._read_line(line[:_LONGEST_LINE].rstrip())
 
@@ -86,15 +98,21 @@ class ResultsReader:
         passed = max(self._totals["passed"], 0) if "passed" in self._totals else None
         if passed is None and "no tests" in self._signs and "some tests" not in self._signs:
             passed = 0
+        skipped = self._totals["skipped"]
         if exit_code == 0:  # Then whatever looks like a failure is a test's own output.
-            return Results(0, passed_count=passed)
+            return Results(0, passed_count=passed, skipped_count=skipped)
+        causes = {name: why for name, why in self._causes.causes.items() if name in self._failed}
         return Results(
             exit_code,
             failed=dict(self._failed),
             failed_count=self._totals["failed"],
             passed_count=passed,
-            complaints=dict(self._complaints),
+            complaints=self._complaints.complaints,
             cut_short="cut short" in self._signs,
+            causes=causes,
+            unrun=sorted({*self._not_set_up, *_unrun(self._failed, causes)}),
+            failed_lines=dict(self._failed_lines),
+            skipped_count=skipped,
         )
 
     def _read_line(self, line: str) -> None:
@@ -104,32 +122,48 @@ class ResultsReader:
         elif line.startswith(("> ", "Tests: ")):  # npm starts its next script, or jest ends.
             self._signs.discard("recap")
         if _TOTALS.fullmatch(line):
+            self._causes.end()
             self._count(
                 {word: int(n) for n, word in re.findall(r"\b(\d{1,9}) ([a-z]+?)s?\b", line)}
             )
         elif match := _NODE_TOTAL.fullmatch(line):
-            self._totals[f"{match[1]}ed"] += int(match[2])
+            self._totals[f"{match[1].removesuffix('ed')}ed"] += int(match[2])
         elif match := _UNITTEST_RAN.fullmatch(line):
+            self._causes.end()
             self._totals["passed"] += int(match[1])
         elif match := _UNITTEST_VERDICT.fullmatch(line):
             figures = {word: int(n) for word, n in re.findall(r"(\w[\w ]*)=(\d+)", match[1])}
             self._totals["passed"] -= sum(figures.values())
             self._totals["failed"] += figures.get("failures", 0) + figures.get("errors", 0)
+            self._totals["skipped"] += figures.get("skipped", 0)
         elif match := _FAILURE.fullmatch(line):
-            if not ("recap" in self._signs and match.lastgroup in _RECAPPED):
-                self._failed[match[match.lastindex or 0]] += 1
+            self._read_failure(match)
+        elif match := _FAILED_LINE.fullmatch(line):
+            self._failed_lines[match[1]] += 1
         elif _NO_TESTS.fullmatch(line):
             self._signs.add("no tests")
         elif _GO_PACKAGE.fullmatch(line):
             self._signs.add("some tests")
         elif _CUT_SHORT.fullmatch(line):
             self._signs.add("cut short")
-        elif match := _COMPLAINT.match(line):
-            self._complaints[match[1]] += 1
-        elif _FILE_HEADING.fullmatch(line):
-            self._heading = line
-        elif _UNDER_HEADING.match(line):
-            self._complaints[self._heading] += 1
+        else:
+            self._causes.read_line(line)
+            self._complaints.read_line(line)
+            if "recap" in self._signs and (name := line.strip().removesuffix(":")) in self._failed:
+                self._causes.begin(name)  # Mocha's heading ends with the test's name.
+
+    def _read_failure(self, match: re.Match[str]) -> None:
+        line, name, runner = match[0], match[match.lastindex or 0], match.lastgroup
+        is_recap = "recap" in self._signs and runner in _RECAPPED
+        if not is_recap:
+            self._failed[name] += 1
+        if runner == "pytest":
+            if cause := line[match.end(runner) :].removeprefix(" - "):
+                self._causes.note(name, cause)
+            if line.startswith("ERROR"):
+                self._not_set_up.add(name)
+        elif runner != "cargo":
+            self._causes.begin(name.removesuffix(":"), last_counts=runner == "unittest")
 
     def _count(self, figures: dict[str, int]) -> None:
         def total(*words: str) -> int:
@@ -141,6 +175,15 @@ class ResultsReader:
             passed = ran - failed - total("pending", "skip", "omission")
         self._totals["passed"] += passed
         self._totals["failed"] += failed
+        self._totals["skipped"] += total("skipped", "skip", "pending", "ignored")
+
+
+def _unrun(failed: Iterable[str], causes: dict[str, str]) -> list[str]:
+    return [
+        name
+        for name in failed
+        if _NEVER_BEGAN.fullmatch(name) or is_something_missing(causes.get(name, ""))
+    ]
 
 
 def go_output(line: str) -> str:
@@ -154,21 +197,42 @@ def go_output(line: str) -> str:
 
 def with_junit(results: Results, reports: Iterable[bytes]) -> Results:
     """For runners whose output names no test, such as Maven and Gradle."""
-    if not (cases := list(junit_cases(reports))):
+    if not (cases := [case for report in reports for case in _test_cases(report)]):
         return results
-    failed = Counter(name for name, status in cases if status == "failed" and results.exit_code)
-    passed = sum(status == "passed" for _, status in cases)
-    return replace(results, failed=dict(failed), failed_count=failed.total(), passed_count=passed)
+    statuses = Counter(map(_status, cases))
+    red = [case for case in cases if _status(case) == "failed" and results.exit_code]
+    failed = Counter(map(_name, red))
+    causes = {_name(case): cause for case in red if (cause := _cause(case))}
+    return replace(
+        results,
+        failed=dict(failed),
+        failed_count=failed.total(),
+        passed_count=statuses["passed"],
+        skipped_count=statuses["skipped"],
+        causes=causes,
+        unrun=_unrun(failed, causes),
+    )
 
 
 def junit_cases(reports: Iterable[bytes]) -> Iterator[tuple[str, str]]:
     """Each test's name, and whether it passed, failed or was skipped."""
-    for report in reports:
-        for case in _test_cases(report):
-            name = ".".join(filter(None, (case.get("classname"), case.get("name"))))
-            parts = {child.tag for child in case}
-            status = "skipped" if "skipped" in parts else "passed"
-            yield name[:_LONGEST_LINE], "failed" if parts & {"failure", "error"} else status
+    return ((_name(case), _status(case)) for report in reports for case in _test_cases(report))
+
+
+def _name(case: ElementTree.Element) -> str:
+    return ".".join(filter(None, (case.get("classname"), case.get("name"))))[:_LONGEST_LINE]
+
+
+def _status(case: ElementTree.Element) -> str:
+    parts = {child.tag for child in case}
+    return (
+        "failed" if parts & {"failure", "error"} else "skipped" if "skipped" in parts else "passed"
+    )
+
+
+def _cause(case: ElementTree.Element) -> str:
+    fault = next(child for child in case if child.tag in ("failure", "error"))
+    return as_cause(": ".join(filter(None, (fault.get("type"), fault.get("message")))))
 
 
 def _test_cases(report: bytes) -> list[ElementTree.Element]:

@@ -86,8 +86,10 @@ def _is_ci(path: str) -> bool:
     return any(fnmatchcase(path.lower(), pattern) for pattern in _CI_FILES)
 
 
+def listing(names: Sequence[str], most: int = _NAMES_SHOWN) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
+
+
 def _naming(lead: str, paths: list[str]) -> str:
-    if not paths:
-        return ""
-    more = f" and {len(paths) - _NAMES_SHOWN} more" if len(paths) > _NAMES_SHOWN else ""
-    return f"{lead} {', '.join(paths[:_NAMES_SHOWN])}{more}."
+    return f"{lead} {listing(paths)}." if paths else ""

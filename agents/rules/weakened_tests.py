@@ -82,6 +82,12 @@ def adds_tests(files: Sequence[FilePatch]) -> bool:
     return sum(edit.tests.gained.total() - edit.tests.lost.total() for edit in edits) > 0
 
 
+def renames_tests(files: Sequence[FilePatch]) -> bool:
+    """Whether a runner may no longer report some test under the name that it had."""
+    edits = [edit for file in files for hunk in file.hunks if (edit := _edit(file.path, hunk))]
+    return any(edit.tests.lost for edit in edits) or any(is_test_file(f.old_path) for f in files)
+
+
 def _edit(path: str, hunk: Hunk) -> _Edit | None:
     if not syntax.CODE.fullmatch(path) or not (is_test_file(path) or path.endswith(".rs")):
         return None

@@ -53,6 +53,6 @@ def line_of(node: Node) -> int:
 
 @cache
 def _language(grammar: str) -> Language:
-    package = importlib.import_module(PACKAGES[grammar])
+    package = importlib.import_module(f"tree_sitter_{_SHARED.get(grammar, grammar)}")
     loader = f"language_{grammar}" if grammar in _SHARED else "language"
     return Language(getattr(package, loader)())

@@ -9,6 +9,7 @@ from agents.rules.evidence import (
     judge_proof,
     steadily,
     why_fewer,
+    why_not_the_same,
     why_untested,
 )
 from agents.rules.results import Results
@@ -44,6 +45,20 @@ def test_old_lint_errors_do_not_excuse_a_new_one():
 
     assert not is_worse(red(complaints={"a.py": 1}), before)
     assert is_worse(red(complaints={"a.py": 1, "b.py": 1}), before)
+
+
+def test_a_red_test_is_excused_only_by_the_same_failure():
+    def failing(cause):
+        return red("a", causes={"a": cause})
+
+    before, reworded = failing("assert 1 == 2"), failing("assert 3 == 2")
+
+    assert is_worse(failing("NameError: x"), before)
+    assert not is_worse(reworded, before)
+    assert 'a (was "assert 1 == 2", is "assert 3 == 2")' in why_not_the_same(reworded, before)
+    assert not why_not_the_same(before, before)
+    assert not why_not_the_same(failing("assert 4 == 2"), steadily(before, reworded))
+    assert not judge_proof(failing("NameError: x"), parent=before, now=before, new=True).holds
 
 
 def test_a_test_that_an_earlier_item_mended_may_not_break_again():

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from agents.rules.evidence import is_worse
 from agents.rules.results import Results, ResultsReader, with_junit
 
 
@@ -71,23 +72,72 @@ def test_a_green_run_has_no_failures_whatever_its_tests_print():
     assert read("FAIL: only pretending\n1 passed in 0.1s", 0) == Results(0, passed_count=1)
 
 
-def test_a_linters_complaints_are_counted_by_file_so_that_moved_lines_are_no_news():
-    output = (
-        "a.py:3:1: F401 unused\nF841 unused\n --> a.py:9:5\nsrc/b.ts(4,2): error TS2322\n"
-        "/app/c.js\n  1:7  error  unused\n  2:1  warning  meh\n"
-    )
+@pytest.mark.parametrize(
+    "report",
+    [
+        "a.py:{line}:1: {message}\nFound {line} errors.",
+        "{message}\n --> a.py:{line}:5\n  |\n{line} | raise Error{line}\n  | ^^",
+        "src/b.ts({line},2): error TS2322: {message}",
+        "/app/c.js\n  {line}:7  error  {message}\n  2:1  warning  meh{line}",
+        "a.py:1:1: old\nWould reformat: {message}\n{line} files would be reformatted",
+        "[ERROR] /src/A.java:[{line},9] {message}\n[INFO] Total time: 1.{line} s",
+        "{message}\nlog in /tmp/tmp{line}x/2027-01-01T03_{line}Z.log",
+    ],
+)
+def test_a_complaint_is_known_by_its_words_and_not_by_its_line(report):
+    before = read(report.format(line=3, message="F401 `os` is unused"))
 
-    assert read(output).complaints == {"a.py": 2, "src/b.ts": 1, "/app/c.js": 1}
+    assert not is_worse(read(report.format(line=14, message="F401 `os` is unused")), before)
+    assert is_worse(read(report.format(line=3, message="F401 `re` is unused")), before)
+    assert is_worse(read(report.format(line=3, message="F821 unknown name")), before)
+
+
+@pytest.mark.parametrize(
+    ("output", "cause"),
+    [
+        ("FAILED t.py::x - assert <A at 0x7f00aa11bb22> == 2", "assert <A at *> == 2"),
+        ("ERROR: x (t.T)\nKeyError: 1\nDuring that:\nOSError: no\nRan 1 test in 1s", "OSError: no"),
+        ("  \N{BLACK CIRCLE} x\n\n    TypeError: f\nError: a later log", "TypeError: f"),
+        ("not ok 1 - x\n  ---\n  error: 'f is not defined'", "f is not defined'"),
+        ("    1) x\n  1 failing\n  1) suite\n       x:\n     TypeError: f", "TypeError: f"),
+        ("--- FAIL: TestX (0.00s)\n    x_test.go:12: got 1", "got 1"),
+        ("test x ... FAILED\n---- x stdout ----\nassertion failed: a", "assertion failed: a"),
+    ],
+)
+def test_a_failure_comes_with_its_cause(output, cause):
+    results = read(output)
+
+    assert (list(results.causes.values()), results.unrun) == ([cause], [])
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        "___ ERROR collecting t.py ___\nE   SyntaxError: bad\n=== summary ===\nERROR t.py",
+        "ERROR t.py::x - RuntimeError: no fixture",
+        "FAILED t.py::x - ConnectionRefusedError: [Errno 111]",
+        "ERROR: setUpClass (t.T)\nOSError: no",
+        "  \N{BLACK CIRCLE} Test suite failed to run\n    Cannot find module 'x'",
+        " FAIL  a.test.ts [ a.test.ts ]\nError: Cannot find package 'x'",
+    ],
+)
+def test_a_test_that_could_not_run_is_told_from_one_that_failed(output):
+    results = read(output)
+
+    assert results.unrun == list(results.failed) == list(results.causes) != []
 
 
 def test_junit_reports_name_the_tests_and_broken_ones_are_passed_over():
     report = b"""<testsuites><testsuite>
-        <testcase classname="Calc" name="adds"><failure/></testcase><testcase name="ok"/>
+        <testcase classname="Calc" name="adds"><failure type="IOException" message="no"/></testcase>
+        <testcase name="ok"/>
         <testcase name="later"><skipped/></testcase></testsuite></testsuites>"""
     others = [b"<testsuite", b"<project/>", b'<!DOCTYPE a [<!ENTITY b "c">]><testsuite/>']
 
     assert with_junit(Results(1), others) == Results(1)
-    assert with_junit(Results(1), [*others, report]) == Results(1, {"Calc.adds": 1}, 1, 1)
+    assert with_junit(Results(1), [*others, report]) == Results(
+        1, {"Calc.adds": 1}, 1, 1, causes={"Calc.adds": "IOException: no"}, skipped_count=1
+    )
 
 
 @settings(derandomize=True, database=None)

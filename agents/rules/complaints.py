@@ -1,0 +1,67 @@
+"""What a linter, a compiler or any other failed command objects to, in words that stay the same
+when code only moves."""
+
+import re
+from collections import Counter
+
+MOST_COMPLAINTS = 10_000
+
+_PLACE = re.compile(r"\s*(?:\[\w+\] )?[^\s:(]+\.\w+(?::\[?|\()\d+")
+_ARROW = re.compile(r"\s*--> (\S+?):\d+")  # Ruff and rustc give the place below the message.
+_FILE = re.compile(r"[\w./@+-]+\.[A-Za-z]\w*")  # ESLint's heading, or a formatter's list.
+_UNDER_FILE = re.compile(r"\s+\d+:\d+\s+(\w+)")
+_SOURCE = re.compile(r"[\s\d>]*[|\u2502]|\s*(?:ok\b|PASS|[\u2713\u2714])")  # Or a passing test.
+_TALLY = re.compile(
+    r"\b\d+ (?:error|problem|warning|file|issue|offense|fail|test|fixable|previous|passed)"
+    r"|(?:errors?|failures?|failed)[:=] ?\d",
+    re.IGNORECASE,
+)
+_OBJECTION = re.compile(
+    r"\b(?:\w*(?:error|exception)|fail(?:s|ed|ure)?|fatal|cannot|could not|not found|undefined"
+    r"|missing|invalid|would reformat)\b|\[warn\]|[\u2716\u2717]",
+    re.IGNORECASE,
+)
+_CHANCE = re.compile(
+    r"(?<![^\s'\"(])[^\s'\"(]*/tmp/[^/\s]+|\d{4}-\d\d-\d\dT\S+|\b(?:0x)?[0-9a-f]{7,}\b"
+)
+_NUMBER = re.compile(r"(?<![A-Za-z\d])\d+(?:\.\d+)?(?: ?m?s\b)?")
+
+
+def without_chance(text: str) -> str:
+    """Without temporary names, times and addresses, which differ from run to run."""
+    return " ".join(_CHANCE.sub("*", text).split())
+
+
+class ComplaintsReader:
+    def __init__(self) -> None:
+        self._complaints: Counter[str] = Counter()
+        self._other_lines: Counter[str] = Counter()
+        self._previous = self._file = ""
+
+    @property
+    def complaints(self) -> dict[str, int]:
+        """If no line looks like a complaint, any of them may be one."""
+        return dict(self._complaints or self._other_lines)
+
+    def read_line(self, line: str) -> None:
+        if not line or _SOURCE.match(line):
+            return
+        if arrow := _ARROW.match(line):
+            _count(self._complaints, f"{arrow[1]}: {self._previous}")
+        elif under := _UNDER_FILE.match(line):
+            if under[1] != "warning":
+                _count(self._complaints, f"{self._file}: {line[under.start(1) :]}")
+        elif _FILE.fullmatch(line):
+            self._file = line
+            if not line.startswith("/"):
+                _count(self._complaints, line)
+        elif _PLACE.match(line):
+            _count(self._complaints, line)
+        elif not _TALLY.search(line):
+            _count(self._complaints if _OBJECTION.search(line) else self._other_lines, line)
+        self._previous = line
+
+
+def _count(lines: Counter[str], line: str) -> None:
+    if len(lines) <= MOST_COMPLAINTS:
+        lines[_NUMBER.sub("#", without_chance(line))] += 1
