@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from agents.harness.tool_calls import ToolRunner
 from agents.harness.toolbox import Toolbox
 from agents.harness.workbench import Workbench
 from agents.models import Entry, Event
+from agents.queries.history import parts_of
 from agents.rules.flow import Intent
 from agents.rules.questions import TRY_AGAIN, ChoiceId, choice
 from agents.rules.replies import EMPTY_REPLY
@@ -32,6 +34,7 @@ class Closing:
 
     arguments: Arguments
     model: str
+    assignment: str = ""  # As the model first read it, which compaction may have cut.
 
 
 def converse(
@@ -43,15 +46,17 @@ def converse(
     *,
     remembers: bool = False,
     export: Callable[[], Path] | None = None,
+    part: int = 0,
 ) -> Closing:
     """Let the agent work until it calls its closing tool.
 
     `brief` names the template of its assignment. An agent that `remembers` goes on in the same
-    conversation when its work is sent back; any other starts afresh on each round.
+    conversation when its work is sent back; any other starts afresh on each round, and on each
+    `part` of one.
     """
     cursor = run.cursor
     key = f"{agent.role}:{cursor.item}:{cursor.plans_made}:{'' if remembers else cursor.round}"
-    conversation = Conversation(run, key)
+    conversation = Conversation(run, f"{key}:{part}" if part else key)
     toolbox = Toolbox(run, agent, conversation)
     tools = ToolRunner(run, workbench, agent, conversation, toolbox, export)
     if not conversation.of_this_step:
@@ -63,7 +68,7 @@ def converse(
         last = conversation.entries[-1]
         # A note that comes with a rewind to this point reopens the conversation.
         if "closing" in last.details and not (agent.hears_people and run.has_waiting_notes()):
-            return Closing(last.details["closing"], last.details["model"])
+            return Closing(last.details["closing"], last.details["model"], _as_read(conversation))
         reply, calls = conversation.unanswered_calls()
         if reply and calls:
             tools.answer_calls(reply, calls)
@@ -96,6 +101,11 @@ def _open(
     with run.lease.write():
         conversation.tell(system, role="system")
         conversation.tell(assignment)
+
+
+def _as_read(conversation: Conversation) -> str:
+    before_a_reply = takewhile(lambda entry: entry.kind != Entry.Kind.REPLY, conversation.entries)
+    return parts_of(list(before_a_reply))[1].text
 
 
 def _correct(agent: Agent, conversation: Conversation) -> None:

@@ -1,27 +1,33 @@
+"""A diff as a model is shown it."""
+
 from agents.harness.workbench import Workbench
 from agents.known_secrets import without_secrets
+from agents.rules.review_parts import PartedDiff, in_parts
 from agents.rules.text import with_unseen_named
+from agents.rules.triggers import FileChange
 from agents.workspace.diffs import DiffTooLarge, diff_between
 
-_SHOWN_CHARACTERS = 60_000
 _LISTED_FILES = 200
 
 
 def diff_for_model(workbench: Workbench, old: str, new: str) -> str:
-    """The diff, or as much as a prompt should hold and a list of the files to read for the rest."""
+    """The diff, or its first part and a list of the files to read for the rest."""
     try:
         diff = diff_between(workbench.clone, old, new)
     except DiffTooLarge:
         return "[The diff is too large to show. Read the files.]"
-    text = without_secrets(diff.text).replace("\r\n", "\n")
-    text = with_unseen_named(text)
-    if len(text) <= _SHOWN_CHARACTERS:
+    return shown_part(in_parts(without_secrets(diff.text)), 0, diff.files)
+
+
+def shown_part(parted: PartedDiff, number: int, files: list[FileChange]) -> str:
+    text = parted.text(number)
+    elsewhere = parted.unseen({number: text})
+    if not (others := [file for file in files if file.path in elsewhere]):
         return text
-    files = "\n".join(
-        f"{file.path} ({file.status}, +{file.added} -{file.removed})"
-        for file in diff.files[:_LISTED_FILES]
-    )
-    return (
-        f"{text[:_SHOWN_CHARACTERS]}\n"
-        f"[The diff is cut here: read the rest in its {len(diff.files)} files.]\n{files}"
-    )
+    listed = "\n".join(map(_listed, others[:_LISTED_FILES]))
+    return f"{text}[Changed files that are not shown here, or not whole: {len(others)}]\n{listed}"
+
+
+def _listed(file: FileChange) -> str:
+    status = f"renamed from {file.old_path}" if file.old_path else file.status
+    return with_unseen_named(f"{file.path} ({status}, +{file.added} -{file.removed})")

@@ -149,7 +149,8 @@ def _file(change: dict[str, Any]) -> str:
     size = "binary" if change.get("binary") else f"+{change['added']} -{change['removed']}"
     unseen = ", ".join(change.get("invisible", ()))
     remark = unseen and f", with invisible {unseen}"
-    return _one_line(f"{change['status']} {change['path']} ({size}){remark}")
+    names = " \N{RIGHTWARDS ARROW} ".join(filter(None, [change.get("old_path"), change["path"]]))
+    return _one_line(f"{change['status']} {names} ({size}){remark}")
 
 
 def _one_line(text: str) -> str:
