@@ -1,78 +1,104 @@
-"""The repository's pre-commit checks, on the files of the change, in the sandbox."""
+"""The hooks of the pre-commit framework, on the files of the change, in the sandbox."""
 
 import hashlib
 import re
 import shlex
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import yaml
 
 from agents.evidence.commands import record_check, trial_of_change
-from agents.harness.installer import SetupFailed
+from agents.evidence.hook_runs import CommittedHooks, install_tool
+from agents.evidence.runs import Trial
 from agents.harness.run import Run
 from agents.harness.workbench import Workbench
 from agents.models import Check
+from agents.rules.git_hooks import MESSAGE_FILE, PRE_COMMIT_CONFIG
 from agents.sandbox import Dependencies
-from agents.workspace.overlays import read_blob
 
-_CONFIG = ".pre-commit-config.yaml"
+_CONFIG = PRE_COMMIT_CONFIG
 _SHOWN = "pre-commit run"
 _INSTALL = (
     "{ pre-commit --version 2>/dev/null || pip install --quiet pre-commit; } && hash -r && "
     f'PRE_COMMIT_HOME="$VIRTUAL_ENV/hooks" pre-commit install-hooks --config .git/{_CONFIG}'
 )
 _NEEDS_NO_INSTALL = ("system", "script", "unsupported", "unsupported_script", "pygrep", "fail")
+# The usual message hooks name their stage in their own repositories, and not in the configuration.
+_CHECKS_MESSAGES = re.compile(rb"commit-msg|commitizen|gitlint|commitlint|conventional-pre-commit")
 _FAILED_HOOK = re.compile(r"\.Failed\n- hook id: ")
 _MISSING_PROGRAM = re.compile(r"\.Failed\n- hook id: (.+)\n(?:- .*\n)*\nExecutable `.+` not found")
 _NOT_INSTALLED = "could not be installed (see Set-up in the timeline)"
 
 
-def check_pre_commit(run: Run, workbench: Workbench) -> Check | None:
+def check_pre_commit(run: Run, workbench: Workbench, hooks: CommittedHooks) -> Check | None:
     """By the committed configuration: an agent's own gets no network and switches nothing off."""
-    config = read_blob(workbench.clone, f"{run.cursor.parent}:{_CONFIG}")
-    if config is None:
+    if not (config := hooks.read(_CONFIG)):
         return None
-    kind, doubts = Check.Kind.PRE_COMMIT, {}
-    installed = _install(run, workbench, config)
-    if not installed and (reduced := _without_installs(config)):
-        config, left_out = reduced
-        installed = _install(run, workbench, config)
-        doubts = {"unchecked": f"These pre-commit hooks {_NOT_INSTALLED}: {', '.join(left_out)}."}
-    if not installed:
+    kind = Check.Kind.PRE_COMMIT
+    trial, left_out = _trial(run, workbench, config, kind, "--show-diff-on-failure")
+    if not trial:
         doubts = {"unchecked": f"The pre-commit checks did not run, since they {_NOT_INSTALLED}."}
         outcome, finding = Check.Outcome.INCONCLUSIVE, "Not run."
         return record_check(run, kind, "", None, outcome=outcome, finding=finding, doubts=doubts)
 
+    ran = trial.decide()
+    missing = _MISSING_PROGRAM.findall(ran.output)
+    skipped = {name.strip() for name in hooks.variables.get("SKIP", "").split(",")}
+    not_run = {
+        _NOT_INSTALLED: left_out,
+        "lack their program in the sandbox": missing,
+        "are left out by SKIP": sorted(
+            name for name in skipped if name and name.encode() in config
+        ),
+    }
+    told = [
+        f"These pre-commit hooks {why}: {', '.join(ids)}." for why, ids in not_run.items() if ids
+    ]
+    fields: dict[str, Any] = {"doubts": {"unchecked": " ".join(told)} if told else {}}
+    if missing and len(missing) >= len(_FAILED_HOOK.findall(ran.output)):
+        fields["outcome"] = Check.Outcome.INCONCLUSIVE
+    return record_check(run, kind, _SHOWN, ran, **fields)
+
+
+def message_trial(run: Run, workbench: Workbench, hooks: CommittedHooks) -> Trial | None:
+    """None if no hook checks messages, or if `check_pre_commit` names them as not installed."""
+    if not _CHECKS_MESSAGES.search(config := hooks.read(_CONFIG)):
+        return None
+    options = f"--hook-stage commit-msg --commit-msg-filename {MESSAGE_FILE}"
+    return _trial(run, workbench, config, Check.Kind.COMMIT_MESSAGE, options)[0]
+
+
+def _trial(
+    run: Run, workbench: Workbench, config: bytes, kind: Check.Kind, options: str
+) -> tuple[Trial | None, list[str]]:
+    """And the hooks that it leaves out, since they could not be installed."""
+    left_out: list[str] = []
+    installed = _install(run, workbench, config)
+    if not installed and (reduced := _without_installs(config)):
+        config, left_out = reduced
+        installed = _install(run, workbench, config)
+    if not installed:
+        return None, []
     program = installed.virtualenv / "bin" / "pre-commit"
     command = (
         f"PRE_COMMIT_HOME={shlex.quote(str(installed.virtualenv / 'hooks'))} "
         f"{shlex.quote(str(program)) if program.exists() else program.name} "
-        f"run --config .git/{_CONFIG} --show-diff-on-failure"
+        f"run --config .git/{_CONFIG} {options}"
     )
-    trial = trial_of_change(run, workbench, kind, command)
-    ran = replace(trial, read_only=[installed.root], git_files={_CONFIG: config}).decide()
-    missing = _MISSING_PROGRAM.findall(ran.output)
-    if not missing or len(missing) < len(_FAILED_HOOK.findall(ran.output)):
-        return record_check(run, kind, _SHOWN, ran, doubts=doubts)
-    lacking = f"These pre-commit hooks lack their program in the sandbox: {', '.join(missing)}."
-    doubts = {"unchecked": " ".join([*doubts.values(), lacking])}
-    return record_check(run, kind, _SHOWN, ran, outcome=Check.Outcome.INCONCLUSIVE, doubts=doubts)
+    trial = replace(trial_of_change(run, workbench, kind, command), shown_as=_SHOWN)
+    return replace(trial, read_only=[installed.root], git_files={_CONFIG: config}), left_out
 
 
 def _install(run: Run, workbench: Workbench, config: bytes) -> Dependencies | None:
-    parent, inputs = run.cursor.parent, hashlib.sha256(config).hexdigest()
+    parent = run.cursor.parent
 
     def export(files: Path) -> None:
         workbench.workspace.write_export(parent, files, head=parent)
         (files / ".git" / _CONFIG).write_bytes(config)
 
-    if workbench.installer.earlier_failure(_INSTALL, inputs):
-        return None
-    try:
-        return workbench.installer.install(_INSTALL, inputs, export)
-    except SetupFailed:
-        return None
+    return install_tool(workbench, _INSTALL, hashlib.sha256(config).hexdigest(), export)
 
 
 def _without_installs(config: bytes) -> tuple[bytes, list[str]] | None:

@@ -40,6 +40,7 @@ class Check(models.Model):
         LINT = "lint"
         BUILD = "build"
         PRE_COMMIT = "pre_commit", "Pre-commit"
+        COMMIT_MESSAGE = "commit_message", "Commit message"
         VERIFY = "verify"
         TEST = "test", "Tests"
         PROOF = "proof", "New tests on the old code"

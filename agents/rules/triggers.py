@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
+from agents.rules.git_hooks import is_hook_setting
 from agents.rules.likely_secrets import likely_secrets
 from agents.rules.manifests import is_manifest
 from agents.rules.masking import Secrets
@@ -83,7 +84,7 @@ def find_triggers(
 
 
 def _is_ci(path: str) -> bool:
-    return any(fnmatchcase(path.lower(), pattern) for pattern in _CI_FILES)
+    return is_hook_setting(path) or any(fnmatchcase(path.lower(), each) for each in _CI_FILES)
 
 
 def listing(names: Sequence[str], most: int = _NAMES_SHOWN) -> str:

@@ -1,7 +1,7 @@
 """The repository's own commands, on exactly the tree that was handed in."""
 
 from agents.evidence.commands import check_command
-from agents.evidence.pre_commit import check_pre_commit
+from agents.evidence.hooks import check_hooks
 from agents.evidence.proof import check_proof
 from agents.harness.manifest_changes import notice_first_tests, settle_manifests
 from agents.harness.prompts import render
@@ -9,6 +9,7 @@ from agents.harness.run import Run
 from agents.harness.workbench import Workbench
 from agents.models import Check
 from agents.rules.flow import StepName
+from agents.steps.branches import push_url
 from agents.steps.items import current_item, item_name, send_back
 
 COMMAND_KINDS = (Check.Kind.LINT, Check.Kind.BUILD, Check.Kind.VERIFY, Check.Kind.TEST)
@@ -34,7 +35,7 @@ def quick_checks(run: Run, workbench: Workbench) -> None:
     commands = required_commands(run, workbench)
     commands.pop(Check.Kind.TEST, None)
     checks = [check_command(run, workbench, kind, command) for kind, command in commands.items()]
-    checks += filter(None, [check_pre_commit(run, workbench)])
+    checks += check_hooks(run, workbench, pushes=lambda: bool(push_url(run)))
     if failed := [check for check in checks if check.outcome == Check.Outcome.FAILED]:
         send_back(run, render("failed_checks", checks=failed))
         return

@@ -1,0 +1,89 @@
+"""The commit message, through the repository's own check of it."""
+
+from dataclasses import replace
+
+from agents.evidence.commands import record_check
+from agents.evidence.hook_runs import CommittedHooks, what_it_lacks
+from agents.evidence.pre_commit import message_trial
+from agents.evidence.runs import Trial
+from agents.harness.run import Run
+from agents.harness.workbench import Workbench
+from agents.models import Check, CommandRun
+from agents.rules.commits import with_trailers
+from agents.rules.git_hooks import COMMIT_MSG, MESSAGE_FILE
+
+_KIND = Check.Kind.COMMIT_MESSAGE
+_SENT_BACK = "refuses your commit message"  # As prompts/failed_checks.md puts it.
+
+
+def check_message(run: Run, workbench: Workbench, hooks: CommittedHooks) -> list[Check]:
+    """A refused message goes back once. The check may want what only a person knows, such as a
+    ticket's number, so the second refusal goes to the gate, where the message can be edited."""
+    blocks = _SENT_BACK not in run.cursor.feedback
+    return [_check(trial, blocks=blocks) for trial in _trials(run, workbench, hooks)]
+
+
+def recheck_edited_message(run: Run, workbench: Workbench) -> list[int] | None:
+    """If a person's edit of the message is refused: the ids of the change's checks, with that."""
+    change = run.cursor.change
+    earlier = Check.objects.filter(pk__in=change.checks, kind=_KIND)
+    if all(check.comparison["message"] == [change.message] for check in earlier):
+        return None
+    trials = _trials(run, workbench, CommittedHooks(run, workbench))
+    if not any(_is_refused(trial) for trial in trials):
+        return None
+    outdated = {check.pk for check in earlier}
+    kept = [pk for pk in change.checks if pk not in outdated]
+    return kept + [_check(trial, blocks=False).pk for trial in trials]
+
+
+def _trials(run: Run, workbench: Workbench, hooks: CommittedHooks) -> list[Trial]:
+    trials = [hooks.trial(hook, _KIND.label) for hook in hooks.runnable(COMMIT_MSG)]
+    return [*trials, *filter(None, [message_trial(run, workbench, hooks)])]
+
+
+def _check(trial: Trial, *, blocks: bool) -> Check:
+    run, name, ran = trial.run, trial.shown_as, _as_committed(trial)
+    outcome, doubt = Check.Outcome.INCONCLUSIVE, ""
+    if not ran.exit_code:
+        outcome = Check.Outcome.PASSED
+    elif lacking := what_it_lacks(ran.output):
+        doubt = f"The hook {name} could not run in full: {lacking}."
+    elif not _is_refused(trial):
+        doubt = f"The hook {name} accepts the message, but not with Daedalus's trailers."
+    elif blocks:
+        outcome = Check.Outcome.FAILED
+    else:
+        doubt = (
+            f"The hook {name} refuses this commit message: "
+            "edit the message, or approve it as it is."
+        )
+    return record_check(
+        run,
+        _KIND,
+        name,
+        ran,
+        outcome=outcome,
+        comparison={"message": [run.cursor.change.message]},
+        doubts={"unchecked": doubt} if doubt else {},
+    )
+
+
+def _is_refused(trial: Trial) -> bool:
+    """For the words that its author chose."""
+    ran = _as_committed(trial)
+    if not ran.exit_code or what_it_lacks(ran.output):
+        return False
+    return bool(_run(trial, f"{trial.run.cursor.change.message}\n").exit_code)
+
+
+def _as_committed(trial: Trial) -> CommandRun:
+    """The approver and the digest are not known yet, so the trailers have stand-ins."""
+    task, message = trial.run.task, trial.run.cursor.change.message
+    named = {"approver": task.submitter.username, "digest": "0" * 64}
+    return _run(trial, with_trailers(message, task_id=task.pk, **named))
+
+
+def _run(trial: Trial, message: str) -> CommandRun:
+    files = {**trial.git_files, MESSAGE_FILE.removeprefix(".git/"): message.encode()}
+    return replace(trial, git_files=files).decide()

@@ -1,0 +1,69 @@
+"""The repository's commit checks. Each is run in the sandbox, or named as not run."""
+
+from collections.abc import Callable
+
+from agents.evidence.commands import before_item, record_check
+from agents.evidence.commit_message import check_message
+from agents.evidence.hook_runs import CommittedHooks, what_it_lacks
+from agents.evidence.pre_commit import check_pre_commit
+from agents.evidence.runs import results_of
+from agents.harness.run import Run
+from agents.harness.workbench import Workbench
+from agents.models import Check
+from agents.rules.evidence import is_worse
+from agents.rules.git_hooks import PRE_COMMIT, PRE_COMMIT_CONFIG, PRE_PUSH, STAGES, Hook
+from agents.rules.triggers import listing
+from agents.workspace.installed_hooks import installed_hooks
+
+_KIND = Check.Kind.PRE_COMMIT
+
+
+def check_hooks(run: Run, workbench: Workbench, *, pushes: Callable[[], bool]) -> list[Check]:
+    if run.cursor.change.tree == workbench.clone.tree_of(run.cursor.parent):
+        return []  # There will be no commit.
+    hooks = CommittedHooks(run, workbench)
+    checks = [_check(run, hooks, hook) for hook in hooks.runnable(PRE_COMMIT)]
+    checks += filter(None, [check_pre_commit(run, workbench, hooks)])
+    checks += check_message(run, workbench, hooks)
+    not_run = [
+        hook.name
+        for hook in (*hooks.all, *_only_in_the_checkout(run, hooks))
+        if (pushes() if hook.stage == PRE_PUSH else hook not in hooks.runnable(hook.stage))
+    ]
+    if not_run:
+        told = f"These hooks were not run: {listing(not_run, 20)}."
+        fields = {"outcome": Check.Outcome.INCONCLUSIVE, "finding": told}
+        checks.append(record_check(run, _KIND, "", None, doubts={"unchecked": told}, **fields))
+    return checks
+
+
+def _check(run: Run, hooks: CommittedHooks, hook: Hook) -> Check:
+    trial = hooks.trial(hook, _KIND.label)
+    ran = trial.decide()
+    if not ran.exit_code:
+        return record_check(run, _KIND, hook.name, ran)
+    if lacking := what_it_lacks(ran.output):
+        outcome, why = Check.Outcome.INCONCLUSIVE, f"could not run in full: {lacking}"
+    elif not is_worse(results_of(ran), results_of(before_item(trial).baseline(excuses=True))):
+        outcome, why = Check.Outcome.FAILED_BEFORE, "fails, as it does without the change"
+    else:
+        return record_check(run, _KIND, hook.name, ran)
+    doubts = {"unchecked": f"The hook {hook.name} {why}."}
+    return record_check(run, _KIND, hook.name, ran, outcome=outcome, doubts=doubts)
+
+
+def _only_in_the_checkout(run: Run, hooks: CommittedHooks) -> list[Hook]:
+    """Scripts that are not committed, and that no manager which we know of has put there."""
+    repository = run.task.repository
+    if repository.url or not (installed := installed_hooks(repository.checkout, STAGES)):
+        return []
+    signs = {"git lfs", *(hook.manager for hook in hooks.all if hook.manager)}
+    signs |= {PRE_COMMIT_CONFIG} if hooks.read(PRE_COMMIT_CONFIG) else set()
+    committed = {hooks.read(hook.name) for hook in hooks.all}
+    return [
+        Hook("/".join(path.parts[-3:]), path.name)
+        for path, script in installed.items()
+        if script not in committed
+        and path.parent.parent.name != ".husky"
+        and not any(sign.encode() in script for sign in signs)
+    ]
