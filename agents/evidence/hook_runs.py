@@ -15,6 +15,7 @@ from agents.evidence.runs import Trial
 from agents.harness.installer import SetupFailed
 from agents.harness.run import Run
 from agents.harness.workbench import Workbench
+from agents.rules.decoding import decoded
 from agents.rules.git_hooks import PACKAGE_KEYS, Hook, find_hooks, is_hook_setting
 from agents.rules.variables import parse_variables
 from agents.sandbox import Dependencies
@@ -43,7 +44,7 @@ class CommittedHooks:
         self.variables = parse_variables(run.task.repository.sandbox_variables)
         paths = split_paths(self._clone.run("ls-tree", "-r", "-z", "--name-only", self._parent))
         self._package = _json_object(self.read(_PACKAGE)) if _PACKAGE in paths else {}
-        self.all = find_hooks(paths, lambda p: self.read(p).decode(errors="replace"), self._package)
+        self.all = find_hooks(paths, lambda path: decoded(self.read(path)).text, self._package)
 
     def read(self, path: str) -> bytes:
         return read_blob(self._clone, f"{self._parent}:{path}") or b""

@@ -4,6 +4,7 @@ import re
 from pathlib import PurePosixPath
 
 from agents.rules import test_syntax as syntax
+from agents.rules.decoding import decoded
 from agents.rules.test_files import is_test_file
 from agents.workspace.clone import PrivateClone
 from agents.workspace.git import split_paths
@@ -25,7 +26,7 @@ def skipping_test_files(clone: PrivateClone, parent: str, tree: str) -> dict[str
     tests = [path for path in paths if _subject(path) in changed and is_test_file(path)]
     skipping = {}
     for path in [path for path in tests if syntax.CODE.fullmatch(path)][:_MOST_FILES_READ]:
-        source = (read_blob(clone, f"{tree}:{path}") or b"").decode(errors="replace")
+        source = decoded(read_blob(clone, f"{tree}:{path}") or b"").text
         skips = [line for line in source.splitlines() if syntax.SKIP.search(line)]
         if whole := _SKIPS_THE_FILE.search(source):
             skipping[path] = whole[0].strip()

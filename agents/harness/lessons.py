@@ -69,10 +69,13 @@ def _from_check(check: Check, subject: str) -> Learnt:
     own = check.kind == Check.Kind.VERIFY or not check.command
     command = f"the item's {check.kind} command" if own else f"`{check.command}`"
     last_line = headline(check.output.strip().rpartition("\n")[2], 200)
+    rule = f"Run {command} before handing in, and mend what it reports."
+    if check.kind == Check.Kind.COMMIT_MESSAGE:
+        rule = f"Write a commit message that {command} accepts."
     return Learnt(
         Kind.LESSON,
         Source.CHECK,
-        f"Run {command} before handing in, and mend what it reports.",
+        rule,
         f'The work on "{subject}" failed its {check.kind} check. {last_line}',
         f"The {check.kind} check sends such work back",
     )

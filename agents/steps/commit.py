@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from agents.evidence.commit_message import recheck_edited_message
 from agents.harness.objections import objections_to
 from agents.harness.run import Run
 from agents.harness.workbench import Workbench
@@ -29,6 +30,10 @@ def commit(run: Run, workbench: Workbench) -> None:
     objections = objections_to(run, workbench, approval.tree, approval.message)
     if objections and not target_of(run).has_landed(made, approval.branch):
         run.advance(cursor.at(StepName.GATE))
+        return
+    checks = recheck_edited_message(run, workbench)
+    if checks and not target_of(run).has_landed(made, approval.branch):
+        run.advance(cursor.with_change(checks=checks).at(StepName.GATE))
         return
     run.lease.require_held()
     try:
