@@ -4,6 +4,7 @@ import contextlib
 import fcntl
 import json
 import os
+import re
 import shlex
 import shutil
 from collections.abc import Iterator
@@ -15,46 +16,69 @@ from checkpoints.ddl.config import only_warns
 from checkpoints.ddl.errors import DdlError
 from checkpoints.ddl.state import State, own_program
 
+# A JSON string, or a comment outside one. Gemini CLI and opencode allow comments in settings.
+STRING_OR_COMMENT = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
+
 
 @dataclass
 class Launch:
     """What a runtime may adjust before its agent starts."""
 
     state: State
+    agent: str  # Empty for a program that has no hook.
     program: str
-    arguments: list[str]
+    arguments: list[str] = field(default_factory=list)
     id: str = field(default_factory=lambda: os.urandom(6).hex())
     environment: dict[str, str] = field(default_factory=dict)
-    warnings: list[str] = field(default_factory=list)
-    # Only a runtime that is sure of its hook turns this off.
-    watch: bool = True
-    resume_arguments: list[str] = field(default_factory=list)
+    # For a resumed session: the options that it keeps, and the words that made this run headless.
+    repeated: list[str] = field(default_factory=list)
+    headless: list[str] = field(default_factory=list)
+    hook_problem: str = ""  # Why the hook is not live.
+    hook_sees_all: bool = True  # False if the agent can change files without calling it.
+    _hook_was_called: bool = False
 
-    def hook_command(self, agent: str, name_run: bool = True) -> str:
-        run = ["--run", self.id] if name_run else []
-        options = ["--state", self.state.directory, *run]
+    @property
+    def directory(self) -> Path:
+        """For private files that last as long as this run's checkpoints."""
+        return Path(self.state.runs_directory, self.id)
+
+    def hook_command(self, agent: str) -> str:
+        options = ["--state", self.state.directory, "--run", self.id]
         return hook_command(agent, options, blocks=not only_warns(self.state.config_file))
 
+    def hook_was_called(self) -> bool:
+        self._hook_was_called = self._hook_was_called or any(
+            snapshot.details.get("run") == self.id and snapshot.details.get("trigger") == "hook"
+            for snapshot in self.state.store().snapshots()
+        )
+        return self._hook_was_called
+
     def needs_watching(self) -> bool:
-        """Whether checkpoints must follow changes, because no hook is known to precede them."""
-        return self.watch
+        """Whether checkpoints must follow changes, because no hook is known to precede them.
+
+        A policy that the agent fetches once it has started can still switch the hook off, so only
+        a call is proof.
+        """
+        return not (self.agent and self.hook_sees_all and self.hook_was_called())
+
+    def full_environment(self) -> dict[str, str]:
+        return os.environ | self.environment | {"PWD": self.state.root}
 
     def write_json(self, name: str, document: object) -> str:
-        """A private file that lasts as long as this run's checkpoints."""
-        path = Path(self.state.runs_directory, self.id, name)
-        path.write_text(json.dumps(document, indent=2))
-        return str(path)
+        (self.directory / name).write_text(json.dumps(document, indent=2))
+        return str(self.directory / name)
 
     @contextlib.contextmanager
     def running(self) -> Iterator[None]:
-        directory = Path(self.state.runs_directory, self.id)
-        directory.mkdir(0o700, parents=True)
-        with _opened(directory) as fd:
+        self.directory.mkdir(0o700, parents=True)
+        with _opened(self.directory) as fd:
             fcntl.flock(fd, fcntl.LOCK_EX)
             yield
 
     def remember(self) -> None:
-        self.write_json("run.json", {"program": self.program, "resume": self.resume_arguments})
+        record = {"agent": self.agent, "program": self.program, "resume": self.repeated}
+        record |= {"headless": self.headless, "hook_problem": self.hook_problem}
+        self.write_json("run.json", record)
 
 
 def hook_command(agent: str, options: list[str], blocks: bool = True) -> str:
@@ -63,13 +87,22 @@ def hook_command(agent: str, options: list[str], blocks: bool = True) -> str:
     return shlex.join([*guard, own_program(), "hook", agent, *options])
 
 
-def recall(state: State, run_id: str) -> tuple[str, list[str]]:
-    """A run's program and the arguments worth repeating. Empty if ddl did not start the agent."""
-    try:
-        record = json.loads(Path(state.runs_directory, run_id, "run.json").read_bytes())
-        return record["program"], record["resume"]
-    except (OSError, ValueError, KeyError):
-        return "", []
+def recall(state: State, run_id: str, agent: str = "") -> Launch:
+    """An earlier run. If ddl did not start the agent or its program has moved, PATH is to tell."""
+    run = Launch(state, agent, agent, id=run_id)
+    with contextlib.suppress(OSError, ValueError, KeyError):
+        record = json.loads((run.directory / "run.json").read_bytes())
+        run.agent = agent or record.get("agent", "")
+        if os.access(record["program"], os.X_OK):
+            run.program = record["program"]
+        run.repeated, run.headless = record["resume"], record.get("headless", [])
+        run.hook_problem = record.get("hook_problem", "")
+    return run
+
+
+def running(state: State) -> list[Launch]:
+    ids = sorted(record.parent.name for record in Path(state.runs_directory).glob("*/run.json"))
+    return [recall(state, run_id) for run_id in ids if is_running(state, run_id)]
 
 
 def is_running(state: State, run_id: str) -> bool:
@@ -86,12 +119,19 @@ def is_running(state: State, run_id: str) -> bool:
 
 
 def hook_status(state: State) -> list[str]:
-    """For `ddl status`: a sentence on each agent that `ddl run` is running."""
-    records = sorted(Path(state.runs_directory).glob("*/run.json"))
-    programs = [
-        recall(state, r.parent.name)[0] for r in records if is_running(state, r.parent.name)
-    ]
-    return [f"{program} is running." for program in programs] or ["No agent is running."]
+    """For `ddl status`: a sentence on each program that `ddl run` is running."""
+    return [_describe(run) for run in running(state)] or ["No agent is running under `ddl run`."]
+
+
+def _describe(run: Launch) -> str:
+    name = run.agent or os.path.basename(run.program)
+    if not run.agent:
+        return f"{name} is running with no hook, so checkpoints follow its changes."
+    if run.hook_was_called():
+        return f"{name} is running, and its hook is live."
+    if run.hook_problem:
+        return f"{name} is running, and its hook is not live: {run.hook_problem}."
+    return f"{name} is running, and its hook is in place but has taken no checkpoint yet."
 
 
 def remove_unused(state: State, used: set[str]) -> None:
@@ -100,11 +140,12 @@ def remove_unused(state: State, used: set[str]) -> None:
             shutil.rmtree(record.parent, ignore_errors=True)
 
 
-def read_settings(source: str | Path) -> dict[str, Any]:
+def read_settings(source: str | Path, where: str = "the settings given as JSON") -> dict[str, Any]:
     """An agent's settings, from a file or from JSON text."""
-    where = source if isinstance(source, Path) else "the settings given as JSON"
+    where = str(source) if isinstance(source, Path) else where
     try:
-        settings = json.loads(source.read_bytes() if isinstance(source, Path) else source)
+        text = source.read_text("utf-8-sig") if isinstance(source, Path) else source
+        settings = json.loads(STRING_OR_COMMENT.sub(r"\1", text))
     except (OSError, ValueError) as error:
         raise DdlError(f"Cannot read {where} ({error}): correct them and run again.") from None
     if not isinstance(settings, dict):

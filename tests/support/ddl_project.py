@@ -25,13 +25,11 @@ class Project:
         for name in ("git", "sh", "rm", "mv", "cat", "ls", "cp", "sleep", "true"):
             (self.bin / name).symlink_to(shutil.which(name))
         self.add_program("python", f'exec "{sys.executable}" "$@"')
-        self.add_program("claude", f'exec python "{Path(__file__).parent}/stand_in_claude.py" "$@"')
         self.environment = {
             "PATH": str(self.bin),
             "HOME": str(self.home),
             "DAEDALUS_HOME": str(self.home / "daedalus"),
             "CLAUDE_CONFIG_DIR": str(self.home / "claude"),
-            "STAND_IN_REPORT": str(scratch / "report.jsonl"),
             "LC_ALL": "C.UTF-8",
         }
 
@@ -39,9 +37,12 @@ class Project:
         (self.bin / name).write_text(f"#!/bin/sh\n{script}\n")
         (self.bin / name).chmod(0o755)
 
+    def command(self, arguments):
+        return [DDL, *arguments]
+
     def start(self, *arguments, cwd=None, env=None, **options):
         return subprocess.Popen(
-            [DDL, *map(str, arguments)],
+            list(map(str, self.command(arguments))),
             cwd=cwd or self.root,
             env=self.environment | (env or {}),
             stdin=subprocess.PIPE,
@@ -70,13 +71,6 @@ class Project:
 
     def hook(self, tool, code=0, agent="claude", **arguments):
         return self.ddl("hook", agent, stdin=self.payload(tool, **arguments), code=code)
-
-    def claude(self, calls, *arguments, **options):
-        return self.ddl("run", "--", "claude", *arguments, "-p", json.dumps(calls), **options)
-
-    def claude_runs(self):
-        lines = Path(self.environment["STAND_IN_REPORT"]).read_text().splitlines()
-        return [json.loads(line) for line in lines]
 
     @property
     def state(self):

@@ -6,36 +6,40 @@ import shlex
 import shutil
 import signal
 import subprocess
+import sys
+import time
 from collections.abc import Iterator
 
 from checkpoints.ddl import retention, runtimes
 from checkpoints.ddl.calls import ToolCall
+from checkpoints.ddl.commands import setup
 from checkpoints.ddl.config import Config, only_warns
 from checkpoints.ddl.errors import CannotStart, DdlError
 from checkpoints.ddl.guard import checkpoint_before
 from checkpoints.ddl.runs import Launch
+from checkpoints.ddl.runtimes.queries import NoAnswer
 from checkpoints.ddl.state import State, working_directory
 from checkpoints.ddl.text import left_out_lines, note
 from checkpoints.ddl.watch import Watcher
 from checkpoints.store import StoreError
 
+SECONDS_TO_READ = 4
+
 
 def run(command: list[str], agent: str | None) -> int:
     if not command:
         raise DdlError("Name the agent to run, as in `ddl run -- claude`.")
-    state = State.find()
+    state = setup.find_or_initialize()
     program = find_program(command[0], state)
     return run_agent(state, agent or runtimes.name_for(program), program, command[1:])
 
 
 def run_agent(state: State, agent: str, program: str, arguments: list[str]) -> int:
     store = state.store(Config(state.config_file).exclusions)
-    launch = Launch(state, program, arguments)
+    launch = Launch(state, agent, program, arguments)
     name = agent or os.path.basename(program)
     details = {"agent": name, "run": launch.id}
     with launch.running():
-        if agent:
-            runtimes.load(agent).prepare(launch)
         launch.remember()
         with _failure_policy(state):
             # This also spares the first hook the reading of every file.
@@ -43,15 +47,30 @@ def run_agent(state: State, agent: str, program: str, arguments: list[str]) -> i
             note(f"Checkpoint {start.id} taken. `ddl log` lists the ways back.")
             for line in left_out_lines(start.left_out):
                 note(line)
-        for warning in launch.warnings:
-            note(warning)
+        if agent:
+            _add_hook(launch)
         retention.start_if_due(state)
-        watcher = None
-        if launch.watch:
-            label = f"after changes by {name}"
-            watcher = Watcher(state, store, label, details | {"trigger": "changes"})
-        environment = os.environ | launch.environment | {"PWD": state.root}
-        return _supervise([program, *launch.arguments], state.root, environment, watcher)
+        label = f"after changes by {name}"
+        watcher = Watcher(state, store, label, details | {"trigger": "changes"})
+        environment = launch.full_environment()
+        return _supervise([program, *launch.arguments], state.root, environment, watcher, launch)
+
+
+def _add_hook(launch: Launch) -> None:
+    try:
+        launch.hook_problem = runtimes.load(launch.agent).prepare(launch)
+    except NoAnswer as error:
+        launch.hook_problem = str(error)
+    launch.remember()
+    if launch.hook_problem:
+        note(f"The hook is not live: {launch.hook_problem}.")
+        note(
+            "Checkpoints will follow changes instead of preceding them. They cannot be rewound, "
+            "and miss a file that is written and removed within moments."
+        )
+        if sys.stdin.isatty() and sys.stderr.isatty():  # The agent is about to clear the screen.
+            note(f"Starting in {SECONDS_TO_READ} seconds. Ctrl-C stops.")
+            time.sleep(SECONDS_TO_READ)
 
 
 def shell(command: list[str]) -> int:
@@ -84,7 +103,11 @@ def _failure_policy(state: State) -> Iterator[None]:
 
 
 def _supervise(
-    command: list[str], cwd: str, environment: dict[str, str], watcher: Watcher | None = None
+    command: list[str],
+    cwd: str,
+    environment: dict[str, str],
+    watcher: Watcher | None = None,
+    launch: Launch | None = None,
 ) -> int:
     child: subprocess.Popen[bytes] | None = None
     early: list[int] = []  # Signals that came while the child was starting.
@@ -106,9 +129,11 @@ def _supervise(
         raise CannotStart(f"Cannot run {command[0]!r} ({error.strerror}): check it.") from error
     for pending in early:
         child.send_signal(pending)
-    while watcher and child.returncode is None:
+    while watcher and launch and child.returncode is None:
         with contextlib.suppress(subprocess.TimeoutExpired):
             child.wait(watcher.pause)
+        if not launch.needs_watching():
+            break
         watcher.look(final=child.returncode is not None)
     code = child.wait()
     return code if code >= 0 else 128 - code

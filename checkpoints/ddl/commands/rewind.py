@@ -1,13 +1,13 @@
 """`ddl rewind`."""
 
-import os
 import shlex
+import sys
 
-from checkpoints.ddl import history, runs
+from checkpoints.ddl import history, runs, runtimes
 from checkpoints.ddl.commands import launch, recover
 from checkpoints.ddl.config import Config
 from checkpoints.ddl.errors import DdlError
-from checkpoints.ddl.runtimes import claude_launch, claude_session, sessions
+from checkpoints.ddl.runtimes.sessions import conversation_of, has_conversation
 from checkpoints.ddl.state import State
 from checkpoints.ddl.text import say
 from checkpoints.store import Snapshot
@@ -15,36 +15,33 @@ from checkpoints.store import Snapshot
 
 def rewind(prefix: str, resume: bool, extra: list[str]) -> int:
     state = State.find()
-    config = Config(state.config_file)
-    store = state.store(config.exclusions)
+    store = state.store(Config(state.config_file).exclusions)
     target = history.resolve(store, prefix)
-    if not sessions.has_conversation(target):
+    if not has_conversation(target):
         raise DdlError(
-            f"Checkpoint {target.id} cannot be rewound, because it holds no Claude Code "
-            f"conversation: `ddl restore {target.id}` brings back its files."
+            f"Checkpoint {target.id} cannot be rewound, because it holds no conversation: "
+            f"`ddl restore {target.id}` brings back its files."
         )
-    snapshots = store.snapshots()
-    latest = next(filter(sessions.has_conversation, snapshots))
-    claude_runs = {
-        s.details.get("run", "") for s in snapshots if s.details.get("agent") == "claude"
-    }
-    if any(runs.is_running(state, run) for run in claude_runs):
+    if any(run.agent in runtimes.NAMES for run in runs.running(state)):
         raise DdlError("The agent is still running and would go on editing: quit it, then rewind.")
-    program, arguments = runs.recall(state, target.details.get("run", ""))
-    if not os.access(program, os.X_OK):
-        program = launch.find_program("claude", state) if resume else "claude"
-    if resume:
-        claude_launch.take_settings(extra, state.root)  # A mistake must show before files change.
 
-    fork = claude_session.Fork(store, target)
-    details, attach = claude_session.present_session(latest)
+    conversation = conversation_of(state, store, target)
+    run = conversation.run
+    if resume:
+        run.program = launch.find_program(run.program, state)
+    conversation.fork()
+    # With no prompt to go on with, a person at a terminal gets the agent's own screen.
+    headless = bool(run.headless) and (bool(extra) or not sys.stdin.isatty())
+    arguments = conversation.resume_arguments(extra, headless)
+    latest = next(filter(has_conversation, store.snapshots()))
+    details, attach = conversation_of(state, store, latest).present()
 
     def announce(undo: Snapshot) -> None:
-        command = "rewind" if sessions.has_conversation(undo) else "restore"
+        command = "rewind" if has_conversation(undo) else "restore"
         say(f"Checkpointed the present. To undo: ddl {command} {undo.id}")
 
     try:
-        fork.write()
+        conversation.write()
         result = store.restore(
             target.id,
             label=f"before rewinding to {target.id}",
@@ -53,14 +50,14 @@ def rewind(prefix: str, resume: bool, extra: list[str]) -> int:
             announce=announce,
         )
     except BaseException:
-        fork.discard()
+        conversation.discard()
         raise
-    fork.write()  # Again: if Claude keeps its sessions in the workspace, the restore removed it.
+    conversation.write()  # Again: the restore removed it if sessions are kept in the workspace.
     recover.report(result, target, [], dry_run=False)
-    say(f"Session {target.details['session']} goes on from there as {fork.session}.")
-    arguments = [*arguments, "--resume", fork.session, *extra]
+    say(f"Session {target.details['session']} goes on from there as {conversation.session}.")
+    command = [run.program, *arguments]
     if resume:
-        say(f"Resuming: {shlex.join([program, *arguments])}")
-        return launch.run_agent(state, "claude", program, arguments)
-    say(f"To resume: {shlex.join(['ddl', 'run', '--agent', 'claude', '--', program, *arguments])}")
+        say(f"Resuming: {shlex.join(command)}")
+        return launch.run_agent(state, run.agent, run.program, arguments)
+    say(f"To resume: {shlex.join(['ddl', 'run', '--agent', run.agent, '--', *command])}")
     return 0

@@ -11,6 +11,7 @@ from checkpoints.ddl import retention, runtimes
 from checkpoints.ddl.config import INITIAL, Config
 from checkpoints.ddl.errors import DdlError
 from checkpoints.ddl.runs import hook_command
+from checkpoints.ddl.runtimes import gemini_launch
 from checkpoints.ddl.state import State, ancestors, working_directory
 from checkpoints.ddl.text import note, say
 from checkpoints.store.files import write_whole
@@ -19,20 +20,37 @@ from checkpoints.store.files import write_whole
 def init(here: bool) -> int:
     cwd = working_directory()
     state = State(cwd if here else next(filter(_is_root, ancestors(cwd)), cwd))
-    _check_root(state, cwd)
     existed = state.exists()
+    _initialize(state, cwd)
+    if existed:
+        say(f"{state.root} is already initialized. Its rules are in {state.config_file}.")
+        return 0
+    say(f"Initialized {state.root}. Its checkpoints will be kept in {state.directory}.")
+    say("Next: `ddl run -- claude` starts an agent under protection, `ddl save` checkpoints now.")
+    return 0
+
+
+def find_or_initialize() -> State:
+    """For `ddl run`: a checkout that nothing protects yet is initialized on the way."""
+    cwd = working_directory()
+    roots = [State(folder) for folder in ancestors(cwd) if _is_root(folder)]
+    # A worktree stands for itself, also when it lies inside the checkout that it belongs to.
+    chosen = [state for state in roots if state.exists() or _is_worktree(state.root)] or roots
+    if chosen and not chosen[0].exists():
+        _initialize(chosen[0], cwd)
+        note(f"Initialized {chosen[0].root}, with checkpoints in {chosen[0].directory}.")
+    return State.find()
+
+
+def _initialize(state: State, cwd: str) -> None:
+    _check_root(state, cwd)
     for folder in reversed(Path(state.runs_directory).parents[:3]):
         folder.mkdir(0o700, parents=True, exist_ok=True)
     if not os.path.exists(state.config_file):
         write_whole(state.config_file, (json.dumps(INITIAL, indent=2) + "\n").encode())
-    if existed:
-        say(f"{state.root} is already initialized. Its rules are in {state.config_file}.")
-        return 0
-    retention.mark_done(state)
-    write_whole(state.root_file, os.fsencode(state.root))
-    say(f"Initialized {state.root}. Its checkpoints will be kept in {state.directory}.")
-    say("Next: `ddl run -- claude` starts an agent under protection, `ddl save` checkpoints now.")
-    return 0
+    if not state.exists():
+        retention.mark_done(state)
+        write_whole(state.root_file, os.fsencode(state.root))
 
 
 def where() -> int:
@@ -47,8 +65,11 @@ def where() -> int:
 
 
 def config(action: str, agent: str | None) -> int:
-    if (action == "hook") != bool(agent):
-        raise DdlError(f"Usage: ddl config [path | edit | hook {'|'.join(runtimes.NAMES)}]")
+    if (action in ("hook", "unhook")) != bool(agent):
+        agents = "|".join(runtimes.NAMES)
+        raise DdlError(f"Usage: ddl config [path | edit | hook AGENT | unhook AGENT], for {agents}")
+    if agent and action == "unhook":
+        return _unhook(agent)
     if agent:
         runtime = runtimes.load(agent)
         note(f"To hook {agent} without `ddl run`, merge this into {runtime.SETTINGS_FILE}:")
@@ -66,6 +87,20 @@ def config(action: str, agent: str | None) -> int:
 
 def _is_root(folder: str) -> bool:
     return State(folder).exists() or os.path.lexists(f"{folder}/.git")
+
+
+def _is_worktree(folder: str) -> bool:
+    link = Path(folder, ".git")  # It names `REPOSITORY/worktrees/NAME`.
+    return link.is_file() and link.read_bytes().split(b"/")[-2:-1] == [b"worktrees"]
+
+
+def _unhook(agent: str) -> int:
+    runtimes.load(agent)  # Refuses an unknown name.
+    if agent == "gemini" and gemini_launch.remove_extension():
+        say(f"Removed {gemini_launch.extension_directory()}.")
+    else:
+        say(f"Nothing to remove: ddl has written nothing to the settings of {agent}.")
+    return 0
 
 
 def _check_root(state: State, cwd: str) -> None:

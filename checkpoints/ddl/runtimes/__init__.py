@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
+from checkpoints.ddl.calls import text
 from checkpoints.ddl.errors import DdlError
 
 TYPE_CHECKING = False
@@ -16,7 +17,8 @@ if TYPE_CHECKING:
 
     class Runtime(Protocol):
         SETTINGS_FILE: str
-        ALLOW: dict[str, str]  # The hook's reply when the call may go ahead.
+        # The hook's reply when the call may go ahead. Empty leaves it to the agent's own checks.
+        ALLOW: dict[str, str]
 
         def read_call(self, payload: Payload) -> ToolCall | None:
             """None for a tool that no rule can name."""
@@ -30,13 +32,15 @@ if TYPE_CHECKING:
         def settings(self, command: str) -> dict[str, Any]:
             """What SETTINGS_FILE must hold for the agent to call this hook command."""
 
-        def prepare(self, launch: Launch) -> None:
-            """Add the hook for one run."""
+        def prepare(self, launch: Launch) -> str:
+            """Add the hook for one run. Returns why it will not be called, or "" if it will."""
 
 
-NAMES = ("claude", "codex", "cursor", "gemini")
+NAMES = ("claude", "codex", "cursor", "gemini", "opencode")
 PROGRAMS = {name: name for name in NAMES} | {"cursor-agent": "cursor"}
 HOOK_TIMEOUT_SECONDS = 300
+TRANSCRIPT = "transcript"  # The attachment that holds the conversation.
+PATCH_HEADERS = ("*** Add File:", "*** Update File:", "*** Delete File:", "*** Move to:")
 
 
 def load(name: str) -> Runtime:
@@ -49,3 +53,21 @@ def load(name: str) -> Runtime:
 def name_for(program: str) -> str:
     """The agent that a program is, or "" if we know no hook for it."""
     return PROGRAMS.get(os.path.basename(program), "")
+
+
+def session_with_transcript(payload: Payload) -> tuple[dict[str, str], dict[str, str]]:
+    """`read_session` for an agent that names the file which holds its conversation."""
+    session, transcript = text(payload, "session_id"), text(payload, "transcript_path")
+    if not transcript or not session.replace("-", "").replace("_", "").isalnum():
+        return {"session": session}, {}
+    transcript = os.path.abspath(os.path.expanduser(transcript))
+    details = {"session": session, "transcript": transcript, "call": text(payload, "tool_use_id")}
+    if os.path.isfile(transcript):
+        details["conversation"] = "stored"
+    return details, {TRANSCRIPT: transcript}
+
+
+def patched_paths(patch: str) -> tuple[str, ...]:
+    """The files that an `apply_patch` call names."""
+    lines = (line.strip() for line in patch.split("\n"))
+    return tuple(line.partition(":")[2].strip() for line in lines if line.startswith(PATCH_HEADERS))

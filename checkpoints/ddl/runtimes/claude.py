@@ -6,7 +6,7 @@ import os
 
 from checkpoints.ddl.calls import ToolCall, text, tool_of
 from checkpoints.ddl.rules import MCP
-from checkpoints.ddl.runtimes import HOOK_TIMEOUT_SECONDS
+from checkpoints.ddl.runtimes import HOOK_TIMEOUT_SECONDS, session_with_transcript
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,11 +15,11 @@ if TYPE_CHECKING:
     from checkpoints.ddl.calls import Payload
     from checkpoints.ddl.runs import Launch
 
-ALLOW: dict[str, str] = {}  # No opinion: the agent's own permission checks still apply.
+ALLOW: dict[str, str] = {}
 SETTINGS_FILE = ".claude/settings.local.json"
 EDITORS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 SHELLS = ("Bash", "Monitor", "PowerShell")
-TRANSCRIPT, FILE_HISTORY = "transcript", "file-history"
+FILE_HISTORY = "file-history"
 
 
 def read_call(payload: Payload) -> ToolCall | None:
@@ -36,14 +36,10 @@ def folders(payload: Payload) -> list[str]:
 
 
 def read_session(payload: Payload) -> tuple[dict[str, str], dict[str, str]]:
-    session, transcript = text(payload, "session_id"), text(payload, "transcript_path")
-    if not transcript or not session.replace("-", "").replace("_", "").isalnum():
-        return {"session": session}, {}
-    transcript = os.path.abspath(os.path.expanduser(transcript))
-    details = {"session": session, "transcript": transcript, "call": text(payload, "tool_use_id")}
-    if os.path.isfile(transcript):
-        details["conversation"] = "stored"
-    return details, {TRANSCRIPT: transcript, FILE_HISTORY: history_directory(transcript, session)}
+    details, attach = session_with_transcript(payload)
+    if attach:
+        attach[FILE_HISTORY] = history_directory(details["transcript"], details["session"])
+    return details, attach
 
 
 def history_directory(transcript: str, session: str) -> str:
@@ -63,7 +59,7 @@ def settings(command: str) -> dict[str, Any]:
     return {"hooks": {"PreToolUse": [{"matcher": matcher, "hooks": [hook]}]}}
 
 
-def prepare(launch: Launch) -> None:
+def prepare(launch: Launch) -> str:
     from checkpoints.ddl.runtimes.claude_launch import add_hook
 
-    add_hook(launch, settings(launch.hook_command("claude")))
+    return add_hook(launch)

@@ -1,64 +1,59 @@
 """Claude Code's command line: adding our hook, and what to repeat when resuming."""
 
 import contextlib
-from itertools import takewhile
+import shlex
 from pathlib import Path
 from typing import Any
 
 from checkpoints.ddl.errors import DdlError
 from checkpoints.ddl.runs import Launch, merge_settings, read_settings
-from checkpoints.ddl.runtimes.claude import config_directory
+from checkpoints.ddl.runtimes import claude, command_line, queries
+from checkpoints.ddl.runtimes.command_line import MANY
 from checkpoints.ddl.state import working_directory
 
-# A resumed session keeps these. The prompt, `-p` and the choice of session belong to one run.
-REPEATED_SWITCHES = {
+# A resumed session keeps these. The prompt and the choice of session belong to one run.
+SWITCHES = (
     *("--allow-dangerously-skip-permissions", "--dangerously-skip-permissions", "--verbose"),
     *("--chrome", "--no-chrome", "--ide", "--strict-mcp-config", "--disable-slash-commands"),
-}
-REPEATED_VALUES = {
+    "--restricted",
+)
+VALUES = (
     *("--model", "--fallback-model", "--effort", "--agent", "--agents", "--permission-mode"),
     *("--system-prompt", "--system-prompt-file", "--plugin-dir", "--setting-sources"),
     *("--append-system-prompt", "--append-system-prompt-file"),
-}
-REPEATED_LISTS = {
+)
+LISTS = (
     *("--add-dir", "--mcp-config", "--tools"),
-    *("--allowedTools", "--allowed-tools", "--disallowedTools", "--disallowed-tools"),
-}
-HOOKS_OFF = ("--bare", "--safe-mode")
+    *("--allowedTools --allowed-tools", "--disallowedTools --disallowed-tools"),
+)
+REPEATED = dict.fromkeys(SWITCHES, 0) | dict.fromkeys(VALUES, 1) | dict.fromkeys(LISTS, MANY)
+HEADLESS = {"-p --print": 0}
+HOOKS_OFF = {"--bare": 0, "--safe-mode": 0}
 
 
-def add_hook(launch: Launch, hook_settings: dict[str, Any]) -> None:
-    options = list(takewhile(lambda word: word != "--", launch.arguments))
-    rest = launch.arguments[len(options) :]
+def add_hook(launch: Launch) -> str:
     # Claude heeds only one `--settings`, so the user's go into ours.
-    options, own = take_settings(options, launch.state.root)
-    settings = launch.write_json("settings.json", merge_settings(own, hook_settings))
-    launch.arguments = ["--settings", settings, *options, *rest]
-    launch.resume_arguments = _repeated(options)
+    arguments, own = take_settings(launch.arguments, launch.state.root)
+    settings = merge_settings(own, claude.settings(launch.hook_command("claude")))
+    launch.arguments = ["--settings", launch.write_json("settings.json", settings), *arguments]
+    launch.headless = command_line.only(arguments, HEADLESS)
+    launch.repeated = command_line.only(arguments, REPEATED)
     if own:
-        launch.resume_arguments += ["--settings", launch.write_json("own-settings.json", own)]
+        launch.repeated += ["--settings", launch.write_json("own-settings.json", own)]
 
-    cause = next((flag for flag in HOOKS_OFF if flag in options), "")
-    cause = cause or _setting_against_hooks(own, launch.state.root)
-    launch.watch = bool(cause)
-    if cause:
-        launch.warnings.append(
-            f"{cause} switches Claude's hooks off, so checkpoints follow changes instead of "
-            "preceding them, and cannot be rewound."
-        )
+    flags = command_line.only(arguments, HOOKS_OFF)
+    if cause := " ".join(flags) or _setting_against_hooks(own, launch.state.root):
+        return f"{cause} switches Claude's hooks off"
+    if not _runs_hooks(launch):
+        return "a managed policy or an environment variable switches Claude's hooks off"
+    return ""
 
 
-def take_settings(options: list[str], root: str) -> tuple[list[str], dict[str, Any]]:
-    """The other options, and what every `--settings` among these holds."""
-    others = []
+def take_settings(arguments: list[str], root: str) -> tuple[list[str], dict[str, Any]]:
+    """The other arguments, and what every `--settings` among these holds."""
+    others, values = command_line.take(arguments, "--settings")
     own: dict[str, Any] = {}
-    words = iter(options)
-    for word in words:
-        name, equals, value = word.partition("=")
-        if name != "--settings":
-            others.append(word)
-            continue
-        value = (value if equals else next(words, "")).strip()
+    for value in map(str.strip, values):
         if not value:
             raise DdlError("--settings has no value: give it a file or JSON.")
         if value.startswith("{"):
@@ -69,18 +64,14 @@ def take_settings(options: list[str], root: str) -> tuple[list[str], dict[str, A
     return others, own
 
 
-def _repeated(options: list[str]) -> list[str]:
-    kept = []
-    for at, word in enumerate(options):
-        name, equals, _ = word.partition("=")
-        following = options[at + 1 :]
-        if word in REPEATED_SWITCHES or (equals and name in REPEATED_VALUES | REPEATED_LISTS):
-            kept.append(word)
-        elif word in REPEATED_VALUES:
-            kept += [word, *following[:1]]
-        elif word in REPEATED_LISTS:
-            kept += [word, *takewhile(lambda value: not value.startswith("-"), following)]
-    return kept
+def _runs_hooks(launch: Launch) -> bool:
+    """Have Claude start, run a hook that is added as ours is, and exit."""
+    mark = launch.directory / "loaded"
+    hook = {"type": "command", "command": f": > {shlex.quote(str(mark))}"}
+    trial = launch.write_json("trial.json", {"hooks": {"SessionStart": [{"hooks": [hook]}]}})
+    # With no other settings: the repository's hooks may not be trusted, and none should run twice.
+    queries.output(launch, ["--init-only", "--setting-sources", "", "--settings", trial])
+    return mark.exists()
 
 
 def _setting_against_hooks(own: dict[str, Any], root: str) -> str:
@@ -89,7 +80,7 @@ def _setting_against_hooks(own: dict[str, Any], root: str) -> str:
     for file in (  # Highest precedence first.
         Path(root, ".claude/settings.local.json"),
         Path(root, ".claude/settings.json"),
-        Path(config_directory(), "settings.json"),
+        Path(claude.config_directory(), "settings.json"),
     ):
         with contextlib.suppress(DdlError, KeyError):
             return f"disableAllHooks in {file}" if read_settings(file)["disableAllHooks"] else ""

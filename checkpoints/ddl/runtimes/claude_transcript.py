@@ -1,25 +1,29 @@
 """Cuts a Claude Code transcript before a tool call.
 
-The format is internal to Claude Code, so this changes as little as it can: it relies on `type`,
-`uuid`, `parentUuid`, `sessionId` and the tool blocks, and passes everything else through.
+The format is internal to Claude Code. It also records a call outside the messages, and rebuilds the
+call from that, so only kinds of entry that are known to be harmless are kept.
 """
 
-import contextlib
 import json
-from typing import Any
 
-Entry = dict[str, Any]
+from checkpoints.ddl.runtimes.sessions import Record as Entry
+from checkpoints.ddl.runtimes.sessions import parse_lines, render_lines
+
+KEPT_KINDS = (
+    *("user", "assistant", "system", "attachment", "summary", "content-replacement"),
+    *("file-history-snapshot", "file-history-delta"),
+)
 
 
 def cut(stored: bytes, live: bytes, call_id: str) -> list[Entry]:
     """The conversation up to a call, with no call left unanswered: providers refuse those."""
-    entries = _parse(stored)
-    if call_id and call_id not in _calls(entries) and live.startswith(stored):
-        # The file lagged behind the hook, and has caught up since.
-        caught_up = _parse(live)
+    entries = parse_lines(stored)
+    if call_id and live.startswith(stored):
+        # The file lags behind the hook, and may have caught up since.
+        caught_up = parse_lines(live)
         entries = caught_up if call_id in _calls(caught_up) else entries
     entries = entries[: _end(entries, call_id)]
-    entries = _without_calls(entries, _calls(entries) - _results(entries))
+    entries = _without_calls(entries, ({call_id} | _calls(entries)) - _results(entries) - {""})
     while entries and _is_only_thinking(entries[-1]):
         entries.pop()
     return entries
@@ -30,17 +34,7 @@ def has_messages(entries: list[Entry]) -> bool:
 
 
 def render(entries: list[Entry], session: str) -> bytes:
-    renamed = (e | {"sessionId": session} if "sessionId" in e else e for e in entries)
-    lines = (json.dumps(entry, ensure_ascii=False, separators=(",", ":")) for entry in renamed)
-    return "".join(f"{line}\n" for line in lines).encode(errors="backslashreplace")
-
-
-def _parse(transcript: bytes) -> list[Entry]:
-    entries = []
-    for line in transcript.split(b"\n"):  # Not `splitlines`: text may hold other line breaks.
-        with contextlib.suppress(ValueError):  # The last line may be half-written.
-            entries.append(json.loads(line))
-    return [entry for entry in entries if isinstance(entry, dict)]
+    return render_lines(e | {"sessionId": session} if "sessionId" in e else e for e in entries)
 
 
 def _end(entries: list[Entry], call_id: str) -> int:
@@ -60,18 +54,20 @@ def _end(entries: list[Entry], call_id: str) -> int:
 
 
 def _without_calls(entries: list[Entry], call_ids: set[str]) -> list[Entry]:
+    """The entries of known kinds that do not mention these calls."""
     kept = []
     parents: dict[str, str | None] = {}  # Of dropped entries, for their children to inherit.
     for entry in entries:
         if entry.get("parentUuid") in parents:
             entry = entry | {"parentUuid": parents[entry["parentUuid"]]}
-        if _calls([entry]) & call_ids:
-            blocks = [block for block in _blocks(entry) if block.get("id") not in call_ids]
-            if not blocks:
-                parents[entry.get("uuid", "")] = entry.get("parentUuid")
-                continue
+        blocks = [block for block in _blocks(entry) if block.get("id") not in call_ids]
+        if blocks and _calls([entry]) & call_ids:
             entry = entry | {"message": entry["message"] | {"content": blocks}}
-        kept.append(entry)
+        written = json.dumps(entry)
+        if entry.get("type") in KEPT_KINDS and not any(f'"{c}"' in written for c in call_ids):
+            kept.append(entry)
+        else:
+            parents[entry.get("uuid", "")] = entry.get("parentUuid")
     return kept
 
 

@@ -38,12 +38,10 @@ def settings(command: str) -> dict[str, Any]:
     return {"version": 1, "hooks": {"preToolUse": [hook]}}
 
 
-def prepare(launch: Launch) -> None:
+def prepare(launch: Launch) -> str:
     from pathlib import Path
 
     files = (Path(folder, SETTINGS_FILE) for folder in (launch.state.root, Path.home()))
-    if not any(file.is_file() and b" hook cursor" in file.read_bytes() for file in files):
-        launch.warnings.append(
-            "Cursor takes hooks only from a file, so checkpoints follow changes. To have them "
-            "precede each action, see `ddl config hook cursor`."
-        )
+    if any(file.is_file() and b" hook cursor" in file.read_bytes() for file in files):
+        return ""
+    return "Cursor takes hooks only from a file, for which see `ddl config hook cursor`"

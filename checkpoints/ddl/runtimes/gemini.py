@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import os
-import sys
-
 from checkpoints.ddl.calls import ToolCall, text, tool_of
 from checkpoints.ddl.rules import MCP
-from checkpoints.ddl.runtimes import HOOK_TIMEOUT_SECONDS
+from checkpoints.ddl.runtimes import HOOK_TIMEOUT_SECONDS, session_with_transcript
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,14 +13,11 @@ if TYPE_CHECKING:
     from checkpoints.ddl.calls import Payload
     from checkpoints.ddl.runs import Launch
 
-ALLOW: dict[str, str] = {}  # No opinion: the agent's own permission checks still apply.
+ALLOW: dict[str, str] = {}
 SETTINGS_FILE = ".gemini/settings.json"
 EDITORS = {"replace": "Edit", "write_file": "Write"}
 SHELL = "run_shell_command"
-DEFAULTS_VARIABLE = "GEMINI_CLI_SYSTEM_DEFAULTS_PATH"
-SYSTEM_FOLDER = (
-    "/Library/Application Support/GeminiCli" if sys.platform == "darwin" else "/etc/gemini-cli"
-)
+NAME = "ddl"  # Of the hook and of its extension.
 
 
 def read_call(payload: Payload) -> ToolCall | None:
@@ -32,7 +26,11 @@ def read_call(payload: Payload) -> ToolCall | None:
         return ToolCall(EDITORS[name], paths=(text(arguments, "file_path"),))
     if name == SHELL:
         return ToolCall("Bash", text(arguments, "command"))
-    return ToolCall(name) if name.startswith(MCP) else None
+    # Gemini names an MCP tool `mcp_server_tool`, and both parts may hold underscores.
+    context = payload.get("mcp_context")
+    if isinstance(context, dict):
+        return ToolCall(f"{MCP}{text(context, 'server_name')}__{text(context, 'tool_name')}")
+    return None
 
 
 def folders(payload: Payload) -> list[str]:
@@ -40,23 +38,17 @@ def folders(payload: Payload) -> list[str]:
 
 
 def read_session(payload: Payload) -> tuple[dict[str, str], dict[str, str]]:
-    return {"session": text(payload, "session_id")}, {}
+    return session_with_transcript(payload)
 
 
 def settings(command: str) -> dict[str, Any]:
     milliseconds = HOOK_TIMEOUT_SECONDS * 1000
-    hook = {"name": "ddl", "type": "command", "command": command, "timeout": milliseconds}
-    matcher = "|".join([*EDITORS, SHELL, f"{MCP}.*"])
+    hook = {"name": NAME, "type": "command", "command": command, "timeout": milliseconds}
+    matcher = "|".join([*EDITORS, SHELL, "mcp_.*"])
     return {"hooks": {"BeforeTool": [{"matcher": matcher, "hooks": [hook]}]}}
 
 
-def prepare(launch: Launch) -> None:
-    """Gemini takes no settings as arguments, but joins the hooks of all its settings files."""
-    from pathlib import Path
+def prepare(launch: Launch) -> str:
+    from checkpoints.ddl.runtimes.gemini_launch import add_hook
 
-    from checkpoints.ddl.runs import merge_settings, read_settings
-
-    file = Path(os.environ.get(DEFAULTS_VARIABLE) or f"{SYSTEM_FOLDER}/system-defaults.json")
-    defaults = read_settings(file) if file.exists() else {}
-    merged = merge_settings(defaults, settings(launch.hook_command("gemini")))
-    launch.environment[DEFAULTS_VARIABLE] = launch.write_json("settings.json", merged)
+    return add_hook(launch)

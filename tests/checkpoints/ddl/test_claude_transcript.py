@@ -1,6 +1,9 @@
 import json
 
-from checkpoints.ddl.runtimes.claude_transcript import cut, render
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+
+from checkpoints.ddl.runtimes.claude_transcript import KEPT_KINDS, cut, render
 
 
 def use(call_id):
@@ -67,3 +70,14 @@ def test_text_survives_and_only_the_session_id_changes():
     line = '{"type":"user","sessionId":"old","message":{"content":"old\u2028公\\ud83d"}}\n'
 
     assert render(cut(line.encode(), b"", ""), "new") == line.replace('"old",', '"new",').encode()
+
+
+@given(st.text(), st.integers(0, 4), st.booleans(), st.booleans())
+@settings(derandomize=True, max_examples=60)
+def test_no_record_of_any_other_kind_carries_the_call_over(kind, at, chained, names_the_call):
+    assume(names_the_call or kind not in KEPT_KINDS)
+    lines = transcript(ASK, use("a"), result("a"), use("b")).split(b"\n")
+    record = {"type": kind, "input": "rm notes.txt", "toolUseId": "b" if names_the_call else ""}
+    lines.insert(at, json.dumps(record | ({"uuid": "x"} if chained else {})).encode())
+
+    assert kept(cut(b"\n".join(lines), b"", "b")) == ["u0", "u1", "u2"]

@@ -1,0 +1,52 @@
+"""opencode's before-tool hook, which opencode_plugin.js calls."""
+
+from __future__ import annotations
+
+import os
+
+from checkpoints.ddl.calls import ToolCall, text, tool_of
+from checkpoints.ddl.rules import MCP
+from checkpoints.ddl.runtimes import patched_paths, session_with_transcript
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from checkpoints.ddl.calls import Payload
+    from checkpoints.ddl.runs import Launch
+
+ALLOW: dict[str, str] = {}
+SETTINGS_FILE = "opencode.json"
+EDITORS = {"edit": "Edit", "write": "Write"}
+
+
+def read_call(payload: Payload) -> ToolCall | None:
+    name, arguments = tool_of(payload)
+    if name in EDITORS:
+        return ToolCall(EDITORS[name], paths=(text(arguments, "filePath"),))
+    if name == "apply_patch":
+        return ToolCall("Edit", paths=patched_paths(text(arguments, "patchText")))
+    if name == "bash":
+        return ToolCall("Bash", text(arguments, "command"))
+    return ToolCall(name) if name.startswith(MCP) else None
+
+
+def folders(payload: Payload) -> list[str]:
+    return list(filter(None, [text(payload, "cwd")]))
+
+
+def read_session(payload: Payload) -> tuple[dict[str, str], dict[str, str]]:
+    return session_with_transcript(payload)
+
+
+def settings(command: str, **options: str) -> dict[str, Any]:
+    from pathlib import Path
+
+    plugin = Path(os.path.dirname(__file__), "opencode_plugin.js").as_uri()
+    return {"plugin": [[plugin, {"command": command, **options}]]}
+
+
+def prepare(launch: Launch) -> str:
+    from checkpoints.ddl.runtimes.opencode_launch import add_hook
+
+    return add_hook(launch)
