@@ -14,6 +14,7 @@ _ASIDE = re.compile(
     r"""(^|/)(
         [._][^/]* | [^/]*\{\{[^/]*
       | ([^/]*[-_])?(examples?|samples?|demos?|fixtures?|templates?|playgrounds?)
+      | (example|sample|demo)[-_]?(app|project|site)s?
       | tests? | specs? | e2e | test[-_]?(data|cases|projects) | fuzz | bench(es|marks?)?
       | docs? | tutorials? | website | external | deps | dist | target
     )/""",

@@ -34,7 +34,7 @@ def detect_go(files: RepositoryFiles) -> Findings:
 
     download = None if files.has("vendor/modules.txt") else "go mod download"
     # Fills the build cache, and runs no test. Code that does not compile yet is the task's affair.
-    compile_ahead = f"(go test -exec true {packages}; go vet {packages}; true)"
+    compile_ahead = f"(go test -exec true {packages} || true; go vet {packages} || true)"
 
     golangci = "".join(map(files.text, files.starting(".golangci.")))
     linters = ["golangci-lint"] if files.starting(".golangci.") else []

@@ -3,6 +3,7 @@
 import posixpath
 import re
 
+from agents.context.ci import ci_lines
 from agents.context.files import RepositoryFiles, Table, column_count, strings, table
 from agents.context.findings import EVERYTHING_BELOW, Findings
 from agents.context.folders import workspace_members
@@ -29,6 +30,7 @@ _PRETTIER = (".prettierrc", "prettier.config.")
 _NODE_TEST = re.compile(r"(^|/)(test/.+|test(-[^/]+)?|[^/]+[._-]test)\.[cm]?js$")
 _DELEGATES = re.compile(r"\b(turbo|lerna|nx|workspaces?)\b|\s(--filter|--recursive|-r|-ws)\b")
 _CALLS = re.compile(r"\b(?:npm|pnpm|yarn|bun|run-[sp]|npm-run-all2?|node --run)\b([^;&|]*)")
+_TEST_SCRIPT = re.compile(r"(?:npm|pnpm|yarn|bun)(?: run)? ((?:\w+[:-])?tests?(?:[:-][\w:-]+)?)$")
 _STARTED = re.compile(r"\b(?:node|nodemon|tsx) ([\w./-]{1,200}\.[cm]?[jt]s)\b")
 _SOURCES = ("src/main", "src/index", "index", "server", "app")
 _MOST_CALLED = 50
@@ -79,7 +81,9 @@ def detect_node(files: RepositoryFiles) -> Findings | None:
         runners.insert(0, "node:test")
     if "react-scripts" in script_words and not runners:
         runners.append("jest")
-    test_command = script("test", "test:unit") or in_members("test")
+    in_ci = [found[1] for found in map(_TEST_SCRIPT.match, ci_lines(files)) if found]
+    for_ci = [name for name in in_ci if "ci" in re.split("[:-]", name)]
+    test_command = script(*for_ci, "test", "test:unit") or in_members("test") or script(*in_ci)
     if not test_command and runners[:1] == ["node:test"]:
         test_command = "node --test"
     elif not test_command and (at_top := [name for name in runners if name in tools]):

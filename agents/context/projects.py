@@ -15,6 +15,7 @@ from agents.context.languages import count_languages
 from agents.context.make import MAKEFILES, detect_make, with_make_targets
 from agents.context.node import detect_node
 from agents.context.python import detect_python
+from agents.context.python.suite import has_a_suite_at_the_top
 from agents.context.ruby import GEMFILES, detect_ruby
 from agents.context.rust import detect_rust
 
@@ -64,6 +65,8 @@ def find_projects(files: RepositoryFiles, languages: Counter[str]) -> list[Proje
         folders = {
             posixpath.dirname(p) for p in manifests if posixpath.basename(p) in kind.manifests
         }
+        if folders and kind.detect is detect_python and has_a_suite_at_the_top(files):
+            folders.add("")
         found = [project(*pair) for pair in _detect_each(files, kind, folders).items()]
         projects += found
         is_covered = "" in folders or any(p.findings.is_tested for p in found)

@@ -1,6 +1,8 @@
 """Python: pip, uv and Poetry; pytest, unittest and Django's test runner."""
 
 import dataclasses
+import glob
+import posixpath
 import re
 
 from agents.context.files import RepositoryFiles, strings, table
@@ -9,6 +11,7 @@ from agents.context.folders import workspace_members
 from agents.context.python.declarations import read_declarations
 from agents.context.python.installing import package_manager, setup_command
 from agents.context.python.style import find_style
+from agents.context.python.suite import has_a_suite_at_the_top
 from agents.context.python.testing import PYTEST, files_with_tests, find_tests, pytest_settings
 from agents.context.shell import each_whatever_fails, in_folder
 
@@ -77,9 +80,17 @@ def _detect_one(files: RepositoryFiles, also: list[str]) -> tuple[Findings, list
         lint_command=style.lint_command,
         line_length=style.line_length,
         setup_inputs=list(declared.requirement_files),
-        members=EVERYTHING_BELOW if manager or tests.django_script else (),
+        members=EVERYTHING_BELOW
+        if manager or tests.django_script
+        else _sites_beside_a_suite(files),
     )
     return findings, needs
+
+
+def _sites_beside_a_suite(files: RepositoryFiles) -> tuple[str, ...]:
+    """Their tests count only if the suite that the repository declares runs them."""
+    scripts = files.named("manage.py") if has_a_suite_at_the_top(files) else []
+    return tuple(glob.escape(posixpath.dirname(script)) for script in scripts)
 
 
 def _entry_points(files: RepositoryFiles) -> list[str]:

@@ -6,10 +6,11 @@ import shlex
 from dataclasses import dataclass
 
 from agents.context.files import RepositoryFiles, Table, table
-from agents.context.folders import is_borrowed
+from agents.context.folders import is_aside, is_borrowed
 from agents.context.make import programs_for_checks
 from agents.context.python.declarations import Declarations, names_of
-from agents.context.python.tox import base_environment, commands_of, django_settings
+from agents.context.python.suite import Suite, declared_suite
+from agents.context.python.tox import base_environment, django_settings
 
 # By default, one file that cannot be imported keeps every test from running.
 PYTEST = "python -m pytest --continue-on-collection-errors"
@@ -44,48 +45,60 @@ def files_with_tests(files: RepositoryFiles) -> list[str]:
 
 
 def find_tests(files: RepositoryFiles, declared: Declarations) -> Tests:
-    tests = files_with_tests(files)
+    suite = declared_suite(files)
+    everywhere = files_with_tests(files)
+    paths = suite.pytest_paths(files)
+    samples = [] if suite.runs else _samples_with_tests(files, everywhere)
+    tests = _within(everywhere, paths) if paths else everywhere
+    tests = sorted({*tests} - {*_within(tests, samples)})
     sources = [files.text(path, 50_000) for path in tests[:_MOST_TESTS_READ]]
     settings = pytest_settings(files)
     names = names_of(declared.everything())
-    script = _django_script(files, is_declared="django" in names)
+    script = _django_script(files, suite, is_declared="django" in names)
     tox = base_environment(files)
     others = ["tox"] if tox or "tox" in files.ini("tox.ini") else []
-    in_tox = commands_of(tox)
 
     has_pytest_style = any(_PYTEST_STYLE.search(source) for source in sources)
     wants_pytest = (
         settings is not None
+        or bool(suite.pytest_runs)
         or has_pytest_style
         or files.has("conftest.py", "tests/conftest.py")
         or any(name.startswith("pytest") for name in names)
     )
     configured = f"{settings}".lower()
     pytest_knows_django = "pytest-django" in names or "django_settings_module" in configured
-    if script and not pytest_knows_django and settings is None and not has_pytest_style:
+    is_plain_django = (
+        not (suite.runs or pytest_knows_django or has_pytest_style) and settings is None
+    )
+    if script and (is_plain_django or (suite.manage_run and not suite.pytest_runs)):
         directory = posixpath.dirname(script)
-        command = shlex.join(["python", script, "test", *([directory] if directory else [])])
+        usual = ["python", script, "test", *([directory] if directory else [])]
+        command = shlex.join(suite.manage_run or usual)
         if _needs_static_manifest(files):
             command = f"python {shlex.quote(script)} collectstatic --noinput && {command}"
         return Tests(["django", *others], command, [] if "django" in names else ["django"], script)
     module = django_settings(tox)
     with_settings = f"DJANGO_SETTINGS_MODULE={module} " if module else ""
-    if not pytest_knows_django and (runner := _django_runner(files, tox)):
+    if not (pytest_knows_django or suite.pytest_runs) and (runner := _django_runner(files, suite)):
         needs = [] if "django" in names else ["django"]
         return Tests(["django", *others], with_settings + shlex.join(runner), needs, script)
-    programs = {word for words in in_tox for word in words[:3]} | programs_for_checks(files)
-    if not wants_pytest and not programs & {"pytest", "py.test"}:
-        if own := [words for words in in_tox if words[:3] == ["python", "-m", "unittest"]]:
-            return Tests(["unittest", *others], shlex.join(own[0]), [], script)
+    if suite.unittest_run and not (suite.pytest_runs or has_pytest_style):
+        return Tests(["unittest", *others], shlex.join(suite.unittest_run), [], script)
+    if not wants_pytest and not programs_for_checks(files) & {"pytest", "py.test"}:
         if not any("unittest" in source or "TestCase" in source for source in sources):
             return Tests(others, None, [], script)
         if discovery := _unittest_command(files, tests):
             return Tests(["unittest", *others], discovery, [], script)
 
     needs = ["pytest", *(name for sign, name in _PLUGINS.items() if re.search(sign, configured))]
-    words = PYTEST.split()
+    words = [*PYTEST.split(), *suite.pytest_selection]
     if "python_files" not in configured and not any(map(_PYTEST_COLLECTS.search, tests)):
         words += tests[:10]  # pytest does not look for a tests.py by itself.
+    elif paths and (len(tests) < len(everywhere) or "testpaths" in configured):
+        words += paths
+    elif "testpaths" not in configured:
+        words += [f"--ignore={folder}" for folder in samples]
     return Tests(["pytest", *others], with_settings + shlex.join(words), needs, script)
 
 
@@ -103,13 +116,32 @@ def pytest_settings(files: RepositoryFiles) -> Table | None:
     return None
 
 
-def _django_script(files: RepositoryFiles, *, is_declared: bool) -> str | None:
+def _samples_with_tests(files: RepositoryFiles, tests: list[str]) -> list[str]:
+    """The folders of sample projects, unless theirs are the only tests."""
+    scripts = filter(_is_sample, files.named("manage.py"))
+    folders = [path for path in map(posixpath.dirname, scripts) if _within(tests, [path])]
+    return folders if _within(tests, folders) != tests else []
+
+
+def _within(paths: list[str], places: list[str]) -> list[str]:
+    starts = tuple(f"{place}/" for place in places)
+    return [path for path in paths if f"{path}/".startswith(starts)]
+
+
+def _is_sample(script: str) -> bool:
+    is_beside_the_tests = script.startswith(("test/", "tests/"))
+    return script.startswith(("example", "demo")) or (is_aside(script) and not is_beside_the_tests)
+
+
+def _django_script(files: RepositoryFiles, suite: Suite, *, is_declared: bool) -> str | None:
+    if suite.manage_run:
+        return suite.manage_run[1]
     scripts = [path for path in files.named("manage.py") if path.count("/") <= 1]
     for path in sorted(scripts, key=len):
         text = files.text(path).lower()
         # Other frameworks use the name too, and then the script imports them.
         is_django = "django" in text or is_declared or "import " not in text
-        if is_django and not path.startswith(("example", "demo")):
+        if is_django and not _is_sample(path):
             return path
     return None
 
@@ -120,12 +152,10 @@ def _needs_static_manifest(files: RepositoryFiles) -> bool:
     return any(storage.search(files.text(path)) for path in files.named("settings.py")[:5])
 
 
-def _django_runner(files: RepositoryFiles, tox: Table) -> list[str] | None:
+def _django_runner(files: RepositoryFiles, suite: Suite) -> list[str] | None:
     """A reusable application has no manage.py, and its tests need settings from somewhere."""
-    for words in commands_of(tox):
-        if words[:2] == ["django-admin", "test"]:
-            return ["python", "-m", "django", *words[1:]]
-        if words[:4] == ["python", "-m", "django", "test"]:
+    for words in suite.runs:
+        if words[1:3] == ["-m", "django"]:
             return words
     for script in filter(files.has, ("runtests.py", "tests/runtests.py")):
         if "django" in files.text(script):

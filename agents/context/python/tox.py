@@ -20,18 +20,25 @@ def commands_of(environment: Table) -> list[list[str]]:
     listed = environment.get("commands")
     lines = strings(listed.replace("\\\n", " ")) if isinstance(listed, str) else []
     lines += [shlex.join(strings(words)) for words in listed] if isinstance(listed, list) else []
-    commands = []
-    for line in lines:
-        line = re.split(r"\s#", line)[0]
-        line = re.sub(r"\{posargs:?([^{}]*)\}", r"\1", line).replace("{envpython}", "python")
-        line = re.sub(r"^(python -m )?coverage run( --?(?!m )\S+)*", "python", line)
-        try:
-            words = [word for word in shlex.split(line.replace("{toxinidir}", ".")) if word]
-        except ValueError:
-            continue
-        if words and "{" not in "".join(words):
-            commands.append(words)
-    return commands
+    return [words for words in map(words_of, lines) if words]
+
+
+def words_of(line: str) -> list[str]:
+    """Of a command in tox or in CI, without what wraps it. Empty if they depend on a variable."""
+    line = re.split(r"\s#", line)[0].strip()
+    line = re.sub(r"\{posargs:?([^{}]*)\}", r"\1", line)
+    line = re.sub(r"\{tox(?:inidir|_root)\}", ".", re.sub(r"\$\{\{[^{}]*\}\}", "{}", line))
+    line = re.sub(r"^(?:uv|poetry|pdm|pipenv) run(?: --\S+)* ", "", line)
+    line = re.sub(r"^(?:\{env_?python\}|python3[\d.]*)(?= )", "python", line)
+    line = re.sub(r"^(python -m )?coverage run( --?(?!m )\S+)*", "python", line)
+    line = re.sub(r"^python(?: -(?:[WX] ?\S+|[bIu]+))+", "python", line)
+    try:
+        words = [word for word in shlex.split(line) if word]
+    except ValueError:
+        return []
+    # Such an option only says where reports go, as in --basetemp={envtmpdir}.
+    words = [word for word in words if not re.match(r"--[\w-]+=.*[{$]", word)]
+    return [] if re.search(r"[{$]", "".join(words)) else words
 
 
 def django_settings(environment: Table) -> str | None:
