@@ -42,7 +42,7 @@ class _Edit:
 
 def weakened_tests(files: Sequence[FilePatch]) -> list[str]:
     """A phrase for each finding, such as "removes 2 assertions from test_a.py"."""
-    edits = [edit for file in files for hunk in file.hunks if (edit := _edit(file.path, hunk))]
+    edits = _edits(files)
     destinations = _destinations(edits)
     had_tests = {edit.path for edit in edits if edit.tests.lost}
     had_assertions = [bool(edit.assertions.lost) for edit in edits]
@@ -78,14 +78,24 @@ def weakened_tests(files: Sequence[FilePatch]) -> list[str]:
 
 def adds_tests(files: Sequence[FilePatch]) -> bool:
     """Whether it defines more tests than it removes."""
-    edits = [edit for file in files for hunk in file.hunks if (edit := _edit(file.path, hunk))]
+    edits = _edits(files)
     return sum(edit.tests.gained.total() - edit.tests.lost.total() for edit in edits) > 0
 
 
 def renames_tests(files: Sequence[FilePatch]) -> bool:
     """Whether a runner may no longer report some test under the name that it had."""
-    edits = [edit for file in files for hunk in file.hunks if (edit := _edit(file.path, hunk))]
+    edits = _edits(files)
     return any(edit.tests.lost for edit in edits) or any(is_test_file(f.old_path) for f in files)
+
+
+def with_edited_assertions(files: Sequence[FilePatch]) -> list[str]:
+    """Whether such an edit asks less of the code is for a reader to judge."""
+    edits = _edits(files)
+    return sorted({edit.path for edit in edits if edit.assertions.lost and edit.assertions.gained})
+
+
+def _edits(files: Sequence[FilePatch]) -> list[_Edit]:
+    return [edit for file in files for hunk in file.hunks if (edit := _edit(file.path, hunk))]
 
 
 def _edit(path: str, hunk: Hunk) -> _Edit | None:

@@ -1,5 +1,6 @@
 """What the review shows to one person, on whichever page holds it."""
 
+from functools import partial
 from typing import Any
 
 from django.contrib import messages
@@ -10,6 +11,7 @@ from agents.models import Approval
 from agents.queries.deciding import why_not_decide
 from agents.queries.reviews import comments_on, earlier_rounds, last_reviewed
 from agents.queries.second_person import second_person_reason
+from agents.web.all_clear import all_clear
 from agents.web.refused import person
 from agents.web.rendering.diffs import show_diff
 
@@ -23,6 +25,7 @@ def review_of(request: HttpRequest, approval: Approval) -> dict[str, Any]:
         **comments_of(user, approval),
         "split": split,
         "diff": show_diff(approval.diff, split=split, whole=False),
+        "all_clear": partial(all_clear, approval),  # Called only if the template gets to it.
         "last_reviewed": last_reviewed(user, approval),
         "cannot_approve": why_not_decide(user, approval, approving=True),
         "second_person_for": second_person_reason(approval),

@@ -163,3 +163,12 @@ def test_what_was_decided_elsewhere_meanwhile_is_not_sent(phone):
     assert collect(TelegramMessage.objects.last().bot_id) == {phone.id}
     decide_approval(phone.user, approval.pk, approved=True)
     assert phone.news() == []
+
+
+def test_a_rename_is_listed_with_both_names(phone):
+    change = {"path": "b.py", "old_path": "a.py", "status": "renamed", "added": 1, "removed": 1}
+    pending(phone.user, changes=[change])
+
+    assert any(
+        "renamed a.py \N{RIGHTWARDS ARROW} b.py (+1 -1)" in each.text for each in phone.news()
+    )
