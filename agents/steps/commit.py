@@ -29,7 +29,9 @@ def commit(run: Run, workbench: Workbench) -> None:
     # A secret may have become known since the gate.
     objections = objections_to(run, workbench, approval.tree, approval.message)
     if objections and not target_of(run).has_landed(made, approval.branch):
-        run.advance(cursor.at(StepName.GATE))
+        with run.lease.write():
+            run.warn(f"The approved change was not committed.\n{objections}")
+            run.advance(cursor.at(StepName.GATE))
         return
     checks = recheck_edited_message(run, workbench)
     if checks and not target_of(run).has_landed(made, approval.branch):

@@ -113,4 +113,5 @@ def test_a_secret_that_becomes_known_after_the_approval_is_not_committed(site, p
     site.gate(task)
 
     assert feature_branches(site.repository) == []
+    assert "The approved change was not committed" in site.timeline(task)
     assert later not in site.gate(task).message + site.gate(task).diff
