@@ -1,14 +1,19 @@
-"""Kills the real processes of an installation in mid-task, and checks that nothing came of it."""
+"""Kills an installation or cuts its power in mid-task, and checks that nothing came of it."""
 
+import os
 import random
 import shutil
+import signal
 import threading
 import time
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import psutil
 
+from checkpoints.store.flushing import flush_file_system
+from tests.support.disks import own_disk
 from tests.support.model_server import ModelServer, calls
 from tests.support.repositories import add_origin, git, make_repository, trees_on
 from tests.support.server import Server, running
@@ -18,6 +23,7 @@ from tests.support.waiting import wait_until
 MOMENTS = ("in a model call", "after a reply", "in a tool", "at a gate", "commit", "push", "random")
 VICTIMS = ("workers", "pool", "web", "everything")
 SERVERS = ("postgres", "redis")
+POWER = "power"
 WORKERS = 4
 
 # Stands before git on PATH. It runs the real one, and when asked to, holds back the news of a
@@ -47,8 +53,10 @@ class Outcome:
 
 
 class Crashes:
-    def __init__(self, server, model, repository):
+    def __init__(self, server, model, repository, disk=None):
+        """`disk`, if given, holds the home, the repository and its origin."""
         self.server, self.model, self.repository = server, model, repository
+        self._disk = disk
         self.origin = add_origin(repository)
         self._signals = server.directory / "signals"
         self._signals.mkdir()
@@ -73,6 +81,8 @@ class Crashes:
         self._moment = None
         self._reached, self._killed = threading.Event(), threading.Event()
         self.api = server.add_user()
+        if disk:
+            flush_file_system(disk.path)
         server.start(WORKERS)
 
         task = self.api.submit()
@@ -154,15 +164,35 @@ class Crashes:
         }
         if victim == "everything":
             self.server.kill()
+        if victim == POWER:
+            self._cut_power()
         for process in doomed.get(victim, ()):
             with suppress(psutil.NoSuchProcess):
                 process.kill()
         killed_at = time.monotonic()
         head, pending = self._progress(task)
         self._let_go()
-        if victim == "everything":
+        if victim in ("everything", POWER):
             self.server.start(WORKERS)
         return self._recover(task, victim, head, pending, killed_at)
+
+    def _cut_power(self):
+        os.killpg(self.server.process.pid, signal.SIGSTOP)
+        # git and the sandboxes have process groups of their own.
+        others = psutil.Process(self.server.process.pid).children(recursive=True)
+        self._disk.lose_power()
+        for process in others:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+        self.server.kill()
+        self._disk.start_again()
+        self._check_repositories()
+
+    def _check_repositories(self):
+        stores = self.server.home.glob("stores/*/*")
+        own = [store for store in stores if store.name.endswith((".git", "checkpoints"))]
+        for repository in (self.repository, self.origin, *own):
+            git(repository, "fsck", "--strict")
 
     def _restart(self, task, victim):
         """Whatever was in flight arrives while the server is down."""
@@ -205,6 +235,9 @@ class Crashes:
         assert [each["commit"] for each in status["todo_items"]] == commits, outcome
         assert git(self.origin, "rev-parse", branch) == commits[-1], outcome
 
+        if self._disk:
+            self._check_repositories()
+
         logs = self.api.logs(task)
         assert [log["seq"] for log in logs] == list(range(1, len(logs) + 1)), outcome
         assert sum(log["kind"] == "commit" for log in logs) == 4, "Two commits and two pushes"
@@ -228,17 +261,23 @@ class Crashes:
 
 
 @contextmanager
-def crashing_installation(directory, backend="sqlite"):
-    repository = make_repository(directory / "calc")
-    with ModelServer(None) as model:
+def crashing_installation(directory, backend="sqlite", *, may_lose_power=False):
+    with ExitStack() as stack:
+        disk = stack.enter_context(own_disk(directory, 512)) if may_lose_power else None
+        repository = make_repository((disk.path if disk else directory) / "calc")
+        model = stack.enter_context(ModelServer(None))
         settings = model.environment() | {"TARGET_REPO_PATH": repository}
-        with Server(directory / "server", settings, backend=backend) as server:
-            yield Crashes(server, model, repository)
+        if disk:
+            settings["DAEDALUS_HOME"] = disk.path / "home"
+        server = stack.enter_context(Server(directory / "server", settings, backend=backend))
+        server.home = Path(server.environment["DAEDALUS_HOME"])
+        yield Crashes(server, model, repository, disk)
 
 
-def random_plan(seed, backend="sqlite"):
+def random_plan(seed, backend="sqlite", victim=None):
     chooser = random.Random(seed)
     while True:
         moment = chooser.choices(MOMENTS, weights=(2, 2, 1, 1, 1, 1, 8))[0]
         restarts = (2, 1) if backend == "postgres" else (0, 0)
-        yield moment, chooser.choices(VICTIMS + SERVERS, weights=(5, 2, 1, 2, *restarts))[0]
+        chosen = chooser.choices(VICTIMS + SERVERS, weights=(5, 2, 1, 2, *restarts))[0]
+        yield moment, victim or chosen
