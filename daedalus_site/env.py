@@ -6,6 +6,7 @@ import re
 import secrets
 import tempfile
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from dotenv.parser import parse_stream
 
 from agents.faults import Fault
 from agents.rules.decoding import exact_text
+from checkpoints.store.flushing import flush, make_directories
 
 
 class BadSetting(Fault):
@@ -77,7 +79,7 @@ def secret_key(home: Path) -> str:
     """The installation's key, made on first use along with its private home."""
     file = home / "secret_key"
     try:
-        home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        make_directories(home)
         if not file.exists():
             _create_once(file, secrets.token_urlsafe(50))
         return file.read_text().strip()
@@ -92,11 +94,10 @@ def _create_once(file: Path, text: str) -> None:
     with tempfile.NamedTemporaryFile("w", dir=file.parent) as draft:
         draft.write(text)
         draft.flush()
-        os.fsync(draft.fileno())
-        try:
+        flush([draft.name])
+        with suppress(FileExistsError):
             os.link(draft.name, file)
-        except FileExistsError:
-            return
+    flush([file.parent])
 
 
 def _read_file(file: Path) -> dict[str, str]:

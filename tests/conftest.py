@@ -5,6 +5,7 @@ from contextlib import suppress
 
 import pytest
 
+from tests.support.disks import own_disk
 from tests.support.model_server import ModelServer
 from tests.support.programs import past_shims
 from tests.support.repositories import make_repository
@@ -92,6 +93,21 @@ def site(transactional_db, settings, tmp_path, model, repository, monkeypatch):
     settings.SANDBOX = sandbox_setting()
     settings.MAX_ITERATIONS_PER_ITEM = 5
     return Site(model, repository, environment)
+
+
+@pytest.fixture
+def disk(tmp_path):
+    """A small file system that the test may fill, or cut the power of."""
+    with own_disk(tmp_path / "machine", megabytes=48) as disk:
+        yield disk
+
+
+@pytest.fixture
+def site_on_disk(site, disk, settings):
+    """`site`, with its home on `disk`. Its database is not there."""
+    settings.DAEDALUS_HOME = disk.path / "home"
+    settings.DAEDALUS_WORKSPACE_DIR = disk.path / "home" / "workspaces"
+    return site
 
 
 @pytest.fixture

@@ -19,11 +19,12 @@ from agents.database import formats
 from agents.database.copying import copy_rows, long_transaction, sqlite_file, used_tables
 from agents.database.migrating import migrate, migration_lock, refuse_newer_stores
 from agents.database.wording import errors_explained, title
-from agents.disk import remove
+from agents.disk import remove, rename_flushed, replace_text
 from agents.faults import Fault
 from agents.models import Repository, Step, Worker
 from agents.refusals import Conflict
 from agents.rules.decoding import exact_text
+from checkpoints.store.flushing import flush, flush_file_system
 
 _SCRATCH = "restoring"
 # Names the database. If that is still empty, the home's stores are those of a killed restore.
@@ -52,10 +53,13 @@ def restore_backup(file: Path) -> list[str]:
             remarks = _settle_settings(scratch, home)
             for name in FILES:
                 _move_in(scratch / name, home / name)
+            for folder in {home, (home / "stores").resolve()}:  # The second may be a volume.
+                if folder.exists():
+                    flush_file_system(folder)
         if own.vendor == "sqlite":
             for left_by_a_former_one in (f"{DATABASE}-wal", f"{DATABASE}-shm"):
                 remove(home / left_by_a_former_one)
-            _move_in(scratch / DATABASE, home / DATABASE)
+            rename_flushed(scratch / DATABASE, home / DATABASE)
     return remarks
 
 
@@ -83,7 +87,7 @@ def _scratch(home: Path, own: BaseDatabaseWrapper) -> Iterator[Path]:
         _empty(stores)
         remove(scratch)
         scratch.mkdir(0o700)
-        destination.write_text(title(own))
+        replace_text(destination, title(own))
         yield scratch
     except BaseException as error:
         _empty(stores)
@@ -92,6 +96,7 @@ def _scratch(home: Path, own: BaseDatabaseWrapper) -> Iterator[Path]:
         raise
     finally:
         remove(scratch)
+        flush([home])
 
 
 def _adopt(alias: str) -> None:

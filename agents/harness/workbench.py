@@ -44,12 +44,15 @@ class Workbench:
             # The snapshots of a task that release 0.1.0 began hold its files unconverted.
             converts=not self._snapshot or "follows_attributes" in run.task.context,
         )
+        self._restore(workspace)
+        return workspace
+
+    def _restore(self, workspace: Workspace) -> None:
         if untouched := workspace.bring_to(self._snapshot):
             listing = "\n".join(untouched[:50])
-            run.warn(
+            self._run.warn(
                 f"Not restored, since checkpoints leave out large and regenerable files:\n{listing}"
             )
-        return workspace
 
     def command(self, purpose: str, setup: Setup | None = None) -> str:
         """The repository's command for one of PURPOSES. Empty if it has none."""
@@ -106,8 +109,11 @@ class Workbench:
                 directory=directory,
                 cancelled=self._run.cancelled,
                 on_output=on_output,
+                checkout_bytes=None if directory else self.workspace.checkout_bytes,
             )
-        self.workspace.require_room()
+        if result.wrote_too_much and not directory:
+            self._restore(self.workspace)  # The sandbox has only removed what the command wrote.
+            self.workspace.unsettle()
         log_command(self._run, replace(result, command=shown_as or result.command), actor)
         return result
 

@@ -9,6 +9,8 @@ from agents.workspace.attributes import Attributes
 from agents.workspace.clone import LITTER, PrivateClone
 from agents.workspace.git import ISOLATED, git
 
+_UNFLUSHED = {"core.fsync": "none"}  # A snapshot keeps whatever of it must last.
+
 
 def plant_git(
     attributes: Attributes, files: Path, index: Path, *, base: str, head: str, staged: str = ""
@@ -38,7 +40,7 @@ def plant_git(
             stdin=f"{head}\n{staged}^{{tree}}\n^{base}\n^{base}^{{tree}}\n".encode(),
         )
         place = ISOLATED | {"GIT_DIR": str(draft)}
-        git(draft, "unpack-objects", "-q", stdin=own, environment=place)
+        git(draft, "unpack-objects", "-q", stdin=own, environment=place, config=_UNFLUSHED)
     shutil.copy2(index, draft / "index")
 
     remove(files / ".git")

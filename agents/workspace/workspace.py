@@ -1,23 +1,22 @@
 """A task's directory. It is a cache: the task's snapshot says what belongs in it."""
 
-import errno
-import json
-import os
-import shutil
 import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 
-from agents.disk import file_lock, is_directory, remove, replace_text
+from agents.disk import file_lock, is_directory, remove
 from agents.workspace.attributes import Attributes
+from agents.workspace.blobs import CommitBlobs
 from agents.workspace.clone import PrivateClone
 from agents.workspace.disposable import plant_git, replant_git
+from agents.workspace.state import State
 from agents.workspace.trees import check_out, committable_paths, is_ignored, write_tree
 from checkpoints.store import Snapshot, Store
 
 _PATIENCE_SECONDS = 3
-_LEAST_ROOM_BYTES = 1_000_000
+_BLOCK_BYTES = 4096
 
 
 def checkpoint_store(store_directory: Path) -> Path:
@@ -69,19 +68,20 @@ class Workspace:
         """
         for left_by_a_kill in self._directory.glob("*.lock"):
             left_by_a_kill.unlink()
-        state = json.loads(self._state.read_text()) if self._state.exists() else {}
-        afresh = not (state and snapshot and self.files.is_dir())
+        state = State.load(self._state) if snapshot and self.files.is_dir() else None
+        if state == State(snapshot, self._parent):
+            return []
+        afresh, held = state is None, state.snapshot if state and state.is_ours else ""
         if afresh:
             self._state.unlink(missing_ok=True)
             remove(self.files)
             check_out(self.attributes, self._parent, self.files, self._index)
-            state = {}
-        if state == {"snapshot": snapshot, "parent": self._parent}:
-            return []
+        elif state and not state.is_ours:
+            self._drop_indexes()
         self.unsettle()
         untouched, saved_git = [], {}
         if snapshot:
-            if state.get("snapshot") != snapshot:
+            if held != snapshot:
                 restored = self._store.restore(snapshot)
                 for in_the_way in restored.moved_aside.values():
                     remove(self.files / in_the_way)  # Or it would end up in the commit.
@@ -89,7 +89,7 @@ class Workspace:
             saved_git = self._store.attached_files(snapshot, self._git_name)
         if not afresh:
             self._clone.run_on(self.files, self._index, "read-tree", "--reset", self._parent)
-        if snapshot and state.get("snapshot") != snapshot:
+        if snapshot and held != snapshot:
             self._remove_strays(snapshot)
         if saved_git:
             replant_git(self._clone, self.files, saved_git)
@@ -100,6 +100,15 @@ class Workspace:
             )
         self.settle(snapshot)
         return untouched
+
+    def _drop_indexes(self) -> None:
+        """Then no file is judged by its times. What checkpoints leave out stays."""
+        for path in set(self._directory.iterdir()) - {self.files, self._state}:
+            remove(path)
+        with self.attributes.applied() as variables:
+            run = partial(self._clone.run_on, self.files, self._index, variables=variables)
+            run("read-tree", self._parent)
+            run("update-index", "-q", "--ignore-submodules", "--refresh", accept=(0, 1, 128))
 
     def _remove_strays(self, snapshot: str) -> None:
         """Even of a folder that it leaves out, a snapshot holds all that could be committed."""
@@ -115,7 +124,7 @@ class Workspace:
         self.settle("")
 
     def settle(self, snapshot: str) -> None:
-        replace_text(self._state, json.dumps({"snapshot": snapshot, "parent": self._parent}))
+        State(snapshot, self._parent).save(self._state)
 
     def snapshot(self, always: Collection[str] = ()) -> Snapshot:
         """With the disposable `.git` as plain bytes, since a stash may hold the agent's work."""
@@ -124,10 +133,10 @@ class Workspace:
             always=always, attach={self._git_name: str(git)} if is_directory(git) else None
         )
 
-    def require_room(self) -> None:
-        """A command on a full disk fails, or cuts a file short, through no fault of its own."""
-        if shutil.disk_usage(self._directory).free < _LEAST_ROOM_BYTES:
-            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+    def checkout_bytes(self) -> int:
+        """About the space that the task's files took before it began."""
+        entries = CommitBlobs(self._clone, self._base).entries()
+        return sum(size + _BLOCK_BYTES for _, _, size in entries)
 
     def is_ignored(self, path: str) -> bool:
         return is_ignored(self._clone, self.files, self._index, path)

@@ -56,7 +56,7 @@ class Crashes:
     def __init__(self, server, model, repository, disk=None):
         """`disk`, if given, holds the home, the repository and its origin."""
         self.server, self.model, self.repository = server, model, repository
-        self._disk = disk
+        self.disk = disk
         self.origin = add_origin(repository)
         self._signals = server.directory / "signals"
         self._signals.mkdir()
@@ -180,12 +180,12 @@ class Crashes:
         os.killpg(self.server.process.pid, signal.SIGSTOP)
         # git and the sandboxes have process groups of their own.
         others = psutil.Process(self.server.process.pid).children(recursive=True)
-        self._disk.lose_power()
+        self.disk.lose_power()
         for process in others:
             with suppress(psutil.NoSuchProcess):
                 process.kill()
         self.server.kill()
-        self._disk.start_again()
+        self.disk.start_again()
         self._check_repositories()
 
     def _check_repositories(self):
@@ -235,7 +235,7 @@ class Crashes:
         assert [each["commit"] for each in status["todo_items"]] == commits, outcome
         assert git(self.origin, "rev-parse", branch) == commits[-1], outcome
 
-        if self._disk:
+        if self.disk:
             self._check_repositories()
 
         logs = self.api.logs(task)

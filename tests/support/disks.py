@@ -10,7 +10,7 @@ import os
 import struct
 import subprocess
 import uuid
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from tests.support.programs import require, unavailable
@@ -73,6 +73,15 @@ class Disk:
         with (self.path / "journal-commit").open("w") as file:
             os.utime(file.fileno())
             os.fsync(file.fileno())
+
+    def fill(self, file):
+        """Take every free block, as another program might."""
+        with file.open("wb", buffering=0) as filler:
+            for size in (1 << 20, 4096):
+                with suppress(OSError):
+                    for _ in range(self._image.stat().st_size // size):
+                        filler.write(bytes(size))
+                os.fsync(filler.fileno())
 
     @contextmanager
     def rebooted(self):

@@ -12,7 +12,7 @@ from agents.actions.repositories import add_repository
 from daedalus_site.env import read_environment
 from tests.support.model_server import http_error, in_turn
 from tests.support.repositories import CALC, commit_files, git, remove_python
-from tests.support.team import Team, item, one_item, run
+from tests.support.team import one_item
 from tests.support.waiting import free_port
 
 
@@ -102,16 +102,6 @@ def test_retries_are_shown_in_the_timeline(site):
 
     assert task.phase == "waiting_for_approval"
     assert task.events.filter(kind="retry", actor="Planner").count() == 2
-
-
-def test_a_command_that_met_a_full_disk_is_undone_and_run_again(site, monkeypatch):
-    site.model.script = Team([item("Write", run("echo once >> subtract.py"))])
-    monkeypatch.setattr("agents.workspace.workspace._LEAST_ROOM_BYTES", 10**18)
-
-    task = assert_fails_until_mended(site, "The disk is full", monkeypatch.undo)
-
-    assert site.gate(task).diff.count("+once") == 1
-    assert site.timeline(task).count("$ echo once") == 1
 
 
 def test_a_missing_target(site, tmp_path):

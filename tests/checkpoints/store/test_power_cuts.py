@@ -4,13 +4,6 @@ import pytest
 
 from checkpoints.store import Store, StoreError, flushing
 from tests.support import trees
-from tests.support.disks import own_disk
-
-
-@pytest.fixture
-def disk(tmp_path):
-    with own_disk(tmp_path / "machine", megabytes=24) as disk:
-        yield disk
 
 
 @pytest.mark.parametrize("files", [3, 2 * flushing.MANY_PATHS])
@@ -71,7 +64,7 @@ def test_a_snapshot_that_fills_the_disk_gives_its_space_back(disk, workspace):
     store = Store(disk.path / "store", workspace)
     store.snapshot()
     for number in range(7):
-        (workspace / str(number)).write_bytes(os.urandom(4 << 20))
+        (workspace / str(number)).write_bytes(os.urandom(7 << 20))
 
     with pytest.raises(StoreError, match="free some space"):
         store.snapshot()

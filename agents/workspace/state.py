@@ -1,0 +1,41 @@
+"""Which snapshot a workspace holds, and how far that can be believed.
+
+Nothing in a workspace is flushed. A power cut can keep a file's name, size and times and lose its
+content, so only the worker that wrote a workspace takes its word.
+"""
+
+import json
+import uuid
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from checkpoints.store.files import read_if_present
+
+THIS_BOOT = read_if_present("/proc/sys/kernel/random/boot_id").decode().strip()
+THIS_WORKER = uuid.uuid4().hex  # A pool imports this before it forks, so its processes share it.
+
+
+@dataclass(frozen=True)
+class State:
+    snapshot: str  # Empty while the files change.
+    parent: str
+    boot: str = field(default_factory=lambda: THIS_BOOT)
+    worker: str = field(default_factory=lambda: THIS_WORKER)
+
+    @classmethod
+    def load(cls, file: Path) -> "State | None":
+        """None if the workspace must be rebuilt, since even its build caches may be torn."""
+        try:
+            state = cls(**{"worker": "", **json.loads(file.read_bytes())})
+        except (FileNotFoundError, ValueError):
+            return None
+        return state if state.boot == THIS_BOOT else None
+
+    @property
+    def is_ours(self) -> bool:
+        return self.worker == THIS_WORKER
+
+    def save(self, file: Path) -> None:
+        draft = file.with_suffix(".draft")
+        draft.write_text(json.dumps(asdict(self)))
+        draft.replace(file)
