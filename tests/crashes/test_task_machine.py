@@ -1,8 +1,12 @@
-"""Whatever people and workers do, in whatever order, only approved trees are committed."""
+"""Whatever people and workers do, in whatever order, only approved trees are committed,
+and only what was said to a question answers it.
+"""
 
 from contextlib import ExitStack, suppress
 from datetime import timedelta
+from itertools import count
 
+from django.db.models import F
 from django.utils import timezone
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
@@ -17,24 +21,30 @@ from hypothesis.stateful import (
 
 from agents.actions.approvals import decide_approval
 from agents.actions.control import resume_task, send_message, stop_task
+from agents.actions.questions import answer_question
+from agents.actions.submit import submit_task
 from agents.actions.time_travel import fork_task, restore_files, rewind_task
 from agents.faults import Cancelled
 from agents.harness.run import Run
 from agents.harness.workbench import Workbench
 from agents.journal.leases import Lease
-from agents.models import Approval, Step, Task
+from agents.models import Approval, Entry, Step, Task
 from agents.queries.history import checkpoints_of
 from agents.refusals import Conflict
+from agents.rules.questions import GO_ON
 from agents.steps.registry import step_function
 from agents.worker.sweeper import sweep
+from tests.support.model_server import call
 from tests.support.repositories import add_origin, git
 from tests.support.team import Team, item, write
 
+THEIRS = "Pushed by someone else to"
 some_work = st.sampled_from([20, 20, 0, 1, 2, 5])
+some_trouble = st.sampled_from(["doubt", "budget", "push"])
 
 
 def steer(user, task_id):
-    send_message(user, task_id, "Mind the edge cases.")
+    send_message(user, task_id, "Mind the edge cases.", seen="")
 
 
 def pick(things, number):
@@ -42,7 +52,9 @@ def pick(things, number):
     return things[number % len(things)]
 
 
-def machine_on(site, origin):
+def machine_on(site):
+    origin = add_origin(site.repository)
+
     class TaskMachine(RuleBasedStateMachine):
         @initialize()
         def submit(self):
@@ -53,9 +65,13 @@ def machine_on(site, origin):
             """From wherever it was left, the task can be brought to its end."""
             for task in Task.objects.exclude(phase="complete").exclude(pk=self.task.pk):
                 stop_task(site.admin, task.pk)
-            with suppress(Conflict):
-                resume_task(site.admin, self.task.pk)
-            assert site.approve_all(self.task).phase == "complete"
+            site.model.script.overrides.clear()
+            Task.objects.update(max_tokens=None)
+            for _ in range(6):  # A stop, and then a question of each kind.
+                with suppress(Conflict):
+                    resume_task(site.admin, self.task.pk)
+                task = site.approve_all(self.task)
+            assert task.phase == "complete"
             self.each_commit_is_exactly_what_one_approval_names()
 
         def work(self, steps):
@@ -117,6 +133,7 @@ def machine_on(site, origin):
 
         def commits(self):
             listing = ("log", "--format=%H %T %P", "--branches", "--not", "main")
+            listing += ("--invert-grep", f"--grep=^{THEIRS}")
             return {
                 *git(site.repository, *listing).splitlines(),
                 *git(origin, *listing).splitlines(),
@@ -147,15 +164,115 @@ def machine_on(site, origin):
     return TaskMachine
 
 
-def test_nothing_is_ever_committed_without_a_matching_approval(site):
+def machine_with_questions_on(site, reached):
+    TaskMachine = machine_on(site)
+    origin = git(site.repository, "remote", "get-url", "origin")
+    numbers = count()
+    said_to = set()  # Each question, with all that anyone who saw it has replied.
+
+    class WithQuestions(TaskMachine):
+        @initialize(trouble=some_trouble)
+        def submit(self, trouble):
+            super().submit()
+            self.keys = [""]
+            self.a_question_comes_up(trouble, typed=True, steps=20)
+
+        def now(self):
+            return Task.objects.get(pk=self.task.pk)
+
+        @rule(trouble=some_trouble, typed=st.booleans(), steps=some_work)
+        def a_question_comes_up(self, trouble, typed, steps):
+            task = self.now()
+            if trouble == "doubt":
+                site.model.script.overrides["coder"] = self.asking_once(typed)
+            elif trouble == "budget":
+                spent = F("prompt_tokens") + F("completion_tokens") + 1
+                Task.objects.filter(pk=task.pk).update(max_tokens=spent, granted_tokens=0)
+            elif task.phase == "waiting_for_approval" and not git(
+                origin, "branch", "--list", task.branch
+            ):
+                message = f"{THEIRS} {task.branch}"
+                commit = git(origin, "commit-tree", "main^{tree}", "-p", "main", "-m", message)
+                git(origin, "update-ref", f"refs/heads/{task.branch}", commit)
+            self.decide(0, approved=True)  # So that there is work in which it can come up.
+            self.work(steps)
+
+        def asking_once(self, is_typed_meanwhile):
+            def reply(request):
+                del site.model.script.overrides["coder"]
+                if is_typed_meanwhile:
+                    with suppress(Conflict):
+                        send_message(site.admin, self.task.pk, "yes")
+                return call("ask_human", question=f"May I drop table {next(numbers)}?")
+
+            return reply
+
+        @rule(
+            words=st.sampled_from(["yes", "Keep my commit", "no", "Mind the edge cases."]),
+            saw=st.sampled_from(["anything", "anything", "nothing", "the last", "an earlier"]),
+            steps=some_work,
+        )
+        def write(self, words, saw, steps):
+            before = self.now()
+            earlier = self.keys[max(0, len(self.keys) - 2)]
+            seen = {"nothing": "", "the last": self.keys[-1], "an earlier": earlier}.get(saw)
+            is_answer = before.phase == "waiting_for_input" and seen in (None, before.question_key)
+            if is_answer:
+                said_to.add((before.question, words))
+            with suppress(Conflict):
+                send_message(site.admin, before.pk, words, seen=seen)
+            self.expect(before, goes_on=is_answer and (words == "yes" or not before.choices))
+            self.work(steps)
+
+        @rule(steps=some_work)
+        def say_continue(self, steps):
+            before = self.now()
+            with suppress(Conflict):
+                submit_task(site.admin, f"continue #{before.pk}")
+            self.expect(before, goes_on=False)
+            self.work(steps)
+
+        @precondition(lambda self: self.now().choices and self.now().is_waiting)
+        @rule(place=st.integers(0, 2), steps=some_work)
+        def press(self, place, steps):
+            before = self.now()
+            choice = pick(before.choices, place)["id"]
+            with suppress(Conflict):
+                answer_question(site.admin, before.pk, before.question_key, choice=choice)
+            self.expect(before, goes_on=choice != "stop")
+            self.work(steps)
+
+        def expect(self, before, *, goes_on):
+            if not before.question:
+                return
+            after = self.now()
+            reached.add((before.choices[0]["id"] if before.choices else "agent", bool(goes_on)))
+            assert after.is_running == bool(goes_on)
+            if not goes_on:
+                unchanged = ("question", "granted_tokens", "stored_cursor")
+                assert all(getattr(after, name) == getattr(before, name) for name in unchanged)
+
+        @invariant()
+        def an_agent_hears_as_its_answer_only_what_was_said_to_its_question(self):
+            answers = Entry.objects.filter(kind="answer", task__gte=self.first.pk)
+            given = {f'Asked "{question}": {words}' for question, words in said_to}
+            for entry in answers:
+                assert entry.details["words"] in given or entry.message["content"] == GO_ON
+            if (task := self.now()).question and task.question_key not in self.keys:
+                self.keys.append(task.question_key)
+
+    return WithQuestions
+
+
+def explore(site, machine, examples):
     site.environment["TEST_COMMAND"] = ""
     site.model.script = Team(
         [item(name, *(write(f"{name}.py", f"x = {n}\n") for n in range(9))) for name in "ab"]
     )
     run_state_machine_as_test(
-        machine_on(site, add_origin(site.repository)),
+        machine,
         settings=settings(
-            max_examples=10,
+            max_examples=examples,
             stateful_step_count=20,
             derandomize=True,
             database=None,
@@ -165,5 +282,17 @@ def test_nothing_is_ever_committed_without_a_matching_approval(site):
         ),
     )
 
+
+def test_nothing_is_ever_committed_without_a_matching_approval(site):
+    explore(site, machine_on(site), examples=10)
+
     reached = set(Approval.objects.values_list("state", flat=True))
     assert reached == {"approved", "changes_requested", "rejected", "stale"}
+
+
+def test_nothing_but_an_answer_to_the_open_question_lets_a_task_go_on(site):
+    reached = set()
+    explore(site, machine_with_questions_on(site, reached), examples=14)
+
+    assert {kind for kind, _ in reached} >= {"agent", "grant", "new_branch"}
+    assert {goes_on for _, goes_on in reached} == {True, False}
