@@ -21,6 +21,7 @@ from agents.context.ignoring import IgnoreFile, is_ignored
 from agents.rules.decoding import decoded
 from agents.rules.manifests import is_manifest
 from agents.rules.safe_xml import parse_xml
+from agents.rules.yaml_limits import TextLoader
 
 Table = dict[str, Any]
 
@@ -93,8 +94,7 @@ class RepositoryFiles:
         return self._parse(name, _parse_ini)
 
     def yaml(self, name: str) -> Table:
-        """Its values are all text, lists and tables: no tag is acted on."""
-        return self._parse(name, lambda text: yaml.load(text, yaml.BaseLoader) or {})
+        return self._parse(name, lambda text: yaml.load(text, TextLoader) or {})
 
     def xml(self, name: str) -> Element:
         """Its top element, or an empty one."""

@@ -9,11 +9,11 @@ import yaml
 
 from agents.rules.decoding import without_mark
 from agents.rules.own_parsers import parse_python
+from agents.rules.yaml_limits import BoundedLoader, TooMuchYaml
 from agents.syntax.errors import first_error
 from agents.syntax.parsing import grammar_of
 
 _LARGEST_PARSED = 1_000_000
-_LARGEST_YAML = 200_000  # Its parser is slow.
 _WITH_MACROS = ("c", "cpp")
 _WITH_DIALECTS = ("javascript", "typescript", "tsx")
 # What Python has gained since 3.11, the oldest that we may be running on.
@@ -74,13 +74,15 @@ def _strict_error(path: str, text: str) -> str:
             json.loads(_plain_json(text) if _JSON_WITH_COMMENTS.search(path) else text)
         elif suffix == ".toml":
             tomllib.loads(text)
-        elif suffix in (".yml", ".yaml") and len(text) <= _LARGEST_YAML:
+        elif suffix in (".yml", ".yaml"):
             # Events alone: nothing is built, so unknown tags pass and aliases are not expanded.
-            list(() if _TEMPLATE.search(text) else yaml.parse(text, yaml.SafeLoader))
+            list(() if _TEMPLATE.search(text) else yaml.parse(text, BoundedLoader))
     except SyntaxError as error:
         return "" if _is_newer_python(text, error) else f"{error.msg} (line {error.lineno})"
     except (json.JSONDecodeError, tomllib.TOMLDecodeError) as error:
         return str(error)
+    except TooMuchYaml:
+        return ""
     except yaml.MarkedYAMLError as error:
         return f"{error.problem} (line {error.problem_mark.line + 1 if error.problem_mark else 1})"
     except (ValueError, RecursionError, MemoryError, yaml.YAMLError):

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from difflib import get_close_matches
+from functools import lru_cache
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -12,6 +13,7 @@ from agents.refusals import Refusal
 from agents.rules.remotes import Remote, parse_remote
 from agents.rules.text import storable
 from agents.rules.yaml_files import BrokenFile, line_of, yaml_text
+from agents.rules.yaml_limits import BoundedLoader
 
 LARGEST_FILE = 500_000
 _KEYS = ("name", "url", "default_branch", "description")
@@ -92,7 +94,7 @@ def _compose(data: bytes) -> yaml.Node | None:
     if len(data) > LARGEST_FILE:
         raise BrokenFile(1, f"The file is over {LARGEST_FILE:,} bytes: shorten it.")
     with yaml_text(data) as text:
-        return yaml.compose(text, yaml.SafeLoader)
+        return yaml.compose(text, BoundedLoader)
 
 
 def _entry(node: yaml.Node, folder: Path) -> Listed:
@@ -126,9 +128,10 @@ def _entry(node: yaml.Node, folder: Path) -> Listed:
     return Listed(name, location, values["default_branch"], values["description"])
 
 
+@lru_cache(maxsize=1000)  # Every entry may merge the same keys in.
 def _misspelt(key: str) -> str:
     """Other keys are the team's own notes, but a mistyped one would be lost in silence."""
-    return "".join(get_close_matches(key, _KEYS, n=1, cutoff=0.75))
+    return "".join(get_close_matches(key[:40], _KEYS, n=1, cutoff=0.75))
 
 
 def _fields(node: yaml.MappingNode) -> dict[str, yaml.Node]:
@@ -145,5 +148,6 @@ def _fields(node: yaml.MappingNode) -> dict[str, yaml.Node]:
     for other in shared:
         if not isinstance(other, yaml.MappingNode) or any(k.value == "<<" for k, _ in other.value):
             raise BrokenFile(line_of(other), '"<<" takes plain keys and values: write them out.')
-        fields = _fields(other) | fields
+        for name, value in _fields(other).items():
+            fields.setdefault(name, value)
     return fields

@@ -1,10 +1,11 @@
 """Fabrications as YAML, to take from one installation or repository to another."""
 
 import io
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from difflib import get_close_matches
-from typing import Any
+from typing import Any, TypeVar
 from zipfile import ZIP_DEFLATED, ZipFile
 
 import yaml
@@ -12,12 +13,18 @@ import yaml
 from agents.refusals import Refusal
 from agents.rules.masking import Secrets
 from agents.rules.tool_definitions import FIELDS, Definition, checked_definition
+from agents.rules.tool_schemas import schema_data
 from agents.rules.yaml_files import BrokenFile, line_of, yaml_text
+from agents.rules.yaml_limits import BoundedLoader
 
 LARGEST_FILE = 2_000_000
 MOST_TOOLS = 500
-_DEEPEST = 30
+# What takes long to check, with the most of it that one file may hold.
+_LIMITS = {"words and signs of code": 800_000, "values in parameters": 15_000, "patterns": 200}
+_TOKEN = re.compile(r"\w+|\S")
 _SHAPE = f'Write "tools:", and under it a list with {", ".join(FIELDS)} for each tool.'
+
+T = TypeVar("T")
 
 
 class _Dumper(yaml.SafeDumper):
@@ -30,21 +37,13 @@ class _Dumper(yaml.SafeDumper):
 _Dumper.add_representer(str, _Dumper.represent_text)
 
 
-class _Loader(yaml.SafeLoader):
+class _Loader(BoundedLoader):
     """Only what JSON can say, so that a date stays text and a small file stays small."""
 
-    _depth = 0
-
     def compose_node(self, parent: Any, index: Any) -> Any:
-        line = self.line + 1
-        if self.check_event(yaml.AliasEvent):
-            raise Refusal(f"Line {line} refers to an anchor: write the value out.")
-        if self._depth > _DEEPEST:
-            raise Refusal(f"Line {line} is nested too deeply: flatten it.")
-        self._depth += 1
-        node = super().compose_node(parent, index)
-        self._depth -= 1
-        return node
+        if isinstance(event := self.peek_event(), yaml.AliasEvent):
+            raise Refusal(f"Line {line_of(event)} refers to an anchor: write the value out.")
+        return super().compose_node(parent, index)
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         mapping = {}
@@ -79,7 +78,7 @@ def exported(definitions: Sequence[Definition]) -> tuple[str, bytes]:
 
 
 def _importable_parts(definitions: Sequence[Definition]) -> list[bytes]:
-    if len(definitions) <= MOST_TOOLS:
+    if len(definitions) <= MOST_TOOLS and not _excess(list(map(vars, definitions))):
         data = dump_tools(definitions).encode()
         if len(data) <= LARGEST_FILE:
             return [data]
@@ -97,14 +96,43 @@ def parse_tools(data: bytes, secrets: Secrets) -> list[Definition]:
         raise Refusal(f"The file holds no tool. {_SHAPE}")
     if len(entries) > MOST_TOOLS:
         raise Refusal(f"The file holds over {MOST_TOOLS} tools: split it.")
-    definitions: dict[str, Definition] = {}
+    tools = _each(_fields, entries)
+    if excess := _excess(tools):
+        raise Refusal(f"The file holds over {excess}: split it.")
+    definitions = _each(lambda fields: checked_definition(fields, secrets), tools)
+    return list({each.digest: each for each in definitions}.values())
+
+
+def _each(check: Callable[[Any], T], entries: list[Any]) -> list[T]:
+    checked = []
     for number, entry in enumerate(entries, 1):
         try:
-            definition = checked_definition(_fields(entry), secrets)
+            checked.append(check(entry))
         except Refusal as refusal:
             raise Refusal(f"Tool {number} of the file: {refusal}") from None
-        definitions[definition.digest] = definition
-    return list(definitions.values())
+    return checked
+
+
+def _excess(tools: Sequence[Mapping[str, Any]]) -> str:
+    """The limit that the tools pass together, if any. Counting is far quicker than checking."""
+    code = "\n".join(str(tool.get(part)) for tool in tools for part in ("source", "tests"))
+    names = [name for tool in tools for name in _value_names(tool["parameters"])]
+    counts = (_TOKEN.subn("", code)[1], len(names), names.count("pattern"))
+    for (what, most), count in zip(_LIMITS.items(), counts, strict=True):
+        if count > most:
+            return f"{most:,} {what}"
+    return ""
+
+
+def _value_names(schema: Any) -> Iterator[str | int]:
+    """The key or the index of every value in a schema."""
+    waiting = [schema]
+    while waiting:
+        value = waiting.pop()
+        inner = dict(enumerate(value)) if isinstance(value, list) else value
+        if isinstance(inner, dict):
+            yield from inner
+            waiting += inner.values()
 
 
 def _documents(data: bytes) -> list[Any]:
@@ -137,4 +165,4 @@ def _fields(entry: Any) -> dict[str, Any]:
     for key in sorted(fields.keys() - set(FIELDS)):
         if meant := get_close_matches(key[:40], [*{*FIELDS} - fields.keys()], n=1, cutoff=0.7):
             raise Refusal(f'"{key[:40]}" is not known: write "{meant[0]}".')
-    return fields
+    return fields | {"parameters": schema_data(fields.get("parameters"))}

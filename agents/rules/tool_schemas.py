@@ -43,7 +43,7 @@ def checked_schema(given: Any) -> Schema:
     # Late: it takes a tenth of a second, and the models import this module.
     from jsonschema import Draft202012Validator, SchemaError
 
-    schema = _as_data(given)
+    schema = schema_data(given)
     if not isinstance(schema, dict) or schema.get("type", "object") != "object":
         raise Refusal(f"parameters must be the JSON Schema of an object, such as {_EXAMPLE}.")
     schema.pop("$schema", None)
@@ -61,7 +61,8 @@ def checked_schema(given: Any) -> Schema:
     return schema
 
 
-def _as_data(given: Any) -> Any:
+def schema_data(given: Any) -> Any:
+    """JSON of a bearable length, not yet checked as a schema."""
     too_long = Refusal(f"parameters is over {LONGEST_SCHEMA:,} characters as JSON: shorten it.")
     try:
         if isinstance(given, str):

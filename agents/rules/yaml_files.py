@@ -7,6 +7,7 @@ from contextlib import contextmanager
 import yaml
 
 from agents.rules.decoding import exact_text
+from agents.rules.yaml_limits import TOO_DEEP, TooMuchYaml
 
 
 class BrokenFile(Exception):
@@ -31,19 +32,23 @@ def yaml_text(data: bytes, *, to_the_letter: bool = False) -> Iterator[str]:
         text = "\n".join(line.rstrip() for line in re.split(r"\r\n?|\n", text))
     try:
         yield text
+    except TooMuchYaml as error:
+        raise BrokenFile(error.line, str(error.problem)) from error
     except yaml.MarkedYAMLError as error:
         # What was left open is found only later, so the fault is where it began.
-        opened = isinstance(error, yaml.scanner.ScannerError) or "flow" in (error.context or "")
+        context = error.context or ""
+        opened = isinstance(error, yaml.scanner.ScannerError) and "plain" not in context
+        opened = opened or "flow" in context
         mark = (opened and error.context_mark) or error.problem_mark
         fix = "check quotes and colons, and indent with spaces"
         cause = f"This is not valid YAML ({error.problem}): {fix}."
+        if "nesting depth" in cause:  # libyaml looks ahead, and can reach its own limit first.
+            cause = TOO_DEEP
         raise BrokenFile(mark.line + 1 if mark else 1, cause) from error
     except yaml.reader.ReaderError as error:
-        line = text[: error.position].count("\n") + 1
+        line = text.encode()[: error.position].count(b"\n") + 1
         raise BrokenFile(line, "There is a control character: remove it.") from error
-    except RecursionError as error:
-        raise BrokenFile(1, "The file is nested too deeply: flatten it.") from error
 
 
-def line_of(node: yaml.Node) -> int:
-    return int(node.start_mark.line) + 1
+def line_of(node: yaml.Node | yaml.Event) -> int:
+    return int(node.start_mark.line) + 1 if node.start_mark else 1

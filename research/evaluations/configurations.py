@@ -12,6 +12,7 @@ from yaml import MappingNode, Node, ScalarNode, SequenceNode
 from agents.refusals import Refusal
 from agents.rules.config import MODEL_ROLES, SWITCHES
 from agents.rules.yaml_files import BrokenFile, line_of, yaml_text
+from agents.rules.yaml_limits import BoundedLoader
 
 MOST_BYTES = 100_000
 MOST_CONFIGURATIONS = 20
@@ -60,7 +61,7 @@ def read_configurations(path: Path) -> list[Configuration]:
 
 def _documents(content: bytes) -> list[Node]:
     with yaml_text(content) as text:
-        return [each for each in yaml.compose_all(text, yaml.SafeLoader) if not _is_empty(each)]
+        return [each for each in yaml.compose_all(text, BoundedLoader) if not _is_empty(each)]
 
 
 def _all_of(documents: list[Node], file_name: str) -> list[Configuration]:
@@ -122,7 +123,7 @@ def _settings(node: Node, known: tuple[str, ...]) -> dict[str, Node]:
             return settings
         own, merged = _own_settings(waiting.pop(0), known)
         settings, waiting = own | settings, merged + waiting
-    raise _Mistake(node, "these settings merge themselves in: remove that '<<'.")
+    raise _Mistake(node, "these settings merge in too many others: write them out.")
 
 
 def _own_settings(node: Node, known: tuple[str, ...]) -> tuple[dict[str, Node], list[Node]]:

@@ -139,7 +139,14 @@ def test_a_source_too_long_to_compare_is_shown_whole():
     assert (file.path, file.count("-"), file.count("+")) == ("tool.py", 1001, 1001)
 
 
-@pytest.mark.parametrize(("limit", "value"), [("MOST_TOOLS", 2), ("LARGEST_FILE", 1000)])
+@pytest.mark.parametrize(
+    ("limit", "value"),
+    [
+        ("MOST_TOOLS", 2),
+        ("LARGEST_FILE", 1000),
+        ("_LIMITS", dict.fromkeys(tool_files._LIMITS, 100)),
+    ],
+)
 def test_an_export_too_large_to_import_comes_in_parts(monkeypatch, limit, value):
     monkeypatch.setattr(tool_files, limit, value)
     namesakes = [definition(description=f"Of repository {number}.") for number in range(5)]
