@@ -9,7 +9,6 @@ import io
 import json
 import os
 import stat
-import tomllib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -20,6 +19,7 @@ import yaml
 from agents.context.ignoring import IgnoreFile, is_ignored
 from agents.rules.decoding import decoded
 from agents.rules.manifests import is_manifest
+from agents.rules.own_parsers import parse_ini, parse_toml
 from agents.rules.safe_xml import parse_xml
 from agents.rules.yaml_limits import TextLoader
 
@@ -85,13 +85,13 @@ class RepositoryFiles:
             return hashlib.file_digest(file, "sha256").hexdigest() if file else ""
 
     def toml(self, name: str) -> Table:
-        return self._parse(name, tomllib.loads)
+        return self._parse(name, parse_toml)
 
     def json(self, name: str) -> Table:
         return self._parse(name, json.loads)
 
     def ini(self, name: str) -> Table:
-        return self._parse(name, _parse_ini)
+        return self._parse(name, parse_ini)
 
     def yaml(self, name: str) -> Table:
         return self._parse(name, lambda text: yaml.load(text, TextLoader) or {})
@@ -189,10 +189,3 @@ def column_count(value: Any) -> int | None:
 def printable(name: str) -> str:
     """File names can hold line breaks, and bytes that are no text."""
     return "".join(character if character.isprintable() else "?" for character in name)
-
-
-def _parse_ini(text: str) -> Table:
-    parser = configparser.RawConfigParser(strict=False)
-    # .editorconfig has settings before its first section.
-    parser.read_string("[ ]\n" + text)
-    return {section: dict(parser.items(section)) for section in parser.sections()}

@@ -8,7 +8,7 @@ import tomllib
 import yaml
 
 from agents.rules.decoding import without_mark
-from agents.rules.own_parsers import parse_python
+from agents.rules.own_parsers import parse_python, parse_toml
 from agents.rules.yaml_limits import BoundedLoader, TooMuchYaml
 from agents.syntax.errors import first_error
 from agents.syntax.parsing import grammar_of
@@ -73,7 +73,7 @@ def _strict_error(path: str, text: str) -> str:
         elif suffix == ".json":
             json.loads(_plain_json(text) if _JSON_WITH_COMMENTS.search(path) else text)
         elif suffix == ".toml":
-            tomllib.loads(text)
+            parse_toml(text)
         elif suffix in (".yml", ".yaml"):
             # Events alone: nothing is built, so unknown tags pass and aliases are not expanded.
             list(() if _TEMPLATE.search(text) else yaml.parse(text, BoundedLoader))

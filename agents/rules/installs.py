@@ -2,11 +2,11 @@
 
 import json
 import re
-import tomllib
 from typing import Any
 
 from agents.rules.decoding import exact_text
 from agents.rules.manifests import is_manifest
+from agents.rules.own_parsers import parse_toml
 
 _STYLE_TOOLS = (
     *("ruff", "black", "isort", "mypy", "pyright", "pylint", "pytest", "coverage", "flake8"),
@@ -49,7 +49,7 @@ def updating_lock_files(command: str) -> str:
 def _essence(path: str, content: bytes) -> Any:
     name = path.rpartition("/")[2]
     if name == "pyproject.toml":
-        data = tomllib.loads(exact_text(content))
+        data = parse_toml(exact_text(content))
         tools = _without(data.get("tool", {}), *_STYLE_TOOLS)
         return data | {"tool": tools, "project": _without(data.get("project", {}), *_DESCRIPTIVE)}
     if name == "package.json":

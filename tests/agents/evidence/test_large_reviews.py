@@ -1,6 +1,5 @@
 """Every changed file is shown to a reviewer, or the gate names it."""
 
-
 from agents.faults import Cancelled
 from agents.models import ModelProfile
 from agents.steps import review
