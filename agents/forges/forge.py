@@ -130,7 +130,9 @@ class Forge(ABC):
             return ForgeFault(sentence, status, wait)
         if status >= 500:
             return ForgeFault(f"{self.name} failed with {status}: try again later.", status, 0)
-        if status == 401:
+        if status == 401 and not self.host.token:
+            sentence = f"{self.name} asks for a token: set {setting}."
+        elif status == 401:
             sentence = f"{self.name} does not accept {setting}: set it to a valid token."
         elif status in (403, 404):
             sentence = f"{self.name} answered {status} ({said}): check what {setting} may reach."

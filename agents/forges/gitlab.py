@@ -70,12 +70,21 @@ class GitLab(Forge):
             raise ForgeFault("it is confidential", 410)
         source = f"Issue {project}#{number} ({issue.get('state', 'opened')}), by {_author(issue)}"
         text = f"{issue['title']}\n\n{issue.get('description') or ''}"
-        comments = [
+        return Issue(issue["title"], [Quotation(source=source, text=text), *self._comments(path)])
+
+    def _comments(self, issue_path: str) -> list[Quotation]:
+        try:
+            notes = self._list_if_there(f"{issue_path}/notes", sort="asc", order_by="created_at")
+        except ForgeFault as fault:
+            if fault.status != 401 or self.host.token:
+                raise
+            text = "GitLab gives the comments of a public issue only to a token: set GITLAB_TOKEN."
+            return [Quotation(source="Comments not read", text=text)]
+        return [
             Quotation(source=f"Comment by {_author(note)}", text=note.get("body") or "")
-            for note in self._list_if_there(f"{path}/notes", sort="asc", order_by="created_at")
+            for note in notes
             if not any(note.get(flag) for flag in ("system", "internal", "confidential"))
         ]
-        return Issue(issue["title"], [Quotation(source=source, text=text), *comments])
 
     def default_branch(self, project: str) -> str:
         return self._get(_root(project))["default_branch"]

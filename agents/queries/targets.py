@@ -27,9 +27,7 @@ def target_for(repository: Repository) -> Target:
     forge = host_of(remote, environment) if remote and remote.scheme != "ssh" else None
     if not repository.url:
         return Target(repository.checkout, repository.default_branch, Origin(forge=forge))
-    address = repository.url
-    if forge and forge.kind == "gitlab" and not address.lower().endswith(".git"):
-        address += ".git"  # GitLab would redirect to that.
+    address = forge.git_url(repository.url) if forge else repository.url
     origin = Origin(address, forge, lends_credentials=not remote or allowed.vouches_for(repository))
     own = PrivateClone(repository.store_directory).changes
     return RemoteTarget(own, repository.default_branch, origin, repository.clone_directory)

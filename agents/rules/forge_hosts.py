@@ -32,6 +32,12 @@ class ForgeHost:
         is_here = remote.host == root.host and remote.folded_path.startswith(prefix)
         return remote.path[len(prefix) :] if is_here else ""
 
+    def git_url(self, url: str) -> str:
+        """GitLab redirects git to the URL that ends in .git, and our token follows no redirect."""
+        bare = url.rstrip("/")
+        is_redirected = self.kind == "gitlab" and bare.lower().startswith(("http://", "https://"))
+        return f"{bare}.git" if is_redirected and not bare.lower().endswith(".git") else url
+
     def remote(self, project_path: str) -> Remote | None:
         return parse_remote(f"{self.web_url}/{project_path}.git")
 

@@ -78,6 +78,8 @@ class Origin:
                 f"credential.{site.scheme}://{site.netloc}.helper": _HELPER,
                 "http.followRedirects": "false",
             }
+            if self.address == "origin":
+                config |= _rewrites_of_origin(directory, forge)
         return git_text(
             directory,
             *arguments,
@@ -86,3 +88,15 @@ class Origin:
             timeout=timeout,
             may_hang=True,
         )
+
+
+def _rewrites_of_origin(checkout: Path, forge: ForgeHost) -> dict[str, str]:
+    """Settings that take git straight to where the forge would redirect it."""
+    listed = git_text(checkout, "config", "--get-regexp", r"^remote\.origin\.(push)?url$")
+    urls = {line.partition(" ")[2] for line in listed.splitlines()}
+    return {
+        f"url.{forge.git_url(url)}.insteadOf": url
+        for url in urls
+        # git would rewrite the other too, since it starts with this one.
+        if forge.git_url(url) != url and not any(other.startswith(url) for other in urls - {url})
+    }

@@ -42,7 +42,8 @@ def history_with(repo: str, revision: str, cache: Path) -> Iterator[tuple[Path, 
 
     forge = host_of(remote, settings.READ_ENVIRONMENT()) if remote.scheme != "ssh" else None
     folder = cache / "clones" / hashlib.sha256(str(remote).lower().encode()).hexdigest()[:24]
-    server = RemoteTarget(folder, "", Origin(remote.url, forge), folder)
+    url = forge.git_url(remote.url) if forge else remote.url
+    server = RemoteTarget(folder, "", Origin(url, forge), folder)
     if is_object_id(revision):  # Any other name may have moved.
         with file_lock(folder / "lock"):
             if commit := _find(server.clone, revision):
@@ -51,7 +52,7 @@ def history_with(repo: str, revision: str, cache: Path) -> Iterator[tuple[Path, 
     with server.fetched():
         if is_object_id(revision) and not _find(server.clone, revision):
             with suppress(GitFailed):  # Servers keep the commits of deleted branches.
-                server.origin.run(server.clone, "fetch", "-q", remote.url, revision, timeout=600)
+                server.origin.run(server.clone, "fetch", "-q", url, revision, timeout=600)
         yield server.clone, _require(server.clone, revision, remote.url)
 
 

@@ -25,6 +25,7 @@ class _Forge(ThreadingHTTPServer):
     """`failures` holds (status, headers) for the next requests. `loses_reply` fails a creation.
 
     If `is_plain`, it serves only issues and the list of pull requests, with the fewest fields.
+    If `is_public`, the project can be read with no token.
     """
 
     def __init__(self, root, repository):
@@ -35,7 +36,7 @@ class _Forge(ThreadingHTTPServer):
         self.bare = publish(repository, self.root, PROJECT)
         self.issue = {"title": "Subtraction is missing", "body": "Add it.", "comments": []}
         self.pulls, self.review_comments, self.failures, self.tokens = [], [], [], []
-        self.loses_reply = self.is_plain = False
+        self.loses_reply = self.is_plain = self.is_public = False
         self.limited_until, self.merges = 0, {}
 
     def __enter__(self):
@@ -64,9 +65,16 @@ class _Forge(ThreadingHTTPServer):
             if pull["branch"] == branch and (pull["open"] or state == "all")
         ]
 
-    def edit(self, body):
-        self.pulls[0]["body"] = body
+    def edit(self, body, closes):
+        pull = self.pulls[0]
+        pull.update(body=pull["body"] if body is None else body, open=pull["open"] and not closes)
         return 200, self.shown(1)
+
+    def refusal_of_stranger(self, method, path):
+        """The answer to a request with no token, if it is refused. A private project is hidden."""
+        if method != "GET" or path.endswith(self.never_public if self.is_public else "/user"):
+            return 401, {"message": "401 Unauthorized"}
+        return None if self.is_public else (404, {"message": "Not Found"})
 
     def comments(self, bodies):
         return [{"body": body, "path": "subtract.py", "line": 2, **AUTHOR} for body in bodies]
@@ -74,6 +82,7 @@ class _Forge(ThreadingHTTPServer):
 
 class GitHubServer(_Forge):
     kind, prefix = "github", f"/api/v3/repos/{PROJECT}"
+    never_public = ("/user",)
     already_there = 422, {"message": "Validation Failed", "errors": [{"message": "One exists."}]}
 
     def rate_limit(self):
@@ -96,7 +105,7 @@ class GitHubServer(_Forge):
 
     def answer(self, path, query, sent):
         if sent and path == "/pulls/1":
-            return self.edit(sent["body"])
+            return self.edit(sent.get("body"), sent.get("state") == "closed")
         if sent:
             return self.create(sent["head"], sent["base"], sent["title"], sent["body"])
         job = {"id": 3, "name": "test", "conclusion": "failure"}
@@ -148,6 +157,7 @@ class GitHubServer(_Forge):
 
 class GitLabServer(_Forge):
     kind, prefix = "gitlab", "/api/v4/projects/team%2Fcalc"
+    never_public = ("/user", "/notes")
     already_there = 409, {"message": ["Another open merge request exists for this branch."]}
     OWN = {"source_project_id": 1, "target_project_id": 1}
 
@@ -170,7 +180,9 @@ class GitLabServer(_Forge):
 
     def answer(self, path, query, sent):
         if sent and path == "/merge_requests/1":
-            return self.edit(sent["description"])
+            return self.edit(sent.get("description"), sent.get("state_event") == "close")
+        if sent and len(sent["title"]) > 255:
+            return 400, {"message": {"title": ["is too long (maximum is 255 characters)"]}}
         if sent:
             names = ("source_branch", "target_branch", "title", "description")
             return self.create(*map(sent.get, names))
@@ -222,13 +234,17 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         forge, address = self.server, urlsplit(self.path)
         if is_git_request(self):
-            return serve_git(self, forge.root, forge.token)
+            return self._git(address.path)
         sent = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "null")
-        token = self.headers["PRIVATE-TOKEN"] or self.headers.get("Authorization", "")[6:]
+        token = (
+            self.headers["PRIVATE-TOKEN"] or self.headers.get("Authorization", "").split(" ")[-1]
+        )
         forge.tokens.append(token)
         if address.path == "/signed-log":
             return self._reply(400 if token else 200, LOG)
-        if token != forge.token:
+        if not token and (refusal := forge.refusal_of_stranger(self.command, address.path)):
+            return self._reply(*refusal)
+        if token and token != forge.token:
             return self._reply(401, {"message": "Bad credentials"})
         if forge.failures:
             status, headers = forge.failures.pop(0)
@@ -254,6 +270,15 @@ class _Handler(BaseHTTPRequestHandler):
         return self._reply(status, reply, headers)
 
     do_POST = do_PUT = do_PATCH = do_GET
+
+    def _git(self, path):
+        forge = self.server
+        if forge.kind == "github" or ".git/" in path:
+            return serve_git(self, forge.root, forge.token, public=forge.is_public)
+        if not path.endswith("/info/refs"):
+            return self._reply(404, "Not Found")
+        location = forge.url + self.path.replace("/info/refs", ".git/info/refs")
+        return self._reply(301, "", {"Location": location})
 
     def _reply(self, status, reply, headers=()):
         body = (reply if isinstance(reply, str) else json.dumps(reply)).encode()
