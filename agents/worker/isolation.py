@@ -6,6 +6,7 @@ A process with threads cannot safely fork, so it asks the pool to.
 import os
 import socket
 from dataclasses import dataclass
+from multiprocessing.connection import Connection
 
 from agents.journal.leases import Lease
 
@@ -14,7 +15,7 @@ from agents.journal.leases import Lease
 class Request:
     step_id: int
     attempt: int
-    descriptor: int  # Whoever asked waits until every copy of it is closed.
+    held: Connection  # Whoever asked waits until every copy of it is closed.
 
 
 class Isolation:
@@ -35,10 +36,10 @@ class Isolation:
         except BlockingIOError:
             return None
         step_id, attempt = map(int, words.split())
-        return Request(step_id, attempt, descriptors[0])
+        return Request(step_id, attempt, Connection(descriptors[0]))
 
     def leave_the_pool(self) -> None:
-        """After the fork. An unanswered request then ends with the pool."""
+        """In the new process. An unanswered request then ends with the pool."""
         self._pool_end.close()
         Isolation.current = self
 

@@ -8,7 +8,7 @@ import resource
 import signal
 import time
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from multiprocessing.connection import wait
 from multiprocessing.process import BaseProcess
 
@@ -22,11 +22,11 @@ from agents.journal.leases import Lease
 from agents.steps.registry import import_steps
 from agents.worker.chores import do_chores
 from agents.worker.courier import Courier
-from agents.worker.ending import ending, obey_the_pool
+from agents.worker.ending import ending
 from agents.worker.forge_errands import next_errand_due, run_errands
 from agents.worker.isolation import Isolation
-from agents.worker.orphans import end_with_parent
 from agents.worker.outbox import empty_outbox
+from agents.worker.processes import forks, start_process
 from agents.worker.reaper import Reaper
 from agents.worker.roster import Roster
 from agents.worker.sweeper import Sweeper
@@ -42,12 +42,18 @@ _SWEEP_SECONDS = 1.0
 _GRACE_SECONDS = 4.0
 _FIRST_RETENTION_SECONDS = 60  # Interrupted tasks come first.
 _RETENTION_SECONDS = 6 * 3600
-_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 
 
 def run_pool(size: int, once_serving: Callable[[], object]) -> None:
     """Works on `size` tasks at once until `ending` says otherwise."""
-    # Loaded once and frozen, so that the forked processes share this memory.
+    if forks():
+        _load_steps()  # Once, so that the processes share this memory.
+    _make_room_for(size)
+    _Pool(size).run(once_serving)
+
+
+@cache
+def _load_steps() -> None:
     gc.disable()  # Collecting during these imports only delays the first step.
     import_steps()
     compile_prompts()
@@ -55,8 +61,11 @@ def run_pool(size: int, once_serving: Callable[[], object]) -> None:
     gc.freeze()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     gc.enable()
-    _make_room_for(size)
-    _Pool(size).run(once_serving)
+
+
+def _run_steps(serving: Callable[[], None]) -> None:
+    _load_steps()
+    serving()
 
 
 def shares_of(size: int, cores: int) -> list[int]:
@@ -143,7 +152,7 @@ class _Pool:
             if self._roster.worker_id and not (ending.drains or (process and process.is_alive())):
                 if process:
                     logger.warning("Process %s ended with code %s", process.pid, process.exitcode)
-                self._serving[place] = self._start(partial(serve, slots))
+                self._serving[place] = self._start(partial(_run_steps, partial(serve, slots)))
 
     def _pause(self, seconds: float) -> None:
         """Cut short by the end of a process."""
@@ -151,8 +160,8 @@ class _Pool:
         if set(wait([*sentinels, self._isolation.fileno()], seconds)) & set(sentinels):
             time.sleep(0.1)  # One that cannot start must not spin.
         while request := self._isolation.next_request():
-            self._start(partial(serve_alone, request))
-            os.close(request.descriptor)
+            self._start(partial(_run_steps, partial(serve_alone, request)))
+            request.held.close()
 
     def _drain(self) -> None:
         if self._retention:
@@ -175,22 +184,7 @@ class _Pool:
             self._roster.leave()
 
     def _start(self, job: Callable[[], object]) -> BaseProcess:
-        connections.close_all()  # A connection must not cross a fork.
-        context = multiprocessing.get_context("fork")
-        process = context.Process(target=self._work, args=[job, os.getpid()])
-        signal.pthread_sigmask(signal.SIG_BLOCK, _SIGNALS)  # Until it has its own handlers.
-        try:
-            process.start()
-        finally:
-            signal.pthread_sigmask(signal.SIG_UNBLOCK, _SIGNALS)
-        return process
-
-    def _work(self, job: Callable[[], object], pool: int) -> None:
-        obey_the_pool()
-        end_with_parent(pool, signal.SIGINT)
-        signal.pthread_sigmask(signal.SIG_UNBLOCK, _SIGNALS)
-        self._isolation.leave_the_pool()
-        job()
+        return start_process(job, self._isolation)
 
 
 def _goes_on() -> bool:
