@@ -35,8 +35,11 @@ _SUPERVISE = """
     done
     echo "exit $code" >&4
 """
-# Official images point these at folders that are read-only here. None removes a variable.
+# Official images point these at folders that are read-only here.
 _UNSET = ("BUNDLE_APP_CONFIG", "CARGO_HOME", "GOPATH", "MAVEN_CONFIG")
+PROXIES = [
+    spell(f"{name}_proxy") for name in ("http", "https", "ftp", "no") for spell in (str, str.upper)
+]
 _FRAME = struct.Struct(">BxxxI")  # The stream's number, and the length of what follows.
 _OUTPUT = 1
 _LONGEST_REPORT = 1000
@@ -53,14 +56,15 @@ class Ending:
 def run_in_container(
     container: Container, argv: Sequence[str], environment: Mapping[str, str], watch: Watch
 ) -> Ending:
-    variables = dict.fromkeys(_UNSET) | dict(environment)
+    # In the script, since Podman refuses the variable with no value by which Docker removes one.
+    unset = "".join(f"unset {name}\n" for name in (*_UNSET, *PROXIES) if name not in environment)
     with engine_faults():
         execution = engine().exec_create(
             container.id,
-            ["/bin/sh", "-c", _SUPERVISE, "sh", *argv],
+            ["/bin/sh", "-c", unset + _SUPERVISE, "sh", *argv],
             stdin=True,
             user="{}:{}".format(*sandbox_user()),
-            environment=variables,
+            environment=dict(environment),
             workdir=str(TREE),
         )
         attached = engine().exec_start(execution, socket=True)

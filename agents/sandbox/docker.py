@@ -10,7 +10,7 @@ from typing import Any
 
 from agents.disk import remove
 from agents.sandbox.backend import SCRATCH, TREE, Access, Stage
-from agents.sandbox.container_command import run_in_container
+from agents.sandbox.container_command import PROXIES, run_in_container
 from agents.sandbox.containers import claim_container
 from agents.sandbox.dependencies import cache_directories
 from agents.sandbox.engine import engine, require_image
@@ -96,7 +96,8 @@ class Docker:
                 {"Type": "bind", "Source": str(source), "Target": place, "ReadOnly": read_only}
                 for place, (source, read_only) in mounts.items()
             ],
-            tmpfs=dict.fromkeys(volumes, "ro"),
+            # Podman would make /run writable, and what a command left there would reach the next.
+            tmpfs={"/run": "mode=755"} | dict.fromkeys(volumes, "ro"),
             read_only=True,
             network_mode=_setup_network() if access.network else "none",
             cap_drop=["ALL"],
@@ -116,7 +117,9 @@ class Docker:
             "hostname": "localhost",
             "working_dir": "/",
             "healthcheck": {"Test": ["NONE"]},
-            "use_config_proxy": False,  # The operator's proxies may hold passwords.
+            # The operator's proxies may hold passwords. Podman passes on any that is not set here.
+            "use_config_proxy": False,
+            "environment": dict.fromkeys(PROXIES, ""),
             "host_config": host_config,
         }
 
@@ -134,7 +137,7 @@ def _mounts(access: Access, files: Path) -> dict[str, tuple[Path, bool]]:
     shown |= {str(TREE / name): source for name, source in access.packages.items()}
 
     writable = {str(path): path for path in access.writable} | {str(TREE): access.tree}
-    private = [SCRATCH, Path("/tmp"), Path("/dev/shm")]
+    private = [SCRATCH, Path("/tmp"), Path("/var/tmp"), Path("/dev/shm")]
     for name, source in access.packages.items():
         private += [TREE / name / cache for cache in cache_directories(source)]
     # Side by side: a command could swap one that lay inside another for a link.

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import os
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
 from agents.faults import Cancelled
@@ -17,7 +18,32 @@ _CALL_SECONDS = 60
 
 
 def engine_host() -> str:
-    return os.environ.get("DOCKER_HOST") or _DEFAULT_HOST
+    return os.environ.get("DOCKER_HOST") or _host_of_context() or _DEFAULT_HOST
+
+
+def _host_of_context() -> str:
+    """The socket of the `docker` command's context, as Colima and Docker Desktop set one.
+
+    A context for another machine is passed over: that engine cannot see our files, and may well
+    be one that runs production.
+    """
+    name = os.environ.get("DOCKER_CONTEXT")
+    configuration = Path(os.environ.get("DOCKER_CONFIG") or "~/.docker").expanduser()
+    if not name and not os.path.isdir(configuration / "contexts"):
+        return ""
+    from docker.context import ContextAPI
+
+    remedy = "choose one with `docker context use`, or name an engine in DOCKER_HOST."
+    try:
+        context = ContextAPI.get_context(name)
+    except Exception as error:  # The package raises this very class for a damaged file.
+        raise SandboxFault(
+            f"Docker's context cannot be read ({_reason(error)}): {remedy}"
+        ) from None
+    if context is None:
+        raise SandboxFault(f"Docker's chosen context does not exist: {remedy}")
+    host = context.Host or ""
+    return host if host.startswith("unix://") else ""
 
 
 def engine(patience: int = _CALL_SECONDS) -> Any:
@@ -27,14 +53,13 @@ def engine(patience: int = _CALL_SECONDS) -> Any:
 
 def engine_problem() -> str | None:
     """Why no engine answers and how to fix that, or None if one did."""
-    host = engine_host()
-    if host.startswith("unix://"):
-        socket = host.removeprefix("unix://")
-        if not os.path.exists(socket):
-            return f"No Docker engine is at {socket}: start one, or name it in DOCKER_HOST."
-        if not os.access(socket, os.W_OK):
-            return f"This user may not use {socket}: add it to the group docker."
     try:
+        if (host := engine_host()).startswith("unix://"):
+            socket = host.removeprefix("unix://")
+            if not os.path.exists(socket):
+                return f"No Docker engine is at {socket}: start one, or name it in DOCKER_HOST."
+            if not os.access(socket, os.W_OK):
+                return f"This user may not use {socket}: add it to the group docker."
         with engine_faults():
             engine(_PING_SECONDS).ping()
     except SandboxFault as fault:
@@ -59,7 +84,8 @@ def _pull(image: str, cancelled: Callable[[], bool], on_pull: Callable[[], None]
     from docker.errors import DockerException
 
     try:
-        engine(_REGISTRY_SECONDS).inspect_distribution(image)  # A pull has no time limit.
+        # A pull has no time limit, so the registry is tried first. Podman answers 404 to that.
+        find(engine(_REGISTRY_SECONDS).inspect_distribution, image)
         on_pull()
         for progress in engine().pull(image, stream=True, decode=True):
             if cancelled():

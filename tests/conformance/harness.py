@@ -25,17 +25,27 @@ def require_backend(name):
     return name
 
 
-@contextlib.contextmanager
 def docker_engine():
     """Points DOCKER_HOST at the one engine that all of this test run shares."""
-    try:
-        host = shared_engine(os.getppid() if "PYTEST_XDIST_WORKER" in os.environ else os.getpid())
-    except NoEngine as reason:
-        warning = f"DOCKER IS NOT TESTED: this machine cannot run an engine ({reason})"
-        warnings.warn(warning, stacklevel=1)
-        pytest.skip(warning)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("DOCKER_HOST", host)
+    return using_engine(_shared_engine(), "DOCKER")
+
+
+@contextlib.contextmanager
+def _shared_engine():
+    yield shared_engine(os.getppid() if "PYTEST_XDIST_WORKER" in os.environ else os.getpid())
+
+
+@contextlib.contextmanager
+def using_engine(service, name):
+    """`service` is a context manager that gives a DOCKER_HOST."""
+    with contextlib.ExitStack() as stack:
+        try:
+            host = stack.enter_context(service)
+        except NoEngine as reason:
+            warning = f"{name} IS NOT TESTED: this machine cannot run an engine ({reason})"
+            warnings.warn(warning, stacklevel=1)
+            pytest.skip(warning)
+        stack.enter_context(pytest.MonkeyPatch.context()).setenv("DOCKER_HOST", host)
         yield engine()
 
 

@@ -68,7 +68,7 @@ def _start(directory, host, owner):
         if (directory / "ended").exists() or time.monotonic() > deadline:
             return "dockerd did not start: " + (directory / "log").read_text()[-500:]
         time.sleep(0.2)
-    with subprocess.Popen(["tar", "-cC", "/", *_image_files()], stdout=subprocess.PIPE) as tar:
+    with subprocess.Popen(["tar", "-cC", "/", *image_files()], stdout=subprocess.PIPE) as tar:
         subprocess.run(
             [*docker, "import", "-", IMAGE], stdin=tar.stdout, capture_output=True, check=True
         )
@@ -77,7 +77,7 @@ def _start(directory, host, owner):
     return f"no container starts: {done.stderr}" if done.returncode else ""
 
 
-def _image_files():
+def image_files():
     found = (shutil.which(name, path="/usr/bin:/bin:/usr/local/bin") for name in _PROGRAMS.split())
     programs = [program for program in found if program]
     libraries = [path for pattern in _LIBRARIES.split() for path in Path("/").glob(pattern)]

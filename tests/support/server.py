@@ -31,7 +31,7 @@ _LINES_SHOWN = 60
 _INHERITED = ("PATH", "HOME", "LANG", "TMPDIR")
 
 # Nor must the developer's own engine. The `engine` fixture gives a test another.
-NO_ENGINE = os.environ["DOCKER_HOST"] = "unix:///nonexistent/docker.sock"
+NO_ENGINE = "unix:///nonexistent/docker.sock"
 
 
 def sandbox_setting():
