@@ -7,7 +7,7 @@ ON_POSTGRES := tests/journeys --ignore tests/journeys/test_installed.py \
 	tests/agents/monitoring/test_metrics.py \
 	-k 'not (anthropic or inspect_needs or damaged_backup or bad_input)'
 
-.PHONY: run test test-postgres check pins add-pins
+.PHONY: run test test-postgres check smoke pins add-pins
 
 run: .venv/installed
 	@$(BIN)/daedalus up
@@ -18,6 +18,11 @@ test: .venv/installed-dev
 # What depends most on the backend, again on PostgreSQL and Redis. The kills are on both already.
 test-postgres:
 	TEST_DATABASE=postgres $(MAKE) --no-print-directory test ARGS="$(ON_POSTGRES) $(ARGS)"
+
+# One small task on each real service that smoke.env names. It spends money: docs/contributing.md.
+SMOKE_FILE ?= smoke.env
+smoke: .venv/installed-dev
+	@$(BIN)/python -m tests.smoke "$(SMOKE_FILE)"
 
 check: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -23,8 +23,8 @@ class BadSetting(Fault):
 
 def read_environment() -> dict[str, str]:
     """Read the files anew on each call, so that a corrected key needs no restart."""
-    values = {**_read_file(Path(".env")), **os.environ}
-    return {**_read_file(_named_home(values) / ".env"), **values}
+    values = {**read_file(Path(".env")), **os.environ}
+    return {**read_file(_named_home(values) / ".env"), **values}
 
 
 def home_directory(values: Mapping[str, str]) -> Path:
@@ -100,7 +100,7 @@ def _create_once(file: Path, text: str) -> None:
     flush([file.parent])
 
 
-def _read_file(file: Path) -> dict[str, str]:
+def read_file(file: Path) -> dict[str, str]:
     if not file.is_file():
         return {}
     try:
