@@ -8,7 +8,7 @@ _LONGEST_CAUSE = 200
 _MOST_CAUSES = 10_000
 _EXCEPTION = re.compile(r"(?:[\w.]+(?:\.|::))?(\w*(?:Error|Exception))\b")
 _CAUSE = re.compile(
-    r"""(?:E\ |\s*error:\ ['"]|\s*\w+_test\.go:\d+:)\s*(?P<after_a_prefix>[^\s|].*)
+    r"""(?:E\ |\s*\w+_test\.go:\d+:)\s*(?P<after_a_prefix>[^\s|].*)
       | \s*(?P<whole>
             (?:[\w.]+(?:\.|::))?\w*(?:Error|Exception)(?:\ \[\w+\])?(?::.*)?
           | (?:expect\(|Expected\b|Failure/Error:|Cannot\ find\ |assertion\b|called\ `).*
@@ -17,6 +17,10 @@ _CAUSE = re.compile(
 )
 # pytest and cargo explain a failure apart from where they list it.
 _SECTION = re.compile(r"_+ ERROR collecting (\S+) _+|---- (.+) stdout ----")
+_TAP_FIELD = re.compile(r"\s+(error|name): ['\"](.*)['\"]")
+# Node prints what kept a file from loading before it names the file.
+_LOAD_ERROR = re.compile(r"(?:# )?(\w*Error(?: \[\w+\])?: .*)")
+_SCRIPT = re.compile(r"\S+\.[cm]?[jt]s")
 _END_OF_SECTION = re.compile(r"_{3,} .* _{3,}|={3,}.*")
 _MISSING = re.compile(
     r"ModuleNotFoundError|ImportError|LoadError|NoClassDefFound|Cannot find (?:module|package)"
@@ -28,11 +32,14 @@ _MISSING = re.compile(
 class CausesReader:
     def __init__(self) -> None:
         self.causes: dict[str, str] = {}
-        self._test = ""
+        self._test = self._load_error = ""
         self._last_counts = False
 
     def begin(self, test: str, *, last_counts: bool = False) -> None:
         """The next lines are about `test`. In a Python traceback, the last error is the cause."""
+        if self._load_error and _SCRIPT.fullmatch(test):
+            self.note(test, self._load_error)
+        self._load_error = ""
         self._test = "" if test in self.causes or len(self.causes) > _MOST_CAUSES else test
         self._last_counts = last_counts
 
@@ -46,9 +53,12 @@ class CausesReader:
         if section := _SECTION.fullmatch(line):
             self.begin(section[1] or section[2], last_counts=bool(section[1]))
         elif not self._test:
-            return
-        elif _END_OF_SECTION.fullmatch(line):
+            if error := _LOAD_ERROR.fullmatch(line):
+                self._load_error = error[1]
+        elif _END_OF_SECTION.fullmatch(line) or (line.strip() == "..." and not self._last_counts):
             self.end()
+        elif field := _TAP_FIELD.fullmatch(line):  # The message comes first, then the name.
+            self.note(self._test, ": ".join(filter(None, [field[2], self.causes.get(self._test)])))
         elif found := _CAUSE.fullmatch(line):
             cause = found["after_a_prefix"] or found["whole"]
             if not self._last_counts:

@@ -4,7 +4,7 @@ when code only moves."""
 import re
 from collections import Counter
 
-MOST_COMPLAINTS = 10_000
+_MOST_LINES = 10_000  # With more complaints than this, nothing is excused.
 
 _PLACE = re.compile(r"\s*(?:\[\w+\] )?[^\s:(]+\.\w+(?::\[?|\()\d+")
 _ARROW = re.compile(r"\s*--> (\S+?):\d+")  # Ruff and rustc give the place below the message.
@@ -16,10 +16,9 @@ _TALLY = re.compile(
     r"|(?:errors?|failures?|failed)[:=] ?\d",
     re.IGNORECASE,
 )
-_OBJECTION = re.compile(
-    r"\b(?:\w*(?:error|exception)|fail(?:s|ed|ure)?|fatal|cannot|could not|not found|undefined"
-    r"|missing|invalid|would reformat)\b|\[warn\]|[\u2716\u2717]",
-    re.IGNORECASE,
+_OBJECTION = re.compile(  # In lower case. With no \b in front, a long output is read far quicker.
+    r"(?:error|exception|fail|fails|failed|failure|fatal|cannot|could not|not found|undefined"
+    r"|missing|invalid|would reformat)\b|\[warn\]|\u2716|\u2717"
 )
 _CHANCE = re.compile(
     r"(?<![^\s'\"(])[^\s'\"(]*/tmp/[^/\s]+|\d{4}-\d\d-\d\dT\S+|\b(?:0x)?[0-9a-f]{7,}\b"
@@ -34,34 +33,30 @@ def without_chance(text: str) -> str:
 
 class ComplaintsReader:
     def __init__(self) -> None:
-        self._complaints: Counter[str] = Counter()
-        self._other_lines: Counter[str] = Counter()
+        self._complaints: list[str] = []
+        self._other_lines: list[str] = []
         self._previous = self._file = ""
 
     @property
     def complaints(self) -> dict[str, int]:
         """If no line looks like a complaint, any of them may be one."""
-        return dict(self._complaints or self._other_lines)
+        lines = self._complaints or [line for line in self._other_lines if not _TALLY.search(line)]
+        return dict(Counter(_NUMBER.sub("#", without_chance(line)) for line in lines))
 
     def read_line(self, line: str) -> None:
-        if not line or _SOURCE.match(line):
+        if not line or _SOURCE.match(line) or len(self._complaints) > _MOST_LINES:
             return
         if arrow := _ARROW.match(line):
-            _count(self._complaints, f"{arrow[1]}: {self._previous}")
+            self._complaints.append(f"{arrow[1]}: {self._previous}")
         elif under := _UNDER_FILE.match(line):
             if under[1] != "warning":
-                _count(self._complaints, f"{self._file}: {line[under.start(1) :]}")
+                self._complaints.append(f"{self._file}: {line[under.start(1) :]}")
         elif _FILE.fullmatch(line):
             self._file = line
             if not line.startswith("/"):
-                _count(self._complaints, line)
-        elif _PLACE.match(line):
-            _count(self._complaints, line)
-        elif not _TALLY.search(line):
-            _count(self._complaints if _OBJECTION.search(line) else self._other_lines, line)
+                self._complaints.append(line)
+        elif _PLACE.match(line) or (_OBJECTION.search(line.lower()) and not _TALLY.search(line)):
+            self._complaints.append(line)
+        elif len(self._other_lines) < _MOST_LINES:
+            self._other_lines.append(line)
         self._previous = line
-
-
-def _count(lines: Counter[str], line: str) -> None:
-    if len(lines) <= MOST_COMPLAINTS:
-        lines[_NUMBER.sub("#", without_chance(line))] += 1

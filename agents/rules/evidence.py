@@ -79,7 +79,7 @@ def is_worse(now: Results, before: Results) -> bool:
     if Counter(now.failed_lines) - Counter(before.failed_lines):
         return True
     broke_the_run = (before.failed or before.complaints) and not (now.failed or now.complaints)
-    if broke_the_run or len(now.failed) + len(now.complaints) > MOST_NAMES:
+    if broke_the_run or len(now.failed) + sum(now.complaints.values()) > MOST_NAMES:
         return True
     # Some runners exit with the number of failures.
     fewer = now.failed_count < before.failed_count and now.exit_code < _KILLED

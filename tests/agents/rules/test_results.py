@@ -98,7 +98,7 @@ def test_a_complaint_is_known_by_its_words_and_not_by_its_line(report):
         ("FAILED t.py::x - assert <A at 0x7f00aa11bb22> == 2", "assert <A at *> == 2"),
         ("ERROR: x (t.T)\nKeyError: 1\nDuring that:\nOSError: no\nRan 1 test in 1s", "OSError: no"),
         ("  \N{BLACK CIRCLE} x\n\n    TypeError: f\nError: a later log", "TypeError: f"),
-        ("not ok 1 - x\n  ---\n  error: 'f is not defined'", "f is not defined'"),
+        ("not ok 1 - x\n  ---\n  error: 'no f'\n  name: 'TypeError'\n  ...", "TypeError: no f"),
         ("    1) x\n  1 failing\n  1) suite\n       x:\n     TypeError: f", "TypeError: f"),
         ("--- FAIL: TestX (0.00s)\n    x_test.go:12: got 1", "got 1"),
         ("test x ... FAILED\n---- x stdout ----\nassertion failed: a", "assertion failed: a"),
@@ -114,6 +114,7 @@ def test_a_failure_comes_with_its_cause(output, cause):
     "output",
     [
         "___ ERROR collecting t.py ___\nE   SyntaxError: bad\n=== summary ===\nERROR t.py",
+        "# Error: Cannot find module 'x'\nnot ok 1 - /a.test.js\n  error: 'test failed'",
         "ERROR t.py::x - RuntimeError: no fixture",
         "FAILED t.py::x - ConnectionRefusedError: [Errno 111]",
         "ERROR: setUpClass (t.T)\nOSError: no",
