@@ -209,3 +209,25 @@ def test_an_answer_leads_to_its_source_a_follow_up_and_a_coding_task(page, visit
     button(page, "Start a coding task").click()
     expect(page.locator("h1")).to_contain_text("Add subtract")
     expect(page.locator("#phase")).to_have_text("Waiting for approval")
+
+
+def test_a_yes_begun_before_the_question_grants_nothing_and_the_button_does(page, visit, running):
+    release, team = threading.Event(), one_item()
+    running.model.script = lambda request: release.wait(120) and team(request).but(usage=(9000, 9))
+    task = running.api.post("/api/task", task="Add subtract", max_tokens=10_000)["task_id"]
+    visit(f"/tasks/{task}/")
+    page.get_by_label("Steer the agent").press_sequentially("ye")
+    release.set()
+    grant = page.get_by_role("button", name="Grant another")
+    expect(grant).to_be_visible()
+    page.get_by_label("Steer the agent").press_sequentially("s")
+    button(page, "Send").click()
+    expect(page.get_by_text("still waits, and nothing was agreed to")).to_be_visible()
+    assert_accessible(page)
+
+    grant.click()
+    assert running.api.settle(task)["usage"]["max_tokens"] >= 20_000
+    page.reload()
+    page.get_by_label("Steer the agent").press_sequentially("yes")
+    button(page, "Send").click()
+    expect(page.locator(".events").get_by_text("Resumed the task: Grant")).to_have_count(2)
