@@ -25,7 +25,7 @@ def set_models(user: User, model: str, by_role: Mapping[str, str]) -> None:
 
 
 def set_provider_settings(user: User, values: Mapping[str, str]) -> None:
-    """Keys and base URLs by their names in the environment. An empty value removes one."""
+    """Keys, base URLs and efforts by their names in the environment. An empty value removes one."""
     with _changing(user, f"Providers: {', '.join(values)}") as installation:
         merged = installation.providers | {name: value.strip() for name, value in values.items()}
         installation.providers = {name: value for name, value in merged.items() if value}

@@ -31,6 +31,7 @@ class ModelCallAdmin(RecordAdmin):
         "prompt_tokens",
         "cached_tokens",
         "completion_tokens",
+        "unfinished",
     ]
     list_filter = [
         "created",
@@ -39,6 +40,7 @@ class ModelCallAdmin(RecordAdmin):
         "role",
         "purpose",
         "model",
+        "unfinished",
     ]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[ModelCall]:

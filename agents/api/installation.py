@@ -18,11 +18,11 @@ from agents.api.requests import LARGEST_ID, Strict, caller, parsed
 from agents.journal.locks import locked_database
 from agents.models import Installation
 from agents.models.model_profiles import ModelProfile
-from agents.queries import setup
+from agents.queries import models_in_use, setup
 from agents.queries.access import get_repository, require_admin
 from agents.queries.configuration import role_models
 from agents.rules.config import MODEL_ROLES
-from agents.web.forms import SetupForm
+from agents.web.setup_form import SetupForm, further_fields
 
 _MODEL_FIELDS = ["model", *(f"{role}_model" for role in MODEL_ROLES)]
 # These join the environment, where any other name could be a command or a path.
@@ -42,7 +42,7 @@ class SettingsSerializer(Strict, serializers.ModelSerializer):
         child=serializers.CharField(allow_blank=True, max_length=4000),
         required=False,
         write_only=True,
-        help_text='Keys and base URLs by name, such as OPENAI_API_KEY. "" removes one.',
+        help_text='Keys and other settings by name, such as OPENAI_API_KEY. "" removes one.',
     )
     saved_providers = serializers.SerializerMethodField()
     allow_local_sandbox = serializers.BooleanField(
@@ -67,15 +67,17 @@ class SettingsSerializer(Strict, serializers.ModelSerializer):
 
     def validate_providers(self, values: dict[str, str]) -> dict[str, str]:
         # No message repeats a name, which may be a key that was pasted in the wrong place.
-        if len(values) > _MOST_PROVIDER_SETTINGS or not all(
-            map(_PROVIDER_SETTING.fullmatch, values)
-        ):
+        further = further_fields()
+        is_known = (name in further or _PROVIDER_SETTING.fullmatch(name) for name in values)
+        if len(values) > _MOST_PROVIDER_SETTINGS or not all(is_known):
             raise ValidationError(
                 f"Send {_MOST_PROVIDER_SETTINGS} at most, named like OPENAI_API_KEY, "
-                "OPENAI_BASE_URL or GROQ_API_BASE."
+                "OPENAI_BASE_URL or GROQ_API_BASE, or like a field of the settings page."
             )
         for name, value in values.items():
-            if not name.endswith("_KEY"):
+            if name in further:
+                further[name].clean(value)
+            elif not name.endswith("_KEY"):
                 SetupForm.base_fields["base_url"].clean(value)
         return values
 
@@ -88,7 +90,7 @@ class Settings(APIView):
         user = caller(request)
         require_admin(user)
         sandbox = setup.sandbox_state()
-        values = setup.chosen_models() | {
+        values = models_in_use.chosen_models() | {
             "default_repository_id": Installation.load().default_repository_id,
             "allow_local_sandbox": sandbox.allowed_by is not None,
             "models_in_force": role_models(),
@@ -104,7 +106,7 @@ class Settings(APIView):
         fields = parsed(SettingsSerializer, request.data, partial=True)
         with locked_database():
             if fields.keys() & _MODEL_FIELDS:
-                chosen = setup.chosen_models() | fields
+                chosen = models_in_use.chosen_models() | fields
                 by_role = {role: chosen[f"{role}_model"] for role in MODEL_ROLES}
                 installation.set_models(user, chosen["model"], by_role)
             if "providers" in fields:
@@ -121,7 +123,10 @@ class Settings(APIView):
 class ModelProfileSerializer(Strict, serializers.ModelSerializer):
     class Meta:
         model = ModelProfile
-        fields = ["id", "name", "tool_calls", "context_tokens", "prompt_price", "completion_price"]
+        fields = [
+            *("id", "name", "tool_calls", "reasoning_effort"),
+            *("context_tokens", "prompt_price", "completion_price"),
+        ]
         extra_kwargs = {
             "context_tokens": {"max_value": LARGEST_ID},
             "prompt_price": {"max_value": 10**6},

@@ -76,7 +76,7 @@ class ModelCallSerializer(serializers.ModelSerializer):
         model = ModelCall
         fields = [
             *("id", "created", "task_id", "user", "role", "purpose", "model"),
-            *("prompt_tokens", "cached_tokens", "completion_tokens", "cost_usd"),
+            *("prompt_tokens", "cached_tokens", "completion_tokens", "cost_usd", "unfinished"),
         ]
 
 

@@ -3,16 +3,18 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from django.db.models import QuerySet
 
 from agents.harness.run import NeedsPerson, Run
 from agents.journal.locks import lock_submitter
+from agents.journal.spending import record_lost_call
 from agents.models import ModelCall, Task
 from agents.models.compiled import rows
 from agents.models.usage import OpenCall
 from agents.queries.usage import daily_budgets, daily_limits, shared_budgets
-from agents.rules.budgets import Budget, Unit
+from agents.rules.budgets import TASK_SETTINGS, Budget, Unit
 from agents.rules.model_traits import LONGEST_REPLY_OF_ANY_MODEL, Price
 from agents.rules.questions import Choice, ChoiceId, choice
 
@@ -30,11 +32,17 @@ class Allowance:
     reply_limit: float
 
 
-def claim_room(run: Run, prices: Mapping[str, Price | None], prompt_tokens: int) -> Allowance:
-    """`prices` are those of the model to be called, and then of its fallback."""
+def claim_room(
+    run: Run, prices: Mapping[str, Price | None], prompt_tokens: int, if_lost: dict[str, Any]
+) -> Allowance:
+    """`prices` are those of the model to be called, and then of its fallback.
+
+    `if_lost` is recorded for the call if its worker dies before it can say what it cost.
+    """
     prompt_tokens = math.ceil(prompt_tokens * _ROOM_FOR_ERROR)
     model, price = next(iter(prices.items()))
     with run.lease.write() as task:
+        record_lost_call(task)
         common: list[Budget] = []
         if task.shared_budget_id or daily_limits(task.submitter_id):
             lock_submitter(task)  # Their tasks take turns at what is left.
@@ -44,7 +52,7 @@ def claim_room(run: Run, prices: Mapping[str, Price | None], prompt_tokens: int)
 
         def budgets_at(price: Price | None) -> list[Budget]:
             waived = task.unpriced_allowed
-            return common + [each for each in task.budgets if each.counts(price) or not waived]
+            return common + [each for each in task.budgets if each.binds(price, waived=waived)]
 
         def room_at(price: Price | None) -> float:
             rooms = (each.longest_reply(prompt_tokens, price) for each in budgets_at(price))
@@ -55,13 +63,13 @@ def claim_room(run: Run, prices: Mapping[str, Price | None], prompt_tokens: int)
         ]
         if not short:
             task.budget_request = {}
-            OpenCall.objects.filter(task=task).delete()
             call = OpenCall.objects.create(
                 task=task,
                 step=run.lease.step,
                 attempt=run.lease.step.attempt,
                 tokens=prompt_tokens + reply_tokens,
                 usd=price.of(prompt_tokens, reply_tokens) if price else 0,
+                if_lost=if_lost,
             )
             rooms = {name: room_at(each) for name, each in prices.items()}
             fitting = {name: room for name, room in rooms.items() if room >= reply_tokens}
@@ -122,7 +130,10 @@ def _too_little(task: Task, budget: Budget, needed: float) -> tuple[str, dict[st
     shortfall = budget.spent + needed * _ROOM_FOR_AN_ANSWER - budget.limit
     more = max(task.first_limits[budget.unit], shortfall)
     more = math.ceil(more) if budget.unit == Unit.TOKENS else more
-    return f"The task's {facts} Resume it to grant another {words(more)}.", {budget.unit: more}
+    question = f"The task's {facts} Resume it to grant another {words(more)}."
+    if budget.is_default:
+        question += f" An admin can change this default with {TASK_SETTINGS[budget.unit]}."
+    return question, {budget.unit: more}
 
 
 def _unpriced(budget: Budget, model: str) -> tuple[str, dict[str, float]]:

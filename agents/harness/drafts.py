@@ -20,9 +20,8 @@ _WORD_CHARACTERS = "".join(map(chr, range(ord("!"), ord("~") + 1)))
 class DraftWriter:
     """Keeps the latest draft in the call's own row, so that there is nothing to clear away."""
 
-    def __init__(self, run: Run, call: OpenCall, actor: str, tools: list[str]) -> None:
+    def __init__(self, run: Run, actor: str, tools: list[str]) -> None:
         self._run = run
-        self._call = call
         self._actor = actor
         self._tools = tools
         self._shown = Draft()
@@ -45,9 +44,10 @@ class DraftWriter:
             "thinking": draft.thinking,
         }
         with suppress(OperationalError):  # A busy database is no reason to lose the call.
-            row = OpenCall.objects.filter(pk=self._call.pk)
+            step = self._run.lease.step
+            row = OpenCall.objects.filter(task=step.task_id, step=step, attempt=step.attempt)
             row.update(draft=None if draft == Draft() else fields)
-            wake.wake(wake.DRAFTS, self._call.task_id)
+            wake.wake(wake.DRAFTS, step.task_id)
         self._shown, self._due = draft, time.monotonic() + _SECONDS_BETWEEN
 
 

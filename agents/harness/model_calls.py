@@ -9,9 +9,10 @@ from agents import llm
 from agents.demo import replay
 from agents.harness.compaction import make_room
 from agents.harness.conversation import Conversation
-from agents.harness.metering import Request, paid_reply, record_call, traits_of
+from agents.harness.metering import Request, paid_reply, traits_of
 from agents.harness.roles import Agent
 from agents.harness.run import Run
+from agents.journal.spending import record_call
 from agents.models import Entry, Event
 from agents.rules.replies import Reply
 
@@ -64,7 +65,7 @@ def _replay(run: Run, agent: Agent, conversation: Conversation) -> None:
     turn = conversation.replies_so_far(f"{agent.role}:{run.cursor.item}:")
     reply = replay.replayed_reply(agent.role, run.cursor.item, turn)
     with run.lease.write() as task:
-        record_call(task, _request(agent, conversation), reply)
+        record_call(task, **_request(agent, conversation).as_call(reply.model, reply.usage))
         _store(run, agent, conversation, reply)
 
 

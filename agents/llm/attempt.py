@@ -6,15 +6,16 @@ from concurrent.futures import Future, wait
 from typing import Any
 
 from agents.faults import Cancelled
-from agents.llm.catalogue import usage_of
 from agents.llm.connection import Connection
-from agents.llm.faults import TruncatedStream, explain
+from agents.llm.explanations import Explainer
+from agents.llm.faults import PassingFault, TruncatedStream
 from agents.llm.library import load_litellm
 from agents.llm.request import Question, build_request
-from agents.llm.stream import Stream
+from agents.llm.stream import KEPT_OF_A_RUNAWAY, LARGEST_REPLY, Stream
+from agents.llm.usage import usage_of_reply, usage_so_far
 from agents.log_context import for_current_task
-from agents.rules.model_traits import estimate_tokens
-from agents.rules.replies import Draft, Reply, repair
+from agents.rules.model_traits import BYTES_PER_TOKEN, estimate_tokens
+from agents.rules.replies import Draft, Reply, Usage, repair
 
 POLL_SECONDS = 0.1
 
@@ -24,8 +25,9 @@ def attempt(
     environment: Mapping[str, str],
     cancelled: Callable[[], bool],
     on_draft: Callable[[Draft], None],
+    on_unfinished: Callable[[Usage], None],
 ) -> Reply:
-    model = question.model
+    """`on_unfinished` gets what a request that gives no reply may have cost, before the error."""
     request = build_request(question, environment)
     if cancelled():
         raise Cancelled
@@ -43,28 +45,57 @@ def attempt(
             if cancelled():
                 raise Cancelled
             on_draft(stream.draft())
+    except Cancelled:
+        connection.cut()
+        if connection.may_be_charged:
+            on_unfinished(usage_so_far(question, stream))
+        raise
     finally:
         connection.cut()
         thread.join(POLL_SECONDS)
+    explainer = Explainer(question.model, environment)
     if error := outcome.exception():
-        # The cause stays out of logs: providers quote the key in their errors.
-        raise explain(error, connection.response, model, environment) from None
-    response = outcome.result()
+        fault = explainer.failure(error, connection)
+        # Some providers send a refusal as the first event of a stream, and charge nothing for it.
+        if connection.may_be_charged and (stream.size or isinstance(fault, PassingFault)):
+            on_unfinished(usage_so_far(question, stream))
+        raise fault from None  # The cause stays out of logs: providers quote the key in errors.
+    reply = _reply(question, outcome.result(), stream, connection.tail)
+    choice = outcome.result().choices[0]
+    if choice.finish_reason == "content_filter" or not choice.message.tool_calls:
+        text = choice.message.content or ""
+        if declined := explainer.declined(choice.finish_reason, text, connection.tail):
+            on_unfinished(reply.usage)
+            raise declined
+    return reply
+
+
+def _reply(question: Question, response: Any, stream: Stream, tail: bytes) -> Reply:
     choice = response.choices[0]
-    cut = choice.finish_reason == "length"
     raw = choice.message.model_dump(exclude_none=True, warnings=False)
     raw["reasoning_details"] = stream.reasoning_details
+    raw["phase"] = raw.get("provider_specific_fields", {}).get("phase")
+    written = estimate_tokens([raw])
+    ran_away = max(stream.size, written * BYTES_PER_TOKEN) > LARGEST_REPLY
+    cut = ran_away or choice.finish_reason == "length"
     message, problems = repair(
-        raw,
+        _beginning_of(raw) if ran_away else raw,
         history=question.messages,
         tools=question.tools,
         cut=cut,
         text_protocol=question.in_text,
     )
-    usage = response.usage  # Some servers report none.
-    usage.prompt_tokens = usage.prompt_tokens or estimate_tokens(question.messages, question.tools)
-    usage.completion_tokens = usage.completion_tokens or estimate_tokens([message])
-    return Reply(message, problems, usage_of(model, question.traits, usage), model, cut)
+    usage = usage_of_reply(question, response, written, tail)
+    return Reply(message, problems, usage, question.model, cut)
+
+
+def _beginning_of(raw: dict[str, Any]) -> dict[str, Any]:
+    """Its first words, and its first call as one that was cut off, so that none of it runs."""
+    calls = [
+        {"id": call.get("id"), "function": {"name": call["function"].get("name")}}
+        for call in raw.get("tool_calls", [])[:1]
+    ]
+    return {"content": raw.get("content", "")[:KEPT_OF_A_RUNAWAY], "tool_calls": calls}
 
 
 def _receive(
@@ -80,27 +111,38 @@ def _receive(
 
 
 def _read(request: dict[str, Any], connection: Connection, stream: Stream) -> Any:
-    try:
-        return _read_stream(request, connection, stream)
-    except TruncatedStream:
-        if not connection.came_whole:
-            raise
-    # The reply is paid for, so litellm reads that same one again, as a whole.
-    connection.replays = True
-    unstreamed = {name: value for name, value in request.items() if not name.startswith("stream")}
-    return load_litellm().completion(**unstreamed)
-
-
-def _read_stream(request: dict[str, Any], connection: Connection, stream: Stream) -> Any:
     litellm = load_litellm()
-    with litellm.completion(**request) as chunks:
+    try:
+        _read_stream(request, connection, stream)
+    except Exception:
+        if connection.came_whole:
+            # The reply is paid for, so litellm reads that same one again, as a whole.
+            connection.replays = True
+            whole = {
+                name: value for name, value in request.items() if not name.startswith("stream")
+            }
+            return litellm.completion(**whole)
+        if not (stream.size and _ended_in_good_order(connection.tail)):
+            raise
+    return litellm.stream_chunk_builder(stream.chunks, messages=request["messages"])
+
+
+def _read_stream(request: dict[str, Any], connection: Connection, stream: Stream) -> None:
+    with load_litellm().completion(**request) as chunks:
+        stream.counted_chunks = chunks.chunks
         for chunk in chunks:
             if connection.is_cut:
                 raise Cancelled
             stream.add(chunk)
+            if stream.size > LARGEST_REPLY:
+                return
             if chunks.sent_stream_usage:  # The last. Asked again, litellm would join them all anew.
                 break
         # For most providers litellm makes up a "stop" when the stream just ends.
         if not (chunks.received_finish_reason or chunks.intermittent_finish_reason):
             raise TruncatedStream
-    return litellm.stream_chunk_builder(stream.chunks, messages=request["messages"])
+
+
+def _ended_in_good_order(tail: bytes) -> bool:
+    """Some servers give no finish reason, but do close the stream as the protocol says."""
+    return tail.rstrip().endswith(b"[DONE]") and b'"error"' not in tail

@@ -10,10 +10,17 @@ from typing import Any
 from agents.faults import Cancelled
 from agents.llm.attempt import POLL_SECONDS, attempt
 from agents.llm.catalogue import listing_of
-from agents.llm.faults import ModelFault, PassingFault, ReasoningRefused, ToolsRefused
+from agents.llm.faults import (
+    Declined,
+    EffortRefused,
+    ModelFault,
+    PassingFault,
+    ReasoningRefused,
+    ToolsRefused,
+)
 from agents.llm.request import Question, seconds_setting
 from agents.rules.model_traits import LONGEST_REPLY, LONGEST_REPLY_OF_ANY_MODEL, ToolCalls, Traits
-from agents.rules.replies import Draft, Reply, without_signed_reasoning
+from agents.rules.replies import Draft, Reply, Usage, without_signed_reasoning
 
 _LONGEST_PAUSE_SECONDS = 300
 _PROBE_REPLY_TOKENS = 256
@@ -32,7 +39,7 @@ def _never() -> bool:
     return False
 
 
-def _ignore(news: object) -> None:
+def _ignore(*news: object) -> None:
     pass
 
 
@@ -46,29 +53,41 @@ def complete(
     on_retry: Callable[[str], None] = _ignore,
     on_draft: Callable[[Draft], None] = _ignore,
     on_tools_refused: Callable[[str], None] = _ignore,
+    on_unfinished: Callable[[str, Usage], None] = _ignore,
+    renew_limit: Callable[[str], int | None] | None = None,
     fallback_model: str = "",
     traits: Mapping[str, Traits] | None = None,
     reply_limit: int | None = None,
+    expected_tokens: int = 0,
 ) -> Reply:
     """The model's next message. Raises Cancelled or ModelFault.
 
-    Only passing trouble leads to `fallback_model`: a bad key or a spent quota needs a person.
-    `traits` are by model. The callbacks are called on this thread alone.
+    Only passing trouble and safety rules lead to `fallback_model`: a bad key needs a person.
+    `traits` are by model. `on_unfinished` gets what each request without a reply cost, and
+    `renew_limit` is then asked before the next, which it may prevent by raising. The callbacks
+    are called on this thread alone.
     """
     first_pause = seconds_setting(environment, "MODEL_RETRY_SECONDS", 1)
+    has_spent = False
+
+    def ask(question: Question) -> Reply:
+        def spent(usage: Usage) -> None:
+            nonlocal has_spent
+            has_spent = True
+            on_unfinished(question.model, usage)
+
+        if has_spent and renew_limit:
+            limits = filter(None, [question.reply_limit, renew_limit(question.model)])
+            question = replace(question, reply_limit=min(limits, default=None))
+        return attempt(question, environment, cancelled, on_draft, spent)
 
     def persist(name: str) -> Reply:
         known = (traits or {}).get(name, Traits())
-        question = Question(name, messages, tools, known, reply_limit)
+        question = Question(name, messages, tools, known, reply_limit, expected_tokens)
         attempts = itertools.count(1)
         while True:
             try:
-                return attempt(question, environment, cancelled, on_draft)
-            except (ToolsRefused, ReasoningRefused) as refusal:
-                question = _put_otherwise(question, refusal)
-                if isinstance(refusal, ToolsRefused):
-                    on_tools_refused(name)
-                continue
+                return ask(question)
             except PassingFault as fault:
                 made = next(attempts)
                 if made >= fault.attempts or fault.retry_after > _LONGEST_PAUSE_SECONDS:
@@ -78,16 +97,17 @@ def complete(
                     f"{fault.cause}; trying again in {pause:.0f} s "
                     f"(attempt {made + 1} of {fault.attempts})."
                 )
-            except ModelFault:
-                if not _may_ask_too_much(question):
-                    raise
-                question = replace(question, reply_limit=LONGEST_REPLY)
-                continue
-            _sleep(pause, cancelled)
+                _sleep(pause, cancelled)
+            except ModelFault as refusal:
+                before, question = question, _put_otherwise(question, refusal)
+                if question.in_text and not before.in_text:
+                    on_tools_refused(name)
+                if question.traits.effort != before.traits.effort:
+                    on_retry(f"{name} takes no reasoning effort of {known.effort}; using its own.")
 
     try:
         return persist(model)
-    except PassingFault as fault:
+    except (PassingFault, Declined) as fault:
         if fallback_model.strip() in ("", model):
             raise
         on_retry(f"{fault.cause}; switching to {fallback_model}.")
@@ -101,21 +121,27 @@ def check_model(model: str, *, environment: Mapping[str, str]) -> None:
     settings = {**environment, "MODEL_TIMEOUT_SECONDS": timeout}
     question = Question(model, messages, [_PROBE_TOOL])
     try:
-        attempt(question, settings, _never, _ignore)
+        attempt(question, settings, _never, _ignore, _ignore)
     except ToolsRefused as refusal:
         # Such a model is often a small one, which may ramble.
         in_text = replace(_put_otherwise(question, refusal), reply_limit=_PROBE_REPLY_TOKENS)
-        attempt(in_text, settings, _never, _ignore)
+        attempt(in_text, settings, _never, _ignore, _ignore)
 
 
-def _put_otherwise(question: Question, refusal: ToolsRefused | ReasoningRefused) -> Question:
+def _put_otherwise(question: Question, refusal: ModelFault) -> Question:
     """The question without what the provider refused. Raises `refusal` if that changes nothing."""
+    traits = question.traits
     if isinstance(refusal, ReasoningRefused):
         messages = [without_signed_reasoning(message) for message in question.messages]
         if messages != question.messages:
             return replace(question, messages=messages)
-    elif question.tools and question.traits.tool_calls == ToolCalls.AUTO:
-        return replace(question, traits=replace(question.traits, tool_calls=ToolCalls.TEXT))
+    elif isinstance(refusal, ToolsRefused):
+        if question.tools and traits.tool_calls == ToolCalls.AUTO:
+            return replace(question, traits=replace(traits, tool_calls=ToolCalls.TEXT))
+    elif isinstance(refusal, EffortRefused) and traits.effort:
+        return replace(question, traits=replace(traits, effort=None))
+    elif not isinstance(refusal, Declined) and _may_ask_too_much(question):
+        return replace(question, reply_limit=LONGEST_REPLY)
     raise refusal
 
 

@@ -1,74 +1,50 @@
 """Prices and context windows: from litellm's table, or from Ollama itself."""
 
+import math
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
 import httpx
 
 from agents.llm.library import load_litellm
+from agents.model_table import Row, row_of
 from agents.rules import providers
 from agents.rules.model_traits import Price, Traits
-from agents.rules.replies import Usage
 
 _SHOW_SECONDS = 10
-_SAMPLE_TOKENS = 1000
-_MOST_TOKENS = 10_000_000  # The largest context there is.
+_STEP = 1000  # Every tier of prices begins at a multiple of so many tokens.
 
 
 def known_traits(model: str, environment: Mapping[str, str]) -> Traits:
     """Never fails: whatever is wrong with the model, the call to it will explain."""
-    if providers.provider_of(model) == "ollama":
-        return Traits(window=_ollama_window(model, environment), price=Price(0, 0))
-    return _listed_traits(model)
+    if providers.provider_of(model).id == "ollama":
+        window = _ollama_window(model, environment)
+        return Traits(window=window, price=Price(0, 0), price_is_given=True)
+    return Traits(window=listing_of(model).get("max_input_tokens"), price=_price(model, _STEP))
 
 
-@lru_cache(maxsize=64)
-def _listed_traits(model: str) -> Traits:
-    listing = listing_of(model)
-    window = listing.get("max_input_tokens")
-    prompt, completion = _cost(model, _SAMPLE_TOKENS, 0), _cost(model, 0, _SAMPLE_TOKENS)
-    if prompt is None or completion is None:
-        return Traits(window=window)
-    # What the next call may cost at most: writing to a cache costs more than a plain prompt.
-    dearest = max(prompt / _SAMPLE_TOKENS, listing.get("cache_creation_input_token_cost") or 0)
-    return Traits(window=window, price=Price(dearest, completion / _SAMPLE_TOKENS))
+def priced_for(model: str, traits: Traits, prompt_tokens: int) -> Traits:
+    """With the price of the tier that such a prompt falls in: long ones often cost double."""
+    if traits.price_is_given:
+        return traits
+    return replace(traits, price=_price(model, _STEP * max(1, math.ceil(prompt_tokens / _STEP))))
 
 
-def listing_of(model: str) -> Mapping[str, Any]:
+def listing_of(model: str) -> Row:
     """Its row in litellm's table, read directly, since litellm's own look-up may go online."""
-    table, name = load_litellm().model_cost, providers.litellm_name(model)
-    bare = table.get(name.partition("/")[2], {})
-    is_same = bare.get("litellm_provider", "").startswith(providers.provider_of(model))
-    return table.get(name) or (bare if is_same else {})
+    return row_of(model, load_litellm().model_cost)
 
 
-def usage_of(model: str, traits: Traits, reported: Any) -> Usage:
-    claimed = [
-        reported.prompt_tokens or 0,
-        reported.completion_tokens or 0,
-        getattr(reported.prompt_tokens_details, "cached_tokens", 0) or 0,
-    ]
-    prompt, completion, cached = (max(0, min(count, _MOST_TOKENS)) for count in claimed)
-    cached = min(cached, prompt)
-    if traits.price and traits.price_is_given:
-        cost: float | None = traits.price.of(prompt, completion)
-    elif providers.provider_of(model) == "ollama":
-        cost = 0.0
-    elif claimed == [prompt, completion, cached]:
-        cost = _cost(model, prompt, completion, usage_object=reported)
-    else:
-        cost = _cost(model, prompt, completion)
-    return Usage(prompt, completion, cost, cached)
-
-
-def _cost(model: str, prompt_tokens: int, completion_tokens: int, **more: Any) -> float | None:
+def listed_cost(model: str, usage: Any) -> float | None:
+    provider, _, name = providers.litellm_name(model).partition("/")
     try:
         costs = load_litellm().cost_per_token(
-            model=providers.litellm_name(model),
-            prompt_tokens=prompt_tokens,
-            completion_tokens=completion_tokens,
-            **more,
+            model=f"{provider}/{name.removeprefix('responses/')}",
+            prompt_tokens=usage.prompt_tokens,
+            completion_tokens=usage.completion_tokens,
+            usage_object=usage,
         )
     except Exception:  # litellm raises a bare Exception for a model that it has no price for.
         return None
@@ -76,11 +52,33 @@ def _cost(model: str, prompt_tokens: int, completion_tokens: int, **more: Any) -
     return max(0.0, float(sum(costs))) or None
 
 
+def counts(prompt_tokens: int, completion_tokens: int, **more: int) -> Any:
+    """litellm's record of usage."""
+    total = prompt_tokens + completion_tokens
+    return load_litellm().Usage(prompt_tokens, completion_tokens, total_tokens=total, **more)
+
+
+@lru_cache(maxsize=1024)
+def _price(model: str, prompt_tokens: int) -> Price | None:
+    """What the call may cost at most: writing to a cache costs more than a plain prompt."""
+    plain = listed_cost(model, counts(prompt_tokens, 0))
+    whole = listed_cost(model, counts(prompt_tokens, _STEP))
+    if plain is None or whole is None:
+        return None
+    writing = listed_cost(
+        model, counts(prompt_tokens, 0, cache_creation_input_tokens=prompt_tokens)
+    )
+    return Price(max(plain, writing or 0) / prompt_tokens, (whole - plain) / _STEP)
+
+
 def _ollama_window(model: str, environment: Mapping[str, str]) -> int | None:
     name = providers.litellm_name(model).partition("/")[2]
     url = f"{providers.url_of(model, environment)}/api/show"
+    key = providers.key_of(model, environment)
+    headers = {"Authorization": f"Bearer {key}"} if key else {}
     try:
-        facts = httpx.post(url, json={"model": name}, timeout=_SHOW_SECONDS).json()["model_info"]
+        shown = httpx.post(url, json={"model": name}, headers=headers, timeout=_SHOW_SECONDS)
+        facts = shown.json()["model_info"]
         return int(facts[f"{facts['general.architecture']}.context_length"]) or None
     except (httpx.HTTPError, httpx.InvalidURL, ValueError, KeyError, TypeError, OverflowError):
         return None

@@ -3,13 +3,22 @@
 import functools
 import socket
 import threading
+from collections.abc import Iterator
 from contextlib import suppress
 from contextvars import ContextVar
 from typing import Any
 
 import httpx
 
+# A stream spends up to 300 bytes on each token, and the longest replies have 128,000.
+LARGEST_BODY_BYTES = 100_000_000
+_TAIL_BYTES = 32_000
+
 _current: ContextVar["Connection"] = ContextVar("connection")
+
+
+class EndlessBody(Exception):
+    """The server sent more than LARGEST_BODY_BYTES."""
 
 
 class Connection:
@@ -17,6 +26,8 @@ class Connection:
 
     def __init__(self) -> None:
         self.response: httpx.Response | None = None
+        self.was_sent = False  # A server has the whole request.
+        self.tail = b""  # The end of the body, which says why a reply ended as it did.
         self.is_cut = False
         self.replays = False  # Answer the next request with `response`, and send nothing.
         self._sockets: list[socket.socket] = []
@@ -40,6 +51,11 @@ class Connection:
             and self.response.headers.get("Content-Type", "").startswith("application/json")
         )
 
+    @property
+    def may_be_charged(self) -> bool:
+        """Providers charge for a request that they began on, and not for one that they refuse."""
+        return self.was_sent and (self.response is None or self.response.is_success)
+
     def cut(self) -> None:
         with self._lock:
             self.is_cut = True
@@ -49,6 +65,8 @@ class Connection:
                     handle.shutdown(socket.SHUT_RDWR)
 
     def trace(self, event: str, details: dict[str, Any]) -> None:
+        if event.endswith("send_request_body.complete") and not self.is_cut:
+            self.was_sent = True
         if not event.endswith("connect_tcp.complete"):
             return
         with self._lock:
@@ -58,6 +76,24 @@ class Connection:
             self.cut()
 
 
+class _WatchedBody(httpx.SyncByteStream):
+    def __init__(self, body: Any, connection: Connection) -> None:
+        self._body = body
+        self._connection = connection
+
+    def __iter__(self) -> Iterator[bytes]:
+        size = 0
+        for piece in self._body:
+            size += len(piece)
+            if size > LARGEST_BODY_BYTES:
+                raise EndlessBody
+            self._connection.tail = (self._connection.tail + piece)[-_TAIL_BYTES:]
+            yield piece
+
+    def close(self) -> None:
+        self._body.close()
+
+
 class _Client(httpx.Client):
     def send(self, request: httpx.Request, **options: Any) -> httpx.Response:
         connection = _current.get(None)
@@ -65,23 +101,30 @@ class _Client(httpx.Client):
             return httpx.Response(200, json=connection.response.json(), request=request)
         return super().send(request, **options)
 
+    def close(self) -> None:
+        """All calls share this client, though each of litellm's handlers takes it for its own."""
+
 
 @functools.cache
 def watched_client() -> httpx.Client:
     # With no idle connections, each call opens its own socket, and a fork inherits none.
     return _Client(
         limits=httpx.Limits(max_connections=None, max_keepalive_connections=0),
-        event_hooks={"request": [_watch_request], "response": [_keep_response]},
+        event_hooks={"request": [_watch_request], "response": [_watch_response]},
     )
 
 
 def _watch_request(request: httpx.Request) -> None:
     if connection := _current.get(None):
+        # A request for a token may come before the one to the model.
+        connection.response, connection.was_sent, connection.tail = None, False, b""
         request.extensions["trace"] = connection.trace
+        request.headers["Accept-Encoding"] = "identity"  # Or the size and the tail would be wrong.
 
 
-def _keep_response(response: httpx.Response) -> None:
+def _watch_response(response: httpx.Response) -> None:
     if connection := _current.get(None):
         connection.response = response
+        response.stream = _WatchedBody(response.stream, connection)
         if not response.is_success or connection.came_whole:
-            response.read()
+            connection.tail = response.read()  # One document, which is no use in part.

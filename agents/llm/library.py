@@ -4,6 +4,7 @@ import functools
 import importlib
 import logging
 import os
+import warnings
 from contextlib import suppress
 from typing import Any
 
@@ -26,6 +27,8 @@ _LATE_IMPORTS = (
     "litellm.llms.anthropic.chat.transformation",
     "litellm.proxy._types",
     "litellm.proxy.spend_tracking.savings",
+    "litellm.responses.bridge_check",
+    "litellm.completion_extras.litellm_responses_transformation.transformation",
     "litellm.router_config",
     "openai.resources.chat",
 )
@@ -54,7 +57,10 @@ def load_litellm() -> Any:
     # Or it counts the whole conversation at every call, with a tokenizer of 80 MB in each process.
     litellm.disable_token_counter = True
     litellm.drop_params = True
+    # litellm calls through OpenAI's SDK, which takes this client, or through a handler of its own.
     litellm.client_session = watched_client()
+    litellm.llms.custom_httpx.http_handler.HTTPHandler.create_client = lambda _: watched_client()
     # Its own reports are tracebacks of failures that we explain, and may quote a key.
     logging.getLogger("LiteLLM").setLevel(logging.CRITICAL)
+    warnings.filterwarnings("ignore", ".* on TypedDict class .* `ReadOnly`", module="pydantic")
     return litellm

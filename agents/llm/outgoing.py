@@ -3,17 +3,18 @@
 from typing import Any
 
 from agents.llm.catalogue import listing_of
+from agents.llm.routes import Route
 from agents.rules import providers
 from agents.rules.replies import REASONING_FIELDS, storable_json
 
 
-def outgoing(stored: dict[str, Any], name: str) -> dict[str, Any]:
+def outgoing(stored: dict[str, Any], route: Route) -> dict[str, Any]:
     """A copy that litellm may change, without the reasoning that this provider would refuse."""
     message: dict[str, Any] = storable_json(stored)
     for field in REASONING_FIELDS:
-        if field not in _reasoning_fields(name):
+        if field not in _reasoning_fields(route):
             message.pop(field, None)
-    if "gemini" not in name:
+    if "gemini" not in route.name:
         for call in message.get("tool_calls") or []:
             call.pop("provider_specific_fields", None)
     if message.get("tool_calls") and not message.get("content"):
@@ -26,7 +27,7 @@ def mark_cached_prefix(messages: list[dict[str, Any]], model: str) -> None:
 
     Only Claude must be asked to. The others cache a repeated prefix by themselves.
     """
-    provider = providers.provider_of(model)
+    provider = providers.provider_of(model).id
     hosted = provider in ("bedrock", "vertex_ai") and listing_of(model).get(
         "supports_prompt_caching"
     )
@@ -36,7 +37,10 @@ def mark_cached_prefix(messages: list[dict[str, Any]], model: str) -> None:
             message["cache_control"] = {"type": "ephemeral"}
 
 
-def _reasoning_fields(name: str) -> set[str]:
+def _reasoning_fields(route: Route) -> set[str]:
+    if route.is_responses:
+        return {"reasoning_items", "phase"}
+    name = route.name
     fields = {"reasoning_details"} if name.startswith("openrouter/") else set()
     if name.startswith("ollama") or "deepseek" in name.lower() or "kimi" in name.lower():
         return fields | {"reasoning_content"}

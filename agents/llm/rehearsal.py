@@ -22,4 +22,4 @@ def rehearse(litellm: Any) -> None:
         with litellm.completion("openai/rehearsal", messages, max_retries=0, **options) as stream:
             heard = list(islice(stream, len(_DELTAS)))
     litellm.stream_chunk_builder(heard, messages=messages)
-    litellm.get_supported_openai_params("claude-sonnet-4-5", "anthropic")  # It reads a large table.
+    litellm.get_supported_openai_params("claude-sonnet-5-5", "anthropic")  # It reads a large table.

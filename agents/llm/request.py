@@ -8,10 +8,10 @@ from typing import Any
 import httpx
 
 from agents.llm.catalogue import listing_of
-from agents.llm.connection import watched_client
 from agents.llm.faults import ContextOverflow, ModelFault
 from agents.llm.library import load_litellm
 from agents.llm.outgoing import mark_cached_prefix, outgoing
+from agents.llm.routes import Route, route_of
 from agents.rules import providers
 from agents.rules.model_traits import (
     LONGEST_REPLY,
@@ -21,30 +21,12 @@ from agents.rules.model_traits import (
     estimate_tokens,
     reply_room,
 )
+from agents.rules.provider_settings import Provider, default_model
 from agents.rules.providers import WHERE
 from agents.rules.replies import storable_json
 from agents.rules.text_protocol import as_text
 
 _CONNECT_SECONDS = 10
-
-# litellm calls these with its own HTTP layer, which takes a client per call. Those that it calls
-# with OpenAI's SDK get ours through `litellm.client_session`.
-_TAKES_A_CLIENT = {
-    "anthropic",
-    "bedrock",
-    "deepseek",
-    "fireworks_ai",
-    "gemini",
-    "groq",
-    "hosted_vllm",
-    "minimax",
-    "mistral",
-    "ollama",
-    "openrouter",
-    "together_ai",
-    "vertex_ai",
-    "xai",
-}
 
 
 @dataclass(frozen=True)
@@ -54,6 +36,11 @@ class Question:
     tools: list[dict[str, Any]]
     traits: Traits = field(default_factory=Traits)
     reply_limit: int | None = None  # In tokens.
+    expected_tokens: int = 0  # The caller's estimate of the prompt, if it has a better one.
+
+    @property
+    def provider(self) -> Provider:
+        return providers.provider_of(self.model)
 
     @property
     def in_text(self) -> bool:
@@ -62,83 +49,108 @@ class Question:
 
 def build_request(question: Question, environment: Mapping[str, str]) -> dict[str, Any]:
     model, messages, tools = question.model, question.messages, question.tools
-    litellm = load_litellm()
     _check_settings(model, environment)
-    name, provider = providers.litellm_name(model), providers.provider_of(model)
+    route = route_of(model, question.traits.effort, environment)
     silence = seconds_setting(environment, "MODEL_TIMEOUT_SECONDS", 300)
     # Anthropic refuses calls and results in a request that offers no tools, such as a summary.
     if question.in_text or not tools:
         messages, tools = as_text(messages, tools), []
     request: dict[str, Any] = {
-        "model": name,
-        "messages": [outgoing(message, name) for message in messages],
-        "api_base": providers.url_of(model, environment) or None,
-        "api_key": providers.key_of(model, environment) or None,
+        "model": route.name,
+        "messages": [outgoing(message, route) for message in messages],
+        **_provider_arguments(model, environment),
         "stream": True,
         "stream_options": {"include_usage": True},
         "timeout": httpx.Timeout(silence, connect=min(silence, _CONNECT_SECONDS)),
         "num_retries": 0,
         "max_retries": 0,
     }
-    custom_url = providers.has_custom_url(model, environment)
-    if custom_url and not request["api_key"]:
-        # Given none, litellm would send the process's own key to this address.
-        request["api_key"] = "not-needed"
     if tools:
         request["tools"] = storable_json(tools)
-        if provider not in ("openai", "anthropic", "ollama") and not _lists_tools(name):
-            # litellm would drop them in silence. The provider can say for itself.
-            request["allowed_openai_params"] = ["tools"]
-    if provider in _TAKES_A_CLIENT:
-        request["client"] = litellm.llms.custom_httpx.http_handler.HTTPHandler(
-            client=watched_client()
-        )
-    if provider == "openai":
+    if route.effort:
+        request["reasoning_effort"] = route.effort.value
+    if route.is_responses:
+        _keep_no_state(request)
+    else:
         request["_skip_responses_api_bridge"] = True
-    elif provider == "anthropic" and not listing_of(model):
-        request["max_tokens"] = LONGEST_REPLY
-    elif provider == "ollama":
+        _insist_on_options(request, question, route)
+    if question.provider.id == "ollama":
         _limit_ollama(request, model, question.traits.window)
-        # litellm asks Ollama's default port about any model that is not in this table.
-        litellm.model_cost.setdefault(name, {"litellm_provider": "ollama_chat", "mode": "chat"})
     if question.tools:  # A single question is never read again, and writing to a cache costs.
         mark_cached_prefix(request["messages"], model)
+    _limit_reply(request, question)
+    return request
+
+
+def _provider_arguments(model: str, environment: Mapping[str, str]) -> dict[str, str]:
+    """litellm reads only the process's environment, which holds neither .env nor the page's."""
+    provider = providers.provider_of(model)
+    arguments = {each.argument: each.value_in(environment) for each in provider.settings}
+    arguments["api_base"] = providers.url_of(model, environment)
+    has_other_sign_in = any(each.is_secret for each in provider.more)
+    if providers.has_custom_url(model, environment) and not has_other_sign_in:
+        # Given none, litellm would send the process's own key to this address.
+        arguments["api_key"] = arguments["api_key"] or "not-needed"
+    return {name: value for name, value in arguments.items() if value}
+
+
+def _keep_no_state(request: dict[str, Any]) -> None:
+    """Reasoning comes back sealed, so a rewind or a fork needs nothing that the provider keeps."""
+    request["extra_body"] = {"store": False, "include": ["reasoning.encrypted_content"]}
+    for tool in request.get("tools", ()):
+        # Here a schema is strict unless it says not, which makes every option required.
+        tool["function"]["strict"] = False
+
+
+def _insist_on_options(request: dict[str, Any], question: Question, route: Route) -> None:
+    """litellm drops in silence what it does not know a model to take. The provider can say."""
+    provider, _, name = route.name.partition("/")
+    wanted = ["tools"] if listing_of(question.model) else ["tools", "reasoning_effort"]
+    if question.provider.id not in ("anthropic", "ollama") and request.keys() & wanted:
+        known = load_litellm().get_supported_openai_params(name, provider) or []
+        if unknown := [option for option in wanted if option in request and option not in known]:
+            request["allowed_openai_params"] = unknown
+
+
+def _limit_reply(request: dict[str, Any], question: Question) -> None:
+    own_limit = request.get("max_tokens") or listing_of(question.model).get("max_output_tokens")
+    provider = question.provider.id
+    # Without a limit, these cut a reply at 4,096 tokens or less.
+    if provider in ("anthropic", "bedrock") or (
+        provider == "vertex_ai" and "claude" in question.model
+    ):
+        own_limit = request["max_tokens"] = own_limit or LONGEST_REPLY
     # A limit above the model's own would be refused.
-    own_limit = request.get("max_tokens") or listing_of(model).get("max_output_tokens")
     if question.reply_limit and question.reply_limit < (own_limit or LONGEST_REPLY_OF_ANY_MODEL):
         request["max_tokens"] = question.reply_limit
-    return request
 
 
 def _check_settings(model: str, environment: Mapping[str, str]) -> None:
     litellm = load_litellm()
     provider, _, name = providers.litellm_name(model).partition("/")
     if not name:
-        raise ModelFault(f"No model is named: choose one, such as gpt-4o-mini, {WHERE}.")
+        example = default_model(environment)
+        raise ModelFault(f"No model is named: choose one, such as {example}, {WHERE}.")
     known = litellm.llms.openai_like.json_loader.JSONProviderRegistry.exists(provider)
     if not known and provider not in litellm.provider_list:
         raise ModelFault(
             f"The model {model} names no known provider: "
             f"write it as provider/name, such as openai/{model}, {WHERE}."
         )
-    if sentence := providers.missing_key(model, environment):
+    if sentence := providers.missing_setting(model, environment):
         raise ModelFault(sentence)
+    own = providers.provider_of(model)
     key = providers.key_of(model, environment)
-    if not (key.isascii() and key.isprintable()):
+    if own.key and not (key.isascii() and key.isprintable()):
         raise ModelFault(
-            f"{providers.key_setting(model)} holds a character that no key has: "
+            f"{own.key.name_in(environment)} holds a character that no key has: "
             f"paste it again {WHERE}."
         )
     if (url := providers.url_of(model, environment)) and not _is_web_address(url):
         raise ModelFault(
-            f"{providers.url_setting(model)} is not a web address: "
+            f"{own.url.name_in(environment)} is not a web address: "
             f"write it as http://HOST:PORT or https://HOST {WHERE}."
         )
-
-
-def _lists_tools(name: str) -> bool:
-    provider, _, model = name.partition("/")
-    return "tools" in (load_litellm().get_supported_openai_params(model, provider) or [])
 
 
 def _is_web_address(text: str) -> bool:
@@ -170,3 +182,6 @@ def _limit_ollama(request: dict[str, Any], model: str, window: int | None) -> No
     request["num_ctx"] = min(2 ** math.ceil(math.log2(needed)), window or math.inf)
     request["max_tokens"] = reply_room(window)
     request["extra_body"] = {"truncate": False, "shift": False}
+    # litellm asks Ollama's default port about any model that is not in this table.
+    row = {"litellm_provider": "ollama_chat", "mode": "chat"}
+    load_litellm().model_cost.setdefault(request["model"], row)

@@ -1,10 +1,11 @@
+from dataclasses import replace
 from datetime import timedelta
 
 from django.core.validators import MinValueValidator
 from django.db import models
 from django.utils import timezone
 
-from agents.rules.model_traits import SMALLEST_WINDOW, Price, ToolCalls, Traits
+from agents.rules.model_traits import SMALLEST_WINDOW, Effort, Price, ToolCalls, Traits
 
 # A server may be restarted with a larger context, or with tool calling switched on.
 _LEARNT_FOR = timedelta(days=1)
@@ -25,6 +26,12 @@ class ModelProfile(models.Model):
             (ToolCalls.NATIVE.value, "Always native"),
             (ToolCalls.TEXT.value, "Always as text"),
         ],
+    )
+    reasoning_effort = models.CharField(
+        max_length=10,
+        blank=True,
+        choices=[(effort.value, effort.value) for effort in Effort],
+        help_text="For the roles that have no effort of their own. Empty means the common one.",
     )
     context_tokens = models.PositiveIntegerField(
         null=True,
@@ -67,7 +74,9 @@ class ModelProfile(models.Model):
         if self.refused_length and self.refused_length > lately:
             windows.append(self.stated_context_tokens)
         window = min(filter(None, windows), default=None)
+        effort = Effort(self.reasoning_effort) if self.reasoning_effort else None
+        traits = replace(listed, tool_calls=tool_calls, window=window, effort=effort)
         if self.prompt_price is None or self.completion_price is None:
-            return Traits(tool_calls, window, listed.price)
+            return traits
         price = Price(self.prompt_price / _MILLION, self.completion_price / _MILLION)
-        return Traits(tool_calls, window, price, price_is_given=True)
+        return replace(traits, price=price, price_is_given=True)

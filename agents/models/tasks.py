@@ -1,3 +1,4 @@
+import math
 from hashlib import sha256
 from pathlib import Path
 
@@ -7,7 +8,7 @@ from django.urls import reverse
 
 from agents.models.fields import JSONText
 from agents.models.usage import Totals
-from agents.rules.budgets import Budget, Unit
+from agents.rules.budgets import DEFAULT_LIMITS, Budget, Unit
 from agents.rules.cursor import Cursor
 from agents.rules.flow import HALTED, RUNNING, WAITING, Intent, Phase, StepName
 from agents.rules.text import headline
@@ -86,6 +87,7 @@ class Task(models.Model):
 
     model_calls = models.PositiveIntegerField(default=0)
     unpriced_calls = models.PositiveIntegerField(default=0)
+    unpriced_tokens = models.PositiveBigIntegerField(default=0)
     prompt_tokens = models.PositiveBigIntegerField(default=0)
     cached_tokens = models.PositiveBigIntegerField(default=0)
     completion_tokens = models.PositiveBigIntegerField(default=0)
@@ -189,22 +191,33 @@ class Task(models.Model):
         return self.calls.all().totals_by("role")
 
     @property
-    def first_limits(self) -> dict[Unit, float]:
-        """Its own or else the installation's, before anything more was granted."""
-        limits = {
+    def _set_limits(self) -> dict[Unit, float | None]:
+        return {
             Unit.TOKENS: self.max_tokens or settings.TASK_MAX_TOKENS,
             Unit.USD: self.max_cost_usd or settings.TASK_MAX_COST_USD,
         }
-        return {unit: limit for unit, limit in limits.items() if limit}
+
+    @property
+    def first_limits(self) -> dict[Unit, float]:
+        """Its own, the installation's or the default, before anything more was granted."""
+        limits = {unit: limit or DEFAULT_LIMITS[unit] for unit, limit in self._set_limits.items()}
+        return {unit: limit for unit, limit in limits.items() if limit < math.inf}
 
     @property
     def budgets(self) -> list[Budget]:
+        is_set = self._set_limits
         granted = {Unit.TOKENS: self.granted_tokens, Unit.USD: self.granted_usd}
-        spent = {Unit.TOKENS: self.total_tokens, Unit.USD: self.priced_usd}
+        tokens = self.total_tokens if is_set[Unit.TOKENS] else self.unpriced_tokens
+        spent = {Unit.TOKENS: tokens, Unit.USD: self.priced_usd}
         return [
-            Budget(unit, limit + granted[unit], spent[unit])
+            Budget(unit, limit + granted[unit], spent[unit], is_default=not is_set[unit])
             for unit, limit in self.first_limits.items()
         ]
+
+    @property
+    def budgets_in_use(self) -> list[Budget]:
+        """Without a default that none of its calls so far has counted towards."""
+        return [budget for budget in self.budgets if budget.spent or not budget.is_default]
 
     def is_budget_question(self, question: str) -> bool:
         return self.budget_request.get("question") == question

@@ -73,6 +73,10 @@ class ModelCall(models.Model):
     cached_tokens = models.PositiveBigIntegerField(default=0, help_text="Part of the prompt's.")
     completion_tokens = models.PositiveBigIntegerField()
     cost_usd = models.FloatField(null=True, help_text="Empty when the price is unknown.")
+    unfinished = models.BooleanField(
+        default=False,
+        help_text="It broke off, was stopped or declined. It may be an estimate.",
+    )
     # What we took the prompt for, by which the next estimate is corrected.
     estimated_tokens = models.PositiveBigIntegerField(default=0)
     created = models.DateTimeField(default=timezone.now, db_index=True)
@@ -104,6 +108,7 @@ class OpenCall(models.Model):
     attempt = models.PositiveIntegerField()
     tokens = models.PositiveBigIntegerField()
     usd = models.FloatField()
+    if_lost = JSONText(null=True)  # The fields of its ModelCall, should its worker die.
     draft = JSONText(null=True)
 
     objects = OpenCallQuerySet.as_manager()

@@ -10,7 +10,8 @@ from agents.faults import Fault
 from agents.models import Installation, Repository, Task
 from agents.models.repositories import NO_COMMAND
 from agents.refusals import Refusal
-from agents.rules.config import DEFAULT_MODEL, MODEL_ROLES, PURPOSES, TaskConfig
+from agents.rules.config import MODEL_ROLES, PURPOSES, TaskConfig
+from agents.rules.provider_settings import default_model
 from agents.rules.variables import parse_mirrors, parse_variables
 from agents.sandbox.availability import Choice, choose_backend
 from agents.sandbox.engine import engine_problem
@@ -41,7 +42,9 @@ def role_models(repository: Repository | None = None) -> dict[str, str]:
             installation.model,
             environment.get("DAEDALUS_MODEL", ""),
         ]
-        chosen[role] = next((name.strip() for name in candidates if name.strip()), DEFAULT_MODEL)
+        chosen[role] = next(
+            (name.strip() for name in candidates if name.strip()), default_model(environment)
+        )
     return chosen
 
 

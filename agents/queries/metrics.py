@@ -91,7 +91,7 @@ def _usage() -> Iterator[Metric]:
         "daedalus_model_cost_usd", "US dollars, for calls of known price.", labels=["model"]
     )
     calls = CounterMetricFamily(
-        "daedalus_model_calls", "Calls that were answered.", labels=["model", "price"]
+        "daedalus_model_calls", "Calls, finished or not.", labels=["model", "price"]
     )
     for model, used in _usage_by_model().items():
         tokens.add_metric([model, "prompt"], used["prompt_tokens"] - used["cached_tokens"])

@@ -18,26 +18,7 @@ from agents.queries.configuration import (
 )
 from agents.queries.workers import running_workers
 from agents.rules import providers
-from agents.rules.config import DEFAULT_MODEL, MODEL_ROLES
-from agents.rules.text import without_url_credentials
 from agents.sandbox.availability import bubblewrap_problem
-
-_PROVIDER_NAMES = {"openai": "OpenAI", "anthropic": "Anthropic", "ollama": "Ollama"}
-
-
-@dataclass(frozen=True)
-class Setting:
-    name: str
-    saved: bool
-    in_environment: bool
-
-
-@dataclass(frozen=True)
-class Provider:
-    name: str
-    key: Setting | None  # None if it takes no key.
-    url: Setting
-    address: str
 
 
 @dataclass(frozen=True)
@@ -45,40 +26,6 @@ class SandboxState:
     backend: str  # Empty if commands cannot run at all. "remote" if other hosts run them.
     problem: str  # Why not, or why it is not a better one.
     allowed_by: User | None  # Who consented to plain processes.
-
-
-def chosen_models() -> dict[str, str]:
-    installation = Installation.load()
-    names = ["model", *(f"{role}_model" for role in MODEL_ROLES)]
-    return {name: getattr(installation, name) for name in names}
-
-
-def common_model(chosen: str) -> str:
-    """The model of the roles that have none of their own, were `chosen` saved."""
-    from_environment = settings.READ_ENVIRONMENT().get("DAEDALUS_MODEL", "")
-    return chosen.strip() or from_environment.strip() or DEFAULT_MODEL
-
-
-def provider_for(model: str) -> Provider:
-    saved, environment = Installation.load().providers, settings.READ_ENVIRONMENT()
-
-    def setting(name: str) -> Setting:
-        return Setting(name, name in saved, bool(environment.get(name, "").strip()))
-
-    name, key = providers.provider_of(model), providers.key_setting(model)
-    return Provider(
-        name=_PROVIDER_NAMES.get(name, name),
-        key=setting(key) if key else None,
-        url=setting(providers.url_setting(model)),
-        address=without_url_credentials(providers.url_of(model, environment | saved)),
-    )
-
-
-def providers_of_single_roles() -> list[Provider]:
-    """Those that the common model does not come from."""
-    models = {providers.provider_of(model): model for model in role_models().values()}
-    models.pop(providers.provider_of(common_model(Installation.load().model)), None)
-    return [provider_for(model) for model in models.values()]
 
 
 def sandbox_state() -> SandboxState:
@@ -101,7 +48,7 @@ def what_is_lacking(user: User) -> str:
     repositories = repositories_for(user).filter(is_sample=False)
     default = Installation.load().default_repository
     for model in role_models(default).values():
-        if missing := providers.missing_key(model, environment):
+        if missing := providers.missing_setting(model, environment):
             return missing
     added = repositories.filter(is_added=True)
     if not (target_path(environment) or allow_list().file or added.exists()):

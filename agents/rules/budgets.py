@@ -12,18 +12,30 @@ class Unit(StrEnum):
     USD = "usd"
 
 
+TASK_SETTINGS = {Unit.TOKENS: "TASK_MAX_TOKENS", Unit.USD: "TASK_MAX_COST_USD"}
+# For a task where nobody has set a limit: dollars of priced calls, and tokens of the others.
+DEFAULT_LIMITS = {Unit.TOKENS: 5_000_000, Unit.USD: 10.0}
+
+
 @dataclass(frozen=True)
 class Budget:
     unit: Unit
     limit: float
     spent: float
     shared: bool = False  # A user's for the day or an evaluation's, where the others are a task's.
+    is_default: bool = False
 
     def __str__(self) -> str:
         return self.in_words(self.limit)
 
     def counts(self, price: Price | None) -> bool:
         return self.unit == Unit.TOKENS or price is not None
+
+    def binds(self, price: Price | None, *, waived: bool) -> bool:
+        """An unknown price stands against a money budget only if someone set it, until `waived`."""
+        if self.is_default:
+            return (price is None) == (self.unit == Unit.TOKENS)
+        return self.counts(price) or not waived
 
     def charge(self, prompt_tokens: int, completion_tokens: int, price: Price | None) -> float:
         if self.unit == Unit.TOKENS:

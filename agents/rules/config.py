@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 
-DEFAULT_MODEL = "gpt-4o-mini"
 PURPOSES = ("setup", "test", "lint", "build")
 MODEL_ROLES = ("planner", "coder_1", "coder_2", "tester", "documenter", "router")
 SWITCHES = ("peer_review", "planner_review", "memory", "fabrications")

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
+from agents.faults import Fault
+
 LONGEST_REPLY = 8192
 LONGEST_REPLY_OF_ANY_MODEL = 131_072
 SMALLEST_WINDOW = 2048
@@ -18,6 +20,18 @@ class ToolCalls(StrEnum):
     AUTO = "auto"  # Native, until the provider refuses.
     NATIVE = "native"
     TEXT = "text"
+
+
+class Effort(StrEnum):
+    """How much a model reasons before it answers."""
+
+    NONE = "none"
+    MINIMAL = "minimal"
+    LOW = "low"
+    MEDIUM = "medium"
+    HIGH = "high"
+    XHIGH = "xhigh"
+    MAX = "max"
 
 
 @dataclass(frozen=True)
@@ -38,7 +52,27 @@ class Traits:
     tool_calls: ToolCalls = ToolCalls.AUTO
     window: int | None = None
     price: Price | None = None
-    price_is_given: bool = False  # By an admin, so it wins over litellm's finer sums.
+    price_is_given: bool = False  # By an admin, or Ollama's 0. It wins over litellm's.
+    effort: Effort | None = None  # As someone chose it.
+
+
+def effort_setting(role: str = "") -> str:
+    return f"{role.upper()}_REASONING_EFFORT".lstrip("_")
+
+
+def chosen_effort(
+    role: str, environment: Mapping[str, str], of_profile: Effort | None
+) -> Effort | None:
+    """The narrower choice wins: the role's, the model's profile's, then that for all roles."""
+
+    def read(name: str) -> Effort | None:
+        text = environment.get(name, "").strip()
+        try:
+            return Effort(text.lower()) if text else None
+        except ValueError:
+            raise Fault(f"{name} is {text!r}: set it to one of {', '.join(Effort)}.") from None
+
+    return read(effort_setting(role)) or of_profile or read(effort_setting())
 
 
 def reply_room(window: int | None) -> int:
@@ -59,7 +93,7 @@ def estimate_tokens(
         framing += _TOKENS_PER_MESSAGE
         texts += [message.get("content") or "", message.get("reasoning_content") or ""]
         for call in message.get("tool_calls") or []:
-            texts += [call["function"]["name"], call["function"]["arguments"]]
+            texts += [call["function"].get(part) or "" for part in ("name", "arguments")]
     size = sum(len(text.encode(errors="replace")) for text in texts)
     return framing + round(size / BYTES_PER_TOKEN)
 

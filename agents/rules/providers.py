@@ -1,27 +1,10 @@
 """What a model's name says about who serves it and which settings reach it."""
 
-import re
 from collections.abc import Mapping
 
+from agents.rules.provider_settings import Provider, provider_named
+
 WHERE = "on the settings page or in .env"
-
-
-_DEFAULT_URLS = {
-    "openai": "https://api.openai.com/v1",
-    "anthropic": "https://api.anthropic.com",
-    "ollama": "http://localhost:11434",
-}
-
-# Local servers, and clouds whose SDKs find the machine's own credentials.
-_KEY_IS_OPTIONAL = {
-    "bedrock",
-    "github_copilot",
-    "hosted_vllm",
-    "llamafile",
-    "lm_studio",
-    "sagemaker",
-    "vertex_ai",
-}
 
 
 def litellm_name(model: str) -> str:
@@ -39,49 +22,39 @@ def litellm_name(model: str) -> str:
     return f"openai/{model}"
 
 
-def provider_of(model: str) -> str:
-    provider = litellm_name(model).partition("/")[0]
-    return "ollama" if provider == "ollama_chat" else provider
-
-
-def key_setting(model: str) -> str | None:
-    return None if provider_of(model) == "ollama" else f"{_prefix(model)}_API_KEY"
-
-
-def url_setting(model: str) -> str:
-    own_name = provider_of(model) in ("openai", "anthropic", "ollama")
-    return f"{_prefix(model)}_{'BASE_URL' if own_name else 'API_BASE'}"
+def provider_of(model: str) -> Provider:
+    name = litellm_name(model).partition("/")[0]
+    return provider_named("ollama" if name == "ollama_chat" else name)
 
 
 def key_of(model: str, environment: Mapping[str, str]) -> str:
-    setting = key_setting(model)
-    return environment.get(setting, "").strip() if setting else ""
+    setting = provider_of(model).key
+    return setting.value_in(environment) if setting else ""
 
 
 def url_of(model: str, environment: Mapping[str, str]) -> str:
     """The base URL in force. Empty when only litellm knows the provider's address."""
-    return environment.get(url_setting(model), "").strip().rstrip("/") or _default_url(model)
+    provider = provider_of(model)
+    return provider.url.value_in(environment).rstrip("/") or provider.default_url
 
 
 def has_custom_url(model: str, environment: Mapping[str, str]) -> bool:
-    return url_of(model, environment) != _default_url(model)
+    return url_of(model, environment) != provider_of(model).default_url
 
 
-def missing_key(model: str, environment: Mapping[str, str]) -> str | None:
-    setting = key_setting(model)
-    if (
-        setting is None
-        or provider_of(model) in _KEY_IS_OPTIONAL
-        or key_of(model, environment)
-        or has_custom_url(model, environment)
-    ):
+def credential_settings(model: str, environment: Mapping[str, str]) -> str:
+    """The names of the secrets in use, or else of the first that could be, for a sentence."""
+    secrets = [each for each in provider_of(model).settings if each.is_secret]
+    in_use = [each for each in secrets if each.value_in(environment)]
+    return " and ".join(each.name_in(environment) for each in in_use or secrets[:1])
+
+
+def missing_setting(model: str, environment: Mapping[str, str]) -> str | None:
+    provider = provider_of(model)
+    if has_custom_url(model, environment):
         return None
-    return f"The model {model} needs an API key: set {setting} {WHERE}."
-
-
-def _default_url(model: str) -> str:
-    return _DEFAULT_URLS.get(provider_of(model), "")
-
-
-def _prefix(model: str) -> str:
-    return re.sub(r"\W", "_", provider_of(model)).upper()
+    if provider.id == "azure":
+        return f"The model {model} needs its endpoint: set {provider.url.name} {WHERE}."
+    if provider.key and provider.needs_key and not key_of(model, environment):
+        return f"The model {model} needs an API key: set {provider.key.name} {WHERE}."
+    return None

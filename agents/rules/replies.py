@@ -8,9 +8,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from agents.rules.argument_types import read_by_schema
+
 EMPTY_REPLY = "(empty reply)"
-_SIGNED_REASONING = ("thinking_blocks", "reasoning_details")
-REASONING_FIELDS = (*_SIGNED_REASONING, "reasoning_content")
+_SIGNED_REASONING = ("thinking_blocks", "reasoning_details", "reasoning_items")
+# `phase` tells OpenAI whether the words beside its calls were a remark or its answer.
+REASONING_FIELDS = (*_SIGNED_REASONING, "reasoning_content", "phase")
 
 # The strictest of the providers' rules.
 _LEGAL_ID = re.compile(r"[A-Za-z0-9_-]{1,40}")
@@ -89,7 +92,7 @@ def repair(
         call_id = _free_id(call.id, taken)
         taken.add(call_id)
         name, name_problem = _repair_name(call.name, offered)
-        arguments, problem = _repair_arguments(call.arguments)
+        arguments, problem = _repair_arguments(call.arguments, offered.get(name, {}))
         if problem := (_CUT if cut and call is calls[-1] else name_problem or problem):
             problems[call_id] = storable_json(problem)
         repaired: dict[str, Any] = {
@@ -154,7 +157,7 @@ def _repair_name(name: str, offered: Mapping[str, Any]) -> tuple[str, str]:
     return legal, f"There is no tool named {name[:80]!r}. Call one of: {', '.join(offered)}."
 
 
-def _repair_arguments(arguments: Any) -> tuple[str, str]:
+def _repair_arguments(arguments: Any, schema: Mapping[str, Any]) -> tuple[str, str]:
     try:
         # Twice, for an object that was encoded twice. Raw newlines in strings are unambiguous.
         for _ in range(2):
@@ -164,6 +167,7 @@ def _repair_arguments(arguments: Any) -> tuple[str, str]:
             return "{}", ""
         if not isinstance(arguments, Mapping):
             return "{}", "The arguments must be one JSON object with the tool's parameters as keys."
+        arguments = read_by_schema(arguments, schema)
         clean = storable_json(arguments)
         text = json.dumps(clean, ensure_ascii=False, allow_nan=False)
     except json.JSONDecodeError as error:
@@ -245,7 +249,7 @@ def _leading_calls(
 ) -> tuple[list[_Call], str]:
     calls = []
     while text := _PACKAGING.sub("", text, count=1):
-        call, length = _function_tag(text, offered) or _json_call(text) or (None, 0)
+        call, length = _function_tag(text) or _json_call(text) or (None, 0)
         if call is None or not (any_name or call.name in offered):
             break
         calls.append(call)
@@ -253,7 +257,7 @@ def _leading_calls(
     return calls, text
 
 
-def _function_tag(text: str, offered: Mapping[str, Any]) -> tuple[_Call, int] | None:
+def _function_tag(text: str) -> tuple[_Call, int] | None:
     match = _FUNCTION.match(text)
     if not match:
         return None
@@ -261,20 +265,7 @@ def _function_tag(text: str, offered: Mapping[str, Any]) -> tuple[_Call, int] | 
     body = body.strip().removesuffix("</tool_call>").strip()
     if not body.endswith("</parameter>") or _PARAMETER.sub("", body).strip():
         return _Call(name, body), match.end()
-    schemas = offered.get(name, {}).get("properties", {})
-    arguments = {
-        key: _typed(value, schemas.get(key, {})) for key, value in _PARAMETER.findall(body)
-    }
-    return _Call(name, arguments), match.end()
-
-
-def _typed(text: str, schema: Mapping[str, Any]) -> Any:
-    if "string" in schema.get("type", "string"):
-        return text
-    try:
-        return json.loads(text.lower() if schema["type"] == "boolean" else text)
-    except (ValueError, RecursionError):
-        return text
+    return _Call(name, dict(_PARAMETER.findall(body))), match.end()
 
 
 def _json_call(text: str) -> tuple[_Call, int] | None:

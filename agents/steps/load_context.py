@@ -9,7 +9,7 @@ from agents.harness.workbench import Workbench
 from agents.models import Event
 from agents.rules.config import PURPOSES
 from agents.rules.flow import Intent, StepName
-from agents.rules.providers import missing_key
+from agents.rules.providers import missing_setting
 from agents.steps.branches import first_branch, push_url, target_of, unpushed_commits
 from agents.steps.issues import bring_issue
 
@@ -50,7 +50,7 @@ def _require_keys(run: Run) -> None:
     if run.task.is_demo:
         return
     for role, model in run.config.models.items():
-        if role != "router" and (sentence := missing_key(model, run.environment)):
+        if role != "router" and (sentence := missing_setting(model, run.environment)):
             raise Fault(sentence)
 
 

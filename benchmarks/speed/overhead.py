@@ -15,7 +15,6 @@ from typing import Any
 import psutil
 from websockets.sync.client import connect
 
-from agents.rules.config import DEFAULT_MODEL
 from benchmarks.speed import bare
 from benchmarks.speed.figures import Figure, p95
 from benchmarks.speed.steps import TimedStep, steps_of
@@ -28,6 +27,7 @@ from tests.support.waiting import wait_until
 REPLY_SECONDS = 1.0
 TARGET = 1.10
 _FILES = CALC | {".gitignore": "__pycache__/\n"}
+_MODEL = "gpt-5.2"  # One with a price, on chat completions, which the bare script speaks.
 _OPERATORS = {"subtract": "-", "multiply": "*", "divide": "/"}
 
 
@@ -72,7 +72,7 @@ def three_items() -> Team:
 
 def _compare(folder: Path, model: ModelServer) -> Iterator[Figure]:
     repository = make_repository(folder / "calc", _FILES)
-    chosen = {"TARGET_REPO_PATH": repository, "DAEDALUS_MODEL": DEFAULT_MODEL}
+    chosen = {"TARGET_REPO_PATH": repository, "DAEDALUS_MODEL": _MODEL}
     with Server(folder / "server", model.environment() | chosen) as server:
         api = server.add_user()
         server.start()

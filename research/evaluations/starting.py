@@ -120,9 +120,14 @@ def _frozen(request: Request, configuration: Configuration) -> dict[str, Any]:
         "role_models": models,
         "switched_off": sorted(configuration.switched_off),
         "max_iterations": configuration.max_iterations or settings.MAX_ITERATIONS_PER_ITEM,
-        "instance_max_tokens": request.instance_max_tokens or settings.TASK_MAX_TOKENS,
-        "instance_max_cost_usd": request.instance_max_cost_usd or settings.TASK_MAX_COST_USD,
+        "instance_max_tokens": request.instance_max_tokens or _finite(settings.TASK_MAX_TOKENS),
+        "instance_max_cost_usd": request.instance_max_cost_usd
+        or _finite(settings.TASK_MAX_COST_USD),
     }
+
+
+def _finite(limit: float | None) -> float | None:
+    return None if limit == float("inf") else limit
 
 
 def _key(instance: Instance) -> str:

@@ -1,12 +1,33 @@
-// Says which key and address belong to the model that is being typed.
+// Keeps the provider, the model and the fields and hints that belong to them in step.
 
 import { fetchParts, updateParts } from "./live.js";
 
 const form = document.getElementById("setup");
-const model = form.elements.model;
+const { model, provider } = form.elements;
+const asking = () => `${new URLSearchParams({ model: model.value, provider: provider.value })}`;
 
-model.addEventListener("input", async () => {
-  const asked = model.value;
-  const parts = await fetchParts(`${form.dataset.hints}?${new URLSearchParams({ model: asked })}`);
-  if (parts && model.value === asked) updateParts(parts);
+async function showHints() {
+  const asked = asking();
+  const parts = await fetchParts(`${form.dataset.hints}?${asked}`);
+  if (!parts || asking() !== asked) return;
+  updateParts(parts);
+  const meant = document.getElementById("model-hint").dataset.provider;
+  provider.value = [...provider.options].some(({ value }) => value === meant) ? meant : "";
+  for (const fields of form.querySelectorAll("[data-cloud]")) {
+    fields.hidden = fields.dataset.cloud !== meant;
+  }
+  document.getElementById("key-field").hidden = "noKey" in document.getElementById("key-hint").dataset;
+}
+
+model.addEventListener("input", showHints);
+provider.addEventListener("change", () => {
+  if (!provider.value) return model.focus(); // Another provider is known by its model's name.
+  model.value = ""; // It was the last provider's.
+  return showHints();
+});
+form.addEventListener("click", ({ target }) => {
+  if (!target.dataset.model) return;
+  model.value = target.dataset.model;
+  model.focus();
+  showHints();
 });

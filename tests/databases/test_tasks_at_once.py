@@ -86,7 +86,7 @@ def test_tasks_with_the_same_words_get_different_branches(site):
 
 def test_the_last_of_a_daily_budget_goes_to_one_task(site, settings):
     settings.USER_DAILY_MAX_TOKENS = 2000
-    one, other = (partial(claim_room, run, {"a-model": None}, 1000) for run in two_runs(site))
+    one, other = (partial(claim_room, run, {"a-model": None}, 1000, {}) for run in two_runs(site))
 
     with pytest.raises(NeedsPerson, match="daily budget"):
         race(one, other, before='INSERT INTO "agents_opencall"')

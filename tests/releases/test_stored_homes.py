@@ -78,6 +78,8 @@ def test_a_stored_database_migrates_to_just_what_a_new_one_is(stored, facts, db,
         providers = Installation.objects.using(old.alias).get().providers
         assert providers == {"ANTHROPIC_API_KEY": facts["provider_key"]}
         assert _columns(old) == _columns(connection)
+        task = Task.objects.using(old.alias).get(pk=facts["status"]["task_id"])
+        assert task.unpriced_tokens == facts["status"]["usage"]["total_tokens"] > 0
     with closing(sqlite3.connect(file)) as database:
         (hashed,) = database.execute("SELECT password FROM auth_user").fetchone()
         with pytest.raises(sqlite3.IntegrityError, match="append-only"):
@@ -115,7 +117,9 @@ def _finish_the_task(server, repository, facts, model):
     task = then["task_id"]
     server.start(workers=1)
 
-    _assert_kept(then, api.status(task))
+    defaults = {"max_tokens": 5_000_000, "max_cost_usd": 10}  # For a task that had no budget.
+    usage = then["usage"] | {name: then["usage"][name] or defaults[name] for name in defaults}
+    _assert_kept(then | {"usage": usage}, api.status(task))
     _assert_kept(facts["logs"], api.logs(task))
     checkpoints = api.get(f"/api/v1/tasks/{task}/checkpoints/")["results"]
     _assert_kept(facts["checkpoints"], checkpoints)

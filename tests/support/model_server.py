@@ -1,4 +1,4 @@
-"""A scripted model on loopback that speaks the OpenAI, Anthropic and Ollama wire formats.
+"""A scripted model on loopback that speaks each provider's format, and refuses what it refuses.
 
 with ModelServer(lambda request: call("finish", summary="Done")) as server:
     environment = server.environment("anthropic")
@@ -13,9 +13,23 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from tests.support.model_wires import WIRES, check_history
+from tests.support.model_wires import Refused, check_history, wire_at
+from tests.support.model_wires.credentials import AWS_KEY_ID, service_account, shown_key
 
 DEFAULT_KEY = "stand-in-key-0123456789"
+MODELS = {
+    "openai": "openai/stand-in",
+    "anthropic": "claude-stand-in",
+    "ollama": "ollama:stand-in",
+    "responses": "gpt-6.2-sol",
+    "azure": "azure/gpt-6.2-sol",
+    "azure-chat": "azure/stand-in",
+    "bedrock": "bedrock/eu.anthropic.claude-sonnet-5-5",
+    "gemini": "gemini/gemini-3.8-flash",
+    "openrouter": "openrouter/openai/gpt-6.2-sol",
+    "vertex": "vertex_ai/gemini-3.8-flash",
+    "vertex-claude": "vertex_ai/claude-sonnet-5-5",
+}
 
 # --- What a script receives ---
 
@@ -28,6 +42,8 @@ class Request:
     messages: list  # In OpenAI's shape on every wire, system messages included.
     headers: dict  # Names in lower case.
     body: dict  # As it was sent.
+    path: str = ""
+    query: str = ""
     closed: threading.Event = field(default_factory=threading.Event)  # The client left a hang().
 
     @property
@@ -53,6 +69,12 @@ class Answer:
     usage: tuple | None = None
     cached: int = 0  # Of the prompt's tokens.
     details: tuple = ()  # OpenRouter's pieces of reasoning.
+    refusal: str = ""  # The model's own, which OpenAI gives in a field apart.
+    filtered: bool = False  # The provider's safety rules ended it.
+    deltas: tuple = ()  # Chat completion chunks of any shape.
+    gives_reason: bool = True  # Some servers that speak chat completions end without one.
+    charge: dict | None = None  # What OpenRouter adds to the usage.
+    error: tuple = ("Overloaded", None)  # The message and code of an "error" ending.
     ending: str = "whole"
 
     def but(self, **changes):
@@ -62,7 +84,7 @@ class Answer:
 @dataclass(frozen=True)
 class HttpError:
     status: int
-    message: str
+    message: str | dict  # A dict is the whole body.
     headers: dict
     code: str | None
 
@@ -95,9 +117,9 @@ def drop_stream(cleanly=False):
     return Answer(text="I was about to say", ending="truncated" if cleanly else "dropped")
 
 
-def stream_error():
+def stream_error(message="Overloaded", code=None):
     """Half a reply, then the wire's own error event."""
-    return Answer(text="I was about to say", ending="error")
+    return Answer(text="I was about to say", ending="error", error=(message, code))
 
 
 def hang(midway=False):
@@ -128,18 +150,33 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         owner = self.server.owner
         data = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        wire = WIRES.get(self.path.partition("?")[0])
-        if self.path == "/api/show":
+        path, _, query = self.path.partition("?")
+        wire, model = wire_at(path, self.headers["Host"])
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        if path == "/token":  # Google's, for a service account.
+            return self._send(200, {"access_token": owner.key or DEFAULT_KEY, "expires_in": 3600})
+        if wire is None and path != "/api/show":
+            owner.refusals.append(f"no route {path}")
+            return self._send(404, "404 page not found")
+        if owner.key and (owner.ollama_needs_key or path not in ("/api/chat", "/api/show")):
+            key = shown_key(self.path, headers, data, owner.key)
+            if key != owner.key:
+                message = f"Incorrect API key provided: {key}"
+                return self._refuse(
+                    wire or wire_at("/api/chat")[0], 401, message, "invalid_api_key"
+                )
+        if wire is None:
             facts = {"general.architecture": "llama", "llama.context_length": owner.ollama_window}
             return self._send(200, {"model_info": facts})
-        if wire is None:
-            owner.refusals.append(f"no route {self.path}")
-            return self._send(404, "404 page not found")
-        if owner.key and wire.name != "ollama" and self._key() != owner.key:
-            message = f"Incorrect API key provided: {self._key()}"
-            return self._refuse(wire, 401, message, "invalid_api_key")
         try:
-            request = self._parse(wire, json.loads(data))
+            body = json.loads(data)
+            tools, messages = wire.tools(body), wire.messages(body)
+            model = model or body["model"]
+            request = Request(wire.name, model, tools, messages, headers, body, path, query)
+            check_history(messages)
+            wire.check(request)
+        except Refused as refusal:
+            return self._refuse(wire, refusal.status, str(refusal), refusal.code)
         except (ValueError, KeyError) as error:
             return self._refuse(wire, 400, f"Invalid request: {error}")
         owner.requests.append(request)
@@ -152,26 +189,18 @@ class _Handler(BaseHTTPRequestHandler):
             traceback.print_exc()
             return self._refuse(wire, 400, f"The script failed: {error!r}")
         if isinstance(answer, HttpError):
-            error_body = wire.error(answer.status, answer.message, answer.code)
-            return self._send(answer.status, error_body, answer.headers)
+            body = answer.message
+            if isinstance(body, str):
+                body = wire.error(answer.status, body, answer.code)
+            return self._send(answer.status, body, answer.headers)
         return self._answer(wire, request, answer)
-
-    def _key(self):
-        bearer = self.headers.get("Authorization", "").removeprefix("Bearer ")
-        return self.headers.get("x-api-key") or bearer
-
-    def _parse(self, wire, body):
-        messages = wire.messages(body)
-        check_history(messages)
-        tools = [tool.get("function", tool)["name"] for tool in body.get("tools") or []]
-        headers = {name.lower(): value for name, value in self.headers.items()}
-        return Request(wire.name, body["model"], tools, messages, headers, body)
 
     def _answer(self, wire, request, answer):
         if answer.usage is None:
             written = answer.text + "".join(name + text for name, text in answer.calls)
             answer = answer.but(usage=(len(request.text) // 4 + 1, len(written) // 4 + 1))
-        streamed = request.body.get("stream", wire.name == "ollama") and self.server.owner.streams
+        answer = wire.shaped(request, answer)
+        streamed = wire.is_streamed(request) and self.server.owner.streams
         if streamed and answer.ending != "silent":
             self._stream(wire, request, answer)
         elif answer.ending == "whole":
@@ -182,13 +211,13 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _stream(self, wire, request, answer):
         events, end = wire.stream(request, answer)
-        endings = {"whole": end, "error": [wire.error(529, "Overloaded", None)]}
+        endings = {"whole": end, "error": [wire.stream_error(*answer.error)]}
         self.send_response(200)
         self.send_header("Content-Type", wire.stream_type)
         self.send_header("Transfer-Encoding", "chunked")
         self.end_headers()
         for event in events + endings.get(answer.ending, []):
-            data = wire.frame(event).encode()
+            data = wire.frame(event)
             self.wfile.write(b"%x\r\n%s\r\n" % (len(data), data))
         if answer.ending not in ("dropped", "stalled"):
             self.wfile.write(b"0\r\n\r\n")
@@ -226,6 +255,7 @@ class ModelServer:
         self.key = key
         self.streams = True  # Some servers answer in one piece, whatever they are asked.
         self.ollama_window = 131072
+        self.ollama_needs_key = False  # As its cloud does.
         self.requests = []  # Those that reached the script.
         self.refusals = []  # Why each of the others did not.
         self.stopping = threading.Event()
@@ -246,18 +276,37 @@ class ModelServer:
         self._listener.server_close()
         self._thread.join()
 
-    def environment(self, wire="openai"):
-        """Settings that choose `wire`. All three providers point here, so none is ever dialled."""
-        models = {
-            "openai": "openai/stand-in",
-            "anthropic": "claude-stand-in",
-            "ollama": "ollama:stand-in",
-        }
-        return {
-            "DAEDALUS_MODEL": models[wire],
-            "OPENAI_API_KEY": self.key or DEFAULT_KEY,
+    def environment(self, kind="openai"):
+        """Settings that choose a model of MODELS. Its provider and the usual three point here."""
+        key = self.key or DEFAULT_KEY
+        model = MODELS[kind]
+        settings = {
+            "DAEDALUS_MODEL": model,
+            "OPENAI_API_KEY": key,
             "OPENAI_BASE_URL": f"{self.url}/v1",
-            "ANTHROPIC_API_KEY": self.key or DEFAULT_KEY,
+            "ANTHROPIC_API_KEY": key,
             "ANTHROPIC_BASE_URL": self.url,
             "OLLAMA_BASE_URL": self.url,
         }
+        provider = model.partition("/")[0]
+        return settings | self.credentials(provider) | self._address(provider)
+
+    def credentials(self, provider):
+        """As its users would set them, without an address."""
+        key = self.key or DEFAULT_KEY
+        if provider == "bedrock":
+            keys = {"AWS_ACCESS_KEY_ID": AWS_KEY_ID, "AWS_SECRET_ACCESS_KEY": key}
+            return keys | {"AWS_REGION_NAME": "eu-central-1"}
+        if provider == "vertex_ai":
+            place = {"VERTEXAI_PROJECT": "shop", "VERTEXAI_LOCATION": "global"}
+            return place | {"VERTEXAI_CREDENTIALS": service_account(f"{self.url}/token")}
+        if provider in ("openai", "anthropic", "azure", "gemini", "openrouter"):
+            return {f"{provider.upper()}_API_KEY": key}
+        return {}
+
+    def _address(self, provider):
+        paths = {"azure": "", "bedrock": "", "vertex_ai": "", "gemini": "/v1beta"}
+        paths["openrouter"] = "/api/v1"
+        if provider not in paths:
+            return {}
+        return {f"{provider.upper()}_API_BASE": self.url + paths[provider]}

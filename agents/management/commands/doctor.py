@@ -1,5 +1,6 @@
 import os
 from collections.abc import Callable, Iterator
+from datetime import date
 from functools import partial
 from time import monotonic, sleep
 from typing import Any
@@ -18,6 +19,7 @@ from agents.faults import Fault
 from agents.management import forge_checks
 from agents.management.base import DaedalusCommand
 from agents.management.served import a_worker_is_starting, adopt_served
+from agents.model_table import retirement_of
 from agents.models import Repository, Worker
 from agents.queries.allow_list import AllowList
 from agents.queries.configuration import (
@@ -35,6 +37,8 @@ from agents.queries.workers import (
     steps_of,
     workers_with_steps,
 )
+from agents.rules.config import MODEL_ROLES
+from agents.rules.model_traits import chosen_effort
 from agents.sandbox import Profile
 from agents.sandbox.confinement import limits_in_force
 from agents.sandbox.images import docker_problem, image_for
@@ -91,7 +95,9 @@ def _checks() -> Iterator[tuple[str, Callable[[], str]]]:
     yield from telegram_checks.checks()
     choices = [role_models(repository) for repository in repositories] or [role_models()]
     in_use = {model for chosen in choices for model in chosen.values()}
-    for model in sorted(in_use):
+    in_use.add(current_environment().get("FALLBACK_MODEL", "").strip())
+    yield "reasoning effort", _efforts
+    for model in sorted(in_use - {""}):
         yield f"model {model}", partial(_model, model)
 
 
@@ -195,6 +201,20 @@ def _repository(repository: Repository) -> str:
     return f"{found}, and {target.push_url()} answers"
 
 
+def _efforts() -> str:
+    environment = current_environment()
+    chosen = {role: chosen_effort(role, environment, None) for role in MODEL_ROLES}
+    named = ", ".join(f"{role} {effort}" for role, effort in chosen.items() if effort)
+    return named or "each model's usual, or its profile's"
+
+
 def _model(model: str) -> str:
-    llm.check_model(model, environment=current_environment())
-    return "answers"
+    retirement = retirement_of(model)
+    notice = retirement.in_words(date.today()) if retirement else ""
+    try:
+        llm.check_model(model, environment=current_environment())
+    except Fault as fault:
+        if notice in str(fault):
+            raise
+        raise Fault(f"{fault} Also, {notice}.") from None
+    return f"answers, but {notice}" if retirement and retirement.is_due(date.today()) else "answers"

@@ -1,5 +1,7 @@
 """The page that sets up an installation, and later changes its settings."""
 
+from typing import Any
+
 from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth.models import User
@@ -9,24 +11,29 @@ from django.shortcuts import redirect, render
 from agents.actions import installation
 from agents.actions.choosing import default_repository, usable_repositories
 from agents.actions.repositories import add_repository
-from agents.queries import setup
+from agents.queries import models_in_use, setup
 from agents.queries.access import require_admin
 from agents.queries.allow_list import allow_list
-from agents.queries.configuration import role_models
+from agents.queries.configuration import current_environment, role_models
 from agents.refusals import Refusal
-from agents.web.forms import SetupForm
+from agents.rules.provider_settings import PROVIDERS, Provider
 from agents.web.refused import form_target, page, person
+from agents.web.setup_form import SetupForm
 
 
 @page
 def settings_page(request: HttpRequest) -> HttpResponse:
     user = person(request)
     require_admin(user)
+    chosen = models_in_use.chosen_models()
+    provider = models_in_use.provider_meant(chosen["model"]).id
     form = SetupForm(
         request.POST or None,
-        initial=setup.chosen_models(),
+        initial=chosen
+        | models_in_use.saved_efforts()
+        | {"provider": provider if provider in PROVIDERS else ""},
         in_force=role_models(),
-        others=setup.providers_of_single_roles(),
+        others=models_in_use.providers_of_single_roles(),
     )
     if form.is_valid() and _save(user, form):
         if lacking := setup.what_is_lacking(user):
@@ -37,10 +44,9 @@ def settings_page(request: HttpRequest) -> HttpResponse:
     allowed = allow_list()
     context = {
         "form": form,
-        "key_was_dropped": bool(form.errors and request.POST.get("api_key"))
+        "key_was_dropped": bool(form.errors and form.secret_was_typed)
         and list(form.errors) != ["repository"],
-        "provider": setup.provider_for(setup.common_model(form["model"].value() or "")),
-        "fallback_model": setup.common_model(""),
+        **_hints(form["model"].value() or "", form.meant),
         "default_repository": default_repository(user),
         "repositories": usable_repositories(user, allowed),
         "allow_list": allowed,
@@ -52,9 +58,12 @@ def settings_page(request: HttpRequest) -> HttpResponse:
 
 def _save(user: User, form: SetupForm) -> bool:
     # The models first: a key cannot be shown again, so a bad path must not cost it.
-    model = form.cleaned_data["model"]
+    model, provider = form.cleaned_data["model"], form.meant
+    installation.set_provider_settings(user, form.provider_settings())
+    # An empty name follows the default, unless that is now another provider's.
+    if (meant := models_in_use.model_for(model, provider)) != models_in_use.common_model(model):
+        model = meant
     installation.set_models(user, model, form.models_by_role())
-    installation.set_provider_settings(user, form.provider_settings(setup.common_model(model)))
     if path := form.cleaned_data["repository"]:
         try:
             installation.set_default_repository(user, add_repository(user, path))
@@ -66,8 +75,23 @@ def _save(user: User, form: SetupForm) -> bool:
 @page
 def provider_hints(request: HttpRequest) -> HttpResponse:
     require_admin(person(request))
-    provider = setup.provider_for(setup.common_model(request.GET.get("model", "")))
-    return render(request, "setup/hints.html", {"provider": provider})
+    model = request.GET.get("model", "")[:200]
+    provider = models_in_use.provider_meant(model, request.GET.get("provider", ""))
+    return render(request, "setup/hints.html", _hints(model, provider))
+
+
+def _hints(model: str, provider: Provider) -> dict[str, Any]:
+    saved_common = models_in_use.common_model(models_in_use.chosen_models()["model"])
+    others = [name for name in role_models().values() if name != saved_common]
+    others.append(current_environment().get("FALLBACK_MODEL", "").strip())
+    return {
+        "provider": models_in_use.state_of(provider),
+        "fallback_model": models_in_use.model_for("", provider),
+        "offers": models_in_use.current_offers(provider),
+        "retirements": models_in_use.retirement_notices(
+            models_in_use.model_for(model, provider), *others
+        ),
+    }
 
 
 @form_target

@@ -1,10 +1,12 @@
+import json
 import socket
 import warnings
 
+import httpx
 import pytest
 
-from agents.llm import complete, preload
-from tests.support.model_server import ModelServer, say
+from agents.llm import ModelFault, complete, preload
+from tests.support.model_server import MODELS, ModelServer, say
 
 READ_FILE = {
     "type": "function",
@@ -14,6 +16,26 @@ READ_FILE = {
         "parameters": {"type": "object", "properties": {"path": {"type": "string"}}},
     },
 }
+
+
+def answered(reply):
+    results = [
+        {"role": "tool", "tool_call_id": each["id"], "content": "done"}
+        for each in reply.message["tool_calls"]
+    ]
+    return [reply.message, *results]
+
+
+def arguments_of(reply):
+    return [json.loads(each["function"]["arguments"]) for each in reply.message["tool_calls"]]
+
+
+def fault_of(action, *arguments, **options):
+    with pytest.raises(ModelFault) as caught:
+        action(*arguments, **options)
+    sentence = str(caught.value)
+    assert sentence.endswith(".") and "\n" not in sentence and "litellm" not in sentence
+    return caught.value
 
 
 @pytest.fixture
@@ -44,13 +66,33 @@ def only_our_ports_are_dialled(monkeypatch, server, closed_url):
         return resolve(host, port, *arguments, **options)
 
     monkeypatch.setattr(socket, "getaddrinfo", guarded)
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
     yield
     assert strays == []
 
 
-@pytest.fixture(params=["openai", "anthropic", "ollama"])
+@pytest.fixture(params=["openai", "anthropic", "ollama", "responses", "gemini", "bedrock"])
 def wire(request):
     return request.param
+
+
+@pytest.fixture(params=MODELS)
+def kind(request):
+    """Each provider that the manual names, through each of its APIs."""
+    return request.param
+
+
+@pytest.fixture
+def real_addresses(monkeypatch, server):
+    """Requests for any address go to the stand-in, with that address in their Host header."""
+    send = httpx.HTTPTransport.handle_request
+
+    def to_the_stand_in(transport, request):
+        port = httpx.URL(server.url).port
+        request.url = request.url.copy_with(scheme="http", host="127.0.0.1", port=port)
+        return send(transport, request)
+
+    monkeypatch.setattr(httpx.HTTPTransport, "handle_request", to_the_stand_in)
 
 
 @pytest.fixture

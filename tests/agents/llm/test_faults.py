@@ -6,16 +6,18 @@ from email.utils import formatdate
 import pytest
 
 from agents.faults import Cancelled
-from agents.llm import ContextOverflow, ModelFault, check_model
-from tests.support.model_server import drop_stream, hang, http_error, in_turn, say, stream_error
-
-
-def fault_of(action, *arguments, **options):
-    with pytest.raises(ModelFault) as caught:
-        action(*arguments, **options)
-    sentence = str(caught.value)
-    assert sentence.endswith(".") and "\n" not in sentence and "litellm" not in sentence
-    return caught.value
+from agents.llm import ContextOverflow, check_model
+from agents.rules.providers import provider_of
+from tests.agents.llm.conftest import fault_of
+from tests.support.model_server import (
+    MODELS,
+    drop_stream,
+    hang,
+    http_error,
+    in_turn,
+    say,
+    stream_error,
+)
 
 
 @pytest.mark.parametrize(
@@ -80,7 +82,7 @@ def test_the_fallback_model_answers_when_the_first_stays_down(server, ask):
 
 
 def test_an_unreachable_server_is_named_with_its_setting(ask, wire, closed_url):
-    setting, told = f"{wire.upper()}_BASE_URL", []
+    setting, told = provider_of(MODELS[wire]).url.name, []
     with_password = closed_url.replace("//", "//user:hunter2@")
     sentence = str(fault_of(ask, wire, on_retry=told.append, **{setting: with_password}))
     assert closed_url in sentence and setting in sentence and "hunter2" not in sentence

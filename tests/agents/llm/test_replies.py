@@ -5,29 +5,20 @@ import pytest
 
 from agents.llm import ContextOverflow, known_traits
 from agents.rules.replies import Usage
+from tests.agents.llm.conftest import answered, arguments_of
 from tests.support.model_server import call, calls, http_error, in_turn, raw_call, say
-
-
-def answered(reply):
-    results = [
-        {"role": "tool", "tool_call_id": each["id"], "content": "done"}
-        for each in reply.message["tool_calls"]
-    ]
-    return [reply.message, *results]
-
-
-def arguments_of(reply):
-    return [json.loads(each["function"]["arguments"]) for each in reply.message["tool_calls"]]
 
 
 def test_a_streamed_reply_comes_back_whole_with_its_tokens(server, ask, wire):
     server.script = lambda request: say("Grüße, in several pieces 🙂").but(usage=(120, 30))
     reply = ask(wire)
-    assert reply.message == {"role": "assistant", "content": "Grüße, in several pieces 🙂"}
+    said = {"role": "assistant", "content": "Grüße, in several pieces 🙂"}
+    assert reply.message == said | ({"phase": "final_answer"} if wire == "responses" else {})
     assert (reply.usage.prompt_tokens, reply.usage.completion_tokens) == (120, 30)
     [request] = server.requests
-    assert (request.wire, request.tools, request.system) == (wire, ["read_file"], "Be brief.")
-    assert request.body["stream"] is True
+    assert (request.tools, request.system) == (["read_file"], "Be brief.")
+    assert request.wire == {"bedrock": "converse"}.get(wire, wire)
+    assert request.body.get("stream") is True or "stream" in request.path
 
 
 def test_tokens_are_estimated_when_the_server_reports_none(server, ask):
@@ -120,7 +111,7 @@ def test_reasoning_that_the_provider_no_longer_accepts_is_left_out(server, ask, 
     [
         ("deepseek/deepseek-chat", "Let me see"),
         ("openai/deepseek-r1", "Let me see"),
-        ("gpt-5", None),
+        ("gpt-5.2", None),
     ],
 )
 def test_plain_reasoning_goes_back_only_to_those_who_need_it(server, ask, opening, model, returned):
@@ -250,8 +241,8 @@ def test_only_a_known_price_is_reported(server, ask, model, cost):
     assert (reply.model, reply.usage) == (model, Usage(1000, 1000, cost))
 
 
-@pytest.mark.parametrize("name", ["gpt-5-codex", "gpt-5.4", "claude-3-opus", "meta/llama"])
-def test_any_openai_name_speaks_chat_completions(server, ask, name):
+@pytest.mark.parametrize("name", ["gpt-stand-in-codex", "gpt-5.4", "claude-3-opus", "meta/llama"])
+def test_any_openai_name_at_a_url_of_ones_own_speaks_chat_completions(server, ask, name):
     ask(DAEDALUS_MODEL=f"openai/{name}")
     assert [(request.wire, request.model) for request in server.requests] == [("openai", name)]
 

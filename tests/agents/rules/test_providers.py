@@ -1,6 +1,7 @@
 import pytest
 
-from agents.rules.providers import key_setting, litellm_name, missing_key, provider_of, url_setting
+from agents.rules.provider_settings import default_model
+from agents.rules.providers import litellm_name, missing_setting, provider_of
 
 
 @pytest.mark.parametrize(
@@ -26,12 +27,13 @@ def test_every_name_gets_its_provider_spelled_out(model, name):
     [
         ("gpt-4o", ("openai", "OPENAI_API_KEY", "OPENAI_BASE_URL")),
         ("claude-x", ("anthropic", "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL")),
-        ("ollama:x", ("ollama", None, "OLLAMA_BASE_URL")),
+        ("ollama:x", ("ollama", "OLLAMA_API_KEY", "OLLAMA_BASE_URL")),
         ("together_ai/x", ("together_ai", "TOGETHER_AI_API_KEY", "TOGETHER_AI_API_BASE")),
     ],
 )
 def test_a_model_names_its_settings(model, expected):
-    assert (provider_of(model), key_setting(model), url_setting(model)) == expected
+    provider = provider_of(model)
+    assert (provider.id, provider.key.name, provider.url.name) == expected
 
 
 @pytest.mark.parametrize(
@@ -44,7 +46,7 @@ def test_a_model_names_its_settings(model, expected):
     ],
 )
 def test_a_missing_key_is_one_sentence_with_the_fix(environment):
-    assert missing_key("gpt-4o", environment) == (
+    assert missing_setting("gpt-4o", environment) == (
         "The model gpt-4o needs an API key: set OPENAI_API_KEY on the settings page or in .env."
     )
 
@@ -59,4 +61,26 @@ def test_a_missing_key_is_one_sentence_with_the_fix(environment):
     ],
 )
 def test_no_key_is_missing_where_one_is_set_or_none_is_needed(model, environment):
-    assert missing_key(model, environment) is None
+    assert missing_setting(model, environment) is None
+
+
+def test_azure_asks_for_its_endpoint():
+    assert "set AZURE_API_BASE" in missing_setting("azure/mine", {"AZURE_API_KEY": "key"})
+
+
+@pytest.mark.parametrize(
+    ("environment", "model"),
+    [
+        ({}, "gpt-6.2-sol"),
+        ({"ANTHROPIC_API_KEY": "key", "OPENAI_API_KEY": "key"}, "gpt-6.2-sol"),
+        ({"ANTHROPIC_API_KEY": "key", "OPENAI_API_KEY": " "}, "claude-sonnet-5-5"),
+        ({"GOOGLE_API_KEY": "key"}, "gemini-3.8-flash"),
+        ({"OPENROUTER_API_KEY": "key"}, "openrouter/openai/gpt-6.2-sol"),
+        ({"AZURE_OPENAI_API_KEY": "key"}, "azure/gpt-6.2-sol"),
+        ({"AWS_REGION_NAME": "eu-central-1"}, "bedrock/eu.anthropic.claude-sonnet-5-5"),
+        ({"AWS_ACCESS_KEY_ID": "for backups", "AWS_REGION": "eu-west-1"}, "gpt-6.2-sol"),
+        ({"VERTEXAI_PROJECT": "shop"}, "vertex_ai/gemini-3.8-flash"),
+    ],
+)
+def test_the_key_that_is_set_chooses_the_default_model(environment, model):
+    assert default_model(environment) == model

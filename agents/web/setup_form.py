@@ -1,0 +1,174 @@
+"""The form of the settings page."""
+
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import urlsplit
+
+from django import forms
+from django.core.exceptions import ValidationError
+
+from agents.queries import models_in_use
+from agents.queries.models_in_use import ProviderState, SettingState
+from agents.rules.config import MODEL_ROLES
+from agents.rules.model_traits import Effort, effort_setting
+from agents.rules.provider_settings import PROVIDERS, Provider, Setting
+
+_CODE = {"autocomplete": "off", "autocapitalize": "none", "spellcheck": "false"}
+_EFFORTS = [effort_setting(role) for role in ("", *MODEL_ROLES)]
+
+
+def _model_field(label: str, **attributes: str) -> forms.CharField:
+    widget = forms.TextInput({**_CODE, "list": "model-names", **attributes})
+    return forms.CharField(label=label, max_length=200, required=False, widget=widget)
+
+
+def _key_field(label: str) -> forms.CharField:
+    widget = forms.PasswordInput({"autocomplete": "new-password"})
+    return forms.CharField(label=label, max_length=4000, required=False, widget=widget)
+
+
+def _url_field(label: str) -> forms.CharField:
+    return forms.CharField(
+        label=label,
+        max_length=1000,
+        required=False,
+        validators=[_require_http_url],
+        widget=forms.TextInput({**_CODE, "inputmode": "url"}),
+    )
+
+
+def _effort_field(label: str, empty: str) -> forms.ChoiceField:
+    levels = [(effort.value, effort.value) for effort in Effort]
+    return forms.ChoiceField(label=label, required=False, choices=[("", empty), *levels])
+
+
+def _cloud_field(setting: Setting) -> forms.Field:
+    if setting.is_secret:
+        return _key_field(setting.label)
+    # These become part of a host name or a path.
+    return forms.RegexField(
+        r"^[A-Za-z0-9_.:-]+\Z",
+        label=setting.label,
+        max_length=100,
+        required=False,
+        strip=True,
+        widget=forms.TextInput(_CODE),
+        error_messages={"invalid": "Write it as the provider does, with no spaces or slashes."},
+    )
+
+
+def _require_http_url(text: str) -> None:
+    # Django's URLValidator refuses the one-word host names that containers have.
+    try:
+        parts = urlsplit(text)
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        usable = False
+    if not usable or " " in text:
+        raise ValidationError("That is not a base URL: write one like http://localhost:8000/v1.")
+
+
+def further_fields() -> dict[str, forms.Field]:
+    """For the settings besides keys and base URLs, by their names in the environment."""
+    labelled = (each for provider in PROVIDERS.values() for each in provider.more if each.label)
+    fields = {setting.name: _cloud_field(setting) for setting in labelled}
+    fields[effort_setting()] = _effort_field("Reasoning effort", "The model's usual")
+    for role in MODEL_ROLES:
+        fields[effort_setting(role)] = _effort_field(f"{_title(role)}'s effort", "As above")
+    return fields
+
+
+def _title(role: str) -> str:
+    return role.replace("_", " ").capitalize()
+
+
+@dataclass(frozen=True)
+class CloudFields:
+    provider: ProviderState
+    fields: list[tuple[SettingState, forms.BoundField]]
+    serves_a_role: bool
+
+
+class SetupForm(forms.Form):
+    """An empty key or base URL keeps the present one, since keys are never sent to the browser."""
+
+    provider = forms.ChoiceField(
+        required=False,
+        choices=[*((each.id, each.title) for each in PROVIDERS.values()), ("", "Another")],
+    )
+    model = _model_field("Model name")
+    api_key = _key_field("API key")
+    base_url = _url_field("Base URL")
+    repository = forms.CharField(
+        label="Repository path or URL",
+        max_length=1000,
+        required=False,
+        help_text="An https or SSH address, or a git repository on this server with a commit.",
+        widget=forms.TextInput({**_CODE, "placeholder": "/path/to/project or https://…"}),
+    )
+
+    def __init__(
+        self, *args: Any, in_force: dict[str, str], others: list[ProviderState], **kwargs: Any
+    ) -> None:
+        """`others` are the providers that only single roles use."""
+        super().__init__(*args, **kwargs)
+        for role in MODEL_ROLES:
+            self.fields[f"{role}_model"] = _model_field(_title(role), placeholder=in_force[role])
+        self.fields |= further_fields()
+        self._others = others
+        for provider in others:
+            if provider.key:
+                self.fields[provider.key.name] = _key_field(f"Key for {provider.title}")
+            self.fields[provider.url.name] = _url_field(f"Address of {provider.title}")
+
+    def clean(self) -> None:
+        if not self.errors and not models_in_use.model_for(self.cleaned_data["model"], self.meant):
+            self.add_error("model", "Name one of its models, such as ollama:qwen3-coder.")
+
+    @property
+    def meant(self) -> Provider:
+        """The provider that the key and the base URL are for."""
+        model, chosen, key, url = (
+            self[name].value() or "" for name in ("model", "provider", "api_key", "base_url")
+        )
+        return models_in_use.provider_meant(model, chosen, "" if url else key)
+
+    @property
+    def role_fields(self) -> list[forms.BoundField]:
+        names = ((f"{role}_model", effort_setting(role)) for role in MODEL_ROLES)
+        return [self[name] for pair in names for name in pair]
+
+    @property
+    def other_providers(
+        self,
+    ) -> list[tuple[ProviderState, forms.BoundField | None, forms.BoundField]]:
+        return [(p, self[p.key.name] if p.key else None, self[p.url.name]) for p in self._others]
+
+    @property
+    def clouds(self) -> list[CloudFields]:
+        """All are in the page, which shows those of the chosen provider."""
+        serving = {provider.id for provider in self._others}
+        return [
+            CloudFields(state, [(s, self[s.name]) for s in state.more], state.id in serving)
+            for state in map(models_in_use.state_of, PROVIDERS.values())
+            if state.more
+        ]
+
+    @property
+    def secret_was_typed(self) -> bool:
+        secret = (field for field in self if isinstance(field.field.widget, forms.PasswordInput))
+        return any(field.data for field in secret)
+
+    def models_by_role(self) -> dict[str, str]:
+        return {role: self.cleaned_data[f"{role}_model"] for role in MODEL_ROLES}
+
+    def provider_settings(self) -> dict[str, str]:
+        """What was typed, by its names in the environment."""
+        typed, provider = self.cleaned_data, self.meant
+        values = {name: typed[name] for name in typed if name.isupper() and typed[name]}
+        values |= {name: typed[name] for name in _EFFORTS if name in self.changed_data}
+        if typed["base_url"]:
+            values[provider.url.name] = typed["base_url"]
+        if typed["api_key"] and provider.key:
+            values[provider.key.name] = typed["api_key"]
+        return values
