@@ -26,7 +26,7 @@ def commits(repository: str, count: int) -> Iterator[tuple[str, str]]:
         return "" if done.returncode else done.stdout.decode(errors="replace")
 
     for commit in git("rev-list", "--no-merges", "--min-parents=1", f"-{count}", "HEAD").split():
-        if patch := git("diff-tree", "-r", "-p", "--find-renames", f"{commit}^", commit):
+        if patch := git("diff-tree", "-r", "-p", "--no-renames", f"{commit}^", commit):
             yield commit, patch
 
 

@@ -14,6 +14,10 @@ from agents.rules.git_hooks import COMMIT_MSG, MESSAGE_FILE
 
 _KIND = Check.Kind.COMMIT_MESSAGE
 _SENT_BACK = "refuses your commit message"  # As prompts/failed_checks.md puts it.
+_REWROTE = "[The hook rewrote the message]"
+_WATCHING_THE_MESSAGE = (
+    'message=$(cat {file}) && {command} && ([ "$message" = "$(cat {file})" ] || echo "{told}")'
+)
 
 
 def check_message(run: Run, workbench: Workbench, hooks: CommittedHooks) -> list[Check]:
@@ -47,6 +51,8 @@ def _check(trial: Trial, *, blocks: bool) -> Check:
     outcome, doubt = Check.Outcome.INCONCLUSIVE, ""
     if not ran.exit_code:
         outcome = Check.Outcome.PASSED
+        if _REWROTE in ran.output:
+            doubt = f"The hook {name} would rewrite the message, and the commit will lack that."
     elif lacking := what_it_lacks(ran.output):
         doubt = f"The hook {name} could not run in full: {lacking}."
     elif not _is_refused(trial):
@@ -86,4 +92,5 @@ def _as_committed(trial: Trial) -> CommandRun:
 
 def _run(trial: Trial, message: str) -> CommandRun:
     files = {**trial.git_files, MESSAGE_FILE.removeprefix(".git/"): message.encode()}
-    return replace(trial, git_files=files).decide()
+    command = _WATCHING_THE_MESSAGE.format(command=trial.command, file=MESSAGE_FILE, told=_REWROTE)
+    return replace(trial, command=command, git_files=files).decide()

@@ -1,5 +1,6 @@
 """The repository's commit checks. Each is run in the sandbox, or named as not run."""
 
+import re
 from collections.abc import Callable
 
 from agents.evidence.commands import before_item, record_check
@@ -16,6 +17,7 @@ from agents.rules.triggers import listing
 from agents.workspace.installed_hooks import installed_hooks
 
 _KIND = Check.Kind.PRE_COMMIT
+_PUSH_STAGE = re.compile(rb"[-\[,] ?['\"]?push\b")
 
 
 def check_hooks(run: Run, workbench: Workbench, *, pushes: Callable[[], bool]) -> list[Check]:
@@ -30,6 +32,10 @@ def check_hooks(run: Run, workbench: Workbench, *, pushes: Callable[[], bool]) -
         for hook in (*hooks.all, *_only_in_the_checkout(run, hooks))
         if (pushes() if hook.stage == PRE_PUSH else hook not in hooks.runnable(hook.stage))
     ]
+    if excluded := hooks.variables.get("LEFTHOOK_EXCLUDE"):
+        not_run.append(f"Lefthook's {excluded}")
+    if _PUSH_STAGE.search(hooks.read(PRE_COMMIT_CONFIG)) and pushes():
+        not_run.append(f"those for {PRE_PUSH} in {PRE_COMMIT_CONFIG}")
     if not_run:
         told = f"These hooks were not run: {listing(not_run, 20)}."
         fields = {"outcome": Check.Outcome.INCONCLUSIVE, "finding": told}

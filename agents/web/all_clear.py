@@ -18,5 +18,5 @@ def all_clear(approval: Approval) -> list[str]:
     if edited := with_edited_assertions(parse_patch(approval.diff)):
         told.append(f"It edits assertions in {listing(edited)}: check that they ask no less.")
     if any(check.kind == Check.Kind.PROOF and check.outcome != "passed" for check in checks):
-        told.append("No test fails without this change, so judge its behaviour from the diff.")
+        told.append("No test proves this change, so judge its behaviour from the diff.")
     return told

@@ -94,6 +94,7 @@ def test_every_hook_that_was_not_run_or_cannot_pass_is_named(site):
         ".husky/pre-commit": "echo No licence server; exit 1",
         ".githooks/pre-commit": "no-such-program",
         ".hooks/pre-commit": "true",
+        ".husky/commit-msg": 'echo Change-Id: 1 >> "$1"',
         ".husky/pre-push": "true",
         ".overcommit.yml": "",
     }
@@ -108,6 +109,7 @@ def test_every_hook_that_was_not_run_or_cannot_pass_is_named(site):
     unchecked = triggers(site.gate(task))["unchecked"]
 
     assert ".husky/pre-commit fails, as it does without the change" in unchecked
+    assert ".husky/commit-msg would rewrite the message" in unchecked
     assert "no-such-program: not found" in unchecked
     assert unchecked.endswith(
         "not run: .hooks/pre-commit, .husky/pre-push, .overcommit.yml, .git/hooks/commit-msg."

@@ -29,7 +29,7 @@ def test_nothing_was_flagged_says_what_it_covers_and_what_is_left_to_judge(db):
 
     assert "a model reviewed each file. Still red, as before: test_old." in page
     assert "It edits assertions in test_a.py" in page
-    assert "No test fails without this change" in page
+    assert "No test proves this change" in page
 
 
 def test_it_claims_nothing_for_a_review_that_did_not_record_what_it_saw(db):
