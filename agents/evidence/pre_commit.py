@@ -16,6 +16,7 @@ from agents.harness.run import Run
 from agents.harness.workbench import Workbench
 from agents.models import Check
 from agents.rules.git_hooks import MESSAGE_FILE, PRE_COMMIT_CONFIG
+from agents.rules.yaml_limits import BoundedLoader
 from agents.sandbox import Dependencies
 
 _CONFIG = PRE_COMMIT_CONFIG
@@ -104,7 +105,7 @@ def _install(run: Run, workbench: Workbench, config: bytes) -> Dependencies | No
 def _without_installs(config: bytes) -> tuple[bytes, list[str]] | None:
     """The configuration with only the hooks that need no network, and the others' names."""
     try:
-        settings = yaml.safe_load(config)
+        settings = yaml.load(config, BoundedLoader)
         kept, left_out = [], []
         for repo in settings["repos"]:
             for hook in repo["hooks"]:

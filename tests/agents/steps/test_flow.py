@@ -106,7 +106,7 @@ def test_an_unexpected_error_leads_to_one_new_plan_and_then_to_a_person(site, mo
         "submit_plan", items=[{"description": "Try again", "acceptance": "", "verify": ""}]
     )
     with monkeypatch.context() as patched:
-        patched.setattr("agents.steps.review.diff_for_model", defect)
+        patched.setattr("agents.steps.review.shown_part", defect)
         task = site.decide(task, approved=False, rework=True, comment="Once more.")
 
     assert task.phase == "waiting_for_input"

@@ -181,7 +181,7 @@ def test_an_instance_that_its_reference_cannot_resolve_is_not_held_against_agent
 
 
 def test_a_bug_of_ours_is_an_error_and_no_failure_of_the_agents(lab, monkeypatch):
-    monkeypatch.setattr("agents.steps.review.diff_for_model", lambda *_: 1 / 0)
+    monkeypatch.setattr("agents.steps.review.shown_part", lambda *_: 1 / 0)
     done = lab.evaluate()
 
     assert statuses(done) == ["error"]
