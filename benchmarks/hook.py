@@ -1,27 +1,37 @@
-"""Times `ddl hook claude` as a whole process, beside a whole-tree copy and a shadow git commit.
+"""Times `ddl hook claude` as a whole process, beside a shadow git commit and a whole-tree copy.
 
     .venv/bin/python benchmarks/hook.py [--files 5000 50000] [--rounds 21]
 
 After each one-file edit the contenders run in shuffled order, so that other load on the machine
-falls on all alike. The run ends by checking that the hook's checkpoints hold every edit.
+falls on all alike. "hook" runs under `ddl run`, and "hook alone" without it. The run then checks
+that the checkpoints hold every edit, and times the other commands and an idle `ddl run`.
 """
 
 import argparse
+import contextlib
 import json
 import os
 import random
+import shlex
 import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
+
+import psutil
+
+from checkpoints.ddl.runs import hook_command
 
 DDL = str(Path(sys.executable).with_name("ddl"))
 # Files -> how many times faster than each baseline the hook must be.
-TARGETS = {5_000: {"copy": 4.0}, 50_000: {"copy": 12.0, "shadow git": 1.5}}
+TARGETS = {5_000: {"copy": 4.0, "shadow git": 1.5}, 50_000: {"copy": 12.0, "shadow git": 8.0}}
+FEW_ROUNDS = 3  # For the copy, which takes seconds, and for the other commands.
+IDLE_SECONDS = 5
+MOST_IDLE_CPU = 0.01
 
 
 class Bench:
@@ -46,15 +56,31 @@ class Bench:
         path.write_text(self.random.randbytes(self.random.randint(100, 2000)).hex("\n", 32))
         return path
 
-    def run(self, *command: str | Path, stdin: bytes = b"") -> bytes:
+    def run(self, *command: str | Path, stdin: bytes = b"", home: str = "home") -> bytes:
         return subprocess.run(
             command,
             cwd=self.root,
-            env=self.environment,
+            env=self.environment | {"DAEDALUS_HOME": str(self.scratch / home)},
             input=stdin,
-            stdout=subprocess.PIPE,
+            capture_output=True,
             check=True,
         ).stdout
+
+    def state(self, home: str) -> Path:
+        return next((self.scratch / home / "repos").iterdir())
+
+    @contextlib.contextmanager
+    def ddl_run(self) -> Iterator[psutil.Process]:
+        """`ddl run` around a program that only waits. Its hook is called from here."""
+        # Cursor is the agent that ddl neither questions nor passes any option.
+        command = [DDL, "run", "--agent", "cursor", "--", "sh", "-c", "echo started; exec cat"]
+        pipe, quiet = subprocess.PIPE, subprocess.DEVNULL
+        with subprocess.Popen(
+            command, cwd=self.root, env=self.environment, stdin=pipe, stdout=pipe, stderr=quiet
+        ) as process:
+            if not process.stdout or not process.stdout.readline():
+                sys.exit("`ddl run` did not start.")
+            yield psutil.Process(process.pid)
 
     def prepare(self) -> float:
         """Returns the time of the first checkpoint."""
@@ -70,9 +96,10 @@ class Bench:
         self.transcript.parent.mkdir(parents=True)
         self.transcript.write_text((json.dumps({"type": "user", "text": "x" * 1000}) + "\n") * 1000)
         self.run(DDL, "init")
+        self.run(DDL, "init", home="alone")
         time.sleep(1.1)  # Git rereads files that are as new as its index, to the second.
         self.shadow_git()
-        return timed(lambda: self.run(DDL, "save"))
+        return timed(lambda: self.run(DDL, "save", home="alone"))
 
     def edit(self) -> Path:
         path = self.random.choice(self.paths)
@@ -82,7 +109,7 @@ class Bench:
             file.write(json.dumps({"type": "user", "text": str(path)}) + "\n")
         return path
 
-    def hook(self) -> None:
+    def hook(self, home: str = "home") -> None:
         # A command names no file, so the hook has to find the edit by itself.
         payload = {
             "session_id": "session",
@@ -91,7 +118,10 @@ class Bench:
             "tool_name": "Bash",
             "tool_input": {"command": "make clean"},
         }
-        self.run(DDL, "hook", "claude", stdin=json.dumps(payload).encode())
+        options = ["--state", str(self.state(home))]
+        options += [f for run in self.state(home).glob("runs/*") for f in ("--run", run.name)]
+        command = shlex.split(hook_command("claude", options))
+        self.run(*command, stdin=json.dumps(payload).encode())
 
     def shadow_git(self) -> None:
         git = ("git", f"--git-dir={self.scratch}/shadow", "--work-tree=.")
@@ -103,9 +133,17 @@ class Bench:
         self.run("cp", "-a", *entries, tempfile.mkdtemp(prefix="copy", dir=self.scratch))
 
     def measure(self, rounds: int) -> dict[str, list[float]]:
-        contenders = {"hook": self.hook, "shadow git": self.shadow_git, "copy": self.copy}
+        contenders = {
+            "hook": self.hook,
+            "hook alone": lambda: self.hook("alone"),
+            "shadow git": self.shadow_git,
+            "copy": self.copy,
+        }
         times: dict[str, list[float]] = {name: [] for name in contenders}
-        for _ in range(rounds + 1):
+        self.hook()  # From now on `ddl run` knows that the hook is live.
+        for number in range(rounds + 1):
+            if number > FEW_ROUNDS:
+                contenders.pop("copy", None)
             path = self.edit()
             self.edits.append((path, path.read_bytes()))
             for name in self.random.sample(sorted(contenders), len(contenders)):
@@ -114,12 +152,37 @@ class Bench:
         return {name: values[1:] for name, values in times.items()}  # The first round warms up.
 
     def verify(self) -> None:
-        store = next((self.scratch / "home/repos").iterdir()) / "store"
-        checkpoints = json.loads(self.run(DDL, "log", "--json"))[::-1][1:]
-        for checkpoint, (path, content) in zip(checkpoints, self.edits, strict=True):
-            name = f"{checkpoint['tree']}:{path.relative_to(self.root)}"
-            if self.run("git", f"--git-dir={store}", "cat-file", "blob", name) != content:
-                sys.exit(f"Checkpoint {checkpoint['id']} missed the edit to {path}.")
+        for home in ("home", "alone"):
+            git = ("git", f"--git-dir={self.state(home)}/store")
+            log = json.loads(self.run(DDL, "log", "--json", home=home))[::-1]
+            if any(checkpoint["trigger"] == "changes" for checkpoint in log):
+                sys.exit("`ddl run` took checkpoints by itself, which did the hook's work for it.")
+            for checkpoint, (path, content) in zip(
+                log[-len(self.edits) :], self.edits, strict=True
+            ):
+                name = f"{checkpoint['tree']}:{path.relative_to(self.root)}"
+                if self.run(*git, "cat-file", "blob", name) != content:
+                    sys.exit(f"Checkpoint {checkpoint['id']} missed the edit to {path}.")
+
+    def measure_commands(self) -> dict[str, list[float]]:
+        """Each with one file changed since the latest checkpoint, and no `ddl run`."""
+        times: dict[str, list[float]] = {}
+        for _ in range(FEW_ROUNDS):
+            saved = self.run(DDL, "save").decode().strip()
+            for command in (
+                *("status", "diff", "diff --stat", "log", "undo", "save", "restore ID"),
+                *("shell -- true", "run -- true", "gc", "where"),
+            ):
+                self.edit()
+                words = command.replace("ID", saved).split()
+                times.setdefault(command, []).append(timed(lambda w=words: self.run(DDL, *w)))
+        return times
+
+
+def idle_share(process: psutil.Process) -> float:
+    before = sum(process.cpu_times()[:2])
+    time.sleep(IDLE_SECONDS)
+    return (sum(process.cpu_times()[:2]) - before) / IDLE_SECONDS
 
 
 def timed(action: Callable[[], object]) -> float:
@@ -133,7 +196,7 @@ def report(files: int, first: float, times: dict[str, list[float]]) -> bool:
     all_met = True
     for name, values in times.items():
         ratio = statistics.median(values) / statistics.median(times["hook"])
-        line = f"  {name:11}{statistics.median(values):7.0f} ms"
+        line = f"  {name:14}{statistics.median(values):7.0f} ms"
         line += f"  ({min(values):.0f} to {max(values):.0f})  {ratio:.1f} x the hook"
         if target := TARGETS.get(files, {}).get(name):
             all_met &= ratio >= target
@@ -154,9 +217,12 @@ def main() -> int:
         try:
             bench = Bench(scratch, files, options.per_directory)
             first = bench.prepare()
-            times = bench.measure(options.rounds)
+            with bench.ddl_run() as process:
+                times = bench.measure(options.rounds)
+                idle = idle_share(process)
             bench.verify()
-            met.append(report(files, first, times))
+            met += [report(files, first, times | bench.measure_commands()), idle < MOST_IDLE_CPU]
+            print(f"  idle `ddl run`: {idle:.1%} of a core, target under {MOST_IDLE_CPU:.0%}")
         finally:
             shutil.rmtree(scratch)
     return 0 if all(met) else 1

@@ -26,6 +26,7 @@ DEFAULTS: dict[str, dict[str, Any]] = {
         ],
         "on_failure": "block",
         "max_file_mb": exclusions.MAX_FILE_BYTES // MEGABYTE,
+        "max_large_total_mb": exclusions.MAX_LARGE_BYTES // MEGABYTE,
         "exclude": list(exclusions.DIRECTORIES),
         "exclude_markers": list(exclusions.MARKERS),
     },
@@ -45,6 +46,7 @@ class Config:
             checkpointing["exclude"],
             checkpointing["exclude_markers"],
             int(checkpointing["max_file_mb"] * MEGABYTE),
+            int(checkpointing["max_large_total_mb"] * MEGABYTE),
         )
         self.max_age_seconds: float = retention["max_age_days"] * 24 * 3600
         self.max_size_bytes: float = retention["max_size_mb"] * MEGABYTE

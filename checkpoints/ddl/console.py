@@ -145,10 +145,10 @@ def _describe(row: Row, against_workspace: bool) -> Text:
     for line in left_out_lines(row.snapshot.left_out):
         text.append(f"{printable(line)}\n", "dim")
     try:
-        changes = history.without_implied(row.store.changes(row.snapshot.id, other))
-        patch = row.store.diff(row.snapshot.id, other)
+        patch, changes = row.store.compare(row.snapshot.id, other)
     except StoreError as error:
         return text.append(printable(str(error)), "red")
+    changes = history.without_implied(changes)
     until = "the next checkpoint" if other else "now, which a restore would undo"
     text.append(f"{count(len(changes), 'change')} from here to {until}\n", "bold")
     for change in changes[:PREVIEW_FILES]:

@@ -6,11 +6,16 @@ import os
 
 from checkpoints.ddl import retention
 from checkpoints.ddl.config import Config
+from checkpoints.ddl.errors import Held
+from checkpoints.ddl.handover import hand_over
 from checkpoints.ddl.rules import any_matches
-from checkpoints.ddl.text import shorten
+from checkpoints.ddl.text import shorten, some
+from checkpoints.store.exclusions import HOLDS_COMMANDS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Any
+
     from checkpoints.ddl.calls import ToolCall
     from checkpoints.ddl.state import State
     from checkpoints.store import Snapshot
@@ -35,7 +40,38 @@ def checkpoint_before(
         return None
     subject = call.command or " ".join(inside or targets)
     label = shorten(f"before {call.tool} {subject}".strip(), LABEL_WIDTH)
-    store = state.store(config.exclusions, may_fork=True)
-    snapshot = store.snapshot(label, inside, details={**details, "tool": call.tool}, attach=attach)
+    details, attach = details | {"tool": call.tool}, attach or {}
+    if "rm " in call.command and ("-r" in call.command.lower() or "-f" in call.command):
+        from checkpoints.ddl.repositories import copies_before
+
+        more_details, copies = copies_before(call.command, cwd, state, config)
+        details, attach = details | more_details, attach | copies
+    snapshot = checkpoint(state, config, label=label, always=inside, details=details, attach=attach)
+    _hold_if_destructive(call.command, cwd, state, snapshot)
+    return snapshot
+
+
+def checkpoint(state: State, config: Config, may_fork: bool = True, **arguments: Any) -> Snapshot:
+    """Take a checkpoint, through `ddl run` if it is watching. `arguments` are the store's."""
+    snapshot = hand_over(state, arguments)
+    snapshot = snapshot or state.store(config.exclusions, may_fork).snapshot(**arguments)
     retention.start_if_due(state)
     return snapshot
+
+
+def _hold_if_destructive(command: str, cwd: str, state: State, snapshot: Snapshot) -> None:
+    reasons = {
+        f"{state.root}/{path}": f"{path} ({reason})"
+        for path, reason in snapshot.left_out.items()
+        if reason in HOLDS_COMMANDS
+    }
+    if not command or not reasons:
+        return
+    from checkpoints.ddl.hazards import endangered
+
+    if paths := endangered(command, cwd, list(reasons)):
+        raise Held(
+            f"It may destroy {some([reasons[path] for path in paths])}, of which checkpoints hold "
+            'no copy. Ask the user to run it, or with `ddl config edit` to raise "max_file_mb" '
+            'and "max_large_total_mb", or to name the file in "exclude" if it may be lost.'
+        )

@@ -1,6 +1,5 @@
 """A folder's checkpoints, as the log and the console present them."""
 
-from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
@@ -13,11 +12,11 @@ from checkpoints.store.contents import Change
 MARKS = {"added": "+", "deleted": "-", "modified": "~"}
 
 
-@dataclass
 class Row:
-    store: Store
-    snapshot: Snapshot
-    next_id: str | None  # None for the newest, which the workspace follows.
+    def __init__(self, store: Store, snapshot: Snapshot, next_id: str | None) -> None:
+        self.store = store
+        self.snapshot = snapshot
+        self.next_id = next_id  # None for the newest, which the workspace follows.
 
     @property
     def time(self) -> datetime:
@@ -37,9 +36,11 @@ class Row:
 
     @property
     def summary(self) -> str:
-        if self.changes is None:
-            return "(unreadable)"
-        return some([MARKS[change.status] + shown_path(change) for change in self.changes])
+        return "(unreadable)" if self.changes is None else summary(self.changes)
+
+
+def summary(changes: list[Change]) -> str:
+    return some([MARKS[change.status] + shown_path(change) for change in changes])
 
 
 def rows(store: Store) -> list[Row]:
@@ -50,13 +51,12 @@ def rows(store: Store) -> list[Row]:
 
 def resolve(store: Store, prefix: str | None) -> Snapshot:
     """The checkpoint with this id or unique prefix. None means the latest."""
-    snapshots = store.snapshots()
     if prefix is None:
-        if not snapshots:
+        if not (snapshots := store.snapshots()):
             raise DdlError("There are no checkpoints yet: take one with `ddl save`.")
         return snapshots[0]
     wanted = prefix.strip().lower()
-    found = [snapshot for snapshot in snapshots if wanted and snapshot.id.startswith(wanted)]
+    found = store.snapshots(wanted) if wanted else []
     if not found:
         raise DdlError(f"Unknown checkpoint {prefix!r}: `ddl log` lists the ids.")
     if len(found) > 1:

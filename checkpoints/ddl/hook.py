@@ -8,7 +8,7 @@ import os
 import sys
 
 from checkpoints.ddl import calls, config, runtimes
-from checkpoints.ddl.errors import DdlError
+from checkpoints.ddl.errors import DdlError, why_not_run
 from checkpoints.ddl.guard import checkpoint_before
 from checkpoints.ddl.state import State, working_directory
 from checkpoints.ddl.text import printable
@@ -27,10 +27,11 @@ def main(arguments: list[str]) -> int:
     gc.disable()  # The process ends before a collection could pay for itself.
     _signal.signal(_signal.SIGALRM, _give_up)
     _signal.alarm(DEADLINE_SECONDS)
-    state = None
+    state, allow = None, {}
     try:
         agent, options = _read_arguments(arguments)
         runtime = runtimes.load(agent)
+        allow = runtime.ALLOW
         if "--state" in options:
             state = State.at(options["--state"])
         payload = _read_payload()
@@ -42,8 +43,8 @@ def main(arguments: list[str]) -> int:
             checkpoint_before(call, state, folders[0], details, attach)
     except (Exception, KeyboardInterrupt) as error:
         _signal.alarm(0)
-        return _fail(error, state)
-    _print(sys.stdout, "{}")  # No opinion: the agent's own permission checks still apply.
+        return _fail(error, state, allow)
+    _print(sys.stdout, quickjson.dumps(allow))
     return 0
 
 
@@ -74,14 +75,14 @@ def _give_up(*_: object) -> None:
     )
 
 
-def _fail(error: BaseException, state: State | None) -> int:
+def _fail(error: BaseException, state: State | None, allow: dict[str, str]) -> int:
     cause = str(error) if isinstance(error, DdlError | StoreError) else f"Unexpected {error!r}."
     if config.only_warns(state.config_file if state else ""):
         warning = printable(f"ddl: Going ahead without a checkpoint. {cause}")
         _print(sys.stderr, warning)
-        _print(sys.stdout, quickjson.dumps({"systemMessage": warning}))
+        _print(sys.stdout, quickjson.dumps(allow | {"systemMessage": warning}))
         return 0
-    _print(sys.stderr, printable(f"ddl: Blocked, because no checkpoint could be taken. {cause}"))
+    _print(sys.stderr, printable(f"ddl: Blocked, because {why_not_run(error)}. {cause}"))
     return BLOCK
 
 

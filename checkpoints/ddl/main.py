@@ -1,4 +1,4 @@
-"""The `ddl` program. The hook runs before every edit, so it bypasses the slow-loading parser."""
+"""The `ddl` program. The hook and `save` run all the time, so they bypass the slow parser."""
 
 import os
 import sys
@@ -10,6 +10,12 @@ def main() -> int:
         from checkpoints.ddl import hook
 
         os._exit(hook.main(arguments[1:]))  # Skips the interpreter's tidying, at 5 ms.
+
+    match arguments:
+        case ["save", *words] if not words or (len(words) == 2 and words[0] == "-m"):
+            from checkpoints.ddl import dispatch
+
+            return dispatch.call("save.save", {"message": "".join(words[1:])})
 
     from checkpoints.ddl import cli
 

@@ -35,7 +35,7 @@ def runs(script: str, pattern: str) -> bool:
     if not script.strip() or _holds_text(script, pattern):
         return True
     try:
-        return any(_fits(words, pattern) for words in _commands(script))
+        return any(_fits(words, pattern) for words in commands(script))
     except (Unparseable, RecursionError):
         return True
 
@@ -47,12 +47,13 @@ def _holds_text(script: str, pattern: str) -> bool:
     return has_syntax and fnmatchcase("".join(script.split()), f"*{''.join(words)}*")
 
 
-def _commands(script: str) -> Iterator[list[str]]:
+def commands(script: str) -> Iterator[list[str]]:
+    """The words of each command that the script would start. Raises `Unparseable`."""
     for words in simple_commands(script):
-        yield from _unwrap(words)
+        yield from unwrap(words)
 
 
-def _unwrap(words: list[str]) -> Iterator[list[str]]:
+def unwrap(words: list[str]) -> Iterator[list[str]]:
     """The command, and each command that it would start."""
     while words and (words[0] in KEYWORDS or _is_assignment(words[0])):
         words = words[1:]
@@ -65,26 +66,26 @@ def _unwrap(words: list[str]) -> Iterator[list[str]]:
     yield [program, *arguments]
     if program in SHELLS:
         for script in _shell_scripts(arguments):
-            yield from _commands(script)
+            yield from commands(script)
     elif program == "eval":
-        yield from _commands(" ".join(arguments))
+        yield from commands(" ".join(arguments))
     elif program in ("for", "select") and arguments[1:2] == ["do"]:
-        yield from _unwrap(arguments[2:])
+        yield from unwrap(arguments[2:])
     elif program == "find":
         if "-delete" in arguments:
             yield ["rm", *arguments]
         for at, word in enumerate(arguments):
             if word in FIND_ACTIONS:
-                yield from _unwrap([w.replace("{}", EXPANDED) for w in arguments[at + 1 :]])
+                yield from unwrap([w.replace("{}", EXPANDED) for w in arguments[at + 1 :]])
     elif program in WRAPPERS or program in WRAPPERS_WITH_OPERAND:
         for command in _wrapped(program, arguments):
-            yield from _unwrap(command)
+            yield from unwrap(command)
 
 
 def _shell_scripts(arguments: list[str]) -> list[str]:
     """The words that may be the script of `sh -c`."""
     starts = _operand_starts(arguments)
-    scripts = [arguments[at] for at in starts if "c" in _letters(arguments[:at])]
+    scripts = [arguments[at] for at in starts if "c" in letters(arguments[:at])]
     if not scripts:
         raise Unparseable  # It reads a file or its input.
     return scripts
@@ -102,8 +103,8 @@ def _wrapped(program: str, arguments: list[str]) -> list[list[str]]:
     certain = [at for at in starts if at == 0 or not _is_option(arguments[at - 1])]
     options = arguments[: certain[0]] if certain else arguments
     if program in SCRIPT_OPTIONS:
-        letters, names = SCRIPT_OPTIONS[program]
-        if _letters(options) & letters or any(word.startswith(names) for word in options):
+        short, names = SCRIPT_OPTIONS[program]
+        if letters(options) & short or any(word.startswith(names) for word in options):
             raise Unparseable
     if program in WRAPPERS_WITH_OPERAND:
         starts = [at + 1 + skip for at in starts for skip in _operand_starts(arguments[at + 1 :])]
@@ -160,10 +161,10 @@ def _fits(words: list[str], pattern: str) -> bool:
 def _has_option(arguments: list[str], option: str) -> bool:
     if option.startswith("--"):
         return any(word.startswith(option) for word in arguments)
-    return option.startswith("-") and _letters([option]) <= _letters(arguments)
+    return option.startswith("-") and letters([option]) <= letters(arguments)
 
 
-def _letters(words: list[str]) -> set[str]:
+def letters(words: list[str]) -> set[str]:
     """The one-letter options among these words."""
     return {char for word in words if word[:1] == "-" and word[:2] != "--" for char in word[1:]}
 

@@ -6,9 +6,14 @@ import os
 import sys
 
 from checkpoints.ddl.errors import DdlError
-from checkpoints.store import Exclusions, Store, shadow
+from checkpoints.store import shadow
 from checkpoints.store.files import read_if_present
 from checkpoints.store.objects import blob_id
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from checkpoints.store import Exclusions, Store
+    from checkpoints.store.watch import Watch
 
 
 class State:
@@ -22,6 +27,8 @@ class State:
         self.config_file = f"{self.directory}/config.json"
         self.store_directory = f"{self.directory}/store"
         self.runs_directory = f"{self.directory}/runs"
+        self.watchers_directory = f"{self.directory}/watchers"
+        self.recovered_directory = f"{self.directory}/recovered"
         self.retention_stamp = f"{self.directory}/last-gc"
         shadow.refuse_newer(self.store_directory)  # Its version stands for the whole state.
 
@@ -45,14 +52,35 @@ class State:
     def exists(self) -> bool:
         return os.path.exists(self.root_file)
 
-    def store(self, exclusions: Exclusions | None = None, may_fork: bool = False) -> Store:
-        return Store(self.store_directory, self.root, exclusions=exclusions, may_fork=may_fork)
+    def store(
+        self,
+        exclusions: Exclusions | None = None,
+        may_fork: bool = True,
+        watch: Watch | None = None,
+    ) -> Store:
+        """A process that has threads must turn `may_fork` off."""
+        from checkpoints.store import Store
+
+        directory, root = self.store_directory, self.root
+        return Store(directory, root, exclusions=exclusions, may_fork=may_fork, watch=watch)
 
     def relative(self, path: str) -> str | None:
         """An absolute path as seen from the root, or None if it lies outside."""
         if path == self.root:
             return "."
         return path[len(self.root) + 1 :] if path.startswith(f"{self.root}/") else None
+
+    def workspace_paths(self, paths: list[str]) -> list[str]:
+        """Paths as typed in the current directory, made relative to the root."""
+        found = []
+        for path in paths:
+            absolute = os.path.normpath(os.path.join(working_directory(), path))
+            # A link inside the workspace is taken as it is: it may stand where a directory was.
+            relative = self.relative(absolute) or self.relative(os.path.realpath(absolute))
+            if not path or relative is None:
+                raise DdlError(f"{path!r} is not a path inside {self.root}: name one that is.")
+            found.append(relative)
+        return found
 
 
 def home() -> str:

@@ -6,6 +6,7 @@ import os
 import sys
 import zlib
 
+from checkpoints.store.chunks import write_tree
 from checkpoints.store.exclusions import Exclusions
 from checkpoints.store.files import open_regular
 from checkpoints.store.objects import BLOCK, FILE, TREE
@@ -16,8 +17,8 @@ if TYPE_CHECKING:
     from checkpoints.store.index import Chunk, Index
     from checkpoints.store.objects import Objects
 
-CHUNKS_PER_TREE = 64
 REMEMBERED_FILES = 8
+_EVERYTHING = Exclusions((), (), sys.maxsize, sys.maxsize, sys.maxsize)
 
 
 def write(objects: Objects, index: Index, paths: dict[str, str]) -> str:
@@ -28,13 +29,13 @@ def write(objects: Objects, index: Index, paths: dict[str, str]) -> str:
         path = os.path.realpath(path)
         if os.path.isdir(path):
             previous = index.attached_directories.get(path, {})
-            scan = Scan(objects, previous, Exclusions((), (), sys.maxsize))
+            scan = Scan(objects, previous, _EVERYTHING)
             entries.append((name, TREE, scan.run(path)[0]))
             directories[path] = scan.records
         elif os.path.isfile(path):
             chunks = _write_chunks(objects, path, index.attached_files.pop(path, []))
             index.attached_files[path] = chunks
-            entries.append((name, TREE, _write_chunk_tree(objects, chunks)))
+            entries.append((name, TREE, write_tree(objects, [chunk[2] for chunk in chunks])))
     index.attached_directories = directories  # Only these stay pinned along with the index.
     index.attached_files = dict(list(index.attached_files.items())[-REMEMBERED_FILES:])
     return objects.write_tree(entries) if entries else ""
@@ -51,6 +52,18 @@ def read_files(objects: Objects, tree: str, prefix: str = "") -> dict[str, bytes
     return files
 
 
+def unpack(objects: Objects, tree: str, directory: str) -> None:
+    """Write out the regular files below a tree, privately."""
+    os.makedirs(directory, 0o700, exist_ok=True)
+    for name, (mode, object_id) in objects.read_tree(tree).items():
+        if mode == TREE:
+            unpack(objects, object_id, f"{directory}/{name}")
+        elif mode & FILE == FILE:
+            with open(f"{directory}/{name}", "wb") as file:
+                file.writelines(objects.stream(object_id))
+                os.fchmod(file.fileno(), mode & 0o700)
+
+
 def _write_chunks(objects: Objects, path: str, earlier: list[Chunk]) -> list[Chunk]:
     """Keep the earlier chunks that the file still starts with, and store only the rest."""
     chunks = []
@@ -65,12 +78,3 @@ def _write_chunks(objects: Objects, path: str, earlier: list[Chunk]) -> list[Chu
         while data := file.read(BLOCK):
             chunks.append((len(data), zlib.crc32(data), objects.write(data)))
     return chunks
-
-
-def _write_chunk_tree(objects: Objects, chunks: list[Chunk]) -> str:
-    # Two levels, so that a long session does not store its whole list of chunks each time.
-    entries = [(f"{number:08}", FILE, chunk[2]) for number, chunk in enumerate(chunks)]
-    return objects.write_tree(
-        (f"{start:08}", TREE, objects.write_tree(entries[start : start + CHUNKS_PER_TREE]))
-        for start in range(0, len(entries), CHUNKS_PER_TREE)
-    )

@@ -6,6 +6,7 @@ import os
 
 from checkpoints.store import attachments
 from checkpoints.store.errors import StoreError
+from checkpoints.store.files import is_within
 from checkpoints.store.objects import FILE, TREE
 from checkpoints.store.scan import Scan
 from checkpoints.store.survey import unchanged_directories
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from checkpoints.store.exclusions import Exclusions
     from checkpoints.store.index import Index
     from checkpoints.store.objects import Objects
+    from checkpoints.store.watch import Watch
 
 
 class Capture:
@@ -31,19 +33,21 @@ class Capture:
         exclusions: Exclusions,
         tracked: Callable[[], Iterable[str]] | None,
         may_fork: bool,
+        watch: Watch | None,
     ) -> None:
         self.index = index
-        self.tree = ""
+        self.tree = self._layout = ""
         self.left_out: dict[str, str] = {}
         self._parts: list[tuple[str, int, str]] = []
         self._objects = objects
         self._workspace = workspace
         self._may_fork = may_fork
+        self._watch = watch
         self._exclusions = exclusions
         self._tracked = ListedFiles(tracked) if tracked else GitFiles(workspace, index.tracked)
         self._history = "" if tracked else history_inside(workspace)
         if index.exclusions != (fingerprint := exclusions.fingerprint + self._history):
-            index.records, index.exclusions = {}, fingerprint
+            index.records, index.attached_directories, index.exclusions = {}, {}, fingerprint
 
     def scan(self, always: Iterable[str] = (), attach: dict[str, str] | None = None) -> str:
         if not os.path.isdir(self._workspace):
@@ -52,38 +56,50 @@ class Capture:
             )
         index, objects = self.index, self._objects
         always = set(always)
+        scan = self._walk(always, trusting=True)
+        if self._watch and scan.reader.found_link:
+            scan = self._walk(always, trusting=False)
+        # A file that a tool has edited cannot be regenerated, so later snapshots keep it too.
+        index.kept = sorted({*index.kept, *(p for p in always if is_within(p, scan.excluded))})
+
+        kept = objects.write(os.fsencode("\0".join(index.kept))) if index.kept else ""
+        self._parts = [
+            ("files", TREE, self.tree),
+            ("layout", TREE, self._layout),
+            ("kept", FILE, kept),
+        ]
+        return self.attach(attach)
+
+    def _walk(self, always: set[str], trusting: bool) -> Scan:
+        index, watch = self.index, self._watch
+        unchanged, mapped = watch.unchanged(index.records) if watch else (set(), set())
         scan = Scan(
-            objects,
+            self._objects,
             index.records,
             self._exclusions,
             self._tracked.within,
             always,
             index.kept,
             self._history,
+            mapped,
         )
-        if self._may_fork:
+        same_tracked = False
+        if watch:
+            scan.before_reading = watch.add
+            if trusting and isinstance(self._tracked, GitFiles):
+                same_tracked = self._tracked.take_over(index)
+            scan.skip(unchanged if trusting else set(), same_tracked)
+        elif self._may_fork:
             scan.skip(unchanged_directories(self._workspace, index.records))
-        self.tree, layout = scan.run(self._workspace)
+        self.tree, self._layout = scan.run(self._workspace)
         self.left_out = dict(sorted(scan.left_out.items()))
         index.records, index.tracked = scan.records, self._tracked.answers
-        # A file that a tool has edited cannot be regenerated, so later snapshots keep it too.
-        index.kept = sorted({*index.kept, *(p for p in always if is_within(p, scan.excluded))})
-
-        kept = objects.write(os.fsencode("\0".join(index.kept))) if index.kept else ""
-        self._parts = [("files", TREE, self.tree), ("layout", TREE, layout), ("kept", FILE, kept)]
-        return self.attach(attach)
+        return scan
 
     def attach(self, paths: dict[str, str] | None) -> str:
         """The root of the last scan, with these outside files added."""
         attached = ("attached", TREE, attachments.write(self._objects, self.index, paths or {}))
         return self._objects.write_tree(part for part in [*self._parts, attached] if part[2])
-
-
-def is_within(path: str, places: set[str]) -> bool:
-    """Whether the path is one of these places, or below one."""
-    while path and path not in places:
-        path = path.rpartition("/")[0]
-    return path in places
 
 
 def relative_paths(paths: Iterable[str | os.PathLike[str]]) -> list[str]:

@@ -3,10 +3,11 @@
 import os
 import stat
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from checkpoints.store import quickjson
-from checkpoints.store.layout import ATTRIBUTES, SUBDIRECTORY, USUAL_DIRECTORY_MODE
+from checkpoints.store import chunks, quickjson
+from checkpoints.store.errors import DamagedObject
+from checkpoints.store.layout import ATTRIBUTES, CHUNKS, SUBDIRECTORY, USUAL_DIRECTORY_MODE
 from checkpoints.store.objects import LINK, TREE, Objects
 
 
@@ -16,6 +17,22 @@ class Entry(NamedTuple):
     object_id: str = ""
     layout: str = ""
     left_out: str = ""  # The reason. A directory with one holds only the files that had to stay.
+    chunks: str = ""  # Of a large file, for which `object_id` only stands in.
+    extras: dict[str, Any] | None = None  # Last, since they alone make no change.
+
+    def blocks(self, objects: Objects) -> Iterator[bytes]:
+        for part in self._parts(objects):
+            yield from objects.stream(part)
+
+    def is_intact(self, objects: Objects) -> bool:
+        """Every damaged part is also removed, so that the next scan stores it again."""
+        try:
+            return all([objects.is_intact(part) for part in set(self._parts(objects))])  # noqa: C419
+        except DamagedObject:
+            return False
+
+    def _parts(self, objects: Objects) -> list[str]:
+        return chunks.ids(objects, self.chunks) if self.chunks else [self.object_id]
 
 
 UNKNOWN = Entry("unknown")
@@ -43,6 +60,11 @@ class Change(NamedTuple):
         """False if either side left the path out, so that nobody can tell whether it changed."""
         return all(entry.kind != "unknown" for entry in (self.old, self.new) if entry)
 
+    @property
+    def is_restorable(self) -> bool:
+        """Whether `new` can take the place of `old`."""
+        return self.new.kind != "unknown" if self.new else self.is_known
+
 
 class Contents:
     def __init__(self, objects: Objects, root: str) -> None:
@@ -68,14 +90,16 @@ class Contents:
                 entries[name] = Entry("link", 0, object_id)
             else:
                 exact_mode = attributes["modes"].get(name, stat.S_IMODE(mode))
-                entries[name] = Entry("file", exact_mode, object_id)
+                large = layouts.get(CHUNKS + name, (0, ""))[1]
+                extras = attributes.get("extras", {}).get(name)
+                entries[name] = Entry("file", exact_mode, object_id, chunks=large, extras=extras)
         for name, reason in attributes["left_out"].items():
             entries[name] = Entry("unknown", left_out=reason)
         for name, tree in trees.items():
             layout = layouts.get(SUBDIRECTORY + name, (0, ""))[1]
-            mode = self._attributes(self._objects.read_tree(layout))["mode"]
-            reason = attributes["left_out"].get(name, "")
-            entries[name] = Entry("directory", mode, tree, layout, reason)
+            own = self._attributes(self._objects.read_tree(layout))
+            reason, extras = attributes["left_out"].get(name, ""), own.get("extras", {}).get(".")
+            entries[name] = Entry("directory", own["mode"], tree, layout, reason, extras=extras)
         return entries
 
     def find(self, path: str) -> Entry | None:
@@ -86,14 +110,36 @@ class Contents:
             entry = self.children(entry).get(name)
         return entry
 
+    def are_same(self, a: Entry | None, b: Entry | None) -> bool:
+        if not a or not b or a[:-1] == b[:-1]:
+            return bool(a) == bool(b)
+        # Format 1 stored a large file whole.
+        if not (
+            a.kind == b.kind == "file" and a.mode == b.mode and bool(a.chunks) != bool(b.chunks)
+        ):
+            return False
+        import hashlib
+
+        digests = hashlib.sha256(), hashlib.sha256()
+        try:
+            for digest, entry in zip(digests, (a, b), strict=True):
+                for block in entry.blocks(self._objects):
+                    digest.update(block)
+        except DamagedObject:
+            return False
+        return digests[0].digest() == digests[1].digest()
+
     def _attributes(self, layouts: dict[str, tuple[int, str]]) -> dict:
         if ATTRIBUTES not in layouts:
             return {"mode": USUAL_DIRECTORY_MODE, "modes": {}, "left_out": {}}
         return quickjson.loads(self._objects.read(layouts[ATTRIBUTES][1]).decode())
 
 
-def compare(old: Contents, new: Contents) -> Iterator[Change]:
-    """Each path that differs, parents first. Equal subtrees are not read."""
+def compare(old: Contents, new: Contents, alike: list[str] | None = None) -> Iterator[Change]:
+    """Each path that differs, parents first. Equal subtrees are not read.
+
+    `alike` gains the files that differ only in how they are stored.
+    """
 
     def walk(
         prefix: str, before: Entry | None, after: Entry | None, blind: tuple[bool, bool]
@@ -104,7 +150,9 @@ def compare(old: Contents, new: Contents) -> Iterator[Change]:
             # In a directory that was left out, a missing name may well have existed.
             a = old_entries.get(name) or _absent(path, old, blind[0])
             b = new_entries.get(name) or _absent(path, new, blind[1])
-            if a == b:
+            if old.are_same(a, b):
+                if alike is not None and a and b and a.chunks != b.chunks:
+                    alike.append(path)
                 continue
             if not (a and b and a.kind == b.kind == "directory" and a.mode == b.mode):
                 yield Change(path, a, b)

@@ -144,3 +144,10 @@ def open_regular(name: str, directory: int | None = None) -> tuple[int, os.stat_
         os.close(fd)
         raise OSError(errno.ENXIO, "Not a regular file", name)
     return fd, status
+
+
+def is_within(path: str, places: set[str]) -> bool:
+    """Whether the relative path is one of these places, or below one."""
+    while path and path not in places:
+        path = path.rpartition("/")[0]
+    return path in places

@@ -1,4 +1,4 @@
-"""The two things that git itself is run for, cut off from the user's configuration."""
+"""What git itself is run for, cut off from the user's configuration."""
 
 import os
 import subprocess
@@ -20,11 +20,20 @@ def list_tracked(git_directory: str, work_tree: str) -> list[str] | None:
     return [row.partition("\t")[2] + ("/" if row.startswith("160000") else "") for row in rows]
 
 
+def ask_for_head(git_directory: str) -> tuple[str, str]:
+    """The ref that HEAD names and its commit. Either may be empty."""
+    ref, commit = (
+        os.fsdecode(_run(git_directory, [*command, "-q", "HEAD"], git_directory).stdout).strip()
+        for command in (["symbolic-ref"], ["rev-parse", "--verify"])
+    )
+    return ref, commit
+
+
 def diff_trees(
-    directory: str, old: str, new: str, paths: Sequence[str], hidden: Sequence[str], text: bool
+    directory: str, old: str, new: str, paths: Sequence[str], hidden: Sequence[str], form: list[str]
 ) -> bytes:
     specs = [f":(literal){path}" for path in paths] + [f":(literal,exclude){p}" for p in hidden]
-    options = ["-p", "-r", "--no-ext-diff", "--no-textconv", *(["--text"] if text else [])]
+    options = ["-r", "--no-ext-diff", "--no-textconv", *form]
     result = _run(directory, ["diff-tree", *options, old, new, "--", *specs], directory)
     if result.returncode:
         cause = result.stderr.decode(errors="replace").strip().rpartition("\n")[2]

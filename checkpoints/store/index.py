@@ -7,7 +7,7 @@ import os
 import sys
 import zlib
 
-from checkpoints.store import listings
+from checkpoints.store import chunks, listings
 from checkpoints.store.errors import DamagedObject
 from checkpoints.store.files import Draft, read_if_present, remove
 
@@ -30,6 +30,7 @@ class Index:
     def __init__(self) -> None:
         self.records: Records = {}
         self.tracked: Answers = {}
+        self.git_index: tuple[object, ...] = ()  # The state of the repository's own index.
         self.kept: list[str] = []  # Paths that were asked for although the rules leave them out.
         self.attached_directories: dict[str, Records] = {}
         self.attached_files: dict[str, list[Chunk]] = {}
@@ -46,6 +47,15 @@ class Index:
         if data[:4] == _checksum(data[4:]):
             vars(index).update(marshal.loads(data[4:]))
         return index
+
+    def copy(self) -> Index:
+        index = Index()
+        vars(index).update(vars(self))
+        index.records, index.attached_files = dict(self.records), dict(self.attached_files)
+        return index
+
+    def file_count(self) -> int:
+        return sum(listings.file_count(record[0]) for record in self.records.values())
 
     def save(self, path: str, drafts: str) -> None:
         data = marshal.dumps(vars(self), 2)  # Later versions spend time looking for repeats.
@@ -83,7 +93,14 @@ class Index:
                 needed = (needed[start:] + needed[:start])[:AUDIT_OBJECTS]
             needed += filter(None, (tree, layout))
             checked += len(needed) + 1
-            if not all(map(objects.has, needed)) or not _has_attributes(objects, layout):
+            large = [
+                each["chunks"] for each in listing[5].values() if everything and "chunks" in each
+            ]
+            if not (
+                all(map(objects.has, needed))
+                and _has_attributes(objects, layout)
+                and all(chunks.are_present(objects, tree) for tree in large)
+            ):
                 del self.records[path]
 
 

@@ -1,4 +1,4 @@
-"""What a git tree cannot say: exact modes, empty directories and what was left out.
+"""What a git tree cannot say: exact modes, owners, empty directories, chunks and what was left out.
 
 It is kept in a second tree of the same shape, which has an entry only for the directories where
 there is something to say, so it is shared between snapshots just as the files are.
@@ -13,12 +13,14 @@ from checkpoints.store.objects import EXECUTABLE, FILE, LINK, TREE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from checkpoints.store.extras import Extras
     from checkpoints.store.index import Node
     from checkpoints.store.objects import Objects
 
 USUAL_DIRECTORY_MODE = 0o755
 ATTRIBUTES = "attributes"
 SUBDIRECTORY = "+"  # A prefix, so that no directory's name collides with ATTRIBUTES.
+CHUNKS = "="  # The same, for the tree of a large file's chunks.
 
 
 def write_directory(
@@ -27,6 +29,7 @@ def write_directory(
     files: dict[str, tuple[int, str]],
     children: dict[str, Node],
     left_out: dict[str, str],
+    extras: dict[str, Extras],
 ) -> tuple[str, str]:
     """Store one directory. Returns its tree and its layout, either of which may be ""."""
     entries = []
@@ -48,12 +51,18 @@ def write_directory(
             layouts.append((SUBDIRECTORY + name, TREE, layout))
         if reason:
             left_out[name] = reason
-    if modes or left_out or mode != USUAL_DIRECTORY_MODE or not entries:
+    unusual = {}
+    for name, values in sorted(extras.items()):
+        if "chunks" in values:
+            layouts.append((CHUNKS + name, TREE, values["chunks"]))
+        if rest := {key: value for key, value in values.items() if key != "chunks"}:
+            unusual[name] = rest
+    if modes or left_out or unusual or mode != USUAL_DIRECTORY_MODE or not entries:
         attributes = {
             "mode": mode,
             "modes": dict(sorted(modes.items())),
             "left_out": dict(sorted(left_out.items())),
-        }
+        } | ({"extras": unusual} if unusual else {})
         layouts.append((ATTRIBUTES, FILE, objects.write(quickjson.dumps(attributes).encode())))
     return (
         objects.write_tree(entries) if entries else "",

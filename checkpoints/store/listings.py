@@ -11,14 +11,18 @@ from _operator import attrgetter  # `operator` would cost another millisecond.
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from checkpoints.store.extras import Extras
+
     Content = tuple[int, str]  # A file's mode and object id.
-    Files = dict[str, tuple[int, Content]]  # By name, each with its stamp.
+    File = tuple[int, Content, Extras]  # With its stamp first.
+    Files = dict[str, File]
     Listing = tuple[
         int,  # The directory's own stamp.
         str,  # The names of its files, joined by "/".
         bytes,  # Their stamps.
         bytes,  # Their contents.
         list[str],  # The names of its subdirectories.
+        dict[str, Extras],  # For the files that have any, and as "." for the directory.
     ]
 
 UNTRUSTED = 0  # A stamp that matches nothing.
@@ -32,10 +36,17 @@ def stamp_of(status: os.stat_result) -> int:
     return hash(_identity(status))
 
 
-def pack(stamp: int, files: Files, subdirectories: list[str]) -> Listing:
-    stamps = struct.pack(f"{len(files)}q", *[stamp for stamp, _ in files.values()])
-    contents = [_CONTENT.pack(mode, bytes.fromhex(id_)) for _, (mode, id_) in files.values()]
-    return stamp, "/".join(files), stamps, b"".join(contents), subdirectories
+def pack(stamp: int, files: Files, subdirectories: list[str], own: Extras) -> Listing:
+    stamps = struct.pack(f"{len(files)}q", *[file[0] for file in files.values()])
+    contents = [_CONTENT.pack(mode, bytes.fromhex(id_)) for _, (mode, id_), _ in files.values()]
+    extras = {name: file[2] for name, file in files.items() if file[2]} | (
+        {".": own} if own else {}
+    )
+    return stamp, "/".join(files), stamps, b"".join(contents), subdirectories, extras
+
+
+def distrusted(listing: Listing) -> Listing:
+    return UNTRUSTED, *listing[1:]
 
 
 def names(listing: Listing) -> list[str]:
@@ -51,8 +62,18 @@ def contents(listing: Listing) -> list[Content]:
 
 
 def files(listing: Listing) -> Files:
-    stamped = zip(memoryview(listing[2]).cast("q"), contents(listing), strict=True)
-    return dict(zip(names(listing), stamped, strict=True))
+    rows = zip(names(listing), memoryview(listing[2]).cast("q"), contents(listing), strict=True)
+    return {name: (stamp, content, listing[5].get(name, {})) for name, stamp, content in rows}
+
+
+def changes_raise_events(listing: Listing) -> bool:
+    """Whether the listing holds until its directory has an event.
+
+    A write through another hard link raises one only in the directory of that link.
+    """
+    if listing[0] == UNTRUSTED:
+        return False
+    return not listing[5] or not any("links" in extras for extras in listing[5].values())
 
 
 def is_unchanged(fd: int, listing: Listing) -> bool:

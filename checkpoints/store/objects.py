@@ -52,7 +52,7 @@ class Objects:
         content = b"%s %d\0%s" % (kind, len(data), data)
         object_id = _sha1(len(content), content).hexdigest()
         if not self.has(object_id):
-            self.batch.write(self.path(object_id), zlib.compress(content, FASTEST))
+            self.batch.write(self.path(object_id), _compressed(content))
             if len(self.batch.waiting) >= BATCH_OBJECTS:
                 self.batch.commit()
         return object_id
@@ -140,6 +140,15 @@ class Objects:
             position = end + 21
             entries[os.fsdecode(name)] = (int(mode, 8), data[end + 1 : position].hex())
         return entries
+
+
+def _compressed(content: bytes) -> bytes:
+    """Media and archives do not shrink, and trying would take most of a large file's time."""
+    if len(content) >= BLOCK:
+        sample = b"".join(content[at : at + 2048] for at in range(0, len(content), BLOCK // 8))
+        if len(zlib.compress(sample, FASTEST)) > 0.95 * len(sample):
+            return zlib.compress(content, zlib.Z_NO_COMPRESSION)
+    return zlib.compress(content, FASTEST)
 
 
 def _blob_blocks(fd: int, size: int) -> Iterator[bytes]:

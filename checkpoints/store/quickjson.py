@@ -36,7 +36,9 @@ def loads(text: str, object_pairs_hook: PairsHook | None = None) -> Any:
     return json.loads(text, object_pairs_hook=object_pairs_hook)
 
 
-def dumps(value: str | int | float | dict[str, Any]) -> str:
+def dumps(value: str | int | float | list[Any] | dict[str, Any]) -> str:
+    if isinstance(value, list):
+        return "[" + ",".join(map(dumps, value)) + "]"
     if isinstance(value, dict):
         return "{" + ",".join(f"{dumps(key)}:{dumps(item)}" for key, item in value.items()) + "}"
     return encode_basestring_ascii(value) if isinstance(value, str) else repr(value)

@@ -1,24 +1,28 @@
 """Decides what a restore changes, and proves that it can, before any file is touched."""
 
 import contextlib
-from dataclasses import dataclass, field
 
-from checkpoints.store.capture import Capture, is_within
+from checkpoints.store.capture import Capture
 from checkpoints.store.contents import Change, Contents, compare
 from checkpoints.store.errors import DamagedObject, StoreError
 from checkpoints.store.exclusions import UNREADABLE
+from checkpoints.store.files import is_within
+from checkpoints.store.groups import Groups
 from checkpoints.store.objects import Objects
 from checkpoints.store.snapshots import Snapshot
 from checkpoints.store.writer import Writer
 
 
-@dataclass
 class Restored:
-    changes: list[Change]  # From the workspace as it was to the checkpoint.
-    undo: Snapshot | None = None  # Pinned like any other, until the caller forgets it.
-    left_alone: list[str] = field(default_factory=list)  # Newer, but we hold no copy of them.
-    missing: list[str] = field(default_factory=list)  # Gone, and the checkpoint left them out.
-    moved_aside: dict[str, str] = field(default_factory=dict)  # In the way, and we hold no copy.
+    def __init__(self, workspace: str, plan: "Plan", writer: Writer) -> None:
+        self.workspace = workspace
+        self.changes = plan.changes  # From the workspace as it was to the checkpoint.
+        self.undo: Snapshot | None = None  # Pinned like any other, until the caller forgets it.
+        self.left_alone = plan.left_alone  # Newer, but we hold no copy of them.
+        self.missing = plan.missing  # Gone, and the checkpoint left them out.
+        self.held = plan.held  # Databases that stay, since a part of each cannot be restored.
+        self.moved_aside = writer.moved_aside  # In the way, and we hold no copy.
+        self.side_effects = writer.side_effects  # What a path lost besides its newer bytes.
 
     def leave(self, paths: set[str]) -> None:
         """Record that these could not be removed after all."""
@@ -31,11 +35,17 @@ class Plan:
     """Scans the workspace so that the store holds an intact copy of all that will be replaced."""
 
     def __init__(
-        self, objects: Objects, capture: Capture, target: Contents, paths: list[str]
+        self,
+        objects: Objects,
+        capture: Capture,
+        target: Contents,
+        left_out: dict[str, str],
+        paths: list[str],
     ) -> None:
         self._objects = objects
         self._capture = capture
         self._target = target
+        self._left_out = left_out
         self._paths = set(paths)
         self._read: set[str] = set()
         self._intact: set[str] = set()
@@ -43,6 +53,7 @@ class Plan:
         self.changes: list[Change] = []
         self.left_alone: list[str] = []
         self.missing: list[str] = []
+        self.held: list[str] = []
         if not paths:
             capture.index.kept = sorted(target.kept.union(capture.index.kept))
 
@@ -68,23 +79,28 @@ class Plan:
             unlocked |= locked
             for change in self.changes:
                 if change.path in unread and change.old and change.old.object_id:
-                    self._objects.is_intact(change.old.object_id)  # A bad copy is taken anew.
+                    change.old.is_intact(self._objects)  # A bad copy is taken anew.
             self._read |= unread
             self._survey()
         self._check_target()
 
     def _survey(self) -> None:
-        self.root = self._capture.scan(self._read)
         try:
-            changes = list(compare(Contents(self._objects, self.root), self._target))
+            changes = self._compare()
         except DamagedObject:  # If the workspace has the same content, this mends it.
             self._capture.index.records = {}
-            self.root = self._capture.scan(self._read)
-            changes = list(compare(Contents(self._objects, self.root), self._target))
-        changes = [change for change in changes if self._is_asked_for(change)]
+            changes = self._compare()
         self.left_alone = [c.path for c in changes if c.new is None and not c.is_known]
         self.missing = [c.path for c in changes if c.old is None and not c.is_known]
-        self.changes = [c for c in changes if (c.new.kind != "unknown" if c.new else c.is_known)]
+        self.changes = [c for c in changes if c.is_restorable]
+
+    def _compare(self) -> list[Change]:
+        self.root = self._capture.scan(self._read)
+        present = Contents(self._objects, self.root)
+        groups = Groups(present, self._target, self._left_out)
+        changes = groups.choose(list(compare(present, self._target)), self._is_asked_for)
+        self.held = groups.held
+        return changes
 
     def _is_asked_for(self, change: Change) -> bool:
         if not self._paths or is_within(change.path, self._paths):
@@ -114,7 +130,7 @@ class Plan:
     def _check_target(self) -> None:
         for path, _, new in self.changes:
             if new and new.kind != "directory" and new.object_id not in self._intact:
-                if not self._objects.is_intact(new.object_id):
+                if not new.is_intact(self._objects):
                     raise DamagedObject(new.object_id, path)
                 self._intact.add(new.object_id)
 

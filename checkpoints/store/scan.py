@@ -6,23 +6,14 @@ lead the walk outside it. Git never sees the workspace, so no filter or hook can
 
 from __future__ import annotations
 
-import errno
 import os
 import stat
-import time
 
 from checkpoints.store import listings
-from checkpoints.store.exclusions import (
-    HISTORY,
-    REGENERABLE,
-    SPECIAL,
-    TOO_DEEP,
-    TOO_LARGE,
-    UNREADABLE,
-)
-from checkpoints.store.files import DIRECTORY_FLAGS, open_regular
+from checkpoints.store.exclusions import HISTORY, REGENERABLE, TOO_DEEP, holds_work
+from checkpoints.store.files import DIRECTORY_FLAGS
 from checkpoints.store.layout import USUAL_DIRECTORY_MODE, write_directory
-from checkpoints.store.listings import UNTRUSTED, stamp_of
+from checkpoints.store.reading import Reader, reason_for
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,13 +21,11 @@ if TYPE_CHECKING:
 
     from checkpoints.store.exclusions import Exclusions
     from checkpoints.store.index import Node, Records
-    from checkpoints.store.listings import Content, Files, Listing
+    from checkpoints.store.listings import Listing
     from checkpoints.store.objects import Objects
 
 MAX_DEPTH = 200
-SECOND = 10**9
-TICK = SECOND // 50  # Twice the longest tick of the Linux clock that stamps files.
-_REPLACED = (errno.ELOOP, errno.ENOTDIR, errno.ENXIO, errno.EINVAL)
+_EXCLUDED = ("", "", REGENERABLE)
 
 
 class Scan:
@@ -49,8 +38,9 @@ class Scan:
         always: Iterable[str] = (),
         kept: Iterable[str] = (),
         history: str = "",
+        reread: Iterable[str] = (),
     ) -> None:
-        """Neither `always` nor `kept` is left out, and `always` is read whatever its stamp says."""
+        """`always` and `kept` are not left out. `always` and `reread` are read in any case."""
         self.records: Records = {}
         self.left_out: dict[str, str] = {}
         self.excluded: set[str] = set()  # What the rules would leave out, whether it was or not.
@@ -59,24 +49,36 @@ class Scan:
         self._exclusions = exclusions
         self._tracked_within = tracked_within
         self._history = history  # A git directory that is not named `.git`.
-        self._always = set(always)
-        self._reread = {path.rpartition("/")[0] for path in self._always}
+        self.before_reading: Callable[[str, int], None] = lambda path, fd: None
+        files = {*always, *reread}
+        self.reader = Reader(objects, exclusions, files, self._must_keep)
+        self._reread = {path.rpartition("/")[0] for path in files}
         self._wanted: dict[str, set[str]] = {}  # Directory -> names that must be kept in it.
-        self._want([*self._always, *kept])
-        self._unchanged: set[str] | None = None  # Known only after a survey.
+        self._want([*always, *kept])
+        self._unchanged: set[str] = set()
         self._settled: set[str] = set()  # Unchanged, and so is all below them.
-        self._started = time.time_ns()
 
-    def skip(self, unchanged: set[str]) -> None:
-        """Take these directories' listings as just checked."""
+    def skip(self, unchanged: set[str], same_tracked: bool = False) -> None:
+        """Take these directories' listings as just checked.
+
+        With `same_tracked`, a directory that was left out by its name is not asked about again.
+        """
         self._unchanged = unchanged = unchanged - self._reread
         self._settled = set(unchanged)
-        for path, (listing, _, _) in self._previous.items():
-            # A subdirectory with no listing was left out or damaged, and is judged anew.
-            if path not in unchanged or (
-                listing[4] and any(f"{path}/{n}" not in unchanged for n in listing[4])
-            ):
+        for path, (listing, children, _) in self._previous.items():
+            if path not in unchanged:
                 self._unsettle(path)
+            elif listing[4]:
+                # A subdirectory with no listing was left out or damaged, and is judged anew.
+                for name, child in zip(listing[4], children, strict=True):
+                    if (below := f"{path}/{name}") not in unchanged and not (
+                        same_tracked
+                        and child == _EXCLUDED
+                        and below not in self._wanted
+                        and below not in self._previous
+                        and self._exclusions.covers(below, name)
+                    ):
+                        self._unsettle(path)
 
     def run(self, root: str) -> tuple[str, str]:
         """The directory's tree and its layout."""
@@ -106,10 +108,18 @@ class Scan:
         self.excluded.add(excluded_path)
         return excluded_path in self._wanted
 
+    def _must_keep(self, excluded_file: str) -> bool:
+        self._wants_part_of(excluded_file)
+        directory, _, name = excluded_file.rpartition("/")
+        return name in self._wanted.get(directory, ())
+
     def _carry_over(self, path: str) -> Node:
         listing, _, node = self.records[path] = self._previous[path]
         for name in listing[4]:
-            self._carry_over(f"{path}/{name}")
+            if (below := f"{path}/{name}") in self._previous:
+                self._carry_over(below)
+            else:
+                self.left_out[below] = REGENERABLE
         return node
 
     def _subdirectory(self, parent: int, path: str, name: str, partial: bool) -> Node:
@@ -125,7 +135,7 @@ class Scan:
         try:
             fd = os.open(name, DIRECTORY_FLAGS, dir_fd=parent)
         except OSError as error:
-            return "", "", _reason_for(error)
+            return "", "", reason_for(error)
         try:
             node = self._directory(fd, path, partial)
         finally:
@@ -134,6 +144,7 @@ class Scan:
 
     def _directory(self, fd: int, path: str, partial: bool) -> Node:
         """In a `partial` directory, which the rules leave out, only wanted names are looked at."""
+        self.before_reading(path, fd)
         old = self._previous.get(path)
         prefix = f"{path}/" if path else ""
         reason = ""
@@ -147,16 +158,16 @@ class Scan:
             except OSError as error:  # It may be readable and yet closed to entry.
                 if not path:
                     raise
-                return "", "", _reason_for(error)
-            if path and not self._exclusions.markers.isdisjoint(names):
+                return "", "", reason_for(error)
+            if path and not partial and self._is_regenerable(fd, path, names):
                 reason, partial = REGENERABLE, True
                 if not self._wants_part_of(path):
                     return "", "", reason
             if partial:
                 names = list(self._wanted.get(path, ()))
-            stamp = UNTRUSTED if partial else self._stamp(status)
-            known = listings.files(old[0]) if old else {}
-            listing = self._list(fd, prefix, stamp, names, known, left_out)
+            listing, left_out = self.reader.read(fd, prefix, status, names, old[0] if old else None)
+            if partial:
+                listing = listings.distrusted(listing)
 
         subdirectories = listing[4]
         children = [self._subdirectory(fd, prefix + n, n, partial) for n in subdirectories]
@@ -174,88 +185,20 @@ class Scan:
             dict(zip(listings.names(listing), listings.contents(listing), strict=True)),
             dict(zip(subdirectories, children, strict=True)),
             left_out,
+            listing[5],
         )
         self.records[path] = (listing, children, (tree, layout, reason))
         return tree, layout, reason
 
+    def _is_regenerable(self, fd: int, path: str, names: list[str]) -> bool:
+        if not self._exclusions.is_suspect(path, names) or holds_work(fd, names):
+            return False
+        # One that held work last time stays in, so that the work's deletion shows as a change.
+        if (old := self._previous.get(path)) and not old[2][2]:
+            return not self._exclusions.is_suspect(path, [*listings.names(old[0]), *old[0][4]])
+        return True
+
     def _still_holds(self, fd: int, path: str, listing: Listing) -> bool:
-        if self._unchanged is not None:
-            return path in self._unchanged
+        if path in self._unchanged:
+            return True
         return path not in self._reread and listings.is_unchanged(fd, listing)
-
-    def _list(
-        self,
-        fd: int,
-        prefix: str,
-        own_stamp: int,
-        names: list[str],
-        known: Files,
-        left_out: dict[str, str],
-    ) -> Listing:
-        """Store the files among these names that changed."""
-        files: Files = {}
-        subdirectories = []
-        for name in sorted(names):
-            if name == ".git":
-                continue
-            try:
-                status = os.lstat(name, dir_fd=fd)
-            except OSError as error:
-                if why := _reason_for(error):
-                    left_out[name] = why
-                continue
-            if stat.S_ISDIR(status.st_mode):
-                subdirectories.append(name)
-                continue
-            if status.st_size > self._exclusions.max_file_bytes and stat.S_ISREG(status.st_mode):
-                own_stamp = UNTRUSTED  # `git add` changes its fate without touching it.
-                self._wants_part_of(prefix + name)
-                if name not in self._wanted.get(prefix[:-1], ()):
-                    left_out[name] = TOO_LARGE
-                    continue
-            earlier = known.get(name)
-            if earlier and earlier[0] == stamp_of(status) and prefix + name not in self._always:
-                files[name] = earlier
-            elif content := self._store(fd, name, status, left_out):
-                files[name] = (self._stamp(status), content)
-        return listings.pack(UNTRUSTED if left_out else own_stamp, files, subdirectories)
-
-    def _store(
-        self, directory: int, name: str, status: os.stat_result, left_out: dict[str, str]
-    ) -> Content | None:
-        is_link = stat.S_ISLNK(status.st_mode)
-        if not is_link and not stat.S_ISREG(status.st_mode):
-            left_out[name] = SPECIAL
-            return None
-        try:
-            if is_link:
-                target = os.readlink(os.fsencode(name), dir_fd=directory)
-            else:
-                fd, status = open_regular(name, directory)
-        except OSError as error:
-            if why := _reason_for(error):
-                left_out[name] = why
-            return None
-        if is_link:
-            return stat.S_IFLNK, self._objects.write(target)
-        mode = status.st_mode
-        if mode & (stat.S_ISUID | stat.S_ISGID) and status.st_uid != os.geteuid():
-            mode &= ~(stat.S_ISUID | stat.S_ISGID)  # Restored by us, it would run as us.
-        try:
-            return mode, self._objects.write_file(fd, status.st_size)
-        finally:
-            os.close(fd)
-
-    def _stamp(self, status: os.stat_result) -> int:
-        # A second change within one tick of the file system's clock would leave the same stamp.
-        tick = 2 * SECOND if status.st_ctime_ns % SECOND == 0 else TICK
-        return stamp_of(status) if status.st_ctime_ns + tick < self._started else UNTRUSTED
-
-
-def _reason_for(error: OSError) -> str:
-    """Why an entry that cannot be opened is left out, or "" if it has just been deleted."""
-    if error.errno in (errno.ENOENT, errno.ENAMETOOLONG):
-        return ""
-    if error.errno in (errno.EACCES, errno.EPERM, *_REPLACED):
-        return UNREADABLE
-    raise error

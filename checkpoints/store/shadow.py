@@ -2,11 +2,11 @@
 
 import os
 
-from checkpoints.store.errors import StoreError
-from checkpoints.store.files import Batch, Lock, read_if_present
+from checkpoints.store.errors import StoreError, explain
+from checkpoints.store.files import Batch, Lock, read_if_present, write_whole
 from checkpoints.store.flushing import flush, make_directories
 
-FORMAT = 1
+FORMAT = 2  # With chunks. A store stays at 1 until it holds some.
 
 _FOLDERS = ("objects", "refs/snapshots", "info", "notes", "workspaces", "drafts")
 _FILES = {
@@ -18,8 +18,29 @@ _FILES = {
         "[gc]\n\tpackRefs = false\n"
     ),
     "info/attributes": "* -text -filter -ident -working-tree-encoding !diff\n",
-    "format": f"{FORMAT}\n",  # Last: it says that the rest is there.
+    "format": "1\n",  # Last: it says that the rest is there.
 }
+
+
+class Use:
+    """Opens the store, keeps `collect` away meanwhile, and words the system's errors."""
+
+    def __init__(self, directory: str, doing: str) -> None:
+        self._directory = directory
+        self._doing = doing
+        self._lock = objects_lock(directory)
+
+    def __enter__(self) -> None:
+        try:
+            prepare(self._directory)
+            self._lock.__enter__()
+        except OSError as error:
+            raise explain(error, self._doing, self._directory) from error
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        self._lock.__exit__()
+        if isinstance(error, OSError):
+            raise explain(error, self._doing, self._directory) from error
 
 
 def prepare(directory: str) -> None:
@@ -33,6 +54,12 @@ def prepare(directory: str) -> None:
         )
     elif int(found) > FORMAT:
         raise _newer(directory, int(found))
+
+
+def raise_format(directory: str) -> None:
+    """Call before writing what format 1 lacks."""
+    if int(read_if_present(f"{directory}/format")) < FORMAT:
+        write_whole(f"{directory}/format", b"%d\n" % FORMAT, f"{directory}/drafts")
 
 
 def refuse_newer(directory: str) -> None:

@@ -60,6 +60,16 @@ class Pins:
         names = os.listdir(f"{self._directory}/refs/snapshots")
         return [name for name in names if _is_hex(name, ID_LENGTH)]
 
+    def newest_first(self, prefix: str) -> list[Snapshot]:
+        found = []
+        for snapshot_id in self.ids():
+            try:
+                if snapshot_id.startswith(prefix):
+                    found.append(self.load(snapshot_id))
+            except FileNotFoundError:  # Forgotten just now.
+                continue
+        return sorted(found, key=lambda snapshot: snapshot.created, reverse=True)
+
     def find_root(self, snapshot_id: str) -> str:
         """The tree that holds all of a snapshot, or "" if there is no such snapshot."""
         if not _is_hex(snapshot_id, ID_LENGTH):

@@ -5,11 +5,12 @@ from __future__ import annotations
 import os
 import time
 
-from checkpoints.store import shadow
-from checkpoints.store.capture import Capture, is_within, relative_paths
+from checkpoints.store import attachments, shadow
+from checkpoints.store.capture import Capture, relative_paths
 from checkpoints.store.errors import StoreError, explain
 from checkpoints.store.exclusions import REGENERABLE, Exclusions
-from checkpoints.store.files import Lock
+from checkpoints.store.files import Lock, is_within
+from checkpoints.store.head import read_head
 from checkpoints.store.index import Index
 from checkpoints.store.objects import Objects, blob_id
 from checkpoints.store.snapshots import Pins, Snapshot
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
     from checkpoints.store.contents import Change, Contents
     from checkpoints.store.restore import Restored
+    from checkpoints.store.watch import Watch
 
     Path = str | os.PathLike[str]
 
@@ -35,16 +37,19 @@ class Store:
         *,
         may_fork: bool = False,
         index_directory: Path | None = None,
+        watch: Watch | None = None,
     ) -> None:
         """`tracked` lists the files never to leave out. With it, no `.git` is ever read.
 
         `may_fork` lets a single-threaded process check a large workspace on several cores.
         `index_directory` is this workspace's alone, for a store that other hosts share.
+        `watch` spares a long-lived process the directories in which nothing has happened.
         """
         self.directory = os.path.realpath(directory)
         self.workspace = os.path.realpath(workspace)
         self._tracked = tracked
         self._may_fork = may_fork
+        self._watch = watch
         self._exclusions = exclusions or Exclusions()
         self._objects = Objects(self.directory)
         self._pins = Pins(self.directory)
@@ -98,9 +103,10 @@ class Store:
                 os.makedirs(self.workspace, exist_ok=True)
             writer = Writer(self._objects, self.workspace)
             capture = self._capture()
-            plan = Plan(self._objects, capture, target, chosen)
+            left_out = self._pins.load(snapshot_id).left_out
+            plan = Plan(self._objects, capture, target, left_out, chosen)
             plan.make(None if dry_run else writer)
-            result = Restored(plan.changes, None, plan.left_alone, plan.missing, writer.moved_aside)
+            result = Restored(self.workspace, plan, writer)
             if (plan.changes or attach) and not dry_run:
                 root = capture.attach(attach)
                 label = label or f"before restoring {snapshot_id}"
@@ -115,19 +121,24 @@ class Store:
         self, a_id: str, b_id: str | None = None, paths: Iterable[Path] = (), *, text: bool = False
     ) -> bytes:
         """A unified diff, against the workspace if `b_id` is None. `text` shows binaries too."""
+        return self.compare(a_id, b_id, paths, ("-p", "--text") if text else ("-p",))[0]
+
+    def compare(
+        self, a_id: str, b_id: str | None, paths: Iterable[Path] = (), form: Iterable[str] = ("-p",)
+    ) -> tuple[bytes, list[Change]]:
+        """What `git diff-tree` prints with the options in `form`, and all the `changes`."""
         from checkpoints.store.contents import compare
         from checkpoints.store.git import diff_trees
 
         chosen = [path or "." for path in relative_paths(paths)]
         with self._using("compare checkpoints"):
             old, new = self._pair(a_id, b_id)
+            hidden: list[str] = []
+            changes = list(compare(old, new, hidden))
             # Git would show a file that only one side left out as added or deleted.
-            hidden = [
-                change.path
-                for change in compare(old, new)
-                if not change.is_known and change.has_content
-            ]
-            return diff_trees(self.directory, old.tree, new.tree, chosen, hidden, text)
+            hidden += [c.path for c in changes if not c.is_known and c.has_content]
+            patch = diff_trees(self.directory, old.tree, new.tree, chosen, hidden, [*form])
+            return patch, [change for change in changes if change.is_known]
 
     def changes(self, a_id: str, b_id: str | None = None) -> list[Change]:
         """The paths that differ, with the modes and empty directories that a diff cannot show."""
@@ -135,6 +146,15 @@ class Store:
 
         with self._using("compare checkpoints"):
             return [change for change in compare(*self._pair(a_id, b_id)) if change.is_known]
+
+    def survey(self, snapshot_id: str) -> tuple[list[Change], dict[str, str], int]:
+        """The changes since a snapshot, what a new one would leave out, and its number of files."""
+        from checkpoints.store.contents import Contents, compare
+
+        with self._using("read the workspace"), self._workspace_lock(), self._objects.batch:
+            capture = self._capture()
+            changes = compare(self._contents(snapshot_id), Contents(self._objects, capture.scan()))
+            return [c for c in changes if c.is_known], capture.left_out, capture.index.file_count()
 
     def is_behind(self, snapshot_id: str) -> bool:
         """Whether a new snapshot would add anything, if only a file that this one left out."""
@@ -161,26 +181,24 @@ class Store:
     def activity(self) -> int:
         """A number that changes when the workspace does. It reads no file and stores nothing."""
         with self._using("watch the workspace"):
-            return activity(self.workspace, Index.load(f"{self._own}.index").records)
+            return activity(self.workspace, self._index().records)
 
-    def snapshots(self) -> list[Snapshot]:
-        """Those of every workspace, newest first."""
-        found = []
+    def snapshots(self, prefix: str = "") -> list[Snapshot]:
+        """Those of every workspace whose id starts with `prefix`, newest first."""
         with self._using("list checkpoints"):
-            for snapshot_id in self._pins.ids():
-                try:
-                    found.append(self._pins.load(snapshot_id))
-                except FileNotFoundError:  # Forgotten just now.
-                    continue
-        return sorted(found, key=lambda snapshot: snapshot.created, reverse=True)
+            return self._pins.newest_first(prefix)
 
     def attached_files(self, snapshot_id: str, name: str) -> dict[str, bytes]:
         """The files of an attached directory, by relative path. Empty if it did not exist."""
-        from checkpoints.store.attachments import read_files
-
         with self._using("read the checkpoint"):
             attached = self._objects.read_tree(self._contents(snapshot_id).attached)
-            return read_files(self._objects, attached[name][1]) if name in attached else {}
+            return attachments.read_files(self._objects, attached.get(name, (0, ""))[1])
+
+    def unpack_attached(self, snapshot_id: str, name: str, directory: str) -> None:
+        """Write an attached directory's files into a directory outside the workspace."""
+        with self._using("read the checkpoint"):
+            attached = self._objects.read_tree(self._contents(snapshot_id).attached)
+            attachments.unpack(self._objects, attached[name][1], directory)
 
     def attached_file(self, snapshot_id: str, name: str) -> bytes:
         return b"".join(self.attached_files(snapshot_id, name).values())
@@ -208,11 +226,14 @@ class Store:
         except OSError as error:
             raise explain(error, "free the space of old checkpoints", self.directory) from error
 
-    def _using(self, doing: str) -> _Use:
-        return _Use(self.directory, doing)
+    def _using(self, doing: str) -> shadow.Use:
+        return shadow.Use(self.directory, doing)
 
     def _workspace_lock(self) -> Lock:
         return Lock(f"{self._own}.lock")
+
+    def _index(self) -> Index:
+        return (self._watch.load_index if self._watch else Index.load)(f"{self._own}.index")
 
     def _capture(self) -> Capture:
         if is_within(self.directory, {self.workspace}) or self.workspace == "/":
@@ -220,21 +241,25 @@ class Store:
                 f"The checkpoint store {self.directory} is inside the workspace that it protects: "
                 "set DAEDALUS_HOME to a folder outside it."
             )
-        index = Index.load(f"{self._own}.index")
-        index.audit(self._objects, pinned=bool(self._pins.find_root(index.snapshot_id)))
-        return Capture(
-            self._objects, index, self.workspace, self._exclusions, self._tracked, self._may_fork
+        objects, rules, watch = self._objects, self._exclusions, self._watch
+        index = self._index()
+        capture = Capture(
+            objects, index, self.workspace, rules, self._tracked, self._may_fork, watch
         )
+        index.audit(objects, pinned=bool(self._pins.find_root(index.snapshot_id)))
+        return capture
 
     def _pin(
         self, capture: Capture, root: str, label: str, details: dict[str, str] | None
     ) -> Snapshot:
+        details = (details or {}) | ({} if self._tracked else read_head(self.workspace))
         snapshot = Snapshot(
-            self._pins.new_id(), capture.tree, time.time(), label, capture.left_out, details or {}
+            self._pins.new_id(), capture.tree, time.time(), label, capture.left_out, details
         )
         self._pins.add(snapshot, root, self._objects.batch)
         capture.index.snapshot_id = snapshot.id
-        capture.index.save(f"{self._own}.index", self._index_drafts)
+        save = self._watch.save_index if self._watch else Index.save
+        save(capture.index, f"{self._own}.index", self._index_drafts)
         return snapshot
 
     def _contents(self, snapshot_id: str) -> Contents:
@@ -250,24 +275,3 @@ class Store:
             return old, self._contents(b_id)
         with self._workspace_lock(), self._objects.batch:
             return old, Contents(self._objects, self._capture().scan())
-
-
-class _Use:
-    """Opens the store, keeps `collect` away meanwhile, and words the system's errors."""
-
-    def __init__(self, directory: str, doing: str) -> None:
-        self._directory = directory
-        self._doing = doing
-        self._lock = shadow.objects_lock(directory)
-
-    def __enter__(self) -> None:
-        try:
-            shadow.prepare(self._directory)
-            self._lock.__enter__()
-        except OSError as error:
-            raise explain(error, self._doing, self._directory) from error
-
-    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        self._lock.__exit__()
-        if isinstance(error, OSError):
-            raise explain(error, self._doing, self._directory) from error

@@ -11,6 +11,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
 
+    from checkpoints.store.index import Index
+
     # Path -> (state of the git index that was read, the tracked files at or below the path).
     Answers = dict[str, tuple[tuple[object, ...], list[str]]]
 
@@ -38,6 +40,18 @@ class GitFiles:
         self._listings: dict[str, list[str] | None] = {}
         self.answers: Answers = {}
 
+    def take_over(self, index: Index) -> bool:
+        """Keep the earlier answers without being asked, if no git index has changed since."""
+        before, index.git_index = (
+            index.git_index,
+            _index_state(repository_of(f"{self._workspace}/")[1]),
+        )
+        states = {state for state, _ in self._earlier.values()}
+        if before != index.git_index or any(_index_state(str(s[0])) != s for s in states):
+            return False
+        self.answers = self._earlier | self.answers
+        return True
+
     def within(self, path: str) -> list[str]:
         return self._with_nested({*self._ask(path), f"{path}/"})
 
@@ -52,7 +66,7 @@ class GitFiles:
         return files
 
     def _ask(self, path: str) -> list[str]:
-        top, directory = self._repository_of(path)
+        top, directory = repository_of(f"{self._workspace}/{path}")
         answer = self._earlier.get(path)
         state = _index_state(directory)
         if state and (answer is None or answer[0] != state):
@@ -65,14 +79,6 @@ class GitFiles:
         self.answers[path] = answer  # Even a stale one: in a wrecked repository it matters most.
         return answer[1]
 
-    def _repository_of(self, path: str) -> tuple[str, str]:
-        """Its top, which may lie above the workspace, and its git directory."""
-        top = f"{self._workspace}/{path}"
-        while top := top.rpartition("/")[0]:
-            if directory := git_directory(top):
-                return top, directory
-        return "", ""
-
     def _list(self, top: str, directory: str) -> list[str] | None:
         from checkpoints.store.git import list_tracked
 
@@ -81,6 +87,14 @@ class GitFiles:
         root = f"{self._workspace}/"
         paths = (f"{top}/{name}" for name in names)
         return sorted(path.removeprefix(root) for path in paths if path.startswith(root))
+
+
+def repository_of(path: str) -> tuple[str, str]:
+    """The top and the git directory of the nearest repository above an absolute path."""
+    while path := path.rpartition("/")[0]:
+        if directory := git_directory(path):
+            return path, directory
+    return "", ""
 
 
 def git_directory(top: str) -> str:

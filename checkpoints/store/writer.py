@@ -4,8 +4,10 @@ import contextlib
 import errno
 import os
 import stat
+import time
 from collections.abc import Iterator
 
+from checkpoints.store import chunks, extras
 from checkpoints.store.contents import Change, Entry
 from checkpoints.store.files import DIRECTORY_FLAGS, open_regular, write_all
 from checkpoints.store.objects import Objects, blob_id
@@ -17,6 +19,7 @@ class Writer:
         self._workspace = workspace
         self.moved_aside: dict[str, str] = {}
         self.not_removed: list[str] = []
+        self.side_effects: dict[str, list[str]] = {}
 
     def apply(self, changes: list[Change]) -> None:
         for path, old, new in reversed(changes):
@@ -62,6 +65,8 @@ class Writer:
             return False
         fd, status = open_regular(name, parent)
         try:
+            if old.chunks:
+                return chunks.write_file(self._objects, fd, status.st_size)[1] == old.chunks
             return self._objects.write_file(fd, status.st_size) == old.object_id
         finally:
             os.close(fd)
@@ -76,16 +81,26 @@ class Writer:
                 return
             if stat.S_ISFIFO(found) or stat.S_ISSOCK(found):
                 os.unlink(name, dir_fd=parent)  # It has no content to lose.
+                self._warn(path, ["has taken the place of a socket or FIFO"])
             elif found and not self._holds_copy(parent, name, old):
                 aside = f"{name[:50]}.kept-{os.urandom(4).hex()}"
                 os.rename(name, aside, src_dir_fd=parent, dst_dir_fd=parent)
                 self.moved_aside[path] = path.removesuffix(name) + aside
             if _is_directory(new):
                 os.mkdir(name, 0o700, dir_fd=parent)
+                if new.extras:
+                    fd = os.open(name, DIRECTORY_FLAGS, dir_fd=parent)
+                    self._warn(path, extras.apply(fd, new.extras, {}))
+                    os.close(fd)
             else:
-                self._replace(parent, name, new)
+                self._replace(parent, path, old, new)
 
-    def _replace(self, parent: int, name: str, new: Entry) -> None:
+    def _warn(self, path: str, effects: list[str]) -> None:
+        if effects:
+            self.side_effects.setdefault(path, []).extend(effects)
+
+    def _replace(self, parent: int, path: str, old: Entry | None, new: Entry) -> None:
+        name = path.rpartition("/")[2]
         # If we are killed, the next restore removes the draft like any other new file.
         draft = f".ddl-{os.urandom(8).hex()}"
         try:
@@ -94,8 +109,15 @@ class Writer:
             else:
                 fd = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=parent)
                 try:
-                    for block in self._objects.stream(new.object_id):
-                        write_all(fd, block)
+                    self._fill(fd, new)
+                    _outdate_caches(fd, parent, name)
+                    recorded = new.extras or {}
+                    replaced = old.extras or {} if old and old.kind == "file" else {}
+                    if new.mode & extras.SET_ID:  # It must not come to run as somebody else.
+                        replaced = {
+                            k: v for k, v in replaced.items() if k not in ("owner", "group")
+                        }
+                    self._warn(path, extras.apply(fd, recorded, replaced))
                     os.fchmod(fd, new.mode)
                 finally:
                     os.close(fd)
@@ -104,6 +126,13 @@ class Writer:
             with contextlib.suppress(OSError):
                 os.unlink(draft, dir_fd=parent)
             raise
+
+    def _fill(self, fd: int, new: Entry) -> None:
+        for block in new.blocks(self._objects):
+            if new.chunks and block == bytes(len(block)):  # A sparse file stays sparse.
+                os.ftruncate(fd, os.lseek(fd, len(block), os.SEEK_CUR))
+            else:
+                write_all(fd, block)
 
     @contextlib.contextmanager
     def _parent(self, path: str) -> Iterator[tuple[int, str]]:
@@ -129,6 +158,14 @@ class Writer:
             raise
         finally:
             os.close(fd)
+
+
+def _outdate_caches(fd: int, parent: int, name: str) -> None:
+    """Python's bytecode and other caches tell a source by its size and the second of its time."""
+    with contextlib.suppress(FileNotFoundError):
+        old, new = os.lstat(name, dir_fd=parent), os.fstat(fd)
+        if old.st_size == new.st_size and 0 <= int(old.st_mtime) - int(new.st_mtime) < 60:
+            os.utime(fd, (time.time(), int(old.st_mtime) + 1))
 
 
 def _is_directory(entry: Entry | None) -> bool:

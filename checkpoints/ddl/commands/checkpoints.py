@@ -1,40 +1,31 @@
-"""`ddl save`, `log`, `diff` and `gc`."""
+"""`ddl log`, `diff` and `gc`."""
 
-import json
 import sys
 
 from checkpoints.ddl import history, retention
-from checkpoints.ddl.commands import recover, rewind
 from checkpoints.ddl.config import MEGABYTE, Config
+from checkpoints.ddl.diff_stat import stat_lines
 from checkpoints.ddl.errors import DdlError
 from checkpoints.ddl.state import State
-from checkpoints.ddl.text import count, left_out_lines, note, printable, say, shorten
-
-
-def save(message: str) -> int:
-    state = State.find()
-    store = state.store(Config(state.config_file).exclusions, may_fork=True)
-    snapshot = store.snapshot(message or "saved by hand", details={"trigger": "save"})
-    print(snapshot.id, flush=True)
-    for line in left_out_lines(snapshot.left_out):
-        note(line)
-    retention.start_if_due(state)
-    return 0
+from checkpoints.ddl.text import count, note, printable, say, shorten
 
 
 def log(as_json: bool, plain: bool, limit: int | None) -> int:
     state = State.find()
     try:
-        store = state.store(Config(state.config_file).exclusions)
+        exclusions = Config(state.config_file).exclusions
     except DdlError as error:  # Looking must stay possible.
         note(str(error))
-        store = state.store()
-    rows = history.rows(store)[:limit]
+        exclusions = None
+    in_console = sys.stdin.isatty() and sys.stdout.isatty() and not plain
+    rows = history.rows(state.store(exclusions, may_fork=not in_console))[:limit]
     if as_json:
+        import json
+
         print(json.dumps([_as_json(row) for row in rows], indent=2))
     elif not rows:
         note("There are no checkpoints yet: take one with `ddl save`, or use `ddl run -- AGENT`.")
-    elif sys.stdin.isatty() and sys.stdout.isatty() and not plain:
+    elif in_console:
         return _open_console(state, rows)
     else:
         for row in rows:
@@ -44,13 +35,17 @@ def log(as_json: bool, plain: bool, limit: int | None) -> int:
     return 0
 
 
-def diff(a: str | None, b: str | None, paths: list[str]) -> int:
+def diff(a: str | None, b: str | None, paths: list[str], stat: bool) -> int:
     state = State.find()
     store = state.store(Config(state.config_file).exclusions)
     old = history.resolve(store, a).id
     new = None if b is None else history.resolve(store, b).id
-    patch = store.diff(old, new, recover.workspace_paths(state, paths))
-    if sys.stdout.isatty():
+    form = ["--numstat", "-z"] if stat else ["-p"]
+    patch, changes = store.compare(old, new, state.workspace_paths(paths), form)
+    if stat:
+        for line in stat_lines(patch):
+            say(line)
+    elif sys.stdout.isatty():
         from rich.console import Console
 
         from checkpoints.ddl.diff_view import coloured
@@ -59,7 +54,7 @@ def diff(a: str | None, b: str | None, paths: list[str]) -> int:
     else:
         sys.stdout.buffer.write(patch)
         sys.stdout.flush()
-    for line in [] if paths else history.beyond_diff(store.changes(old, new)):
+    for line in [] if paths else history.beyond_diff(changes):
         note(line)
     return 0
 
@@ -72,6 +67,7 @@ def gc(state_directory: str | None) -> int:
 
 
 def _open_console(state: State, rows: list[history.Row]) -> int:
+    from checkpoints.ddl.commands import recover, rewind
     from checkpoints.ddl.console import RecoveryConsole
 
     console = RecoveryConsole(printable(state.root), rows)
@@ -98,5 +94,7 @@ def _as_json(row: history.Row) -> dict[str, object]:
         "changed_next": None
         if row.changes is None
         else [{"path": history.shown_path(c), "status": c.status} for c in row.changes],
+        "branch": snapshot.details.get("branch") or None,
+        "head": snapshot.details.get("head") or None,
         "left_out": snapshot.left_out,
     }

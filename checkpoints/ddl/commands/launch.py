@@ -10,17 +10,16 @@ import sys
 import time
 from collections.abc import Iterator
 
-from checkpoints.ddl import retention, runtimes
+from checkpoints.ddl import runtimes
 from checkpoints.ddl.calls import ToolCall
 from checkpoints.ddl.commands import setup
 from checkpoints.ddl.config import Config, only_warns
-from checkpoints.ddl.errors import CannotStart, DdlError
-from checkpoints.ddl.guard import checkpoint_before
+from checkpoints.ddl.errors import CannotStart, DdlError, why_not_run
+from checkpoints.ddl.guard import checkpoint, checkpoint_before
 from checkpoints.ddl.runs import Launch
 from checkpoints.ddl.runtimes.queries import NoAnswer
 from checkpoints.ddl.state import State, working_directory
 from checkpoints.ddl.text import left_out_lines, note
-from checkpoints.ddl.watch import Watcher
 from checkpoints.store import StoreError
 
 SECONDS_TO_READ = 4
@@ -35,25 +34,28 @@ def run(command: list[str], agent: str | None) -> int:
 
 
 def run_agent(state: State, agent: str, program: str, arguments: list[str]) -> int:
-    store = state.store(Config(state.config_file).exclusions)
+    from checkpoints.ddl.watch import Watcher  # `ddl shell` need not wait for it to load.
+
+    config = Config(state.config_file)
     launch = Launch(state, agent, program, arguments)
     name = agent or os.path.basename(program)
     details = {"agent": name, "run": launch.id}
-    with launch.running():
+    with launch.running(), Watcher(state) as watcher:
         launch.remember()
         with _failure_policy(state):
             # This also spares the first hook the reading of every file.
-            start = store.snapshot(f"start of {name}", details=details | {"trigger": "start"})
+            label, trigger = f"start of {name}", {"trigger": "start"}
+            start = checkpoint(
+                state, config, may_fork=False, label=label, details=details | trigger
+            )
             note(f"Checkpoint {start.id} taken. `ddl log` lists the ways back.")
             for line in left_out_lines(start.left_out):
                 note(line)
         if agent:
             _add_hook(launch)
-        retention.start_if_due(state)
-        label = f"after changes by {name}"
-        watcher = Watcher(state, store, label, details | {"trigger": "changes"})
-        environment = launch.full_environment()
-        return _supervise([program, *launch.arguments], state.root, environment, watcher, launch)
+        label, trigger = f"after changes by {name}", {"trigger": "changes"}
+        watcher.follow(label, details | trigger, launch.needs_watching)
+        return _supervise([program, *launch.arguments], state.root, launch.full_environment())
 
 
 def _add_hook(launch: Launch) -> None:
@@ -98,17 +100,11 @@ def _failure_policy(state: State) -> Iterator[None]:
         yield
     except (DdlError, StoreError) as error:
         if not only_warns(state.config_file):
-            raise DdlError(f"Not run, because no checkpoint could be taken. {error}") from error
+            raise DdlError(f"Not run, because {why_not_run(error)}. {error}") from error
         note(f"Going ahead without a checkpoint. {error}")
 
 
-def _supervise(
-    command: list[str],
-    cwd: str,
-    environment: dict[str, str],
-    watcher: Watcher | None = None,
-    launch: Launch | None = None,
-) -> int:
+def _supervise(command: list[str], cwd: str, environment: dict[str, str]) -> int:
     child: subprocess.Popen[bytes] | None = None
     early: list[int] = []  # Signals that came while the child was starting.
 
@@ -129,12 +125,6 @@ def _supervise(
         raise CannotStart(f"Cannot run {command[0]!r} ({error.strerror}): check it.") from error
     for pending in early:
         child.send_signal(pending)
-    while watcher and launch and child.returncode is None:
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            child.wait(watcher.pause)
-        if not launch.needs_watching():
-            break
-        watcher.look(final=child.returncode is not None)
     code = child.wait()
     return code if code >= 0 else 128 - code
 

@@ -15,6 +15,7 @@ from checkpoints.ddl.runtimes import gemini_launch
 from checkpoints.ddl.state import State, ancestors, working_directory
 from checkpoints.ddl.text import note, say
 from checkpoints.store.files import write_whole
+from checkpoints.store.flushing import make_directories
 
 
 def init(here: bool) -> int:
@@ -44,8 +45,7 @@ def find_or_initialize() -> State:
 
 def _initialize(state: State, cwd: str) -> None:
     _check_root(state, cwd)
-    for folder in reversed(Path(state.runs_directory).parents[:3]):
-        folder.mkdir(0o700, parents=True, exist_ok=True)
+    make_directories(state.directory)
     if not os.path.exists(state.config_file):
         write_whole(state.config_file, (json.dumps(INITIAL, indent=2) + "\n").encode())
     if not state.exists():

@@ -1,9 +1,13 @@
 """A snapshot gives the same tree to approve, whatever its directory held before."""
 
+import filecmp
+import os
+
 import pytest
 
 from agents.workspace.workspace import Workspace
 from tests.agents.workspace.test_trees import Bench
+from tests.support import trees
 from tests.support.repositories import commit_files
 
 
@@ -48,3 +52,18 @@ def test_a_committed_file_that_was_gone_for_a_while_is_in_the_snapshot(bench):
     bench.workspace.bring_to(snapshot.id)
 
     assert (bench.files / "target/old").read_text() == "Built anew"
+
+
+def test_large_files_and_ignored_work_beside_an_environment_reach_another_host(bench, tmp_path):
+    for name in ("data.tmp", "model"):
+        (bench.files / name).write_text(name)
+        os.truncate(bench.files / name, 51 << 20)
+    trees.write(bench.files, {"api/pyvenv.cfg": "", "api/.gitignore": "*", "api/main.py": "new"})
+    snapshot = bench.workspace.snapshot()
+    (tmp_path / "other").mkdir()
+    other = Workspace(tmp_path / "other", bench.clone, base=bench.base, parent=bench.base)
+    other.bring_to(snapshot.id)
+
+    assert (other.files / "api/main.py").read_text() == "new"
+    for name in ("data.tmp", "model"):
+        assert filecmp.cmp(bench.files / name, other.files / name, shallow=False)

@@ -171,7 +171,7 @@ def test_other_agents_calls_are_put_in_the_rules_terms(project, agent, tool, arg
 
     reply = project.ddl("hook", agent, stdin=json.dumps(payload), cwd=project.home)
 
-    assert json.loads(reply.stdout) == {}
+    assert json.loads(reply.stdout) == ({"permission": "allow"} if agent == "cursor" else {})
     (entry,) = project.log()
     assert (entry["label"], entry["session_id"]) == (f"before {label}", "s1")
     assert not entry["rewindable"]

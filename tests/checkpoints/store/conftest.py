@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from checkpoints.store import Store, scan
+from checkpoints.store import Store, reading, scan
 
 
 @pytest.fixture
@@ -27,7 +27,7 @@ def trusted_stamps(monkeypatch):
     start = scan.Scan.__init__
 
     def after_a_tick(self, *arguments, **options):
-        time.sleep(scan.TICK / scan.SECOND)
+        time.sleep(reading.TICK / reading.SECOND)
         start(self, *arguments, **options)
 
     monkeypatch.setattr(scan.Scan, "__init__", after_a_tick)

@@ -1,4 +1,5 @@
 import shutil
+import venv
 
 import pytest
 
@@ -32,6 +33,42 @@ def test_ignored_files_are_kept_and_only_the_regenerable_and_large_are_left_out(
             "web/node_modules": "regenerable directory",
             "x/target": "regenerable directory",
         }
+
+
+@pytest.mark.parametrize(
+    ("generated", "work"),
+    [
+        ("api/pyvenv.cfg", "api/main.py"),
+        ("api/pyvenv.cfg", "api/handlers/users"),
+        ("api/pyvenv.cfg", "api/lib/helpers.py"),
+        ("api/pyvenv.cfg", "api/bin/deploy.sh"),
+        ("api/conda-meta/history", "api/train.ipynb"),
+        ("api/CACHEDIR.TAG", "api/src/main.rs"),
+        ("api/maven-status/a", "api/Main.java"),
+        ("target/built", "target/board.c"),
+        ("venv/built", "venv/__init__.py"),
+    ],
+)
+def test_work_beside_what_a_tool_generated_comes_back(store, workspace, generated, work):
+    folder = generated.partition("/")[0]
+    trees.write(workspace, {generated: ""})
+    assert store.snapshot().left_out == {folder: "regenerable directory"}
+    trees.write(workspace, {work: "new source"})
+    before = trees.read(workspace)
+    snapshot = store.snapshot()
+    (workspace / work).unlink()
+    assert [change.path for change in store.changes(snapshot.id)] == [work]
+    shutil.rmtree(workspace / folder)
+
+    store.restore(snapshot.id)
+
+    assert trees.read(workspace) == before
+
+
+def test_a_real_virtual_environment_is_left_out_under_any_name(store, workspace):
+    venv.create(workspace / "tools")
+
+    assert store.snapshot().left_out == {"tools": "regenerable directory"}
 
 
 def test_exclusions_can_be_names_paths_or_globs(tmp_path, workspace):
@@ -104,7 +141,7 @@ def test_a_file_that_outgrew_the_limit_is_copied_before_it_is_overwritten(store,
 def test_a_directory_that_became_regenerable_gets_its_files_back(store, workspace):
     trees.write(workspace, {"lib/a": "a", "lib/deep/b": "b"})
     snapshot = store.snapshot()
-    trees.write(workspace, {"lib/a": "A", "lib/deep/b": "B", "lib/pyvenv.cfg": ""})
+    trees.write(workspace, {"lib/a": "A", "lib/deep/b": "B", "lib/CACHEDIR.TAG": ""})
 
     undo = store.restore(snapshot.id).undo
 
@@ -116,10 +153,10 @@ def test_a_directory_that_became_regenerable_gets_its_files_back(store, workspac
 def test_a_restore_into_a_left_out_directory_does_not_vouch_for_its_other_files(store, workspace):
     trees.write(workspace, {"lib/a": "a"})
     first = store.snapshot()
-    trees.write(workspace, {"lib/unseen": "unseen", "lib/pyvenv.cfg": ""})
+    trees.write(workspace, {"lib/unseen": "unseen", "lib/CACHEDIR.TAG": ""})
     store.restore(first.id)
     second = store.snapshot()
-    (workspace / "lib/pyvenv.cfg").unlink()
+    (workspace / "lib/CACHEDIR.TAG").unlink()
 
     store.restore(second.id)
 

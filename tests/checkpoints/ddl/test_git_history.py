@@ -1,0 +1,75 @@
+import subprocess
+
+import pytest
+
+from checkpoints.store.head import read_head
+from tests.support import trees
+
+
+def follow(project, output, words):
+    """Run the command that ddl printed after these words."""
+    (line,) = [line for line in output.splitlines() if words in line]
+    command = line.partition(words)[2]
+    subprocess.run(command, shell=True, cwd=project.root, env=project.environment, check=True)
+
+
+@pytest.mark.parametrize("start", ["on a branch", "detached", "with no commit"])
+def test_a_restore_says_where_head_was_and_how_to_go_back(project, start):
+    trees.git(project.root, "init", "-q", "-b", "it's-main")
+    if start != "with no commit":
+        trees.commit_all(project.root)
+    if start == "detached":
+        trees.git(project.root, "switch", "--detach")
+    project.write({"draft": "not committed"})
+    before = trees.git(project.root, "status", "--porcelain=v2", "--branch")
+    saved = project.save()
+    project.write({"src/app.py": "two"})
+    trees.commit_all(project.root)
+    trees.git(project.root, "switch", "-c", "agent")
+    now = trees.git(project.root, "rev-parse", "--short=12", "HEAD")
+    git_directory = trees.read(project.root / ".git")
+
+    output = project.ddl("restore", saved).stdout
+
+    assert f"and is now on agent at {now}" in output
+    assert project.log()[0]["branch"] == "agent"
+    assert trees.read(project.root / ".git") == git_directory
+    follow(project, output, "keeping these files: ")
+    assert trees.git(project.root, "status", "--porcelain=v2", "--branch") == before
+    assert "HEAD" not in project.ddl("restore", saved).stdout
+
+
+def test_head_is_read_from_packed_refs_worktrees_and_subfolders(tmp_path):
+    trees.write(tmp_path / "main", {"src/a": ""})
+    trees.commit_all(tmp_path / "main")
+    trees.git(tmp_path / "main", "worktree", "add", "-b", "topic/x", "../linked")
+    trees.git(tmp_path / "main", "pack-refs", "--all")
+    commit = trees.git(tmp_path / "main", "rev-parse", "HEAD")
+
+    assert read_head(f"{tmp_path}/linked/src") == {"branch": "topic/x", "head": commit}
+
+
+@pytest.mark.parametrize(("top", "command"), [(".", "rm -rf .git"), ("src", "cd . && rm -Rf s*")])
+def test_a_deleted_repository_can_be_brought_back(project, top, command):
+    trees.commit_all(project.root / top)
+    trees.git(project.root / top, "pack-refs", "--all")
+    commit = trees.git(project.root / top, "rev-parse", "HEAD")
+    project.write({"src/app.py": "two"})
+    project.hook("Bash", command="ls")
+    project.ddl("shell", "--", command)
+
+    notes = project.ddl("undo").stderr
+
+    assert not (project.root / top / ".git").exists()
+    follow(project, notes, "To bring it back: ")
+    assert trees.git(project.root / top, "rev-parse", "HEAD") == commit
+    assert trees.git(project.root / top, "fsck") == ""
+    assert project.text("src/app.py") == "two"
+
+
+def test_removing_a_repository_that_is_too_large_to_copy_is_held(project):
+    trees.commit_all(project.root)
+    project.configure(max_large_total_mb=0.001)
+
+    assert "history in .git" in project.hook("Bash", command="rm -rf .git", code=2).stderr
+    project.hook("Bash", command="rm -rf * .gitignore")

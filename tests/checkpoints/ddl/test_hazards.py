@@ -1,0 +1,107 @@
+import os
+import random
+
+import pytest
+
+from checkpoints.ddl import hazards
+
+BIG = "/work/data/raw/big file.bin"
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "rm 'data/raw/big file.bin'",
+        "rm -rf data",
+        "rm -rf ./data/raw/",
+        "rm -rf *",
+        "rm -rf /work",
+        "rm data/*/*.bin",
+        "rm data/**/*.bin",
+        "rm -r {docs,data}",
+        "cd data && cd raw; rm *.bin",
+        "cd $PLACE && rm -r raw",
+        'rm -rf "$TARGET"',
+        "sudo timeout 5 sh -c 'rm -r data'",
+        "source env.sh && rm -r data",
+        "find . -name '*.bin' -delete",
+        "find data -type f -exec rm {} +",
+        "find . -name '*.pyc' -o -size +1G -delete",
+        "find . -name '*.pyc' | xargs rm; rm -r data",
+        "ls | xargs rm -r",
+        "git clean -fdx",
+        "git -C data clean -f",
+        "make distclean",
+        "npm run clean",
+        "mv data /tmp",
+        "cp other data/raw/big\\ file.bin",
+        "cp /tmp/*.bin data/raw",
+        "rsync -a --delete empty/ data/",
+        ': > "data/raw/big file.bin"',
+        "truncate -s0 data/raw/*",
+        "dd if=/dev/zero 'of=data/raw/big file.bin'",
+        "gzip data/raw/*",
+        "python -c \"import shutil; shutil.rmtree('data')\"",
+        "python <<EOF\nopen('data/raw/big file.bin', 'w')\nEOF",
+    ],
+)
+def test_these_may_destroy_the_file(script):
+    assert hazards.endangered(script, "/work", [BIG]) == [BIG]
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "pytest -q > log.txt 2>&1",
+        "ruff check . && git add -A && git commit -m clean",
+        "ls -l data/raw/* && sha256sum 'data/raw/big file.bin'",
+        "rm -rf build data/raw/*.tmp database",
+        'rm "$NAME.log"',
+        "source env.sh && make test",
+        "find . -name '*.pyc' -delete",
+        "find . -name __pycache__ -exec rm -rf {} +",
+        "git clean -nd",
+        "mv notes.txt data/raw",
+        "cp 'data/raw/big file.bin' /backup",
+        "echo more >> 'data/raw/big file.bin'",
+        "python train.py --out data",
+    ],
+)
+def test_these_do_not(script):
+    assert hazards.endangered(script, "/work", [BIG]) == []
+
+
+def test_any_text_gets_an_answer():
+    pieces = [*" \n;|&()`'\"\\$<>{},*[]~\0", "rm ", "cd ", "mv ", "find ", "-name ", "git ", "data"]
+    chooser = random.Random(1)
+    for _ in range(1500):
+        script = "".join(chooser.choices(pieces, k=chooser.randint(1, 12)))
+        assert hazards.endangered(script, "/work", [BIG]) in ([], [BIG])
+        assert hazards.endangered(f"rm -r data\n{script}", "/work", [BIG]) == [BIG]
+
+
+def test_a_file_of_51_megabytes_comes_back(project):
+    content = os.urandom(1 << 20) * 51
+    project.write({"video": content})
+
+    project.hook("Bash", command="rm video")
+    (project.root / "video").unlink()
+    project.ddl("undo")
+
+    assert (project.root / "video").read_bytes() == content
+
+
+def test_past_the_limit_a_command_is_held_with_the_reason(project):
+    project.write({"data/huge": ""})
+    os.truncate(project.root / "data/huge", 1025 << 20)
+
+    reason = project.hook("Bash", command="rm -r data", code=2).stderr
+
+    assert "data/huge (over the size limit)" in reason and "max_file_mb" in reason
+    assert "data/huge" in project.ddl("shell", "--", "rm", "data/huge", code=1).stderr
+    assert "1024 MB each" in project.ddl("status").stdout
+    project.hook("Bash", command="rm -r src")
+    project.configure(on_failure="warn")
+    assert "data/huge" in project.hook("Bash", command="rm -r data").stdout
+    project.configure(exclude=["huge"])
+    assert project.hook("Bash", command="rm -r data").stderr == ""

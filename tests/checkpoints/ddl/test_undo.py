@@ -1,0 +1,86 @@
+import subprocess
+
+from tests.support import trees
+
+
+def act(project, files):
+    project.hook("Bash", command="an action")
+    project.write(files)
+
+
+def test_each_undo_goes_back_over_one_action_that_changed_files(project):
+    act(project, {"src/app.py": "two"})
+    act(project, {})
+    act(project, {"src/app.py": "three", "new": ""})
+    act(project, {})
+
+    assert "remove  new" in project.ddl("undo", "--dry-run").stdout
+    assert project.text("src/app.py") == "three"
+    redo = project.ddl("undo").stdout.splitlines()[0].partition("To redo: ddl ")[2]
+    assert project.text("src/app.py") == "two"
+    act(project, {"src/app.py": "another try"})
+    for expected in ("two", "one\n"):
+        project.ddl("undo")
+        assert project.text("src/app.py") == expected
+    assert "Nothing to undo" in project.ddl("undo", code=1).stderr
+    project.ddl(*redo.split())
+    assert project.text("src/app.py") == "three"
+    project.ddl("undo")
+    assert project.text("src/app.py") == "one\n"
+
+
+def test_a_folder_that_cannot_be_removed_does_not_stop_the_next_undo(project):
+    act(project, {"src/app.py": "two"})
+    act(project, {"web/index.js": "", "web/node_modules/x": ""})
+
+    assert "web/node_modules" in project.ddl("undo").stderr
+    project.ddl("undo")
+
+    assert project.text("src/app.py") == "one\n"
+
+
+def test_status_says_what_is_protected_and_what_is_not(project):
+    assert "nothing yet" in project.ddl("status").stdout
+    saved = project.save()
+    project.write({"new": "", "node_modules/x": ""})
+
+    lines = " ".join(project.ddl("status", cwd=project.root / "src").stdout.split())
+
+    assert f"Latest: {saved}" in lines and "Changed since: +new" in lines
+    assert "Protected: 2 files, with 1 checkpoint" in lines
+    assert "Not protected: Left out (regenerable directory): node_modules" in lines
+    assert "Hook: No agent" in lines
+    assert project.checkpoint_count() == 1
+
+
+def test_diff_stat_counts_lines(project):
+    first = project.save()
+    project.write({"src/app.py": "two\nthree\n", "logo": b"\0", "a\x1b[2J": "x\n"})
+    second = project.save()
+
+    assert project.ddl("diff", first, "--stat", second).stdout.splitlines() == [
+        " a\\x1b[2J   |     1 +",
+        " logo       |   Bin",
+        " src/app.py |     3 ++-",
+        " 3 files changed, 3 insertions(+), 1 deletion(-)",
+    ]
+    assert "1 file changed" in project.ddl("diff", "--stat", first, "--", "src").stdout
+    assert project.ddl("diff", "--stat").stdout == ""
+
+
+def test_a_restore_names_what_other_programs_must_be_told(project):
+    project.write({"app.log": "one", "build/app.o": "one"})
+    saved = project.save()
+    project.write({"app.log": "two", "build/app.o": "two"})
+    (project.root / "src/twin").hardlink_to(project.root / "src/app.py")
+    project.write({"src/twin": "two"})
+    with (project.root / "app.log").open("a") as log:
+        writer = subprocess.Popen(["cat"], stdin=subprocess.PIPE, stdout=log)
+
+    notes = project.ddl("restore", saved).stderr
+    writer.communicate()
+
+    assert f"Restart cat (process {writer.pid}), which still uses the former: app.log" in notes
+    assert "hard links: src/app.py" in notes
+    assert "newer than their sources: build/app.o" in notes
+    assert trees.read(project.root / "src").keys() == {"app.py"}
