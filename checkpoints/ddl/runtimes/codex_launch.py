@@ -5,6 +5,7 @@ import json
 import os
 import tomllib
 from pathlib import Path
+from subprocess import PIPE
 from typing import Any
 
 from checkpoints.ddl.runs import Launch, merge_settings
@@ -96,7 +97,7 @@ def _list_hooks(launch: Launch, flags: list[str]) -> list[dict[str, Any]]:
         {"method": "initialized"},
         {"id": 2, "method": "hooks/list", "params": {"cwds": [launch.state.root]}},
     ]
-    with queries.started(launch, ["app-server", *flags]) as server:
+    with queries.started(launch, ["app-server", *flags], stdin=PIPE, stdout=PIPE) as server:
         assert server.stdin and server.stdout
         server.stdin.write("".join(f"{json.dumps(request)}\n" for request in requests).encode())
         server.stdin.flush()

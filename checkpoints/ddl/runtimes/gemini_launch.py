@@ -114,9 +114,11 @@ def _setting_against_hooks(launch: Launch) -> str:
 
 
 def _extension_problem(launch: Launch, named: bool) -> str:
-    listing = queries.output(launch, ["extensions", "list", "--output-format", "json"])
+    # The list comes on stderr, after any warnings.
+    said = queries.output(launch, ["extensions", "list", "-o", "json"], with_stderr=True)
+    listing = "[" + f"\n{said.decode(errors='replace')}".partition("\n[\n")[2]
     with contextlib.suppress(ValueError, LookupError, TypeError):
-        for extension in json.loads(listing):
+        for extension in json.JSONDecoder().raw_decode(listing)[0]:
             if extension["name"] == gemini.NAME and extension["hooks"]:
                 if named or extension["isActive"]:
                     return ""

@@ -3,11 +3,11 @@
 import contextlib
 import os
 import signal
-import subprocess
 import tempfile
 import threading
 from collections.abc import Iterator
-from typing import IO
+from subprocess import DEVNULL, Popen
+from typing import Any
 
 from checkpoints.ddl.errors import DdlError
 from checkpoints.ddl.runs import Launch
@@ -21,21 +21,18 @@ class NoAnswer(DdlError):
 
 
 @contextlib.contextmanager
-def started(
-    launch: Launch, arguments: list[str], stdout: int | IO[bytes] = subprocess.PIPE
-) -> Iterator[subprocess.Popen[bytes]]:
+def started(launch: Launch, arguments: list[str], **streams: Any) -> Iterator[Popen[bytes]]:
     """The program, away from the terminal. Raise EOFError in the block if it gives no answer."""
     name = f"`{' '.join([os.path.basename(launch.program), *arguments[:1]])}`"
     with tempfile.TemporaryFile() as errors:
+        streams.setdefault("stderr", errors)
         try:
-            process = subprocess.Popen(
+            process = Popen(
                 [launch.program, *arguments],
                 cwd=launch.state.root,
                 env=launch.full_environment(),
-                stdin=subprocess.PIPE,
-                stdout=stdout,
-                stderr=errors,
                 start_new_session=True,
+                **streams,
             )
         except OSError as error:
             raise NoAnswer(f"{name} could not start ({error.strerror})") from error
@@ -54,19 +51,18 @@ def started(
             process.communicate()
 
 
-def output(launch: Launch, arguments: list[str]) -> bytes:
+def output(launch: Launch, arguments: list[str], with_stderr: bool = False) -> bytes:
     # Into a file: a JavaScript program that exits loses what a full pipe has not yet taken.
-    with tempfile.TemporaryFile() as file, started(launch, arguments, file) as process:
-        assert process.stdin
-        process.stdin.close()
-        process.stdin = None
-        if process.wait():
-            raise EOFError
+    with tempfile.TemporaryFile() as file:
+        stderr = {"stderr": file} if with_stderr else {}
+        with started(launch, arguments, stdin=DEVNULL, stdout=file, **stderr) as process:
+            if process.wait():
+                raise EOFError
         file.seek(0)
         return file.read()
 
 
-def _kill(process: subprocess.Popen[bytes]) -> None:
+def _kill(process: Popen[bytes]) -> None:
     if process.returncode is None:
         with contextlib.suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
