@@ -4,7 +4,7 @@ BIN := .venv/bin
 TEST_PROCESSES ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
 ON_POSTGRES := tests/journeys --ignore tests/journeys/test_installed.py \
 	$(wildcard tests/databases/test_*_at_once.py) tests/databases/test_values.py \
-	tests/agents/monitoring/test_metrics.py \
+	tests/databases/test_full_disk.py tests/agents/monitoring/test_metrics.py \
 	-k 'not (anthropic or inspect_needs or damaged_backup or bad_input)'
 
 .PHONY: run test test-postgres check smoke pins add-pins

@@ -93,7 +93,12 @@ def runs_unsandboxed() -> bool:
 
 
 def sandbox_limits() -> Limits:
-    return Limits(settings.SANDBOX_MEMORY_MB, settings.SANDBOX_CPUS, settings.SANDBOX_PROCESSES)
+    return Limits(
+        settings.SANDBOX_MEMORY_MB,
+        settings.SANDBOX_CPUS,
+        settings.SANDBOX_PROCESSES,
+        settings.SANDBOX_DISK_MB,
+    )
 
 
 def sandbox_profile(repository: Repository, stack_image: str, slot: Path) -> Profile:

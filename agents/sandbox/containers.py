@@ -10,7 +10,7 @@ import hashlib
 import os
 import time
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -50,6 +50,13 @@ class Container:
             now = int(time.time())
             wanted = {"container": self.id, "event": "oom"}
             return any(engine().events(since=now - 60, until=now + 1, filters=wanted))
+
+    def process_ids(self) -> Iterator[int]:
+        """On this host. Engines name a container's control group after it."""
+        for groups in Path("/proc").glob("[0-9]*/cgroup"):
+            with contextlib.suppress(OSError):
+                if self.id in groups.read_text():
+                    yield int(groups.parent.name)
 
     def remove(self) -> None:
         """Returns once its processes are dead."""

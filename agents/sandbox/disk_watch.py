@@ -7,6 +7,7 @@ free. The command's files are measured only once enough of that space has gone t
 import os
 import time
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from agents.disk import LEAST_ROOM_BYTES, free_bytes, no_room
@@ -30,8 +31,9 @@ class _Disk:
 
     def newly_taken(self) -> int:
         """The bytes that anyone has taken since the last call."""
-        before, self._left = self._left, self._space_and_inodes()
-        self.free = free_bytes(self._path)
+        before = self._left
+        with suppress(FileNotFoundError):  # Whoever removed the place has ended the command too.
+            self._left, self.free = self._space_and_inodes(), free_bytes(self._path)
         return max(before - self._left, 0)
 
     @property
@@ -65,6 +67,7 @@ class DiskWatch:
         self._tree, self._others = tree, others
         self._checkout_bytes = checkout_bytes
         self._disks = {place.stat().st_dev: _Disk(place) for place in (tree, *others)}
+        self._tree_disk = self._disks[tree.stat().st_dev]
         # How much more may go from the disks before the limit can have been passed.
         self._headroom = _MB if checkout_bytes else limit_mb * _MB
         self._next_measure = 0.0
@@ -84,7 +87,7 @@ class DiskWatch:
         # A sparse file takes no space, and what others free can hide a quick command's writes.
         kept = self._judge((), most=None if is_suspect else _QUICK_LOOK_FILES)
         self._require_room()
-        if self._checkout_bytes and kept > free_bytes(self._tree):
+        if self._checkout_bytes and kept > self._tree_disk.free:
             raise TooMuchWritten("it left the disk no room for a checkpoint of its files")
 
     def _read_disks(self) -> bool:

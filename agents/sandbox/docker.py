@@ -53,6 +53,7 @@ class Docker:
         def run(argv: Sequence[str], environment: Mapping[str, str], watch: Watch) -> int:
             nonlocal reusable
             hand_over(container.files / "private")
+            watch.process_ids = container.process_ids
             ending = run_in_container(container, argv, environment, watch)
             if ending.out_of_memory:
                 watch.remark(self._profile.limits.out_of_memory)
@@ -63,8 +64,11 @@ class Docker:
             hand_over(place)
         describe = partial(self._describe, access)
         container = claim_container(self._slot, self._signature(access), describe)
+        scratch = container.files / "private" / "0"
         try:
-            yield Stage(container.files / "private" / "0", run)
+            yield Stage(
+                scratch, run, [place for place in scratch.parent.iterdir() if place != scratch]
+            )
         finally:
             if reusable:
                 _empty_each(container.files / "private")

@@ -4,15 +4,17 @@ Nothing in a workspace is flushed. A power cut can keep a file's name, size and 
 content, so only the worker that wrote a workspace takes its word.
 """
 
+import hashlib
 import json
-import uuid
+import multiprocessing
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from checkpoints.store.files import read_if_present
 
 THIS_BOOT = read_if_present("/proc/sys/kernel/random/boot_id").decode().strip()
-THIS_WORKER = uuid.uuid4().hex  # A pool imports this before it forks, so its processes share it.
+# The key is random at each start, and a pool's processes inherit it, whether forked or spawned.
+THIS_WORKER = hashlib.sha256(multiprocessing.current_process().authkey).hexdigest()
 
 
 @dataclass(frozen=True)
