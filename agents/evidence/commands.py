@@ -13,10 +13,12 @@ from agents.rules.cursor import Setup
 from agents.rules.evidence import Comparison
 from agents.rules.patches import FilePatch, parse_patch
 from agents.rules.results import Results
+from agents.rules.stale_builds import why_stale
 from agents.rules.text import headline
 from agents.rules.triggers import listing
 from agents.rules.weakened_tests import adds_tests, renames_tests, weakened_tests
 from agents.workspace.diffs import DiffTooLarge, diff_between
+from agents.workspace.overlays import changed_entries
 
 NOT_FOUND = "the test command ran no more than before: it skips them, or does not find them"
 
@@ -87,7 +89,9 @@ def _check_tests(trial: Trial, ran: CommandRun, base: Results, parent: Results) 
         "untested": " ".join(
             filter(None, [untested, evidence.why_unrun(now), _why_skipped(trial, now)])
         ),
-        "unchecked": evidence.why_not_the_same(now, parent),
+        "unchecked": " ".join(
+            filter(None, [evidence.why_not_the_same(now, parent), _why_stale(trial, now)])
+        ),
         "test_weakened": evidence.why_fewer(now, parent),
         "flaky_test": evidence.why_flaky(comparison) if outcome == Check.Outcome.FLAKY else "",
     }
@@ -109,6 +113,14 @@ def _why_skipped(trial: Trial, now: Results) -> str:
     files = skipping_test_files(trial.workbench.clone, trial.run.cursor.parent, trial.tree)
     named = [trial.run.clean(f"{path} ({headline(line)})") for path, line in files.items()]
     return f"Tests were skipped, probably those in {listing(named)}." if named else ""
+
+
+def _why_stale(trial: Trial, now: Results) -> str:
+    if not now.not_rebuilt:
+        return ""
+    built_from = trial.setup.source or trial.run.task.base_commit
+    changed = changed_entries(trial.workbench.clone, built_from, trial.tree)
+    return why_stale(now.not_rebuilt, [trial.run.clean(entry.path) for entry in changed])
 
 
 def _as_renamed(trial: Trial, earlier: CommandRun, commit: str) -> Results:

@@ -95,7 +95,12 @@ class Trial:
             if self.runs_tests and not says_enough:
                 reports = map(os.fsdecode, new_reports(export, began))
                 results = with_junit(results, (run.clean(each).encode() for each in reports))
+            if self.runs_tests and (dependencies := self.workbench.install(self.setup)):
+                not_rebuilt = [run.clean(path) for path in dependencies.not_rebuilt(export)]
+                results = replace(results, not_rebuilt=not_rebuilt)
 
+        if result.wrote_too_much:
+            results = replace(results, cut_short=True)
         if self.runs_tests and results.failed:  # Then the rest is tracebacks and the tests' logs.
             results = replace(results, complaints={})
         output = run.clean(result.output) + (f"\n[{ending(result)}]" if result.timed_out else "")

@@ -9,6 +9,7 @@ from agents.faults import Fault
 from agents.harness.command_log import log_command
 from agents.harness.run import Run
 from agents.harness.sandboxes import Sandboxes
+from agents.harness.setup_files import SetupFiles
 from agents.models import CommandRun, Event
 from agents.sandbox import Dependencies
 from agents.syntax.every_line import counting_every_line
@@ -41,6 +42,8 @@ class Installer:
         dependencies, result = self._sandboxes.install(script, key, announce_and_export)
         if result:
             log_command(run, replace(result, command=command), "Set-up")
+        if dependencies and result:
+            SetupFiles(run.task.repository.store_directory).record(dependencies)
         if dependencies:
             return dependencies
         assert result

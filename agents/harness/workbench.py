@@ -8,11 +8,13 @@ from pathlib import Path
 from django.conf import settings
 from django.utils.functional import cached_property
 
+from agents.disk import is_file
 from agents.harness.command_log import log_command
 from agents.harness.installer import Installer
 from agents.harness.live_output import LiveOutput
 from agents.harness.run import Run
 from agents.harness.sandboxes import Sandboxes
+from agents.harness.setup_files import SetupFiles
 from agents.models import CommandRun
 from agents.rules.cursor import Setup
 from agents.rules.installs import updating_lock_files
@@ -143,9 +145,16 @@ class Workbench:
         cache, files = self._run.task.repository.dependencies_directory, self.workspace.files
         former = (load_dependencies(cache, key) for key in self._run.cursor.setup.former)
         setups = [each for each in (self.dependencies, *former) if each]
-        return self.workspace.write_tree(
-            lambda path: any(each.provided(path, files) for each in setups), strict=strict
-        )
+        earlier = SetupFiles(self.clone.directory)
+
+        def is_from_setup(path: str) -> bool:
+            return any(
+                each.provided(path, files)
+                or (is_file(each.tree / path) and earlier.has(files, path))
+                for each in setups
+            )
+
+        return self.workspace.write_tree(is_from_setup, strict=strict)
 
     def _recipe(self, setup: Setup) -> tuple[str, str]:
         task = self._run.task

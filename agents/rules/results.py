@@ -71,6 +71,7 @@ class Results:
     unrun: list[str] = field(default_factory=list)  # Those of `failed` that could not even run.
     failed_lines: dict[str, int] = field(default_factory=dict)  # Of a command that has several.
     skipped_count: int = 0
+    not_rebuilt: list[str] = field(default_factory=list)  # What the run used as set-up built it.
 
 
 class ResultsReader:

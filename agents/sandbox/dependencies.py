@@ -2,11 +2,15 @@
 
 import filecmp
 import json
+import os
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
-from agents.disk import is_directory, remove, replace_text
+from agents.disk import is_directory, is_file, remove, replace_text
+from agents.rules.stale_builds import is_built_file
 from agents.sandbox.availability import SandboxFault
 from agents.sandbox.virtualenv import is_virtualenv
 from checkpoints.store.flushing import flush, flush_file_system
@@ -16,6 +20,8 @@ NODE_CACHES = (".cache", ".tmp", ".vite", ".vite-temp", ".vitest", ".astro")
 
 _RECORD = "complete.json"
 _LOCK_FILES = "lock-files.json"
+_BUILT_FILES = "built-files.json"
+_MOST_BUILT_FILES = 500
 
 
 @dataclass(frozen=True)
@@ -41,6 +47,25 @@ class Dependencies:
     def rewritten_lock_files(self) -> dict[str, str]:
         """The new text of each lock file that the set-up command changed, by its path."""
         return json.loads((self.root / _LOCK_FILES).read_text())
+
+    def own_files(self) -> Iterator[str]:
+        """The readable files that set-up created in the tree, other than installed packages."""
+        pending = list(self.paths)
+        while pending:
+            path = self.tree / (name := pending.pop())
+            if not os.access(path, os.R_OK):
+                continue
+            if is_file(path):
+                yield name
+            elif is_directory(path) and path.name != "node_modules" and not is_virtualenv(path):
+                pending += (f"{name}/{child}" for child in os.listdir(path))
+
+    def not_rebuilt(self, files: Path) -> list[str]:
+        """What set-up compiled. Empty once a command has built any of it anew in `files`."""
+        record = self.root / _BUILT_FILES
+        built = json.loads(record.read_text()) if record.exists() else []
+        is_as_built = (is_file(files / path) and self.provided(path, files) for path in built)
+        return built if all(is_as_built) else []
 
     def provided(self, path: str, files: Path) -> bool:
         """Whether the file at `path` in `files` came from set-up, and is not an agent's work."""
@@ -86,6 +111,8 @@ def discard_dependencies(cache: Path) -> None:
 
 def mark_complete(dependencies: Dependencies, rewritten_lock_files: dict[str, str]) -> None:
     """One rename publishes the entry. It is built in place because installers record paths."""
+    built = islice(filter(is_built_file, dependencies.own_files()), _MOST_BUILT_FILES)
+    (dependencies.root / _BUILT_FILES).write_text(json.dumps(list(built)))
     flush_file_system(dependencies.root)
     replace_text(dependencies.root / _LOCK_FILES, json.dumps(rewritten_lock_files))
     record = {"paths": dependencies.paths, "tree_seen_as": dependencies.tree_seen_as}
