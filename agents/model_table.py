@@ -29,9 +29,11 @@ _FIELDS = {
 }
 _ROUTE = re.compile(r"(?<=/)(?:responses|converse|invoke|chat_completions)/")
 # Dated copies, Azure's price zones, Bedrock's regional prices, and models made for other work.
+# Grok on Vertex AI needs a package that is not installed.
 _NOT_OFFERED = re.compile(
     r"@|-\d{4}-\d\d-\d\d|^claude.*-\d{8}$|^(?:azure|bedrock)/.*/|latest|search|audio|robotics|"
-    r"cyber|healthcare|-law|rosalind|mythos|computer-use|customtools|safeguard|-exp-"
+    r"cyber|healthcare|-law|rosalind|mythos|computer-use|customtools|safeguard|-exp-|"
+    r"^vertex_ai/xai/"
 )
 
 

@@ -42,6 +42,7 @@ def listed_cost(model: str, usage: Any) -> float | None:
     try:
         costs = load_litellm().cost_per_token(
             model=f"{provider}/{name.removeprefix('responses/')}",
+            custom_llm_provider=provider,
             prompt_tokens=usage.prompt_tokens,
             completion_tokens=usage.completion_tokens,
             usage_object=usage,

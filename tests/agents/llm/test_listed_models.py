@@ -24,8 +24,8 @@ HOSTS = {
 }
 # Rows that give the price of a model in one zone or region, under a name that nobody calls.
 ONLY_A_PRICE = re.compile(r"azure/.*/|bedrock/[a-z-]+-\d/|vertex_ai/mistralai/")
-# Claude Platform on AWS is another service, with settings of its own.
-ELSEWHERE = "bedrock/claude_platform/"
+# Claude Platform on AWS is another service, and Grok on Vertex AI needs Google's whole SDK.
+NOT_SUPPORTED = ("bedrock/claude_platform/", "vertex_ai/xai/")
 
 
 @pytest.mark.parametrize("provider", HOSTS)
@@ -37,7 +37,7 @@ def test_each_living_model_calls_a_tool_and_takes_its_result(
     models = tool_callers(provider, pinned_on())
     wrong = {}
     for model, row in models.items():
-        if ONLY_A_PRICE.match(model) or model.startswith(ELSEWHERE):
+        if ONLY_A_PRICE.match(model) or model.startswith(NOT_SUPPORTED):
             continue
         server.requests.clear()
         try:
