@@ -1,7 +1,6 @@
 """A disk is often full only for the moment until the command that filled it has been ended."""
 
-import errno
-import os
+import re
 import time
 
 from django.conf import settings
@@ -11,11 +10,13 @@ from agents.faults import Fault
 from agents.worker.ending import ending
 
 _PATIENCE_SECONDS = 10
+# The system's words, SQLite's and git's. The last two give no error number.
+_FULL = re.compile(r"No space left|disk is full|Out of diskspace|(unable to|couldn't) write")
 
 
 def room_came_back(error: BaseException) -> bool:
     """False at once for an error that has another cause."""
-    if not (_names_a_full_disk(error) or (isinstance(error, Fault) and not _have_room())):
+    if not (_FULL.search(str(error)) or (isinstance(error, Fault) and not _have_room())):
         return False
     deadline = time.monotonic() + _PATIENCE_SECONDS
     while time.monotonic() < deadline and not ending.is_now:
@@ -23,11 +24,6 @@ def room_came_back(error: BaseException) -> bool:
         if _have_room():
             return True
     return False
-
-
-def _names_a_full_disk(error: BaseException) -> bool:
-    """By its words, since git and SQLite give no error number."""
-    return os.strerror(errno.ENOSPC) in str(error) or "disk is full" in str(error)
 
 
 def _have_room() -> bool:

@@ -189,8 +189,8 @@ class Crashes:
         self._check_repositories()
 
     def _check_repositories(self):
-        stores = self.server.home.glob("stores/*/*")
-        own = [store for store in stores if store.name.endswith((".git", "checkpoints"))]
+        names = ("history.git", "changes.git", "checkpoints")
+        own = [store for name in names for store in self.server.home.glob(f"stores/*/{name}")]
         for repository in (self.repository, self.origin, *own):
             git(repository, "fsck", "--strict")
 
