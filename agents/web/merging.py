@@ -19,6 +19,10 @@ from agents.refusals import Conflict, Refusal
 class MergingForm(forms.Form):
     """Its `initial` must be what is stored now, also when it is sent."""
 
+    data: QueryDict
+    # Fields that give each other their meaning. A change to any counts as a change to all.
+    inseparable: tuple[str, ...] = ()
+
     def __getitem__(self, name: str) -> forms.BoundField:
         # Rendering, cleaning and `changed_data` all begin here, once subclasses have their fields.
         self._conflicts  # noqa: B018
@@ -57,19 +61,28 @@ class MergingForm(forms.Form):
             return {}
         # A script may post the fields alone. It has then seen nothing that could be out of date.
         was_shown = any(self.add_initial_prefix(name) in self.data for name in editable)
+        values = {name: self._values(name, was_shown=was_shown) for name in editable}
+        touched = {name for name, (shown, sent, _) in values.items() if sent != shown}
+        if touched.intersection(self.inseparable):
+            touched.update(self.inseparable)
         merged, conflicts = self.data.copy(), {}
-        for name, field in editable.items():
-            key, shown_key = self.add_prefix(name), self.add_initial_prefix(name)
-            stored = _as_sent(field, field.prepare_value(self.get_initial_for_field(field, name)))
-            sent = _as_sent(field, field.widget.value_from_datadict(self.data, self.files, key))
-            shown = _as_sent(field, merged.getlist(shown_key)) if was_shown else stored
-            if sent == shown != stored:
-                merged.setlist(key, stored)
-            elif shown != stored != sent:
-                conflicts[name] = _conflict(field, stored)
-            merged.setlist(shown_key, stored)  # Its user is now shown that, and may replace it.
-        self.data: QueryDict = merged
+        for name, (shown, sent, stored) in values.items():
+            if shown != stored != sent and name in touched:
+                conflicts[name] = _conflict(editable[name], stored)
+            elif shown != stored:
+                merged.setlist(self.add_prefix(name), stored)
+            # Its user is now shown the stored value, and may replace it.
+            merged.setlist(self.add_initial_prefix(name), stored)
+        self.data = merged
         return conflicts
+
+    def _values(self, name: str, *, was_shown: bool) -> tuple[list[str], list[str], list[str]]:
+        """What a field showed at first, what was sent for it, and what is stored now."""
+        field = self.fields[name]
+        stored = field.prepare_value(self.get_initial_for_field(field, name))
+        shown = self.data.getlist(self.add_initial_prefix(name)) if was_shown else stored
+        sent = field.widget.value_from_datadict(self.data, self.files, self.add_prefix(name))
+        return _as_sent(field, shown), _as_sent(field, sent), _as_sent(field, stored)
 
 
 class MergingModelForm(MergingForm, forms.ModelForm):

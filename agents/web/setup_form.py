@@ -12,6 +12,7 @@ from agents.queries.models_in_use import ProviderState, SettingState
 from agents.rules.config import MODEL_ROLES
 from agents.rules.model_traits import Effort, effort_setting
 from agents.rules.provider_settings import PROVIDERS, Provider, Setting
+from agents.web.merging import MergingForm
 
 _CODE = {"autocomplete": "off", "autocapitalize": "none", "spellcheck": "false"}
 _EFFORTS = [effort_setting(role) for role in ("", *MODEL_ROLES)]
@@ -89,8 +90,11 @@ class CloudFields:
     serves_a_role: bool
 
 
-class SetupForm(forms.Form):
+class SetupForm(MergingForm):
     """An empty key or base URL keeps the present one, since keys are never sent to the browser."""
+
+    # A key that was typed for one provider must not be saved for another.
+    inseparable = ("provider", "model", "api_key", "base_url")
 
     provider = forms.ChoiceField(
         required=False,
@@ -106,6 +110,7 @@ class SetupForm(forms.Form):
         help_text="An https or SSH address, or a git repository on this server with a commit.",
         widget=forms.TextInput({**_CODE, "placeholder": "/path/to/project or https://…"}),
     )
+    make_default = forms.BooleanField(label="Make it the default repository", required=False)
 
     def __init__(
         self, *args: Any, in_force: dict[str, str], others: list[ProviderState], **kwargs: Any

@@ -66,10 +66,20 @@ def _save(user: User, form: SetupForm) -> bool:
     installation.set_models(user, model, form.models_by_role())
     if path := form.cleaned_data["repository"]:
         try:
-            installation.set_default_repository(user, add_repository(user, path))
+            _add_repository(user, path, as_default=form.cleaned_data["make_default"])
         except Refusal as refusal:
             form.add_error("repository", str(refusal))
     return not form.errors
+
+
+def _add_repository(user: User, address: str, *, as_default: bool) -> None:
+    """Unasked, only the first becomes the default."""
+    before, is_first = default_repository(user), not usable_repositories(user, allow_list())
+    added = add_repository(user, address)
+    if as_default or is_first:
+        installation.set_default_repository(user, added)
+    elif default_repository(user) != before:  # It was the default only as the only one.
+        installation.set_default_repository(user, before)
 
 
 @page

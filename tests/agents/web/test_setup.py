@@ -4,9 +4,13 @@ import pytest
 from django.contrib.auth.models import User
 
 from agents.actions.accounts import first_admin_code
+from agents.actions.choosing import default_repository
+from agents.actions.installation import set_models
+from agents.actions.repositories import add_repository
 from agents.models import Installation, Repository, Role, Worker
 from agents.queries.configuration import role_models
-from tests.agents.web.pages import client_of, send, words
+from tests.agents.web.pages import OpenForm, client_of, send, words
+from tests.support.repositories import make_repository
 from tests.support.server import PASSWORD
 
 KEY = "typed-key-0123456789"
@@ -95,6 +99,36 @@ def test_set_up_ends_only_once_a_task_could_run(admin, site):
     assert "Saved. No repository is named yet" in words(page)
     assert admin.post("/settings/", {"repository": site.repository})["Location"] == "/"
     assert Installation.load().default_repository == Repository.objects.get()
+
+
+@pytest.mark.parametrize("first_by_page", [True, False])
+def test_adding_a_repository_changes_the_default_only_if_asked(
+    admin, site, tmp_path, first_by_page
+):
+    del site.environment["TARGET_REPO_PATH"]
+    if first_by_page:
+        admin.post("/settings/", {"repository": site.repository})
+    else:
+        add_repository(site.admin, str(site.repository))
+    second = make_repository(tmp_path / "second")
+
+    admin.post("/settings/", {"repository": second})
+    assert default_repository(site.admin).name == "calc"
+    admin.post("/settings/", {"repository": second, "make_default": "on"})
+    assert default_repository(site.admin).name == "second"
+
+
+def test_an_old_form_keeps_a_colleagues_model_and_saves_no_key_for_their_provider(admin, site):
+    set_models(site.admin, "gpt-4o", {})
+    form = OpenForm(admin.get("/settings/"), "api_key")
+    set_models(site.admin, "claude-sonnet-4-5", {"tester": "claude-haiku-4-5"})
+
+    form.send(planner_model="gpt-4o")
+    chosen = Installation.objects.values_list("model", "tester_model", "planner_model")
+    assert chosen.get() == ("claude-sonnet-4-5", "claude-haiku-4-5", "gpt-4o")
+    page = form.send(api_key=KEY)
+    assert "Someone else changed this to “claude-sonnet-4-5”" in words(page)
+    assert KEY not in page.text and Installation.load().providers == {}
 
 
 def test_plain_processes_take_one_click_and_leave_a_banner_until_revoked(
