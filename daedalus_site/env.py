@@ -1,6 +1,7 @@
 """Settings as the operator wrote them: the environment, then ./.env, then $DAEDALUS_HOME/.env."""
 
 import io
+import math
 import os
 import re
 import secrets
@@ -56,6 +57,11 @@ def limit(values: Mapping[str, str], name: str) -> float | None:
     if not (re.fullmatch(r"[0-9]{1,12}(\.[0-9]+)?", text) and float(text) > 0):
         raise BadSetting(f"{name} is {text!r}: set it to a number above 0, such as 2.5.")
     return float(text)
+
+
+def budget(values: Mapping[str, str], name: str) -> float | None:
+    """A limit that has a default, which the word "none" lifts: that is infinity."""
+    return math.inf if values.get(name, "").strip().lower() == "none" else limit(values, name)
 
 
 def flag(values: Mapping[str, str], name: str) -> bool:

@@ -13,15 +13,6 @@ django_stubs_ext.monkeypatch()
 
 _values = env.read_environment()
 
-
-def _budget(name: str) -> float | None:
-    return (
-        float("inf")
-        if _values.get(name, "").strip().lower() == "none"
-        else env.limit(_values, name)
-    )
-
-
 # --- Daedalus. docs/settings.md describes each. ---
 
 DAEDALUS_HOME = env.home_directory(_values)
@@ -53,8 +44,8 @@ SANDBOX_PROCESSES = env.number(_values, "SANDBOX_PROCESSES", 1024)
 SANDBOX_DISK_MB = env.number(_values, "SANDBOX_DISK_MB", 20_480)
 ALLOW_UNSANDBOXED_REMOTE = env.flag(_values, "ALLOW_UNSANDBOXED_REMOTE")
 MAP_TOKENS = env.number(_values, "MAP_TOKENS", 2000, most=50_000)
-TASK_MAX_TOKENS = _budget("TASK_MAX_TOKENS")
-TASK_MAX_COST_USD = _budget("TASK_MAX_COST_USD")
+TASK_MAX_TOKENS = env.budget(_values, "TASK_MAX_TOKENS")
+TASK_MAX_COST_USD = env.budget(_values, "TASK_MAX_COST_USD")
 USER_DAILY_MAX_TOKENS = env.limit(_values, "USER_DAILY_MAX_TOKENS")
 USER_DAILY_MAX_COST_USD = env.limit(_values, "USER_DAILY_MAX_COST_USD")
 LOG_LEVEL = env.choice(_values, "LOG_LEVEL", ["INFO", "DEBUG", "WARNING", "ERROR", "CRITICAL"])

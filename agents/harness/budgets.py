@@ -130,7 +130,7 @@ def _too_little(task: Task, budget: Budget, needed: float) -> tuple[str, dict[st
     shortfall = budget.spent + needed * _ROOM_FOR_AN_ANSWER - budget.limit
     more = max(task.first_limits[budget.unit], shortfall)
     more = math.ceil(more) if budget.unit == Unit.TOKENS else more
-    question = f"The task's {facts} Resume it to grant another {words(more)}."
+    question = f"The task's {facts} Grant another {words(more)} to go on."
     if budget.is_default:
         question += f" An admin can change this default with {TASK_SETTINGS[budget.unit]}."
     return question, {budget.unit: more}

@@ -58,3 +58,8 @@ def test_a_line_that_cannot_be_read_is_named_but_not_quoted(tmp_path):
     with pytest.raises(env.BadSetting, match=r"^Line 4 of .*NAME=value") as refusal:
         env.read_environment()
     assert "tests.sh" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(("text", "limit"), [("", None), ("2.5", 2.5), (" None", float("inf"))])
+def test_a_budget_is_unset_an_amount_or_lifted(text, limit):
+    assert env.budget({"LIMIT": text}, "LIMIT") == limit
