@@ -37,9 +37,6 @@ _SUPERVISE = """
 """
 # Official images point these at folders that are read-only here.
 _UNSET = ("BUNDLE_APP_CONFIG", "CARGO_HOME", "GOPATH", "MAVEN_CONFIG")
-PROXIES = [
-    spell(f"{name}_proxy") for name in ("http", "https", "ftp", "no") for spell in (str, str.upper)
-]
 _FRAME = struct.Struct(">BxxxI")  # The stream's number, and the length of what follows.
 _OUTPUT = 1
 _LONGEST_REPORT = 1000
@@ -57,7 +54,7 @@ def run_in_container(
     container: Container, argv: Sequence[str], environment: Mapping[str, str], watch: Watch
 ) -> Ending:
     # In the script, since Podman refuses the variable with no value by which Docker removes one.
-    unset = "".join(f"unset {name}\n" for name in (*_UNSET, *PROXIES) if name not in environment)
+    unset = "".join(f"unset {name}\n" for name in _UNSET if name not in environment)
     with engine_faults():
         execution = engine().exec_create(
             container.id,

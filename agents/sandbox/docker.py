@@ -2,15 +2,14 @@
 
 import contextlib
 import hashlib
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from agents.disk import remove
+from agents.disk import is_directory, remove
 from agents.sandbox.backend import SCRATCH, TREE, Access, Stage
-from agents.sandbox.container_command import PROXIES, run_in_container
+from agents.sandbox.container_command import run_in_container
 from agents.sandbox.containers import claim_container
 from agents.sandbox.dependencies import cache_directories
 from agents.sandbox.engine import engine, require_image
@@ -21,6 +20,7 @@ from agents.sandbox.watch import Watch
 
 # Waiting for `sleep`, this shell also buries the processes that commands orphan.
 _KEEP_ALIVE = "while sleep 86400; do :; done"
+_TEMPORARY = (SCRATCH, Path("/tmp"), Path("/var/tmp"), Path("/dev/shm"))
 _DEFAULT_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 
@@ -71,7 +71,9 @@ class Docker:
             )
         finally:
             if reusable:
-                _empty_each(container.files / "private")
+                mount_points = _temporary_mount_points(access, container.files)
+                for directory in scratch.parent.iterdir():
+                    _empty(directory, mount_points)
                 container.rest()
             else:
                 container.remove()
@@ -121,9 +123,7 @@ class Docker:
             "hostname": "localhost",
             "working_dir": "/",
             "healthcheck": {"Test": ["NONE"]},
-            # The operator's proxies may hold passwords. Podman passes on any that is not set here.
-            "use_config_proxy": False,
-            "environment": dict.fromkeys(PROXIES, ""),
+            "use_config_proxy": False,  # The operator's proxies may hold passwords.
             "host_config": host_config,
         }
 
@@ -141,13 +141,15 @@ def _mounts(access: Access, files: Path) -> dict[str, tuple[Path, bool]]:
     shown |= {str(TREE / name): source for name, source in access.packages.items()}
 
     writable = {str(path): path for path in access.writable} | {str(TREE): access.tree}
-    private = [SCRATCH, Path("/tmp"), Path("/var/tmp"), Path("/dev/shm")]
+    private = list(_TEMPORARY)
     for name, source in access.packages.items():
         private += [TREE / name / cache for cache in cache_directories(source)]
     # Side by side: a command could swap one that lay inside another for a link.
     for number, place in enumerate(private):
         writable[str(place)] = files / "private" / str(number)
         writable[str(place)].mkdir(parents=True)
+    for point in _temporary_mount_points(access, files):
+        point.mkdir(parents=True, exist_ok=True)  # The engine would make it root's.
     return {place: (source, place not in writable) for place, source in (shown | writable).items()}
 
 
@@ -170,8 +172,21 @@ def _setup_network() -> str:
     return "bridge" if bridges else "host"
 
 
-def _empty_each(parent: Path) -> None:
-    for directory in parent.iterdir():
-        directory.chmod(0o755)
-        for name in os.listdir(directory):
-            remove(directory / name)
+def _temporary_mount_points(access: Access, files: Path) -> list[Path]:
+    """The host's side of the mount points that lie in a temporary folder, such as /tmp."""
+    return [
+        files / "private" / str(number) / path.relative_to(place)
+        for number, place in enumerate(_TEMPORARY)
+        for path in (*_readable(access), *access.writable)
+        if path.is_relative_to(place) and path.is_dir()
+    ]
+
+
+def _empty(directory: Path, mount_points: list[Path]) -> None:
+    """Removing a mount point, or a folder on the way to one, would undo its mount."""
+    directory.chmod(0o755)
+    for path in list(directory.iterdir()):
+        if is_directory(path) and any(point.is_relative_to(path) for point in mount_points):
+            _empty(path, mount_points)
+        else:
+            remove(path)

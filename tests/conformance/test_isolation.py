@@ -2,7 +2,9 @@
 
 import os
 import socket
+import tempfile
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -116,6 +118,14 @@ def test_read_only_paths_show_under_a_hidden_one(backend, workspace, tmp_path):
     result = sandbox.run(f"cd {state}; ls; cat objects/pack; echo x > objects/pack", timeout=30)
     assert result.output.startswith("objects\npack\n")
     assert "Read-only file system" in result.output
+
+
+def test_a_read_only_path_in_a_temporary_folder_outlasts_the_first_command(backend, workspace):
+    with tempfile.TemporaryDirectory(dir="/tmp") as home:
+        objects = write(Path(home, "objects"), {"pack": "pack\n"})
+        sandbox = open_sandbox(backend, workspace=workspace, hidden=[], read_only=[objects])
+        assert sandbox.run(f"touch {home}/mark", timeout=30).exit_code == 0
+        assert sandbox.run(f"ls {home}; cat {objects}/*", timeout=30).output == "objects\npack\n"
 
 
 def test_a_task_cannot_change_what_setup_installed(backend, workspace, tmp_path):
