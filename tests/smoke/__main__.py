@@ -8,10 +8,11 @@ from functools import cache, partial
 from pathlib import Path
 
 from agents.rules.masking import Secrets, secrets_in
+from agents.rules.provider_settings import PROVIDERS
 from daedalus_site.env import BadSetting, read_file
 from tests.smoke import trials
 from tests.smoke.installation import installation
-from tests.smoke.parties import FOR_ALL, PROVIDERS, SERVICES, those_of, unknown_names
+from tests.smoke.parties import FOR_ALL, SERVICES, names_of, those_of, unknown_names
 from tests.support.model_server import ModelServer
 
 _LONGEST_REASON = 600
@@ -44,9 +45,9 @@ def main(file):
         said = " ".join(secrets.masked(words).split())[-_LONGEST_REASON:]
         return print(f"{verdict}   {name}: {said}", flush=True)
 
-    for name, patterns in PROVIDERS.items():
-        own = those_of(patterns, settings)
-        report(name, own, partial(trials.try_provider, for_all | own))
+    for provider in PROVIDERS.values():
+        own = those_of(names_of(provider), settings)
+        report(provider.title, own, partial(trials.try_provider, provider, for_all | own))
     with ExitStack() as stack:
 
         @cache

@@ -2,17 +2,9 @@
 
 from fnmatch import fnmatch
 
-# A party is tried if the file holds any setting that fits one of its patterns.
-PROVIDERS = {
-    "OpenAI": ("OPENAI_*", "SMOKE_OPENAI_MODEL"),
-    "Anthropic": ("ANTHROPIC_*", "SMOKE_ANTHROPIC_MODEL"),
-    "Gemini": ("GEMINI_*", "SMOKE_GEMINI_MODEL"),
-    "OpenRouter": ("OPENROUTER_*", "SMOKE_OPENROUTER_MODEL"),
-    "Azure": ("AZURE_*", "SMOKE_AZURE_MODEL"),
-    "Bedrock": ("AWS_*", "BEDROCK_*", "SMOKE_BEDROCK_MODEL"),
-    "Vertex AI": ("VERTEX*", "GOOGLE_APPLICATION_CREDENTIALS", "SMOKE_VERTEX_MODEL"),
-    "Ollama": ("OLLAMA_*", "SMOKE_OLLAMA_MODEL"),
-}
+from agents.rules.provider_settings import PROVIDERS
+
+# A party is tried if the file holds any of its settings.
 SERVICES = {
     "GitHub": ("GITHUB_TOKEN", "GITHUB_API_URL", "SMOKE_GITHUB_REPO", "SMOKE_GITHUB_ISSUE"),
     "GitLab": ("GITLAB_TOKEN", "GITLAB_URL", "SMOKE_GITLAB_REPO", "SMOKE_GITLAB_ISSUE"),
@@ -20,6 +12,14 @@ SERVICES = {
     "Mail": ("EMAIL_URL", "EMAIL_FROM", "SMOKE_EMAIL_TO"),
 }
 FOR_ALL = ("SANDBOX", "SANDBOX_IMAGE", "REASONING_EFFORT", "*_PROXY", "*_CA_BUNDLE", "SSL_CERT_*")
+
+
+def model_setting(provider):
+    return f"SMOKE_{provider.id.upper()}_MODEL"
+
+
+def names_of(provider):
+    return [model_setting(provider), *(name for each in provider.settings for name in each.names)]
 
 
 def those_of(patterns, settings):
@@ -32,5 +32,6 @@ def those_of(patterns, settings):
 
 def unknown_names(settings):
     """These could be misspelt, or lead to a real installation's home, database or repositories."""
-    known = [each for group in (*PROVIDERS.values(), *SERVICES.values(), FOR_ALL) for each in group]
+    groups = (*map(names_of, PROVIDERS.values()), *SERVICES.values(), FOR_ALL)
+    known = [pattern for group in groups for pattern in group]
     return sorted(settings.keys() - those_of(known, settings).keys())

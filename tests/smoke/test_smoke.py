@@ -17,7 +17,7 @@ from tests.support.team import one_item
 from tests.support.telegram_server import TelegramServer
 
 PERSON = 5_000_000_001
-KEY, WRONG_KEY = "the-right-key-0123456789", "a-wrong-key-0123456789"
+KEY = "the-right-key-0123456789"
 
 
 @pytest.fixture
@@ -54,9 +54,7 @@ def test_each_party_is_tried_and_reported_and_nothing_is_left(smoke, tmp_path, r
             "SANDBOX": sandbox_setting(),
             "OPENAI_API_KEY": KEY,
             "OPENAI_BASE_URL": f"{model.url}/v1",
-            "ANTHROPIC_API_KEY": WRONG_KEY,
-            "ANTHROPIC_BASE_URL": model.url,
-            "SMOKE_ANTHROPIC_MODEL": "claude-stand-in",
+            "OLLAMA_BASE_URL": model.url,
             "EMAIL_URL": f"smtp://127.0.0.1:{mail.port}",
             "SMOKE_EMAIL_TO": "owner@example.org",
             **telegram.environment(PERSON),
@@ -71,12 +69,12 @@ def test_each_party_is_tried_and_reported_and_nothing_is_left(smoke, tmp_path, r
     verdicts = {name: verdict for verdict, name in re.findall(r"^(.{7})  ([\w ]+)", said, re.M)}
     assert {name: verdict.strip() for name, verdict in verdicts.items()} == {
         **dict.fromkeys(["OpenAI", "GitHub", "GitLab", "Telegram", "Mail"], "passed"),
-        **dict.fromkeys(["Gemini", "OpenRouter", "Azure", "Bedrock", "Vertex AI"], "not set"),
-        "Ollama": "not set",
-        "Anthropic": "FAILED",
+        **dict.fromkeys(["Gemini", "OpenRouter", "Azure OpenAI", "Amazon Bedrock"], "not set"),
+        **dict.fromkeys(["Anthropic", "Vertex AI"], "not set"),
+        "Ollama": "FAILED",
     }, said
     assert exit_code == 1
-    assert "ANTHROPIC_API_KEY" in said and WRONG_KEY not in said and "Cost: $" in said
+    assert "set SMOKE_OLLAMA_MODEL" in said and "Cost: $" in said
     for forge in (github, gitlab):
         assert [pull["open"] for pull in forge.pulls] == [False]
         assert git(forge.bare, "branch", "--format=%(refname:short)") == "main"

@@ -8,10 +8,11 @@ import httpx
 
 from agents.rules.budgets import dollars
 from agents.rules.forge_hosts import host_of
+from agents.rules.provider_settings import default_model_of
 from agents.rules.remotes import parse_remote
 from agents.workspace.origin import Origin
 from tests.smoke.installation import Failed, at_gate, at_rest, completed, installation
-from tests.smoke.parties import those_of
+from tests.smoke.parties import model_setting
 from tests.support.repositories import git
 from tests.support.team import Team, item, one_item, write
 from tests.support.waiting import wait_until
@@ -28,9 +29,10 @@ link_account(issue_link_code(User.objects.get()).code, {:d}, "Smoke test")
 """
 
 
-def try_provider(settings):
-    """With no model named, the one that a newcomer with these settings would get."""
-    model = "".join(those_of(["SMOKE_*_MODEL"], settings).values())
+def try_provider(provider, settings):
+    model = settings.get(model_setting(provider)) or default_model_of(provider, settings)
+    if not model:
+        raise Failed(f"It has no default model: set {model_setting(provider)}.")
     with installation(settings | {"DAEDALUS_MODEL": model}) as (server, api):
         task = api.submit(_REQUEST, max_tokens=MOST_TOKENS, max_cost_usd=MOST_DOLLARS)
         if (at_rest(api, task)["question"] or "").startswith("The price of"):
