@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import os
 
-from checkpoints.ddl import retention
+from checkpoints.ddl import handover, retention
 from checkpoints.ddl.config import Config
 from checkpoints.ddl.errors import Held
-from checkpoints.ddl.handover import hand_over
 from checkpoints.ddl.rules import any_matches
 from checkpoints.ddl.text import shorten, some
+from checkpoints.store import Snapshot
 from checkpoints.store.exclusions import HOLDS_COMMANDS
 
 TYPE_CHECKING = False
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 
     from checkpoints.ddl.calls import ToolCall
     from checkpoints.ddl.state import State
-    from checkpoints.store import Snapshot
 
 LABEL_WIDTH = 300
 
@@ -53,8 +52,10 @@ def checkpoint_before(
 
 def checkpoint(state: State, config: Config, may_fork: bool = True, **arguments: Any) -> Snapshot:
     """Take a checkpoint, through `ddl run` if it is watching. `arguments` are the store's."""
-    snapshot = hand_over(state, arguments)
-    snapshot = snapshot or state.store(config.exclusions, may_fork).snapshot(**arguments)
+    if not state.watch and (reply := handover.ask(state.directory, "snapshot", arguments)):
+        snapshot = Snapshot(**reply)
+    else:
+        snapshot = state.store(config.exclusions, may_fork).snapshot(**arguments)
     retention.start_if_due(state)
     return snapshot
 

@@ -1,36 +1,38 @@
-"""Asks a running `ddl run` to take a checkpoint. It watches the files, and so is much quicker."""
-
-from __future__ import annotations
+"""Hands work to a running `ddl run`, which watches the files and has all its code loaded."""
 
 import _socket  # `socket` imports `enum` and `selectors`, which are slow.
+import marshal
 import os
-
-from checkpoints.store import Snapshot, quickjson
-from checkpoints.store.files import remove
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from checkpoints.ddl.state import State
-
+WATCHERS = "watchers"  # In the state directory, with a socket for each `ddl run`.
+STATE_VARIABLE = "DDL_STATE"  # Leads a hook without `--state` to the `ddl run` that it is under.
 GREETING = b"1"  # The version of this exchange: ddl may be upgraded while an agent runs.
-PATIENCE_SECONDS = 1  # For the greeting. `ddl run` may be suspended.
+PATIENCE_SECONDS = 0.5  # For the greeting. `ddl run` may be suspended.
 
 
-def hand_over(state: State, request: dict[str, Any]) -> Snapshot | None:
-    """`request` holds the arguments of `Store.snapshot`. None if the caller must take it itself."""
+def ask(state_directory: str, job: str, request: "dict[str, Any]") -> "Any":
+    """The reply, or None if the caller must do the job itself."""
     try:
-        directory = os.open(state.watchers_directory, os.O_RDONLY)
+        directory = os.open(f"{state_directory}/{WATCHERS}", os.O_RDONLY | os.O_DIRECTORY)
     except OSError:
         return None
     try:
         for name in os.listdir(directory):
-            if not name.startswith(".") and (snapshot := _ask(address(directory, name), request)):
-                return snapshot
+            if not name.startswith(".") and (reply := _ask(address(directory, name), job, request)):
+                return reply
         return None
     finally:
         os.close(directory)
+
+
+def environment() -> list[str | None]:
+    """All that a hook reads of it. `ddl run` answers only hooks for which it is the same."""
+    names = ("HOME", "DAEDALUS_HOME", "DDL_ON_FAILURE", "CLAUDE_CONFIG_DIR")
+    return [os.environ.get(name) for name in names]
 
 
 def address(directory: int, name: str) -> str:
@@ -38,34 +40,31 @@ def address(directory: int, name: str) -> str:
     return f"/proc/self/fd/{directory}/{name}"
 
 
-def send(connection: _socket.socket, message: dict[str, Any]) -> None:
-    connection.sendall(quickjson.dumps(message).encode() + b"\n")
+def send(connection: _socket.socket, message: "Any") -> None:
+    connection.sendall(marshal.dumps(message, 4))
+    connection.shutdown(_socket.SHUT_WR)
 
 
-def receive(connection: _socket.socket) -> dict[str, Any]:
-    parts = [connection.recv(1 << 16)]
-    while parts[-1] and not parts[-1].endswith(b"\n"):
-        parts.append(connection.recv(1 << 16))
-    if not parts[-1]:
-        raise ConnectionResetError
-    return quickjson.loads(b"".join(parts).decode())
+def receive(connection: _socket.socket) -> "Any":
+    return marshal.loads(b"".join(iter(lambda: connection.recv(1 << 16), b"")))
 
 
-def _ask(path: str, request: dict[str, Any]) -> Snapshot | None:
+def _ask(path: str, job: str, request: "dict[str, Any]") -> "Any":
     connection = None
     try:
         connection = _socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM)
         connection.settimeout(PATIENCE_SECONDS)
-        connection.connect(path)
+        try:
+            connection.connect(path)
+        except ConnectionRefusedError:  # Its `ddl run` was killed.
+            os.unlink(path)
+            return None
         if connection.recv(1) != GREETING:
             return None
         connection.settimeout(None)
-        send(connection, request)
-        return Snapshot(**receive(connection))
-    except ConnectionRefusedError:  # Its `ddl run` was killed.
-        remove(path)
-        return None
-    except OSError:
+        send(connection, (job, request))
+        return receive(connection)
+    except (OSError, EOFError):
         return None
     finally:
         if connection:

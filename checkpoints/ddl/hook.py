@@ -1,71 +1,55 @@
-"""`ddl hook AGENT`. Agents run the tool on any exit code but 2, so every failure ends in 2."""
+"""`ddl hook AGENT`. Agents run the tool on any exit code but 2, so every failure ends in 2.
 
-from __future__ import annotations
+Under `ddl run`, loading the code that answers a call would take as long as answering it. So the
+call goes there as it came, and that code loads only if no answer comes back.
+"""
 
 import _signal  # type: ignore[import-not-found]  # `signal` imports `enum`, which is slow.
 import gc
 import os
 import sys
 
-from checkpoints.ddl import calls, config, runtimes
-from checkpoints.ddl.errors import DdlError, why_not_run
-from checkpoints.ddl.guard import checkpoint_before
-from checkpoints.ddl.state import State, working_directory
-from checkpoints.ddl.text import printable
-from checkpoints.store import StoreError, quickjson
+from checkpoints.ddl import handover
+from checkpoints.ddl.errors import DdlError
+from checkpoints.ddl.runtimes import HOOK_TIMEOUT_SECONDS
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import TextIO
-
-BLOCK = 2
 # An agent that tires of waiting runs the tool, so we must give up first.
-DEADLINE_SECONDS = runtimes.HOOK_TIMEOUT_SECONDS - 20
+DEADLINE_SECONDS = HOOK_TIMEOUT_SECONDS - 20
 
 
 def main(arguments: list[str]) -> int:
     gc.disable()  # The process ends before a collection could pay for itself.
     _signal.signal(_signal.SIGALRM, _give_up)
     _signal.alarm(DEADLINE_SECONDS)
-    state, allow = None, {}
+    code, reply, message = _answer(arguments)
+    for line, stream in ((message, sys.stderr), (reply, sys.stdout)):
+        try:
+            if line:
+                print(line, file=stream, flush=True)
+        except OSError:  # It may be on the full disk too. The exit code must still get through.
+            continue
+    return code
+
+
+def _answer(arguments: list[str]) -> tuple[int, str, str]:
+    data = None
     try:
-        agent, options = _read_arguments(arguments)
-        runtime = runtimes.load(agent)
-        allow = runtime.ALLOW
-        if "--state" in options:
-            state = State.at(options["--state"])
-        payload = _read_payload()
-        if call := runtime.read_call(payload):
-            folders = runtime.folders(payload) or [working_directory()]
-            state = state or State.find(*folders)
-            details, attach = runtime.read_session(payload)
-            details |= {"trigger": "hook", "agent": agent, "run": options.get("--run", "")}
-            checkpoint_before(call, state, folders[0], details, attach)
+        data = None if sys.stdin.isatty() else sys.stdin.buffer.read()
+        options = dict(zip(arguments[1::2], arguments[2::2], strict=False))
+        state = options.get("--state") or os.environ.get(handover.STATE_VARIABLE)
+        request = {"arguments": arguments, "data": data, "environment": handover.environment()}
+        if state and (answer := handover.ask(state, "hook", request)):
+            return answer
+        from checkpoints.ddl.hook_call import HookCall
+
+        call = HookCall(arguments, data)
+        call.read()
+        return call.answer()
     except (Exception, KeyboardInterrupt) as error:
         _signal.alarm(0)
-        return _fail(error, state, allow)
-    _print(sys.stdout, quickjson.dumps(allow))
-    return 0
+        from checkpoints.ddl.hook_call import HookCall
 
-
-def _read_arguments(arguments: list[str]) -> tuple[str, dict[str, str]]:
-    options = dict(zip(arguments[1::2], arguments[2::2], strict=False))
-    if len(arguments) % 2 == 0 or not options.keys() <= {"--state", "--run"}:
-        raise DdlError(f"Usage: ddl hook {'|'.join(runtimes.NAMES)}, with JSON on standard input.")
-    return arguments[0].lower(), options
-
-
-def _read_payload() -> calls.Payload:
-    fix = "this command is for an agent to call, with its tool call on standard input"
-    if sys.stdin.isatty():
-        raise DdlError(f"The hook has no input: {fix}.")
-    try:
-        payload = quickjson.loads(os.fsdecode(sys.stdin.buffer.read()).removeprefix("\ufeff"))
-    except ValueError as error:
-        raise DdlError(f"The hook's input is not JSON ({error}): {fix}.") from None
-    if not isinstance(payload, dict):
-        raise DdlError(f"The hook's input is not a JSON object: {fix}.")
-    return payload
+        return HookCall(arguments, data).fail(error)
 
 
 def _give_up(*_: object) -> None:
@@ -73,21 +57,3 @@ def _give_up(*_: object) -> None:
         f"The checkpoint took over {DEADLINE_SECONDS} seconds: run `ddl save` once, or add large "
         'folders to "exclude" with `ddl config edit`.'
     )
-
-
-def _fail(error: BaseException, state: State | None, allow: dict[str, str]) -> int:
-    cause = str(error) if isinstance(error, DdlError | StoreError) else f"Unexpected {error!r}."
-    if config.only_warns(state.config_file if state else ""):
-        warning = printable(f"ddl: Going ahead without a checkpoint. {cause}")
-        _print(sys.stderr, warning)
-        _print(sys.stdout, quickjson.dumps(allow | {"systemMessage": warning}))
-        return 0
-    _print(sys.stderr, printable(f"ddl: Blocked, because {why_not_run(error)}. {cause}"))
-    return BLOCK
-
-
-def _print(stream: TextIO, line: str) -> None:
-    try:
-        print(line, file=stream, flush=True)
-    except OSError:  # It may be on the full disk too. The exit code must still get through.
-        return

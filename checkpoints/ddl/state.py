@@ -27,9 +27,9 @@ class State:
         self.config_file = f"{self.directory}/config.json"
         self.store_directory = f"{self.directory}/store"
         self.runs_directory = f"{self.directory}/runs"
-        self.watchers_directory = f"{self.directory}/watchers"
         self.recovered_directory = f"{self.directory}/recovered"
         self.retention_stamp = f"{self.directory}/last-gc"
+        self.watch: Watch | None = None  # Only in the thread of `ddl run` that watches.
         shadow.refuse_newer(self.store_directory)  # Its version stands for the whole state.
 
     @classmethod
@@ -52,17 +52,12 @@ class State:
     def exists(self) -> bool:
         return os.path.exists(self.root_file)
 
-    def store(
-        self,
-        exclusions: Exclusions | None = None,
-        may_fork: bool = True,
-        watch: Watch | None = None,
-    ) -> Store:
-        """A process that has threads must turn `may_fork` off."""
+    def store(self, exclusions: Exclusions | None = None, may_fork: bool = True) -> Store:
+        """A process that has threads must turn `may_fork` off, unless it has a `watch`."""
         from checkpoints.store import Store
 
         directory, root = self.store_directory, self.root
-        return Store(directory, root, exclusions=exclusions, may_fork=may_fork, watch=watch)
+        return Store(directory, root, exclusions=exclusions, may_fork=may_fork, watch=self.watch)
 
     def relative(self, path: str) -> str | None:
         """An absolute path as seen from the root, or None if it lies outside."""

@@ -15,7 +15,8 @@ from typing import Self
 
 from checkpoints.ddl import handover, retention
 from checkpoints.ddl.config import Config
-from checkpoints.ddl.errors import DdlError
+from checkpoints.ddl.errors import DdlError, Held
+from checkpoints.ddl.hook_call import Answer, HookCall
 from checkpoints.ddl.state import State
 from checkpoints.ddl.text import note
 from checkpoints.store import Store, StoreError
@@ -32,8 +33,8 @@ class Watcher:
     """Runs for the length of a `with` block."""
 
     def __init__(self, state: State) -> None:
-        self._state = state
-        self._watch = Watch(state.root)
+        self._state = State(state.root, state.directory)
+        self._watch = self._state.watch = Watch(state.root)
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._stack = contextlib.ExitStack()
         self._listeners: list[socket.socket] = []
@@ -73,8 +74,9 @@ class Watcher:
 
     @contextlib.contextmanager
     def _listening(self) -> Iterator[socket.socket]:
-        os.makedirs(self._state.watchers_directory, 0o700, exist_ok=True)
-        directory = os.open(self._state.watchers_directory, os.O_RDONLY)
+        watchers = f"{self._state.directory}/{handover.WATCHERS}"
+        os.makedirs(watchers, 0o700, exist_ok=True)
+        directory = os.open(watchers, os.O_RDONLY)
         self._stack.callback(os.close, directory)
         name = os.urandom(6).hex()
         draft, path = (handover.address(directory, each) for each in (f".{name}", name))
@@ -117,8 +119,18 @@ class Watcher:
         with contextlib.suppress(Exception), listener.accept()[0] as connection:
             connection.settimeout(REQUEST_SECONDS)
             connection.sendall(handover.GREETING)
-            request = handover.receive(connection)
-            handover.send(connection, vars(self._store().snapshot(**request)))
+            job, request = handover.receive(connection)
+            if job == "snapshot":
+                handover.send(connection, vars(self._store().snapshot(**request)))
+            elif request.pop("environment") == handover.environment():
+                handover.send(connection, self._answer(HookCall(**request)))
+
+    def _answer(self, call: HookCall) -> Answer | None:
+        call.read()
+        try:
+            return call.answer(self._state) if call.is_for(self._state) else None
+        except Held as error:
+            return call.fail(error)
 
     def _note_change(self) -> None:
         self._last_change = time.monotonic()
@@ -150,8 +162,7 @@ class Watcher:
         retention.start_if_due(self._state)
 
     def _store(self) -> Store:
-        exclusions = Config(self._state.config_file).exclusions
-        return self._state.store(exclusions, may_fork=False, watch=self._watch)
+        return self._state.store(Config(self._state.config_file).exclusions)
 
     @contextlib.contextmanager
     def _complaining(self) -> Iterator[None]:

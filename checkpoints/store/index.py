@@ -65,11 +65,11 @@ class Index:
             remove(path)  # Renaming over a file makes ext4 flush it first.
             os.rename(draft.keep(), path)  # Not flushed: `load` notices a torn one.
 
-    def audit(self, objects: Objects, pinned: bool) -> None:
+    def audit(self, objects: Objects, pinned: bool, share: int = AUDIT_OBJECTS) -> None:
         """Forget files whose objects are gone, so that the scan stores them again.
 
         All are checked after damage was found, or if they may have been collected. Otherwise
-        each snapshot checks the next few.
+        each snapshot checks the next `share`.
         """
         if self.boot_id != (boot_id := _boot_id()):
             # A power cut can keep a file's new stamp and lose its new content.
@@ -82,15 +82,15 @@ class Index:
         paths = list(self.records)
         checked = 0
         for _ in paths:
-            if checked >= AUDIT_OBJECTS and not everything:
+            if checked >= share and not everything:
                 break
             self.audit_cursor = (self.audit_cursor + 1) % len(paths)
             path = paths[self.audit_cursor]
             listing, _, (tree, layout, _) = self.records[path]
             needed = [object_id for _, object_id in listings.contents(listing)]
-            if len(needed) > AUDIT_OBJECTS and not everything:
+            if len(needed) > share and not everything:
                 start = int.from_bytes(os.urandom(4)) % len(needed)
-                needed = (needed[start:] + needed[:start])[:AUDIT_OBJECTS]
+                needed = (needed[start:] + needed[:start])[:share]
             needed += filter(None, (tree, layout))
             checked += len(needed) + 1
             large = [

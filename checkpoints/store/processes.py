@@ -13,21 +13,21 @@ class MappedFiles:
 
     def __init__(self, workspace: str) -> None:
         self._prefix = os.fsencode(f"{workspace}/")
-        # By process and its inode in /proc: its page faults, and what it had mapped by then.
-        self._known: dict[tuple[str, int], tuple[list[bytes] | None, set[str]]] = {}
+        # By process and its inode in /proc: its `_mapped_pages`, and which of our files it had.
+        self._known: dict[tuple[str, int], tuple[int, set[str]]] = {}
 
     def find(self) -> set[str]:
         known = {}
         for entry in _processes():
             key = (entry.name, entry.inode())
-            faults, paths = self._known.get(key, ([], set()))
+            pages, paths = self._known.get(key, (-1, set()))
             try:
-                # The first write to a mapping is a page fault, so most processes need no new look.
-                if faults is not None and faults != (now := _faults(entry.path)):
-                    faults, paths = now, self._read_maps(entry.path)
+                # Reading a process's mappings takes up to 2 ms, and most have gained none.
+                if pages and ((now := _mapped_pages(entry.path)) != pages or paths):
+                    pages, paths = now, self._read_maps(entry.path)
             except OSError:  # Another user's, or it has ended.
-                faults, paths = None, set()
-            known[key] = faults, paths
+                pages, paths = 0, set()
+            known[key] = pages, paths
         self._known = known
         return set().union(*(paths for _, paths in known.values()))
 
@@ -58,10 +58,14 @@ def holders_of_replaced(workspace: str, paths: set[str]) -> dict[str, str]:
     return found
 
 
-def _faults(process: str) -> list[bytes] | None:
-    """None for a process with no memory of its own, such as a kernel thread."""
-    fields = read_if_present(f"{process}/stat").rpartition(b")")[2].split()
-    return [fields[7], fields[9]] if len(fields) > 20 and fields[20] != b"0" else None
+def _mapped_pages(process: str) -> int:
+    """Its memory apart from heap and stack. It is 0 for a kernel thread, which has none."""
+    fd = os.open(f"{process}/statm", os.O_RDONLY)
+    try:
+        size, _, _, _, _, data, _ = os.read(fd, 200).split()
+    finally:
+        os.close(fd)
+    return int(size) - int(data)
 
 
 def _processes() -> list[os.DirEntry[str]]:

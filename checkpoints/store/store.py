@@ -11,7 +11,7 @@ from checkpoints.store.errors import StoreError, explain
 from checkpoints.store.exclusions import REGENERABLE, Exclusions
 from checkpoints.store.files import Lock, is_within
 from checkpoints.store.head import read_head
-from checkpoints.store.index import Index
+from checkpoints.store.index import AUDIT_OBJECTS, Index
 from checkpoints.store.objects import Objects, blob_id
 from checkpoints.store.snapshots import Pins, Snapshot
 from checkpoints.store.survey import activity
@@ -246,7 +246,8 @@ class Store:
         capture = Capture(
             objects, index, self.workspace, rules, self._tracked, self._may_fork, watch
         )
-        index.audit(objects, pinned=bool(self._pins.find_root(index.snapshot_id)))
+        is_pinned = bool(self._pins.find_root(index.snapshot_id))
+        index.audit(objects, is_pinned, AUDIT_OBJECTS // 8 if watch else AUDIT_OBJECTS)
         return capture
 
     def _pin(

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 LOCAL_FILE_SYSTEMS = {
     *("ext2", "ext3", "ext4", "xfs", "btrfs", "zfs", "f2fs", "bcachefs", "tmpfs", "overlay"),
 }
-SPOT_CHECKS = 8  # Trusted directories that each scan checks all the same, in turn.
+SPOT_CHECKS = 2  # Trusted directories that each scan checks all the same, in turn.
 SAVE_SECONDS = 60
 
 

@@ -10,7 +10,7 @@ import sys
 import time
 from collections.abc import Iterator
 
-from checkpoints.ddl import runtimes
+from checkpoints.ddl import handover, runtimes
 from checkpoints.ddl.calls import ToolCall
 from checkpoints.ddl.commands import setup
 from checkpoints.ddl.config import Config, only_warns
@@ -55,7 +55,8 @@ def run_agent(state: State, agent: str, program: str, arguments: list[str]) -> i
             _add_hook(launch)
         label, trigger = f"after changes by {name}", {"trigger": "changes"}
         watcher.follow(label, details | trigger, launch.needs_watching)
-        return _supervise([program, *launch.arguments], state.root, launch.full_environment())
+        environment = launch.full_environment() | {handover.STATE_VARIABLE: state.directory}
+        return _supervise([program, *launch.arguments], state.root, environment)
 
 
 def _add_hook(launch: Launch) -> None:

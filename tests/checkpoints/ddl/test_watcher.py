@@ -23,10 +23,13 @@ def running(project):
     process.communicate()
 
 
+def modules_of_hook(project, *options, env=None):
+    payload, profile = project.payload("Bash", command="ls"), {"PYTHONPROFILEIMPORTTIME": "1"}
+    return project.ddl("hook", "claude", *options, stdin=payload, env=profile | (env or {})).stderr
+
+
 def hook_was_served(project):
-    payload = project.payload("Bash", command="ls")
-    report = project.ddl("hook", "claude", stdin=payload, env={"PYTHONPROFILEIMPORTTIME": "1"})
-    return "checkpoints.store.scan" not in report.stderr
+    return "checkpoints.store.scan" not in modules_of_hook(project, "--state", project.state)
 
 
 def stored(project, path):
@@ -39,6 +42,32 @@ def test_under_ddl_run_the_hook_leaves_the_scan_to_the_watcher(project, running)
 
     assert hook_was_served(project)
     assert stored(project, "src/app.py") == "two"
+
+
+@pytest.mark.parametrize(
+    ("has_state", "env", "is_answered"),
+    [(True, {}, True), (False, {}, False), (True, {"CLAUDE_CONFIG_DIR": "/another"}, False)],
+)
+def test_ddl_run_answers_the_whole_call_where_it_would_answer_alike(
+    project, running, has_state, env, is_answered
+):
+    loaded = modules_of_hook(project, env=env | {"DDL_STATE": str(project.state) * has_state})
+
+    assert ("checkpoints.ddl.guard" not in loaded) is is_answered
+    assert "checkpoints.store.scan" not in loaded
+    assert project.log()[0]["label"] == "before Bash ls"
+
+
+def test_a_call_that_ddl_run_cannot_protect_is_blocked(project, running):
+    def call(command):
+        payload = project.payload("Bash", command=command)
+        return project.ddl("hook", "claude", "--state", project.state, stdin=payload, code=2).stderr
+
+    project.configure(max_file_mb=0.001)
+    project.write({"big": "x" * 2000})
+    assert "big (over the size limit)" in call("rm big")
+    (project.state / "config.json").write_text("{")
+    assert "not valid JSON" in call("ls")
 
 
 @pytest.mark.parametrize("number", [signal.SIGSTOP, signal.SIGKILL])
@@ -113,7 +142,7 @@ def test_changes_are_followed_by_events_or_else_by_looking(project, monkeypatch,
 
     assert project.checkpoint_count() == 3
     assert bool(looks) is not has_events
-    assert os.listdir(state.watchers_directory) == []
+    assert os.listdir(project.state / "watchers") == []
 
 
 def counted(looks):
