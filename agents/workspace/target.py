@@ -175,16 +175,17 @@ class Target:
 
     def push(self, commit: str, branch: str) -> None:
         """Never by force."""
-        ref = f"refs/heads/{branch}"
-        self._clear_own_lock(f"refs/remotes/origin/{branch}", commit)
-        if not (origin := self._origin_on_this_machine()):
+        ref, tracking_ref = f"refs/heads/{branch}", f"refs/remotes/origin/{branch}"
+        self._clear_own_lock(tracking_ref, commit)
+        if origin := self._origin_on_this_machine():
+            origin._clear_own_lock(ref, commit)
+            # git passes none of our settings on to the side that receives.
+            receiver = shlex.join(["git", *as_options(fsync_settings()), "receive-pack"])
+            self._push(commit, branch, f"--receive-pack={receiver}")
+            flush_repository(origin._git_directory(), ref)
+        else:
             self._push(commit, branch)
-            return
-        origin._clear_own_lock(ref, commit)
-        # git passes none of our settings on to the side that receives.
-        receiver = shlex.join(["git", *as_options(fsync_settings()), "receive-pack"])
-        self._push(commit, branch, f"--receive-pack={receiver}")
-        flush_repository(origin._git_directory(), ref)
+        flush_repository(self._git_directory(), tracking_ref)
 
     def _origin_on_this_machine(self) -> "Target | None":
         url = self.push_url()

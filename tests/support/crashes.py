@@ -243,7 +243,11 @@ class Crashes:
         assert sum(log["kind"] == "commit" for log in logs) == 4, "Two commits and two pushes"
         worker_kills = sum(victim not in ("web", *SERVERS) for _, victim, _ in outcome.kills)
         assert 0 <= outcome.repeated_calls <= worker_kills, outcome
-        assert status["usage"]["calls"] == self._undisturbed_calls, "A reply was stored twice"
+        (answered,) = self._query(
+            "SELECT count(*) FROM agents_modelcall WHERE task_id = %s AND NOT unfinished", task
+        )
+        assert answered == self._undisturbed_calls, "A reply was stored twice"
+        assert 0 <= status["usage"]["calls"] - answered <= worker_kills, "One call for each kill"
         assert self.model.refusals == [], "A history was left invalid"
         assert running(self._pause) == [], "A dead worker's command is still running"
 
@@ -276,8 +280,9 @@ def crashing_installation(directory, backend="sqlite", *, may_lose_power=False):
 
 def random_plan(seed, backend="sqlite", victim=None):
     chooser = random.Random(seed)
+    weights = (1, 1, 2, 1, 1, 1, 3) if victim == POWER else (2, 2, 1, 1, 1, 1, 8)
     while True:
-        moment = chooser.choices(MOMENTS, weights=(2, 2, 1, 1, 1, 1, 8))[0]
+        moment = chooser.choices(MOMENTS, weights=weights)[0]
         restarts = (2, 1) if backend == "postgres" else (0, 0)
         chosen = chooser.choices(VICTIMS + SERVERS, weights=(5, 2, 1, 2, *restarts))[0]
         yield moment, victim or chosen
