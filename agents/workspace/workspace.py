@@ -85,7 +85,7 @@ class Workspace:
                 restored = self._store.restore(snapshot)
                 for in_the_way in restored.moved_aside.values():
                     remove(self.files / in_the_way)  # Or it would end up in the commit.
-                untouched = restored.missing + restored.left_alone
+                untouched = restored.missing + restored.left_alone + restored.held
             saved_git = self._store.attached_files(snapshot, self._git_name)
         if not afresh:
             self._clone.run_on(self.files, self._index, "read-tree", "--reset", self._parent)

@@ -23,6 +23,7 @@ DEFAULTS: dict[str, dict[str, Any]] = {
             "Bash(mv:*)",
             "NotebookEdit(*)",
             "Bash(*)",
+            "mcp__*",
         ],
         "on_failure": "block",
         "max_file_mb": exclusions.MAX_FILE_BYTES // MEGABYTE,

@@ -10,7 +10,7 @@ from checkpoints.ddl.errors import Held
 from checkpoints.ddl.rules import any_matches
 from checkpoints.ddl.text import shorten, some
 from checkpoints.store import Snapshot
-from checkpoints.store.exclusions import HOLDS_COMMANDS
+from checkpoints.store.exclusions import HOLDS_COMMANDS, TOO_DEEP, UNREADABLE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -61,18 +61,23 @@ def checkpoint(state: State, config: Config, may_fork: bool = True, **arguments:
 
 
 def _hold_if_destructive(command: str, cwd: str, state: State, snapshot: Snapshot) -> None:
-    reasons = {
-        f"{state.root}/{path}": f"{path} ({reason})"
-        for path, reason in snapshot.left_out.items()
-        if reason in HOLDS_COMMANDS
-    }
-    if not command or not reasons:
-        return
-    from checkpoints.ddl.hazards import endangered
+    def left_out_as(*reasons: str) -> dict[str, str]:
+        gaps = snapshot.left_out.items() if command else ()
+        return {f"{state.root}/{path}": f"{path} ({why})" for path, why in gaps if why in reasons}
 
-    if paths := endangered(command, cwd, list(reasons)):
+    large, unread = left_out_as(*HOLDS_COMMANDS), left_out_as(UNREADABLE, TOO_DEEP)
+    if not large and not unread:
+        return
+    from checkpoints.ddl import hazards
+
+    if paths := hazards.endangered(command, cwd, list(large)):
         raise Held(
-            f"It may destroy {some([reasons[path] for path in paths])}, of which checkpoints hold "
+            f"It may destroy {some([large[path] for path in paths])}, of which checkpoints hold "
             'no copy. Ask the user to run it, or with `ddl config edit` to raise "max_file_mb" '
             'and "max_large_total_mb", or to name the file in "exclude" if it may be lost.'
+        )
+    if paths := hazards.removed(command, cwd, list(unread)):
+        raise Held(
+            f"It would delete {some([unread[path] for path in paths])}, of which checkpoints hold "
+            "no copy. Make it readable first, or ask the user to run the command."
         )

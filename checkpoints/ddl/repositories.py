@@ -3,6 +3,7 @@
 import glob
 import os
 import shlex
+import shutil
 
 from checkpoints.ddl import hazards
 from checkpoints.ddl.config import Config
@@ -59,6 +60,13 @@ def offer_copies(state: State, store: Store, target: Snapshot) -> None:
             for folder in ("objects", "refs"):  # Git needs them, even if they are empty.
                 os.makedirs(f"{copy}/{folder}", exist_ok=True)
             note(f"{path} was deleted. To bring it back: {shlex.join(['mv', copy, place])}")
+
+
+def remove_copies(state: State, kept: set[str]) -> None:
+    """A copy that nobody moved back expires with the checkpoint that it came from."""
+    for name in glob.glob("*", root_dir=state.recovered_directory):
+        if name.partition("-")[0] not in kept:
+            shutil.rmtree(f"{state.recovered_directory}/{name}", ignore_errors=True)
 
 
 def head_lines(then: dict[str, str], now: dict[str, str]) -> list[str]:

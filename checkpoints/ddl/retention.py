@@ -17,7 +17,7 @@ INTERVAL_SECONDS = 15 * 60
 
 def apply(state: State, config: Config) -> tuple[int, int, int]:
     """Returns how many checkpoints were removed and kept, and the bytes freed."""
-    from checkpoints.ddl import runs
+    from checkpoints.ddl import repositories, runs
 
     store = state.store()
     snapshots = store.snapshots()
@@ -33,6 +33,7 @@ def apply(state: State, config: Config) -> tuple[int, int, int]:
     store.forget(snapshot.id for snapshot in snapshots[keep:])
     freed = store.collect()
     runs.remove_unused(state, {snapshot.details.get("run", "") for snapshot in snapshots[:keep]})
+    repositories.remove_copies(state, {snapshot.id for snapshot in snapshots[:keep]})
     mark_done(state)
     return len(snapshots) - keep, keep, freed
 

@@ -20,7 +20,7 @@ def test_init_from_a_subdirectory_protects_the_repository_and_writes_nothing_the
     where = project.ddl("where", cwd=project.root / "src").stdout
     assert f"{project.root}\n" in where and f"{project.state}\n" in where
     assert project.ddl("config", "path").stdout == f"{project.state}/config.json\n"
-    rules = "Edit(*) MultiEdit(*) Write(*) Bash(rm:*) Bash(mv:*) NotebookEdit(*) Bash(*)"
+    rules = "Edit(*) MultiEdit(*) Write(*) Bash(rm:*) Bash(mv:*) NotebookEdit(*) Bash(*) mcp__*"
     config = json.loads((project.state / "config.json").read_text())
     assert config == {"checkpointing": {"before": rules.split()}}
     assert stat.S_IMODE(project.state.stat().st_mode) == 0o700

@@ -73,3 +73,17 @@ def test_removing_a_repository_that_is_too_large_to_copy_is_held(project):
 
     assert "history in .git" in project.hook("Bash", command="rm -rf .git", code=2).stderr
     project.hook("Bash", command="rm -rf * .gitignore")
+
+
+def test_a_copy_that_was_not_moved_back_expires_with_its_checkpoint(project):
+    trees.commit_all(project.root)
+    project.ddl("shell", "--", "rm -rf .git")
+    project.ddl("undo")
+    project.save()
+    project.ddl("gc")
+    (copy,) = (project.state / "recovered").iterdir()
+    project.configure({"max_age_days": 0, "keep_last": 1})
+
+    project.ddl("gc")
+
+    assert not copy.exists()

@@ -105,3 +105,10 @@ def test_past_the_limit_a_command_is_held_with_the_reason(project):
     assert "data/huge" in project.hook("Bash", command="rm -r data").stdout
     project.configure(exclude=["huge"])
     assert project.hook("Bash", command="rm -r data").stderr == ""
+
+
+def test_removing_what_could_not_be_read_is_held(project):
+    project.write({"deep/" * 201 + "file": "unseen"})
+
+    assert "nested too deeply" in project.hook("Bash", command="rm -r deep", code=2).stderr
+    project.hook("Bash", command="chmod -R u+r deep")

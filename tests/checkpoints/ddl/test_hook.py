@@ -27,6 +27,12 @@ def test_only_calls_that_match_a_rule_are_checkpointed(project):
     ]
 
 
+def test_by_default_an_mcp_tool_is_checkpointed_too(project):
+    project.hook("mcp__files__delete_file", path="src/app.py")
+
+    assert project.checkpoint_count() == 1
+
+
 def test_the_target_is_kept_even_behind_a_link_into_a_left_out_folder(project):
     project.write({"node_modules/lib.js": "original"})
     (project.root / "lib.js").symlink_to("node_modules/lib.js")
