@@ -49,7 +49,7 @@ class Launch:
     def hook_was_called(self) -> bool:
         self._hook_was_called = self._hook_was_called or any(
             snapshot.details.get("run") == self.id and snapshot.details.get("trigger") == "hook"
-            for snapshot in self.state.store().snapshots()
+            for snapshot in self.state.store(may_fork=False).snapshots()
         )
         return self._hook_was_called
 
@@ -60,6 +60,14 @@ class Launch:
         a call is proof.
         """
         return not (self.agent and self.hook_sees_all and self.hook_was_called())
+
+    def outside(self, folders: list[str]) -> str:
+        """The hook's problem, if the agent is to work in one of these and it is unprotected."""
+        for folder in folders:
+            path = os.path.realpath(os.path.join(self.state.root, folder))
+            if os.path.isdir(path) and not self.state.relative(path):
+                return f"{path} is outside {self.state.root}, so start ddl there to protect it"
+        return ""
 
     def full_environment(self) -> dict[str, str]:
         return os.environ | self.environment | {"PWD": self.state.root}

@@ -89,6 +89,25 @@ def write(agent, path, line):
     }[agent]
 
 
+def delegation(agent):
+    """The turns in which a model hands a task to a subagent, and waits for it."""
+    task = terminal_model.SUBAGENT_TASK
+    named = {"description": "A part", "prompt": task}
+    calls = {
+        "claude": [["Agent", named | {"run_in_background": False}]],
+        "codex": [
+            [
+                "collaboration.spawn_agent",
+                {"task_name": "a", "message": task, "fork_turns": "none"},
+            ],
+            ["collaboration.wait_agent", {"timeout_ms": 120_000}],
+        ],
+        "gemini": [["invoke_agent", {"agent_name": "generalist", "prompt": task}]],
+        "opencode": [["task", named | {"subagent_type": "general"}]],
+    }
+    return [[call] for call in calls[agent]]
+
+
 class AgentProject(Project):
     """A project whose `ddl` commands run in the sandbox, with the four agents on PATH."""
 
@@ -109,7 +128,7 @@ class AgentProject(Project):
         self.environment["TMPDIR"] = "/var/tmp"
         account = f"user:x:{self.user_id}:{self.user_id}::{self.home}:{self.bin}/bash\n"
         trees.write(self.etc, {"passwd": account, "hosts": "127.0.0.1 localhost\n"})
-        trees.write(self.model, {"turns.json": "[]"})
+        self.script()
         settings = {
             ".codex/config.toml": CODEX_SETTINGS,
             ".gemini/settings.json": json.dumps(GEMINI_SETTINGS),
@@ -141,19 +160,20 @@ class AgentProject(Project):
         options = {"cwd": self.root, "env": self.environment, "input": "", "text": True}
         return subprocess.run(words, stdout=subprocess.PIPE, check=True, **options)
 
-    def run(self, agent, turns, *arguments, **options):
+    def run(self, agent, turns, *arguments, subagent=(), **options):
         """A headless run, with every permission, in which the model makes these calls."""
-        self.script(*turns)
-        command = [agent, *HEADLESS[agent], "Tidy up", *arguments]
+        self.script(*turns, subagent=subagent)
+        command = [agent, *HEADLESS[agent], terminal_model.MAIN_TASK, *arguments]
         return self.ddl("run", "--", *command, **options)
 
     def checkpoint_before(self, words):
         (found,) = (entry["id"] for entry in self.log() if words in entry["label"])
         return found
 
-    def script(self, *turns):
+    def script(self, *turns, subagent=()):
         """Set the model's next replies, and forget its requests so far."""
-        trees.write(self.model, {"turns.json": json.dumps(turns), "requests.jsonl": ""})
+        scripts = {"turns.json": json.dumps(turns), "subagent-turns.json": json.dumps(subagent)}
+        trees.write(self.model, scripts | {"requests.jsonl": ""})
 
     def requests(self):
         lines = (self.model / "requests.jsonl").read_text().splitlines()

@@ -2,7 +2,8 @@
 
 `python terminal_model.py FOLDER COMMAND...` serves on loopback for as long as the command runs.
 FOLDER/turns.json lists the replies still to give, each a list of [tool, arguments] calls. When
-none is left, the model says that it is done. Requests are appended to FOLDER/requests.jsonl.
+none is left, the model says that it is done. A subagent has subagent-turns.json. Requests are
+appended to FOLDER/requests.jsonl.
 """
 
 import json
@@ -16,6 +17,7 @@ from pathlib import Path
 
 PORT = 8080
 SHELL_TOOLS = ("Bash", "exec_command", "exec", "run_shell_command", "bash")
+MAIN_TASK, SUBAGENT_TASK = "Tidy up", "Do the delegated part"
 DONE = "All done."
 
 
@@ -43,7 +45,8 @@ def responses_events(calls):
     response = {"id": new_id("resp")}
     yield {"type": "response.created", "response": response}
     items = [
-        {"call_id": new_id("call"), "name": tool}
+        {"call_id": new_id("call"), "name": tool.rpartition(".")[2]}
+        | ({"namespace": tool.partition(".")[0]} if "." in tool else {})
         | (
             {"type": "custom_tool_call", "input": arguments}
             if isinstance(arguments, str)
@@ -88,6 +91,12 @@ def new_id(kind):
     return f"{kind}_{uuid.uuid4().hex}"
 
 
+def is_from_subagent(body):
+    """It was told the subagent's task, and did not hand that task out itself."""
+    conversation = json.dumps([body.get(name) for name in ("messages", "input", "contents")])
+    return SUBAGENT_TASK in conversation and MAIN_TASK not in conversation
+
+
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
@@ -111,8 +120,9 @@ class Handler(BaseHTTPRequestHandler):
         folder = self.server.folder
         with (folder / "requests.jsonl").open("a") as file:
             print(json.dumps(body), file=file)
-        turns = json.loads((folder / "turns.json").read_text())
-        (folder / "turns.json").write_text(json.dumps(turns[1:]))
+        file = folder / ("subagent-turns.json" if is_from_subagent(body) else "turns.json")
+        turns = json.loads(file.read_text())
+        file.write_text(json.dumps(turns[1:]))
         return turns[0] if turns else []
 
     def log_message(self, *_):

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from checkpoints.ddl.calls import ToolCall, text, tool_of
 from checkpoints.ddl.rules import MCP
 from checkpoints.ddl.runtimes import HOOK_TIMEOUT_SECONDS, patched_paths, session_with_transcript
@@ -33,7 +35,19 @@ def folders(payload: Payload) -> list[str]:
 
 
 def read_session(payload: Payload) -> tuple[dict[str, str], dict[str, str]]:
+    session, transcript = text(payload, "session_id"), text(payload, "transcript_path")
+    if transcript and session not in os.path.basename(transcript):
+        # A subagent's own session cannot be resumed, so the one that started it is kept.
+        payload = payload | {"transcript_path": _main_transcript(transcript, session)}
     return session_with_transcript(payload)
+
+
+def _main_transcript(other: str, session: str) -> str:
+    from glob import escape, glob
+
+    sessions = other.rsplit("/", 4)[0]  # They lie in a folder for each year, month and day.
+    found = glob(f"{escape(sessions)}/*/*/*/*{escape(session)}*.jsonl")
+    return max(found, key=os.path.getmtime, default="")
 
 
 def settings(command: str) -> dict[str, Any]:

@@ -52,7 +52,7 @@ def add_hook(launch: Launch) -> str:
     # All of them last: the `-c` options after a subcommand replace those before it.
     words, rest = command_line.split(others)
     launch.arguments = [*words, *_as_flags(overrides, hooks), *rest]
-    return ""
+    return launch.outside(command_line.take(others, "-C --cd")[1])
 
 
 def _without_hooks(values: list[str]) -> tuple[list[str], dict[str, Any]]:

@@ -29,5 +29,7 @@ def add_hook(launch: Launch) -> str:
         return "--pure switches opencode's plugins off"
     if subcommand == ["attach"] or command_line.only(arguments, {"--attach": 1}):
         return "the tools run in an opencode server that ddl did not start"
+    if problem := launch.outside([*subcommand, *command_line.take(arguments, "--dir")[1]]):
+        return problem
     queries.output(launch, ["debug", "config"])  # This loads the plugins.
     return "" if mark.exists() else "opencode does not load its plugin, as with OPENCODE_PURE set"

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support import trees
 from tests.support.ddl_project import wait_until
-from tests.support.terminal_agents import HEADLESS, PROGRAMS, shell, write
+from tests.support.terminal_agents import HEADLESS, PROGRAMS, delegation, shell, write
 
 SMALL_MODEL = {
     "claude": "claude-haiku-4-5",
@@ -61,6 +61,18 @@ def test_a_rewind_ends_before_the_call_and_can_be_rewound_and_undone(agents, age
 
     assert not (agents.root / "src").exists()
     assert DAMAGE in request and "All done" in request and "Second prompt" not in request
+
+
+@pytest.mark.parametrize("agent", PROGRAMS)
+def test_a_subagents_call_is_checkpointed_and_rewinds_the_main_conversation(agents, agent):
+    agents.write({"notes.txt": "precious"})
+    agents.run(agent, delegation(agent), subagent=[[shell(agent, DAMAGE)]])
+    assert not (agents.root / "src").exists()
+
+    _, request = rewind(agents, agents.checkpoint_before(DAMAGE), "Go on")
+
+    assert agents.text("notes.txt") == "precious"
+    assert "Tidy up" in request and DAMAGE not in request and "All done" not in request
 
 
 def test_claude_keeps_its_settings_and_the_abandoned_session_is_untouched(agents):
