@@ -56,7 +56,14 @@ class Session(Conversation):
         with tempfile.NamedTemporaryFile(suffix=".json") as file:
             file.write(render_lines([self._export]))
             file.flush()
-            queries.output(self.run, ["import", "--pure", file.name])
+            os.makedirs(self.run.state.root, exist_ok=True)  # The agent may have deleted it.
+            try:
+                queries.output(self.run, ["import", "--pure", file.name])
+            except queries.NoAnswer as error:
+                raise DdlError(
+                    f"Not rewound, because {error}: "
+                    f"`ddl restore {self.snapshot.id}` brings back the files alone."
+                ) from error
         self._imported = True
 
     def discard(self) -> None:

@@ -135,3 +135,18 @@ def test_geminis_mcp_tools_are_named_as_rules_name_them(project):
     project.ddl("hook", "gemini", stdin=json.dumps(payload))
 
     assert project.log()[0]["tool"] == "mcp__my_files__wipe_all"
+
+
+def test_if_opencode_refuses_the_import_no_file_changes(project):
+    project.add_program("opencode", "echo Database is locked >&2; exit 1")
+    transcript = project.scratch / "session.jsonl"
+    transcript.write_text('{"id": "s"}\n{"info": {"id": "m", "role": "user"}, "parts": []}\n')
+    session = {"session_id": "s", "transcript_path": str(transcript)}
+    payload = json.loads(project.payload("bash", command=DAMAGE)) | session
+    project.ddl("hook", "opencode", stdin=json.dumps(payload))
+    project.write({"src/app.py": "two"})
+
+    refusal = project.ddl("rewind", project.log()[0]["id"], code=1).stderr
+
+    assert "Database is locked" in refusal and "ddl restore" in refusal
+    assert project.text("src/app.py") == "two"
