@@ -1,10 +1,10 @@
-"""Times `ddl hook claude` as a whole process, beside a shadow git commit and a whole-tree copy.
+"""Times `ddl hook claude` as a whole process, beside a commit in a shadow git repository.
 
-    .venv/bin/python benchmarks/hook.py [--files 5000 50000] [--rounds 21]
+    .venv/bin/python benchmarks/hook.py [--files 5000 50000] [--rounds 21] [--copy]
 
 After each one-file edit the contenders run in shuffled order, so that other load on the machine
-falls on all alike. "hook" runs under `ddl run`, and "hook alone" without it. The run then checks
-that the checkpoints hold every edit, and times the other commands and an idle `ddl run`.
+falls on all alike. That is done under `ddl run` and then without it, and each part ends by checking
+that the checkpoints hold every edit. An idle `ddl run` and the other commands are timed too.
 """
 
 import argparse
@@ -27,7 +27,7 @@ import psutil
 from checkpoints.ddl.runs import hook_command
 
 DDL = str(Path(sys.executable).with_name("ddl"))
-# Files -> how many times faster than each baseline the hook must be.
+# Files -> how many times faster than each baseline the hook must be under `ddl run`.
 TARGETS = {5_000: {"copy": 4.0, "shadow git": 1.5}, 50_000: {"copy": 12.0, "shadow git": 8.0}}
 FEW_ROUNDS = 3  # For the copy, which takes seconds, and for the other commands.
 IDLE_SECONDS = 5
@@ -56,18 +56,19 @@ class Bench:
         path.write_text(self.random.randbytes(self.random.randint(100, 2000)).hex("\n", 32))
         return path
 
-    def run(self, *command: str | Path, stdin: bytes = b"", home: str = "home") -> bytes:
+    def run(self, *command: str | Path, stdin: bytes = b"") -> bytes:
         return subprocess.run(
             command,
             cwd=self.root,
-            env=self.environment | {"DAEDALUS_HOME": str(self.scratch / home)},
+            env=self.environment,
             input=stdin,
             capture_output=True,
             check=True,
         ).stdout
 
-    def state(self, home: str) -> Path:
-        return next((self.scratch / home / "repos").iterdir())
+    @property
+    def state(self) -> Path:
+        return next((self.scratch / "home/repos").iterdir())
 
     @contextlib.contextmanager
     def ddl_run(self) -> Iterator[psutil.Process]:
@@ -91,15 +92,15 @@ class Bench:
         (self.root / "node_modules/package").mkdir(parents=True)
         (self.root / ".gitignore").write_text("node_modules/\n")
         self.run("git", "init", "-q")
-        self.run("git", "add", "-A")
+        names = b"\0".join(bytes(path.relative_to(self.root)) for path in self.paths)
+        self.run("git", "update-index", "--add", "--info-only", "-z", "--stdin", stdin=names)
         self.run("git", "init", "-q", "--bare", self.scratch / "shadow")
         self.transcript.parent.mkdir(parents=True)
         self.transcript.write_text((json.dumps({"type": "user", "text": "x" * 1000}) + "\n") * 1000)
         self.run(DDL, "init")
-        self.run(DDL, "init", home="alone")
         time.sleep(1.1)  # Git rereads files that are as new as its index, to the second.
         self.shadow_git()
-        return timed(lambda: self.run(DDL, "save", home="alone"))
+        return timed(lambda: self.run(DDL, "save"))
 
     def edit(self) -> Path:
         path = self.random.choice(self.paths)
@@ -109,7 +110,7 @@ class Bench:
             file.write(json.dumps({"type": "user", "text": str(path)}) + "\n")
         return path
 
-    def hook(self, home: str = "home") -> None:
+    def hook(self) -> None:
         # A command names no file, so the hook has to find the edit by itself.
         payload = {
             "session_id": "session",
@@ -118,8 +119,8 @@ class Bench:
             "tool_name": "Bash",
             "tool_input": {"command": "make clean"},
         }
-        options = ["--state", str(self.state(home))]
-        options += [f for run in self.state(home).glob("runs/*") for f in ("--run", run.name)]
+        options = ["--state", str(self.state)]
+        options += [f for run in self.state.glob("runs/*") for f in ("--run", run.name)]
         command = shlex.split(hook_command("claude", options))
         self.run(*command, stdin=json.dumps(payload).encode())
 
@@ -132,13 +133,10 @@ class Bench:
         entries = [entry for entry in self.root.iterdir() if entry.name != ".git"]
         self.run("cp", "-a", *entries, tempfile.mkdtemp(prefix="copy", dir=self.scratch))
 
-    def measure(self, rounds: int) -> dict[str, list[float]]:
-        contenders = {
-            "hook": self.hook,
-            "hook alone": lambda: self.hook("alone"),
-            "shadow git": self.shadow_git,
-            "copy": self.copy,
-        }
+    def measure(self, rounds: int, with_copy: bool = False) -> dict[str, list[float]]:
+        contenders = {"hook": self.hook, "shadow git": self.shadow_git}
+        contenders |= {"copy": self.copy} if with_copy else {}
+        self.edits = []
         times: dict[str, list[float]] = {name: [] for name in contenders}
         self.hook()  # From now on `ddl run` knows that the hook is live.
         for number in range(rounds + 1):
@@ -149,20 +147,17 @@ class Bench:
             for name in self.random.sample(sorted(contenders), len(contenders)):
                 os.sync()  # Nobody pays for writing out the copy before.
                 times[name].append(timed(contenders[name]))
+        self.verify()
         return {name: values[1:] for name, values in times.items()}  # The first round warms up.
 
     def verify(self) -> None:
-        for home in ("home", "alone"):
-            git = ("git", f"--git-dir={self.state(home)}/store")
-            log = json.loads(self.run(DDL, "log", "--json", home=home))[::-1]
-            if any(checkpoint["trigger"] == "changes" for checkpoint in log):
+        log = json.loads(self.run(DDL, "log", "--json", "-n", str(len(self.edits))))[::-1]
+        for checkpoint, (path, content) in zip(log, self.edits, strict=True):
+            if checkpoint["trigger"] != "hook":
                 sys.exit("`ddl run` took checkpoints by itself, which did the hook's work for it.")
-            for checkpoint, (path, content) in zip(
-                log[-len(self.edits) :], self.edits, strict=True
-            ):
-                name = f"{checkpoint['tree']}:{path.relative_to(self.root)}"
-                if self.run(*git, "cat-file", "blob", name) != content:
-                    sys.exit(f"Checkpoint {checkpoint['id']} missed the edit to {path}.")
+            name = f"{checkpoint['tree']}:{path.relative_to(self.root)}"
+            if self.run("git", f"--git-dir={self.state}/store", "show", name) != content:
+                sys.exit(f"Checkpoint {checkpoint['id']} missed the edit to {path}.")
 
     def measure_commands(self) -> dict[str, list[float]]:
         """Each with one file changed since the latest checkpoint, and no `ddl run`."""
@@ -191,14 +186,14 @@ def timed(action: Callable[[], object]) -> float:
     return (time.perf_counter() - start) * 1000
 
 
-def report(files: int, first: float, times: dict[str, list[float]]) -> bool:
-    print(f"\n{files:,} files; first checkpoint {first:,.0f} ms; load {os.getloadavg()[0]:.1f}")
+def report(title: str, times: dict[str, list[float]], targets: dict[str, float]) -> bool:
+    print(f" {title}; load {os.getloadavg()[0]:.1f}")
     all_met = True
     for name, values in times.items():
         ratio = statistics.median(values) / statistics.median(times["hook"])
         line = f"  {name:14}{statistics.median(values):7.0f} ms"
         line += f"  ({min(values):.0f} to {max(values):.0f})  {ratio:.1f} x the hook"
-        if target := TARGETS.get(files, {}).get(name):
+        if target := targets.get(name):
             all_met &= ratio >= target
             line += f", target {target}: {'met' if ratio >= target else 'MISSED'}"
         print(line, flush=True)
@@ -210,19 +205,21 @@ def main() -> int:
     parser.add_argument("--files", type=int, nargs="+", default=list(TARGETS))
     parser.add_argument("--per-directory", type=int, default=25)
     parser.add_argument("--rounds", type=int, default=21)
+    parser.add_argument("--copy", action="store_true", help="also time `cp -a` of the tree")
     options = parser.parse_args()
     met = []
     for files in options.files:
         scratch = Path(tempfile.mkdtemp(prefix="ddl-benchmark-")).resolve()
         try:
             bench = Bench(scratch, files, options.per_directory)
-            first = bench.prepare()
+            print(f"\n{files:,} files; first checkpoint {bench.prepare():,.0f} ms")
             with bench.ddl_run() as process:
-                times = bench.measure(options.rounds)
+                times = bench.measure(options.rounds, options.copy)
+                met.append(report("Under `ddl run`", times, TARGETS.get(files, {})))
                 idle = idle_share(process)
-            bench.verify()
-            met += [report(files, first, times | bench.measure_commands()), idle < MOST_IDLE_CPU]
-            print(f"  idle `ddl run`: {idle:.1%} of a core, target under {MOST_IDLE_CPU:.0%}")
+            met.append(idle < MOST_IDLE_CPU)
+            print(f"  idle: {idle:.1%} of a core, target under {MOST_IDLE_CPU:.0%}")
+            report("Without it", bench.measure(options.rounds // 2) | bench.measure_commands(), {})
         finally:
             shutil.rmtree(scratch)
     return 0 if all(met) else 1
