@@ -9,6 +9,10 @@ import stat
 
 from checkpoints.store.flushing import flush
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
 DIRECTORY_FLAGS = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 
 
@@ -70,6 +74,7 @@ class Batch:
 
     def __init__(self, drafts: str) -> None:
         self.waiting: dict[str, str] = {}  # The path that a file will have -> its draft.
+        self.threads: Executor | None = None  # For `flush`.
         self._drafts = drafts
 
     def write(self, path: str, data: bytes) -> None:
@@ -82,7 +87,7 @@ class Batch:
 
     def commit(self) -> None:
         """Name the files in the order in which they were added."""
-        flush(self.waiting.values())
+        flush(self.waiting.values(), self.threads)
         directories = set()
         for path, draft in list(self.waiting.items()):
             directories.add(directory := os.path.dirname(path))
@@ -93,7 +98,7 @@ class Batch:
                 directories.add(os.path.dirname(directory))
                 os.rename(draft, path)
             del self.waiting[path]
-        flush(directories)
+        flush(directories, self.threads)
 
     def __enter__(self) -> Batch:
         return self

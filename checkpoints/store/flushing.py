@@ -10,6 +10,7 @@ import sys
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
+    from concurrent.futures import Executor
 
     Path = str | os.PathLike[str]
 
@@ -17,11 +18,17 @@ if TYPE_CHECKING:
 MANY_PATHS = 100
 
 
-def flush(paths: Iterable[Path]) -> None:
-    """Flush files' contents, or the names in directories. All must be on one file system."""
+def flush(paths: Iterable[Path], threads: Executor | None = None) -> None:
+    """Flush files' contents, or the names in directories. All must be on one file system.
+
+    On a busy machine each wait for the disk is also a wait for a core. With `threads` they overlap.
+    """
     paths = list(paths)
     if len(paths) > MANY_PATHS and sys.platform == "linux":
         flush_file_system(paths[0])
+        return
+    if threads and sys.platform == "linux":
+        list(threads.map(_flush_each, [[path] for path in paths]))
         return
     for start in range(0, len(paths), MANY_PATHS):
         _flush_each(paths[start : start + MANY_PATHS])

@@ -52,6 +52,7 @@ class Store:
         self._watch = watch
         self._exclusions = exclusions or Exclusions()
         self._objects = Objects(self.directory)
+        self._objects.batch.threads = watch.threads if watch else None
         self._pins = Pins(self.directory)
         self._own = f"{self.directory}/workspaces/{blob_id(os.fsencode(self.workspace))}"
         self._index_drafts = self._objects.drafts

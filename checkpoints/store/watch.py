@@ -11,6 +11,7 @@ import contextlib
 import os
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 from checkpoints.store import listings
 from checkpoints.store.files import is_within, read_if_present
@@ -34,6 +35,7 @@ LOCAL_FILE_SYSTEMS = {
 }
 SPOT_CHECKS = 2  # Trusted directories that each scan checks all the same, in turn.
 SAVE_SECONDS = 60
+FLUSHING_THREADS = 12  # About as many files as a small snapshot writes.
 
 
 class Watch:
@@ -41,6 +43,7 @@ class Watch:
 
     def __init__(self, workspace: str) -> None:
         self.is_complete = False  # Whether every directory of the last scan raises events.
+        self.threads = ThreadPoolExecutor(FLUSHING_THREADS)
         self._workspace = os.path.realpath(workspace)
         self._inotify: INotify | None = None
         self._numbers: dict[str, int] = {}  # The kernel's, for each watched directory.

@@ -2,7 +2,8 @@ import os
 
 import pytest
 
-from checkpoints.store import Store, StoreError, flushing
+from checkpoints.store import Exclusions, Store, StoreError, flushing
+from checkpoints.store.watch import Watch
 from tests.support import trees
 
 
@@ -26,6 +27,21 @@ def test_a_checkpoint_survives_a_power_cut(disk, workspace, tmp_path, files, com
     store.restore(snapshot.id)
     assert trees.read(tmp_path / "copy") == trees.read(workspace)
     trees.git(store.directory, "fsck", "--strict")
+
+
+def test_a_watched_checkpoint_with_a_large_file_survives_a_power_cut(disk, workspace, tmp_path):
+    rules, watch = Exclusions(whole_bytes=1 << 20), Watch(workspace)
+    store = Store(disk.path / "store", workspace, None, rules, watch=watch)
+    store.snapshot()
+    trees.write(workspace, {"a/small": "1", "large": os.urandom(3 << 20)})
+    snapshot = store.snapshot()
+    watch.close()
+
+    disk.cut_power()
+
+    assert (disk.path / "store/format").read_text() == "2\n"
+    Store(store.directory, tmp_path / "copy").restore(snapshot.id)
+    assert trees.read(tmp_path / "copy") == trees.read(workspace)
 
 
 def test_what_a_restore_replaced_survives_a_power_cut(disk):
