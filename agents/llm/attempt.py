@@ -1,8 +1,10 @@
 """One streamed request, on a thread of its own so that the caller can give it up at once."""
 
+import json
 import threading
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future, wait
+from contextlib import suppress
 from typing import Any
 
 from agents.faults import Cancelled
@@ -14,6 +16,7 @@ from agents.llm.request import Question, build_request
 from agents.llm.stream import KEPT_OF_A_RUNAWAY, LARGEST_REPLY, Stream
 from agents.llm.usage import usage_of_reply, usage_so_far
 from agents.log_context import for_current_task
+from agents.rules import providers
 from agents.rules.model_traits import BYTES_PER_TOKEN, estimate_tokens
 from agents.rules.replies import Draft, Reply, Usage, repair
 
@@ -31,7 +34,8 @@ def attempt(
     request = build_request(question, environment)
     if cancelled():
         raise Cancelled
-    connection, stream = Connection(), Stream()
+    has_address = bool(providers.url_of(question.model, environment))
+    connection, stream = Connection(may_reach_openai=has_address), Stream()
     outcome: Future[Any] = Future()
     thread = threading.Thread(
         target=for_current_task(_receive),
@@ -48,7 +52,7 @@ def attempt(
     except Cancelled:
         connection.cut()
         if connection.may_be_charged:
-            on_unfinished(usage_so_far(question, stream))
+            on_unfinished(usage_so_far(question, stream, connection))
         raise
     finally:
         connection.cut()
@@ -57,10 +61,11 @@ def attempt(
     if error := outcome.exception():
         fault = explainer.failure(error, connection)
         # Some providers send a refusal as the first event of a stream, and charge nothing for it.
-        if connection.may_be_charged and (stream.size or isinstance(fault, PassingFault)):
-            on_unfinished(usage_so_far(question, stream))
+        has_begun = stream.size or isinstance(fault, PassingFault) or connection.last_with("usage")
+        if connection.may_be_charged and has_begun:
+            on_unfinished(usage_so_far(question, stream, connection))
         raise fault from None  # The cause stays out of logs: providers quote the key in errors.
-    reply = _reply(question, outcome.result(), stream, connection.tail)
+    reply = _reply(question, outcome.result(), stream, connection)
     choice = outcome.result().choices[0]
     if choice.finish_reason == "content_filter" or not choice.message.tool_calls:
         text = choice.message.content or ""
@@ -70,7 +75,7 @@ def attempt(
     return reply
 
 
-def _reply(question: Question, response: Any, stream: Stream, tail: bytes) -> Reply:
+def _reply(question: Question, response: Any, stream: Stream, connection: Connection) -> Reply:
     choice = response.choices[0]
     raw = choice.message.model_dump(exclude_none=True, warnings=False)
     raw["reasoning_details"] = stream.reasoning_details
@@ -85,7 +90,7 @@ def _reply(question: Question, response: Any, stream: Stream, tail: bytes) -> Re
         cut=cut,
         text_protocol=question.in_text,
     )
-    usage = usage_of_reply(question, response, written, tail)
+    usage = usage_of_reply(question, response, written, connection)
     return Reply(message, problems, usage, question.model, cut)
 
 
@@ -111,20 +116,25 @@ def _receive(
 
 
 def _read(request: dict[str, Any], connection: Connection, stream: Stream) -> Any:
-    litellm = load_litellm()
     try:
         _read_stream(request, connection, stream)
     except Exception:
         if connection.came_whole:
-            # The reply is paid for, so litellm reads that same one again, as a whole.
-            connection.replays = True
-            whole = {
-                name: value for name, value in request.items() if not name.startswith("stream")
-            }
-            return litellm.completion(**whole)
+            return _read_whole(json.loads(connection.body), request, connection)
         if not (stream.size and _ended_in_good_order(connection.tail)):
             raise
-    return litellm.stream_chunk_builder(stream.chunks, messages=request["messages"])
+    # Some servers that speak Responses send no pieces, only the finished items.
+    if not stream.size and (last := connection.last_with("output")):
+        with suppress(Exception):  # litellm raises if those are reasoning alone.
+            return _read_whole(last, request, connection)
+    return load_litellm().stream_chunk_builder(stream.chunks, messages=request["messages"])
+
+
+def _read_whole(document: Any, request: dict[str, Any], connection: Connection) -> Any:
+    """The reply is paid for, so litellm reads that same one again, as if it had not streamed."""
+    connection.replay = document or {}
+    whole = {name: value for name, value in request.items() if not name.startswith("stream")}
+    return load_litellm().completion(**whole)
 
 
 def _read_stream(request: dict[str, Any], connection: Connection, stream: Stream) -> None:

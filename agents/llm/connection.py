@@ -1,6 +1,7 @@
 """The HTTP client under litellm. It lets another thread watch a call's socket and cut it."""
 
 import functools
+import json
 import socket
 import threading
 from collections.abc import Iterator
@@ -13,6 +14,8 @@ import httpx
 # A stream spends up to 300 bytes on each token, and the longest replies have 128,000.
 LARGEST_BODY_BYTES = 100_000_000
 _TAIL_BYTES = 32_000
+_LAST_LINES = 8
+_OPENAI = "api.openai.com"
 
 _current: ContextVar["Connection"] = ContextVar("connection")
 
@@ -21,15 +24,20 @@ class EndlessBody(Exception):
     """The server sent more than LARGEST_BODY_BYTES."""
 
 
+class WrongAddress(Exception):
+    """litellm turns to OpenAI for a provider whose address it does not know."""
+
+
 class Connection:
     """Entered on the thread that makes the call; `cut` may come from any thread."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, may_reach_openai: bool) -> None:
+        self.may_reach_openai = may_reach_openai
         self.response: httpx.Response | None = None
         self.was_sent = False  # A server has the whole request.
-        self.tail = b""  # The end of the body, which says why a reply ended as it did.
+        self.body = bytearray()
         self.is_cut = False
-        self.replays = False  # Answer the next request with `response`, and send nothing.
+        self.replay: Any = None  # Answer the next request with this document, and send nothing.
         self._sockets: list[socket.socket] = []
         self._lock = threading.Lock()
 
@@ -50,6 +58,25 @@ class Connection:
             and self.response.is_success
             and self.response.headers.get("Content-Type", "").startswith("application/json")
         )
+
+    @property
+    def tail(self) -> bytes:
+        """The end of the body, with its last event whole. It says why a reply ended as it did."""
+        if self.came_whole:
+            return bytes(self.body)
+        start = max(0, len(self.body) - _TAIL_BYTES)
+        return bytes(self.body[self.body.rfind(b"\n", 0, start) + 1 :])
+
+    def last_with(self, field: str) -> dict[str, Any]:
+        """The last document of the body in which `field` is set, or an empty one."""
+        tail = self.tail
+        for text in [tail, *reversed(tail.splitlines()[-_LAST_LINES:])]:
+            with suppress(ValueError, AttributeError, RecursionError):
+                event = json.loads(text.removeprefix(b"data:"))
+                document: dict[str, Any] = event.get("response", event)  # As Responses wraps it.
+                if document.get(field):
+                    return document
+        return {}
 
     @property
     def may_be_charged(self) -> bool:
@@ -82,12 +109,10 @@ class _WatchedBody(httpx.SyncByteStream):
         self._connection = connection
 
     def __iter__(self) -> Iterator[bytes]:
-        size = 0
         for piece in self._body:
-            size += len(piece)
-            if size > LARGEST_BODY_BYTES:
+            self._connection.body += piece
+            if len(self._connection.body) > LARGEST_BODY_BYTES:
                 raise EndlessBody
-            self._connection.tail = (self._connection.tail + piece)[-_TAIL_BYTES:]
             yield piece
 
     def close(self) -> None:
@@ -97,8 +122,8 @@ class _WatchedBody(httpx.SyncByteStream):
 class _Client(httpx.Client):
     def send(self, request: httpx.Request, **options: Any) -> httpx.Response:
         connection = _current.get(None)
-        if connection and connection.replays and connection.response is not None:
-            return httpx.Response(200, json=connection.response.json(), request=request)
+        if connection and connection.replay is not None:
+            return httpx.Response(200, json=connection.replay, request=request)
         return super().send(request, **options)
 
     def close(self) -> None:
@@ -116,8 +141,10 @@ def watched_client() -> httpx.Client:
 
 def _watch_request(request: httpx.Request) -> None:
     if connection := _current.get(None):
+        if request.url.host == _OPENAI and not connection.may_reach_openai:
+            raise WrongAddress
         # A request for a token may come before the one to the model.
-        connection.response, connection.was_sent, connection.tail = None, False, b""
+        connection.response, connection.was_sent, connection.body = None, False, bytearray()
         request.extensions["trace"] = connection.trace
         request.headers["Accept-Encoding"] = "identity"  # Or the size and the tail would be wrong.
 
@@ -127,4 +154,4 @@ def _watch_response(response: httpx.Response) -> None:
         connection.response = response
         response.stream = _WatchedBody(response.stream, connection)
         if not response.is_success or connection.came_whole:
-            connection.tail = response.read()  # One document, which is no use in part.
+            connection.body = bytearray(response.read())  # One document, of no use in part.

@@ -60,6 +60,12 @@ BAD_KEY = re.compile(
     r"signature we calculated",
     re.I,
 )
+# The key is good, but may not do this. OpenAI says so with a 401 or a 404.
+NO_RIGHT = re.compile(
+    r"missing scopes|insufficient permissions|must be verified|IP.{0,20}not authorized|"
+    r"OpenAI-Organization header|member of an organization",
+    re.I,
+)
 UNSAFE = re.compile(
     r"content[_ ](?:filter|policy|management policy)|invalid_prompt|(?:cyber|bio)_policy|"
     r"ResponsibleAIPolicy|was flagged|usage polic(?:y|ies)",

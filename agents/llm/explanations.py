@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 import httpx
 
 from agents.llm import error_bodies as words
-from agents.llm.connection import LARGEST_BODY_BYTES, Connection, EndlessBody
+from agents.llm.connection import LARGEST_BODY_BYTES, Connection, EndlessBody, WrongAddress
 from agents.llm.faults import (
     ContextOverflow,
     Declined,
@@ -56,6 +56,10 @@ class Explainer:
         def caused_by(*kinds: type) -> BaseException | None:
             return next((cause for cause in causes[::-1] if isinstance(cause, kinds)), None)
 
+        if caused_by(WrongAddress):
+            return ModelFault(
+                f"The model {model} needs its endpoint: set {self._url_setting} in .env."
+            )
         if caused_by(EndlessBody):
             size = f"{LARGEST_BODY_BYTES // 10**6} MB"
             return ModelFault(f"The reply of {model} passed {size}: {self._check_url}.")
@@ -87,7 +91,8 @@ class Explainer:
             cause = f"Cannot sign in to the provider of {model} ({said})"
             return PassingFault(cause, _LATER, attempts=3)
         # Nothing was sent, so the same would happen again.
-        return ModelFault(
+        refused = EffortRefused if words.NO_EFFORT.search(said) else ModelFault
+        return refused(
             f"The request to {model} could not be made ({said}): "
             f"check {self._credentials} and the provider's other settings {WHERE}."
         )
@@ -132,6 +137,9 @@ class Explainer:
                 f"The model {model} cannot call tools natively: "
                 "set its tool calls to text under Model profiles in the admin."
             )
+        denied = ModelFault(f"Access to {model} was denied ({said}): check {key} {WHERE}.")
+        if words.NO_RIGHT.search(body):
+            return denied
         if words.NO_MODEL.search(body) or (status in (404, 410) and "model" in body.lower()):
             return self._no_model(said)
         if status == 401 or words.BAD_KEY.search(body):
@@ -139,7 +147,7 @@ class Explainer:
                 f"The provider of {model} refused the API key: correct {key} {WHERE}."
             )
         if status == 403:
-            return ModelFault(f"Access to {model} was denied ({said}): check {key} {WHERE}.")
+            return denied
         if status in (404, 405) or 300 <= status < 400:
             return self._no_api(status)
         if status in (408, 409, 429) or status >= 500:

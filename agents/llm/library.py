@@ -63,4 +63,6 @@ def load_litellm() -> Any:
     # Its own reports are tracebacks of failures that we explain, and may quote a key.
     logging.getLogger("LiteLLM").setLevel(logging.CRITICAL)
     warnings.filterwarnings("ignore", ".* on TypedDict class .* `ReadOnly`", module="pydantic")
+    # These quote a model's words, unmasked.
+    warnings.filterwarnings("ignore", "Pydantic serializer warnings", module="pydantic")
     return litellm

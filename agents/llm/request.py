@@ -71,6 +71,8 @@ def build_request(question: Question, environment: Mapping[str, str]) -> dict[st
         request["reasoning_effort"] = route.effort.value
     if route.is_responses:
         _keep_no_state(request)
+        if organization := request.get("organization"):  # litellm leaves it out on this API.
+            request["extra_headers"] = {"OpenAI-Organization": organization}
     else:
         request["_skip_responses_api_bridge"] = True
         _insist_on_options(request, question, route)

@@ -28,6 +28,7 @@ def route_of(model: str, chosen: Effort | None, environment: Mapping[str, str]) 
     name = providers.litellm_name(model)
     provider, _, rest = name.partition("/")
     thinks_only_if_asked = listing_of(model).get("default_reasoning_effort") == Effort.NONE
+    chosen = chosen and _nearest_effort(model, chosen)
     effort = chosen or (Effort.MEDIUM if thinks_only_if_asked else None)
     if rest.startswith("responses/"):
         return Route(name, True, effort)
@@ -39,6 +40,19 @@ def route_of(model: str, chosen: Effort | None, environment: Mapping[str, str]) 
     return Route(
         f"{provider}/responses/{rest}" if provider in _TAKE_A_PREFIX else name, True, effort
     )
+
+
+def _nearest_effort(model: str, wanted: Effort) -> Effort:
+    """One that the model lacks, litellm refuses or drops, which may turn reasoning off."""
+    load_litellm()
+    from litellm.litellm_core_utils import reasoning_effort_capability as capability
+
+    row = listing_of(model)
+    levels = capability.resolve_supported_reasoning_efforts(row, deployment_is_mapped=True) or ()
+    ladder = list(Effort)
+    known = [each for each in ladder if each in levels]
+    as_strong = [each for each in known if ladder.index(each) >= ladder.index(wanted)]
+    return (as_strong or known[-1:] or [wanted])[0]
 
 
 @lru_cache(maxsize=256)

@@ -1,10 +1,10 @@
 """What a call cost: as its provider reports it, and by estimate where it reports nothing."""
 
-import json
 from contextlib import suppress
 from typing import Any
 
 from agents.llm.catalogue import counts, listed_cost
+from agents.llm.connection import Connection
 from agents.llm.library import load_litellm
 from agents.llm.request import Question
 from agents.llm.stream import Stream
@@ -13,29 +13,35 @@ from agents.rules.replies import Usage
 
 _MOST_TOKENS = 10_000_000  # The largest context there is.
 _MOST_DOLLARS = 10_000
-_LAST_LINES = 8
 
 
-def usage_of_reply(question: Question, response: Any, written: int, tail: bytes) -> Usage:
+def usage_of_reply(
+    question: Question, response: Any, written: int, connection: Connection
+) -> Usage:
     """`written` is the estimate of its tokens, for a server that reports none."""
     reported = response.usage
     reported.prompt_tokens = reported.prompt_tokens or _prompt_estimate(question)
     reported.completion_tokens = reported.completion_tokens or written
-    return _priced(question, reported, _charged(tail))
+    return _priced(question, reported, _charged(connection))
 
 
-def usage_so_far(question: Question, stream: Stream) -> Usage:
+def usage_so_far(question: Question, stream: Stream, connection: Connection) -> Usage:
     """Of a call that ended early. Some providers count the prompt in their first chunk."""
-    reported = counts(0, 0)
-    if counted := [chunk for chunk in stream.counted_chunks if getattr(chunk, "usage", None)]:
-        with suppress(Exception):  # Then the estimate stands.
-            reported = load_litellm().stream_chunk_builder(counted).usage
+    litellm, reported = load_litellm(), counts(0, 0)
+    from litellm.responses.utils import ResponseAPILoggingUtils as Reader
+
+    with suppress(Exception):  # Then the estimate stands.
+        if (last := connection.last_with("usage")).get("status") == "failed":
+            # Responses reports it even then, hidden reasoning included, but litellm passes it over.
+            reported = Reader.transform_response_api_usage_to_chat_usage(last["usage"])
+        elif counted := [chunk for chunk in stream.counted_chunks if getattr(chunk, "usage", None)]:
+            reported = litellm.stream_chunk_builder(counted).usage
     written = max(reported.completion_tokens or 0, round(stream.size / BYTES_PER_TOKEN))
     if not reported.prompt_tokens:
         reported = counts(_prompt_estimate(question), written)
     elif written != reported.completion_tokens:
         reported.completion_tokens, reported.completion_tokens_details = written, None
-    return _priced(question, reported, None)
+    return _priced(question, reported, _charged(connection))
 
 
 def _prompt_estimate(question: Question) -> int:
@@ -65,18 +71,17 @@ def _priced(question: Question, reported: Any, charged: float | None) -> Usage:
     return Usage(prompt, completion, cost, cached)
 
 
-def _charged(tail: bytes) -> float | None:
+def _charged(connection: Connection) -> float | None:
     """The dollars that the provider says it took, as OpenRouter does.
 
-    From the last documents of the body, since litellm puts a price of its own in the same field.
+    From the body, since litellm puts a price of its own in the same field.
     """
-    for text in [tail, *reversed(tail.splitlines()[-_LAST_LINES:])]:
-        with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            usage = json.loads(text.removeprefix(b"data:"))["usage"]
-            amounts = [usage["cost"]]
-            if usage.get("is_byok"):  # With a key of one's own at OpenRouter, that is only its fee.
-                amounts.append(usage["cost_details"]["upstream_inference_cost"])
-            return float(sum(amounts)) if all(map(_is_amount, amounts)) else None
+    with suppress(LookupError, TypeError):
+        usage = connection.last_with("usage")["usage"]
+        amounts = [usage["cost"]]
+        if usage.get("is_byok"):  # With a key of one's own at OpenRouter, that is only its fee.
+            amounts.append(usage["cost_details"]["upstream_inference_cost"])
+        return float(sum(amounts)) if all(map(_is_amount, amounts)) else None
     return None
 
 

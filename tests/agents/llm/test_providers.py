@@ -10,16 +10,13 @@ from agents.harness.roles import PLANNER, coder
 from agents.llm import complete, known_traits, priced_for
 from agents.rules.model_traits import Effort, Price, Traits
 from tests.agents.llm.conftest import READ_FILE, answered, arguments_of, fault_of
-from tests.support.model_server import MODELS, call, calls, hang, http_error, in_turn, say
+from tests.agents.llm.test_efforts import with_effort
+from tests.support.model_server import MODELS, call, calls, hang, say
 from tests.support.model_wires.gemini import SIGNATURE
 from tests.support.model_wires.responses import unsealed
 from tests.support.sdk_types import check_with_sdk
 
 LOOKING = calls(say("Let me look."), call("read_file", path="a.py")).but(thinking="First I read.")
-
-
-def with_effort(model, effort):
-    return {"DAEDALUS_MODEL": model, "traits": {model: Traits(effort=effort)}}
 
 
 @pytest.mark.parametrize("effort", [None, Effort.HIGH])
@@ -130,45 +127,6 @@ def test_a_name_and_an_address_choose_the_api(server, ask, real_addresses, model
 @pytest.mark.parametrize("name", ["gpt-6.2-sol", "gpt-5.5-pro"])
 def test_a_model_that_is_kept_from_responses_says_how_to_get_there(ask, name):
     assert f"name it openai/responses/{name}" in str(fault_of(ask, DAEDALUS_MODEL=f"openai/{name}"))
-
-
-@pytest.mark.parametrize(
-    ("kind", "model", "effort", "sent"),
-    [
-        ("openai", "gpt-6.2-sol", Effort.LOW, '"reasoning": {"effort": "low"}'),
-        ("openai", "gpt-5.4", None, '"reasoning": {"effort": "medium"}'),
-        ("openai", "gpt-5.4", Effort.NONE, '"reasoning_effort": "none"'),
-        ("openai", "openai/stand-in", Effort.HIGH, '"reasoning_effort": "high"'),
-        ("anthropic", "claude-sonnet-5-5", Effort.MAX, '"effort": "max"'),
-        ("anthropic", "claude-haiku-4-5", Effort.HIGH, '"budget_tokens"'),
-        ("bedrock", MODELS["bedrock"], Effort.LOW, '"effort": "low"'),
-        ("gemini", MODELS["gemini"], Effort.LOW, '"thinkingLevel": "low"'),
-        ("openrouter", "openrouter/maker/stand-in", Effort.LOW, '"low"'),
-        ("ollama", MODELS["ollama"], Effort.HIGH, '"think": true'),
-    ],
-)
-def test_an_effort_is_sent_in_the_providers_own_form(server, ask, kind, model, effort, sent):
-    ask(kind, **with_effort(model, effort))
-    assert sent in json.dumps(server.requests[0].body)
-
-
-@pytest.mark.parametrize("model", ["gpt-6.2-sol", "claude-sonnet-5-5"])
-def test_with_no_effort_chosen_the_providers_own_stands(server, ask, model):
-    ask(DAEDALUS_MODEL=model)
-    assert "effort" not in json.dumps(server.requests[0].body)
-
-
-@pytest.mark.parametrize("effort", Effort)
-@pytest.mark.parametrize("model", ["gpt-6.2-sol", "claude-sonnet-5-5", "claude-haiku-4-5"])
-def test_every_effort_gets_an_answer_even_under_a_low_limit(ask, model, effort):
-    assert ask(reply_limit=600, **with_effort(model, effort)).text == "Hello."
-
-
-def test_a_model_that_cannot_reason_is_asked_without_and_people_are_told(server, ask):
-    server.script = in_turn(http_error(400, '"stand-in" does not support thinking'), say("Ok."))
-    told = []
-    assert ask(on_retry=told.append, **with_effort(MODELS["ollama"], Effort.HIGH)).text == "Ok."
-    assert "think" not in server.requests[1].body and "no reasoning effort of high" in told[0]
 
 
 @pytest.mark.parametrize(
