@@ -8,10 +8,11 @@ from django import forms
 from django.core.exceptions import ValidationError
 
 from agents.queries import models_in_use
+from agents.queries.configuration import current_environment
 from agents.queries.models_in_use import ProviderState, SettingState
 from agents.rules.config import MODEL_ROLES
 from agents.rules.model_traits import Effort, effort_setting
-from agents.rules.provider_settings import PROVIDERS, Provider, Setting
+from agents.rules.provider_settings import PROVIDERS, Provider, Setting, issuer_of
 from agents.web.merging import MergingForm
 
 _CODE = {"autocomplete": "off", "autocapitalize": "none", "spellcheck": "false"}
@@ -127,8 +128,25 @@ class SetupForm(MergingForm):
             self.fields[provider.url.name] = _url_field(f"Address of {provider.title}")
 
     def clean(self) -> None:
-        if not self.errors and not models_in_use.model_for(self.cleaned_data["model"], self.meant):
+        if self.errors:
+            return
+        model, meant = self.cleaned_data["model"], self.meant
+        if model and (other := self._other_provider()):
+            self.add_error(
+                "model",
+                f"{model} would go to {meant.title}, but you chose {other.title} or typed its key. "
+                "Name one of that provider's models, or leave this empty.",
+            )
+        elif not models_in_use.model_for(model, meant):
             self.add_error("model", "Name one of its models, such as ollama:qwen3-coder.")
+
+    def _other_provider(self) -> Provider | None:
+        """Not the model's. Without JavaScript, choosing a provider leaves the last one's model."""
+        typed = self.cleaned_data
+        is_gateway = typed["base_url"] or self.meant.url.value_in(current_environment())
+        issuer = None if is_gateway else issuer_of(typed["api_key"])
+        chosen = PROVIDERS.get(typed["provider"]) if "provider" in self.changed_data else None
+        return next((each for each in (issuer, chosen) if each and each != self.meant), None)
 
     @property
     def meant(self) -> Provider:

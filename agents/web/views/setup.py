@@ -36,6 +36,8 @@ def settings_page(request: HttpRequest) -> HttpResponse:
         others=models_in_use.providers_of_single_roles(),
     )
     if form.is_valid() and _save(user, form):
+        for notice in models_in_use.retirement_notices(*role_models().values()):
+            messages.warning(request, notice)
         if lacking := setup.what_is_lacking(user):
             messages.warning(request, f"Saved. {lacking}")
             return redirect("settings")

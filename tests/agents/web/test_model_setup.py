@@ -67,6 +67,29 @@ def test_a_chosen_provider_wins_over_a_key_that_was_set_before(newcomer, site):
     assert set(role_models().values()) == {"claude-sonnet-5-5"}
 
 
+@pytest.mark.parametrize(
+    "typed",
+    [{"provider": "azure", "api_key": KEY}, {"provider": "openai", "api_key": "sk-ant-0"}],
+    ids=["by the list", "by the key"],
+)
+def test_one_providers_key_is_not_saved_for_the_model_of_another(newcomer, typed):
+    newcomer.post("/settings/", {"provider": "openai", "model": "gpt-6-luna", "api_key": "first"})
+    page = newcomer.post("/settings/", {"model": "gpt-6-luna", **typed})
+    assert "gpt-6-luna would go to OpenAI" in words(page)
+    assert Installation.load().providers == {"OPENAI_API_KEY": "first"}
+
+
+def test_a_gateway_may_take_another_providers_key(newcomer):
+    typed = {"model": "openai/any", "api_key": "sk-or-0", "base_url": "https://own.example/v1"}
+    newcomer.post("/settings/", {"provider": "openai", **typed})
+    assert Installation.load().providers["OPENAI_API_KEY"] == "sk-or-0"
+
+
+def test_saving_a_retired_model_says_so(admin):
+    page = admin.post("/settings/", {"model": "claude-sonnet-4-5"}, follow=True)
+    assert "claude-sonnet-4-5 was retired" in words(page)
+
+
 def test_ollama_asks_for_a_model(newcomer):
     assert "Name one of its models" in words(newcomer.post("/settings/", {"provider": "ollama"}))
 
