@@ -42,13 +42,27 @@ _HOLDS_BODIES = (
     *("redirected_statement", "pipeline", "list"),
 )
 _CLAUSES = ("elif_clause", "else_clause")
+_BEGINS_WITH_A_COMMAND = (
+    *("list", "pipeline", "redirected_statement", "subshell", "compound_statement"),
+    *("if_statement", "case_statement"),
+)
 _READS_STATUS = re.compile(rb"\$\{?(\?|PIPESTATUS)")
-# `found && exit 1` and `((n++))` are false when all is well.
-_NO_VERDICT = re.compile(rb"\(\(.*|.*&&.*\b(exit|continue|break)( \S+)?[;\s}]*", re.DOTALL)
+_ONLY_PRINTS = re.compile(rb"(echo|printf)\s")
+_LEAVES = re.compile(rb"(exit|continue|break)(\s|$)")
+_COUNTS_UP = re.compile(rb"\(\(.*(\+\+|--|[^=!<>]=[^=])")  # `((n++))` is false at 0.
+# In `[ -f .env ] && . .env`, the first half is a condition. Before anything else, it is a check.
+_CONDITION = re.compile(rb"(\[\[?|test|command -v|which|type|hash)\s")
+_PREPARES = re.compile(
+    rb"(\.|source|export|unset|cd|rm|mkdir|cp|mv|ln|chmod)\s|\w+=\S*$|[\w./ -]+ install(\s|$)"
+)
 # After `| grep x` or `| diff - x`, the last program is the judge. These only pass output on.
 _FILTER = re.compile(
-    rb"(tee|tail|head|cat|sed|cut|sort|uniq|tr|less|more|ts|xcpretty|grep( -\w+)* -\w*v\w*)(\s|$)"
+    rb"(\S*/)?(tee|tail|head|cat|sed|cut|sort|uniq|tr|less|more|ts|xcpretty"
+    rb"|grep( -\w+)* -\w*v\w*)(\s|$)"
 )
+_UNLESS_SIGPIPE = "$(($? == 141 ? 0 : $?))"  # `| head` ends what writes to it.
+_SETS_PIPEFAIL = re.compile(rb"\bset .*o +pipefail")
+_KILLS = re.compile(rb"\b(p?kill|killall)\s")
 
 
 def counting_every_line(command: str) -> str:
@@ -57,25 +71,31 @@ def counting_every_line(command: str) -> str:
     root = parse("bash", source)
     if root is None or root.has_error:
         return f"set -e; {source.decode()}"
-    statements = list(_counted(root))
-    piped = [] if b"pipefail" in source else [each for each in statements if _is_filtered(each)]
-    if not piped and statements in ([], _body(root)[-1:]):
+    statements, last = list(_counted(root)), _body(root)[-1:]
+    piped = [] if _SETS_PIPEFAIL.search(source) else list(filter(_is_filtered, statements))
+    if not piped and statements in ([], last):
         return source.decode()
-    insertions = []
+    edits = []
     for statement in statements:
-        label = shlex.quote(headline(_text(statement).decode(), 200))
-        after = f"\ndaedalus_note $? {label}"
+        start, end = statement.byte_range
+        before, status, after = "", "$?", ""
         if statement in piped:
-            insertions.append((statement.start_byte, f"{_PIPEFAIL.format('-')} || :; "))
-            after += f"; {_PIPEFAIL.format('+')} || :"
-        insertions.append((statement.end_byte, after))
-    for position, text in sorted(insertions, reverse=True):
-        source = source[:position] + text.encode() + source[position:]
+            before, status = f"{_PIPEFAIL.format('-')} || :; ", _UNLESS_SIGPIPE
+            after = f"; {_PIPEFAIL.format('+')} || :"
+        if statement not in last and (operator := _after_a_condition(statement)):
+            before += "! "
+            edits.append((*operator.byte_range, "||"))
+        label = shlex.quote(headline(_text(statement).decode(), 200))
+        edits.append((start, start, f"{{ {before}"))
+        edits.append((end, end, f"\ndaedalus_note {status} {label}{after}; }}"))
+    for start, end, text in sorted(edits, reverse=True):
+        source = source[:start] + text.encode() + source[end:]
     return _SCRIPT.format(script=source.decode())
 
 
 def _counted(root: Node) -> Iterator[Node]:
     """The statements whose exit code the script itself does nothing with."""
+    kills = bool(_KILLS.search(_text(root)))  # Then what ran in the background was a server.
     waiting = [root]
     while waiting:
         node = waiting.pop()
@@ -85,10 +105,13 @@ def _counted(root: Node) -> Iterator[Node]:
             waiting += node.named_children[-1:] if is_handled or is_loop else node.named_children
             continue
         body = _body(node)
+        is_awaited = not kills and any(_text(each) == b"wait" for each in body)
         for statement, following in zip_longest(body, body[1:]):
+            is_aside = _is_in_background(statement) and not is_awaited
+            awaits_the_killed = kills and _text(statement).startswith(b"wait ")
             if statement.type in _CLAUSES:
                 waiting.append(statement)
-            elif not _is_handled(statement, following):
+            elif not (is_aside or awaits_the_killed or _is_handled(statement, following)):
                 waiting.append(statement)
                 yield statement
 
@@ -104,13 +127,43 @@ def _body(node: Node) -> list[Node]:
     return [child for child in node.children[start:] if child.is_named and child.type != "comment"]
 
 
+def _is_in_background(statement: Node) -> bool:
+    return statement.next_sibling is not None and statement.next_sibling.type == "&"
+
+
 def _is_handled(statement: Node, following: Node | None) -> bool:
-    is_in_background = statement.next_sibling is not None and statement.next_sibling.type == "&"
-    is_read = following is not None and _READS_STATUS.search(_text(following))
-    is_guard = statement.type in ("list", "compound_statement") and _NO_VERDICT.fullmatch(
-        _text(statement)
-    )
-    return bool(is_in_background or is_read or is_guard)
+    is_read = following is not None and _judges_status(following)
+    return is_read or _is_a_way_out(statement) or bool(_COUNTS_UP.match(_text(statement)))
+
+
+def _judges_status(statement: Node) -> bool:
+    """Whether it acts on the exit code of the statement before it."""
+    if statement.type == "command" and _ONLY_PRINTS.match(_text(statement)):
+        return False
+    while statement.type in _BEGINS_WITH_A_COMMAND and statement.named_children:
+        statement = statement.named_children[0]
+    return bool(_READS_STATUS.search(_text(statement)))
+
+
+def _is_a_way_out(statement: Node) -> bool:
+    """`found && exit 1` is false when all is well."""
+    if statement.type != "list" or not any(child.type == "&&" for child in statement.children):
+        return False
+    last = statement.named_children[-1]
+    last = (_body(last) or [last])[-1] if last.type == "compound_statement" else last
+    return bool(_LEAVES.match(_text(last)))
+
+
+def _after_a_condition(statement: Node) -> Node | None:
+    """The `&&` of a step that prepares something only where a condition holds."""
+    if statement.type == "redirected_statement":
+        statement = statement.named_children[0]
+    if statement.type != "list":
+        return None
+    condition, operator, action = *statement.children[:2], statement.children[-1]
+    is_simple = operator.type == "&&" and condition.type != "list"
+    is_a_step = _CONDITION.match(_text(condition)) and _PREPARES.match(_text(action))
+    return operator if is_simple and is_a_step else None
 
 
 def _is_filtered(statement: Node) -> bool:
