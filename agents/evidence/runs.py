@@ -17,6 +17,7 @@ from agents.harness.run import Run
 from agents.harness.workbench import Workbench
 from agents.models import CommandRun
 from agents.rules.cursor import Setup
+from agents.rules.decoding import decoded
 from agents.rules.results import Results, ResultsReader, with_junit
 from agents.syntax.every_line import counting_every_line
 from agents.tools.commands import ending
@@ -93,7 +94,7 @@ class Trial:
             results = reader.results(result.exit_code)
             says_enough = results.failed if result.exit_code else results.passed_count is not None
             if self.runs_tests and not says_enough:
-                reports = map(os.fsdecode, new_reports(export, began))
+                reports = (decoded(each).text for each in new_reports(export, began))
                 results = with_junit(results, (run.clean(each).encode() for each in reports))
             if self.runs_tests and (dependencies := self.workbench.install(self.setup)):
                 not_rebuilt = [run.clean(path) for path in dependencies.not_rebuilt(export)]

@@ -5,8 +5,6 @@ import string
 import tokenize
 from contextlib import suppress
 
-from bs4.dammit import EncodingDetector
-
 from agents.rules.decoding import BYTE_ORDER_MARK
 
 _ASCII = string.printable
@@ -26,6 +24,8 @@ def as_python_names(working_tree_encoding: str) -> tuple[str, bytes]:
 
 def declared_in(path: str, start: bytes) -> str:
     """By a coding comment, an XML declaration or an HTML meta tag. UTF-8 if there is none."""
+    from bs4.dammit import EncodingDetector  # Slow to load: see rules/decoding.py.
+
     is_html = path.lower().endswith((".html", ".htm"))
     name = EncodingDetector.find_declared_encoding(start[:2048], is_html)
     with suppress(SyntaxError):

@@ -12,6 +12,8 @@ from agents.files.problem import FileProblem
 from agents.rules.decoding import decoded, has_mark
 
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
+# In Shift-JIS, Big5 and GBK, a character may end in a byte that alone would be ASCII.
+_MAYBE_CHARACTERS = re.compile(rb"[\x80-\xff]+[0-9@-~]?")
 _LINE_FEED = re.compile(r"\r?\n")
 _CARRIAGE_RETURN = re.compile(r"\r")
 
@@ -60,13 +62,7 @@ class Document:
     def with_raw(self, raw: str) -> "Document":
         """Other content for the same file. If that declares another encoding, it gets it."""
         if self.is_guess:
-            # What was there encodes to the bytes that it had, however wrong the guess.
-            if added := set(_NOT_ASCII.findall(raw)) - set(_NOT_ASCII.findall(self.raw)):
-                raise FileProblem(
-                    "Nothing was changed: this file's encoding is not known, so only ASCII can be "
-                    f"added, and {min(added)[:20]!r} is not. Use escape sequences or, if you know "
-                    "the encoding, a command that writes in it."
-                )
+            self._refuse_other_characters(raw)
         elif self.path is not None:
             old, new = (declared_in(self.path, text[:2048].encode()) for text in (self.raw, raw))
             if old != new:
@@ -88,6 +84,19 @@ class Document:
                 f"This file is encoded as {self.encoding}, which has no "
                 f"{error.object[error.start]!r}. Use an escape sequence or another character."
             ) from None
+
+    def _refuse_other_characters(self, raw: str) -> None:
+        """What was there encodes to the bytes that it had, however wrong the guess."""
+        if added := set(_NOT_ASCII.findall(raw)) - set(_NOT_ASCII.findall(self.raw)):
+            raise _unknown_encoding(f"only ASCII can be added, and {min(added)[:20]!r} is not")
+        old, new = (
+            Counter(_MAYBE_CHARACTERS.findall(each.to_bytes()))
+            for each in (self, replace(self, raw=raw))
+        )
+        if new - old:
+            raise _unknown_encoding(
+                "what is not ASCII cannot be repeated, and the character after it must stay"
+            )
 
     @cached_property
     def _shortened(self) -> list[int]:
@@ -120,6 +129,13 @@ class Document:
         for line, old_ending in reversed(list(zip(old_lines, old_endings, strict=False))):
             kept.setdefault(line, []).append(old_ending)
         return "".join(line + (kept.get(line) or [usual]).pop() for line in lines) + last
+
+
+def _unknown_encoding(consequence: str) -> FileProblem:
+    return FileProblem(
+        f"Nothing was changed: this file's encoding is not known, so {consequence}. Use escape "
+        "sequences or, if you know the encoding, a command that writes in it."
+    )
 
 
 def decode(data: bytes, path: str = "", working_tree_encoding: str = "") -> Document | None:

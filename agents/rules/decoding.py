@@ -1,10 +1,13 @@
-"""The one place where a file's bytes become text."""
+"""The one place where a file's bytes become text.
+
+Beautiful Soup takes a tenth of a second to load, and every process reads settings. So it is loaded
+only for other files.
+"""
 
 import codecs
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-
-from bs4.dammit import EncodingDetector, UnicodeDammit
 
 BYTE_ORDER_MARK = "\ufeff"
 
@@ -19,6 +22,8 @@ class Decoded:
 
 def decoded(data: bytes, encodings: Sequence[str] = ("utf-8",)) -> Decoded:
     """By the byte order mark, else in the first of `encodings` that fits, else by a guess."""
+    from bs4.dammit import UnicodeDammit
+
     if data in (b"", codecs.BOM_UTF8):  # The library would log a failure.
         return Decoded("", "utf-8" if data else encodings[0], data, is_guess=False)
     # Johab is all but extinct, and a wrong guess of it swallows signs such as > and =.
@@ -35,11 +40,12 @@ def decoded(data: bytes, encodings: Sequence[str] = ("utf-8",)) -> Decoded:
 
 def exact_text(data: bytes) -> str:
     """For settings, where a wrong guess would be a wrong value. Raises UnicodeDecodeError."""
-    read = decoded(data)
-    return data.decode() if read.is_guess else read.text
+    return data.decode(json.detect_encoding(data))  # UTF-8, 16 or 32, with or without a mark.
 
 
 def has_mark(data: bytes) -> bool:
+    from bs4.dammit import EncodingDetector
+
     return EncodingDetector.strip_byte_order_mark(data[:4])[1] is not None
 
 

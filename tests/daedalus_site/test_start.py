@@ -27,6 +27,7 @@ reverse("home")  # Loads every view.
     ids=["help", "web process"],
 )
 def test_starting_loads_no_heavy_library(program, unwanted, tmp_path):
+    (tmp_path / ".env").write_text("WEB_PORT=8123\n", "utf-16")
     done = subprocess.run(
         [sys.executable, "-c", f"{program}\nimport sys; print(*sys.modules, file=sys.stderr)"],
         cwd=tmp_path,
@@ -36,4 +37,4 @@ def test_starting_loads_no_heavy_library(program, unwanted, tmp_path):
     )
     loaded = set(done.stderr.split())
     assert done.returncode == 0 and "daedalus_site" in loaded, done.stderr
-    assert not loaded & {"litellm", "datasets", *unwanted}
+    assert not loaded & {"litellm", "datasets", "bs4", *unwanted}

@@ -27,6 +27,22 @@ def test_an_undeclared_encoding_is_read_by_a_guess_and_takes_only_ascii(files, p
     assert file.read_bytes() == JAPANESE.replace("1", "2").encode("shift_jis")
 
 
+@pytest.mark.parametrize(
+    ("text", "encoding", "old"),
+    [
+        ("イ能ア設髙限", "cp932", "A"),
+        ("設功功許", "big5", "]"),
+        ("# 限設定設\nO = 1\n", "gbk", "O"),
+    ],
+)
+def test_a_wrong_guess_lets_no_edit_split_a_character(files, put, text, encoding, old):
+    file = put("a", text.encode(encoding))
+
+    with pytest.raises(FileProblem, match="the character after it must stay"):
+        files.edit("a", old, "Z", replace_all=True)
+    assert file.read_bytes() == text.encode(encoding)
+
+
 @pytest.mark.parametrize("body", ["", "下限\n"])
 @pytest.mark.parametrize(
     ("name", "declaration"),
