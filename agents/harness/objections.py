@@ -24,6 +24,7 @@ def objections_to(run: Run, workbench: Workbench, tree: str, message: str = "") 
     clone, parent = workbench.clone, run.cursor.parent
     found = [
         *_against_attributes(clone, parent, tree),
+        *_against_the_checkout(run, clone, tree),
         *(
             f"{path} adds a secret of this server, which nobody can approve. Remove it."
             for path in _adding_secrets(clone.directory, parent, tree, run.secrets)
@@ -53,7 +54,8 @@ def _listed(found: list[str]) -> str:
 def _against_attributes(clone: PrivateClone, parent: str, tree: str) -> list[str]:
     """The change's own attributes count too: they can forbid more, and never allow more."""
     entries = changed_entries(clone, parent, tree)
-    blobs = {e.path: e.new_blob for e in entries if e.mode in _REGULAR and e.new_blob != e.old_blob}
+    blobs = _written(entries)
+    new = {entry.path for entry in entries if entry.is_new}
     committed = Attributes.committed(clone, parent)
     is_changing = any(entry.is_attributes for entry in entries)
     before = committed.of(list(blobs))
@@ -69,7 +71,41 @@ def _against_attributes(clone: PrivateClone, parent: str, tree: str) -> list[str
                 f"{path} gets a working-tree-encoding that counts only once it is committed. "
                 "Save the file as UTF-8 in this change: git converts it from then on."
             )
+        elif (
+            path in new
+            and after[path].is_text
+            and not before[path].is_text
+            and _has_crlf(clone.run("cat-file", "blob", blobs[path]))
+        ):
+            found.append(
+                f"{path} gets a rule for its line ends that counts only once it is committed. "
+                "Save the file with LF in this change: git converts it from then on."
+            )
     return found
+
+
+def _against_the_checkout(run: Run, clone: PrivateClone, tree: str) -> list[str]:
+    repository = run.task.repository
+    if (
+        repository.url
+        or not (own := Attributes.uncommitted_filters(clone, repository.checkout)).rules
+    ):
+        return []
+    paths = list(_written(changed_entries(clone, run.cursor.parent, tree)))
+    return [
+        f"{under_filter(path, its.filter, '.git/info/attributes')} Undo your change to it."
+        for path, its in own.of(paths).items()
+        if its.filter
+    ]
+
+
+def _written(entries: list[ChangedEntry]) -> dict[str, str]:
+    """The blob of each regular file that has new content, by its path."""
+    return {e.path: e.new_blob for e in entries if e.mode in _REGULAR and e.new_blob != e.old_blob}
+
+
+def _has_crlf(blob: bytes) -> bool:
+    return b"\r\n" in blob and b"\0" not in blob
 
 
 def _is_utf_8(blob: bytes) -> bool:

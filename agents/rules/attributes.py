@@ -23,6 +23,7 @@ class PathAttributes:
     filter: str = ""
     encoding: str = ""
     newline: str = "\n"
+    is_text: bool = False  # Then git stores it with LF, unless it looks binary.
 
     @classmethod
     def parse(cls, filter: str, encoding: str, text: str, eol: str) -> Self:
@@ -31,12 +32,13 @@ class PathAttributes:
             "" if value in ("set", "unset", "unspecified") else value
             for value in (filter, encoding)
         )
-        return cls(filter, encoding, "\r\n" if eol == "crlf" and text != "unset" else "\n")
+        is_text = text in ("set", "auto") or (text != "unset" and eol in ("lf", "crlf"))
+        return cls(filter, encoding, "\r\n" if is_text and eol == "crlf" else "\n", is_text)
 
 
-def under_filter(path: str, name: str) -> str:
+def under_filter(path: str, name: str, source: str = FILE_NAME) -> str:
     return (
-        f"{path} cannot be committed: .gitattributes puts it under the filter {name}, which "
+        f"{path} cannot be committed: {source} puts it under the filter {name}, which "
         "Daedalus does not apply, so it would be stored unfiltered. A person must change this file."
     )
 

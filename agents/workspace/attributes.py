@@ -13,7 +13,7 @@ from pathlib import Path
 from agents.rules.attributes import FILE_NAME, PathAttributes, merged_attributes
 from agents.workspace.blobs import CommitBlobs
 from agents.workspace.clone import EXACT_BYTES, LITTER, PrivateClone
-from agents.workspace.git import join_paths
+from agents.workspace.git import git_text, join_paths
 
 _ASKED = ("filter", "working-tree-encoding", "text", "eol")
 
@@ -29,6 +29,13 @@ class Attributes:
     def committed(cls, clone: PrivateClone, tree: str) -> "Attributes":
         """Those of a tree or commit, given by its id."""
         return cls(clone, _rules_in(clone.directory, tree))
+
+    @classmethod
+    def uncommitted_filters(cls, clone: PrivateClone, checkout: Path) -> "Attributes":
+        """Those of a person's own .git/info/attributes, if it names a filter."""
+        file = checkout / git_text(checkout, "rev-parse", "--git-path", "info/attributes")
+        rules = file.read_bytes() if os.path.isfile(file) else b""
+        return cls(clone, rules if b"filter=" in rules else b"")
 
     @property
     def info_file(self) -> bytes:

@@ -115,3 +115,18 @@ def test_a_secret_that_becomes_known_after_the_approval_is_not_committed(site, p
     assert feature_branches(site.repository) == []
     assert "The approved change was not committed" in site.timeline(task)
     assert later not in site.gate(task).message + site.gate(task).diff
+
+
+def test_a_file_that_comes_with_its_rule_for_line_ends_is_stored_as_git_would(site):
+    rule = "echo '*.bat text eol=crlf' > .gitattributes"
+    attempts = [run(f"{rule}; printf 'a{ending}' > go.bat") for ending in (r"\r\n", r"\n")]
+    task = site.approve_all(site.submit(Team([item("Add it", *attempts)])))
+
+    assert git(site.repository, "cat-file", "-s", f"{task.branch}:go.bat") == "2"
+
+
+def test_a_filter_that_only_the_checkout_knows_counts_too(site):
+    (site.repository / ".git/info").mkdir(exist_ok=True)
+    (site.repository / ".git/info/attributes").write_text("private/** filter=crypt\n")
+
+    assert paths_at_the_gate(site, write("private/a.txt", "plain\n"), HARMLESS) == ["fine.txt"]
