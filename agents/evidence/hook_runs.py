@@ -31,7 +31,8 @@ _AS_GIT_WOULD = (
     'sh -c {command} && git diff --exit-code "$staged"'
 )
 _LACKS_SOMETHING = re.compile(
-    r"^.*(?:: (?:command )?not found|\[ENOENT\]|spawn \S+ ENOENT|Executable `.+` not found"
+    r"^.*(?:: command not found|(?:\d|sh): \S+: not found|\[ENOENT\]|spawn \S+ ENOENT"
+    r"|Executable `.+` not found"
     r"|npm \S+ code (?:EAI_AGAIN|ENOTFOUND|ENETUNREACH|ECONNREFUSED)|npx canceled due to .*)$",
     re.MULTILINE,
 )

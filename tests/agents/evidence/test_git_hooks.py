@@ -137,3 +137,11 @@ def test_a_person_can_overrule_the_message_check(site):
     task = site.decide(site.submit(one_item()), message="WIP")
 
     assert site.decide(task).phase == "complete"
+
+
+def test_a_hook_that_misses_something_in_the_change_lacks_no_program(site, settings):
+    settings.MAX_ITERATIONS_PER_ITEM = 1
+    hook = "test ! -e a.txt || { echo 'Licence header: not found'; exit 1; }\n"
+    commit_files(site.repository, {".husky/pre-commit": hook})
+
+    assert "Licence header" in site.start(Team([item("Add", DONE)])).question
