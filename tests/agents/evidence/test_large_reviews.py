@@ -1,11 +1,12 @@
 """Every changed file is shown to a reviewer, or the gate names it."""
 
-from agents.faults import Cancelled
+import re
+
 from agents.models import ModelProfile
-from agents.steps import review
 from tests.agents.evidence.test_evidence_at_the_gate import triggers
-from tests.support.model_server import calls, http_error
-from tests.support.team import Team, item, rework, run, write
+from tests.support.model_server import calls, hang, http_error
+from tests.support.team import Team, item, rework, role_of, run, write
+from tests.support.waiting import wait_until
 
 TOO_LONG = http_error(400, "Too long.", code="context_length_exceeded")
 AUTH = write("z_auth.py", "ALLOW_EVERYONE = True\n")
@@ -40,20 +41,27 @@ def test_an_objection_to_any_part_sends_the_change_back(site, settings):
     assert "The last row" in site.start(adding(lines("a.csv", 7000), peer_reviewer=peer)).question
 
 
-def test_a_review_that_was_cut_off_goes_on_with_the_part_in_hand(site, monkeypatch):
-    converse, cuts = review.converse, [Cancelled]
+def test_a_kill_in_mid_review_repeats_only_the_call_in_flight(server, model):
+    def parts():
+        asked = (each for each in model.requests if role_of(each) == "peer_reviewer")
+        return [re.search(r"\n\+(100\d+)", each.text)[1] for each in asked]
 
-    def cut_once(*arguments, part, **options):
-        if part and cuts:
-            raise cuts.pop()
-        return converse(*arguments, part=part, **options)
+    def peer(request):
+        return hang() if len(parts()) == 2 else None
 
-    monkeypatch.setattr(review, "converse", cut_once)
-    approval = site.gate(site.submit(adding(lines("a.csv", 7000))))
+    model.script = adding(lines("big.py", 15000), peer_reviewer=peer)
+    api = server.add_user()
+    server.start(workers=1)
+    task = api.submit()
+    wait_until(lambda: len(parts()) == 2, "the review of the second part")
+    server.kill()
+    server.start(workers=1)
+    status = api.settle(task)
 
-    assert not cuts
-    assert len(site.requests("peer_reviewer")) == 2
-    assert "unchecked" not in triggers(approval)
+    first, second, again, third = parts()
+    assert first < second == again < third
+    assert status["pending_approval"]
+    assert "No reviewing model" not in str(status)
 
 
 def test_binary_files_and_too_much_data_are_named_at_the_gate(site):
