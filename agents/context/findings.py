@@ -23,6 +23,7 @@ class Findings:
     line_length: int | None = None
     setup_inputs: list[str] = field(default_factory=list)  # Read by set-up, under unusual names.
     members: tuple[str, ...] = ()  # Globs for the folders whose projects these commands cover.
+    left_out: list[str] = field(default_factory=list)  # Tests or packages that no command reaches.
     setup_compiles: bool = False  # Then its output must stay out of the trees that are tested.
     lacks_tests: bool = False  # Its test command waits for the first one.
 

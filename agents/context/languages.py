@@ -25,12 +25,16 @@ _BY_ENDING = {
 }
 
 
+def language_of(path: str) -> str:
+    return _BY_ENDING.get(path.rpartition(".")[2], "")
+
+
 def count_languages(paths: Iterable[str]) -> Counter[str]:
     """Files by language, without those that the project only carries."""
     sizes: Counter[str] = Counter()
     folders = Counter((path[: path.rfind("/") + 1], path[path.rfind(".") :]) for path in paths)
     for (folder, ending), count in folders.items():
-        language = _BY_ENDING.get(ending[1:])
+        language = language_of(ending)
         if language and not is_borrowed(folder):
             sizes[language] += count
     return sizes

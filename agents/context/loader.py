@@ -14,6 +14,7 @@ from agents.context.editorconfig import editor_line_length
 from agents.context.files import RepositoryFiles, printable
 from agents.context.findings import Findings
 from agents.context.languages import count_languages, typical_file
+from agents.context.passed_over import PassedOver, find_passed_over
 from agents.context.projects import Project, find_projects
 from agents.context.shell import each_whatever_fails, in_a_copy, in_folder, until_one_fails
 from agents.faults import Fault
@@ -42,6 +43,7 @@ class RepositoryContext:
     warnings: list[str]
     manifest_digest: str
     setup_inputs: list[str] = field(default_factory=list)  # Read by set-up, and no manifests.
+    passed_over: list[PassedOver] = field(default_factory=list)
 
 
 def inspect_repository(root: Path) -> RepositoryContext:
@@ -89,6 +91,7 @@ def inspect_repository(root: Path) -> RepositoryContext:
         warnings=files.warnings[:_LONGEST_LIST],
         manifest_digest=manifest_digest,
         setup_inputs=sorted(name for name in inputs if not is_manifest(name)),
+        passed_over=find_passed_over(files, active),
     )
 
 

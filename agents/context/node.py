@@ -6,8 +6,8 @@ import re
 from agents.context.ci import ci_lines
 from agents.context.files import RepositoryFiles, Table, column_count, strings, table
 from agents.context.findings import EVERYTHING_BELOW, Findings
-from agents.context.folders import workspace_members
-from agents.context.shell import can_judge_offline
+from agents.context.folders import is_aside, workspace_members
+from agents.context.shell import can_judge_offline, never_ends
 
 _LANGUAGES = ("javascript", "typescript")
 _FRAMEWORKS = {
@@ -31,6 +31,7 @@ _NODE_TEST = re.compile(r"(^|/)(test/.+|test(-[^/]+)?|[^/]+[._-]test)\.[cm]?js$"
 _DELEGATES = re.compile(r"\b(turbo|lerna|nx|workspaces?)\b|\s(--filter|--recursive|-r|-ws)\b")
 _CALLS = re.compile(r"\b(?:npm|pnpm|yarn|bun|run-[sp]|npm-run-all2?|node --run)\b([^;&|]*)")
 _TEST_SCRIPT = re.compile(r"(?:npm|pnpm|yarn|bun)(?: run)? ((?:\w+[:-])?tests?(?:[:-][\w:-]+)?)$")
+_NAMES_TESTS = re.compile(r"(?:tests?|e2e)(?:[:-][\w:-]+)?")
 _STARTED = re.compile(r"\b(?:node|nodemon|tsx) ([\w./-]{1,200}\.[cm]?[jt]s)\b")
 _SOURCES = ("src/main", "src/index", "index", "server", "app")
 _MOST_CALLED = 50
@@ -119,7 +120,30 @@ def detect_node(files: RepositoryFiles) -> Findings | None:
         build_command=script("build") or in_members("build") or script("typecheck", "type-check"),
         line_length=_line_length(files, package),
         members=EVERYTHING_BELOW if test_command else tuple(globs),
+        left_out=_packages_apart(files, package, folders) if test_command else [],
     )
+
+
+def tests_that_cannot_run(files: RepositoryFiles) -> list[str]:
+    """The names of the package's test scripts that the sandbox cannot run."""
+    package = files.json("package.json")
+    names = filter(_NAMES_TESTS.fullmatch, table(package, "scripts"))
+    texts = {name: _script_text(package, name) for name in names}
+    return [
+        name for name, text in texts.items() if not (can_judge_offline(text) or never_ends(text))
+    ]
+
+
+def _packages_apart(files: RepositoryFiles, package: Table, members: list[str]) -> list[str]:
+    """Those with a test script of their own, which are neither members nor named by ours."""
+    named = {"", *members, *re.findall(r"\w[\w./-]*\w", _script_text(package, "test"))}
+    return [
+        path
+        for path in files.named("package.json")
+        if posixpath.dirname(path) not in named
+        and not is_aside(path)
+        and _script_text(files.json(path), "test")
+    ]
 
 
 def _package_manager(files: RepositoryFiles, package: Table) -> tuple[str, str]:

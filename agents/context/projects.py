@@ -84,7 +84,7 @@ def _detect_each(
 ) -> dict[str, Findings]:
     found: dict[str, Findings] = {}
     for folder in sorted(folders):  # A folder sorts before what it holds.
-        if any(_covers(outer, findings, folder) for outer, findings in found.items()):
+        if any(covers(outer, findings, folder) for outer, findings in found.items()):
             continue
         if len(found) == _MOST_PROJECTS:
             files.warn(folder, f"only the first {_MOST_PROJECTS} projects of a kind are read")
@@ -99,7 +99,7 @@ def _detect_each(
     return found
 
 
-def _covers(outer: str, findings: Findings, folder: str) -> bool:
+def covers(outer: str, findings: Findings, folder: str) -> bool:
     prefix = f"{outer}/" if outer else ""
     return folder.startswith(prefix) and matches(folder.removeprefix(prefix), findings.members)
 

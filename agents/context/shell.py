@@ -22,15 +22,19 @@ _REACHES_OUT = re.compile(
       | uv\ (sync|build)|-m\ build|go\ mod\ (tidy|download)|git\ (clone|fetch|pull|push|submodule)
       | (npm|pnpm|yarn)\ (audit|dlx|publish)|\S{1,200}@latest
       | playwright\ test|cypress\ (run|open)  # Their browsers come from no package index.
-      | --watch(All)?(?!=false)
     )(?![\w.-])""",
     re.VERBOSE,
 )
+_NEVER_ENDS = re.compile(r"(?<![\w-])--watch(All)?(?!=false)(?![\w.-])")
+
+
+def never_ends(script: str) -> bool:
+    return bool(_NEVER_ENDS.search(script))
 
 
 def can_judge_offline(script: str) -> bool:
     """False if it rewrites the files that it is to judge, needs the network, or never ends."""
-    return not _REWRITES.search(script) and not _REACHES_OUT.search(script)
+    return not (_REWRITES.search(script) or _REACHES_OUT.search(script) or never_ends(script))
 
 
 def in_folder(directory: str, command: str | None) -> str | None:

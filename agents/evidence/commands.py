@@ -3,6 +3,7 @@
 from dataclasses import asdict, replace
 from typing import Any
 
+from agents.context.passed_over import PassedOver
 from agents.evidence.runs import Trial, results_of
 from agents.evidence.skips import skipping_test_files
 from agents.harness.run import Run
@@ -85,12 +86,18 @@ def _check_tests(trial: Trial, ran: CommandRun, base: Results, parent: Results) 
     untested = evidence.why_untested(now, trial.command)
     if not untested and misses_new_tests(trial, now, parent):
         untested = f"The change adds tests, but {NOT_FOUND}."
+    not_run = [evidence.why_unrun(now), _why_skipped(trial, now), _why_passed_over(trial)]
     doubts = {
-        "untested": " ".join(
-            filter(None, [untested, evidence.why_unrun(now), _why_skipped(trial, now)])
-        ),
+        "untested": " ".join(filter(None, [untested, *not_run])),
         "unchecked": " ".join(
-            filter(None, [evidence.why_not_the_same(now, parent), _why_stale(trial, now)])
+            filter(
+                None,
+                [
+                    evidence.why_not_the_same(now, parent),
+                    evidence.why_not_green(now),
+                    _why_stale(trial, now),
+                ],
+            )
         ),
         "test_weakened": evidence.why_fewer(now, parent),
         "flaky_test": evidence.why_flaky(comparison) if outcome == Check.Outcome.FLAKY else "",
@@ -113,6 +120,17 @@ def _why_skipped(trial: Trial, now: Results) -> str:
     files = skipping_test_files(trial.workbench.clone, trial.run.cursor.parent, trial.tree)
     named = [trial.run.clean(f"{path} ({headline(line)})") for path, line in files.items()]
     return f"Tests were skipped, probably those in {listing(named)}." if named else ""
+
+
+def _why_passed_over(trial: Trial) -> str:
+    """What a person's own test command covers is not known."""
+    run = trial.run
+    projects = [PassedOver(**each) for each in run.task.context.get("passed_over", ())]
+    if not projects or "test" in run.config.commands:
+        return ""
+    changed = changed_entries(trial.workbench.clone, run.cursor.parent, trial.tree)
+    concerned = [each for each in projects if any(each.concerns(entry.path) for entry in changed)]
+    return run.clean(" ".join(each.reason for each in concerned))
 
 
 def _why_stale(trial: Trial, now: Results) -> str:

@@ -168,6 +168,12 @@ def why_not_the_same(now: Results, parent: Results) -> str:
     return f"Red before too, but with another message: {listing(changes)}." if changes else ""
 
 
+def why_not_green(now: Results) -> str:
+    """As after `|| true`, or a script that drops its runner's exit code."""
+    told = f"The test command exits with 0, but its output counts failures: {now.hushed_count:,}."
+    return told if now.hushed_count else ""
+
+
 def ran_no_more(now: Results, parent: Results) -> bool:
     if now.passed_count is None or parent.passed_count is None:
         return False

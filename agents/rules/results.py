@@ -10,6 +10,7 @@ from xml.etree import ElementTree
 
 from agents.rules.causes import CausesReader, as_cause, is_something_missing
 from agents.rules.complaints import ComplaintsReader
+from agents.rules.decoding import decoded
 from agents.rules.safe_xml import parse_xml
 
 MOST_NAMES = 10_000
@@ -71,6 +72,7 @@ class Results:
     unrun: list[str] = field(default_factory=list)  # Those of `failed` that could not even run.
     failed_lines: dict[str, int] = field(default_factory=dict)  # Of a command that has several.
     skipped_count: int = 0
+    hushed_count: int = 0  # Failures by the runner's total, in a run that exited with 0.
     not_rebuilt: list[str] = field(default_factory=list)  # What the run used as set-up built it.
 
 
@@ -100,8 +102,9 @@ class ResultsReader:
         if passed is None and "no tests" in self._signs and "some tests" not in self._signs:
             passed = 0
         skipped = self._totals["skipped"]
-        if exit_code == 0:  # Then whatever looks like a failure is a test's own output.
-            return Results(0, passed_count=passed, skipped_count=skipped)
+        if exit_code == 0:  # Then whatever looks like a failure is likely a test's own output.
+            hushed = self._totals["failed"]
+            return Results(0, passed_count=passed, skipped_count=skipped, hushed_count=hushed)
         causes = {name: why for name, why in self._causes.causes.items() if name in self._failed}
         return Results(
             exit_code,
@@ -210,6 +213,7 @@ def with_junit(results: Results, reports: Iterable[bytes]) -> Results:
         failed_count=failed.total(),
         passed_count=statuses["passed"],
         skipped_count=statuses["skipped"],
+        hushed_count=statuses["failed"] - len(red),
         causes=causes,
         unrun=_unrun(failed, causes),
     )
@@ -238,7 +242,7 @@ def _cause(case: ElementTree.Element) -> str:
 
 def _test_cases(report: bytes) -> list[ElementTree.Element]:
     try:
-        root = parse_xml(report.decode("utf-8-sig", "replace"))
+        root = parse_xml(decoded(report).text)
     except ValueError:
         return []
     return list(root.iter("testcase")) if root.tag in ("testsuite", "testsuites") else []

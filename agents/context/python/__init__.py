@@ -12,7 +12,13 @@ from agents.context.python.declarations import read_declarations
 from agents.context.python.installing import package_manager, setup_command
 from agents.context.python.style import find_style
 from agents.context.python.suite import has_a_suite_at_the_top
-from agents.context.python.testing import PYTEST, files_with_tests, find_tests, pytest_settings
+from agents.context.python.testing import (
+    PYTEST,
+    files_with_tests,
+    find_tests,
+    pytest_settings,
+    tests_left_out,
+)
 from agents.context.shell import each_whatever_fails, in_folder
 
 _FRAMEWORKS = ("django", "flask", "fastapi", "starlette", "aiohttp", "tornado", "click", "typer")
@@ -49,6 +55,7 @@ def _with_members(files: RepositoryFiles, top: Findings, members: dict[str, Find
         entry_points=top.entry_points
         + [f"{name}/{path}" for name, found in members.items() for path in found.entry_points],
         test_command=top.test_command if is_tested_as_one else each_whatever_fails(tests),
+        left_out=top.left_out if is_tested_as_one else [],
         lint_command=top.lint_command or each_whatever_fails(lints),
     )
 
@@ -77,6 +84,7 @@ def _detect_one(files: RepositoryFiles, also: list[str]) -> tuple[Findings, list
         setup_command=setup_command(files, declared, manager, [*needs, *also]),
         test_command=tests.command,
         lacks_tests=not files_with_tests(files) and pytest_settings(files) is None,
+        left_out=tests_left_out(files),
         lint_command=style.lint_command,
         line_length=style.line_length,
         setup_inputs=list(declared.requirement_files),

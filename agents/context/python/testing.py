@@ -5,7 +5,7 @@ import re
 import shlex
 from dataclasses import dataclass
 
-from agents.context.files import RepositoryFiles, Table, table
+from agents.context.files import RepositoryFiles, Table, strings, table
 from agents.context.folders import is_aside, is_borrowed
 from agents.context.make import programs_for_checks
 from agents.context.python.declarations import Declarations, names_of
@@ -100,6 +100,19 @@ def find_tests(files: RepositoryFiles, declared: Declarations) -> Tests:
     elif "testpaths" not in configured:
         words += [f"--ignore={folder}" for folder in samples]
     return Tests(["pytest", *others], with_settings + shlex.join(words), needs, script)
+
+
+def tests_left_out(files: RepositoryFiles) -> list[str]:
+    """Those in samples, or outside the paths that the suite or pytest's settings name."""
+    everywhere, suite = files_with_tests(files), declared_suite(files)
+    settings = pytest_settings(files) or {}
+    testpaths = settings.get("testpaths") or table(settings, "ini_options").get("testpaths")
+    paths = suite.pytest_paths(files) or [
+        posixpath.normpath(path.partition("*")[0]) for path in " ".join(strings(testpaths)).split()
+    ]
+    reached = _within(everywhere, paths) if paths and "." not in paths else everywhere
+    samples = [] if suite.runs else _samples_with_tests(files, everywhere)
+    return sorted({*everywhere} - {*reached} | {*_within(everywhere, samples)})
 
 
 def pytest_settings(files: RepositoryFiles) -> Table | None:

@@ -9,7 +9,7 @@ import pytest
 from tests.agents.evidence.test_evidence_at_the_gate import case, triggers
 from tests.support.model_server import call, calls
 from tests.support.repositories import CALC, commit_files, remove_python
-from tests.support.team import Team, item, one_item, write
+from tests.support.team import Team, item, one_item, run, write
 
 RUFF = "ruff check --no-cache --isolated --select F ."
 
@@ -79,3 +79,26 @@ def test_a_test_that_cannot_be_loaded_is_named_with_the_cause(
 
     assert "test_subtract" in untested
     assert cause in untested
+
+
+def test_a_change_in_a_project_whose_tests_need_a_browser_is_untested(site):
+    package = '{"scripts": {"test": "playwright test"}}'
+    commit_files(site.repository, {"web/package.json": package})
+    approval = site.gate(site.submit(Team([item("Style", write("web/a.css", "a {}\n"))])))
+
+    assert "test scripts of web/ did not run" in triggers(approval)["untested"]
+
+
+def test_failures_that_the_test_command_hushes_up_are_named(site):
+    site.environment["TEST_COMMAND"] = "python -m unittest || true"
+    approval = site.gate(site.submit(Team([item("Break", write("test_b.py", case("b", "0")))])))
+
+    assert "exits with 0, but its output counts failures: 1" in triggers(approval)["unchecked"]
+
+
+def test_a_line_that_is_redrawn_reaches_the_model_once(site):
+    redraw = run(r"for n in $(seq 3000); do printf '\rDone: %s' $n; done")
+    site.work(site.submit(Team([item("Wait", redraw)])), until="quick_checks")
+    told = site.requests("coder")[-1].messages[-1]["content"]
+
+    assert ("Done: 3000" in told, told.count("Done: ")) == (True, 1)
