@@ -4,6 +4,7 @@ import functools
 import importlib
 import logging
 import os
+import sys
 import warnings
 from contextlib import suppress
 from typing import Any
@@ -57,6 +58,8 @@ def load_litellm() -> Any:
     # Or it counts the whole conversation at every call, with a tokenizer of 80 MB in each process.
     litellm.disable_token_counter = True
     litellm.drop_params = True
+    # Or a reply that repeats a piece 100 times breaks off, and is paid for again at each attempt.
+    litellm.REPEATED_STREAMING_CHUNK_LIMIT = sys.maxsize
     # litellm calls through OpenAI's SDK, which takes this client, or through a handler of its own.
     litellm.client_session = watched_client()
     litellm.llms.custom_httpx.http_handler.HTTPHandler.create_client = lambda _: watched_client()

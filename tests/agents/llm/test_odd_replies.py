@@ -235,6 +235,14 @@ def test_a_huge_reply_is_cut_and_none_of_it_runs(server, ask, field, streams):
     assert reply.usage.completion_tokens > 250_000
 
 
+@pytest.mark.parametrize(
+    ("piece", "cut"), [("0, ", False), ("word " * 2000, True)], ids=["row", "huge"]
+)
+def test_a_reply_that_repeats_itself_has_not_broken_off(server, ask, piece, cut):
+    server.script = lambda request: Answer(deltas=({"content": piece},) * 150)
+    assert (ask().cut, len(server.requests)) == (cut, 1)
+
+
 def test_a_body_without_end_is_given_up(server, ask, monkeypatch):
     monkeypatch.setattr(connection, "LARGEST_BODY_BYTES", 10_000)
     server.script = lambda request: say("word " * 4000)
