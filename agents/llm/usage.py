@@ -22,6 +22,11 @@ def usage_of_reply(
     reported = response.usage
     reported.prompt_tokens = reported.prompt_tokens or _prompt_estimate(question)
     reported.completion_tokens = reported.completion_tokens or written
+    with suppress(LookupError, TypeError):
+        # Some servers count reasoning only in the total, which litellm adds up anew.
+        sent = connection.last_with("usage")["usage"]
+        if (unnamed := sent["total_tokens"] - sent["prompt_tokens"]) > reported.completion_tokens:
+            reported.completion_tokens, reported.completion_tokens_details = unnamed, None
     return _priced(question, reported, _charged(connection))
 
 

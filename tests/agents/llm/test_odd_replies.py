@@ -218,6 +218,14 @@ def test_what_the_provider_counted_before_it_broke_off_is_used(server, counting,
     assert [(usage.prompt_tokens, usage.cached_tokens) for usage in spent] == [(5000, 4000)]
 
 
+def test_reasoning_that_only_the_total_holds_is_paid_for(server, ask):
+    answer = say("Hello.").but(usage=(1000, 10), charge={"total_tokens": 6000})
+    server.script = lambda request: answer
+    usage = ask(DAEDALUS_MODEL="gpt-5.2").usage
+    assert usage.completion_tokens == 5000
+    assert usage.cost_usd == pytest.approx(1000 * 1.75e-6 + 5000 * 14e-6)
+
+
 def test_a_server_that_is_never_reached_costs_nothing(counting, spent, closed_url):
     fault_of(counting, OPENAI_BASE_URL=closed_url)
     assert spent == []
