@@ -20,6 +20,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import psutil
@@ -180,6 +181,14 @@ def idle_share(process: psutil.Process) -> float:
     return (sum(process.cpu_times()[:2]) - before) / IDLE_SECONDS
 
 
+def remove(tree: Path) -> None:
+    """On a disk that discards each freed block at once, one thread would take minutes."""
+    with ThreadPoolExecutor(32) as threads:
+        for folder, _, names in os.walk(tree):
+            threads.submit(lambda f=folder, n=names: [os.unlink(f"{f}/{name}") for name in n])
+    shutil.rmtree(tree)
+
+
 def timed(action: Callable[[], object]) -> float:
     start = time.perf_counter()
     action()
@@ -221,7 +230,7 @@ def main() -> int:
             print(f"  idle: {idle:.1%} of a core, target under {MOST_IDLE_CPU:.0%}")
             report("Without it", bench.measure(options.rounds // 2) | bench.measure_commands(), {})
         finally:
-            shutil.rmtree(scratch)
+            remove(scratch)
     return 0 if all(met) else 1
 
 
