@@ -46,6 +46,8 @@ def checkpoint_before(
         more_details, copies = copies_before(call.command, cwd, state, config)
         details, attach = details | more_details, attach | copies
     snapshot = checkpoint(state, config, label=label, always=inside, details=details, attach=attach)
+    if state.watch and any(words in call.command for words in ("ln ", "link", "cp -")):
+        state.watch.doubt_all()  # A new hard link outside the root raises no event.
     _hold_if_destructive(call.command, cwd, state, snapshot)
     return snapshot
 

@@ -17,6 +17,8 @@ DATA_DIRECTORIES = (
     {"data.mdb", "lock.mdb"},  # LMDB
 )
 
+_SERVER_RUNS = ("postmaster.pid", "ibtmp1")  # These go when the server stops.
+
 Group = tuple[str, ...]  # A database's directory alone, or its file and then the companions.
 
 
@@ -24,6 +26,7 @@ class Groups:
     def __init__(self, present: Contents, target: Contents, left_out: dict[str, str]) -> None:
         """`left_out` is the target's."""
         self.held: list[str] = []  # Those that stay as they are, since a part cannot be restored.
+        self.live: list[str] = []  # Those whose server ran while the target was taken.
         self._sides = (present, target)
         self._gaps = [path for path, why in left_out.items() if why in GAPS]
         self._listed: dict[str, list[dict[str, Entry]]] = {}
@@ -49,6 +52,8 @@ class Groups:
                 self.held.append(group[0])
             else:
                 chosen += members
+                if not self._children(group[0])[1].keys().isdisjoint(_SERVER_RUNS):
+                    self.live.append(group[0])
         return sorted(chosen, key=lambda change: change.path.split("/"))
 
     def _is_incomplete(self, group: Group, members: list[Change]) -> bool:

@@ -23,6 +23,8 @@ class Restored:
         self.held = plan.held  # Databases that stay, since a part of each cannot be restored.
         self.moved_aside = writer.moved_aside  # In the way, and we hold no copy.
         self.side_effects = writer.side_effects  # What a path lost besides its newer bytes.
+        for path in plan.live:
+            self.side_effects[path] = ["was copied while its server ran, and may need repair"]
 
     def leave(self, paths: set[str]) -> None:
         """Record that these could not be removed after all."""
@@ -54,6 +56,7 @@ class Plan:
         self.left_alone: list[str] = []
         self.missing: list[str] = []
         self.held: list[str] = []
+        self.live: list[str] = []
         if not paths:
             capture.index.kept = sorted(target.kept.union(capture.index.kept))
 
@@ -99,7 +102,7 @@ class Plan:
         present = Contents(self._objects, self.root)
         groups = Groups(present, self._target, self._left_out)
         changes = groups.choose(list(compare(present, self._target)), self._is_asked_for)
-        self.held = groups.held
+        self.held, self.live = groups.held, groups.live
         return changes
 
     def _is_asked_for(self, change: Change) -> bool:

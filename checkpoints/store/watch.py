@@ -71,6 +71,10 @@ class Watch:
         self._inotify, self._identity, self.is_complete = None, None, False
         self._numbers, self._paths, self._children = {}, {}, {}
 
+    def doubt_all(self) -> None:
+        """Have the next snapshot check every directory."""
+        self._doubted.update(self._numbers)
+
     def read_events(self) -> bool:
         """Take in all that the kernel has queued. Returns whether there was anything."""
         events = self._inotify.read(timeout=0) if self._inotify else []
@@ -128,7 +132,7 @@ class Watch:
         """A copy, so that a scan that fails or pins nothing leaves no trace."""
         if (stamp := _stamp(path)) != self._index_stamp:  # Another process has saved one.
             self._index, self._index_stamp = Index.load(path), stamp
-            self._doubted.update(self._numbers)
+            self.doubt_all()
         return self._index.copy()
 
     def save_index(self, index: Index, path: str, drafts: str) -> None:

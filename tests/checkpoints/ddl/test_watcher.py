@@ -91,6 +91,16 @@ def test_a_change_of_the_settings_applies_to_the_next_hook(project, running):
     assert stored(project, "node_modules/x") == "mine"
 
 
+def test_a_write_through_a_link_that_a_command_made_outside_is_seen(project, running):
+    payload = project.payload("Bash", command="ln src/app.py ../outside")
+    project.ddl("hook", "claude", "--state", project.state, stdin=payload)
+    os.link(project.root / "src/app.py", project.scratch / "outside")
+    (project.scratch / "outside").write_text("two")
+
+    assert hook_was_served(project)
+    assert stored(project, "src/app.py") == "two"
+
+
 def test_hooks_that_race_a_busy_writer_hold_every_finished_change(project, running):
     chooser, finished, stop = random.Random(7), [], threading.Event()
 

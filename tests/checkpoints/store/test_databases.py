@@ -111,3 +111,13 @@ def test_a_data_directory_is_restored_whole_or_not_at_all(tmp_path, workspace):
     assert trees.read(workspace) == before
     shutil.rmtree(workspace / "pg")
     assert store.restore(with_a_gap.id).missing == ["pg/base/1"]
+
+
+@pytest.mark.parametrize("is_running", [True, False])
+def test_a_data_directory_that_was_copied_under_its_server_is_named(store, workspace, is_running):
+    trees.write(workspace, {"pg/PG_VERSION": "16", "pg/global/control": "1"})
+    trees.write(workspace, {"pg/postmaster.pid": "7"} if is_running else {})
+    snapshot = store.snapshot()
+    shutil.rmtree(workspace / "pg")
+
+    assert ("pg" in store.restore(snapshot.id).side_effects) is is_running
