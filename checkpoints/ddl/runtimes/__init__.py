@@ -67,6 +67,13 @@ def session_with_transcript(payload: Payload) -> tuple[dict[str, str], dict[str,
     return details, {TRANSCRIPT: transcript}
 
 
+def working_folders(payload: Payload, argument: str) -> list[str]:
+    """`folders` for an agent whose shell tool has an argument that names where it runs."""
+    cwd, arguments = text(payload, "cwd"), payload.get("tool_input")
+    chosen = text(arguments, argument) if isinstance(arguments, dict) else ""
+    return list(filter(None, [os.path.join(cwd, chosen) if chosen else "", cwd]))
+
+
 def patched_paths(patch: str) -> tuple[str, ...]:
     """The files that an `apply_patch` call names."""
     lines = (line.strip() for line in patch.split("\n"))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from checkpoints.ddl.calls import ToolCall, text, tool_of
-from checkpoints.ddl.runtimes import HOOK_TIMEOUT_SECONDS
+from checkpoints.ddl.runtimes import HOOK_TIMEOUT_SECONDS, working_folders
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,7 +25,9 @@ def read_call(payload: Payload) -> ToolCall | None:
 
 def folders(payload: Payload) -> list[str]:
     roots = payload.get("workspace_roots")
-    found = [text(payload, "cwd"), *(roots if isinstance(roots, list) else [])]
+    found = working_folders(payload, "working_directory") + (
+        roots if isinstance(roots, list) else []
+    )
     return [folder for folder in found if folder and isinstance(folder, str)]
 
 

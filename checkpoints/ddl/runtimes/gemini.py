@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from checkpoints.ddl.calls import ToolCall, text, tool_of
 from checkpoints.ddl.rules import MCP
-from checkpoints.ddl.runtimes import HOOK_TIMEOUT_SECONDS, session_with_transcript
+from checkpoints.ddl.runtimes import HOOK_TIMEOUT_SECONDS, session_with_transcript, working_folders
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ def read_call(payload: Payload) -> ToolCall | None:
 
 
 def folders(payload: Payload) -> list[str]:
-    return list(filter(None, [text(payload, "cwd")]))
+    return working_folders(payload, "dir_path")
 
 
 def read_session(payload: Payload) -> tuple[dict[str, str], dict[str, str]]:

@@ -6,7 +6,7 @@ import os
 
 from checkpoints.ddl.calls import ToolCall, text, tool_of
 from checkpoints.ddl.rules import MCP
-from checkpoints.ddl.runtimes import patched_paths, session_with_transcript
+from checkpoints.ddl.runtimes import patched_paths, session_with_transcript, working_folders
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ def read_call(payload: Payload) -> ToolCall | None:
 
 
 def folders(payload: Payload) -> list[str]:
-    return list(filter(None, [text(payload, "cwd")]))
+    return working_folders(payload, "workdir")
 
 
 def read_session(payload: Payload) -> tuple[dict[str, str], dict[str, str]]:
