@@ -21,16 +21,22 @@ READERS = {
     *shell_commands.WRAPPERS,
     *shell_commands.WRAPPERS_WITH_OPERAND,
 }
+# These change a file only with one of these options, by letter or by the start of its name.
+IN_PLACE = {"sed": ("i", "--i"), "awk": ("i", "--i"), "sort": ("o", "--o")}
 REMOVERS = {"rm", "unlink", "shred", "truncate", "rimraf", "trash"}
 COPIERS = {"cp", "mv", "ln", "install", "rsync"}
 BUILDERS = {"make", "gmake", "just", "ninja", "rake", "task"}
 _OVERWRITTEN = re.compile(r""">(?<!>>)(?!>)[|&]?\s*((?:"[^"]*"|'[^']*'|\\.|[^\s;&|()<>])+)""")
 _DELETING_CODE = re.compile(r"rmtree|unlink|remove|delete|truncate|\brm(_r|Sync|\()", re.IGNORECASE)
+_TEMPORARY = re.compile(r"""\b(\w+)="?\$\(mktemp( -d)?\)"?(?![^\s;&])""")
 _BRACES = re.compile(r"\{([^{}]*)\}")
 
 
 def endangered(script: str, cwd: str, paths: list[str]) -> list[str]:
     """Those of the absolute `paths` that the script may delete or overwrite."""
+    for name, _ in _TEMPORARY.findall(script):  # What `mktemp` makes holds nothing older.
+        if len(re.findall(rf"(?<![\w${{/.-]){name}\b", script)) == 1:  # It is set only there.
+            script = re.sub(rf"\${name}\b|\$\{{{name}\}}", "/dev/null/temporary", script)
     commands = list(_commands(script))
     folders = _folders(commands, cwd)
     return [path for path in paths if _Judge(script, commands, folders, path).is_at_risk()]
@@ -88,7 +94,9 @@ class _Judge:
         operands = _operands(arguments)
         if program in READERS:
             return False
-        if program in REMOVERS:
+        if program in IN_PLACE and not _writes_in_place(program, arguments):
+            return False
+        if program in REMOVERS or "--remove-files" in arguments:
             return not self._is_passed_over() and any(map(self.covers, operands))
         if program in COPIERS:
             return bool(operands) and self._copy_harms(program, arguments, operands)
@@ -96,12 +104,16 @@ class _Judge:
             is_trial = "--dry-run" in arguments or "n" in shell_commands.letters(arguments)
             if "clean" not in operands[:3] or "commit" in operands or is_trial:
                 return False
-            return self.covers(".")
+            has_exceptions = "e" in shell_commands.letters(arguments) or "--exclude" in arguments
+            places = [] if has_exceptions else operands[operands.index("clean") + 1 :]
+            if any(char in place for place in places for char in ":*?["):  # Git's own patterns.
+                return True
+            return any(map(self.covers, places or ["."]))
         if "clean" in program or (program in BUILDERS and "clean" in " ".join(operands)):
             return True
-        name = os.path.basename(self._path)
+        name = rf"(?<![\w.-]){re.escape(os.path.basename(self._path))}(?![\w-]|\.\w)"
         code = self._script if "<<" in self._script else " ".join(arguments)
-        if name in code or any(map(self._names, operands)):
+        if re.search(name, code) or any(map(self._names, operands)):
             return True
         quoted = re.findall(r"""(?=["']([^"'\n]+)["'])""", code)
         return bool(_DELETING_CODE.search(code)) and any(map(self.covers, quoted))
@@ -119,7 +131,7 @@ class _Judge:
     def _is_passed_over(self) -> bool:
         """Whether all that is removed comes from a `find` that asks for other names."""
         finds = [words for words in self._commands if words[0] == "find"]
-        if not finds or "$" in self._script or "`" in self._script:
+        if not finds or re.search(r"`|\$(?!\?)", self._script):
             return False
         for words in self._commands:
             named = [word for word in _operands(words[1:]) if EXPANDED not in word]
@@ -127,6 +139,8 @@ class _Judge:
                 return False
         names = [os.path.basename(place).lower() for place in self._places]
         for words in finds:
+            if "-empty" in words and not {"!", "-not", "-o", "-or"} & set(words):
+                continue
             globs = [words[at + 1] for at, w in enumerate(words[:-1]) if w in ("-name", "-iname")]
             if len(globs) <= words.count("-o") or {"!", "-not", "-or"} & set(words):
                 return False
@@ -161,6 +175,11 @@ class _Judge:
                 if any(_fits(place, spelling) for place in places):
                     return True
         return False
+
+
+def _writes_in_place(program: str, arguments: list[str]) -> bool:
+    letter, name = IN_PLACE[program]
+    return letter in shell_commands.letters(arguments) or any(w.startswith(name) for w in arguments)
 
 
 def _fits(path: str, pattern: str) -> bool:

@@ -31,6 +31,15 @@ BIG = "/work/data/raw/big file.bin"
         "ls | xargs rm -r",
         "git clean -fdx",
         "git -C data clean -f",
+        "git clean -fd data",
+        "git clean -fd -e docs",
+        "git clean -f '*.bin'",
+        "sed -Ei s/a/b/ data/raw/*",
+        "sort --output=x -o 'data/raw/big file.bin' x",
+        "tar cf all.tar --remove-files data",
+        't=$(mktemp -d); t=data; rm -rf "$t"',
+        't=$(mktemp -d); for t in *; do rm -rf "$t"; done',
+        "find . ! -empty -delete",
         "make distclean",
         "npm run clean",
         "mv data /tmp",
@@ -61,6 +70,11 @@ def test_these_may_destroy_the_file(script):
         "find . -name '*.pyc' -delete",
         "find . -name __pycache__ -exec rm -rf {} +",
         "git clean -nd",
+        "git clean -fd docs",
+        "sed -n 1p data/raw/* | awk '{print $1}' && sort data/raw/* | head",
+        't=$(mktemp -d); cp a "$t"; rm -rf "${t}"',
+        "find . -name '*.pyc' -delete; echo $?",
+        "find . -type d -empty -delete",
         "mv notes.txt data/raw",
         "cp 'data/raw/big file.bin' /backup",
         "echo more >> 'data/raw/big file.bin'",
@@ -69,6 +83,27 @@ def test_these_may_destroy_the_file(script):
 )
 def test_these_do_not(script):
     assert hazards.endangered(script, "/work", [BIG]) == []
+
+
+@pytest.mark.parametrize("script", ["pytest tests/test_data.py data.py", "pip install databases"])
+def test_a_files_name_inside_another_word_is_not_the_file(script):
+    assert hazards.endangered(script, "/work", ["/work/raw/data"]) == []
+
+
+@pytest.mark.parametrize(
+    ("agent", "tool", "argument"),
+    [
+        ("gemini", "run_shell_command", "dir_path"),
+        ("opencode", "bash", "workdir"),
+        ("cursor", "Shell", "working_directory"),
+    ],
+)
+def test_a_command_is_judged_in_the_folder_that_its_call_names(project, agent, tool, argument):
+    project.write({"data/huge": ""})
+    os.truncate(project.root / "data/huge", 1025 << 20)
+
+    project.hook(tool, agent=agent, command="rm huge", code=2, **{argument: "data"})
+    project.hook(tool, agent=agent, command="rm -r *", **{argument: str(project.root / "src")})
 
 
 def test_any_text_gets_an_answer():
