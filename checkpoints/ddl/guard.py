@@ -40,7 +40,7 @@ def checkpoint_before(
     subject = call.command or " ".join(inside or targets)
     label = shorten(f"before {call.tool} {subject}".strip(), LABEL_WIDTH)
     details, attach = details | {"tool": call.tool}, attach or {}
-    if "rm " in call.command and ("-r" in call.command.lower() or "-f" in call.command):
+    if "rm " in call.command and (" -" in call.command or ".git" in call.command):
         from checkpoints.ddl.repositories import copies_before
 
         more_details, copies = copies_before(call.command, cwd, state, config)

@@ -6,7 +6,6 @@ from checkpoints.store import Snapshot, processes
 from checkpoints.store.capture import relative_paths
 from checkpoints.store.exclusions import GAPS
 from checkpoints.store.files import is_within
-from checkpoints.store.head import read_head
 from checkpoints.store.restore import Restored
 
 VERBS = {"added": "create", "deleted": "remove", "modified": "revert"}
@@ -41,7 +40,7 @@ def report(result: Restored, target: Snapshot, chosen: list[str], dry_run: bool)
     if not dry_run:
         _name_side_effects(result)
     if not chosen:
-        for line in repositories.head_lines(target.details, read_head(result.workspace)):
+        for line in repositories.head_lines(target, result.workspace):
             say(line)
 
 

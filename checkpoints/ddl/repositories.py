@@ -1,82 +1,132 @@
 """Git's own history, which checkpoints do not restore: where HEAD was, and deleted repositories."""
 
-import glob
+import contextlib
+import json
 import os
+import re
 import shlex
-import shutil
+from collections.abc import Iterator
+from pathlib import Path
 
 from checkpoints.ddl import hazards
 from checkpoints.ddl.config import Config
 from checkpoints.ddl.errors import Held
+from checkpoints.ddl.runtimes.sessions import write_private
 from checkpoints.ddl.state import State
 from checkpoints.ddl.text import note
-from checkpoints.store import Snapshot, Store
+from checkpoints.store import Exclusions, Snapshot, Store
+from checkpoints.store.head import read_head
+from checkpoints.store.tracked import repository_of
 
-PLACES = (".git", "*/.git", "*/*/.git")
+# Git writes each of these files when it starts the operation, and removes it at the end.
+OPERATIONS = {
+    "rebase-merge/onto": "rebase",
+    "rebase-apply/onto": "rebase",
+    "MERGE_HEAD": "merge",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+}
+LINK = "link"  # Starts the name of the attachment for a `.git` that is a file.
+_MAY_REACH_ONE = re.compile(r"\s--?\w*r|\.git\b", re.IGNORECASE)
+_FINDS_ALL = re.compile(r"""-name\s+["']?\.git["'*]*\s(?!\s*-prune\s+-o)""")
 
 
 def copies_before(
     command: str, cwd: str, state: State, config: Config
 ) -> tuple[dict[str, str], dict[str, str]]:
-    """The details and attachments that keep each git directory that a command names for removal."""
-    found = [path for place in PLACES for path in glob.glob(f"{place}/", root_dir=state.root)]
-    paths = [os.path.normpath(f"{state.root}/{path}") for path in sorted(found)]
-    doomed = hazards.removed(command, cwd, [p for p in paths if os.path.realpath(p) == p])
+    """The details and attachments that keep each `.git` that a command names for removal."""
+    if not _MAY_REACH_ONE.search(command):
+        return {}, {}
+    doomed = sorted(_find(state.root, config.exclusions))
+    if not _FINDS_ALL.search(command):
+        named = hazards.removed(command, cwd, [f"{path}/objects" for path in doomed])
+        doomed = [os.path.dirname(path) for path in named]
     if not doomed:
         return {}, {}
-    names = [os.path.relpath(path, state.root) for path in doomed]
-    if sum(map(_size, doomed)) > config.exclusions.max_large_bytes:
+    files = {os.path.relpath(path, state.root): _files(path) for path in doomed}
+    size = sum(status.st_size for each in files.values() for status in each.values())
+    if size > config.exclusions.max_large_bytes:
         raise Held(
-            f"It would delete the history in {', '.join(names)}, which is too large to copy "
+            f"It would delete the history in {', '.join(files)}, which is too large to copy "
             'first. Ask the user to run it, or to raise "max_large_total_mb" with '
             "`ddl config edit`."
         )
-    return {"repositories": "\0".join(names)}, {f"git-{n}": path for n, path in enumerate(doomed)}
+    attach = {f"{'git' if os.path.isdir(p) else LINK}-{n}": p for n, p in enumerate(doomed)}
+    copies = list(zip(attach, files, map(_newest_object, files.values()), strict=True))
+    return {"repositories": json.dumps(copies)}, attach
+
+
+def _find(root: str, exclusions: Exclusions) -> Iterator[str]:
+    """Each git directory, and each file that links a submodule or a worktree to one."""
+    for folder, folders, names in os.walk(root):
+        if (".git" in folders or ".git" in names) and not os.path.islink(f"{folder}/.git"):
+            yield f"{folder}/.git"
+        prefix = f"{folder}/".removeprefix(f"{root}/")
+        folders[:] = [n for n in folders if n != ".git" and not exclusions.covers(prefix + n, n)]
+
+
+def _files(directory: str) -> dict[str, os.stat_result]:
+    found = {}
+    for folder, _, names in os.walk(directory):
+        for path in (f"{folder}/{name}" for name in names):
+            with contextlib.suppress(FileNotFoundError):  # Git may be at work.
+                found[path.removeprefix(f"{directory}/")] = os.lstat(path)
+    return found
+
+
+def _newest_object(files: dict[str, os.stat_result]) -> str:
+    """What tells this repository from one that `git init` or `git clone` puts in its place."""
+    objects = [name for name in files if re.fullmatch(r"objects/(../\w+|pack/.*\.pack)", name)]
+    return max(objects, key=lambda name: files[name].st_mtime_ns, default="")
 
 
 def lost_since(snapshot: Snapshot, root: str) -> dict[str, str]:
-    """The git directories that it holds a copy of and that are gone, each with its attachment."""
-    names = filter(None, snapshot.details.get("repositories", "").split("\0"))
-    return {
-        path: f"git-{number}"
-        for number, path in enumerate(names)
-        if not os.path.lexists(f"{root}/{path}/HEAD")
-    }
+    """Each `.git` that it holds a copy of and that is gone or replaced, with its attachment."""
+    copies = json.loads(snapshot.details.get("repositories", "[]"))
+    return {path: name for name, path, proof in copies if not Path(root, path, proof).exists()}
 
 
 def offer_copies(state: State, store: Store, target: Snapshot) -> None:
     """Write out the repositories deleted since `target`. Moving them back is left to the user."""
-    offered = set()
-    for snapshot in store.snapshots():
-        if snapshot.created < target.created:
-            break
-        for path, attachment in lost_since(snapshot, state.root).items():
-            place = f"{state.root}/{path}"
-            if path in offered or not os.path.isdir(os.path.dirname(place)):
-                continue
-            offered.add(path)
-            copy = f"{state.recovered_directory}/{snapshot.id}-{attachment}"
-            store.unpack_attached(snapshot.id, attachment, copy)
-            for folder in ("objects", "refs"):  # Git needs them, even if they are empty.
-                os.makedirs(f"{copy}/{folder}", exist_ok=True)
-            note(f"{path} was deleted. To bring it back: {shlex.join(['mv', copy, place])}")
+    since = [snapshot for snapshot in store.snapshots() if snapshot.created >= target.created]
+    # Of a repository that was deleted twice, the oldest copy is the one that `target` knew.
+    lost = {p: (s.id, name) for s in since for p, name in lost_since(s, state.root).items()}
+    for path, (snapshot_id, attachment) in lost.items():
+        place = f"{state.root}/{path}"
+        if not os.path.isdir(os.path.dirname(place)):
+            continue
+        copy = f"{state.recovered_directory}/{snapshot_id}-{attachment}"
+        _write_out(store, snapshot_id, attachment, copy)
+        moves = [["mv", copy, place]]
+        if is_replaced := os.path.lexists(place):
+            moves.insert(0, ["mv", place, f"{place}-replaced-{snapshot_id}"])
+        what = "replaced" if is_replaced else "deleted"
+        note(f"{path} was {what}. To bring it back: {' && '.join(map(shlex.join, moves))}")
 
 
-def remove_copies(state: State, kept: set[str]) -> None:
-    """A copy that nobody moved back expires with the checkpoint that it came from."""
-    for name in glob.glob("*", root_dir=state.recovered_directory):
-        if name.partition("-")[0] not in kept:
-            shutil.rmtree(f"{state.recovered_directory}/{name}", ignore_errors=True)
+def _write_out(store: Store, snapshot_id: str, attachment: str, copy: str) -> None:
+    if attachment.startswith(LINK):
+        write_private(Path(copy), store.attached_file(snapshot_id, attachment))
+        return
+    store.unpack_attached(snapshot_id, attachment, copy)
+    for folder in ("objects", "refs"):  # Git needs them, even if they are empty.
+        os.makedirs(f"{copy}/{folder}", exist_ok=True)
 
 
-def head_lines(then: dict[str, str], now: dict[str, str]) -> list[str]:
-    """How HEAD has moved between two readings of it, and how to go back."""
+def head_lines(target: Snapshot, root: str) -> list[str]:
+    """How git has moved on since a checkpoint, and how to go back."""
+    then, now = target.details, read_head(root)
     if "head" not in then or "head" not in now:
         return []
     branch, commit = then["branch"], then["head"][:12]
-    if (branch, then["head"]) == (now["branch"], now["head"]):
+    lines, steps = [], []
+    if (branch, then["head"]) != (now["branch"], now["head"]):
+        lines = [f"HEAD was {describe(then)}, and is now {describe(now)}. ddl does not change it."]
+    if operation := _operation_since(target.created, root):
+        lines.append(f"Git is still in a {operation}, and would take these files for its result.")
+        steps.append([operation, "--quit"])
+    if not lines:
         return []
-    steps = []
     if not branch:
         steps.append(["update-ref", "--no-deref", "HEAD", commit])
     elif branch != now["branch"]:
@@ -85,18 +135,19 @@ def head_lines(then: dict[str, str], now: dict[str, str]) -> list[str]:
         steps.append(["reset", "-q", commit])
     else:
         steps += [["update-ref", "-d", "HEAD"], ["read-tree", "--empty"]]
-    return [
-        f"HEAD was {describe(then)}, and is now {describe(now)}. ddl does not change it.",
-        "To take git back too, keeping these files: "
-        + " && ".join(shlex.join(["git", *step]) for step in steps),
-    ]
+    commands = " && ".join(shlex.join(["git", *step]) for step in steps)
+    return [*lines, f"To take git back too, keeping these files: {commands}"]
+
+
+def _operation_since(moment: float, root: str) -> str:
+    directory = repository_of(f"{root}/")[1]
+    for name, operation in OPERATIONS.items():
+        with contextlib.suppress(OSError):
+            if os.path.getmtime(f"{directory}/{name}") > moment:
+                return operation
+    return ""
 
 
 def describe(head: dict[str, str]) -> str:
     where = f"on {head['branch']}" if head["branch"] else "detached"
     return f"{where} at {head['head'][:12]}" if head["head"] else f"{where} with no commit"
-
-
-def _size(directory: str) -> int:
-    paths = (f"{folder}/{name}" for folder, _, names in os.walk(directory) for name in names)
-    return sum(os.lstat(path).st_size for path in paths)

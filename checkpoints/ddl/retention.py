@@ -17,7 +17,7 @@ INTERVAL_SECONDS = 15 * 60
 
 def apply(state: State, config: Config) -> tuple[int, int, int]:
     """Returns how many checkpoints were removed and kept, and the bytes freed."""
-    from checkpoints.ddl import repositories, runs
+    from checkpoints.ddl import runs
 
     store = state.store()
     snapshots = store.snapshots()
@@ -33,9 +33,23 @@ def apply(state: State, config: Config) -> tuple[int, int, int]:
     store.forget(snapshot.id for snapshot in snapshots[keep:])
     freed = store.collect()
     runs.remove_unused(state, {snapshot.details.get("run", "") for snapshot in snapshots[:keep]})
-    repositories.remove_copies(state, {snapshot.id for snapshot in snapshots[:keep]})
+    _remove_recovered(state, {snapshot.id for snapshot in snapshots[:keep]})
     mark_done(state)
     return len(snapshots) - keep, keep, freed
+
+
+def _remove_recovered(state: State, kept: set[str]) -> None:
+    """What a restore or rewind wrote out expires with the checkpoint whose id starts its name."""
+    import shutil
+    from pathlib import Path
+
+    for path in Path(state.recovered_directory).glob("*"):
+        if path.name.partition("-")[0] in kept:
+            continue
+        if path.is_dir():
+            shutil.rmtree(path, ignore_errors=True)
+        else:
+            path.unlink(missing_ok=True)
 
 
 def mark_done(state: State) -> None:

@@ -1,5 +1,6 @@
 """`ddl restore` and `undo`."""
 
+import os
 from collections.abc import Iterator
 
 from checkpoints.ddl import history, repositories
@@ -9,6 +10,7 @@ from checkpoints.ddl.report import report
 from checkpoints.ddl.state import State
 from checkpoints.ddl.text import say
 from checkpoints.store import Snapshot, Store
+from checkpoints.store.exclusions import SPECIAL
 from checkpoints.store.flushing import flush_file_system
 from checkpoints.store.restore import Restored
 
@@ -22,24 +24,25 @@ def restore(prefix: str, paths: list[str], dry_run: bool) -> int:
         target.id, chosen, dry_run=dry_run, details={"trigger": "restore"}, announce=_announce
     )
     conclude(state, store, result, target, chosen, dry_run)
-    return 0
+    return 1 if result.held else 0
 
 
 def undo(dry_run: bool) -> int:
     state = State.find()
     store = state.store(Config(state.config_file).exclusions)
-    for target in _before_changes(store):
-        result = store.restore(
-            target.id,
-            dry_run=dry_run,
-            label=f"before undoing to {target.id}",
-            details={"trigger": "undo", "undone_to": target.id},
-        )
-        if result.changes or result.held or repositories.lost_since(target, state.root):
+    for target, was_undone in _before_changes(store):
+        label = f"before undoing to {target.id}"
+        details = {"trigger": "undo", "undone_to": target.id}
+        result = store.restore(target.id, dry_run=dry_run, label=label, details=details)
+        # What ddl cannot put back is reported once, and the next undo goes past it.
+        is_lost = result.held or result.missing or repositories.lost_since(target, state.root)
+        if result.changes or (is_lost and not was_undone):
             if result.undo:
                 say(f"Checkpointed the present. To redo: ddl restore {result.undo.id}")
+            elif not dry_run:
+                store.snapshot(label, details=details)
             conclude(state, store, result, target, [], dry_run)
-            return 0
+            return 1 if result.held else 0
         if result.undo:  # All that differed was a folder that cannot be removed.
             store.forget([result.undo.id])
     raise DdlError("Nothing to undo: no checkpoint comes before a change that is still there.")
@@ -60,15 +63,27 @@ def _announce(present: Snapshot) -> None:
     say(f"Checkpointed the present. To undo: ddl restore {present.id}")
 
 
-def _before_changes(store: Store) -> Iterator[Snapshot]:
-    """The checkpoints after which something changed, newest first, without what was undone."""
-    later: str | None = None
+def _before_changes(store: Store) -> Iterator[tuple[Snapshot, bool]]:
+    """The checkpoints after which something changed, newest first, without what was undone.
+
+    With each comes whether an undo has already gone back to it.
+    """
+    later: Snapshot | None = None
     skip_to = ""
     for snapshot in store.snapshots():
         if skip_to and snapshot.id != skip_to:
             continue
+        was_undone = bool(skip_to)
         if skip_to := snapshot.details.get("undone_to", ""):
             continue
-        if store.changes(snapshot.id, later) or repositories.lost_since(snapshot, store.workspace):
-            yield snapshot
-        later = snapshot.id
+        changes = store.changes(snapshot.id, later.id if later else None)
+        if changes or _lost_between(snapshot, later, store.workspace):
+            yield snapshot, was_undone
+        later = snapshot
+
+
+def _lost_between(snapshot: Snapshot, later: Snapshot | None, root: str) -> bool:
+    """Whether something went that no comparison of the two shows."""
+    went = snapshot.left_out.keys() - (later.left_out if later else {})
+    paths = (f"{root}/{path}" for path in went if snapshot.left_out[path] != SPECIAL)
+    return not all(map(os.path.lexists, paths)) or bool(repositories.lost_since(snapshot, root))

@@ -14,7 +14,7 @@ class Session(Conversation):
             records = cut(records)
         if not records:
             raise self.nothing_saved()
-        file = self.run.directory / f"session-{self.snapshot.id}.jsonl"
+        file = self.own_file("session.jsonl")
         self.session, self.files = str(file), {file: render_lines(records)}
 
     def resume_arguments(self, extra: list[str], headless: bool) -> list[str]:

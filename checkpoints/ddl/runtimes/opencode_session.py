@@ -46,7 +46,7 @@ class Session(Conversation):
         with contextlib.suppress(DdlError, ValueError):  # Then only the files can be brought back.
             session = self.snapshot.details["session"]
             export = json.loads(queries.output(self.run, ["export", "--pure", session]))
-            self.transcript = self.run.directory / "exported.jsonl"
+            self.transcript = self.own_file("exported.jsonl")
             write_private(self.transcript, render_lines([export["info"], *export["messages"]]))
         return super().present()
 

@@ -57,6 +57,10 @@ class Conversation(ABC):
         for path in self.files:
             path.unlink(missing_ok=True)
 
+    def own_file(self, name: str) -> Path:
+        """A place in ddl's state for a file that expires with the checkpoint."""
+        return Path(self.run.state.recovered_directory, f"{self.snapshot.id}-{name}")
+
     def stored(self) -> bytes:
         return self.store.attached_file(self.snapshot.id, runtimes.TRANSCRIPT)
 

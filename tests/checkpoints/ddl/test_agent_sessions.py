@@ -150,3 +150,25 @@ def test_if_opencode_refuses_the_import_no_file_changes(project):
 
     assert "Database is locked" in refusal and "ddl restore" in refusal
     assert project.text("src/app.py") == "two"
+
+
+@pytest.mark.parametrize(("agent", "tool"), [("gemini", "run_shell_command"), ("opencode", "bash")])
+def test_a_rewinds_copy_of_the_session_expires_with_its_checkpoint(project, agent, tool):
+    """With a permanent hook, so that no run's folder is there to take the copy with it."""
+    message = {"type": "user", "info": {"id": "m", "role": "user"}, "parts": [], "text": "private"}
+    project.add_program(agent, f"echo '{json.dumps({'info': {'id': 's'}, 'messages': [message]})}'")
+    transcript = project.scratch / "session.jsonl"
+    transcript.write_text(f'{{"id": "s"}}\n{json.dumps(message)}\n')
+    session = {"session_id": "s", "transcript_path": str(transcript)}
+    payload = json.loads(project.payload(tool, command=DAMAGE)) | session
+    project.ddl("hook", agent, stdin=json.dumps(payload))
+    project.ddl("rewind", project.log()[0]["id"], "--no-resume")
+    project.save()
+    project.ddl("gc")
+    (copy,) = project.state.rglob("*.jsonl")
+    assert "private" in copy.read_text()
+    project.configure({"max_age_days": 0, "keep_last": 1})
+
+    project.ddl("gc")
+
+    assert not copy.exists()

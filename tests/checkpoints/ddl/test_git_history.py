@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 
 import pytest
@@ -49,8 +50,37 @@ def test_head_is_read_from_packed_refs_worktrees_and_subfolders(tmp_path):
     assert read_head(f"{tmp_path}/linked/src") == {"branch": "topic/x", "head": commit}
 
 
-@pytest.mark.parametrize(("top", "command"), [(".", "rm -rf .git"), ("src", "cd . && rm -Rf s*")])
+@pytest.mark.parametrize("operation", ["merge", "rebase", "cherry-pick"])
+def test_a_restore_says_how_to_leave_an_operation_that_git_is_still_in(project, operation):
+    trees.commit_all(project.root)
+    for branch, start in ("theirs", "HEAD"), ("ours", "HEAD~"):
+        trees.git(project.root, "switch", "-c", branch, start)
+        project.write({"src/app.py": branch})
+        trees.commit_all(project.root)
+    before = trees.git(project.root, "status")
+    project.ddl("shell", "--", f"git -c user.name=a -c user.email=a {operation} theirs", code=1)
+    midway = project.save()
+
+    assert "still in" not in project.ddl("restore", midway).stdout
+    output = project.ddl("undo").stdout
+
+    assert f"Git is still in a {operation}" in output
+    follow(project, output, "keeping these files: ")
+    assert trees.git(project.root, "status") == before
+
+
+@pytest.mark.parametrize(
+    ("top", "command"),
+    [
+        (".", "rm -vrf .git"),
+        ("src", "cd . && rm -Rf s*"),
+        ("a/b/c/d", "rm --recursive a"),
+        ("src", "find . -name .git -prune -exec rm -rf {} +"),
+    ],
+)
 def test_a_deleted_repository_can_be_brought_back(project, top, command):
+    project.write({f"{top}/notes": ""})
+    (project.bin / "find").symlink_to(shutil.which("find"))
     trees.commit_all(project.root / top)
     trees.git(project.root / top, "pack-refs", "--all")
     commit = trees.git(project.root / top, "rev-parse", "HEAD")
@@ -67,12 +97,35 @@ def test_a_deleted_repository_can_be_brought_back(project, top, command):
     assert project.text("src/app.py") == "two"
 
 
+@pytest.mark.parametrize(
+    "command", ["rm -rf .git; git init", "rm -rf .git/*", "rm -r .git/objects"]
+)
+def test_so_can_one_that_was_replaced_or_emptied(project, command):
+    trees.commit_all(project.root)
+    history = trees.git(project.root, "log")
+    project.ddl("shell", "--", command)
+
+    follow(project, project.ddl("undo").stderr, "was replaced. To bring it back: ")
+
+    assert trees.git(project.root, "log") == history
+
+
+def test_so_can_the_link_of_a_worktree_or_submodule(project):
+    trees.commit_all(project.root)
+    trees.git(project.root, "worktree", "add", "-b", "topic", "linked")
+    project.ddl("shell", "--", "rm -r linked")
+
+    follow(project, project.ddl("undo").stderr, "To bring it back: ")
+
+    assert trees.git(project.root / "linked", "branch", "--show-current") == "topic"
+
+
 def test_removing_a_repository_that_is_too_large_to_copy_is_held(project):
     trees.commit_all(project.root)
     project.configure(max_large_total_mb=0.001)
 
     assert "history in .git" in project.hook("Bash", command="rm -rf .git", code=2).stderr
-    project.hook("Bash", command="rm -rf * .gitignore")
+    project.hook("Bash", command="rm -rf * .gitignore .git/index.lock")
 
 
 def test_a_copy_that_was_not_moved_back_expires_with_its_checkpoint(project):

@@ -1,5 +1,7 @@
 import subprocess
 
+import pytest
+
 from tests.support import trees
 
 
@@ -37,6 +39,32 @@ def test_a_folder_that_cannot_be_removed_does_not_stop_the_next_undo(project):
     project.ddl("undo")
 
     assert project.text("src/app.py") == "one\n"
+
+
+@pytest.mark.parametrize("lost", ["vendor/.git", "vendor/node_modules"])
+def test_undo_stops_once_at_what_it_cannot_put_back(project, lost):
+    project.write({"vendor/lib.py": "", "vendor/node_modules/x": ""})
+    trees.commit_all(project.root / "vendor")
+    trees.git(project.root / "vendor", "rm", "-r", "--cached", "node_modules")
+    act(project, {"src/app.py": "two"})
+    project.ddl("shell", "--", "rm", "-rf", lost)
+
+    assert lost in project.ddl("undo").stderr
+    assert project.text("src/app.py") == "two"
+    project.ddl("undo")
+    assert project.text("src/app.py") == "one\n"
+
+
+def test_a_database_that_stays_as_it_is_fails_a_restore_and_stops_no_later_undo(project):
+    project.configure(max_file_mb=0.001)
+    project.write({"db": "x" * 2000, "db-wal": "one"})
+    act(project, {"src/app.py": "two"})
+    act(project, {"db-wal": "two"})
+
+    assert "Nothing was restored" in project.ddl("restore", project.log()[0]["id"], code=1).stdout
+    assert "part of a database" in project.ddl("undo", code=1).stderr
+    project.ddl("undo", code=1)
+    assert (project.text("src/app.py"), project.text("db-wal")) == ("one\n", "two")
 
 
 def test_status_says_what_is_protected_and_what_is_not(project):
