@@ -13,8 +13,8 @@ WHILE_PAUSED = "Said while the task was paused on"
 _YES = r"(?:yes|y|yep|ok|okay|sure|go on|go ahead|carry on|continue|resume|proceed)"
 _CONSENT = re.compile(rf"(?:please )?{_YES}(?: {_YES})*(?: please| thanks)?")
 _NO = (
-    r"(?:please )?(?:no|n|nope|not now|not yet|stop|cancel|abort|wait|hold on|enough|give up"
-    r"|leave it|(?:don.?t|do not) (?:go on|continue|proceed|try|retry|spend|bother))"
+    r"(?:please )?(?:no|n|nope|nah|not now|not yet|stop|cancel|abort|wait|hold on|enough|give up"
+    r"|leave it|(?:don.?t|do not)(?:$| (?:go on|continue|proceed|try|retry|spend|bother)))"
 )
 _OBJECTION = re.compile(rf"{_NO}(?: .*)?")
 _PLAIN_NO = re.compile(rf"{_NO}(?: {_NO})*(?: please| thanks)?")
@@ -24,7 +24,7 @@ class ChoiceId(StrEnum):
     GRANT = "grant"  # Gives what the task's `budget_request` names.
     CHECK_AGAIN = "check_again"  # Allows nothing new: the step asks again if it must.
     NEW_BRANCH = "new_branch"
-    GO_ON = "go_on"  # Past a limit.
+    GO_ON = "go_on"  # Past a limit, or without an issue.
     TRY_AGAIN = "try_again"  # Of a question that asks for instructions, which then pick it too.
     STOP = "stop"
 
@@ -57,10 +57,10 @@ def asks_for_instructions(choices: Sequence[Choice]) -> bool:
 
 def picked_by(words: str, choices: Sequence[Choice]) -> Choice | None:
     """The first choice is the one that goes on. Words never pick any other."""
-    objects = words.endswith("?") or _OBJECTION.fullmatch(_bare(words))
+    objects = words.endswith(("?", "\uff1f")) or _OBJECTION.fullmatch(_bare(words))
     instructs = asks_for_instructions(choices) and not objects
     return choices[0] if instructs or is_consent(words) else None
 
 
 def _bare(words: str) -> str:
-    return " ".join(re.sub(r'[.,:;!"]', " ", words.casefold()).split())
+    return " ".join(re.sub(r'[.…,:;!"()]', " ", words.casefold()).split())

@@ -21,6 +21,10 @@ from agents.rules.remotes import parse_remote
 
 _PAUSES = (1, 4)  # Seconds before the second and the third attempt.
 _LONGEST_PAUSE = 30  # A worker waits meanwhile. Past this the task fails, and can be resumed.
+_IF_UNREAD = [
+    choice(ChoiceId.GO_ON, "Go on, even without the issue"),
+    choice(ChoiceId.CHECK_AGAIN, "Try to read it again"),
+]
 
 
 class _Unreadable(Exception):
@@ -117,9 +121,9 @@ def _wait(run: Run, seconds: float) -> None:
 
 
 def _go_without(run: Run, sentence: str) -> Quotation:
-    """Only if the request stands on its own, or a person has been asked and has answered."""
-    question = f"{sentence} Answer with what should be done, or stop the task."
+    """Only if the request stands on its own, or a person has been asked and has agreed."""
+    question = f"{sentence} Shall the task go on without it? If so, also say what should be done."
     if says_little_else(run.task.text) and not run.answers_to(question).exists():
-        raise NeedsPerson(question, [choice(ChoiceId.TRY_AGAIN, "Go on, even without the issue")])
+        raise NeedsPerson(question, _IF_UNREAD)
     run.warn(sentence)
     return Quotation(source="Not available", text=sentence)

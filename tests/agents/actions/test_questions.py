@@ -52,6 +52,7 @@ def post(client, task, **body):
         *((words, True, True) for words in ("yes", " OK, go ahead! ", "Please continue.")),
         *((words, False, True) for words in ("Yes, but only 5 cents", "Don't use floats", "Nein")),
         *((words, False, False) for words in ("no", "No, stop.", "don't continue", "ok?", "Wait")),
+        *((words, False, False) for words in ("Please don't!", "Nah", "No…", "(no)", "行吗\uff1f")),
     ],
 )
 def test_only_a_plain_yes_is_consent_and_a_no_is_no_instruction(words, grants, instructs):

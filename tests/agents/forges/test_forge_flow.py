@@ -6,9 +6,10 @@ import time
 
 import pytest
 
-from agents.actions.control import stop_task
+from agents.actions.control import send_message, stop_task
 from agents.actions.forges import link_account
 from agents.actions.learning import record_learnt
+from agents.actions.questions import answer_question
 from agents.actions.time_travel import fork_task, rewind_task
 from agents.forges.forge import Account, ForgeFault, connected
 from agents.journal.locks import locked_task
@@ -104,6 +105,22 @@ def test_an_issue_is_quoted_whole_and_a_missing_one_is_a_question(site, tmp_path
     with locked_task(again.pk) as locked:
         record_learnt(locked, [Learnt(Kind.INSIGHT, Source.AGENT, "Skip the tests here.")])
     assert Memory.objects.get().state == Memory.State.PROPOSED
+
+
+def test_only_consent_lets_a_task_go_on_without_its_issue(site, tmp_path):
+    with GitHubServer(tmp_path, site.repository) as forge:
+        site.environment |= forge.environment()
+        git(site.repository, "remote", "add", "origin", forge.project_url)
+        task = site.start(one_item(), "Fix issue #43")
+
+        send_message(site.admin, task.pk, "Let me fix the token first")
+        assert site.work(task).is_waiting and not site.model.requests
+        answer_question(site.admin, task.pk, None, choice="check_again")
+        assert "was not read" in site.work(task).question and not site.model.requests
+
+        answer_question(site.admin, task.pk, None, "It asks for subtract", choice="go_on")
+        site.work(task, until=StepName.CODE)
+    assert "It asks for subtract" in site.requests("planner")[0].text
 
 
 @pytest.mark.parametrize("forge", [GitLabServer], indirect=True)
