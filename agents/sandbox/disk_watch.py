@@ -11,7 +11,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from agents.disk import LEAST_ROOM_BYTES, free_bytes, no_room
-from agents.sandbox.written import BLOCK_BYTES, deleted_files, files_below, measure
+from agents.sandbox.written import (
+    BLOCK_BYTES,
+    deleted_files,
+    files_below,
+    files_to_checkpoint,
+    measure,
+)
 
 _MB = 1024 * 1024
 _SPARED_BYTES = 512 * _MB  # Or a quarter of what was free at the start, if that is less.
@@ -85,10 +91,12 @@ class DiskWatch:
         is_suspect = self._read_disks() or self._headroom <= 0
         is_suspect |= any(disk.taken > disk.free for disk in self._disks.values())
         # A sparse file takes no space, and what others free can hide a quick command's writes.
-        kept = self._judge((), most=None if is_suspect else _QUICK_LOOK_FILES)
+        written = self._judge((), most=None if is_suspect else _QUICK_LOOK_FILES)
         self._require_room()
-        if self._checkout_bytes and kept > self._tree_disk.free:
-            raise TooMuchWritten("it left the disk no room for a checkpoint of its files")
+        if self._checkout_bytes and written > self._tree_disk.free:
+            kept = measure(files_to_checkpoint(self._tree), self.started).new.total()
+            if kept > self._tree_disk.free:
+                raise TooMuchWritten("it left the disk no room for a checkpoint of its files")
 
     def _read_disks(self) -> bool:
         """Whether one that is low has lost more space."""
@@ -104,7 +112,7 @@ class DiskWatch:
         tree = measure(files_below(self._tree, most), self.started)
         elsewhere = [status for place in self._others for status in files_below(place, most)]
         elsewhere += (file for file in deleted_files(process_ids) if file.st_dev in self._disks)
-        own = tree.new + measure(elsewhere, self.started).new
+        own = tree.new + measure(elsewhere, self.started, counts_holes=False).new
 
         limit, used = self._limit_mb * _MB, own.total()
         if self._checkout_bytes:

@@ -3,11 +3,13 @@
 import os
 import stat
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
+
+from checkpoints.store.exclusions import Exclusions
 
 BLOCK_BYTES = 4096
 
@@ -17,9 +19,8 @@ class Usage:
     total: int = 0  # Bytes, whenever they were written.
     new: Counter[int] = field(default_factory=Counter)  # The command's own bytes, by device.
 
-    def add(self, status: os.stat_result, since: int) -> None:
-        # A sparse file counts in full, since a checkpoint would read all of it.
-        size = max(status.st_size, status.st_blocks * 512, BLOCK_BYTES)
+    def add(self, status: os.stat_result, since: int, *, counts_holes: bool) -> None:
+        size = max(status.st_size * counts_holes, status.st_blocks * 512, BLOCK_BYTES)
         if stat.S_ISREG(status.st_mode):
             size //= status.st_nlink or 1
         self.total += size
@@ -27,16 +28,28 @@ class Usage:
             self.new[status.st_dev] += size
 
 
-def measure(files: Iterable[os.stat_result], since: int) -> Usage:
+def measure(files: Iterable[os.stat_result], since: int, *, counts_holes: bool = True) -> Usage:
+    """With `counts_holes` a sparse file counts in full, as a checkpoint would read all of it."""
     usage = Usage()
     for status in files:
-        usage.add(status, since)
+        usage.add(status, since, counts_holes=counts_holes)
     return usage
 
 
 def files_below(root: Path, most: int | None = None) -> Iterator[os.stat_result]:
     """With `most`, only those nearest to the top."""
     return (status for _, status in islice(_walk(root), most))
+
+
+def files_to_checkpoint(root: Path) -> Iterator[os.stat_result]:
+    """Without the folders of dependencies and builds, and the files that are too large for one."""
+    rules = Exclusions()
+
+    def is_left_out(folder: str) -> bool:
+        path, names = os.path.relpath(folder, root), os.listdir(folder)
+        return rules.covers(path, os.path.basename(path)) or rules.is_suspect(path, names)
+
+    return (each for _, each in _walk(root, is_left_out) if each.st_size <= rules.max_file_bytes)
 
 
 def deleted_files(process_ids: Iterable[int]) -> Iterable[os.stat_result]:
@@ -63,13 +76,15 @@ def remove_written(root: Path, since: int) -> None:
                 os.unlink(path)
 
 
-def _walk(root: Path) -> Iterator[tuple[str, os.stat_result]]:
+def _walk(
+    root: Path, skips: Callable[[str], bool] = lambda folder: False
+) -> Iterator[tuple[str, os.stat_result]]:
     pending = deque([str(root)])
     while pending:
         with suppress(OSError), os.scandir(pending.popleft()) as entries:
             for entry in entries:
                 with suppress(OSError):
                     status = entry.stat(follow_symlinks=False)
-                    if stat.S_ISDIR(status.st_mode):
+                    if stat.S_ISDIR(status.st_mode) and not skips(entry.path):
                         pending.append(entry.path)
                     yield entry.path, status

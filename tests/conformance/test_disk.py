@@ -49,3 +49,10 @@ def test_the_limit_is_on_all_that_a_task_adds_to_its_checkout(limited, workspace
     assert [is_ended(f"{add} one"), is_ended(f"{add} two")] == [False, True]
     assert [is_ended("rm one"), is_ended(f"{add} two")] == [False, False]
     assert names_in(workspace) == ["committed", "two"]
+
+
+def test_a_sparse_temporary_file_counts_only_for_the_space_that_it_takes(limited):
+    """Databases such as LMDB map one that is far larger than their data."""
+    result = limited.run("python -c \"open('$TMPDIR/map', 'w').truncate(1 << 40)\"", timeout=30)
+
+    assert (result.wrote_too_much, result.exit_code) == (False, 0)

@@ -3,6 +3,8 @@
 import shutil
 import threading
 
+import pytest
+
 from agents.actions.control import resume_task
 from tests.support.model_server import calls
 from tests.support.server import running
@@ -47,6 +49,17 @@ def test_a_command_that_leaves_no_room_for_its_checkpoint_is_taken_back(site_on_
     approval = start_with(site_on_disk, f"{DAMAGE}; head -c {size} /dev/urandom > big")
 
     assert_taken_back(site_on_disk, approval, "it left the disk no room for a checkpoint")
+
+
+@pytest.mark.parametrize("folder", ["node_modules", "target"])
+def test_a_build_that_checkpoints_leave_out_needs_no_room_for_one(site_on_disk, disk, folder):
+    size = shutil.disk_usage(disk.path).free * 6 // 10
+    build = f"echo {folder} > .gitignore; mkdir {folder}; head -c {size} /dev/urandom > {folder}/a"
+
+    approval = start_with(site_on_disk, build)
+
+    assert "taken back" not in told_to_coder(site_on_disk)
+    assert approval.files == [".gitignore", "kept.txt", "listing.txt"]
 
 
 def test_a_test_run_that_passes_the_limit_vouches_for_nothing(site, settings):
