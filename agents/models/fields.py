@@ -1,12 +1,14 @@
 """What makes both databases keep the same text and the same JSON."""
 
 import json
+import re
 from collections.abc import Callable
 from typing import Any
 
 from django.db import models
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.models.fields.json import KeyTransform
+from django.db.models.lookups import IContains, IRegex
 
 from agents.rules.text import storable
 
@@ -43,6 +45,17 @@ class _Parsed(models.Func):
         text, parameters = self.as_sql(compiler, connection)
         refused = [r"\\u(0000|d[89a-f]..)", r"\\ufffd"]
         return f"regexp_replace({text}, %s, %s, 'g')::jsonb", [*parameters, *refused]
+
+
+@models.CharField.register_lookup
+@models.TextField.register_lookup
+class _IContains(IContains):
+    """SQLite's LIKE ignores the case of ASCII letters only. Its REGEXP is Python's."""
+
+    def as_sqlite(self, compiler: Any, connection: BaseDatabaseWrapper) -> Any:
+        if isinstance(self.rhs, str) and not self.rhs.isascii():
+            return IRegex(self.lhs, re.escape(storable(self.rhs))).as_sql(compiler, connection)
+        return self.as_sql(compiler, connection)
 
 
 def keep_text_storable(connection: BaseDatabaseWrapper, **signal: Any) -> None:

@@ -54,6 +54,13 @@ def test_search_and_filters_narrow_the_list(developer):
     assert "State is left out" in words(developer.get("/?state=odd"))
 
 
+def test_the_search_ignores_case_in_any_script(developer):
+    task = a_task(developer.user)
+    Task.objects.update(text="Исправь Überweisung (срочно)")
+    for search, found in [("исправь üBER", [task.pk]), ("(СРОЧНО", [task.pk]), ("Ü.erweisung", [])]:
+        assert listed(developer.get("/tasks/live/", {"search": search})) == found, search
+
+
 def test_paging_and_updates_keep_the_filter(developer):
     for _ in range(TASKS_PER_PAGE + 1):
         a_task(developer.user)
