@@ -40,7 +40,7 @@ def checkpoint_before(
     subject = call.command or " ".join(inside or targets)
     label = shorten(f"before {call.tool} {subject}".strip(), LABEL_WIDTH)
     details, attach = details | {"tool": call.tool}, attach or {}
-    if "rm " in call.command and (" -" in call.command or ".git" in call.command):
+    if _may_delete_a_repository(call.command):
         from checkpoints.ddl.repositories import copies_before
 
         more_details, copies = copies_before(call.command, cwd, state, config)
@@ -60,6 +60,11 @@ def checkpoint(state: State, config: Config, may_fork: bool = True, **arguments:
         snapshot = state.store(config.exclusions, may_fork).snapshot(**arguments)
     retention.start_if_due(state)
     return snapshot
+
+
+def _may_delete_a_repository(command: str) -> bool:
+    """A rough test, which spares most commands the loading of the exact one."""
+    return "git clean" in command or ("rm " in command and (" -" in command or ".git" in command))
 
 
 def _hold_if_destructive(command: str, cwd: str, state: State, snapshot: Snapshot) -> None:

@@ -1,6 +1,6 @@
 """Says what a restore did, and all that it could not do."""
 
-from checkpoints.ddl import history, repositories
+from checkpoints.ddl import git_state, history
 from checkpoints.ddl.text import count, note, say, some
 from checkpoints.store import Snapshot, processes
 from checkpoints.store.capture import relative_paths
@@ -39,9 +39,12 @@ def report(result: Restored, target: Snapshot, chosen: list[str], dry_run: bool)
         note(f"{path} was in the way and checkpoints hold no copy of it, so it is now {aside}.")
     if not dry_run:
         _name_side_effects(result)
-    if not chosen:
-        for line in repositories.head_lines(target, result.workspace):
-            say(line)
+    moved = [] if chosen else git_state.head_lines(target, result.workspace)
+    for line in moved:
+        say(line)
+    if not moved and not dry_run:
+        staged = git_state.still_staged(result.changes, result.workspace)
+        _name("Git still has the undone version staged, until you `git add` these", staged)
 
 
 def _name(what: str, paths: list[str]) -> None:

@@ -1,4 +1,4 @@
-"""Git's own history, which checkpoints do not restore: where HEAD was, and deleted repositories."""
+"""Keeps a copy of each `.git` that a command is about to delete, and offers it after a restore."""
 
 import contextlib
 import json
@@ -11,23 +11,13 @@ from pathlib import Path
 from checkpoints.ddl import hazards
 from checkpoints.ddl.config import Config
 from checkpoints.ddl.errors import Held
-from checkpoints.ddl.runtimes.sessions import write_private
 from checkpoints.ddl.state import State
 from checkpoints.ddl.text import note
 from checkpoints.store import Exclusions, Snapshot, Store
-from checkpoints.store.head import read_head
-from checkpoints.store.tracked import repository_of
 
-# Git writes each of these files when it starts the operation, and removes it at the end.
-OPERATIONS = {
-    "rebase-merge/onto": "rebase",
-    "rebase-apply/onto": "rebase",
-    "MERGE_HEAD": "merge",
-    "CHERRY_PICK_HEAD": "cherry-pick",
-    "REVERT_HEAD": "revert",
-}
 LINK = "link"  # Starts the name of the attachment for a `.git` that is a file.
 _MAY_REACH_ONE = re.compile(r"\s--?\w*r|\.git\b", re.IGNORECASE)
+_CLEANS_NESTED = re.compile(r"git clean\b[^;&|\n]*?\s-(\w*f\w*f|[\w-]*f[^;&|\n]*\s-[\w-]*f)")
 _FINDS_ALL = re.compile(r"""-name\s+["']?\.git["'*]*\s(?!\s*-prune\s+-o)""")
 
 
@@ -35,12 +25,13 @@ def copies_before(
     command: str, cwd: str, state: State, config: Config
 ) -> tuple[dict[str, str], dict[str, str]]:
     """The details and attachments that keep each `.git` that a command names for removal."""
-    if not _MAY_REACH_ONE.search(command):
+    if not _MAY_REACH_ONE.search(command) and not _CLEANS_NESTED.search(command):
         return {}, {}
     doomed = sorted(_find(state.root, config.exclusions))
     if not _FINDS_ALL.search(command):
         named = hazards.removed(command, cwd, [f"{path}/objects" for path in doomed])
-        doomed = [os.path.dirname(path) for path in named]
+        nested = set(doomed) - {f"{state.root}/.git"} if _CLEANS_NESTED.search(command) else set()
+        doomed = sorted(nested.union(map(os.path.dirname, named)))
     if not doomed:
         return {}, {}
     files = {os.path.relpath(path, state.root): _files(path) for path in doomed}
@@ -106,48 +97,9 @@ def offer_copies(state: State, store: Store, target: Snapshot) -> None:
 
 def _write_out(store: Store, snapshot_id: str, attachment: str, copy: str) -> None:
     if attachment.startswith(LINK):
-        write_private(Path(copy), store.attached_file(snapshot_id, attachment))
+        os.makedirs(os.path.dirname(copy), 0o700, exist_ok=True)
+        Path(copy).write_bytes(store.attached_file(snapshot_id, attachment))
         return
     store.unpack_attached(snapshot_id, attachment, copy)
     for folder in ("objects", "refs"):  # Git needs them, even if they are empty.
         os.makedirs(f"{copy}/{folder}", exist_ok=True)
-
-
-def head_lines(target: Snapshot, root: str) -> list[str]:
-    """How git has moved on since a checkpoint, and how to go back."""
-    then, now = target.details, read_head(root)
-    if "head" not in then or "head" not in now:
-        return []
-    branch, commit = then["branch"], then["head"][:12]
-    lines, steps = [], []
-    if (branch, then["head"]) != (now["branch"], now["head"]):
-        lines = [f"HEAD was {describe(then)}, and is now {describe(now)}. ddl does not change it."]
-    if operation := _operation_since(target.created, root):
-        lines.append(f"Git is still in a {operation}, and would take these files for its result.")
-        steps.append([operation, "--quit"])
-    if not lines:
-        return []
-    if not branch:
-        steps.append(["update-ref", "--no-deref", "HEAD", commit])
-    elif branch != now["branch"]:
-        steps.append(["symbolic-ref", "HEAD", f"refs/heads/{branch}"])
-    if commit:
-        steps.append(["reset", "-q", commit])
-    else:
-        steps += [["update-ref", "-d", "HEAD"], ["read-tree", "--empty"]]
-    commands = " && ".join(shlex.join(["git", *step]) for step in steps)
-    return [*lines, f"To take git back too, keeping these files: {commands}"]
-
-
-def _operation_since(moment: float, root: str) -> str:
-    directory = repository_of(f"{root}/")[1]
-    for name, operation in OPERATIONS.items():
-        with contextlib.suppress(OSError):
-            if os.path.getmtime(f"{directory}/{name}") > moment:
-                return operation
-    return ""
-
-
-def describe(head: dict[str, str]) -> str:
-    where = f"on {head['branch']}" if head["branch"] else "detached"
-    return f"{where} at {head['head'][:12]}" if head["head"] else f"{where} with no commit"

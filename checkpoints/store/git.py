@@ -20,6 +20,14 @@ def list_tracked(git_directory: str, work_tree: str) -> list[str] | None:
     return [row.partition("\t")[2] + ("/" if row.startswith("160000") else "") for row in rows]
 
 
+def list_staged(git_directory: str, work_tree: str) -> dict[str, str]:
+    """Each path that the index changes from HEAD, with its blob's id, or "" if it is deleted."""
+    arguments = ["--work-tree=.", "diff-index", "--cached", "--no-renames", "-z", "HEAD", "--"]
+    fields = os.fsdecode(_run(git_directory, arguments, work_tree).stdout).split("\0")
+    rows = zip(fields[1::2], map(str.split, fields[::2]), strict=False)
+    return {path: "" if status == "D" else blob for path, (*_, blob, status) in rows}
+
+
 def ask_for_head(git_directory: str) -> tuple[str, str]:
     """The ref that HEAD names and its commit. Either may be empty."""
     ref, commit = (

@@ -30,6 +30,8 @@ def restore(prefix: str, paths: list[str], dry_run: bool) -> int:
 def undo(dry_run: bool) -> int:
     state = State.find()
     store = state.store(Config(state.config_file).exclusions)
+    if not dry_run:
+        os.makedirs(state.root, exist_ok=True)  # The agent may have deleted it.
     for target, was_undone in _before_changes(store):
         label = f"before undoing to {target.id}"
         details = {"trigger": "undo", "undone_to": target.id}

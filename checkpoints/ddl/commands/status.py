@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from checkpoints.ddl import history, repositories, runs
+from checkpoints.ddl import git_state, history, runs
 from checkpoints.ddl.config import MEGABYTE, Config, only_warns
 from checkpoints.ddl.state import State
 from checkpoints.ddl.text import count, left_out_lines, say, shorten
@@ -16,7 +16,7 @@ def status() -> int:
     store = state.store(config.exclusions)
     _row("Folder", [state.root])
     if head := read_head(state.root):
-        _row("HEAD", [repositories.describe(head)])
+        _row("HEAD", [git_state.describe(head)])
     _row("Hook", runs.hook_status(state))
     _row("Rules", [" ".join(config.values["checkpointing"]["before"]) or "none"])
     snapshots = store.snapshots()

@@ -120,6 +120,29 @@ def test_so_can_the_link_of_a_worktree_or_submodule(project):
     assert trees.git(project.root / "linked", "branch", "--show-current") == "topic"
 
 
+@pytest.mark.parametrize("options", ["-ffd", "-f -d --force"])
+def test_so_can_a_nested_one_that_git_clean_removed(project, options):
+    trees.commit_all(project.root)
+    project.write({"tool/main.py": ""})
+    trees.commit_all(project.root / "tool")
+    history = trees.git(project.root / "tool", "log")
+    project.ddl("shell", "--", f"git clean {options}")
+
+    follow(project, project.ddl("undo").stderr, "To bring it back: ")
+
+    assert trees.git(project.root / "tool", "log") == history
+
+
+def test_a_restore_names_the_undone_changes_that_git_still_has_staged(project):
+    project.write({"gone": "", "mine": "", "unstaged": ""})
+    trees.commit_all(project.root)
+    project.write({"mine": "staged before"})
+    trees.git(project.root, "add", "mine")
+    project.ddl("shell", "--", "echo > new; rm gone; git add -A; echo > unstaged; echo > mine")
+
+    assert "`git add` these: gone, new\n" in project.ddl("undo").stderr
+
+
 def test_removing_a_repository_that_is_too_large_to_copy_is_held(project):
     trees.commit_all(project.root)
     project.configure(max_large_total_mb=0.001)

@@ -3,6 +3,7 @@ import subprocess
 import pytest
 
 from tests.support import trees
+from tests.support.ddl_project import DDL
 
 
 def act(project, files):
@@ -65,6 +66,14 @@ def test_a_database_that_stays_as_it_is_fails_a_restore_and_stops_no_later_undo(
     assert "part of a database" in project.ddl("undo", code=1).stderr
     project.ddl("undo", code=1)
     assert (project.text("src/app.py"), project.text("db-wal")) == ("one\n", "two")
+
+
+def test_undo_brings_back_the_folder_itself(project):
+    script = f'"{DDL}" shell -- rm -r "$PWD" && "{DDL}" undo'
+
+    subprocess.run(script, shell=True, cwd=project.root, env=project.environment, check=True)
+
+    assert project.text("src/app.py") == "one\n"
 
 
 def test_status_says_what_is_protected_and_what_is_not(project):
