@@ -65,6 +65,17 @@ class Conversation:
                     turns[-1].outcomes.add(entry.details["outcome"])
         return turns
 
+    @property
+    def replies_since_answer(self) -> int:
+        """Since the step began, the agent last finished, or a person answered a question."""
+        count = 0
+        for entry in self.of_this_step:
+            is_answer = entry.kind == Entry.Kind.ANSWER or entry.details.get("is_answer")
+            if is_answer or "closing" in entry.details:
+                count = 0
+            count += entry.kind == Entry.Kind.REPLY
+        return count
+
     def words_said_elsewhere(self) -> list[str]:
         return words_of_people([link for link in self._path if link.conversation != self._key])
 
@@ -111,9 +122,10 @@ class Conversation:
             self._deliver(waiting, _SAYS)
 
     def _deliver(self, notes: QuerySet[Note], opening: str) -> None:
+        is_answer = notes.exclude(question="").exists()
         if words := take_notes(notes):
-            content = self._run.clean(f"{opening}\n\n{words}")
-            self.append(Entry.Kind.NOTE, {"role": "user", "content": content}, words=words)
+            message = {"role": "user", "content": self._run.clean(f"{opening}\n\n{words}")}
+            self.append(Entry.Kind.NOTE, message, words=words, is_answer=is_answer)
 
 
 def take_notes(notes: QuerySet[Note]) -> str:

@@ -22,7 +22,12 @@ from agents.queries.history import parts_of
 from agents.rules.flow import Intent
 from agents.rules.questions import TRY_AGAIN, ChoiceId, choice
 from agents.rules.replies import EMPTY_REPLY
-from agents.rules.stuck import REPLIES_BEFORE_ASKING, reason_to_ask, reason_to_nudge
+from agents.rules.stuck import (
+    REPLIES_BEFORE_ASKING,
+    reason_to_ask,
+    reason_to_nudge,
+    reason_to_pause,
+)
 from agents.tools.tool import Arguments
 
 _GO_ON = choice(ChoiceId.GO_ON, f"Allow {REPLIES_BEFORE_ASKING} more calls")
@@ -76,12 +81,19 @@ def converse(
         _correct(agent, conversation)
         if agent is ROUTER and reason_to_ask(conversation.turns) and conversation.has_heard_people:
             return _take_for_code(run)
-        if agent.hears_people or reason_to_ask(conversation.turns):
+        if agent.hears_people or _question_about(agent, conversation):
             conversation.deliver_notes()
-        if reason := reason_to_ask(conversation.turns):
-            is_at_limit = len(conversation.turns) >= REPLIES_BEFORE_ASKING
-            raise NeedsPerson(f"{agent.name} {reason}", [_GO_ON if is_at_limit else TRY_AGAIN])
+        if question := _question_about(agent, conversation):
+            raise question
         next_reply(run, toolbox.equipped(), conversation)
+
+
+def _question_about(agent: Agent, conversation: Conversation) -> NeedsPerson | None:
+    """Steering gives a stuck agent a fresh start, but only an answer allows more calls."""
+    if reason := reason_to_pause(conversation.replies_since_answer):
+        return NeedsPerson(f"{agent.name} {reason}", [_GO_ON])
+    reason = reason_to_ask(conversation.turns)
+    return NeedsPerson(f"{agent.name} {reason}", [TRY_AGAIN]) if reason else None
 
 
 def _open(

@@ -66,8 +66,12 @@ def reason_to_ask(turns: Sequence[Turn]) -> str | None:
         return f"made the same call {repeats} times with the same result. What should it try?"
     if (idle := _idle(turns)) >= IDLE_BEFORE_ASKING:
         return f"has changed nothing and found nothing new in {idle} replies. What should it try?"
-    if len(turns) >= REPLIES_BEFORE_ASKING:
-        return f"has made {len(turns)} model calls without finishing. Should it go on, and how?"
+    return None
+
+
+def reason_to_pause(replies: int) -> str | None:
+    if replies >= REPLIES_BEFORE_ASKING:
+        return f"has made {replies} model calls without finishing. Should it go on, and how?"
     return None
 
 

@@ -15,7 +15,7 @@ from agents.queries.status import task_status
 from agents.refusals import Conflict
 from agents.rules.flow import Phase, StepName
 from agents.rules.questions import STOP, TRY_AGAIN, ChoiceId, choice, picked_by
-from tests.support.model_server import call, in_turn, say
+from tests.support.model_server import call, say
 from tests.support.repositories import add_origin, feature_branches, git
 from tests.support.rows import a_task, a_user
 from tests.support.team import one_item, two_items, write
@@ -94,12 +94,19 @@ def test_words_on_their_way_do_not_lift_the_limit_of_tries(site, settings):
 
 
 def test_more_calls_than_the_limit_need_consent(site, monkeypatch):
-    for module in ("agents.rules.stuck", "agents.harness.loop"):
-        monkeypatch.setattr(f"{module}.REPLIES_BEFORE_ASKING", 2)
-    task = site.start(one_item(overrides={"planner": in_turn(say("Hm."), say("So."), None)}))
+    def dawdles(request):
+        if len(site.requests("planner")) == 2:
+            send_message(site.admin, task.pk, "Spend no more on this")
+        return say("Hm.")
+
+    monkeypatch.setattr("agents.rules.stuck.REPLIES_BEFORE_ASKING", 2)
+    task = site.submit(one_item(overrides={"planner": dawdles}))
+    assert "2 model calls" in site.work(task).question and len(site.requests("planner")) == 2
 
     assert send_message(site.admin, task.pk, "That is too dear").phase == WAITS
-    assert answer_question(site.admin, task.pk, None, choice="go_on").phase == "planning"
+    answer_question(site.admin, task.pk, None, choice="go_on")
+    assert (site.work(task).phase, len(site.requests("planner"))) == (WAITS, 4)
+    assert "Spend no more on this" in site.requests("planner")[-1].text
 
 
 def test_nothing_but_consent_leaves_someone_elses_commit_behind(site):

@@ -1,6 +1,13 @@
 import pytest
 
-from agents.rules.stuck import Turn, act_of, outcome_of, reason_to_ask, reason_to_nudge
+from agents.rules.stuck import (
+    Turn,
+    act_of,
+    outcome_of,
+    reason_to_ask,
+    reason_to_nudge,
+    reason_to_pause,
+)
 
 
 def turn(command, result, files="same"):
@@ -51,4 +58,5 @@ def test_work_that_changes_files_or_reads_new_ones_is_left_alone(play):
 
 def test_even_endless_novelty_ends_in_a_question():
     turns = [turn("echo x >> log", "", files=str(number)) for number in range(100)]
-    assert "100 model calls" in reason_to_ask(turns)
+    assert reason_to_ask(turns) is reason_to_pause(99) is None
+    assert "100 model calls" in reason_to_pause(len(turns))
