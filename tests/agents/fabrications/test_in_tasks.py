@@ -104,7 +104,7 @@ def test_a_tool_that_goes_wrong_gives_a_precise_error_and_in_the_end_is_suspende
         "$(id) 'as data'": "$(id) 'as data'",
         "print": "print\n\n[It also printed:]\nnoise",
         "hang": "killed at its time limit",
-        7: "Bad path",
+        ("a", "list"): "Bad path",
         "object": "Bad arguments for count_lines: no such mood",
         "flood": "over 30,000 characters",
         "none": "must return a str",

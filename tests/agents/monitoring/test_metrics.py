@@ -1,6 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
 from io import StringIO
-from unittest.mock import Mock
 
 import pytest
 from django.db import connection, connections
@@ -8,9 +7,10 @@ from django.test import Client
 from prometheus_client.parser import text_string_to_metric_families
 
 from agents.actions.tokens import issue_token
-from agents.harness.metering import Request, record_call
+from agents.harness.metering import Request
 from agents.journal.leases import Lease
 from agents.journal.locks import locked_task
+from agents.journal.spending import record_call
 from agents.journal.tallies import count_step
 from agents.live.identity import identify
 from agents.management.commands.token import Command
@@ -48,7 +48,7 @@ def scrape(admin):
 def pay(task, model, cost=0.1):
     usage = Usage(prompt_tokens=100, cached_tokens=30, completion_tokens=7, cost_usd=cost)
     with locked_task(task.pk) as task:
-        record_call(task, Request("planner", "plan", []), Mock(model=model, usage=usage))
+        record_call(task, **Request("planner", "plan", []).as_call(model, usage))
 
 
 def test_gauges_count_what_waits_and_who_works(admin, scrape):
