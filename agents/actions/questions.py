@@ -106,6 +106,8 @@ def _choose(task: Task, user: User, choice: Choice, text: str) -> None:
         _grant(task)
     elif choice["id"] == ChoiceId.NEW_BRANCH:
         set_cursor(task, replace(task.cursor, may_leave_branch=True))
+    elif choice["id"] == ChoiceId.NEW_ORIGIN:
+        set_cursor(task, replace(task.cursor, origin_consent=task.question))
     _go_on(task)
 
 

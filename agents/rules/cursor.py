@@ -50,6 +50,7 @@ class Cursor:
     parent_setup: Setup = field(default_factory=Setup)
     last_step: StepName = StepName.FINISH  # An evaluation ends on its score instead.
     may_leave_branch: bool = False  # A person chose a new one, if the present push is refused.
+    origin_consent: str = ""  # The question, naming a new origin, that a person said yes to.
 
     @classmethod
     def load(cls, stored: dict[str, Any]) -> Self:
@@ -99,7 +100,9 @@ class Cursor:
         return self.sent_back("", iterations=0)
 
     def finish_item(self, commit: str) -> Self:
-        done = replace(self, attempts=0, parent_setup=self.setup, may_leave_branch=False)
+        done = replace(
+            self, attempts=0, parent_setup=self.setup, may_leave_branch=False, origin_consent=""
+        )
         if self.documenting:
             return done.at(self.last_step, feedback="", change=Change())
         return replace(done, commits=[*self.commits, commit], replanned=False).begin_item()

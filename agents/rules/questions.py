@@ -24,6 +24,7 @@ class ChoiceId(StrEnum):
     GRANT = "grant"  # Gives what the task's `budget_request` names.
     CHECK_AGAIN = "check_again"  # Allows nothing new: the step asks again if it must.
     NEW_BRANCH = "new_branch"
+    NEW_ORIGIN = "new_origin"
     GO_ON = "go_on"  # Past a limit, or without an issue.
     TRY_AGAIN = "try_again"  # Of a question that asks for instructions, which then pick it too.
     STOP = "stop"

@@ -2,12 +2,11 @@
 
 from dataclasses import replace
 
-from agents.faults import Fault
 from agents.harness.run import NeedsPerson, Run
 from agents.harness.workbench import Workbench
 from agents.journal.events import record_event
 from agents.journal.locks import locked_task
-from agents.models import Approval, Event, Step
+from agents.models import Approval, Event
 from agents.rules.questions import ChoiceId, choice
 from agents.steps.branches import push_url, target_of
 from agents.steps.commit import decided_approval
@@ -17,6 +16,10 @@ _IF_MOVED = [
     choice(ChoiceId.NEW_BRANCH, "Go on in a new branch, without their commits"),
     choice(ChoiceId.CHECK_AGAIN, "Try the push again"),
 ]
+_IF_CHANGED = [
+    choice(ChoiceId.NEW_ORIGIN, "Push to the new origin"),
+    choice(ChoiceId.CHECK_AGAIN, "I have set origin back"),
+]
 
 
 def push(run: Run, workbench: Workbench) -> None:
@@ -24,12 +27,12 @@ def push(run: Run, workbench: Workbench) -> None:
     approval = decided_approval(run)
     # Only what the approval announced is pushed, and only while the repository still wants it.
     if approval and approval.push_url and not approval.pushed_to and (url := push_url(run)):
-        changed = (
-            f"Origin is now {url}, but the approval named {approval.push_url}: "
-            "resume the task to push to the new one, or set origin back first."
+        changed = run.clean(
+            f"Origin is now {url}, but the approval named {approval.push_url}. "
+            f"Shall commit {approval.commit[:12]} be pushed to the new one?"
         )
-        if url != approval.push_url and not _was_resumed_after(run, changed):
-            raise Fault(changed)
+        if url != approval.push_url and cursor.origin_consent != changed:
+            raise NeedsPerson(changed, _IF_CHANGED)
         try:
             _push(run, approval, url)
         except BranchMoved:
@@ -51,10 +54,3 @@ def _push(run: Run, approval: Approval, url: str) -> None:
     with locked_task(run.task.pk) as task:
         if Approval.objects.filter(pk=approval.pk, pushed_to="").update(pushed_to=url):
             record_event(task, Event.Kind.COMMIT, f"Pushed {approval.branch} to {url}")
-
-
-def _was_resumed_after(run: Run, error: str) -> bool:
-    """Whether this push has failed with that very error, and a person has said to go on."""
-    ended = run.task.steps.filter(state=Step.State.DONE).last()
-    told = run.task.events.filter(kind=Event.Kind.ERROR).values_list("message", flat=True).last()
-    return ended is not None and ended.name == run.lease.step.name and told == run.clean(error)

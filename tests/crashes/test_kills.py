@@ -192,7 +192,7 @@ def test_a_push_to_a_silent_server_does_not_outlive_its_killed_worker(server, mo
             repository, "remote", "set-url", "origin", f"git://127.0.0.1:{silent.getsockname()[1]}/"
         )
         api.post("/api/approve", approved=True)
-        assert "Origin is now" in api.settle(task)["error"]
+        assert "Origin is now" in api.settle(task)["question"]
         api.post(f"/api/v1/tasks/{task}/resume/")
         silent.settimeout(60)
         with silent.accept()[0] as connection:

@@ -141,8 +141,15 @@ def test_resuming_after_another_failure_does_not_agree_to_a_new_origin(site, tmp
     assert site.decide(task).phase == "failed"
 
     git(site.repository, "remote", "set-url", "origin", other)
-    assert f"Origin is now {other}" in site.work(resume_task(site.admin, task.pk)).error
-    assert feature_branches(other) == []
+    assert f"Origin is now {other}" in site.work(resume_task(site.admin, task.pk)).question
+    submit_task(site.admin, "continue")
+    send_message(site.admin, task.pk, "That is not our server")
+    assert site.work(task).phase == WAITS and feature_branches(other) == []
+
+    git(tmp_path, "init", "--bare", third := tmp_path / "third.git")
+    git(site.repository, "remote", "set-url", "origin", third)
+    task = site.work(answer_question(site.admin, task.pk, None, choice="new_origin"))
+    assert f"Origin is now {third}" in task.question and feature_branches(third) == []
 
 
 @pytest.mark.parametrize("choices", [[], [GRANT]])

@@ -171,7 +171,7 @@ def test_an_origin_other_than_the_approved_one_needs_a_persons_word(site, tmp_pa
     git(tmp_path, "init", "--bare", other)
     git(site.repository, "remote", "set-url", "origin", other)
 
-    assert f"Origin is now {other}" in site.decide(task).error
+    assert f"Origin is now {other}" in site.decide(task).question
     assert feature_branches(other) == []
     resume_task(site.admin, task.pk)
     assert site.work(task).answer.endswith(f"pushed to {other}.")
