@@ -72,7 +72,7 @@ def _before_changes(store: Store) -> Iterator[tuple[Snapshot, bool]]:
     """
     later: Snapshot | None = None
     skip_to = ""
-    for snapshot in store.snapshots():
+    for snapshot in _without_midway(store.snapshots()):
         if skip_to and snapshot.id != skip_to:
             continue
         was_undone = bool(skip_to)
@@ -82,6 +82,18 @@ def _before_changes(store: Store) -> Iterator[tuple[Snapshot, bool]]:
         if changes or _lost_between(snapshot, later, store.workspace):
             yield snapshot, was_undone
         later = snapshot
+
+
+def _without_midway(snapshots: list[Snapshot]) -> list[Snapshot]:
+    """Once a run's hook marks its actions, a checkpoint that follows changes may be inside one."""
+    kept, hooked_runs = [], set()
+    for snapshot in reversed(snapshots):
+        trigger, run = snapshot.details.get("trigger"), snapshot.details.get("run")
+        if trigger == "hook":
+            hooked_runs.add(run)
+        if trigger != "changes" or run not in hooked_runs:
+            kept.append(snapshot)
+    return kept[::-1]
 
 
 def _lost_between(snapshot: Snapshot, later: Snapshot | None, root: str) -> bool:

@@ -2,6 +2,7 @@ import subprocess
 
 import pytest
 
+from checkpoints.store import Store
 from tests.support import trees
 from tests.support.ddl_project import DDL
 
@@ -66,6 +67,22 @@ def test_a_database_that_stays_as_it_is_fails_a_restore_and_stops_no_later_undo(
     assert "part of a database" in project.ddl("undo", code=1).stderr
     project.ddl("undo", code=1)
     assert (project.text("src/app.py"), project.text("db-wal")) == ("one\n", "two")
+
+
+def test_a_long_action_is_undone_whole_though_ddl_also_watched_it(project):
+    store = Store(project.state / "store", project.root)
+    for trigger, text in (
+        ("changes", "two"),
+        ("hook", "half"),
+        ("changes", "all"),
+        ("changes", "all"),
+    ):
+        store.snapshot(details={"trigger": trigger, "run": "r"})
+        project.write({"src/app.py": text})
+
+    for expected in ("two", "one\n"):
+        project.ddl("undo")
+        assert project.text("src/app.py") == expected
 
 
 def test_undo_brings_back_the_folder_itself(project):
