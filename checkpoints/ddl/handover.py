@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 WATCHERS = "watchers"  # In the state directory, with a socket for each `ddl run`.
 STATE_VARIABLE = "DDL_STATE"  # Leads a hook without `--state` to the `ddl run` that it is under.
 GREETING = b"1"  # The version of this exchange: ddl may be upgraded while an agent runs.
+HOOK_TIMEOUT_SECONDS = 300  # How long agents are told to wait for a hook.
 PATIENCE_SECONDS = 0.5  # For the greeting. `ddl run` may be suspended.
 
 

@@ -10,11 +10,9 @@ import os
 import sys
 
 from checkpoints.ddl import handover
-from checkpoints.ddl.errors import DdlError
-from checkpoints.ddl.runtimes import HOOK_TIMEOUT_SECONDS
 
 # An agent that tires of waiting runs the tool, so we must give up first.
-DEADLINE_SECONDS = HOOK_TIMEOUT_SECONDS - 20
+DEADLINE_SECONDS = handover.HOOK_TIMEOUT_SECONDS - 20
 
 
 def main(arguments: list[str]) -> int:
@@ -53,6 +51,8 @@ def _answer(arguments: list[str]) -> tuple[int, str, str]:
 
 
 def _give_up(*_: object) -> None:
+    from checkpoints.ddl.errors import DdlError
+
     raise DdlError(
         f"The checkpoint took over {DEADLINE_SECONDS} seconds: run `ddl save` once, or add large "
         'folders to "exclude" with `ddl config edit`.'

@@ -38,7 +38,6 @@ if TYPE_CHECKING:
 
 NAMES = ("claude", "codex", "cursor", "gemini", "opencode")
 PROGRAMS = {name: name for name in NAMES} | {"cursor-agent": "cursor"}
-HOOK_TIMEOUT_SECONDS = 300
 TRANSCRIPT = "transcript"  # The attachment that holds the conversation.
 PATCH_HEADERS = ("*** Add File:", "*** Update File:", "*** Delete File:", "*** Move to:")
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from checkpoints.ddl.calls import ToolCall, text, tool_of
-from checkpoints.ddl.runtimes import HOOK_TIMEOUT_SECONDS, working_folders
+from checkpoints.ddl.handover import HOOK_TIMEOUT_SECONDS
+from checkpoints.ddl.runtimes import working_folders
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

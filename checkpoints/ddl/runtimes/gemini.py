@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from checkpoints.ddl.calls import ToolCall, text, tool_of
+from checkpoints.ddl.handover import HOOK_TIMEOUT_SECONDS
 from checkpoints.ddl.rules import MCP
-from checkpoints.ddl.runtimes import HOOK_TIMEOUT_SECONDS, session_with_transcript, working_folders
+from checkpoints.ddl.runtimes import session_with_transcript, working_folders
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
