@@ -10,9 +10,9 @@ import multiprocessing
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from checkpoints.store.files import read_if_present
+from checkpoints.store.files import this_boot
 
-THIS_BOOT = read_if_present("/proc/sys/kernel/random/boot_id").decode().strip()
+THIS_BOOT = this_boot().decode().strip()
 # The key is random at each start, and a pool's processes inherit it, whether forked or spawned.
 THIS_WORKER = hashlib.sha256(multiprocessing.current_process().authkey).hexdigest()
 

@@ -133,6 +133,14 @@ def read_if_present(path: str) -> bytes:
         return b""
 
 
+def this_boot() -> bytes:
+    """Differs after each start of the machine. Empty where the system does not say."""
+    try:
+        return read_if_present("/proc/sys/kernel/random/boot_id")
+    except OSError:
+        return b""
+
+
 def remove(path: str) -> None:
     try:
         os.unlink(path)

@@ -9,7 +9,7 @@ import zlib
 
 from checkpoints.store import chunks, listings
 from checkpoints.store.errors import DamagedObject
-from checkpoints.store.files import Draft, read_if_present, remove
+from checkpoints.store.files import Draft, read_if_present, remove, this_boot
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -71,7 +71,7 @@ class Index:
         All are checked after damage was found, or if they may have been collected. Otherwise
         each snapshot checks the next `share`.
         """
-        if self.boot_id != (boot_id := _boot_id()):
+        if self.boot_id != (boot_id := this_boot()):
             # A power cut can keep a file's new stamp and lose its new content.
             self.boot_id, self.records, self.attached_directories = boot_id, {}, {}
         epoch = read_if_present(objects.damage_mark)
@@ -115,10 +115,3 @@ def _checksum(data: bytes | memoryview) -> bytes:
     # Marshal's format, tuple hashes and decoded names all depend on the interpreter.
     interpreter = f"2 {sys.version_info[:2]} {sys.getfilesystemencoding()}".encode()
     return zlib.crc32(data, zlib.crc32(interpreter)).to_bytes(4)
-
-
-def _boot_id() -> bytes:
-    try:
-        return read_if_present("/proc/sys/kernel/random/boot_id")
-    except OSError:
-        return b""
