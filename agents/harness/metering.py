@@ -72,9 +72,8 @@ def expected_tokens(run: Run, request: Request) -> int:
 
 def _last_call(task_id: int, model: str) -> QuerySet[ModelCall, tuple[int, int, int, float | None]]:
     calls = ModelCall.objects.filter(task=task_id, model=model, unfinished=False).order_by("-pk")
-    return calls.values_list("estimated_tokens", "prompt_tokens", "completion_tokens", "cost_usd")[
-        :1
-    ]
+    fields = ("estimated_tokens", "prompt_tokens", "completion_tokens", "cost_usd")
+    return calls.values_list(*fields)[:1]
 
 
 @contextmanager

@@ -19,15 +19,14 @@ def usage_of_reply(
     question: Question, response: Any, written: int, connection: Connection
 ) -> Usage:
     """`written` is the estimate of its tokens, for a server that reports none."""
-    reported = response.usage
+    reported, sent = response.usage, connection.last_with("usage").get("usage", {})
     reported.prompt_tokens = reported.prompt_tokens or _prompt_estimate(question)
     reported.completion_tokens = reported.completion_tokens or written
     with suppress(LookupError, TypeError):
         # Some servers count reasoning only in the total, which litellm adds up anew.
-        sent = connection.last_with("usage")["usage"]
         if (unnamed := sent["total_tokens"] - sent["prompt_tokens"]) > reported.completion_tokens:
             reported.completion_tokens, reported.completion_tokens_details = unnamed, None
-    return _priced(question, reported, _charged(connection))
+    return _priced(question, reported, _charged(sent))
 
 
 def usage_so_far(question: Question, stream: Stream, connection: Connection) -> Usage:
@@ -35,8 +34,9 @@ def usage_so_far(question: Question, stream: Stream, connection: Connection) -> 
     litellm, reported = load_litellm(), counts(0, 0)
     from litellm.responses.utils import ResponseAPILoggingUtils as Reader
 
+    last = connection.last_with("usage")
     with suppress(Exception):  # Then the estimate stands.
-        if (last := connection.last_with("usage")).get("status") == "failed":
+        if last.get("status") == "failed":
             # Responses reports it even then, hidden reasoning included, but litellm passes it over.
             reported = Reader.transform_response_api_usage_to_chat_usage(last["usage"])
         elif counted := [chunk for chunk in stream.counted_chunks if getattr(chunk, "usage", None)]:
@@ -46,7 +46,7 @@ def usage_so_far(question: Question, stream: Stream, connection: Connection) -> 
         reported = counts(_prompt_estimate(question), written)
     elif written != reported.completion_tokens:
         reported.completion_tokens, reported.completion_tokens_details = written, None
-    return _priced(question, reported, _charged(connection))
+    return _priced(question, reported, _charged(last.get("usage", {})))
 
 
 def _prompt_estimate(question: Question) -> int:
@@ -76,13 +76,12 @@ def _priced(question: Question, reported: Any, charged: float | None) -> Usage:
     return Usage(prompt, completion, cost, cached)
 
 
-def _charged(connection: Connection) -> float | None:
+def _charged(usage: Any) -> float | None:
     """The dollars that the provider says it took, as OpenRouter does.
 
-    From the body, since litellm puts a price of its own in the same field.
+    `usage` is the body's own, since litellm puts a price of its own in the same field.
     """
     with suppress(LookupError, TypeError):
-        usage = connection.last_with("usage")["usage"]
         amounts = [usage["cost"]]
         if usage.get("is_byok"):  # With a key of one's own at OpenRouter, that is only its fee.
             amounts.append(usage["cost_details"]["upstream_inference_cost"])

@@ -33,6 +33,7 @@ def role_models(repository: Repository | None = None) -> dict[str, str]:
     """The narrower choice wins: repository over installation, and one role over all roles."""
     environment = current_environment()
     installation = Installation.load()
+    default = default_model(environment)
     chosen = {}
     for role in MODEL_ROLES:
         candidates = [
@@ -42,9 +43,7 @@ def role_models(repository: Repository | None = None) -> dict[str, str]:
             installation.model,
             environment.get("DAEDALUS_MODEL", ""),
         ]
-        chosen[role] = next(
-            (name.strip() for name in candidates if name.strip()), default_model(environment)
-        )
+        chosen[role] = next((name.strip() for name in candidates if name.strip()), default)
     return chosen
 
 
