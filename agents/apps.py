@@ -1,7 +1,7 @@
 from django.apps import AppConfig
 from django.db.backends.signals import connection_created
 
-from agents.database.formats import check_first_connection
+from agents.engine.database.formats import check_first_connection
 
 
 class AgentsConfig(AppConfig):

@@ -10,8 +10,8 @@ from django.db.models import QuerySet
 from agents.faults import Fault
 from agents.models import Installation
 from agents.models.compiled import rows
-from agents.rules.masking import Secrets, secrets_in
-from agents.rules.text import storable
+from agents.text.cleaning import storable
+from agents.text.masking import Secrets, secrets_in
 
 # What each source held when it could last be read.
 _last_read: dict[str, dict[str, str]] = {"files": {}, "database": {}}

@@ -14,11 +14,11 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from agents.context.cache import ContextCache
-from agents.context.map.drawing import draw_map, estimated_tokens
-from agents.context.map.kinds import is_code
-from agents.workspace.blobs import CommitBlobs
-from agents.workspace.clone import PrivateClone
+from agents.adapters.context.cache import ContextCache
+from agents.adapters.context.map.drawing import draw_map, estimated_tokens
+from agents.adapters.context.map.kinds import is_code
+from agents.adapters.workspace.blobs import CommitBlobs
+from agents.adapters.workspace.clone import PrivateClone
 from tests.support.repositories import git
 
 TOKENS = 2000

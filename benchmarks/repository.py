@@ -65,7 +65,7 @@ class Bench:
     def load(self, name: str):
         """Times one task's step, and the part of it that is about the context."""
         from agents.actions.control import stop_task
-        from agents.steps import load_context as step
+        from agents.flow.steps import load_context as step
 
         task = self.site.work(self.site.submit(text=TASK), until="load_context")
         parts: list[float] = []
@@ -81,9 +81,9 @@ class Bench:
         return task
 
     def search(self, task, pattern: str, option: str) -> None:
-        from agents.files import Files
-        from agents.workspace.clone import PrivateClone
-        from agents.workspace.grep import files_holding
+        from agents.adapters.files.operations import Files
+        from agents.adapters.workspace.clone import PrivateClone
+        from agents.adapters.workspace.grep import files_holding
 
         root = task.workspace_directory / "0/files"
         clone = PrivateClone(task.repository.store_directory)
@@ -152,7 +152,7 @@ def main() -> None:
     from django.conf import settings
     from django.core.management import call_command
 
-    from agents.llm.library import load_litellm
+    from agents.adapters.llm.library import load_litellm
     from tests.support.site import Site
 
     call_command("migrate", verbosity=0)

@@ -19,8 +19,8 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from agents.sandbox import Profile, open_sandbox
-from agents.sandbox.containers import vacate
+from agents.adapters.sandbox import Profile, open_sandbox
+from agents.adapters.sandbox.containers import vacate
 from tests.support.engine import IMAGE, shared_engine
 
 MOST_MS_ADDED_BY_BUBBLEWRAP = 25

@@ -13,9 +13,9 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 
-from agents.rules.patches import parse_patch
-from agents.rules.triggers import find_triggers
-from agents.workspace.diffs import LARGEST_DIFF_BYTES
+from agents.adapters.workspace.diffs import LARGEST_DIFF_BYTES
+from agents.adapters.workspace.patches import parse_patch
+from agents.flow.triggers.detection import find_triggers
 
 KINDS = ("test_weakened", "secret")
 

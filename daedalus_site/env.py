@@ -14,7 +14,7 @@ from pathlib import Path
 from dotenv.parser import parse_stream
 
 from agents.faults import Fault
-from agents.rules.decoding import exact_text
+from agents.text.decoding import exact_text
 from checkpoints.store.flushing import flush, make_directories
 
 

@@ -6,7 +6,7 @@ from argparse import ArgumentParser
 from dataclasses import asdict
 from pathlib import Path
 
-from agents.context import inspect_repository
+from agents.adapters.context.loader import inspect_repository
 from agents.faults import Fault
 
 _FOR_PROMPTS_ONLY = ("conventions", "manifest_digest", "setup_inputs")

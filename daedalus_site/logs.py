@@ -14,7 +14,7 @@ from django.db import Error, connection
 from django.http import HttpRequest, HttpResponse
 
 from agents.log_context import about_task, current_task_id
-from agents.rules.masking import Secrets, secrets_in
+from agents.text.masking import Secrets, secrets_in
 
 LONGEST_RECORD = 20_000
 MOST_LINES = 400

@@ -60,7 +60,7 @@ def redis_prefix(url: str, secret_key: str, database: Mapping[str, Any]) -> str:
 
 def channel_layers(url: str, prefix: str) -> dict[str, Any]:
     if not url:
-        return {}  # One in memory would not reach the workers: see agents.journal.pipes.
+        return {}  # One in memory would not reach the workers: see agents.engine.messaging.pipes.
     host = {"address": url, "protocol": 2, "socket_timeout": 2, "socket_connect_timeout": 2}
     config = {"hosts": [host], "prefix": prefix}
     return {"default": {"BACKEND": "agents.live.layer.ChannelLayer", "CONFIG": config}}
@@ -68,7 +68,7 @@ def channel_layers(url: str, prefix: str) -> dict[str, Any]:
 
 def broker_class(url: str) -> str:
     name = "redis_broker.RedisBroker" if url else "database_broker.DatabaseBroker"
-    return f"agents.journal.{name}"
+    return f"agents.engine.messaging.{name}"
 
 
 def _sqlite(home: Path) -> dict[str, Any]:

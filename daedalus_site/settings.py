@@ -72,6 +72,13 @@ ALLOWED_HOSTS = [
 
 INSTALLED_APPS = [
     "agents",
+    # Each feature is registered by its line here. See docs/architecture.md.
+    "agents.features.fabrications",
+    "agents.features.forges",
+    "agents.features.insights",
+    "agents.features.memories",
+    "agents.features.notifications",
+    "agents.features.telegram",
     "checkpoints",
     "research",
     "django.contrib.admin",

@@ -5,9 +5,10 @@ from django.contrib.auth.decorators import login_not_required
 from django.http import Http404, HttpRequest, JsonResponse
 from django.urls import include, path
 
+from agents.accounts.views import own_account
+from agents.accounts.views import sign_in as accounts
 from agents.actions.health import storage_trouble
 from agents.api.monitoring import Metrics
-from agents.web.views import accounts, own_account
 
 
 @login_not_required

@@ -1,8 +1,8 @@
 from django.apps import AppConfig
 
-from agents.rules.flow import StepName
-from agents.steps.registry import register_step
-from agents.worker.chores import register_after_step, register_chore
+from agents import hooks
+from agents.flow.steps.registry import register_step
+from agents.flow.table import StepName
 
 
 class ResearchConfig(AppConfig):
@@ -12,5 +12,5 @@ class ResearchConfig(AppConfig):
         register_step(StepName.RESEARCH, "research.answers.step.research")
         register_step(StepName.PREPARE, "research.evaluations.steps.prepare")
         register_step(StepName.SCORE, "research.evaluations.steps.score_patch")
-        register_chore("research.evaluations.scheduling.tend_runs")
-        register_after_step("research.evaluations.scheduling.after_step")
+        hooks.periodic_jobs.add("research.evaluations.scheduling.tend_runs")
+        hooks.after_step.add("research.evaluations.scheduling.after_step")

@@ -16,7 +16,7 @@ _ORDER = (
     "tests/crashes/",
     "tests/journeys/",
     "tests/browser/",
-    "tests/agents/steps/",
+    "tests/agents/flow/steps/",
     "tests/conformance/",
     "tests/agents/",
 )

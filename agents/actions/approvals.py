@@ -2,21 +2,21 @@
 
 from django.contrib.auth.models import User
 
-from agents.actions.fabrications import decide_version
-from agents.actions.learning import learn_from_rejection
-from agents.actions.words import checked_words
-from agents.journal.audit import record_audit
-from agents.journal.entries import append_transition
-from agents.journal.events import record_event
-from agents.journal.lifecycle import proceed, set_phase
-from agents.journal.locks import locked_task
+from agents.actions.validation import validated_text
+from agents.engine.history.audit import record_audit
+from agents.engine.history.entries import append_transition
+from agents.engine.history.events import record_event
+from agents.engine.history.lifecycle import proceed, set_phase
+from agents.engine.locks import locked_task
+from agents.features.fabrications.actions.decisions import decide_version
+from agents.features.memories.learning import learn_from_rejection
+from agents.flow.commits.edited_messages import edited_message
+from agents.flow.cursor import Cursor
+from agents.flow.table import Phase, StepName
 from agents.models import Approval, Event, Task
 from agents.queries.deciding import approval_meant, why_not_decide
 from agents.queries.reviews import get_any_approval
 from agents.refusals import Conflict, Forbidden, Refusal
-from agents.rules.cursor import Cursor
-from agents.rules.edited_messages import edited_message
-from agents.rules.flow import Phase, StepName
 
 
 def decide_approval(
@@ -37,7 +37,7 @@ def decide_approval(
         raise Refusal("A change cannot be both approved and sent back: choose one.")
     if message is not None and not approved:
         raise Refusal("A commit message counts only with an approval: approve, or leave it out.")
-    comment = checked_words(comment, what="comment")
+    comment = validated_text(comment, what="comment")
     approval = get_any_approval(user, approval_meant(user) if approval_id is None else approval_id)
     if all_repositories and not (approved and approval.is_fabrication):
         raise Refusal("Only a fabrication is approved for all repositories: leave that out.")
@@ -109,7 +109,7 @@ def _replace_message(task: Task, user: User, approval: Approval, written: str) -
     require_open(user, approval, approving=True)
     if approval.type != Approval.Type.COMMIT:
         raise Refusal(f"Approval {approval.pk} makes no commit: leave out the commit message.")
-    message = edited_message(checked_words(written, what="commit message"))
+    message = edited_message(validated_text(written, what="commit message"))
     if message == approval.message.strip():
         return
     detail = f"Before (digest {approval.digest}):\n{approval.message}\n\nAfter:\n{message}"

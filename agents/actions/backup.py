@@ -14,9 +14,6 @@ from django.conf import settings
 from django.db import DEFAULT_DB_ALIAS, DatabaseError, connections
 
 from agents.actions.retention import retention_lock
-from agents.database.copying import copy_rows, one_moment, sqlite_file
-from agents.database.migrating import migrate
-from agents.database.wording import errors_explained
 from agents.disk import (
     drafts_folder,
     file_lock,
@@ -24,6 +21,9 @@ from agents.disk import (
     rename_flushed,
     replace_text,
 )
+from agents.engine.database.copying import copy_rows, one_moment, sqlite_file
+from agents.engine.database.migrating import migrate
+from agents.engine.database.wording import errors_explained
 from agents.faults import Fault
 from agents.refusals import Conflict
 

@@ -8,18 +8,18 @@ from django.contrib.auth.models import User
 
 from agents.actions.registry import register_repository, register_target, row_at, sync_registry
 from agents.actions.repositories import checked_location
+from agents.adapters.workspace.forge_hosts import forge_hosts, web_form
+from agents.adapters.workspace.remotes import parse_remote
+from agents.engine.history.audit import record_audit
+from agents.engine.locks import locked_database
 from agents.faults import Fault
-from agents.journal.audit import record_audit
-from agents.journal.locks import locked_database
 from agents.models import Installation, Repository, Role
 from agents.queries.access import repositories_for, role_in
 from agents.queries.allow_list import AllowList, allow_list, location_of
+from agents.queries.allow_list_file import Location
+from agents.queries.mentions import without_page
 from agents.queries.naming import SHORT_FORM, Names, shown_name
 from agents.refusals import Ambiguous, Forbidden, Refusal
-from agents.rules.allow_list import Location
-from agents.rules.forge_hosts import forge_hosts, web_form
-from agents.rules.mentions import without_page
-from agents.rules.remotes import parse_remote
 
 _NO_ROLE = "You may not submit tasks there: ask an admin for the developer role."
 

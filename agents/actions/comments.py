@@ -6,14 +6,14 @@ from contextlib import contextmanager
 from django.contrib.auth.models import User
 
 from agents.actions.approvals import require_open
-from agents.actions.words import checked_words
-from agents.journal.locks import locked_database
+from agents.actions.validation import validated_text
+from agents.adapters.workspace.patches import parse_patch
+from agents.engine.locks import locked_database
 from agents.models import Approval
 from agents.models.comments import LineComment
 from agents.queries.reviews import diff_since, get_approval, last_reviewed
 from agents.refusals import NotFound, Refusal
-from agents.rules.patches import parse_patch
-from agents.rules.text import headline, storable
+from agents.text.cleaning import headline, storable
 
 MOST_DRAFTS = 200
 LONGEST_COMMENT = 5000
@@ -70,7 +70,7 @@ def _checked(text: str) -> str:
         raise Refusal(
             f"The comment has {len(text):,} characters: shorten it to {LONGEST_COMMENT:,} or fewer."
         )
-    return checked_words(text, what="comment", if_empty="say what should change on this line")
+    return validated_text(text, what="comment", if_empty="say what should change on this line")
 
 
 def _quote(user: User, approval: Approval, path: str, side: str, line: int) -> str:

@@ -4,18 +4,18 @@ from django.contrib.auth.models import User
 
 from agents.actions.approvals import record_decision
 from agents.actions.questions import answer_by_resuming, answer_in_words
-from agents.actions.words import checked_words
-from agents.journal.audit import record_audit
-from agents.journal.events import record_event
-from agents.journal.lifecycle import proceed
-from agents.journal.locks import locked_task
-from agents.journal.people import record_action, record_words, stop_as
+from agents.actions.validation import validated_text
+from agents.engine.history.audit import record_audit
+from agents.engine.history.events import record_event
+from agents.engine.history.lifecycle import proceed
+from agents.engine.history.people import record_action, record_words, stop_as
+from agents.engine.locks import locked_task
+from agents.flow.table import Intent, Phase
 from agents.models import Approval, Event, Task, TodoItem
 from agents.queries.access import require_control
 from agents.queries.allow_list import require_allowed
 from agents.queries.status import correctable_item, pending_approval
 from agents.refusals import Conflict
-from agents.rules.flow import Intent, Phase
 
 
 def stop_task(user: User, task_id: int) -> Task:
@@ -53,7 +53,7 @@ def send_message(user: User, task_id: int, text: str, *, seen: str | None = None
     Words whose author has not `seen` the question only steer: see `Task.asks`.
     """
     require_control(user, task_id)
-    text = checked_words(text, what="message", if_empty="write what the agent should know")
+    text = validated_text(text, what="message", if_empty="write what the agent should know")
     with locked_task(task_id) as task:
         if task.phase == Phase.COMPLETE:
             _follow_up(task, user, text)
@@ -70,7 +70,7 @@ def send_message(user: User, task_id: int, text: str, *, seen: str | None = None
 def correct_verify_command(user: User, task_id: int, index: int, command: str) -> None:
     """A wrong one would fail its item for ever, and no agent may change it."""
     require_control(user, task_id)
-    command = checked_words(command, what="command")
+    command = validated_text(command, what="command")
     with locked_task(task_id) as task:
         item = correctable_item(task, index)
         TodoItem.objects.filter(pk=item.pk).update(verify=command)

@@ -3,12 +3,12 @@ from django.contrib.auth.models import User
 
 from agents.actions.registry import register_repository
 from agents.actions.submit import create_task
-from agents.demo.replay import SAMPLE, demo_task
+from agents.adapters.demo.replay import SAMPLE, demo_task
+from agents.adapters.workspace.sample import create_repository_once
+from agents.flow.table import Intent
 from agents.models import Role, Task
 from agents.queries.access import role_in
 from agents.refusals import Forbidden
-from agents.rules.flow import Intent
-from agents.workspace.sample import create_repository_once
 
 
 def start_demo(user: User) -> Task:

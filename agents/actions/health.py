@@ -11,8 +11,8 @@ from urllib.parse import urlsplit
 from django.conf import settings
 from django.db import connection
 
-from agents.database.wording import place
 from agents.disk import has_room, no_room
+from agents.engine.database.wording import place
 from agents.faults import Fault
 from agents.models import Task
 from agents.queries.workers import Queue, queue_now, running_workers
@@ -76,7 +76,7 @@ def describe_database() -> str:
 
 def check_redis() -> str:
     """Where it is and its version, or a Fault. Neither holds its password."""
-    from agents.journal import redis_link
+    from agents.engine.messaging import redis_link
 
     url = urlsplit(settings.DAEDALUS_REDIS_URL)
     name = f"Redis at {url.netloc.rpartition('@')[2] or url.path}"

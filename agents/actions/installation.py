@@ -6,13 +6,13 @@ from contextlib import contextmanager
 from django.contrib.auth.models import User
 from django.forms import model_to_dict
 
-from agents.journal.audit import record_audit
-from agents.journal.locks import locked_database
+from agents.adapters.sandbox.exposure import REMOTE_FIX
+from agents.engine.history.audit import record_audit
+from agents.engine.locks import locked_database
 from agents.models import Installation, Repository
 from agents.queries.access import require_admin
 from agents.queries.configuration import forbids_plain_processes
 from agents.refusals import Refusal
-from agents.sandbox.exposure import REMOTE_FIX
 
 
 def set_models(user: User, model: str, by_role: Mapping[str, str]) -> None:

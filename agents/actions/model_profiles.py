@@ -6,8 +6,8 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 
-from agents.journal.audit import record_audit
-from agents.journal.locks import locked_database
+from agents.engine.history.audit import record_audit
+from agents.engine.locks import locked_database
 from agents.models.model_profiles import ModelProfile
 from agents.queries.access import require_admin
 from agents.refusals import Refusal

@@ -6,17 +6,17 @@ from dataclasses import replace
 from django.contrib.auth.models import User
 
 from agents.actions.approvals import record_decision, require_open
-from agents.actions.words import checked_words
-from agents.journal.audit import record_audit
-from agents.journal.entries import append_checkpoint, append_transition
-from agents.journal.events import record_event
-from agents.journal.locks import locked_task
-from agents.journal.plans import add_plan_version
+from agents.actions.validation import validated_text
+from agents.engine.history.audit import record_audit
+from agents.engine.history.entries import append_checkpoint, append_transition
+from agents.engine.history.events import record_event
+from agents.engine.history.plans import add_plan_version
+from agents.engine.locks import locked_task
+from agents.flow.plan_limits import ITEM_FIELDS, LONGEST_FIELD, MOST_ITEMS
 from agents.models import Approval, Event, Task
 from agents.queries.plans import get_plan_approval, open_items
 from agents.queries.status import todo_items
 from agents.refusals import Refusal
-from agents.rules.plans import ITEM_FIELDS, LONGEST_FIELD, MOST_ITEMS
 
 _NAMES = {"acceptance": "acceptance criteria", "verify": "verify command"}
 
@@ -26,7 +26,7 @@ def approve_edited_plan(
 ) -> Approval:
     """`items` replace those that are not done, and that is what is approved: both or neither."""
     approval = get_plan_approval(user, approval_id)
-    comment = checked_words(comment, what="comment")
+    comment = validated_text(comment, what="comment")
     edited = _checked_items(items)
     with locked_task(approval.gated_task.pk) as task:
         approval.refresh_from_db()
@@ -75,4 +75,4 @@ def _checked_items(items: Sequence[Mapping[str, str]]) -> list[dict[str, str]]:
 
 
 def _as_stored(item: Mapping[str, str]) -> dict[str, str]:
-    return {name: checked_words(item.get(name, ""), what=name) for name in ITEM_FIELDS}
+    return {name: validated_text(item.get(name, ""), what=name) for name in ITEM_FIELDS}

@@ -4,19 +4,13 @@ from dataclasses import replace
 
 from django.contrib.auth.models import User
 
-from agents.actions.words import checked_words
-from agents.journal.entries import set_cursor
-from agents.journal.events import record_event
-from agents.journal.lifecycle import proceed
-from agents.journal.locks import locked_task
-from agents.journal.people import record_action, record_words, stop_as
-from agents.models import Event, Task
-from agents.queries.access import require_control
-from agents.queries.allow_list import require_allowed
-from agents.queries.status import still_waits
-from agents.refusals import Conflict, Refusal
-from agents.rules.budgets import Unit
-from agents.rules.questions import (
+from agents.actions.validation import validated_text
+from agents.engine.history.entries import set_cursor
+from agents.engine.history.events import record_event
+from agents.engine.history.lifecycle import proceed
+from agents.engine.history.people import record_action, record_words, stop_as
+from agents.engine.locks import locked_task
+from agents.flow.questions import (
     GO_ON,
     WHILE_PAUSED,
     Choice,
@@ -25,7 +19,13 @@ from agents.rules.questions import (
     is_plain_no,
     picked_by,
 )
-from agents.rules.text import headline
+from agents.models import Event, Task
+from agents.models.budgets import Unit
+from agents.queries.access import require_control
+from agents.queries.allow_list import require_allowed
+from agents.queries.status import still_waits
+from agents.refusals import Conflict, Refusal
+from agents.text.cleaning import headline
 
 
 def answer_question(
@@ -37,7 +37,7 @@ def answer_question(
     """
     require_control(user, task_id)
     if_empty = "" if choice else "write what the agent should know"
-    text = checked_words(text, what="message", if_empty=if_empty)
+    text = validated_text(text, what="message", if_empty=if_empty)
     with locked_task(task_id) as task:
         _require_asked(task, key)
         if choice:

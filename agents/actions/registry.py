@@ -7,12 +7,12 @@ from typing import Any
 
 from django.conf import settings
 
-from agents.journal.audit import record_audit
-from agents.journal.locks import locked_database
+from agents.engine.history.audit import record_audit
+from agents.engine.locks import locked_database
 from agents.models import Repository
 from agents.queries.allow_list import AllowList, allow_list, location_of
+from agents.queries.allow_list_file import Listed, Location
 from agents.queries.configuration import target_path
-from agents.rules.allow_list import Listed, Location
 
 
 def sync_registry() -> AllowList:

@@ -7,19 +7,19 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.db.models import ProtectedError
 
-from agents.actions.accounts import apply_roles
+from agents.accounts.actions.users import apply_roles
 from agents.actions.registry import address_fields, register_repository, row_at
+from agents.adapters.context.variables import check_image, parse_mirrors, parse_variables
+from agents.adapters.workspace.target import Target
+from agents.engine.history.audit import record_audit
+from agents.engine.locks import locked_database
 from agents.faults import Fault
-from agents.journal.audit import record_audit
-from agents.journal.locks import locked_database
+from agents.flow.second_person import checked_triggers, parse_paths
 from agents.models import Repository
 from agents.queries.access import require_admin, require_maintainer
 from agents.queries.allow_list import allow_list
+from agents.queries.allow_list_file import Location, check_branch, parse_location
 from agents.refusals import Conflict, Refusal
-from agents.rules.allow_list import Location, check_branch, parse_location
-from agents.rules.second_person import checked_triggers, parse_paths
-from agents.rules.variables import check_image, parse_mirrors, parse_variables
-from agents.workspace.target import Target
 
 _READERS: dict[str, Callable[[str], object]] = {
     "default_branch": check_branch,

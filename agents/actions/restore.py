@@ -15,15 +15,15 @@ from dotenv.parser import parse_stream
 
 from agents.actions.backup import DATABASE, FILES, SETTINGS
 from agents.actions.unpacking import require_readable, unpack
-from agents.database import formats
-from agents.database.copying import copy_rows, long_transaction, sqlite_file, used_tables
-from agents.database.migrating import migrate, migration_lock, refuse_newer_stores
-from agents.database.wording import errors_explained, title
 from agents.disk import remove, rename_flushed, replace_text
+from agents.engine.database import formats
+from agents.engine.database.copying import copy_rows, long_transaction, sqlite_file, used_tables
+from agents.engine.database.migrating import migrate, migration_lock, refuse_newer_stores
+from agents.engine.database.wording import errors_explained, title
 from agents.faults import Fault
 from agents.models import Repository, Step, Worker
 from agents.refusals import Conflict
-from agents.rules.decoding import exact_text
+from agents.text.decoding import exact_text
 from checkpoints.store.flushing import flush, flush_file_system
 
 _SCRATCH = "restoring"

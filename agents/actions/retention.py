@@ -8,17 +8,17 @@ from django.conf import settings
 from django.contrib.sessions.models import Session
 from django.utils import timezone
 
-from agents.context.cache import ContextCache
+from agents.adapters.context.cache import ContextCache
+from agents.adapters.files.outputs import SavedOutputs
+from agents.adapters.sandbox.dependencies import discard_dependencies
+from agents.adapters.workspace.workspace import discard_workspaces, stored_checkpoints
 from agents.disk import file_lock, remove_tree
-from agents.files.outputs import SavedOutputs
-from agents.journal.events import record_event
-from agents.journal.locks import locked_task
+from agents.engine.history.events import record_event
+from agents.engine.locks import locked_task
+from agents.flow.table import HALTED, RUNNING, Phase
 from agents.models import Event, Receipt, Repository, Task
 from agents.queries.history import checkpoints_of
 from agents.rotation import remove_older
-from agents.rules.flow import HALTED, RUNNING, Phase
-from agents.sandbox.dependencies import discard_dependencies
-from agents.workspace.workspace import discard_workspaces, stored_checkpoints
 from checkpoints.models import Checkpoint
 
 

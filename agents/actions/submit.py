@@ -9,19 +9,19 @@ from django.db import IntegrityError
 from agents.actions.choosing import choose_repository, usable_repositories
 from agents.actions.control import resume_task
 from agents.actions.registry import sync_registry
-from agents.actions.words import checked_words
-from agents.journal.events import record_event
-from agents.journal.lifecycle import queue_step
-from agents.journal.locks import locked_database, locked_task
+from agents.actions.validation import validated_text
+from agents.engine.history.events import record_event
+from agents.engine.history.lifecycle import queue_step
+from agents.engine.locks import locked_database, locked_task
+from agents.flow.cursor import Cursor
+from agents.flow.routing import named_task, plain_intent
+from agents.flow.table import Intent, Phase, StepName
 from agents.models import Event, Repository, Task
 from agents.queries.access import get_task
 from agents.queries.allow_list import require_allowed
+from agents.queries.allow_list_file import check_branch
 from agents.queries.status import described, latest_task, status_sentence, still_waits
 from agents.refusals import Conflict, Refusal
-from agents.rules.allow_list import check_branch
-from agents.rules.cursor import Cursor
-from agents.rules.flow import Intent, Phase, StepName
-from agents.rules.routing import named_task, plain_intent
 
 _LONGEST_KEY = 255
 
@@ -44,7 +44,7 @@ def submit_task(
     max_cost_usd: float | None = None,
     idempotency_key: str = "",
 ) -> Submission:
-    text = checked_words(text, what="task", if_empty="say what should be changed or explained")
+    text = validated_text(text, what="task", if_empty="say what should be changed or explained")
     if len(idempotency_key) > _LONGEST_KEY:
         raise Refusal(f"The idempotency key is too long: use {_LONGEST_KEY} characters or fewer.")
     intent = plain_intent(text)

@@ -5,19 +5,24 @@ from dataclasses import replace
 from django.contrib.auth.models import User
 
 from agents.actions.choosing import require_usable
-from agents.actions.words import checked_words
-from agents.journal.audit import record_audit
-from agents.journal.entries import append_checkpoint, append_entry, append_transition, set_cursor
-from agents.journal.events import record_event
-from agents.journal.lifecycle import interrupt, proceed
-from agents.journal.locks import locked_database, locked_task
+from agents.actions.validation import validated_text
+from agents.engine.history.audit import record_audit
+from agents.engine.history.entries import (
+    append_checkpoint,
+    append_entry,
+    append_transition,
+    set_cursor,
+)
+from agents.engine.history.events import record_event
+from agents.engine.history.lifecycle import interrupt, proceed
+from agents.engine.locks import locked_database, locked_task
+from agents.flow.cursor import WROTE_MEANWHILE, Cursor
+from agents.flow.table import Phase, StepName
 from agents.models import Entry, Event, Plan, Task, TodoItem
 from agents.queries.access import get_task, require_control
 from agents.queries.allow_list import require_allowed
 from agents.queries.checkpoints import get_checkpoint
 from agents.refusals import Conflict, Refusal
-from agents.rules.cursor import WROTE_MEANWHILE, Cursor
-from agents.rules.flow import Phase, StepName
 from checkpoints.models import Checkpoint
 
 _LONGEST_MODEL_NAME = 200
@@ -26,7 +31,7 @@ _LONGEST_MODEL_NAME = 200
 def rewind_task(user: User, task_id: int, checkpoint_id: int, note: str = "") -> Task:
     """Files, conversation, plan and counters go back together, and the task runs on from there."""
     require_control(user, task_id)
-    note = checked_words(note, what="note")
+    note = validated_text(note, what="note")
     with locked_task(task_id) as task:
         checkpoint = get_checkpoint(task, checkpoint_id)
         undo = _leave_present(task, f"Before the rewind to checkpoint {checkpoint.pk}")
@@ -46,7 +51,7 @@ def rewind_task(user: User, task_id: int, checkpoint_id: int, note: str = "") ->
 def restore_files(user: User, task_id: int, checkpoint_id: int, note: str = "") -> Task:
     """Only the files go back. Whoever writes the present item is told, and goes on from them."""
     require_control(user, task_id)
-    note = checked_words(note, what="note")
+    note = validated_text(note, what="note")
     with locked_task(task_id) as task:
         checkpoint = get_checkpoint(task, checkpoint_id)
         cursor = task.cursor
@@ -86,8 +91,8 @@ def fork_task(
     if source.repository.is_throwaway:
         require_control(user, task_id)  # For its sentence: no role would help.
     require_usable(user, source.repository)
-    note = checked_words(note, what="note")
-    model = checked_words(model, what="model")
+    note = validated_text(note, what="note")
+    model = validated_text(model, what="model")
     if len(model) > _LONGEST_MODEL_NAME:
         raise Refusal(
             f"The model's name is too long: use {_LONGEST_MODEL_NAME} characters at most."

@@ -1,39 +1,14 @@
-"""Importing a module here registers its pages."""
+"""Importing a module here registers its pages. Django finds those of features by itself."""
 
-from agents.admin import (
-    accounts,
+from agents.accounts.admin import credentials, users  # noqa: F401
+from agents.admin import (  # noqa: F401
     approvals,
     audit,
     checkpoints,
-    fabrications,
-    forges,
-    memories,
-    notifications,
     plans,
     questions,
     repositories,
     site,
     tasks,
-    telegram,
     usage,
-    users,
 )
-
-__all__ = [
-    "accounts",
-    "approvals",
-    "audit",
-    "checkpoints",
-    "fabrications",
-    "forges",
-    "memories",
-    "notifications",
-    "plans",
-    "questions",
-    "repositories",
-    "site",
-    "tasks",
-    "telegram",
-    "usage",
-    "users",
-]

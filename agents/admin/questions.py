@@ -7,12 +7,12 @@ from django.http import HttpRequest
 
 from agents.admin.queue_filters import ByAge, ByRepository
 from agents.admin.queues import QueueAdmin
+from agents.flow.table import Phase
 from agents.models import Task
 from agents.models.queues import Question
 from agents.queries.access import controlled_tasks, may_control, tasks_for
 from agents.queries.status import still_waits
-from agents.rules.flow import Phase
-from agents.rules.text import headline
+from agents.text.cleaning import headline
 from agents.web.refused import person
 from agents.web.views.tasks import answer_as_posted
 

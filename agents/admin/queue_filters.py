@@ -9,9 +9,9 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils import timezone
 
+from agents.flow.second_person import TRIGGERS
 from agents.queries.access import repositories_for
 from agents.queries.status import with_trigger
-from agents.rules.second_person import TRIGGERS
 from agents.web.refused import person
 
 _AGES = {"hour": timedelta(hours=1), "day": timedelta(days=1), "week": timedelta(weeks=1)}

@@ -16,8 +16,8 @@ from django.utils.timesince import timesince
 from rest_framework.generics import get_object_or_404
 
 from agents.admin.records import RecordAdmin
+from agents.features.fabrications.models import FabricationVersion
 from agents.models import Task
-from agents.models.fabrications import FabricationVersion
 from agents.models.queues import CommitReview, PlanReview, Question
 from agents.web.refused import form_target, person
 

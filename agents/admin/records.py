@@ -6,7 +6,7 @@ from typing import Any
 from django.contrib import admin
 from django.http import Http404, HttpRequest, HttpResponse
 
-from agents.journal.locks import locked_database
+from agents.engine.locks import locked_database
 from agents.queries.access import name_task_of
 from agents.queries.paging import KeysFirstPaginator
 from agents.web.merging import MergingModelForm

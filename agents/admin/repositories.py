@@ -7,7 +7,7 @@ from django.db import models
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
-from agents.actions.memberships import remove_role, set_role
+from agents.accounts.actions.memberships import remove_role, set_role
 from agents.actions.registry import row_at, sync_registry
 from agents.actions.repositories import (
     add_repository,
@@ -18,12 +18,12 @@ from agents.actions.repositories import (
     remove_repository,
 )
 from agents.admin.records import ReadOnly
+from agents.flow.config import MODEL_ROLES, PURPOSES
+from agents.flow.second_person import TRIGGERS
 from agents.models import Membership, Repository, Role
 from agents.queries.access import repositories_for, role_in
 from agents.queries.allow_list import allow_list
 from agents.refusals import Refusal
-from agents.rules.config import MODEL_ROLES, PURPOSES
-from agents.rules.second_person import TRIGGERS
 from agents.web.merging import MergingModelForm
 from agents.web.refused import person
 

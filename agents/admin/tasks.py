@@ -12,10 +12,10 @@ from django.utils.html import format_html
 from agents.actions.control import resume_task, stop_task
 from agents.admin.records import RecordAdmin
 from agents.models import Task
+from agents.models.budgets import dollars
 from agents.queries.access import may_control, tasks_for
 from agents.queries.activity import work_in
 from agents.refusals import Refusal
-from agents.rules.budgets import dollars
 from agents.web.refused import person
 
 

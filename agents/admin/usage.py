@@ -5,12 +5,12 @@ from django.db.models import F, QuerySet
 from django.http import HttpRequest, HttpResponse
 
 from agents.actions.model_profiles import remove_model_profile, save_model_profile
+from agents.adapters.providers.traits import ToolCalls, Traits
 from agents.admin.records import LockedForms, RecordAdmin
 from agents.models import ModelCall
+from agents.models.budgets import dollars
 from agents.models.model_profiles import ModelProfile
 from agents.queries.usage import calls_for
-from agents.rules.budgets import dollars
-from agents.rules.model_traits import ToolCalls, Traits
 from agents.web.refused import person
 
 _GROUPS = {"User": "task__submitter__username", "Role": "role", "Model": "model"}

@@ -17,13 +17,13 @@ from agents.api.listing import CreatedFilters, IdFilter, Resource
 from agents.api.negotiation import ServesFiles
 from agents.api.requests import Decision, caller, parsed
 from agents.api.short_routes import decided
+from agents.features.fabrications import queries as fabrications
+from agents.features.fabrications.models import FabricationVersion
+from agents.flow.second_person import TRIGGERS
 from agents.models import Approval, Check
-from agents.models.fabrications import FabricationVersion
-from agents.queries import fabrications
 from agents.queries.access import approvals_awaiting, approvals_for, readable_approvals
 from agents.queries.second_person import second_person_reason
 from agents.queries.status import with_trigger
-from agents.rules.second_person import TRIGGERS
 
 
 class CheckSerializer(serializers.ModelSerializer):

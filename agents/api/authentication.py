@@ -4,8 +4,8 @@ from rest_framework.exceptions import AuthenticationFailed, PermissionDenied
 from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
 
-from agents.actions.tokens import use_token
-from agents.models.accounts import ApiToken
+from agents.accounts.actions.tokens import use_token
+from agents.accounts.models import ApiToken
 
 
 class TokenAuthentication(BaseAuthentication):

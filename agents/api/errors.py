@@ -12,10 +12,10 @@ from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
 from agents.api.limits import RequestRate, too_many_requests
-from agents.database.outages import is_passing
+from agents.engine.database.outages import is_passing
 from agents.faults import Fault
 from agents.refusals import Refusal
-from agents.rules.text import storable
+from agents.text.cleaning import storable
 
 
 def handle_exception(error: Exception, context: dict[str, Any]) -> Response | None:

@@ -9,7 +9,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from agents.api.requests import caller
-from agents.journal.locks import locked_database
+from agents.engine.locks import locked_database
 from agents.models import Receipt
 from agents.refusals import Conflict
 

@@ -15,13 +15,13 @@ from agents.actions import installation
 from agents.actions.model_profiles import remove_model_profile, save_model_profile
 from agents.api.listing import Resource
 from agents.api.requests import LARGEST_ID, Strict, caller, parsed
-from agents.journal.locks import locked_database
+from agents.engine.locks import locked_database
+from agents.flow.config import MODEL_ROLES
 from agents.models import Installation
 from agents.models.model_profiles import ModelProfile
 from agents.queries import models_in_use, setup
 from agents.queries.access import get_repository, require_admin
 from agents.queries.configuration import role_models
-from agents.rules.config import MODEL_ROLES
 from agents.web.setup_form import SetupForm, further_fields
 
 _MODEL_FIELDS = ["model", *(f"{role}_model" for role in MODEL_ROLES)]

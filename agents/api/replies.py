@@ -2,8 +2,8 @@
 
 from rest_framework import serializers as s
 
+from agents.flow.table import Intent, Phase
 from agents.models import Approval, Event, TodoItem
-from agents.rules.flow import Intent, Phase
 
 
 def _phase() -> s.ChoiceField:

@@ -10,10 +10,10 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from agents.actions.memberships import remove_role, require_role_giver, set_role
+from agents.accounts.actions.memberships import remove_role, require_role_giver, set_role
 from agents.actions.registry import sync_registry
 from agents.actions.repositories import add_repository, change_repository, remove_repository
-from agents.actions.words import LONGEST_TEXT
+from agents.actions.validation import LONGEST_TEXT
 from agents.api.listing import IdFilter, Resource
 from agents.api.requests import (
     ROLE_NAMES,
@@ -23,11 +23,11 @@ from agents.api.requests import (
     caller,
     parsed,
 )
+from agents.flow.config import MODEL_ROLES, PURPOSES
+from agents.flow.second_person import TRIGGERS
 from agents.models import Membership, Repository, Role
 from agents.queries.access import get_repository, memberships_for, repositories_for
 from agents.refusals import Refusal
-from agents.rules.config import MODEL_ROLES, PURPOSES
-from agents.rules.second_person import TRIGGERS
 
 _COMMANDS = [f"{purpose}_command" for purpose in PURPOSES]
 

@@ -8,9 +8,9 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 from rest_framework.request import Request
 
+from agents.flow.plan_limits import MOST_ITEMS
 from agents.models import Role
 from agents.refusals import Refusal
-from agents.rules.plans import MOST_ITEMS
 
 ID_PATTERN = r"[0-9]{1,9}"
 LARGEST_ID = 2**31 - 1

@@ -14,7 +14,6 @@ from rest_framework.response import Response
 
 from agents.actions.control import correct_verify_command, resume_task, send_message, stop_task
 from agents.actions.demo import start_demo
-from agents.actions.pull_requests import open_pull_request
 from agents.actions.questions import answer_question
 from agents.actions.time_travel import fork_task, restore_files, rewind_task
 from agents.api import replies
@@ -31,6 +30,9 @@ from agents.api.requests import (
     parsed,
 )
 from agents.api.short_routes import SUBMITTING, submit
+from agents.features.forges.actions.pull_requests import open_pull_request
+from agents.features.forges.queries.pull_requests import pull_request_status
+from agents.flow.table import Intent, Phase
 from agents.models import Task
 from agents.queries.access import get_task, readable_tasks, tasks_for
 from agents.queries.checkpoints import (
@@ -42,9 +44,7 @@ from agents.queries.checkpoints import (
 )
 from agents.queries.forks import sides_of
 from agents.queries.history import checkpoints_of
-from agents.queries.pull_requests import pull_request_status
 from agents.queries.status import still_waits, task_status
-from agents.rules.flow import Intent, Phase
 
 
 class TaskSerializer(serializers.ModelSerializer):

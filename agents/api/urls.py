@@ -9,11 +9,8 @@ from rest_framework.routers import DefaultRouter
 from agents.api import (
     activity,
     approvals,
-    channels,
     documents,
-    insights,
     installation,
-    memories,
     monitoring,
     plans,
     records,
@@ -24,6 +21,9 @@ from agents.api import (
 )
 from agents.api.requests import ID_PATTERN
 from agents.api.root import Root
+from agents.features.insights import api as insights
+from agents.features.memories import api as memories
+from agents.features.notifications import api as channels
 
 
 @extend_schema(exclude=True)
@@ -74,11 +74,11 @@ urlpatterns = [
     path("approve", short_routes.approve, name="approve"),
     path("logs", short_routes.logs, name="logs"),
     path("v1/", include(_v1)),
-    path("v1/", include("agents.api.accounts")),
+    path("v1/", include("agents.accounts.api.own_account")),
     path("v1/", include("agents.api.reviews")),
-    path("v1/", include("agents.api.forges")),
-    path("v1/", include("agents.api.telegram")),
-    path("v1/", include("agents.api.fabrications")),
+    path("v1/", include("agents.features.forges.api")),
+    path("v1/", include("agents.features.telegram.api")),
+    path("v1/", include("agents.features.fabrications.api")),
     path("v1/", include(router.urls)),
     re_path("", no_such_route, name="no-such-route"),
 ]

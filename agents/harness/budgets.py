@@ -7,16 +7,16 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from agents.harness.run import NeedsPerson, Run
-from agents.journal.locks import lock_submitter
-from agents.journal.spending import record_lost_call
+from agents.adapters.providers.traits import LONGEST_REPLY_OF_ANY_MODEL, Price
+from agents.engine.history.spending import record_lost_call
+from agents.engine.locks import lock_submitter
+from agents.flow.questions import Choice, ChoiceId, choice
+from agents.harness.step_context import NeedsPerson, StepContext
 from agents.models import ModelCall, Task
+from agents.models.budgets import TASK_SETTINGS, Budget, Unit
 from agents.models.compiled import rows
 from agents.models.usage import OpenCall
 from agents.queries.usage import daily_budgets, daily_limits, shared_budgets
-from agents.rules.budgets import TASK_SETTINGS, Budget, Unit
-from agents.rules.model_traits import LONGEST_REPLY_OF_ANY_MODEL, Price
-from agents.rules.questions import Choice, ChoiceId, choice
 
 _SHORTEST_EXPECTED_REPLY = 512
 _ROOM_FOR_ERROR = 1.25  # A prompt is only estimated, and pausing early is the lesser harm.
@@ -33,7 +33,10 @@ class Allowance:
 
 
 def claim_room(
-    run: Run, prices: Mapping[str, Price | None], prompt_tokens: int, if_lost: dict[str, Any]
+    step: StepContext,
+    prices: Mapping[str, Price | None],
+    prompt_tokens: int,
+    if_lost: dict[str, Any],
 ) -> Allowance:
     """`prices` are those of the model to be called, and then of its fallback.
 
@@ -41,7 +44,7 @@ def claim_room(
     """
     prompt_tokens = math.ceil(prompt_tokens * _ROOM_FOR_ERROR)
     model, price = next(iter(prices.items()))
-    with run.lease.write() as task:
+    with step.lease.write() as task:
         record_lost_call(task)
         common: list[Budget] = []
         if task.shared_budget_id or daily_limits(task.submitter_id):
@@ -65,8 +68,8 @@ def claim_room(
             task.budget_request = {}
             call = OpenCall.objects.create(
                 task=task,
-                step=run.lease.step,
-                attempt=run.lease.step.attempt,
+                step=step.lease.step,
+                attempt=step.lease.step.attempt,
                 tokens=prompt_tokens + reply_tokens,
                 usd=price.of(prompt_tokens, reply_tokens) if price else 0,
                 if_lost=if_lost,
@@ -83,7 +86,7 @@ def claim_room(
             question, grant = (
                 _too_little(task, budget, needed) if priced else _unpriced(budget, model)
             )
-        question = run.clean(question)
+        question = step.clean(question)
         task.budget_request = {"question": question, **grant}
     raise NeedsPerson(question, _choices(budget, grant))
 

@@ -1,10 +1,10 @@
-from agents.harness.run import Run
+from agents.adapters.sandbox import CommandResult
+from agents.harness.step_context import StepContext
+from agents.harness.tools.commands import ending
 from agents.models import Event
-from agents.sandbox import CommandResult
-from agents.tools.commands import ending
 
 
-def log_command(run: Run, result: CommandResult, actor: str) -> None:
+def log_command(step: StepContext, result: CommandResult, actor: str) -> None:
     first, *rest = result.command.splitlines() or [""]
     lines = [
         f"$ {first} ({ending(result)})",
@@ -13,4 +13,4 @@ def log_command(run: Run, result: CommandResult, actor: str) -> None:
         result.output,
     ]
     level = Event.Level.WARNING if result.exit_code else Event.Level.INFO
-    run.log(Event.Kind.COMMAND, "\n".join(lines), actor=actor, level=level)
+    step.log(Event.Kind.COMMAND, "\n".join(lines), actor=actor, level=level)

@@ -2,13 +2,8 @@
 
 from contextlib import ExitStack, suppress
 
-from agents import llm
-from agents.harness.conversation import Conversation
-from agents.harness.metering import Request, expected_tokens, paid_reply
-from agents.harness.prompts import render
-from agents.harness.run import Run
-from agents.models import Event
-from agents.rules.compaction import (
+from agents.adapters import llm
+from agents.adapters.chat.compaction import (
     Compaction,
     Kind,
     Part,
@@ -17,20 +12,30 @@ from agents.rules.compaction import (
     summary_part,
     transcript,
 )
-from agents.rules.model_traits import estimate_tokens, prompt_room
-from agents.rules.text import headline
+from agents.adapters.providers.traits import estimate_tokens, prompt_room
+from agents.harness.conversation import Conversation
+from agents.harness.metering import Request, expected_tokens, paid_reply
+from agents.harness.prompts import render
+from agents.harness.step_context import StepContext
+from agents.models import Event
+from agents.text.cleaning import headline
 
 
 def make_room(
-    run: Run, conversation: Conversation, request: Request, window: int | None, *, refused: bool
+    step: StepContext,
+    conversation: Conversation,
+    request: Request,
+    window: int | None,
+    *,
+    refused: bool,
 ) -> bool:
     """Compact if `request` is near the `window`, or was `refused` as too long. False if not."""
     room = None
     if window:
-        ours_per_token = request.estimate / expected_tokens(run, request)
+        ours_per_token = request.estimate / expected_tokens(step, request)
         room = int(prompt_room(window) * ours_per_token) - estimate_tokens([], request.tools)
     parts = conversation.parts
-    compaction = plan_compaction(parts, room=room, refused=refused, task=run.clean(run.task.text))
+    compaction = plan_compaction(parts, room=room, refused=refused, task=step.clean(step.task.text))
     if compaction is None:
         return False
 
@@ -39,35 +44,39 @@ def make_room(
         summary = []
         if compaction.old:
             reading_room = min(room or size_of(parts), size_of(parts)) * 2 // 3
-            asking = _summary_request(run, request.model_role, compaction, reading_room)
+            asking = _summary_request(step, request.model_role, compaction, reading_room)
             written = ""
             with suppress(llm.ModelFault):
-                reply = payment.enter_context(paid_reply(run, asking))
+                reply = payment.enter_context(paid_reply(step, asking))
                 written = "" if reply.cut else reply.text
             part = summary_part(compaction, written)
-            summary = [part.saying(run.clean(part.text))]
-        with run.lease.write():
+            summary = [part.saying(step.clean(part.text))]
+        with step.lease.write():
             conversation.replace_with([*compaction.kept, *summary, *compaction.recent])
-            _report(run, request.actor, compaction, size_of(parts), conversation.parts)
+            _report(step, request.actor, compaction, size_of(parts), conversation.parts)
     return True
 
 
-def _summary_request(run: Run, model_role: str, compaction: Compaction, room: int) -> Request:
+def _summary_request(
+    step: StepContext, model_role: str, compaction: Compaction, room: int
+) -> Request:
     record = transcript(compaction.old, room)
     messages = [
         {"role": "system", "content": render("summarise", words=compaction.summary_room // 3)},
-        {"role": "user", "content": f"The task: {headline(run.task.text, 300)}\n\n{record}"},
+        {"role": "user", "content": f"The task: {headline(step.task.text, 300)}\n\n{record}"},
     ]
-    cleaned = [message | {"content": run.clean(message["content"])} for message in messages]
+    cleaned = [message | {"content": step.clean(message["content"])} for message in messages]
     return Request(model_role, "compaction", cleaned)
 
 
-def _report(run: Run, actor: str, compaction: Compaction, before: int, parts: list[Part]) -> None:
+def _report(
+    step: StepContext, actor: str, compaction: Compaction, before: int, parts: list[Part]
+) -> None:
     told = f"Compacted the conversation from about {before:,} to {size_of(parts):,} tokens."
     summaries = (part.text for part in parts if part.kind == Kind.SUMMARY)
-    run.log(Event.Kind.INFO, "\n".join([told, *summaries]), actor=actor)
+    step.log(Event.Kind.INFO, "\n".join([told, *summaries]), actor=actor)
     if compaction.shortens_opening:
-        run.warn(
+        step.warn(
             f"The model's context is too small for all that {actor} is given to read, so the "
             "longest parts were cut. Choose a model with a larger context to avoid that."
         )

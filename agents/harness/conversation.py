@@ -5,8 +5,10 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from agents.harness.run import Run
-from agents.journal.entries import append_entry
+from agents.adapters.chat.compaction import Part
+from agents.engine.history.entries import append_entry
+from agents.harness.step_context import StepContext
+from agents.harness.stuck import Turn
 from agents.models import Entry, Note
 from agents.queries.history import (
     conversation_entries,
@@ -14,8 +16,6 @@ from agents.queries.history import (
     unanswered_calls,
     words_of_people,
 )
-from agents.rules.compaction import Part
-from agents.rules.stuck import Turn
 
 _FROM_PEOPLE = (Entry.Kind.NOTE, Entry.Kind.ANSWER)
 _SAYS = "The person who directs this task says:"
@@ -26,10 +26,10 @@ _SAID_EARLIER = (
 
 
 class Conversation:
-    def __init__(self, run: Run, key: str) -> None:
-        self._run = run
+    def __init__(self, step: StepContext, key: str) -> None:
+        self._step = step
         self._key = key
-        self._path = run.path
+        self._path = step.path
         self.entries = conversation_entries(self._path, key)
         transitions = (link.id for link in self._path if link.kind == Entry.Kind.TRANSITION)
         self._step_began = max(transitions, default=0)
@@ -93,14 +93,14 @@ class Conversation:
         return unanswered_calls(self.entries)
 
     def append(self, kind: Entry.Kind, message: dict[str, Any], **details: Any) -> None:
-        with self._run.lease.write() as task:
+        with self._step.lease.write() as task:
             entry = append_entry(
                 task, kind, conversation=self._key, message=message, details=details
             )
         self.entries.append(entry)
 
     def tell(self, text: str, role: str = "user", **details: Any) -> None:
-        self.append(Entry.Kind.PROMPT, {"role": role, "content": self._run.clean(text)}, **details)
+        self.append(Entry.Kind.PROMPT, {"role": role, "content": self._step.clean(text)}, **details)
 
     def replace_with(self, parts: list[Part]) -> None:
         """For the model, from here on. The history keeps all that went before."""
@@ -108,13 +108,13 @@ class Conversation:
 
     def answer(self, call: dict[str, Any], text: str, **details: Any) -> None:
         kind = Entry.Kind.ANSWER if "words" in details else Entry.Kind.RESULT
-        message = {"role": "tool", "tool_call_id": call["id"], "content": self._run.clean(text)}
+        message = {"role": "tool", "tool_call_id": call["id"], "content": self._step.clean(text)}
         self.append(kind, message, **details)
 
     def deliver_notes(self) -> None:
-        if not self._run.has_waiting_notes():
+        if not self._step.has_waiting_notes():
             return
-        with self._run.lease.write() as task:
+        with self._step.lease.write() as task:
             waiting = task.notes.filter(waiting=True)
             # An answer overtakes older words, whose "yes" must not then pass for a change of mind.
             if answer := task.notes.filter(waiting=False).exclude(question="").last():
@@ -124,7 +124,7 @@ class Conversation:
     def _deliver(self, notes: QuerySet[Note], opening: str) -> None:
         is_answer = notes.exclude(question="").exists()
         if words := take_notes(notes):
-            message = {"role": "user", "content": self._run.clean(f"{opening}\n\n{words}")}
+            message = {"role": "user", "content": self._step.clean(f"{opening}\n\n{words}")}
             self.append(Entry.Kind.NOTE, message, words=words, is_answer=is_answer)
 
 

@@ -6,11 +6,11 @@ from contextlib import suppress
 
 from django.db import OperationalError
 
-from agents.harness.run import Run
-from agents.journal import wake
+from agents.adapters.chat.replies import Draft
+from agents.engine.messaging import wake
+from agents.harness.step_context import StepContext
 from agents.models.usage import OpenCall
-from agents.rules.masking import secrets_in
-from agents.rules.replies import Draft
+from agents.text.masking import secrets_in
 
 _SECONDS_BETWEEN = 0.25
 _SHOWN_CHARACTERS = 4000
@@ -20,8 +20,8 @@ _WORD_CHARACTERS = "".join(map(chr, range(ord("!"), ord("~") + 1)))
 class DraftWriter:
     """Keeps the latest draft in the call's own row, so that there is nothing to clear away."""
 
-    def __init__(self, run: Run, actor: str, tools: list[str]) -> None:
-        self._run = run
+    def __init__(self, step: StepContext, actor: str, tools: list[str]) -> None:
+        self._step = step
         self._actor = actor
         self._tools = tools
         self._shown = Draft()
@@ -36,7 +36,7 @@ class DraftWriter:
             self._write(Draft())
 
     def _write(self, draft: Draft) -> None:
-        text = settled(self._run.clean(draft.text), secrets_in(self._run.environment))
+        text = settled(self._step.clean(draft.text), secrets_in(self._step.environment))
         fields = {
             "actor": self._actor,
             "text": text[-_SHOWN_CHARACTERS:],
@@ -44,7 +44,7 @@ class DraftWriter:
             "thinking": draft.thinking,
         }
         with suppress(OperationalError):  # A busy database is no reason to lose the call.
-            step = self._run.lease.step
+            step = self._step.lease.step
             row = OpenCall.objects.filter(task=step.task_id, step=step, attempt=step.attempt)
             row.update(draft=None if draft == Draft() else fields)
             wake.wake(wake.DRAFTS, step.task_id)

@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 from contextlib import suppress
 
-from agents.files import FileProblem, Files
-from agents.queries.readings import Reading
+from agents.adapters.files.operations import Files
+from agents.adapters.files.problem import FileProblem
+from agents.queries.planner_reads import Reading
 
 MOST_CHARACTERS = 8000
 

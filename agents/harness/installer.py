@@ -5,15 +5,15 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
+from agents.adapters.sandbox import Dependencies
+from agents.adapters.syntax.every_line import counting_every_line
 from agents.faults import Fault
 from agents.harness.command_log import log_command
-from agents.harness.run import Run
 from agents.harness.sandboxes import Sandboxes
 from agents.harness.setup_files import SetupFiles
+from agents.harness.step_context import StepContext
+from agents.harness.tools.commands import ending
 from agents.models import CommandRun, Event
-from agents.sandbox import Dependencies
-from agents.syntax.every_line import counting_every_line
-from agents.tools.commands import ending
 
 
 class SetupFailed(Fault):
@@ -26,35 +26,35 @@ class SetupFailed(Fault):
 
 
 class Installer:
-    def __init__(self, run: Run, sandboxes: Sandboxes) -> None:
-        self._run = run
+    def __init__(self, step: StepContext, sandboxes: Sandboxes) -> None:
+        self._step = step
         self._sandboxes = sandboxes
 
     def install(self, command: str, inputs: str, export: Callable[[Path], None]) -> Dependencies:
         """Cached by the command and by `inputs`, which names all that it reads."""
-        run, key = self._run, self._key(command, inputs)
+        step, key = self._step, self._key(command, inputs)
 
         def announce_and_export(files: Path) -> None:
-            run.log(Event.Kind.INFO, f"Installing dependencies\n{command}")
+            step.log(Event.Kind.INFO, f"Installing dependencies\n{command}")
             export(files)
 
         script = counting_every_line(command)
         dependencies, result = self._sandboxes.install(script, key, announce_and_export)
         if result:
-            log_command(run, replace(result, command=command), "Set-up")
+            log_command(step, replace(result, command=command), "Set-up")
         if dependencies and result:
-            SetupFiles(run.task.repository.store_directory).record(dependencies)
+            SetupFiles(step.task.repository.store_directory).record(dependencies)
         if dependencies:
             return dependencies
         assert result
-        with run.lease.write() as task:
+        with step.lease.write() as task:
             attempt = task.command_runs.create(
-                recipe=key, exit_code=result.exit_code, output=run.clean(result.output)
+                recipe=key, exit_code=result.exit_code, output=step.clean(result.output)
             )
         raise SetupFailed(attempt, ending(result))
 
     def earlier_failure(self, command: str, inputs: str) -> CommandRun | None:
-        return self._run.task.command_runs.filter(recipe=self._key(command, inputs)).last()
+        return self._step.task.command_runs.filter(recipe=self._key(command, inputs)).last()
 
     def _key(self, command: str, inputs: str) -> str:
         recipe = f"{self._sandboxes.fingerprint}\n{command}\n{inputs}"

@@ -8,14 +8,14 @@ from contextlib import suppress
 from django.db import OperationalError, connection
 from django.utils import timezone
 
+from agents.adapters.sandbox.terminal import as_shown
+from agents.engine.messaging import wake
 from agents.harness.drafts import settled
-from agents.harness.run import Run
-from agents.journal import wake
+from agents.harness.step_context import StepContext
 from agents.log_context import for_current_task
 from agents.models.running_commands import RunningCommand
-from agents.rules.masking import secrets_in
-from agents.rules.text import headline
-from agents.sandbox.terminal import as_shown
+from agents.text.cleaning import headline
+from agents.text.masking import secrets_in
 
 SHOWN_CHARACTERS = 4000
 _KEPT_CHARACTERS = 4 * SHOWN_CHARACTERS
@@ -32,19 +32,19 @@ class LiveOutput:
 
     def __init__(
         self,
-        run: Run,
+        step: StepContext,
         command: str | Sequence[str],
         actor: str,
         also: Callable[[str], None] | None = None,
     ) -> None:
-        self._run = run
+        self._step = step
         self._also = also
-        self._secrets = secrets_in(run.environment)
+        self._secrets = secrets_in(step.environment)
         words = command if isinstance(command, str) else shlex.join(command)
-        self._lease = {"step": run.lease.step, "attempt": run.lease.step.attempt}
+        self._lease = {"step": step.lease.step, "attempt": step.lease.step.attempt}
         self._heading = {
             "actor": actor,
-            "command": headline(run.clean(words), 200),
+            "command": headline(step.clean(words), 200),
             "started": timezone.now(),
         }
         self._kept = ""
@@ -64,7 +64,7 @@ class LiveOutput:
         if self._written is not None:
             with suppress(OperationalError):  # The row is hidden anyway once the step ends.
                 RunningCommand.objects.filter(**self._lease).delete()
-            wake.wake(wake.DRAFTS, self._run.task.pk)
+            wake.wake(wake.DRAFTS, self._step.task.pk)
 
     def _hear(self, text: str) -> None:
         self._kept = (self._kept + text)[-_KEPT_CHARACTERS:]
@@ -81,15 +81,15 @@ class LiveOutput:
             connection.close()
 
     def _write(self, kept: str) -> None:
-        if self._run.lease.is_held():
+        if self._step.lease.is_held():
             fields = {**self._lease, **self._heading, "text": self._fit_to_show(kept)}
-            RunningCommand.objects.update_or_create(task=self._run.task, defaults=fields)
+            RunningCommand.objects.update_or_create(task=self._step.task, defaults=fields)
             self._written = kept
-            wake.wake(wake.DRAFTS, self._run.task.pk)
+            wake.wake(wake.DRAFTS, self._step.task.pk)
 
     def _fit_to_show(self, kept: str) -> str:
-        masked = self._run.clean(kept)[_CUT_CHARACTERS if len(kept) == _KEPT_CHARACTERS else 0 :]
+        masked = self._step.clean(kept)[_CUT_CHARACTERS if len(kept) == _KEPT_CHARACTERS else 0 :]
         text = settled(masked, self._secrets)
         if not masked[len(text) :].strip("."):  # A test runner's dots are no half of a secret.
             text = masked
-        return self._run.clean(as_shown(text))[-SHOWN_CHARACTERS:]
+        return self._step.clean(as_shown(text))[-SHOWN_CHARACTERS:]

@@ -6,35 +6,35 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
+from agents.adapters.chat.replies import EMPTY_REPLY
 from agents.faults import Cancelled
+from agents.features.fabrications.toolbox import Toolbox
+from agents.flow.questions import TRY_AGAIN, ChoiceId, choice
+from agents.flow.table import Intent
 from agents.harness.assignment_facts import assignment_facts
 from agents.harness.conversation import Conversation
+from agents.harness.environment import TaskEnvironment
 from agents.harness.model_calls import next_reply
 from agents.harness.prompts import render
 from agents.harness.repository_facts import repository_facts
 from agents.harness.roles import ROUTER, Agent
-from agents.harness.run import NeedsPerson, Run
-from agents.harness.tool_calls import ToolRunner
-from agents.harness.toolbox import Toolbox
-from agents.harness.workbench import Workbench
-from agents.models import Entry, Event
-from agents.queries.history import parts_of
-from agents.rules.flow import Intent
-from agents.rules.questions import TRY_AGAIN, ChoiceId, choice
-from agents.rules.replies import EMPTY_REPLY
-from agents.rules.stuck import (
+from agents.harness.step_context import NeedsPerson, StepContext
+from agents.harness.stuck import (
     REPLIES_BEFORE_ASKING,
     reason_to_ask,
     reason_to_nudge,
     reason_to_pause,
 )
-from agents.tools.tool import Arguments
+from agents.harness.tool_calls import ToolRunner
+from agents.harness.tools.tool import Arguments
+from agents.models import Entry, Event
+from agents.queries.history import parts_of
 
 _GO_ON = choice(ChoiceId.GO_ON, f"Allow {REPLIES_BEFORE_ASKING} more calls")
 
 
 @dataclass(frozen=True)
-class Closing:
+class FinalCall:
     """The valid arguments of an agent's closing call."""
 
     arguments: Arguments
@@ -43,8 +43,8 @@ class Closing:
 
 
 def converse(
-    run: Run,
-    workbench: Workbench,
+    step: StepContext,
+    env: TaskEnvironment,
     agent: Agent,
     brief: str,
     variables: dict[str, Any],
@@ -52,40 +52,40 @@ def converse(
     remembers: bool = False,
     export: Callable[[], Path] | None = None,
     part: int = 0,
-) -> Closing:
+) -> FinalCall:
     """Let the agent work until it calls its closing tool.
 
     `brief` names the template of its assignment. An agent that `remembers` goes on in the same
     conversation when its work is sent back; any other starts afresh on each round, and on each
     `part` of one.
     """
-    cursor = run.cursor
+    cursor = step.cursor
     key = f"{agent.role}:{cursor.item}:{cursor.plans_made}:{'' if remembers else cursor.round}"
-    conversation = Conversation(run, f"{key}:{part}" if part else key)
-    toolbox = Toolbox(run, agent, conversation)
-    tools = ToolRunner(run, workbench, agent, conversation, toolbox, export)
+    conversation = Conversation(step, f"{key}:{part}" if part else key)
+    toolbox = Toolbox(step, agent, conversation)
+    tools = ToolRunner(step, env, agent, conversation, toolbox, export)
     if not conversation.of_this_step:
-        _open(run, workbench, agent, conversation, brief, variables)
+        _open(step, env, agent, conversation, brief, variables)
 
     while True:
-        if run.cancelled():
+        if step.cancelled():
             raise Cancelled
         last = conversation.entries[-1]
         # A note that comes with a rewind to this point reopens the conversation.
-        if "closing" in last.details and not (agent.hears_people and run.has_waiting_notes()):
-            return Closing(last.details["closing"], last.details["model"], _as_read(conversation))
+        if "closing" in last.details and not (agent.hears_people and step.has_waiting_notes()):
+            return FinalCall(last.details["closing"], last.details["model"], _as_read(conversation))
         reply, calls = conversation.unanswered_calls()
         if reply and calls:
             tools.answer_calls(reply, calls)
             continue
         _correct(agent, conversation)
         if agent is ROUTER and reason_to_ask(conversation.turns) and conversation.has_heard_people:
-            return _take_for_code(run)
+            return _take_for_code(step)
         if agent.hears_people or _question_about(agent, conversation):
             conversation.deliver_notes()
         if question := _question_about(agent, conversation):
             raise question
-        next_reply(run, toolbox.equipped(), conversation)
+        next_reply(step, toolbox.equipped(), conversation)
 
 
 def _question_about(agent: Agent, conversation: Conversation) -> NeedsPerson | None:
@@ -97,20 +97,20 @@ def _question_about(agent: Agent, conversation: Conversation) -> NeedsPerson | N
 
 
 def _open(
-    run: Run,
-    workbench: Workbench,
+    step: StepContext,
+    env: TaskEnvironment,
     agent: Agent,
     conversation: Conversation,
     brief: str,
     variables: dict[str, Any],
 ) -> None:
-    variables = assignment_facts(run, agent, conversation) | variables
+    variables = assignment_facts(step, agent, conversation) | variables
     if conversation.entries:
         conversation.tell(render("sent_back", **variables), feedback=True)
         return
-    system = render(agent.role, **repository_facts(run, workbench))
+    system = render(agent.role, **repository_facts(step, env))
     assignment = render(brief, **variables)
-    with run.lease.write():
+    with step.lease.write():
         conversation.tell(system, role="system")
         conversation.tell(assignment)
 
@@ -132,8 +132,8 @@ def _correct(agent: Agent, conversation: Conversation) -> None:
         )
 
 
-def _take_for_code(run: Run) -> Closing:
+def _take_for_code(step: StepContext) -> FinalCall:
     """Asking again would not help. A code task is the safe guess: it commits nothing unasked."""
     told = "The router gave no usable answer again, so this is taken as a request for code."
-    run.log(Event.Kind.INFO, told, level=Event.Level.WARNING)
-    return Closing({"intent": Intent.CODE.value}, run.config.models[ROUTER.model_role])
+    step.log(Event.Kind.INFO, told, level=Event.Level.WARNING)
+    return FinalCall({"intent": Intent.CODE.value}, step.config.models[ROUTER.model_role])

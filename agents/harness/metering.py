@@ -10,25 +10,25 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.functional import cached_property
 
-from agents import llm
-from agents.harness.budgets import claim_room
-from agents.harness.drafts import DraftWriter
-from agents.harness.run import Run
-from agents.journal import wake
-from agents.journal.locks import locked_task
-from agents.journal.spending import record_call
-from agents.models import Event, ModelCall, Task
-from agents.models.compiled import instances, rows
-from agents.models.model_profiles import ModelProfile
-from agents.models.usage import OpenCall
-from agents.rules.model_traits import (
+from agents.adapters import llm
+from agents.adapters.chat.replies import Reply, Usage
+from agents.adapters.providers.traits import (
     Price,
     Traits,
     chosen_effort,
     corrected_estimate,
     estimate_tokens,
 )
-from agents.rules.replies import Reply, Usage
+from agents.engine.history.spending import record_call
+from agents.engine.locks import locked_task
+from agents.engine.messaging import wake
+from agents.harness.budgets import claim_room
+from agents.harness.drafts import DraftWriter
+from agents.harness.step_context import StepContext
+from agents.models import Event, ModelCall, Task
+from agents.models.compiled import instances, rows
+from agents.models.model_profiles import ModelProfile
+from agents.models.usage import OpenCall
 
 
 @dataclass(frozen=True)
@@ -49,10 +49,10 @@ class Request:
         return asked | asdict(usage) | {"estimated_tokens": self.estimate, "unfinished": unfinished}
 
 
-def traits_of(run: Run, model: str) -> Traits:
-    listed = run.known_traits.get(model) or llm.known_traits(model, run.environment)
+def traits_of(step: StepContext, model: str) -> Traits:
+    listed = step.known_traits.get(model) or llm.known_traits(model, step.environment)
     if listed.window:
-        run.known_traits[model] = listed
+        step.known_traits[model] = listed
     profiles = instances(_profile, model)
     return profiles[0].applied_to(listed) if profiles else listed
 
@@ -61,10 +61,10 @@ def _profile(model: str) -> QuerySet[ModelProfile]:
     return ModelProfile.objects.filter(name=model)
 
 
-def expected_tokens(run: Run, request: Request) -> int:
+def expected_tokens(step: StepContext, request: Request) -> int:
     # A fork goes on with its source's conversations. Other tasks' counts say nothing of these.
-    model = run.config.models[request.model_role]
-    for task_id in filter(None, [run.task.pk, run.task.forked_from_id]):
+    model = step.config.models[request.model_role]
+    for task_id in filter(None, [step.task.pk, step.task.forked_from_id]):
         for estimate, count, *_ in rows(_last_call, task_id, model):
             return corrected_estimate(request.estimate, last_estimate=estimate, last_count=count)
     return request.estimate
@@ -77,15 +77,15 @@ def _last_call(task_id: int, model: str) -> QuerySet[ModelCall, tuple[int, int, 
 
 
 @contextmanager
-def paid_reply(run: Run, request: Request) -> Iterator[Reply]:
+def paid_reply(step: StepContext, request: Request) -> Iterator[Reply]:
     """Yields inside the transaction that records the cost, so that the reply is stored with it."""
-    run.before_call()
-    call = _MeteredCall(run, request)
-    unstored, run.unstored_reply = run.unstored_reply, None
+    step.before_call()
+    call = _MeteredCall(step, request)
+    unstored, step.unstored_reply = step.unstored_reply, None
     reply = unstored[1] if unstored and unstored[0] == request else None
     try:
         reply = reply or call.ask()
-        with run.lease.write() as task:
+        with step.lease.write() as task:
             call.settle(task, reply.model, reply.usage)
             yield reply
     except Exception as error:
@@ -93,40 +93,40 @@ def paid_reply(run: Run, request: Request) -> Iterator[Reply]:
             call.count_unfinished(reply.model, reply.usage)
         # The row tells whether a commit that seemed to fail went through.
         elif call.close() and reply:
-            run.unstored_reply = request, reply
+            step.unstored_reply = request, reply
         raise
     finally:
-        wake.wake(wake.DRAFTS, run.task.pk)
+        wake.wake(wake.DRAFTS, step.task.pk)
 
 
 class _MeteredCall:
     """Holds room in the budgets for each attempt. Whoever deletes that row records the cost."""
 
-    def __init__(self, run: Run, request: Request) -> None:
-        self._run = run
+    def __init__(self, step: StepContext, request: Request) -> None:
+        self._step = step
         self._request = request
-        self._prompt_tokens = expected_tokens(run, request)
-        models = filter(None, [run.config.models[request.model_role], run.config.fallback_model])
+        self._prompt_tokens = expected_tokens(step, request)
+        models = filter(None, [step.config.models[request.model_role], step.config.fallback_model])
         self._traits = {model: self._traits_for_request(model) for model in models}
         self._claim(list(self._traits))
 
     def ask(self) -> Reply:
-        run, request = self._run, self._request
+        step, request = self._step, self._request
         model, *fallback = self._allowance.models
         names = [tool["function"]["name"] for tool in request.tools]
-        drafts = DraftWriter(run, request.actor, names)
+        drafts = DraftWriter(step, request.actor, names)
 
         def on_retry(sentence: str) -> None:
             drafts.clear()
-            run.log(Event.Kind.RETRY, sentence, actor=request.actor, level=Event.Level.WARNING)
+            step.log(Event.Kind.RETRY, sentence, actor=request.actor, level=Event.Level.WARNING)
 
         try:
             return llm.complete(
                 model,
                 request.messages,
                 request.tools,
-                environment=run.environment,
-                cancelled=run.cancelled,
+                environment=step.environment,
+                cancelled=step.cancelled,
                 on_retry=on_retry,
                 on_draft=drafts.show if request.actor else lambda draft: None,
                 on_tools_refused=self._remember_refused_tools,
@@ -151,7 +151,7 @@ class _MeteredCall:
 
     def count_unfinished(self, model: str, usage: Usage) -> None:
         # Not through the lease, which a stop has already voided.
-        with locked_task(self._run.task.pk, quietly=True) as task:
+        with locked_task(self._step.task.pk, quietly=True) as task:
             self.settle(task, model, usage, unfinished=True)
         self._has_room = False
 
@@ -160,7 +160,7 @@ class _MeteredCall:
         price, prompt = prices[models[0]], self._prompt_tokens
         usage = Usage(prompt, 0, price.of(prompt, 0) if price else None)
         if_lost = self._request.as_call(models[0], usage, unfinished=True)
-        self._allowance = claim_room(self._run, prices, prompt, if_lost)
+        self._allowance = claim_room(self._step, prices, prompt, if_lost)
         self._has_room = True
 
     def _renew_limit(self, model: str) -> int | None:
@@ -175,14 +175,14 @@ class _MeteredCall:
         return int(limit) if limit < room else None
 
     def _traits_for_request(self, model: str) -> Traits:
-        run = self._run
-        traits = llm.priced_for(model, traits_of(run, model), self._prompt_tokens)
-        effort = chosen_effort(self._request.model_role, run.environment, traits.effort)
+        step = self._step
+        traits = llm.priced_for(model, traits_of(step, model), self._prompt_tokens)
+        effort = chosen_effort(self._request.model_role, step.environment, traits.effort)
         return replace(traits, effort=effort, price=traits.price or self._price_charged(model))
 
     def _price_charged(self, model: str) -> Price | None:
         """For an unlisted model whose provider reports costs: what a token last cost on average."""
-        for _, prompt, completion, cost in rows(_last_call, self._run.task.pk, model):
+        for _, prompt, completion, cost in rows(_last_call, self._step.task.pk, model):
             if cost is not None and prompt + completion:
                 return Price(*[cost / (prompt + completion)] * 2)
         return None
@@ -190,7 +190,7 @@ class _MeteredCall:
     def _remember_refused_tools(self, model: str) -> None:
         _remember(model, refused_tools=timezone.now())
         told = f"{model} has no tool calling, so it will write its calls as text."
-        self._run.log(Event.Kind.INFO, told)
+        self._step.log(Event.Kind.INFO, told)
 
 
 def _remember(model: str, **learnt: Any) -> None:

@@ -5,42 +5,44 @@ import time
 from dataclasses import asdict
 from typing import Any
 
-from agents import llm
-from agents.demo import replay
+from agents.adapters import llm
+from agents.adapters.chat.replies import Reply
+from agents.adapters.demo import replay
+from agents.engine.history.spending import record_call
 from agents.harness.compaction import make_room
 from agents.harness.conversation import Conversation
 from agents.harness.metering import Request, paid_reply, traits_of
 from agents.harness.roles import Agent
-from agents.harness.run import Run
-from agents.journal.spending import record_call
+from agents.harness.step_context import StepContext
 from agents.models import Entry, Event
-from agents.rules.replies import Reply
 
 _MOST_OVERFLOWS = 8
 _MOST_CALLS = 50
 
 
-def plain_reply(run: Run, *, model_role: str, purpose: str, messages: list[dict[str, Any]]) -> str:
+def plain_reply(
+    step: StepContext, *, model_role: str, purpose: str, messages: list[dict[str, Any]]
+) -> str:
     """The answer to a request with no tools, or "" if the model gave none, as in the demo.
 
     Raises NeedsPerson if a budget has no room for it, and ModelFault if the model fails.
     """
-    if run.task.is_demo:
+    if step.task.is_demo:
         return ""
-    with paid_reply(run, Request(model_role, purpose, messages)) as reply:
-        return run.clean(reply.text)
+    with paid_reply(step, Request(model_role, purpose, messages)) as reply:
+        return step.clean(reply.text)
 
 
-def next_reply(run: Run, agent: Agent, conversation: Conversation) -> None:
-    if run.task.is_demo:
-        _replay(run, agent, conversation)
+def next_reply(step: StepContext, agent: Agent, conversation: Conversation) -> None:
+    if step.task.is_demo:
+        _replay(step, agent, conversation)
         return
-    model = run.config.models[agent.model_role]
+    model = step.config.models[agent.model_role]
     overflow: llm.ContextOverflow | None = None
     for overflows in itertools.count():
-        window = traits_of(run, overflow.model if overflow else model).window
+        window = traits_of(step, overflow.model if overflow else model).window
         request = _request(agent, conversation)
-        compacted = make_room(run, conversation, request, window, refused=bool(overflow))
+        compacted = make_room(step, conversation, request, window, refused=bool(overflow))
         # The first refusal may have told us the window, which changes the request in any case.
         if overflow and overflows > 1 and (not compacted or overflows > _MOST_OVERFLOWS):
             raise llm.ModelFault(
@@ -48,8 +50,8 @@ def next_reply(run: Run, agent: Agent, conversation: Conversation) -> None:
                 f"{overflow.model}: choose a model with a larger context, or submit a shorter task."
             )
         try:
-            with paid_reply(run, _request(agent, conversation) if compacted else request) as reply:
-                _store(run, agent, conversation, reply)
+            with paid_reply(step, _request(agent, conversation) if compacted else request) as reply:
+                _store(step, agent, conversation, reply)
             return
         except llm.ContextOverflow as error:
             overflow = error
@@ -60,16 +62,16 @@ def _request(agent: Agent, conversation: Conversation) -> Request:
     return Request(agent.model_role, agent.role, conversation.messages, tools, agent.name)
 
 
-def _replay(run: Run, agent: Agent, conversation: Conversation) -> None:
+def _replay(step: StepContext, agent: Agent, conversation: Conversation) -> None:
     time.sleep(replay.THINKING_SECONDS)
-    turn = conversation.replies_so_far(f"{agent.role}:{run.cursor.item}:")
-    reply = replay.replayed_reply(agent.role, run.cursor.item, turn)
-    with run.lease.write() as task:
+    turn = conversation.replies_so_far(f"{agent.role}:{step.cursor.item}:")
+    reply = replay.replayed_reply(agent.role, step.cursor.item, turn)
+    with step.lease.write() as task:
         record_call(task, **_request(agent, conversation).as_call(reply.model, reply.usage))
-        _store(run, agent, conversation, reply)
+        _store(step, agent, conversation, reply)
 
 
-def _store(run: Run, agent: Agent, conversation: Conversation, reply: Reply) -> None:
+def _store(step: StepContext, agent: Agent, conversation: Conversation, reply: Reply) -> None:
     problems = _problems(agent, reply)
     offered = [tool.schema() for tool in agent.tools.values()]
     earlier = [each.details["tools"] for each in conversation.entries if "tools" in each.details]
@@ -84,7 +86,7 @@ def _store(run: Run, agent: Agent, conversation: Conversation, reply: Reply) -> 
         **({} if earlier[-1:] == [offered] else {"tools": offered}),  # For exports.
     )
     if said := (reply.message.get("content") or "").strip():
-        run.log(Event.Kind.AGENT, said, actor=agent.name)
+        step.log(Event.Kind.AGENT, said, actor=agent.name)
 
 
 def _problems(agent: Agent, reply: Reply) -> dict[str, str]:

@@ -4,44 +4,44 @@ from collections import Counter
 from functools import lru_cache
 from pathlib import Path
 
-from agents.harness.run import Run
-from agents.harness.workbench import Workbench
-from agents.rules.attributes import under_filter
-from agents.rules.masking import Secrets
-from agents.rules.secrets_in_files import count_secrets
-from agents.workspace.attributes import Attributes
-from agents.workspace.blobs import mapped_blobs
-from agents.workspace.clone import PrivateClone
-from agents.workspace.overlays import ChangedEntry, changed_entries
-from agents.workspace.trees import Unconvertible
+from agents.adapters.files.attributes import under_filter
+from agents.adapters.workspace.attributes import Attributes
+from agents.adapters.workspace.blobs import mapped_blobs
+from agents.adapters.workspace.clone import PrivateClone
+from agents.adapters.workspace.overlays import ChangedEntry, changed_entries
+from agents.adapters.workspace.trees import Unconvertible
+from agents.harness.environment import TaskEnvironment
+from agents.harness.step_context import StepContext
+from agents.text.masking import Secrets
+from agents.text.secrets_in_files import count_secrets
 
 _MOST_NAMED = 10
 _REGULAR = ("100644", "100755")
 
 
-def objections_to(run: Run, workbench: Workbench, tree: str, message: str = "") -> str:
+def objections_to(step: StepContext, env: TaskEnvironment, tree: str, message: str = "") -> str:
     """What the change's author must put right. Empty if the tree may be committed."""
-    clone, parent = workbench.clone, run.cursor.parent
+    clone, parent = env.clone, step.cursor.parent
     found = [
         *_against_attributes(clone, parent, tree),
-        *_against_the_checkout(run, clone, tree),
+        *_against_the_checkout(step, clone, tree),
         *(
             f"{path} adds a secret of this server, which nobody can approve. Remove it."
-            for path in _adding_secrets(clone.directory, parent, tree, run.secrets)
+            for path in _adding_secrets(clone.directory, parent, tree, step.secrets)
         ),
     ]
-    if run.secrets.masked(message) != message:
+    if step.secrets.masked(message) != message:
         found.append("The commit message holds a secret of this server. Write another.")
-    return run.clean(_listed(found))
+    return step.clean(_listed(found))
 
 
-def objections_to_files(run: Run, workbench: Workbench) -> str:
+def objections_to_files(step: StepContext, env: TaskEnvironment) -> str:
     """What the attributes have against the workspace as it is, so that its agent hears at once."""
-    clone, parent = workbench.clone, run.cursor.parent
+    clone, parent = env.clone, step.cursor.parent
     if not Attributes.committed(clone, parent).can_refuse:
         return ""
     try:
-        return _listed(_against_attributes(clone, parent, workbench.write_tree(strict=True)))
+        return _listed(_against_attributes(clone, parent, env.write_tree(strict=True)))
     except Unconvertible as problem:
         return str(problem)
 
@@ -84,14 +84,14 @@ def _against_attributes(clone: PrivateClone, parent: str, tree: str) -> list[str
     return found
 
 
-def _against_the_checkout(run: Run, clone: PrivateClone, tree: str) -> list[str]:
-    repository = run.task.repository
+def _against_the_checkout(step: StepContext, clone: PrivateClone, tree: str) -> list[str]:
+    repository = step.task.repository
     if (
         repository.url
         or not (own := Attributes.uncommitted_filters(clone, repository.checkout)).rules
     ):
         return []
-    paths = list(_written(changed_entries(clone, run.cursor.parent, tree)))
+    paths = list(_written(changed_entries(clone, step.cursor.parent, tree)))
     return [
         f"{under_filter(path, its.filter, '.git/info/attributes')} Undo your change to it."
         for path, its in own.of(paths).items()

@@ -6,13 +6,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from agents.files.outputs import SavedOutputs, wrapped
-from agents.harness.run import Run
-from agents.harness.workbench import Workbench
+from agents.adapters.files.outputs import SavedOutputs, wrapped
+from agents.adapters.sandbox import CommandResult
+from agents.adapters.sandbox.output import HEAD
+from agents.adapters.sandbox.terminal import Terminal
+from agents.harness.environment import TaskEnvironment
+from agents.harness.step_context import StepContext
 from agents.rotation import keep_newest
-from agents.sandbox import CommandResult
-from agents.sandbox.output import HEAD
-from agents.sandbox.terminal import Terminal
 
 KEPT_CHARACTERS = 2_000_000  # Of an output's start, and as many of its end.
 MOST_BYTES = 200_000_000  # For a repository.
@@ -21,8 +21,8 @@ _CUT = re.compile(r"\n\[\.\.\. ([\d,]+) characters left out \.\.\.\]\n")
 
 
 def run_keeping_output(
-    run: Run,
-    workbench: Workbench,
+    step: StepContext,
+    env: TaskEnvironment,
     command: str | Sequence[str],
     timeout: float,
     *,
@@ -41,15 +41,15 @@ def run_keeping_output(
             on_output(text)
 
     terminal = Terminal(listen)
-    result = workbench.run_command(command, timeout, on_output=terminal.write, **options)
+    result = env.run_command(command, timeout, on_output=terminal.write, **options)
     terminal.flush()
     if not (cut := _CUT.match(result.output, HEAD)):
         return result
-    outputs = SavedOutputs(run.task.repository.store_directory)
-    path = outputs.save(run.clean(recording.text()))
+    outputs = SavedOutputs(step.task.repository.store_directory)
+    path = outputs.save(step.clean(recording.text()))
     keep_newest(outputs.directory, "*", most_files=_MOST_OUTPUTS, most_bytes=MOST_BYTES)
     head, tail = result.output[: cut.start()], result.output[cut.end() :]
-    line = wrapped(run.clean(head)).count("\n") + 1
+    line = wrapped(step.clean(head)).count("\n") + 1
     mark = (
         f"[... {cut[1]} characters left out. Read them with read_file, path {path}, "
         f"offset {line}, or give that path to search_in_repo as file_glob ...]"

@@ -6,50 +6,52 @@ from typing import Any
 
 from django.conf import settings
 
-from agents.context import inspect_repository
-from agents.context.cache import ContextCache
-from agents.context.map.drawing import RepositoryMap, draw_map
-from agents.context.map.kinds import is_sample
-from agents.context.readme import prose_of
-from agents.files.text import decode
-from agents.harness.run import Run
+from agents.adapters.context.cache import ContextCache
+from agents.adapters.context.loader import inspect_repository
+from agents.adapters.context.map.drawing import RepositoryMap, draw_map
+from agents.adapters.context.map.kinds import is_sample
+from agents.adapters.context.readme import prose_of
+from agents.adapters.files.text import decode
+from agents.adapters.workspace.blobs import CommitBlobs
+from agents.harness.environment import TaskEnvironment
+from agents.harness.step_context import StepContext
 from agents.harness.summary import architecture_summary
-from agents.harness.workbench import Workbench
-from agents.workspace.blobs import CommitBlobs
 
 _README = re.compile(r"readme(?:\.(?:md|rst|txt|adoc|markdown))?", re.I)
 _README_CHARACTERS = 6000
 _LARGEST_README = 1_000_000
 
 
-def read_context(run: Run, workbench: Workbench) -> dict[str, Any]:
+def read_context(step: StepContext, env: TaskEnvironment) -> dict[str, Any]:
     """The findings and the map. The task keeps them, so its prompts never change under it."""
-    findings = ContextCache(workbench.clone.directory).findings(
-        run.task.base_commit, lambda: asdict(inspect_repository(workbench.workspace.files))
+    findings = ContextCache(env.clone.directory).findings(
+        step.task.base_commit, lambda: asdict(inspect_repository(env.workspace.files))
     )
-    return findings | {"map": asdict(_map(run, workbench, run.task.text))}
+    return findings | {"map": asdict(_map(step, env, step.task.text))}
 
 
-def read_summary(run: Run, workbench: Workbench) -> str:
-    if run.task.is_demo or run.task.context["map"]["is_whole"]:
+def read_summary(step: StepContext, env: TaskEnvironment) -> str:
+    if step.task.is_demo or step.task.context["map"]["is_whole"]:
         return ""
 
     def material() -> dict[str, str]:
-        drawn = _map(run, workbench, "", read_on=False)
+        drawn = _map(step, env, "", read_on=False)
         focus = "\n".join(line for line in drawn.focus.splitlines() if not is_sample(line))
-        return {"map": f"{drawn.overview}\n\n{focus}", "readme": _readme(run, workbench)}
+        return {"map": f"{drawn.overview}\n\n{focus}", "readme": _readme(step, env)}
 
-    return architecture_summary(run, ContextCache(workbench.clone.directory), material)
-
-
-def _map(run: Run, workbench: Workbench, task: str, *, read_on: bool = True) -> RepositoryMap:
-    source = CommitBlobs(workbench.clone, run.task.base_commit)
-    cache = ContextCache(workbench.clone.directory)
-    return draw_map(cache, source, task, settings.MAP_TOKENS, run.cancelled, read_on=read_on)
+    return architecture_summary(step, ContextCache(env.clone.directory), material)
 
 
-def _readme(run: Run, workbench: Workbench) -> str:
-    source = CommitBlobs(workbench.clone, run.task.base_commit)
+def _map(
+    step: StepContext, env: TaskEnvironment, task: str, *, read_on: bool = True
+) -> RepositoryMap:
+    source = CommitBlobs(env.clone, step.task.base_commit)
+    cache = ContextCache(env.clone.directory)
+    return draw_map(cache, source, task, settings.MAP_TOKENS, step.cancelled, read_on=read_on)
+
+
+def _readme(step: StepContext, env: TaskEnvironment) -> str:
+    source = CommitBlobs(env.clone, step.task.base_commit)
     for path, blob, size in source.entries():
         if _README.fullmatch(path) and 0 < size <= _LARGEST_README:
             document = decode(source.read([blob])[0])

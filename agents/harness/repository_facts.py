@@ -4,18 +4,18 @@ from typing import Any
 
 from django.conf import settings
 
-from agents.harness.run import Run
-from agents.harness.workbench import Workbench
-from agents.rules.config import PURPOSES
+from agents.flow.config import PURPOSES
+from agents.harness.environment import TaskEnvironment
+from agents.harness.step_context import StepContext
 
 
-def repository_facts(run: Run, workbench: Workbench) -> dict[str, Any]:
-    if not run.task.context:  # The router speaks before the context is loaded.
+def repository_facts(step: StepContext, env: TaskEnvironment) -> dict[str, Any]:
+    if not step.task.context:  # The router speaks before the context is loaded.
         return {}
     return {
-        "repository": run.task.repository.name,
-        "context": run.task.context,
-        "commands": {purpose: workbench.command(purpose) for purpose in PURPOSES},
+        "repository": step.task.repository.name,
+        "context": step.task.context,
+        "commands": {purpose: env.command(purpose) for purpose in PURPOSES},
         "usual_seconds": settings.SHELL_TIMEOUT_SECONDS,
-        "longest_seconds": workbench.longest_command_seconds,
+        "longest_seconds": env.longest_command_seconds,
     }

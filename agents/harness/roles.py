@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from agents.tools import closing
-from agents.tools.commands import GIT, RUN_COMMAND
-from agents.tools.files import READ, WRITE
-from agents.tools.tool import Tool
+from agents.harness.tools import closing
+from agents.harness.tools.commands import GIT, RUN_COMMAND
+from agents.harness.tools.files import READ, WRITE
+from agents.harness.tools.tool import Tool
 
 
 @dataclass(frozen=True)

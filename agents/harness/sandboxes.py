@@ -10,16 +10,7 @@ from django.conf import settings
 from django.db import OperationalError
 from django.utils.functional import cached_property
 
-from agents.harness.run import Run
-from agents.models import Event, Step
-from agents.queries.configuration import (
-    choose_sandbox,
-    container_slots,
-    hidden_from_sandboxes,
-    sandbox_profile,
-)
-from agents.rules.config import PURPOSES
-from agents.sandbox import (
+from agents.adapters.sandbox import (
     CommandResult,
     Dependencies,
     Profile,
@@ -28,10 +19,19 @@ from agents.sandbox import (
     install_dependencies,
     open_sandbox,
 )
-from agents.sandbox.availability import Choice
-from agents.sandbox.containers import is_mid_command, vacate
-from agents.sandbox.engine import engine_problem, require_image
-from agents.sandbox.images import docker_problem, image_for, programs_called
+from agents.adapters.sandbox.availability import Choice
+from agents.adapters.sandbox.containers import is_mid_command, vacate
+from agents.adapters.sandbox.engine import engine_problem, require_image
+from agents.adapters.sandbox.images import docker_problem, image_for, programs_called
+from agents.flow.config import PURPOSES
+from agents.harness.step_context import StepContext
+from agents.models import Event, Step
+from agents.queries.configuration import (
+    choose_sandbox,
+    container_slots,
+    hidden_from_sandboxes,
+    sandbox_profile,
+)
 
 logger = logging.getLogger(__name__)
 
@@ -45,14 +45,14 @@ _WHERE_COMMANDS_RUN = {
 class Sandboxes:
     """One for each step."""
 
-    def __init__(self, run: Run, git_objects: Path) -> None:
-        self._run = run
+    def __init__(self, step: StepContext, git_objects: Path) -> None:
+        self._step = step
         self._git_objects = git_objects
-        self._slot = container_slots() / str(run.task.pk)
-        run.resources.callback(self._release)
+        self._slot = container_slots() / str(step.task.pk)
+        step.resources.callback(self._release)
         if is_mid_command(self._slot) and not engine_problem():
             # The last worker was lost in a command, which must end before files are restored.
-            run.lease.require_held()
+            step.lease.require_held()
             vacate(self._slot)
 
     @property
@@ -90,60 +90,60 @@ class Sandboxes:
         return install_dependencies(
             self._held_profile(),
             command=command,
-            cache=self._run.task.repository.dependencies_directory,
+            cache=self._step.task.repository.dependencies_directory,
             key=key,
             export=export,
             hidden=self._hidden,
             read_only=[self._git_objects],
             timeout=settings.SETUP_TIMEOUT_SECONDS,
-            cancelled=self._run.cancelled,
+            cancelled=self._step.cancelled,
         )
 
     def _held_profile(self) -> Profile:
         """A worker that has been overtaken must not take its successor's container."""
         if self.backend == "docker":
-            self._run.lease.require_held()
+            self._step.lease.require_held()
         return replace(self._profile, backend=self.backend)
 
     @cached_property
     def _profile(self) -> Profile:
         """As it would be for Docker."""
-        context = self._run.task.context
+        context = self._step.task.context
         image = image_for(context.get("languages", []), context.get("package_managers", []))
-        return sandbox_profile(self._run.task.repository, image, self._slot)
+        return sandbox_profile(self._step.task.repository, image, self._slot)
 
     @cached_property
     def _choice(self) -> Choice:
         """A task keeps its sandbox unless SANDBOX names another. Consent can be withdrawn."""
-        run = self._run
-        kept = Choice(**run.task.context["sandbox"]) if "sandbox" in run.task.context else None
+        step = self._step
+        kept = Choice(**step.task.context["sandbox"]) if "sandbox" in step.task.context else None
         if kept and kept.backend != "local" and settings.SANDBOX in ("auto", kept.backend):
             return kept
         # A task that began without Docker does not try it again at every step.
         known = kept.why_not_docker if kept and settings.SANDBOX == "auto" else ""
         choice = choose_sandbox(lambda: known or self._docker_problem())
         if choice != kept:
-            run.task.context["sandbox"] = asdict(choice)
-            with run.lease.write() as task:
+            step.task.context["sandbox"] = asdict(choice)
+            with step.lease.write() as task:
                 if task.context:  # Or the step that loads it stores it whole.
                     task.context["sandbox"] = asdict(choice)
         if kept and kept.backend != choice.backend:
-            run.warn(f"The sandbox is now {choice.backend}, and no longer {kept.backend}.")
+            step.warn(f"The sandbox is now {choice.backend}, and no longer {kept.backend}.")
         return choice
 
     def _docker_problem(self) -> str | None:
-        run, profile = self._run, self._profile
-        detected = {name: run.task.context.get(f"{name}_command") or "" for name in PURPOSES}
+        step, profile = self._step, self._profile
+        detected = {name: step.task.context.get(f"{name}_command") or "" for name in PURPOSES}
         return docker_problem(
             profile,
-            programs_called((detected | run.config.commands).values()),
-            cancelled=run.cancelled,
-            on_pull=partial(run.log, Event.Kind.INFO, f"Pulling the image {profile.image}"),
+            programs_called((detected | step.config.commands).values()),
+            cancelled=step.cancelled,
+            on_pull=partial(step.log, Event.Kind.INFO, f"Pulling the image {profile.image}"),
         )
 
     @cached_property
     def _hidden(self) -> list[Path]:
-        return [*hidden_from_sandboxes(), *map(Path, self._run.config.hidden_paths)]
+        return [*hidden_from_sandboxes(), *map(Path, self._step.config.hidden_paths)]
 
     def _release(self) -> None:
         """Unless the task has another step to run: waiting for a person holds no container."""

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from django.utils.functional import cached_property
 
+from agents.adapters.sandbox import Dependencies
 from agents.disk import is_file, replace_text
-from agents.sandbox import Dependencies
 
 
 class SetupFiles:

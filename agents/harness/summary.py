@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from agents.context.cache import ContextCache
+from agents.adapters.context.cache import ContextCache
 from agents.disk import file_lock
 from agents.faults import Cancelled, Fault
 from agents.harness.model_calls import plain_reply
 from agents.harness.prompts import render
-from agents.harness.run import Run
+from agents.harness.step_context import StepContext
 from agents.models import Event
 
 MOST_CHARACTERS = 2500
@@ -19,32 +19,32 @@ _PATIENCE_SECONDS = 120
 
 
 def architecture_summary(
-    run: Run, cache: ContextCache, material: Callable[[], dict[str, str]]
+    step: StepContext, cache: ContextCache, material: Callable[[], dict[str, str]]
 ) -> str:
     """Empty if the model gives none. Other people's tasks get it too, so no task's words go in."""
-    commit = run.task.base_commit
-    with _one_at_a_time(run, cache.directory / "summary.lock"):
+    commit = step.task.base_commit
+    with _one_at_a_time(step, cache.directory / "summary.lock"):
         known = cache.load("summary", commit) or {}
         # A task pays for one attempt, however often it is resumed. The next task tries anew.
-        if known.get("text") or known.get("task") == run.task.pk:
+        if known.get("text") or known.get("task") == step.task.pk:
             return known["text"]
-        run.log(Event.Kind.INFO, "Summarising the architecture, once for this commit.")
-        facts = {"context": run.task.context, **material()}
+        step.log(Event.Kind.INFO, "Summarising the architecture, once for this commit.")
+        facts = {"context": step.task.context, **material()}
         messages = [
             {"role": "system", "content": render("architecture")},
-            {"role": "user", "content": run.clean(render("briefs/architecture", **facts))},
+            {"role": "user", "content": step.clean(render("briefs/architecture", **facts))},
         ]
         try:
             reply = plain_reply(
-                run, model_role="planner", purpose="architecture", messages=messages
+                step, model_role="planner", purpose="architecture", messages=messages
             )
             problem = "the model's reply was empty."
         except Fault as fault:
             reply, problem = "", str(fault)
         text = _shortened(reply)
-        cache.save("summary", commit, {"text": text, "task": run.task.pk})
+        cache.save("summary", commit, {"text": text, "task": step.task.pk})
     if not text:
-        run.warn(f"The task goes on without a summary of the architecture: {problem}")
+        step.warn(f"The task goes on without a summary of the architecture: {problem}")
     return text
 
 
@@ -56,7 +56,7 @@ def _shortened(reply: str) -> str:
 
 
 @contextmanager
-def _one_at_a_time(run: Run, lock: Path) -> Iterator[None]:
+def _one_at_a_time(step: StepContext, lock: Path) -> Iterator[None]:
     """Tasks that start together share one call. A worker that hangs holds nobody up for good."""
     deadline = time.monotonic() + _PATIENCE_SECONDS
     with ExitStack() as stack:
@@ -65,7 +65,7 @@ def _one_at_a_time(run: Run, lock: Path) -> Iterator[None]:
                 stack.enter_context(file_lock(lock, wait=False))
                 break
             except BlockingIOError:
-                if run.cancelled():
+                if step.cancelled():
                     raise Cancelled from None
                 time.sleep(_WAIT_SECONDS)
         yield

@@ -6,27 +6,27 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from agents.files import FileProblem
-from agents.harness import fabricating
-from agents.harness.bench import bench_for
+from agents.adapters.files.problem import FileProblem
+from agents.engine.history.entries import append_checkpoint
+from agents.features.fabrications import running
+from agents.features.fabrications.definitions import checked_definition
+from agents.features.fabrications.records import record_use
+from agents.features.fabrications.toolbox import Toolbox
+from agents.features.fabrications.tools import FABRICATE_TOOL, FIND_TOOLS, Fabricated
 from agents.harness.conversation import Conversation, take_notes
+from agents.harness.environment import TaskEnvironment
 from agents.harness.manifest_changes import before_command
 from agents.harness.objections import objections_to_files
 from agents.harness.roles import Agent
-from agents.harness.run import NeedsPerson, Run
-from agents.harness.toolbox import Toolbox
-from agents.harness.workbench import Workbench
-from agents.journal.entries import append_checkpoint
-from agents.journal.fabrications import record_use
+from agents.harness.step_context import NeedsPerson, StepContext
+from agents.harness.stuck import act_of, outcome_of
+from agents.harness.tool_context import tool_context
+from agents.harness.tools.closing import ASK_HUMAN
+from agents.harness.tools.commands import RUN_COMMAND
+from agents.harness.tools.tool import Arguments, Tool, ToolContext, ToolProblem, arguments_of
 from agents.models import Entry, Event
 from agents.refusals import Refusal
-from agents.rules.stuck import act_of, outcome_of
-from agents.rules.text import clipped, headline
-from agents.rules.tool_definitions import checked_definition
-from agents.tools.closing import ASK_HUMAN
-from agents.tools.commands import RUN_COMMAND
-from agents.tools.fabrications import FABRICATE_TOOL, FIND_TOOLS, Fabricated
-from agents.tools.tool import Arguments, Bench, Tool, ToolProblem, arguments_of
+from agents.text.cleaning import clipped, headline
 
 _LOGGED_CHARACTERS = 2000
 _IGNORED = "\n[git ignores this path, so it will be neither tested nor committed.]"
@@ -40,8 +40,8 @@ class _Result:
 
 @dataclass(frozen=True)
 class ToolRunner:
-    run: Run
-    workbench: Workbench
+    step: StepContext
+    env: TaskEnvironment
     agent: Agent
     conversation: Conversation
     toolbox: Toolbox
@@ -50,7 +50,7 @@ class ToolRunner:
     def answer_calls(self, reply: Entry, calls: list[dict[str, Any]]) -> None:
         # The closing call goes last, since it vouches for the others.
         for call in sorted(calls, key=lambda c: c["function"]["name"] == self.agent.closing.name):
-            self.run.before_call()
+            self.step.before_call()
             name = call["function"]["name"]
             if call["id"] in reply.details["problems"]:
                 self._refuse(call, reply.details["problems"][call["id"]])
@@ -72,7 +72,7 @@ class ToolRunner:
                 self._store(tool, call, self._use(tool, tool.arguments_in(call)))
 
     def _refuse(self, call: dict[str, Any], why: str) -> None:
-        with self.run.lease.write():
+        with self.step.lease.write():
             self.conversation.answer(call, f"Error: {why}", failed=True)
             self._log(f"{call['function']['name']} was refused: {why}", failed=True)
 
@@ -80,7 +80,7 @@ class ToolRunner:
         beside = (entry for entry in self.conversation.entries if entry.pk > reply.pk)
         if any(entry.details.get("failed") or entry.kind == Entry.Kind.ANSWER for entry in beside):
             self._refuse(call, "Another call in this reply has a result that you must read first.")
-        elif self.agent.hears_people and self.run.has_waiting_notes():
+        elif self.agent.hears_people and self.step.has_waiting_notes():
             self._refuse(call, "A person has written meanwhile. Act on that, then call this again.")
         else:
             details = {"closing": arguments_of(call), "model": reply.details["model"]}
@@ -88,20 +88,20 @@ class ToolRunner:
 
     def _ask(self, call: dict[str, Any]) -> None:
         question = arguments_of(call)["question"]
-        answers = self.run.answers_to(question)
+        answers = self.step.answers_to(question)
         if not answers.exists():
             raise NeedsPerson(question, choices=(), actor=self.agent.name)
-        with self.run.lease.write():
+        with self.step.lease.write():
             words = take_notes(answers)
             self.conversation.answer(call, words, words=f'Asked "{question}": {words}')
 
     def _fabricate(self, call: dict[str, Any], model: str) -> None:
-        run, arguments, notice = self.run, arguments_of(call), ""
+        step, arguments, notice = self.step, arguments_of(call), ""
         try:
-            definition = checked_definition(arguments, run.secrets)
-            fabricating.require_not_withdrawn(run, definition)
+            definition = checked_definition(arguments, step.secrets)
+            running.require_not_withdrawn(step, definition)
             notice = self._prepare(FABRICATE_TOOL, arguments, runs_code=True)
-            proof = fabricating.prove(run, self.workbench, definition, self.agent.name)
+            proof = running.prove(step, self.env, definition, self.agent.name)
         except Refusal as refusal:
             self._store(FABRICATE_TOOL, call, _Result(f"{notice}Error: {refusal}", failed=True))
             return
@@ -109,8 +109,8 @@ class ToolRunner:
             f"{notice}{definition.name} is proved, and you can call it now. "
             "Other tasks get it once a maintainer approves it, which this one does not wait for."
         )
-        with run.lease.write():
-            forged = fabricating.keep(run, definition, proof, model)
+        with step.lease.write():
+            forged = running.keep(step, definition, proof, model)
             self._store(FABRICATE_TOOL, call, _Result(told), forged=forged)
 
     def _find(self, call: dict[str, Any]) -> None:
@@ -120,26 +120,26 @@ class ToolRunner:
         self._store(FIND_TOOLS, call, _Result(told), found=[tool.name for tool in found])
 
     def _use_fabricated(self, tool: Fabricated, call: dict[str, Any]) -> None:
-        run, arguments = self.run, tool.arguments_in(call)
+        step, arguments = self.step, tool.arguments_in(call)
         if problem := tool.problem_with(arguments):  # It may be a new version by now.
             self._refuse(call, problem)
             return
         notice = self._prepare(tool, arguments, runs_code=True)
-        with self.workbench.changing_files():
-            outcome = fabricating.call(run, self.workbench, tool, arguments, self.agent.name)
+        with self.env.changing_files():
+            outcome = running.call(step, self.env, tool, arguments, self.agent.name)
             told = f"{notice}{'Error: ' if outcome.failed else ''}{outcome.text}"
-            with self.workbench.saving_files(), run.lease.write() as task:
+            with self.env.saving_files(), step.lease.write() as task:
                 self._store(tool, call, _Result(told, outcome.failed))
-                if outcome.is_use and tool.version_id and not run.task.repository.is_throwaway:
+                if outcome.is_use and tool.version_id and not step.task.repository.is_throwaway:
                     failure = outcome.text if outcome.failed else ""
-                    failure = clipped(run.clean(failure), _LOGGED_CHARACTERS)
+                    failure = clipped(step.clean(failure), _LOGGED_CHARACTERS)
                     record_use(task, tool.version_id, failure, objected=outcome.objected)
 
     def _prepare(self, tool: Tool, arguments: Arguments, *, runs_code: bool) -> str:
         """Takes the checkpoint before a call. Returns what the agent should know first."""
-        notice = before_command(self.run, self.workbench) if runs_code else ""
-        with self.run.lease.write() as task:
-            label = f"Before {self.run.clean(tool.describe_call(arguments))}"
+        notice = before_command(self.step, self.env) if runs_code else ""
+        with self.step.lease.write() as task:
+            label = f"Before {self.step.clean(tool.describe_call(arguments))}"
             # After a crash in the call, its checkpoint is there already.
             head = Entry.objects.filter(pk=task.head_id or 0)
             if not head.filter(checkpoint__label=headline(label, 200)).exists():
@@ -149,37 +149,37 @@ class ToolRunner:
     def _use_with_checkpoint(self, tool: Tool, call: dict[str, Any]) -> None:
         arguments = tool.arguments_in(call)
         notice = self._prepare(tool, arguments, runs_code=tool is RUN_COMMAND)
-        with self.workbench.changing_files():
+        with self.env.changing_files():
             result = self._use(tool, arguments)
             objections = self._objections() if tool is RUN_COMMAND else ""
             result = _Result(notice + result.text + objections, result.failed)
             targets = self._targets(arguments)
             wrote = not result.failed and tool.name != "delete_file"
-            if wrote and any(map(self.workbench.workspace.is_ignored, targets)):
+            if wrote and any(map(self.env.workspace.is_ignored, targets)):
                 result = _Result(result.text + _IGNORED)
-                self.run.warn(f"{targets[0]} is ignored by git, so it will not be committed.")
-            with self.workbench.saving_files(targets):
+                self.step.warn(f"{targets[0]} is ignored by git, so it will not be committed.")
+            with self.env.saving_files(targets):
                 self._store(tool, call, result)
 
     def _objections(self) -> str:
         """A command can write what the file tools refuse to."""
-        objections = objections_to_files(self.run, self.workbench)
+        objections = objections_to_files(self.step, self.env)
         return objections and f"\n[{objections}]"
 
     def _targets(self, arguments: Arguments) -> list[str]:
         with suppress(FileProblem, KeyError):
-            return [self._bench().files.relative(arguments["path"])]
+            return [self._context().files.relative(arguments["path"])]
         return []
 
-    def _bench(self) -> Bench:
-        return bench_for(
-            self.run, self.workbench, self.agent.name, self.export() if self.export else None
+    def _context(self) -> ToolContext:
+        return tool_context(
+            self.step, self.env, self.agent.name, self.export() if self.export else None
         )
 
     def _use(self, tool: Tool, arguments: Arguments) -> _Result:
         assert tool.use
         try:
-            return _Result(tool.use(self._bench(), **arguments))
+            return _Result(tool.use(self._context(), **arguments))
         except (FileProblem, ToolProblem) as problem:
             return _Result(f"Error: {problem}", failed=True)
 
@@ -188,7 +188,7 @@ class ToolRunner:
         # A fabrication's arguments mean what it likes, so all of them say where it looked.
         is_fabricated = isinstance(tool, Fabricated)
         place = {"path": tool.describe_call(arguments)} if is_fabricated else arguments
-        with self.run.lease.write() as task:
+        with self.step.lease.write() as task:
             self.conversation.answer(
                 call,
                 result.text,
@@ -199,9 +199,9 @@ class ToolRunner:
             )
             # The workbench has logged a command already, with its directory and exit code.
             if result.failed or not (is_fabricated or arguments.keys() & {"command", "args"}):
-                shown = clipped(self.run.clean(result.text), _LOGGED_CHARACTERS)
+                shown = clipped(self.step.clean(result.text), _LOGGED_CHARACTERS)
                 self._log(f"{tool.describe_call(arguments)}\n{shown}", failed=result.failed)
 
     def _log(self, message: str, *, failed: bool) -> None:
         level = Event.Level.WARNING if failed else Event.Level.INFO
-        self.run.log(Event.Kind.TOOL, message, actor=self.agent.name, level=level)
+        self.step.log(Event.Kind.TOOL, message, actor=self.agent.name, level=level)

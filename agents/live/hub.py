@@ -9,8 +9,8 @@ from contextlib import contextmanager, suppress
 from asgiref.sync import sync_to_async
 from django.db import Error, connections
 
-from agents.actions.sockets import ACCESS
-from agents.journal import wake
+from agents.accounts.actions.sockets import ACCESS
+from agents.engine.messaging import wake
 from agents.live.rounds import News, Rounds
 from agents.live.wakeups import listen
 from agents.live.watchers import BROKEN, Watcher

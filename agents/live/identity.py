@@ -14,16 +14,16 @@ from django.http.request import split_domain_port, validate_host
 from django.utils import timezone
 from rest_framework.exceptions import AuthenticationFailed
 
+from agents.accounts.models import ApiToken
 from agents.api.authentication import token_in
-from agents.models.accounts import ApiToken
-from agents.queries.access import grounds_of_roles
+from agents.queries.access import role_fingerprint
 
 REFUSED = 4403  # The code with which a socket is closed on someone who may not have it.
 
 Credential = int | str  # A token's id, or a session's key.
 
 
-class Standing(NamedTuple):
+class AuthState(NamedTuple):
     """All that `identify` and the rules of access read from the database about a caller."""
 
     credential: Hashable
@@ -54,7 +54,7 @@ def identify(scope: dict[str, Any]) -> tuple[User, Credential] | None:
 
 def standings(
     callers: Collection[tuple[int, Credential]],
-) -> dict[tuple[int, Credential], Standing]:
+) -> dict[tuple[int, Credential], AuthState]:
     if not callers:
         return {}
     users = {user for user, _ in callers}
@@ -66,9 +66,11 @@ def standings(
         sessions = Session.objects.filter(pk__in=keys, expire_date__gt=timezone.now())
         in_force.update(sessions.values_list("pk", "session_data"))
     passwords = dict(User.objects.filter(pk__in=users).values_list("pk", "password"))
-    roles = grounds_of_roles(users)
+    roles = role_fingerprint(users)
     return {
-        (user, credential): Standing(in_force.get(credential), passwords.get(user), roles.get(user))
+        (user, credential): AuthState(
+            in_force.get(credential), passwords.get(user), roles.get(user)
+        )
         for user, credential in callers
     }
 

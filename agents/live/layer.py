@@ -7,7 +7,7 @@ from typing import Any
 
 from channels_redis.pubsub import RedisPubSubChannelLayer, RedisSingleShardConnection
 
-from agents.journal.redis_link import ERRORS
+from agents.engine.messaging.redis_link import ERRORS
 
 LOST = "connection.lost"  # The type of the last message on each channel. Flush, and begin again.
 _LONGEST_READ_SECONDS = 3600

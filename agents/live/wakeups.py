@@ -7,7 +7,7 @@ from typing import Any
 
 from channels.layers import get_channel_layer
 
-from agents.journal import wake
+from agents.engine.messaging import wake
 
 Hear = Callable[[str, Collection[int]], None]  # Is given a topic and its subjects.
 
@@ -37,7 +37,7 @@ async def _listen_to_pipes(topics: Collection[str], hear: Hear) -> None:
 
 
 async def _listen_to_layer(layer: Any, topics: Collection[str], hear: Hear) -> None:
-    from agents.journal.redis_link import ERRORS, link
+    from agents.engine.messaging.redis_link import ERRORS, link
 
     while True:
         if link().is_up():
@@ -53,7 +53,7 @@ async def _listen_to_layer(layer: Any, topics: Collection[str], hear: Hear) -> N
 
 
 async def _relay(layer: Any, topics: Collection[str], hear: Hear) -> None:
-    from agents.journal.redis_wake import subject_of
+    from agents.engine.messaging.redis_wake import subject_of
     from agents.live.layer import LOST
 
     channel = await layer.new_channel()

@@ -3,7 +3,7 @@ from typing import Any
 from django.conf import settings
 from django.core.management.base import BaseCommand, CommandError
 
-from agents.database.migrating import migrate, refuse_newer_stores
+from agents.engine.database.migrating import migrate, refuse_newer_stores
 from agents.faults import Fault
 from agents.refusals import Refusal
 

@@ -3,7 +3,7 @@
 from django.conf import settings
 from django.urls import reverse
 
-from agents.actions.accounts import first_admin_code
+from agents.accounts.actions.users import first_admin_code
 from agents.management.listening import Address
 
 

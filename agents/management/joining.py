@@ -11,8 +11,8 @@ from django.db import connection
 from django.utils.crypto import salted_hmac
 
 from agents.disk import replace_text
+from agents.engine.locks import locked_database
 from agents.faults import Fault
-from agents.journal.locks import locked_database
 from agents.models import Installation
 from agents.queries.workers import no_worker_runs
 

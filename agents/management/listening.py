@@ -11,9 +11,9 @@ from urllib.parse import urlsplit
 
 from django.conf import settings
 
+from agents.adapters.sandbox.exposure import REMOTE_FIX, exposed
 from agents.faults import Fault
 from agents.queries.configuration import runs_unsandboxed
-from agents.sandbox.exposure import REMOTE_FIX, exposed
 
 _EVERYWHERE = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 

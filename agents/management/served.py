@@ -10,7 +10,7 @@ from pathlib import Path
 from django.conf import settings
 
 from agents.disk import file_lock, replace_text
-from agents.journal import wake
+from agents.engine.messaging import wake
 from agents.queries.allow_list import allow_list
 from agents.queries.configuration import target_path
 from agents.queries.workers import running_workers

@@ -1,19 +1,9 @@
-from agents.models import (  # noqa: F401
-    accounts,
-    comments,
-    fabrications,
-    forges,
-    notifications,
-    queues,
-    running_commands,
-    tallies,
-    telegram,
-)
+from agents.accounts import models as accounts  # noqa: F401
+from agents.models import comments, counters, queues, running_commands  # noqa: F401
 from agents.models.approvals import Approval, Check, CommandRun
 from agents.models.audit import AuditRecord
 from agents.models.history import Entry, Event, Note
 from agents.models.installation import Installation
-from agents.models.memories import Memory
 from agents.models.model_profiles import ModelProfile
 from agents.models.plans import Plan, TodoItem
 from agents.models.receipts import Receipt
@@ -33,7 +23,6 @@ __all__ = [
     "Event",
     "Installation",
     "Membership",
-    "Memory",
     "ModelCall",
     "ModelProfile",
     "Note",

@@ -5,9 +5,9 @@ from django.contrib.auth.models import User
 from django.db import models
 from django.utils import timezone
 
+from agents.flow.commits.identity import approval_digest, with_trailers
 from agents.models.fields import JSONText
-from agents.rules.commits import approval_digest, with_trailers
-from agents.rules.text import headline
+from agents.text.cleaning import headline
 
 if TYPE_CHECKING:
     from agents.models import Repository, Task

@@ -10,7 +10,7 @@ from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.models.fields.json import KeyTransform
 from django.db.models.lookups import IContains, IRegex
 
-from agents.rules.text import storable
+from agents.text.cleaning import storable
 
 
 class JSONText(models.JSONField):

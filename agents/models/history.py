@@ -2,7 +2,7 @@ from django.conf import settings
 from django.db import models
 
 from agents.models.fields import JSONText
-from agents.rules.text import headline
+from agents.text.cleaning import headline
 
 
 class Entry(models.Model):

@@ -5,7 +5,7 @@ from django.core.validators import MinValueValidator
 from django.db import models
 from django.utils import timezone
 
-from agents.rules.model_traits import SMALLEST_WINDOW, Effort, Price, ToolCalls, Traits
+from agents.adapters.providers.traits import SMALLEST_WINDOW, Effort, Price, ToolCalls, Traits
 
 # A server may be restarted with a larger context, or with tool calling switched on.
 _LEARNT_FOR = timedelta(days=1)

@@ -2,10 +2,10 @@ import re
 
 from django.db import models
 
+from agents.flow.plan_limits import ITEM_FIELDS
 from agents.models.compiled import instances
-from agents.rules.fences import fenced
-from agents.rules.plans import ITEM_FIELDS
-from agents.rules.text import headline
+from agents.text.cleaning import headline
+from agents.text.fences import fenced
 
 
 class Plan(models.Model):

@@ -4,10 +4,10 @@ from pathlib import Path
 from django.conf import settings
 from django.db import models
 
+from agents.adapters.context.variables import ECOSYSTEMS
+from agents.flow.second_person import Policy
 from agents.models.fields import JSONText
 from agents.models.model_choices import ModelChoices
-from agents.rules.second_person import Policy
-from agents.rules.variables import ECOSYSTEMS
 
 NO_COMMAND = "none"
 _COMMAND_HELP = f'Empty uses the detected command. "{NO_COMMAND}" runs nothing.'

@@ -6,12 +6,12 @@ from django.conf import settings
 from django.db import models
 from django.urls import reverse
 
+from agents.flow.cursor import Cursor
+from agents.flow.table import HALTED, RUNNING, WAITING, Intent, Phase, StepName
+from agents.models.budgets import DEFAULT_LIMITS, Budget, Unit
 from agents.models.fields import JSONText
 from agents.models.usage import Totals
-from agents.rules.budgets import DEFAULT_LIMITS, Budget, Unit
-from agents.rules.cursor import Cursor
-from agents.rules.flow import HALTED, RUNNING, WAITING, Intent, Phase, StepName
-from agents.rules.text import headline
+from agents.text.cleaning import headline
 
 
 class SharedBudget(models.Model):
@@ -30,7 +30,7 @@ class SharedBudget(models.Model):
 
 
 class Task(models.Model):
-    """Changed only under its lock: see agents.journal.locks."""
+    """Changed only under its lock: see agents.engine.locks."""
 
     repository = models.ForeignKey("Repository", on_delete=models.PROTECT, related_name="tasks")
     submitter = models.ForeignKey(
@@ -59,7 +59,7 @@ class Task(models.Model):
         choices=[(p.value, p.value.replace("_", " ").capitalize()) for p in Phase],
     )
     question = models.TextField(blank=True)
-    # Empty for an agent's question. Resuming picks the first: see agents.rules.questions.
+    # Empty for an agent's question. Resuming picks the first: see agents.flow.questions.
     choices = JSONText(default=list, blank=True)
     question_seq = models.PositiveIntegerField(default=0)  # Its line of the timeline.
     answer = models.TextField(blank=True)

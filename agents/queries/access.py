@@ -28,7 +28,7 @@ def role_in(user: User, repository: Repository | None) -> Role:
     return Role(roles.get(repository.pk, site_wide) if repository else site_wide)
 
 
-def grounds_of_roles(user_ids: Collection[int]) -> dict[int, Hashable]:
+def role_fingerprint(user_ids: Collection[int]) -> dict[int, Hashable]:
     """All that `role_in` reads of each user. Open sockets ask it again only when this changes."""
     columns = ("is_active", "is_superuser", "memberships__repository", "memberships__role")
     grounds = defaultdict(set)

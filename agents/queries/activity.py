@@ -6,9 +6,9 @@ from typing import Any
 from django.db.models import F
 from django.db.models.functions import Now
 
+from agents.flow.table import Phase, StepName
 from agents.models import Step, Task
 from agents.models.running_commands import RunningCommand
-from agents.rules.flow import Phase, StepName
 
 STAGES = ("Code", "Review", "Test", "Approve", "Commit")
 

@@ -8,12 +8,12 @@ from pathlib import Path
 from django.conf import settings
 from django.utils.functional import cached_property
 
+from agents.adapters.workspace.remotes import parse_remote
 from agents.models import Repository
+from agents.queries.allow_list_file import LARGEST_FILE, Listed, Location, parse_allow_list
 from agents.queries.configuration import target_path
 from agents.refusals import Refusal
-from agents.rules.allow_list import LARGEST_FILE, Listed, Location, parse_allow_list
-from agents.rules.remotes import parse_remote
-from agents.rules.yaml_files import BrokenFile
+from agents.text.yaml_files import BrokenFile
 
 _FILE_NAME = "repos.yaml"
 

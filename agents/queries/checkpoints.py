@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from agents.adapters.workspace.workspace import stored_checkpoints
 from agents.faults import Fault
 from agents.known_secrets import without_secrets
 from agents.models import Entry, Task
@@ -14,7 +15,6 @@ from agents.queries.history import (
     since_last_compaction,
 )
 from agents.refusals import NotFound
-from agents.workspace.workspace import stored_checkpoints
 from checkpoints.models import Checkpoint
 from checkpoints.store import StoreError
 

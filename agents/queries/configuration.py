@@ -6,17 +6,17 @@ from pathlib import Path
 
 from django.conf import settings
 
+from agents.adapters.context.variables import parse_mirrors, parse_variables
+from agents.adapters.providers.settings import default_model
+from agents.adapters.sandbox.availability import Choice, choose_backend
+from agents.adapters.sandbox.engine import engine_problem
+from agents.adapters.sandbox.exposure import REMOTE_FIX, is_exposed
+from agents.adapters.sandbox.profile import Limits, Profile
 from agents.faults import Fault
+from agents.flow.config import MODEL_ROLES, PURPOSES, TaskConfig
 from agents.models import Installation, Repository, Task
 from agents.models.repositories import NO_COMMAND
 from agents.refusals import Refusal
-from agents.rules.config import MODEL_ROLES, PURPOSES, TaskConfig
-from agents.rules.provider_settings import default_model
-from agents.rules.variables import parse_mirrors, parse_variables
-from agents.sandbox.availability import Choice, choose_backend
-from agents.sandbox.engine import engine_problem
-from agents.sandbox.exposure import REMOTE_FIX, is_exposed
-from agents.sandbox.profile import Limits, Profile
 
 
 def current_environment() -> dict[str, str]:

@@ -2,8 +2,8 @@
 
 from django.contrib.auth.models import User
 
+from agents.features.fabrications import queries as fabrications
 from agents.models import Approval
-from agents.queries import fabrications
 from agents.queries.access import approvals_to_decide, may_control
 from agents.queries.second_person import hands_in, second_person_reason
 from agents.refusals import Conflict

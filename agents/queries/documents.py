@@ -4,11 +4,12 @@ from collections.abc import Iterable
 
 from django.utils import timezone
 
-from agents.models import Memory, Repository, Task, TodoItem
+from agents.features.memories.models import Memory
+from agents.features.memories.queries import accepted_memories, learnt_on
+from agents.features.memories.wording import Kind
+from agents.models import Repository, Task, TodoItem
 from agents.queries.history import path_to
-from agents.queries.memories import accepted_memories, learnt_on
 from agents.queries.status import todo_items
-from agents.rules.memories import Kind
 
 _HEADINGS = {
     Kind.LESSON: "Lessons",

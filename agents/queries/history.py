@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 from django.db.models import QuerySet
 
+from agents.adapters.chat.compaction import Kind, Part
 from agents.models import Entry, Task
 from agents.models.compiled import rows
-from agents.rules.compaction import Kind, Part
 from checkpoints.models import Checkpoint
 
 

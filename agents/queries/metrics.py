@@ -18,10 +18,10 @@ from prometheus_client.metrics_core import (
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
+from agents.flow.table import Phase, StepName
 from agents.models import Approval, Task
-from agents.models.tallies import StepTally, UsageTally
+from agents.models.counters import StepTally, UsageTally
 from agents.queries.workers import WorkerState, queue_now, state_of, steps_of, workers_with_steps
-from agents.rules.flow import Phase, StepName
 
 MOST_MODELS = 50  # People type these names. The first keep theirs, and the rest share one label.
 OTHER_MODELS = "other"

@@ -5,12 +5,8 @@ from datetime import date
 
 from django.conf import settings
 
-from agents.model_table import Offer, offers, retirement_of
-from agents.models import Installation
-from agents.queries.configuration import current_environment, role_models
-from agents.rules.config import MODEL_ROLES
-from agents.rules.model_traits import effort_setting
-from agents.rules.provider_settings import (
+from agents.adapters.providers.names import provider_of
+from agents.adapters.providers.settings import (
     PROVIDERS,
     Provider,
     Setting,
@@ -18,8 +14,12 @@ from agents.rules.provider_settings import (
     default_model_of,
     issuer_of,
 )
-from agents.rules.providers import provider_of
-from agents.rules.text import without_url_credentials
+from agents.adapters.providers.table import Offer, offers, retirement_of
+from agents.adapters.providers.traits import effort_setting
+from agents.flow.config import MODEL_ROLES
+from agents.models import Installation
+from agents.queries.configuration import current_environment, role_models
+from agents.text.cleaning import without_url_credentials
 
 
 @dataclass(frozen=True)

@@ -12,15 +12,13 @@ from django.conf import settings
 from django.contrib.auth.models import User
 from django.utils.functional import cached_property
 
+from agents.adapters.workspace.forge_hosts import forge_hosts, host_of, web_form
+from agents.adapters.workspace.remotes import Remote, parse_remote
 from agents.models import Repository
 from agents.queries.access import repositories_for
 from agents.queries.allow_list import AllowList, location_of
-from agents.queries.remotes import remote_of
-from agents.queries.targets import names_in
-from agents.refusals import Ambiguous, Refusal
-from agents.rules.allow_list import parse_location
-from agents.rules.forge_hosts import forge_hosts, host_of, web_form
-from agents.rules.mentions import (
+from agents.queries.allow_list_file import parse_location
+from agents.queries.mentions import (
     EVERYDAY,
     USUAL_FOLDER,
     Mention,
@@ -30,8 +28,10 @@ from agents.rules.mentions import (
     mentions,
     without_page,
 )
-from agents.rules.remotes import Remote, parse_remote
-from agents.rules.text import headline, storable, without_url_credentials
+from agents.queries.remotes import remote_of
+from agents.queries.targets import names_in
+from agents.refusals import Ambiguous, Refusal
+from agents.text.cleaning import headline, storable, without_url_credentials
 
 SHORT_FORM = re.compile(r"\w[\w.-]*(?:/[\w.-]+)+/?", re.ASCII)
 

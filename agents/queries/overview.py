@@ -5,10 +5,10 @@ from datetime import datetime
 from django.contrib.auth.models import User
 from django.db.models import Case, Count, Max, OuterRef, Q, QuerySet, Subquery, Sum, When
 
+from agents.flow.table import RUNNING, WAITING, Phase
 from agents.models import Approval, Repository, Task
 from agents.queries.access import controlled_tasks, repositories_for, tasks_for
 from agents.queries.second_person import barred_approvals
-from agents.rules.flow import RUNNING, WAITING, Phase
 
 NEEDS_YOU, UNDER_WAY, ENDED = range(3)
 MOST_SEARCH_WORDS = 10

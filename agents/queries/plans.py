@@ -2,12 +2,12 @@
 
 from django.contrib.auth.models import User
 
+from agents.flow.cursor import Cursor
 from agents.models import Approval, Entry, Task, TodoItem
 from agents.queries.access import approvals_for
 from agents.queries.history import Link
 from agents.queries.status import todo_items
 from agents.refusals import NotFound, Refusal
-from agents.rules.cursor import Cursor
 
 
 def get_plan_approval(user: User, approval_id: int) -> Approval:

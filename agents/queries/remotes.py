@@ -6,12 +6,12 @@ from pathlib import Path
 
 from django.conf import settings
 
+from agents.adapters.workspace.forge_hosts import web_form
+from agents.adapters.workspace.remotes import Remote, parse_remote
+from agents.adapters.workspace.target import Target
 from agents.faults import Fault
 from agents.models import Repository
 from agents.queries.allow_list import allow_list
-from agents.rules.forge_hosts import web_form
-from agents.rules.remotes import Remote, parse_remote
-from agents.workspace.target import Target
 
 
 def remote_of(repository: Repository) -> Remote | None:

@@ -3,14 +3,14 @@
 from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet
 
+from agents.adapters.workspace.clone import PrivateClone
+from agents.adapters.workspace.diffs import LARGEST_DIFF_BYTES, DiffTooLarge, diff_between
 from agents.known_secrets import without_secrets
 from agents.log_context import name_task
 from agents.models import Approval
 from agents.models.comments import LineComment
 from agents.queries.access import readable_approvals
 from agents.refusals import NotFound, Refusal
-from agents.workspace.clone import PrivateClone
-from agents.workspace.diffs import LARGEST_DIFF_BYTES, DiffTooLarge, diff_between
 
 
 def get_approval(user: User, approval_id: int) -> Approval:

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from django.conf import settings
 from django.contrib.auth.models import User
 
+from agents.adapters.providers import names as providers
+from agents.adapters.sandbox.availability import bubblewrap_problem
 from agents.faults import Fault
 from agents.models import Installation
 from agents.queries.access import repositories_for
@@ -17,8 +19,6 @@ from agents.queries.configuration import (
     target_path,
 )
 from agents.queries.workers import running_workers
-from agents.rules import providers
-from agents.sandbox.availability import bubblewrap_problem
 
 
 @dataclass(frozen=True)

@@ -5,16 +5,16 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.db.models import QuerySet
 
+from agents.features.forges.queries.pull_requests import pull_request_status
+from agents.flow.table import Intent, Phase, StepName
 from agents.log_context import name_task
 from agents.models import Approval, Event, Repository, Task, TodoItem
 from agents.models.plans import items_of
 from agents.queries.access import get_task, tasks_for
-from agents.queries.pull_requests import pull_request_status
 from agents.queries.second_person import second_person_reason
 from agents.queries.usage import task_usage
 from agents.refusals import Conflict, NotFound
-from agents.rules.flow import Intent, Phase, StepName
-from agents.rules.text import headline
+from agents.text.cleaning import headline
 
 DIFF_PREVIEW_CHARACTERS = 100_000
 EVENTS_PER_PAGE = 1000

@@ -4,15 +4,15 @@ from pathlib import Path
 
 from django.conf import settings
 
+from agents.adapters.workspace.clone import PrivateClone
+from agents.adapters.workspace.forge_hosts import host_of
+from agents.adapters.workspace.origin import Origin
+from agents.adapters.workspace.remote_target import RemoteTarget
+from agents.adapters.workspace.target import Target
 from agents.faults import Fault
 from agents.models import Repository
 from agents.queries.allow_list import allow_list
 from agents.queries.remotes import remote_of
-from agents.rules.forge_hosts import host_of
-from agents.workspace.clone import PrivateClone
-from agents.workspace.origin import Origin
-from agents.workspace.remote_target import RemoteTarget
-from agents.workspace.target import Target
 
 
 def target_for(repository: Repository) -> Target:

@@ -9,10 +9,10 @@ from django.db.models import F, QuerySet, Sum
 from django.utils import timezone
 
 from agents.models import ModelCall, Task
+from agents.models.budgets import Budget, Unit
 from agents.models.compiled import instances
 from agents.models.usage import DailyBudget, ModelCallQuerySet, OpenCall
 from agents.queries.access import repositories_for
-from agents.rules.budgets import Budget, Unit
 
 
 def calls_for(user: User) -> ModelCallQuerySet:

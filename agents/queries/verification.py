@@ -6,14 +6,14 @@ from pathlib import Path
 
 from django.db.models import Q
 
+from agents.adapters.workspace.commits import Commit, commit_ids, read_commit
+from agents.adapters.workspace.remotes import parse_remote
+from agents.flow.commits.identity import digest_named_in
 from agents.models import Approval, AuditRecord, Installation, Repository
 from agents.queries.configuration import current_environment, target_path
 from agents.queries.remotes import repository_at
 from agents.queries.targets import places_of
 from agents.refusals import NotFound, Refusal
-from agents.rules.commits import digest_named_in
-from agents.rules.remotes import parse_remote
-from agents.workspace.commits import Commit, commit_ids, read_commit
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,9 @@
 """What "Nothing was flagged" covers, and what is left for the person to look at."""
 
+from agents.adapters.workspace.patches import parse_patch
+from agents.flow.triggers.weakened_tests import with_edited_assertions
 from agents.models import Approval, Check
-from agents.rules.patches import parse_patch
-from agents.rules.triggers import listing
-from agents.rules.weakened_tests import with_edited_assertions
+from agents.text.cleaning import listing
 
 
 def all_clear(approval: Approval) -> list[str]:

@@ -5,8 +5,8 @@ from datetime import date
 
 from django.utils.dateformat import format as format_date
 
-from agents.queries.insights import Insights, Rate, Spend, Waiting
-from agents.rules.budgets import dollars
+from agents.features.insights.queries import Insights, Rate, Spend, Waiting
+from agents.models.budgets import dollars
 
 FEW = 5  # With a smaller sample, a rate is drawn faintly.
 

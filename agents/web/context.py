@@ -3,8 +3,8 @@ from typing import Any
 
 from django.http import HttpRequest
 
+from agents.features.fabrications.queries import proposals_for
 from agents.queries.configuration import runs_unsandboxed
-from agents.queries.fabrications import proposals_for
 from agents.queries.overview import tasks_needing
 from agents.queries.workers import no_worker_runs
 from agents.web.refused import person, take_refusal

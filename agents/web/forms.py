@@ -5,8 +5,8 @@ from django import forms
 from django.http import QueryDict
 from django.utils.functional import cached_property
 
+from agents.features.insights.queries import PERIODS
 from agents.models import Repository
-from agents.queries.insights import PERIODS
 from agents.queries.overview import STATES
 
 

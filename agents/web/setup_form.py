@@ -7,12 +7,12 @@ from urllib.parse import urlsplit
 from django import forms
 from django.core.exceptions import ValidationError
 
+from agents.adapters.providers.settings import PROVIDERS, Provider, Setting, issuer_of
+from agents.adapters.providers.traits import Effort, effort_setting
+from agents.flow.config import MODEL_ROLES
 from agents.queries import models_in_use
 from agents.queries.configuration import current_environment
 from agents.queries.models_in_use import ProviderState, SettingState
-from agents.rules.config import MODEL_ROLES
-from agents.rules.model_traits import Effort, effort_setting
-from agents.rules.provider_settings import PROVIDERS, Provider, Setting, issuer_of
 from agents.web.merging import MergingForm
 
 _CODE = {"autocomplete": "off", "autocapitalize": "none", "spellcheck": "false"}

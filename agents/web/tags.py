@@ -4,10 +4,14 @@ from typing import Any
 
 from django import template
 
+from agents.features.forges.queries.pull_requests import (
+    earlier_pull_request,
+    pull_request_of,
+    why_no_pull_request,
+)
+from agents.flow.table import Phase
 from agents.models import Approval, Task
-from agents.queries.pull_requests import earlier_pull_request, pull_request_of, why_no_pull_request
-from agents.rules.budgets import dollars
-from agents.rules.flow import Phase
+from agents.models.budgets import dollars
 from agents.web.rendering import text
 from agents.web.rendering.diffs import show_diff
 from agents.web.reviewing import review_of

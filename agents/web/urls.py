@@ -1,16 +1,9 @@
 from django.urls import URLPattern, URLResolver, include, path
 
-from agents.web.views import (
-    checkpoints,
-    documents,
-    home,
-    insights,
-    notifications,
-    pull_requests,
-    setup,
-    tasks,
-    workers,
-)
+from agents.features.forges import views as pull_requests
+from agents.features.insights import views as insights
+from agents.features.notifications import views as notifications
+from agents.web.views import checkpoints, documents, home, setup, tasks, workers
 
 _of_checkpoint = [
     path("restore/", checkpoints.restore, name="restore"),
@@ -44,9 +37,9 @@ _of_notifications = [
 
 urlpatterns = [
     path("", home.home, name="home"),
-    path("", include("agents.web.account_urls")),
+    path("", include("agents.accounts.urls")),
     path("", include("agents.web.review_urls")),
-    path("", include("agents.web.fabrication_urls")),
+    path("", include("agents.features.fabrications.urls")),
     path("settings/", setup.settings_page, name="settings"),
     path("settings/provider/", setup.provider_hints, name="provider_hints"),
     path("settings/forget/", setup.forget, name="forget_provider_setting"),

@@ -32,7 +32,7 @@ _LONGEST_SECONDS = 240
 # For Django's shell. It prints a session cookie for each socket.
 _SIGN_IN = f"""
 from django.test import Client
-from agents.actions.accounts import add_user
+from agents.accounts.actions.users import add_user
 from agents.models import Role
 users = [add_user(f"viewer{{number}}", Role.VIEWER, None) for number in range({USERS})]
 for number in range({SOCKETS}):

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import pairwise
 
-from agents.files.display import count
+from agents.adapters.files.display import count
 from research.answers.citations import Citation, FileNames, could_be_a_host, find_citations
 from research.answers.source import Source, Unreadable
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from urllib.parse import unquote
 
-from agents.rules.places import WORKSPACE_IN_SANDBOX
+from agents.adapters.files.places import WORKSPACE_IN_SANDBOX
 
 _LONGEST_NAME = 400
 _MOST_SUGGESTED = 3

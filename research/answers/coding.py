@@ -7,13 +7,13 @@ from django.contrib.auth.models import User
 
 from agents.actions.choosing import require_usable
 from agents.actions.submit import create_task
-from agents.actions.words import checked_words
-from agents.journal.events import record_event
-from agents.journal.locks import locked_database, locked_task
+from agents.actions.validation import validated_text
+from agents.engine.history.events import record_event
+from agents.engine.locks import locked_database, locked_task
+from agents.flow.table import Intent
 from agents.models import Event, Task
 from agents.refusals import Conflict
-from agents.rules.flow import Intent
-from agents.rules.text import clipped, headline
+from agents.text.cleaning import clipped, headline
 from research.answers.thread import Answer, get_research_task, thread_of
 
 _EARLIER_ANSWERS = 3
@@ -31,7 +31,7 @@ def start_coding(
     research = get_research_task(user, task_id)
     repository = research.repository
     require_usable(user, repository)
-    text = checked_words(text, what="instruction")
+    text = validated_text(text, what="instruction")
     with locked_database(), locked_task(task_id) as task:
         answers = _up_to(task, answer_id)
         key = f"answer:{answers[-1].id}:{sha256(text.encode()).hexdigest()}"

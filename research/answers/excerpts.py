@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 
 from django.contrib.auth.models import User
 
-from agents.files.display import WIDEST_LINE, excerpt
+from agents.adapters.files.display import WIDEST_LINE, excerpt
+from agents.adapters.workspace.git import GitFailed
 from agents.known_secrets import known_secrets
 from agents.models import Role, Task
 from agents.queries.access import role_in
 from agents.refusals import NotFound, Refusal
-from agents.rules.text import storable
-from agents.workspace.git import GitFailed
+from agents.text.cleaning import storable
 from research.answers.source import NoSuchFile, Unreadable, source_of
 from research.answers.thread import get_research_task, thread_of
 

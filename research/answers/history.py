@@ -7,11 +7,11 @@ as the full id that it was found to have.
 import re
 from contextlib import suppress
 
-from agents.files.display import PAGE_CHARACTERS, count, excerpt, printable
-from agents.files.text import split_lines
-from agents.rules.text import clipped
-from agents.tools.tool import ToolProblem
-from agents.workspace.git import GitFailed
+from agents.adapters.files.display import PAGE_CHARACTERS, count, excerpt, printable
+from agents.adapters.files.text import split_lines
+from agents.adapters.workspace.git import GitFailed
+from agents.harness.tools.tool import ToolProblem
+from agents.text.cleaning import clipped
 from research.answers.source import Source, Unreadable, is_one_line, is_plain_path
 
 USUAL_COMMITS, MOST_COMMITS, MOST_SKIPPED = 30, 200, 10_000

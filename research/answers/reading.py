@@ -4,9 +4,9 @@ import posixpath
 import re
 from collections import defaultdict
 
+from agents.adapters.files.places import WORKSPACE_IN_SANDBOX
+from agents.harness.tools.tool import arguments_of
 from agents.models import Entry
-from agents.rules.places import WORKSPACE_IN_SANDBOX
-from agents.tools.tool import arguments_of
 
 _NUMBERED = re.compile(r"^(\d{1,9})\t", re.MULTILINE)
 _HIT = re.compile(r"^(.+?):(\d{1,9}): ", re.MULTILINE)

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from typing import Any
 
 from agents.harness.roles import Agent
-from agents.tools.closing import FINISH_WITH_ANSWER
-from agents.tools.files import READ
-from agents.tools.tool import Bench, Tool, text, whole_number
+from agents.harness.tools.closing import FINISH_WITH_ANSWER
+from agents.harness.tools.files import READ
+from agents.harness.tools.tool import Tool, ToolContext, text, whole_number
 from research.answers import history
 from research.answers.source import Source
 
@@ -61,9 +61,9 @@ def _history_tools(past: history.History) -> tuple[Tool, ...]:
 
 
 def _with_paths_from_the_root(method: Callable[..., str]) -> Callable[..., str]:
-    def use(bench: Bench, **arguments: Any) -> str:
+    def use(context: ToolContext, **arguments: Any) -> str:
         if arguments.get("path"):
-            arguments["path"] = bench.files.relative(arguments["path"])
+            arguments["path"] = context.files.relative(arguments["path"])
         return method(**arguments)
 
     return use

@@ -4,11 +4,11 @@ from typing import Any
 
 from django.utils.functional import cached_property
 
-from agents.files.storage import LARGEST_FILE
-from agents.files.text import decode, split_lines
+from agents.adapters.files.storage import LARGEST_FILE
+from agents.adapters.files.text import decode, split_lines
+from agents.adapters.workspace.clone import PrivateClone
+from agents.adapters.workspace.git import ISOLATED, git, split_paths
 from agents.models import Task
-from agents.workspace.clone import PrivateClone
-from agents.workspace.git import ISOLATED, git, split_paths
 
 _SECONDS = 60
 _LONGEST_PATH = 4096

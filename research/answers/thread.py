@@ -8,13 +8,13 @@ from dataclasses import asdict, dataclass
 
 from django.contrib.auth.models import User
 
-from agents.journal.entries import append_checkpoint
+from agents.engine.history.entries import append_checkpoint
+from agents.flow.questions import GO_ON
+from agents.flow.table import Intent
 from agents.models import Entry, Task
 from agents.queries.access import get_task
 from agents.queries.history import Link, load_entries, path_to, words_of_people
 from agents.refusals import NotFound
-from agents.rules.flow import Intent
-from agents.rules.questions import GO_ON
 from research.answers.citations import Citation
 
 

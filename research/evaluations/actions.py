@@ -5,13 +5,13 @@ from contextlib import contextmanager
 
 from django.contrib.auth.models import User
 
-from agents.journal.audit import record_audit
-from agents.journal.events import record_event
-from agents.journal.lifecycle import interrupt, proceed, set_phase
-from agents.journal.locks import locked_database, locked_task
+from agents.engine.history.audit import record_audit
+from agents.engine.history.events import record_event
+from agents.engine.history.lifecycle import interrupt, proceed, set_phase
+from agents.engine.locks import locked_database, locked_task
+from agents.flow.table import Phase
 from agents.models import Event, Task
 from agents.refusals import Conflict
-from agents.rules.flow import Phase
 from research.evaluations.queries import require_control, retryable
 from research.models import Evaluation, Result
 

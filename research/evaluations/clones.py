@@ -6,11 +6,11 @@ from pathlib import Path
 from django.conf import settings
 
 from agents.actions.retention import retention_lock
+from agents.adapters.workspace.workspace import discard_workspaces
 from agents.disk import file_lock, remove_tree
-from agents.journal.locks import locked_task
+from agents.engine.locks import locked_task
 from agents.models import Repository
 from agents.queries.history import checkpoints_of
-from agents.workspace.workspace import discard_workspaces
 from research.models import Result
 from research.suites.instances import Instance
 

@@ -9,10 +9,10 @@ from pathlib import Path
 import yaml
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
+from agents.flow.config import MODEL_ROLES, SWITCHES
 from agents.refusals import Refusal
-from agents.rules.config import MODEL_ROLES, SWITCHES
-from agents.rules.yaml_files import BrokenFile, line_of, yaml_text
-from agents.rules.yaml_limits import BoundedLoader
+from agents.text.yaml_files import BrokenFile, line_of, yaml_text
+from agents.text.yaml_limits import BoundedLoader
 
 MOST_BYTES = 100_000
 MOST_CONFIGURATIONS = 20

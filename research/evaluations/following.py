@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 
-from agents.database.outages import outlasting_outages
+from agents.engine.database.outages import outlasting_outages
 from agents.faults import Fault
 from agents.management.served import a_worker_is_starting, is_served
 from agents.management.supervisor import end_parts, start_part
-from agents.rules.budgets import dollars
+from agents.models.budgets import dollars
 from research.evaluations.queries import figures_of, results_of
 from research.evaluations.scheduling import is_at_work
 from research.models import Evaluation, Result

@@ -3,10 +3,10 @@
 import tempfile
 from pathlib import Path
 
-from agents.rules.text import storable
-from agents.workspace.clone import PrivateClone
-from agents.workspace.diffs import LARGEST_DIFF_BYTES, DiffTooLarge
-from agents.workspace.git import ISOLATED, git
+from agents.adapters.workspace.clone import PrivateClone
+from agents.adapters.workspace.diffs import LARGEST_DIFF_BYTES, DiffTooLarge
+from agents.adapters.workspace.git import ISOLATED, git
+from agents.text.cleaning import storable
 
 _DIFF = ("diff-tree", "-r", "--patch", "--binary", "--no-renames", "--no-ext-diff", "--no-textconv")
 _ALL_BINARY = {"diff.default.binary": "true"}

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from itertools import chain
 
-from agents.rules.budgets import dollars
+from agents.models.budgets import dollars
 from research.evaluations.queries import (
     RESULT_FIELDS,
     Figures,

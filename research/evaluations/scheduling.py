@@ -10,18 +10,18 @@ from django.contrib.auth.models import User
 from django.db.models import Exists, F, OuterRef, Q
 from django.utils import timezone
 
+from agents.accounts.queries import EVALUATOR
 from agents.disk import file_lock
-from agents.journal.entries import append_transition
-from agents.journal.events import record_event
-from agents.journal.lifecycle import proceed, queue_step
-from agents.journal.locks import locked_task
+from agents.engine.history.entries import append_transition
+from agents.engine.history.events import record_event
+from agents.engine.history.lifecycle import proceed, queue_step
+from agents.engine.locks import locked_task
+from agents.flow.config import TaskConfig
+from agents.flow.cursor import Cursor
+from agents.flow.table import RUNNING, Intent, Phase, StepName
 from agents.known_secrets import without_secrets
 from agents.models import Event, Task
-from agents.queries.accounts import EVALUATOR
-from agents.rules.config import TaskConfig
-from agents.rules.cursor import Cursor
-from agents.rules.flow import RUNNING, Intent, Phase, StepName
-from agents.rules.text import headline
+from agents.text.cleaning import headline
 from research.evaluations.actions import locked_run, waits_for_its_run
 from research.evaluations.clones import create_throwaway, free_files
 from research.models import Evaluation, Result

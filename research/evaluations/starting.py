@@ -14,14 +14,14 @@ from django.conf import settings
 from django.utils import timezone
 
 from agents.actions.registry import row_at, sync_registry
+from agents.engine.history.audit import record_audit
+from agents.engine.locks import locked_database
 from agents.faults import Fault
-from agents.journal.audit import record_audit
-from agents.journal.locks import locked_database
 from agents.models import Repository
 from agents.models.tasks import SharedBudget
 from agents.queries.configuration import role_models
 from agents.queries.remotes import those_at
-from agents.rules.text import storable
+from agents.text.cleaning import storable
 from research.evaluations.configurations import Configuration
 from research.models import Evaluation, Result
 from research.suites.instances import BadRow, Instance

@@ -3,7 +3,7 @@
 import math
 from statistics import NormalDist
 
-from agents.rules.budgets import dollars
+from agents.models.budgets import dollars
 
 SIGNIFICANCE = 0.05
 _Z = NormalDist().inv_cdf(1 - SIGNIFICANCE / 2)

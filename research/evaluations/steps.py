@@ -2,15 +2,15 @@
 
 from django.utils import timezone
 
+from agents.adapters.workspace.diffs import LARGEST_DIFF_BYTES, DiffTooLarge
 from agents.disk import remove
 from agents.faults import Fault
+from agents.flow.table import StepName
 from agents.harness.command_log import log_command
-from agents.harness.run import Run
-from agents.harness.workbench import Workbench
+from agents.harness.environment import TaskEnvironment
+from agents.harness.step_context import StepContext
 from agents.models import Event
 from agents.refusals import Refusal
-from agents.rules.flow import StepName
-from agents.workspace.diffs import LARGEST_DIFF_BYTES, DiffTooLarge
 from research.evaluations.clones import folder_of, scoring_cache
 from research.evaluations.patches import patch_between
 from research.models import Evaluation, Result
@@ -20,8 +20,8 @@ from research.suites.scoring import score
 from research.suites.sources import suite_cache
 
 
-def prepare(run: Run, workbench: Workbench) -> None:
-    result, repository = _result(run), run.task.repository
+def prepare(step: StepContext, env: TaskEnvironment) -> None:
+    result, repository = _result(step), step.task.repository
     instance = Instance.load(result.instance)
     remove(repository.checkout)  # What a kill may have left.
     repository.store_directory.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -30,64 +30,66 @@ def prepare(run: Run, workbench: Workbench) -> None:
     except Refusal as refusal:
         raise Fault(str(refusal)) from refusal
     needs_agents = result.run.uses_agents and not result.has_patch
-    with run.lease.write():
-        run.log(Event.Kind.INFO, f"Made a throw-away clone at {base[:12]}, with no remote.")
-        if needs_agents and repository.copy_of and "memory" not in run.config.switched_off:
-            run.log(
+    with step.lease.write():
+        step.log(Event.Kind.INFO, f"Made a throw-away clone at {base[:12]}, with no remote.")
+        if needs_agents and repository.copy_of and "memory" not in step.config.switched_off:
+            step.log(
                 Event.Kind.INFO,
                 f"Agents may be told memories of {repository.copy_of}, which can be newer than "
                 "this commit.",
             )
-        run.advance(run.cursor.at(StepName.LOAD_CONTEXT if needs_agents else StepName.SCORE))
+        step.advance(step.cursor.at(StepName.LOAD_CONTEXT if needs_agents else StepName.SCORE))
 
 
-def score_patch(run: Run, workbench: Workbench) -> None:
-    result, repository = _result(run), run.task.repository
+def score_patch(step: StepContext, env: TaskEnvironment) -> None:
+    result, repository = _result(step), step.task.repository
     instance = Instance.load(result.instance)
     if not result.has_patch:
-        _settle_patch(run, workbench, result, instance)
-    run.log(Event.Kind.INFO, "Running the hidden tests on a fresh export with the patch.")
-    scratch = folder_of(repository.key) / f"scoring-{run.lease.step.pk}-{run.lease.step.attempt}"
+        _settle_patch(step, env, result, instance)
+    step.log(Event.Kind.INFO, "Running the hidden tests on a fresh export with the patch.")
+    scratch = folder_of(repository.key) / f"scoring-{step.lease.step.pk}-{step.lease.step.attempt}"
     scored = score(
         instance,
         result.patch,
         repository.checkout,
         scratch=scratch,
         cache=scoring_cache(result),
-        hidden=run.config.hidden_paths,
+        hidden=step.config.hidden_paths,
         doubts_the_suite=result.run.uses_agents,
-        cancelled=run.cancelled,
-        on_command=lambda ran: log_command(run, ran, "Scoring"),
-        before_control=lambda: run.log(
+        cancelled=step.cancelled,
+        on_command=lambda ran: log_command(step, ran, "Scoring"),
+        before_control=lambda: step.log(
             Event.Kind.INFO, "Running them with the reference patch, to see what can pass here."
         ),
     )
     if scored.outcome == Result.Status.ERROR:
         raise Fault(scored.reason)
-    result.status, result.reason = scored.outcome, run.clean(scored.reason)
-    with run.lease.write():
+    result.status, result.reason = scored.outcome, step.clean(scored.reason)
+    with step.lease.write():
         result.finished = timezone.now()
         result.save(update_fields=["status", "reason", "finished"])
-        run.complete(f"{result.get_status_display()}. {result.reason}".strip())
+        step.complete(f"{result.get_status_display()}. {result.reason}".strip())
 
 
-def _result(run: Run) -> Result:
-    return Result.objects.select_related("run").get(task=run.task)
+def _result(step: StepContext) -> Result:
+    return Result.objects.select_related("run").get(task=step.task)
 
 
-def _settle_patch(run: Run, workbench: Workbench, result: Result, instance: Instance) -> None:
+def _settle_patch(
+    step: StepContext, env: TaskEnvironment, result: Result, instance: Instance
+) -> None:
     """Stored before it is scored, so that a fault from here on costs no model call."""
     if result.run.patches == Evaluation.Patches.GOLD:
         result.patch = instance.patch
-    elif result.run.uses_agents and run.task.base_commit:
+    elif result.run.uses_agents and step.task.base_commit:
         # Work that was cut short is in the files, and in no commit.
-        end = workbench.write_tree() if result.cut_short else run.cursor.parent
+        end = env.write_tree() if result.cut_short else step.cursor.parent
         try:
-            result.patch = patch_between(workbench.clone, run.task.base_commit, end)
+            result.patch = patch_between(env.clone, step.task.base_commit, end)
         except DiffTooLarge:
             result.cut_short = (
                 f"Its patch is over {LARGEST_DIFF_BYTES // 10**6} MB, so none counts."
             )
     result.has_patch = True
-    with run.lease.write():
+    with step.lease.write():
         result.save(update_fields=["patch", "has_patch", "cut_short"])

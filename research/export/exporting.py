@@ -10,8 +10,8 @@ from django.contrib.auth.models import User
 from django.db.models import QuerySet
 from django.http import FileResponse
 
+from agents.engine.history.audit import record_audit
 from agents.faults import Fault
-from agents.journal.audit import record_audit
 from agents.known_secrets import known_secrets
 from agents.models import Task
 from research.attachments import attachment

@@ -7,12 +7,12 @@ they answer the feedback, and build on the first.
 import logging
 from collections.abc import Iterator
 
+from agents.adapters.workspace.clone import PrivateClone
+from agents.adapters.workspace.diffs import diff_between
+from agents.adapters.workspace.git import GitFailed
+from agents.flow.questions import GO_ON
 from agents.models import Approval, Entry
-from agents.rules.masking import Secrets
-from agents.rules.questions import GO_ON
-from agents.workspace.clone import PrivateClone
-from agents.workspace.diffs import diff_between
-from agents.workspace.git import GitFailed
+from agents.text.masking import Secrets
 from research.export import rows
 from research.export.conversations import Conversation
 from research.export.decisions import Decision

@@ -11,8 +11,8 @@ from enum import Enum, auto
 from typing import Any
 
 from agents.models import Entry
-from agents.rules.masking import Secrets
-from agents.rules.text import storable
+from agents.text.cleaning import storable
+from agents.text.masking import Secrets
 from research.export.conversations import Conversation
 from research.export.decisions import Decision
 

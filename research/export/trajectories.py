@@ -6,7 +6,7 @@ from typing import Any
 
 from agents.models import Entry
 from agents.queries.history import unanswered_calls
-from agents.rules.masking import Secrets
+from agents.text.masking import Secrets
 from research.export import rows
 from research.export.conversations import Conversation
 from research.export.decisions import Decision

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from agents.context.languages import count_languages
-from agents.rules.test_files import is_test_file
-from agents.rules.text import storable
-from agents.workspace.git import git, git_text, split_paths
+from agents.adapters.context.languages import count_languages
+from agents.adapters.context.test_files import is_test_file
+from agents.adapters.workspace.git import git, git_text, split_paths
+from agents.text.cleaning import storable
 from research.suites.instances import Instance
 
 MOST_FILES = 50

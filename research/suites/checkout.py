@@ -3,11 +3,11 @@
 import os
 from pathlib import Path
 
+from agents.adapters.workspace.clone import COMMITTER, EXACT_BYTES
+from agents.adapters.workspace.git import ISOLATED, git, git_text, join_paths
+from agents.adapters.workspace.target import Target
 from agents.disk import file_lock, is_file, remove, rename_flushed, replace_text
 from agents.faults import Fault
-from agents.workspace.clone import COMMITTER, EXACT_BYTES
-from agents.workspace.git import ISOLATED, git, git_text, join_paths
-from agents.workspace.target import Target
 from research.suites.instances import Instance
 from research.suites.sources import history_with
 

@@ -5,7 +5,7 @@ import re
 import shlex
 from collections.abc import Collection, Sequence
 
-from agents.context import RepositoryContext
+from agents.adapters.context.loader import RepositoryContext
 from research.suites.grading import is_pytest_id, parts_of
 
 _COMPOUND = re.compile(r"[;&|()<>\n`]")

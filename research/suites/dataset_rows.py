@@ -9,7 +9,7 @@ from types import ModuleType
 from django.conf import settings
 
 from agents.refusals import Refusal
-from agents.rules.text import headline
+from agents.text.cleaning import headline
 from research.suites.rows import bad_row
 
 _BATCH_ROWS = 32

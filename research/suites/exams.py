@@ -10,13 +10,13 @@ from pathlib import Path
 
 from django.utils.functional import cached_property
 
-from agents.context import inspect_repository
+from agents.adapters.context.loader import inspect_repository
+from agents.adapters.context.manifests import is_manifest
+from agents.adapters.files.storage import read_bytes
+from agents.adapters.sandbox import CommandResult
 from agents.disk import file_lock, remove
-from agents.evidence.runs import new_reports
 from agents.faults import Fault
-from agents.files.storage import read_bytes
-from agents.rules.manifests import is_manifest
-from agents.sandbox import CommandResult
+from agents.flow.evidence.runs import new_reports
 from research.suites.commands import choose_command
 from research.suites.instances import Instance
 from research.suites.reports import OutputReader, Report, read_junit, read_records

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from agents.adapters.context.test_files import is_test_file
 from agents.refusals import Refusal
-from agents.rules.decoding import without_mark
-from agents.rules.test_files import is_test_file
-from agents.rules.text import storable
+from agents.text.cleaning import storable
+from agents.text.decoding import without_mark
 from research.suites.instances import BadRow, Instance
 from research.suites.rows import bad_row
 

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TextIO
 
-from agents.rules.decoding import without_mark
+from agents.text.decoding import without_mark
 from research.suites.dataset_rows import text_lines
 from research.suites.instances import BadRow
 from research.suites.rows import bad_row

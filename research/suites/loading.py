@@ -8,7 +8,7 @@ from contextlib import closing
 from pathlib import Path
 
 from agents.refusals import Refusal
-from agents.rules.decoding import decoded
+from agents.text.decoding import decoded
 from research.suites.dataset_rows import dataset_rows, is_dataset_folder, parquet_rows
 from research.suites.exercises import read_exercises
 from research.suites.instances import BadRow, Instance

@@ -18,7 +18,7 @@ from agents.disk import file_lock, remove
 from agents.models import Repository
 from agents.models.repositories import NO_COMMAND
 from agents.refusals import Refusal
-from agents.rules.text import headline, without_url_credentials
+from agents.text.cleaning import headline, without_url_credentials
 from research.suites.candidates import Dropped, candidate, commits_of
 from research.suites.instances import BadRow, Instance
 from research.suites.json_rows import is_one_row_a_line

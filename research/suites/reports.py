@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from agents.rules.results import go_output, junit_cases
-from agents.rules.text import storable
+from agents.flow.evidence.results import go_output, junit_cases
+from agents.text.cleaning import storable
 
 # Of two results under one name, the earlier in this list stands.
 STATUSES = ("failed", "passed", "xfailed", "skipped")

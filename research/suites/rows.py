@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from agents.refusals import Refusal
-from agents.rules.decoding import without_mark
-from agents.rules.text import headline, storable
+from agents.text.cleaning import headline, storable
+from agents.text.decoding import without_mark
 from research.suites.instances import BadRow, Instance
 
 _FILLED = ("instance_id", "repo", "base_commit", "problem_statement", "FAIL_TO_PASS")

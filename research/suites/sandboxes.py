@@ -13,17 +13,9 @@ from pathlib import Path
 from django.conf import settings
 from django.utils.functional import cached_property
 
-from agents.context import RepositoryContext
-from agents.faults import Fault
-from agents.models import Repository
-from agents.queries.configuration import (
-    choose_sandbox,
-    container_slots,
-    hidden_from_sandboxes,
-    sandbox_profile,
-)
-from agents.rules.installs import is_lock_file
-from agents.sandbox import (
+from agents.adapters.context.installs import is_lock_file
+from agents.adapters.context.loader import RepositoryContext
+from agents.adapters.sandbox import (
     CommandResult,
     Dependencies,
     Profile,
@@ -31,11 +23,19 @@ from agents.sandbox import (
     install_dependencies,
     open_sandbox,
 )
-from agents.sandbox.containers import vacate
-from agents.sandbox.engine import require_image
-from agents.sandbox.images import docker_problem, image_for, programs_called
-from agents.sandbox.terminal import Terminal
-from agents.tools.commands import ending
+from agents.adapters.sandbox.containers import vacate
+from agents.adapters.sandbox.engine import require_image
+from agents.adapters.sandbox.images import docker_problem, image_for, programs_called
+from agents.adapters.sandbox.terminal import Terminal
+from agents.faults import Fault
+from agents.harness.tools.commands import ending
+from agents.models import Repository
+from agents.queries.configuration import (
+    choose_sandbox,
+    container_slots,
+    hidden_from_sandboxes,
+    sandbox_profile,
+)
 from research.suites.instances import Instance
 from research.suites.trees import Trees
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
+from agents.adapters.sandbox import CommandResult
+from agents.adapters.sandbox.sandbox import never
 from agents.faults import Fault
-from agents.rules.text import storable
-from agents.sandbox import CommandResult
-from agents.sandbox.sandbox import never
-from agents.tools.commands import ending
+from agents.harness.tools.commands import ending
+from agents.text.cleaning import storable
 from research.suites.exams import Exam, Sitting, open_exam
 from research.suites.grading import MISSING, look_up, objection
 from research.suites.instances import Instance

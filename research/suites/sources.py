@@ -8,16 +8,16 @@ from pathlib import Path
 
 from django.conf import settings
 
+from agents.adapters.workspace.forge_hosts import forge_hosts, host_of
+from agents.adapters.workspace.git import GitFailed, git_text, is_object_id
+from agents.adapters.workspace.origin import Origin
+from agents.adapters.workspace.remote_target import RemoteTarget
+from agents.adapters.workspace.remotes import Remote, parse_remote
+from agents.adapters.workspace.target import Target
 from agents.disk import file_lock
 from agents.faults import Fault
 from agents.queries.remotes import repository_at
-from agents.rules.forge_hosts import forge_hosts, host_of
-from agents.rules.remotes import Remote, parse_remote
-from agents.rules.text import without_url_credentials
-from agents.workspace.git import GitFailed, git_text, is_object_id
-from agents.workspace.origin import Origin
-from agents.workspace.remote_target import RemoteTarget
-from agents.workspace.target import Target
+from agents.text.cleaning import without_url_credentials
 
 
 def suite_cache() -> Path:

@@ -7,14 +7,14 @@ import sys
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
+from agents.adapters.context.test_files import is_test_file
+from agents.adapters.workspace.attributes import Attributes
+from agents.adapters.workspace.clone import PrivateClone
+from agents.adapters.workspace.disposable import plant_git
+from agents.adapters.workspace.git import GitFailed, split_paths
+from agents.adapters.workspace.target import Target
+from agents.adapters.workspace.trees import check_out
 from agents.disk import remove
-from agents.rules.test_files import is_test_file
-from agents.workspace.attributes import Attributes
-from agents.workspace.clone import PrivateClone
-from agents.workspace.disposable import plant_git
-from agents.workspace.git import GitFailed, split_paths
-from agents.workspace.target import Target
-from agents.workspace.trees import check_out
 
 # What a test runner loads or obeys without being asked.
 _STEERS_TESTS = re.compile(

@@ -3,11 +3,11 @@
 from dataclasses import replace
 from pathlib import Path
 
+from agents.adapters.sandbox import SandboxFault
+from agents.adapters.sandbox.sandbox import never
 from agents.faults import Fault
-from agents.rules.text import headline
-from agents.sandbox import SandboxFault
-from agents.sandbox.sandbox import never
-from agents.tools.commands import ending
+from agents.harness.tools.commands import ending
+from agents.text.cleaning import headline
 from research.suites.candidates import Dropped
 from research.suites.checkout import make_repository
 from research.suites.exams import Exam, open_exam

@@ -10,7 +10,7 @@ from django.db import connection, transaction
 from django.test import Client
 from django.urls import URLResolver, get_resolver, reverse
 
-from agents.actions.tokens import issue_token, use_token
+from agents.accounts.actions.tokens import issue_token, use_token
 from agents.live.urls import urlpatterns as socket_patterns
 from agents.models import Task
 from daedalus_site.asgi import application

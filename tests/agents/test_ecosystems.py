@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from agents.rules.safe_xml import parse_xml
-from agents.sandbox.ecosystems import run_variables, setup_variables
+from agents.adapters.sandbox.ecosystems import run_variables, setup_variables
+from agents.text.safe_xml import parse_xml
 
 MIRROR = "https://mirror.example"
 SEEN_AS = Path("/sandbox/private")

@@ -7,14 +7,14 @@ from django.db import connection
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
-from agents.actions.tokens import issue_token
-from agents.journal.entries import append_checkpoint, append_entry
+from agents.accounts.actions.tokens import issue_token
+from agents.adapters.chat.compaction import Kind
+from agents.engine.history.entries import append_checkpoint, append_entry
+from agents.flow.table import Phase
 from agents.models import Role, Task
 from agents.queries.checkpoints import conversation_at
 from agents.queries.history import load_entries
 from agents.queries.paging import KeysFirstPaginator
-from agents.rules.compaction import Kind
-from agents.rules.flow import Phase
 from tests.support.copies import copy_task, lengthen_timeline
 from tests.support.histories import say
 from tests.support.rows import a_task, a_user

@@ -4,9 +4,9 @@ import sys
 import pytest
 from django.db import connection
 
-from agents.actions.words import checked_words
+from agents.actions.validation import validated_text
+from agents.engine.history.events import record_event
 from agents.faults import Fault
-from agents.journal.events import record_event
 from agents.known_secrets import known_secrets, without_secrets
 from agents.models import Event, Installation, Repository, Task
 from daedalus_site.logs import MaskingFormatter
@@ -46,7 +46,7 @@ def test_masking_goes_on_while_the_settings_file_is_broken(settings):
 
 
 def test_what_a_person_types_is_masked_before_it_is_stored():
-    assert checked_words(f"Use {KEY}", what="task") == "Use [secret]"
+    assert validated_text(f"Use {KEY}", what="task") == "Use [secret]"
 
 
 def test_an_event_from_outside_a_step_is_masked(admin_user):

@@ -5,7 +5,7 @@ import pytest
 from django.core.management import CommandError, call_command
 from django.db import IntegrityError, connection, transaction
 
-from agents.actions.accounts import add_user
+from agents.accounts.actions.users import add_user
 from agents.actions.control import resume_task
 from agents.models import Approval, AuditRecord, Role
 from tests.agents.web.pages import client_of, signed_in, words

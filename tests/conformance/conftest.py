@@ -1,6 +1,6 @@
 import pytest
 
-from agents.sandbox import open_sandbox
+from agents.adapters.sandbox import open_sandbox
 from tests.conformance.harness import docker_engine, profile_for
 
 

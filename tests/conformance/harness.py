@@ -11,10 +11,10 @@ import psutil
 import pytest
 
 import agents
-from agents.sandbox import Profile, install_dependencies
-from agents.sandbox.availability import bubblewrap_problem
-from agents.sandbox.containers import vacate
-from agents.sandbox.engine import engine
+from agents.adapters.sandbox import Profile, install_dependencies
+from agents.adapters.sandbox.availability import bubblewrap_problem
+from agents.adapters.sandbox.containers import vacate
+from agents.adapters.sandbox.engine import engine
 from tests.support.engine import IMAGE, NoEngine, shared_engine
 from tests.support.programs import unavailable
 
@@ -113,7 +113,7 @@ def eventually(condition):
 @contextlib.contextmanager
 def worker(code):
     """A process that uses the sandbox, and is killed with SIGKILL when the block ends."""
-    imports = "from pathlib import Path, PosixPath; from agents.sandbox import *\n"
+    imports = "from pathlib import Path, PosixPath; from agents.adapters.sandbox import *\n"
     root = Path(agents.__file__).parent.parent
     with subprocess.Popen([sys.executable, "-c", imports + code], cwd=root) as process:
         try:

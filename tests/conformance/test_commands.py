@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import pytest
 
+from agents.adapters.sandbox import SandboxFault, open_sandbox
 from agents.disk import remove
 from agents.faults import Cancelled
-from agents.sandbox import SandboxFault, open_sandbox
 from tests.conformance.harness import Sleeper, eventually, worker, write
 
 

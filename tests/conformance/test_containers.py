@@ -10,9 +10,9 @@ from dataclasses import replace
 
 import pytest
 
-from agents.sandbox import Limits, Profile, SandboxFault, open_sandbox
-from agents.sandbox.containers import installation_label, is_mid_command, vacate
-from agents.sandbox.images import docker_problem
+from agents.adapters.sandbox import Limits, Profile, SandboxFault, open_sandbox
+from agents.adapters.sandbox.containers import installation_label, is_mid_command, vacate
+from agents.adapters.sandbox.images import docker_problem
 from tests.conformance.harness import Sleeper, eventually, install, write
 from tests.support.engine import IMAGE
 from tests.support.waiting import free_port

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from agents.sandbox import Limits, open_sandbox
+from agents.adapters.sandbox import Limits, open_sandbox
 from tests.conformance.harness import write
 
 FLOOD = "yes | head -c 40000000"

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from agents.sandbox import open_sandbox
+from agents.adapters.sandbox import open_sandbox
 from tests.conformance.harness import require_backend, write
 
 

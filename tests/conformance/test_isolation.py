@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from agents.sandbox import Limits, open_sandbox
-from agents.sandbox.confinement import limits_in_force
+from agents.adapters.sandbox import Limits, open_sandbox
+from agents.adapters.sandbox.confinement import limits_in_force
 from tests.conformance.harness import install, profile_for, write
 
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from agents.sandbox import Profile
-from agents.sandbox.containers import vacate
-from agents.sandbox.images import docker_problem
+from agents.adapters.sandbox import Profile
+from agents.adapters.sandbox.containers import vacate
+from agents.adapters.sandbox.images import docker_problem
 from tests.conformance.harness import install, using_engine
 from tests.support.engine import IMAGE
 from tests.support.podman import podman_service

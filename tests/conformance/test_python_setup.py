@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from agents.sandbox import open_sandbox
+from agents.adapters.sandbox import open_sandbox
 from tests.conformance.harness import install, write
 
 BUILD_BACKEND = """

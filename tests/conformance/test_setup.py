@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import pytest
 
+from agents.adapters.sandbox import load_dependencies, open_sandbox
 from agents.faults import Cancelled
-from agents.sandbox import load_dependencies, open_sandbox
 from tests.conformance.harness import Sleeper, eventually, install, worker, write
 from tests.support.programs import require
 

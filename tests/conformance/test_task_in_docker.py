@@ -3,11 +3,11 @@
 import pytest
 
 from agents.actions.control import stop_task
+from agents.adapters.sandbox import Profile, SandboxFault, open_sandbox
+from agents.adapters.sandbox.containers import slots_in_engine, vacate
+from agents.engine.workers.reaper import Reaper
 from agents.models import Repository
 from agents.queries.configuration import container_slots
-from agents.sandbox import Profile, SandboxFault, open_sandbox
-from agents.sandbox.containers import slots_in_engine, vacate
-from agents.worker.reaper import Reaper
 from tests.conformance.harness import Sleeper, eventually
 from tests.support.engine import IMAGE
 from tests.support.team import one_item
@@ -83,6 +83,6 @@ def test_the_pool_reaps_only_its_own_containers_of_tasks_at_rest(auto, workspace
 def test_the_pool_asks_no_engine_where_docker_is_not_in_use(settings, tmp_path, monkeypatch):
     settings.DAEDALUS_WORKSPACE_DIR = tmp_path
     asked = []
-    monkeypatch.setattr("agents.worker.reaper.engine_problem", lambda: asked.append(True))
+    monkeypatch.setattr("agents.engine.workers.reaper.engine_problem", lambda: asked.append(True))
     Reaper().reap()
     assert asked == []

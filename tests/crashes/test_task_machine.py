@@ -24,16 +24,16 @@ from agents.actions.control import resume_task, send_message, stop_task
 from agents.actions.questions import answer_question
 from agents.actions.submit import submit_task
 from agents.actions.time_travel import fork_task, restore_files, rewind_task
+from agents.engine.leases import Lease
+from agents.engine.workers.sweeper import sweep
 from agents.faults import Cancelled
-from agents.harness.run import Run
-from agents.harness.workbench import Workbench
-from agents.journal.leases import Lease
+from agents.flow.questions import GO_ON
+from agents.flow.steps.registry import step_function
+from agents.harness.environment import TaskEnvironment
+from agents.harness.step_context import StepContext
 from agents.models import Approval, Entry, Step, Task
 from agents.queries.history import checkpoints_of
 from agents.refusals import Conflict
-from agents.rules.questions import GO_ON
-from agents.steps.registry import step_function
-from agents.worker.sweeper import sweep
 from tests.support.model_server import call
 from tests.support.repositories import add_origin, git
 from tests.support.team import Team, item, write
@@ -118,17 +118,17 @@ def machine_on(site):
         def a_worker_freezes_and_its_lease_expires(self):
             step = Step.objects.filter(state="queued", crashes=0).first()
             if step and (lease := Lease.claim(step.pk)):
-                self.zombies.append(Run(lease, lambda: False, ExitStack()))
+                self.zombies.append(StepContext(lease, lambda: False, ExitStack()))
                 Step.objects.update(lease_expires=timezone.now() - timedelta(seconds=1))
                 sweep()
 
         @precondition(lambda self: self.zombies)
         @rule()
         def a_frozen_worker_wakes_and_changes_nothing(self):
-            run = self.zombies.pop(0)
+            step = self.zombies.pop(0)
             before = list(Task.objects.values()), self.commits()
-            with suppress(Cancelled), run.resources:
-                step_function(run.cursor.step)(run, Workbench(run))
+            with suppress(Cancelled), step.resources:
+                step_function(step.cursor.step)(step, TaskEnvironment(step))
             assert (list(Task.objects.values()), self.commits()) == before
 
         def commits(self):

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 
-from agents.rules.masking import Secrets, secrets_in
+from agents.text.masking import Secrets, secrets_in
 from daedalus_site import addresses
 from daedalus_site.addresses import MailServer
 from daedalus_site.env import BadSetting

@@ -1,6 +1,6 @@
 import pytest
 
-from agents.rules.masking import Secrets, secrets_in
+from agents.text.masking import Secrets, secrets_in
 from daedalus_site import services
 from daedalus_site.env import BadSetting
 

@@ -11,11 +11,11 @@ from hypothesis import given
 from hypothesis import settings as examples
 from hypothesis import strategies as st
 
-from agents.journal.events import record_event
-from agents.journal.locks import locked_task
+from agents.engine.history.events import record_event
+from agents.engine.locks import locked_task
+from agents.flow.table import Phase
 from agents.log_context import about_task, for_current_task, name_task
 from agents.models import Event
-from agents.rules.flow import Phase
 from daedalus_site import log_handlers
 from daedalus_site.log_handlers import Console, SharedFile
 from daedalus_site.logs import LONGEST_RECORD, LineFormatter

@@ -10,9 +10,9 @@ from django.core.management import call_command
 from django.db import connections
 from django.db.backends.postgresql.base import DatabaseWrapper
 
-from agents.database.copying import sqlite_file
-from agents.database.formats import FORMAT, stamp
-from agents.database.migrating import migrate
+from agents.engine.database.copying import sqlite_file
+from agents.engine.database.formats import FORMAT, stamp
+from agents.engine.database.migrating import migrate
 from agents.faults import Fault
 from agents.management.commands.migrate import Command as Migrate
 from checkpoints.store.shadow import FORMAT as STORE_FORMAT

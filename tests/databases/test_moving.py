@@ -15,7 +15,7 @@ from dotenv import dotenv_values
 
 from agents.actions.backup import DATABASE, MANIFEST, write_backup
 from agents.actions.restore import restore_backup
-from agents.database.wording import title
+from agents.engine.database.wording import title
 from agents.faults import Fault
 from agents.models import Approval, Check, Entry, Event, Step, Task, Worker
 from agents.refusals import Refusal

@@ -6,16 +6,18 @@ import pytest
 from django.contrib.auth.models import User
 from django.test import Client
 
-from agents.actions import accounts, invitations, notifications, passwords
+from agents.accounts.actions import invitations, passwords
+from agents.accounts.actions import users as accounts
+from agents.accounts.actions.throttling import TooManyAttempts, count_attempt
 from agents.actions.approvals import decide_approval
 from agents.actions.control import stop_task
-from agents.actions.memories import add_memory
 from agents.actions.registry import register_repository
 from agents.actions.submit import submit_task
-from agents.actions.throttling import TooManyAttempts, count_attempt
+from agents.features.memories.actions import add_memory
+from agents.features.notifications import actions as notifications
+from agents.flow.table import Phase
 from agents.models import Approval, Repository, Role, Task
 from agents.refusals import Conflict, NotFound, Refusal
-from agents.rules.flow import Phase
 from tests.databases.races import race
 from tests.support.fabrications import proposed
 from tests.support.rows import a_repository, a_task, a_user

@@ -11,20 +11,24 @@ import pytest
 from django.db import Error, connection, transaction
 from django.utils import timezone
 
-from agents.actions.learning import record_learnt
+from agents.engine.history.entries import append_entry
+from agents.engine.history.events import record_event
+from agents.engine.history.lifecycle import interrupt
+from agents.engine.leases import Lease, renew_all
+from agents.engine.locks import locked_database, locked_task
+from agents.features.fabrications.records import (
+    FAILURES_BEFORE_SUSPENSION,
+    propose_version,
+    record_use,
+)
+from agents.features.memories.learning import record_learnt
+from agents.features.memories.models import Memory
+from agents.features.memories.wording import Kind, Learnt, Source
+from agents.flow.steps.branches import free_branch
 from agents.harness.budgets import claim_room
-from agents.harness.run import NeedsPerson, Run
-from agents.journal.entries import append_entry
-from agents.journal.events import record_event
-from agents.journal.fabrications import FAILURES_BEFORE_SUSPENSION, propose_version, record_use
-from agents.journal.leases import Lease, renew_all
-from agents.journal.lifecycle import interrupt
-from agents.journal.locks import locked_database, locked_task
+from agents.harness.step_context import NeedsPerson, StepContext
 from agents.models import Entry, Event, Role, Step
-from agents.models.memories import Memory
 from agents.models.tasks import SharedBudget
-from agents.rules.memories import Kind, Learnt, Source
-from agents.steps.branches import free_branch
 from daedalus_site.engines.postgresql.base import LONGEST_SILENCE
 from research.evaluations.following import _Progress
 from research.models import Evaluation
@@ -56,7 +60,9 @@ def say(task):
 
 def two_runs(site):
     tasks = site.submit(), site.submit()
-    return [Run(Lease.claim(task.steps.get().pk), lambda: False, ExitStack()) for task in tasks]
+    return [
+        StepContext(Lease.claim(task.steps.get().pk), lambda: False, ExitStack()) for task in tasks
+    ]
 
 
 def test_two_writers_leave_no_gap_in_a_timeline(tasks):
@@ -77,7 +83,7 @@ def test_a_step_has_one_worker(site):
 
 
 def test_tasks_with_the_same_words_get_different_branches(site):
-    one, other = (partial(free_branch, run) for run in two_runs(site))
+    one, other = (partial(free_branch, step) for step in two_runs(site))
 
     first, second = race(one, other, before='UPDATE "agents_task"')
 
@@ -86,7 +92,7 @@ def test_tasks_with_the_same_words_get_different_branches(site):
 
 def test_the_last_of_a_daily_budget_goes_to_one_task(site, settings):
     settings.USER_DAILY_MAX_TOKENS = 2000
-    one, other = (partial(claim_room, run, {"a-model": None}, 1000, {}) for run in two_runs(site))
+    one, other = (partial(claim_room, step, {"a-model": None}, 1000, {}) for step in two_runs(site))
 
     with pytest.raises(NeedsPerson, match="daily budget"):
         race(one, other, before='INSERT INTO "agents_opencall"')
@@ -193,12 +199,12 @@ def test_a_silent_host_that_holds_one_step_keeps_no_other_lease_from_being_renew
 
 
 def test_a_result_that_is_committed_late_is_still_reported():
-    run, said = Evaluation.objects.create(budget=SharedBudget.objects.create()), []
-    progress = _Progress(run, said.append, is_named=False)
+    step, said = Evaluation.objects.create(budget=SharedBudget.objects.create()), []
+    progress = _Progress(step, said.append, is_named=False)
 
     for row in (1, 2):
         earlier = timezone.now() - timedelta(seconds=10 * row)
-        run.results.create(row=row, instance_id=f"calc-{row}", status="error", finished=earlier)
+        step.results.create(row=row, instance_id=f"calc-{row}", status="error", finished=earlier)
         progress.look()
 
     assert re.findall(r"calc-\d", "".join(said)) == ["calc-1", "calc-2"]
@@ -222,5 +228,5 @@ def test_no_transaction_goes_round_the_policy():
     }
 
     # These migrate and copy whole databases, and change no task that is at work.
-    copying = ("agents/database/", "agents/actions/restore.py")
-    assert {name for name in opening if not name.startswith(copying)} == {"agents/journal/locks.py"}
+    copying = ("agents/engine/database/", "agents/actions/restore.py")
+    assert {name for name in opening if not name.startswith(copying)} == {"agents/engine/locks.py"}

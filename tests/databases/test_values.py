@@ -8,8 +8,8 @@ from django.apps import apps
 from django.contrib.auth.models import User
 from django.db import models
 
-from agents.actions.single_sign_on import Vouched, user_vouched_for
-from agents.journal.entries import append_entry
+from agents.accounts.actions.single_sign_on import OidcIdentity, user_vouched_for
+from agents.engine.history.entries import append_entry
 from agents.models import Approval, Entry, ModelCall, Role, Task
 from agents.models.fields import JSONText
 from agents.models.model_profiles import ModelProfile
@@ -84,7 +84,9 @@ def test_an_address_with_a_dotless_i_signs_in_as_nobody_else(db):
     tim = a_user("tim")
 
     def vouched(address):
-        return user_vouched_for(Vouched("https://id.example.com", address, "new", address, "", ""))
+        return user_vouched_for(
+            OidcIdentity("https://id.example.com", address, "new", address, "", "")
+        )
 
     assert vouched("t\N{LATIN SMALL LETTER DOTLESS I}m@example.com") != tim
     assert vouched("Tim@Example.com") == tim

@@ -1,8 +1,8 @@
 from django.urls import reverse
 
-from agents.actions.accounts import add_user
+from agents.accounts.actions.users import add_user
+from agents.features.fabrications.models import FabricationVersion
 from agents.models import Role
-from agents.models.fabrications import FabricationVersion
 from tests.agents.web.pages import signed_in
 from tests.support.fabrications import coder_who, fabricate, results
 from tests.support.model_server import call

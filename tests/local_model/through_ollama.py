@@ -12,7 +12,7 @@ import pytest
 
 from agents.actions.control import send_message
 from agents.models import Entry, Event
-from agents.rules.text import headline
+from agents.text.cleaning import headline
 from tests.support.team import one_item
 
 pytestmark = pytest.mark.timeout(3600)

@@ -10,9 +10,9 @@ from django.contrib.auth.hashers import PBKDF2PasswordHasher
 from django.db import connection
 from django.db.migrations.recorder import MigrationRecorder
 
-from agents.database.copying import sqlite_file
-from agents.database.formats import FORMAT, stored_format
-from agents.database.migrating import migrate
+from agents.engine.database.copying import sqlite_file
+from agents.engine.database.formats import FORMAT, stored_format
+from agents.engine.database.migrating import migrate
 from agents.models import Installation, Task
 from checkpoints.ddl.state import State
 from tests.releases.archives import extract, stored_releases

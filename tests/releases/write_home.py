@@ -38,7 +38,7 @@ _NOTES = ["first\n", "second\n"]
 
 _SET_CREDENTIALS = f"""
 from agents.models import Installation
-from agents.models.accounts import ApiToken, digest_of
+from agents.accounts.models import ApiToken, digest_of
 
 ApiToken.objects.update(digest=digest_of({_TOKEN!r}), ending={_TOKEN[-4:]!r})
 installation = Installation.load()

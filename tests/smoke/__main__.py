@@ -7,8 +7,8 @@ from contextlib import ExitStack
 from functools import cache, partial
 from pathlib import Path
 
-from agents.rules.masking import Secrets, secrets_in
-from agents.rules.provider_settings import PROVIDERS
+from agents.adapters.providers.settings import PROVIDERS
+from agents.text.masking import Secrets, secrets_in
 from daedalus_site.env import BadSetting, read_file
 from tests.smoke import trials
 from tests.smoke.installation import installation

@@ -4,9 +4,9 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
+from agents.adapters.sandbox.availability import bubblewrap_problem
+from agents.adapters.sandbox.engine import engine_host
 from agents.disk import remove_tree
-from agents.sandbox.availability import bubblewrap_problem
-from agents.sandbox.engine import engine_host
 from tests.support.repositories import make_repository
 from tests.support.server import AT_REST, Api, Server
 from tests.support.waiting import wait_until

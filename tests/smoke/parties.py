@@ -2,7 +2,7 @@
 
 from fnmatch import fnmatch
 
-from agents.rules.provider_settings import PROVIDERS
+from agents.adapters.providers.settings import PROVIDERS
 
 # A party is tried if the file holds any of its settings.
 SERVICES = {

@@ -6,11 +6,11 @@ from urllib.parse import quote
 
 import httpx
 
-from agents.rules.budgets import dollars
-from agents.rules.forge_hosts import host_of
-from agents.rules.provider_settings import default_model_of
-from agents.rules.remotes import parse_remote
-from agents.workspace.origin import Origin
+from agents.adapters.providers.settings import default_model_of
+from agents.adapters.workspace.forge_hosts import host_of
+from agents.adapters.workspace.origin import Origin
+from agents.adapters.workspace.remotes import parse_remote
+from agents.models.budgets import dollars
 from tests.smoke.installation import Failed, at_gate, at_rest, completed, installation
 from tests.smoke.parties import model_setting
 from tests.support.repositories import git
@@ -24,7 +24,7 @@ _REQUEST = "Add subtract(a, b) to calc.py, with one unit test. Do it as a single
 _CHANNELS, _LINKS = "/api/v1/notification-channels/", "/api/v1/telegram/links/"
 _LINK_ACCOUNT = """
 from django.contrib.auth.models import User
-from agents.actions.telegram import issue_link_code, link_account
+from agents.features.telegram.actions import issue_link_code, link_account
 link_account(issue_link_code(User.objects.get()).code, {:d}, "Smoke test")
 """
 

@@ -1,11 +1,11 @@
 """Research tasks that have their answers, over a real commit, with no agent."""
 
-from agents.journal.locks import locked_task
+from agents.adapters.workspace.clone import PrivateClone
+from agents.adapters.workspace.target import Target
+from agents.engine.locks import locked_task
+from agents.flow.cursor import Cursor
+from agents.flow.table import Intent, Phase, StepName
 from agents.models import Task
-from agents.rules.cursor import Cursor
-from agents.rules.flow import Intent, Phase, StepName
-from agents.workspace.clone import PrivateClone
-from agents.workspace.target import Target
 from research.answers.checking import checked_citations, marked
 from research.answers.source import Source, source_of
 from research.answers.thread import record_answer

@@ -1,10 +1,10 @@
 """A small fabrication, as a model would forge it and as rows."""
 
 from agents.actions.approvals import decide_approval
-from agents.journal.fabrications import propose_version
-from agents.journal.locks import locked_database
-from agents.rules.masking import Secrets
-from agents.rules.tool_definitions import checked_definition
+from agents.engine.locks import locked_database
+from agents.features.fabrications.definitions import checked_definition
+from agents.features.fabrications.records import propose_version
+from agents.text.masking import Secrets
 from tests.support.model_server import call
 from tests.support.rows import a_repository
 from tests.support.team import Team, finish, item

@@ -1,7 +1,7 @@
 """Tasks at a gate, as rows alone: for tests of pages, where running a task would add nothing."""
 
-from agents.rules.cursor import Cursor
-from agents.rules.flow import Phase, StepName
+from agents.flow.cursor import Cursor
+from agents.flow.table import Phase, StepName
 from tests.support.rows import a_task
 
 PATCH = """\

@@ -2,7 +2,7 @@
 
 import json
 
-from agents.journal.entries import append_entry
+from agents.engine.history.entries import append_entry
 from agents.models import Entry
 
 

@@ -1,10 +1,10 @@
 """Tasks with a plan and a history, written straight into the database, that actions can work on."""
 
-from agents.journal.entries import append_checkpoint, append_transition
-from agents.journal.events import record_event
+from agents.engine.history.entries import append_checkpoint, append_transition
+from agents.engine.history.events import record_event
+from agents.flow.cursor import Change, Cursor
+from agents.flow.table import Intent, Phase, StepName
 from agents.models import Approval, Event, Plan, Task
-from agents.rules.cursor import Change, Cursor
-from agents.rules.flow import Intent, Phase, StepName
 from tests.support.gates import new_file
 
 TREE = "1" * 40

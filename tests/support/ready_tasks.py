@@ -1,9 +1,9 @@
 """A finished task with its branch on a forge's stand-in, for tests that need no agent."""
 
+from agents.flow.cursor import Cursor
+from agents.flow.table import Phase, StepName
 from agents.models import Approval, Task
 from agents.queries.targets import target_for
-from agents.rules.cursor import Cursor
-from agents.rules.flow import Phase, StepName
 from tests.support.repositories import git
 
 BRANCH = "feature/subtract"

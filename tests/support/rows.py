@@ -8,13 +8,13 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from agents.actions.accounts import add_user
+from agents.accounts.actions.users import add_user
 from agents.actions.health import own_version
-from agents.journal.lifecycle import set_phase
-from agents.journal.locks import locked_task
+from agents.engine.history.lifecycle import set_phase
+from agents.engine.locks import locked_task
+from agents.flow.cursor import Cursor
+from agents.flow.table import Phase, StepName
 from agents.models import Approval, Repository, Role, Step, Task, Worker
-from agents.rules.cursor import Cursor
-from agents.rules.flow import Phase, StepName
 
 
 def a_user(name, role=Role.DEVELOPER):

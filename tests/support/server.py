@@ -16,7 +16,7 @@ from pathlib import Path
 import httpx
 import psutil
 
-from agents.sandbox.availability import bubblewrap_problem
+from agents.adapters.sandbox.availability import bubblewrap_problem
 from tests.support.programs import past_shims
 from tests.support.services import Redis, copy_database, run_sql, shared_postgres
 from tests.support.waiting import free_port, wait_until

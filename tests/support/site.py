@@ -1,13 +1,13 @@
 """An installation inside the test's process: the same steps, run at once and one by one."""
 
-from agents.actions.accounts import add_user
+from agents.accounts.actions.users import add_user
 from agents.actions.approvals import decide_approval
 from agents.actions.submit import submit_task
-from agents.journal.leases import Lease
+from agents.engine.leases import Lease
+from agents.engine.workers.runner import run_leased
 from agents.models import Role, Step, Task
 from agents.queries.history import checkpoints_of
 from agents.queries.status import pending_approval
-from agents.worker.runner import run_leased
 from tests.support.team import role_of
 
 

@@ -1,4 +1,4 @@
-from agents.actions.tokens import issue_token
+from agents.accounts.actions.tokens import issue_token
 
 
 def create_token(user):

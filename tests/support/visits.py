@@ -6,18 +6,18 @@ from functools import partial
 from django.db import transaction
 from django.test import Client
 
-from agents.actions.accounts import add_user
-from agents.actions.notifications import add_webhook
+from agents.accounts.actions.tokens import issue_token
+from agents.accounts.actions.users import add_user
 from agents.actions.submit import submit_task
-from agents.actions.tokens import issue_token
+from agents.engine.workers.sweeper import sweep
+from agents.features.forges.jobs.runner import next_errand_due
+from agents.features.notifications import jobs as outbox
+from agents.features.notifications.actions import add_webhook
+from agents.features.telegram.bot import outbox as telegram
+from agents.features.telegram.models import TelegramLink
 from agents.models import Role, Task
-from agents.models.telegram import TelegramLink
 from agents.queries.overview import last_change, tasks_needing
 from agents.queries.status import pending_approval
-from agents.telegram import outbox as telegram
-from agents.worker import outbox
-from agents.worker.forge_errands import next_errand_due
-from agents.worker.sweeper import sweep
 from research.evaluations.scheduling import tend_runs
 from tests.support.team import one_item
 

@@ -1,17 +1,17 @@
 """One person of each kind and one row of each kind, for tests that visit every route."""
 
-from agents.actions.accounts import add_user
+from agents.accounts.actions.invitations import invite
+from agents.accounts.actions.tokens import issue_token
+from agents.accounts.actions.users import add_user
 from agents.actions.comments import add_comment
-from agents.actions.invitations import invite
-from agents.actions.memories import add_memory
-from agents.actions.notifications import add_webhook, send_test
-from agents.actions.tokens import issue_token
-from agents.journal.entries import append_checkpoint
+from agents.adapters.workspace.workspace import checkpoint_store
+from agents.engine.history.entries import append_checkpoint
+from agents.features.memories.actions import add_memory
+from agents.features.notifications.actions import add_webhook, send_test
+from agents.flow.table import Phase
 from agents.models import AuditRecord, ModelCall, Role
 from agents.models.model_profiles import ModelProfile
 from agents.queries.history import checkpoints_of
-from agents.rules.flow import Phase
-from agents.workspace.workspace import checkpoint_store
 from checkpoints.store import Store
 from tests.support.planned_tasks import make_task, open_gate
 from tests.support.repositories import make_repository

@@ -11,15 +11,22 @@ from django.core import mail
 from django.core.management.base import CommandError
 from django.db import connection
 
-from agents import llm
 from agents.actions import health
 from agents.actions.registry import register_target, sync_registry
-from agents.database.migrating import migrate
+from agents.adapters import llm
+from agents.adapters.providers.table import retirement_of
+from agents.adapters.providers.traits import chosen_effort
+from agents.adapters.sandbox import Profile
+from agents.adapters.sandbox.confinement import limits_in_force
+from agents.adapters.sandbox.images import docker_problem, image_for
+from agents.adapters.workspace.git import git_text
+from agents.engine.database.migrating import migrate
 from agents.faults import Fault
-from agents.management import forge_checks
+from agents.features.forges import checks as forge_checks
+from agents.features.telegram.bot import checks as telegram_checks
+from agents.flow.config import MODEL_ROLES
 from agents.management.base import DaedalusCommand
 from agents.management.served import a_worker_is_starting, adopt_served
-from agents.model_table import retirement_of
 from agents.models import Repository, Worker
 from agents.queries.allow_list import AllowList
 from agents.queries.configuration import (
@@ -37,13 +44,6 @@ from agents.queries.workers import (
     steps_of,
     workers_with_steps,
 )
-from agents.rules.config import MODEL_ROLES
-from agents.rules.model_traits import chosen_effort
-from agents.sandbox import Profile
-from agents.sandbox.confinement import limits_in_force
-from agents.sandbox.images import docker_problem, image_for
-from agents.telegram import checks as telegram_checks
-from agents.workspace.git import git_text
 
 _LONGEST_START_SECONDS = 60
 
@@ -177,7 +177,7 @@ def _mail_server() -> str:
 
 
 def _provider() -> str:
-    from agents.web.openid import callback_url, check_provider
+    from agents.accounts.openid import callback_url, check_provider
 
     check_provider()
     return f"{settings.OIDC_ISSUER} answers, and must allow the redirect to {callback_url()}"

@@ -3,9 +3,9 @@ from typing import Any
 from django.core.management.commands import migrate
 from django.db import connections
 
-from agents.database.formats import stamp
-from agents.database.migrating import check_migratable, migration_lock
-from agents.database.wording import errors_explained
+from agents.engine.database.formats import stamp
+from agents.engine.database.migrating import check_migratable, migration_lock
+from agents.engine.database.wording import errors_explained
 
 
 class Command(migrate.Command):

@@ -6,7 +6,7 @@ from django.conf import settings
 from django.db import DEFAULT_DB_ALIAS, connections
 
 from agents.actions.restore import restore_backup
-from agents.database.wording import place
+from agents.engine.database.wording import place
 from agents.management.base import DaedalusCommand
 
 

@@ -9,19 +9,19 @@ from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.management.base import CommandError
 
-from agents.actions.accounts import find_user
+from agents.accounts.actions.users import find_user
 from agents.actions.registry import row_at, sync_registry
 from agents.actions.repositories import add_repository
 from agents.actions.submit import submit_task
-from agents.database.outages import outlasting_outages
-from agents.journal import wake
+from agents.engine.database.outages import outlasting_outages
+from agents.engine.messaging import wake
+from agents.flow.table import Intent, Phase
 from agents.management.base import DaedalusCommand
 from agents.management.listening import Address
 from agents.management.served import adopt_served, is_served
 from agents.models import Repository, Task
 from agents.queries.status import events_after
 from agents.refusals import Ambiguous, Refusal
-from agents.rules.flow import Intent, Phase
 
 _TERMINAL_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 

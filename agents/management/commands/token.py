@@ -1,8 +1,8 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from agents.actions.accounts import find_user
-from agents.actions.tokens import DEFAULT_NAME, issue_token
+from agents.accounts.actions.tokens import DEFAULT_NAME, issue_token
+from agents.accounts.actions.users import find_user
 from agents.management.base import DaedalusCommand
 
 

@@ -9,6 +9,7 @@ from django.db import connections
 
 from agents.actions.registry import register_target
 from agents.faults import Fault
+from agents.features.telegram.queries import telegram_is_on
 from agents.management.base import DaedalusCommand
 from agents.management.commands.worker import add_workers_argument
 from agents.management.greeting import where_to_go
@@ -16,7 +17,6 @@ from agents.management.joining import join_installation
 from agents.management.listening import Address, add_address_arguments
 from agents.management.supervisor import supervise
 from agents.queries.configuration import choose_sandbox
-from agents.queries.telegram import telegram_is_on
 
 
 class Command(DaedalusCommand):

@@ -3,8 +3,8 @@ import sys
 from argparse import ArgumentParser
 from typing import Any
 
-from agents.actions.accounts import add_user, find_user
-from agents.actions.passwords import make_reset_link
+from agents.accounts.actions.passwords import make_reset_link
+from agents.accounts.actions.users import add_user, find_user
 from agents.management.base import DaedalusCommand
 from agents.models import Role
 from agents.refusals import Refusal

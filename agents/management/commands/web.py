@@ -6,12 +6,12 @@ from django.db import connection
 from django.utils.module_loading import import_string
 
 from agents.actions.registry import register_target
-from agents.database.sharing import share_connections
+from agents.engine.database.sharing import share_connections
+from agents.engine.workers.orphans import end_with_parent
 from agents.management.base import DaedalusCommand
 from agents.management.greeting import where_to_go
 from agents.management.joining import join_installation
 from agents.management.listening import Address, add_address_arguments
-from agents.worker.orphans import end_with_parent
 
 _CONNECTIONS = 10
 

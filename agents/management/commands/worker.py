@@ -3,11 +3,11 @@ from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError
 from contextlib import ExitStack
 from typing import Any
 
+from agents.engine.workers.orphans import end_with_parent
+from agents.engine.workers.shutdown import obey_the_operator
 from agents.management.base import DaedalusCommand
 from agents.management.joining import join_installation
 from agents.management.served import starting_to_serve
-from agents.worker.ending import obey_the_operator
-from agents.worker.orphans import end_with_parent
 
 _MOST_WORKERS = 256
 
@@ -26,7 +26,9 @@ class Command(DaedalusCommand):
             end_with_parent(parent, signal.SIGINT)
         with ExitStack() as starting:
             starting.enter_context(starting_to_serve())
-            from agents.worker.pool import run_pool  # Not for `up`, which only starts this command.
+            from agents.engine.workers.pool import (
+                run_pool,  # Not for `up`, which only starts this command.
+            )
 
             run_pool(workers, once_serving=starting.close)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from agents.queries.checkpoints import Conversation
-from agents.rules.text import headline
+from agents.text.cleaning import headline
 
 _SPEAKERS = {"system": "Instructions", "user": "Told", "tool": "Result"}
 

@@ -7,7 +7,7 @@ from itertools import groupby, zip_longest
 
 from django.utils.safestring import SafeString
 
-from agents.rules.patches import FilePatch, Hunk, Line, parse_patch, split_patch
+from agents.adapters.workspace.patches import FilePatch, Hunk, Line, parse_patch, split_patch
 from agents.web.rendering.syntax import Painter
 from agents.web.rendering.text import plain
 

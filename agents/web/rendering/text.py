@@ -7,7 +7,7 @@ import regex
 from django.utils.safestring import SafeString
 from markdown_it import MarkdownIt
 
-from agents.rules.text import UNSEEN, code_point
+from agents.text.cleaning import UNSEEN, code_point
 
 # Images would load from other hosts, and an unused link reference is never displayed.
 _MARKDOWN = (

@@ -10,13 +10,13 @@ from django.shortcuts import redirect, render
 from agents.actions.choosing import default_repository, usable_repositories
 from agents.actions.demo import start_demo
 from agents.actions.submit import submit_task
+from agents.flow.table import Intent
 from agents.models import Role
 from agents.queries.access import repositories_for, role_in
 from agents.queries.allow_list import allow_list
 from agents.queries.overview import tasks_by_urgency
 from agents.queries.paging import KeysFirstPaginator
 from agents.queries.setup import what_is_lacking
-from agents.rules.flow import Intent
 from agents.web.forms import TaskFilter
 from agents.web.refused import form_target, page, person
 

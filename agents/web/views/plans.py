@@ -11,12 +11,12 @@ from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 
 from agents.actions.plans import approve_edited_plan
+from agents.flow.plan_limits import ITEM_FIELDS, MOST_ITEMS
 from agents.models import Approval
 from agents.queries.deciding import why_not_decide
 from agents.queries.plans import get_plan_approval, open_items
 from agents.queries.status import todo_items
 from agents.refusals import Forbidden, Refusal
-from agents.rules.plans import ITEM_FIELDS, MOST_ITEMS
 from agents.web.refused import page, person
 
 _BUTTON = re.compile(r"(up|down|remove|keep)-([0-9]{1,4})")

@@ -11,12 +11,12 @@ from django.shortcuts import redirect, render
 from agents.actions import installation
 from agents.actions.choosing import default_repository, usable_repositories
 from agents.actions.repositories import add_repository
+from agents.adapters.providers.settings import PROVIDERS, Provider
 from agents.queries import models_in_use, setup
 from agents.queries.access import require_admin
 from agents.queries.allow_list import allow_list
 from agents.queries.configuration import current_environment, role_models
 from agents.refusals import Refusal
-from agents.rules.provider_settings import PROVIDERS, Provider
 from agents.web.refused import form_target, page, person
 from agents.web.setup_form import SetupForm
 

@@ -9,12 +9,12 @@ from django.shortcuts import render
 
 from agents.actions.control import resume_task, send_message, stop_task
 from agents.actions.questions import answer_question, pass_on_question
+from agents.features.forges.queries.pull_requests import pull_request_status
+from agents.flow.table import Phase
 from agents.models import Approval, Role, Task
 from agents.queries.access import get_task, may_control, role_in
 from agents.queries.activity import STAGES, work_in
-from agents.queries.pull_requests import pull_request_status
 from agents.queries.status import pending_approval, still_waits, todo_items
-from agents.rules.flow import Phase
 from agents.web.forms import TimelinePage
 from agents.web.refused import form_target, go_back, page, person
 

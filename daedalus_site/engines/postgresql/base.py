@@ -3,10 +3,10 @@ from typing import Any
 
 from psycopg.pq import TransactionStatus
 
-from agents.database.sharing import Sharing
+from agents.engine.database.sharing import Sharing
 from daedalus_site.engines.wide_columns import WideColumns
 
-LONGEST_SILENCE = "30s"  # Less than anyone waits for a lock: see agents.journal.locks.
+LONGEST_SILENCE = "30s"  # Less than anyone waits for a lock: see agents.engine.locks.
 
 
 class _Watched(WideColumns):

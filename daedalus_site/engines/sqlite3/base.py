@@ -16,7 +16,7 @@ from typing import Any
 from django.db import OperationalError
 from django.db.backends.sqlite3 import base
 
-from agents.database.sharing import Sharing
+from agents.engine.database.sharing import Sharing
 
 _WRITES = ("INSERT", "UPDATE", "DELETE")
 _KNOCK_SECONDS = 0.001

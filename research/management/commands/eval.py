@@ -14,7 +14,7 @@ from agents.management.base import DaedalusCommand
 from agents.management.listening import Address
 from agents.queries.configuration import runs_unsandboxed
 from agents.refusals import Refusal
-from agents.rules.text import UNSEEN
+from agents.text.cleaning import UNSEEN
 from research.evaluations import reports
 from research.evaluations.actions import resume_run, stop_run
 from research.evaluations.configurations import Configuration, read_configurations

@@ -10,7 +10,7 @@ from typing import Any
 from django.conf import settings
 from django.contrib.auth.models import User
 
-from agents.actions.accounts import find_user
+from agents.accounts.actions.users import find_user
 from agents.disk import drafts_folder, rename_flushed
 from agents.faults import Fault
 from agents.management.base import DaedalusCommand

@@ -1,5 +1,5 @@
+from agents.features.fabrications.tool_files import dump_tools
 from agents.models import Repository
-from agents.rules.tool_files import dump_tools
 from tests.access.routes import (
     ADMIN,
     APPROVE,

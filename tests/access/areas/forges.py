@@ -1,7 +1,7 @@
+from agents.features.forges.models import ForgeAccount, ForgeDelivery, PullRequest
+from agents.flow.cursor import Cursor
+from agents.flow.table import Phase, StepName
 from agents.models import Task
-from agents.models.forges import ForgeAccount, ForgeDelivery, PullRequest
-from agents.rules.cursor import Cursor
-from agents.rules.flow import Phase, StepName
 from tests.access.routes import ADMIN, ANYONE, SUBMITTER, Row, model_pages
 
 LINK = {"forge": "github", "account_id": 2, "user": "developer"}

@@ -1,4 +1,4 @@
-from agents.models.telegram import TelegramLink
+from agents.features.telegram.models import TelegramLink
 from tests.access.routes import ADMIN, AUTHOR, SIGNED_IN, Row, model_pages
 
 API = [

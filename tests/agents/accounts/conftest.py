@@ -1,6 +1,6 @@
 import pytest
 
-from agents.actions.accounts import add_user
+from agents.accounts.actions.users import add_user
 from agents.models import Repository, Role
 from tests.support.server import PASSWORD
 

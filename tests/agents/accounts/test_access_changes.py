@@ -1,6 +1,6 @@
 from django.contrib.auth.models import User
 
-from agents.actions.accounts import add_user
+from agents.accounts.actions.users import add_user
 from agents.models import Installation, Role
 from tests.agents.accounts.ways_in import api_of, audited, call, is_signed_in, whole_database
 from tests.agents.web.pages import signed_in, words

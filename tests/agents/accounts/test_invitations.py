@@ -7,10 +7,10 @@ from django.test import Client
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from agents.actions.accounts import add_user, change_access
-from agents.actions.invitations import invite
+from agents.accounts.actions.invitations import invite
+from agents.accounts.actions.users import add_user, change_access
+from agents.accounts.models import Invitation
 from agents.models import Repository, Role
-from agents.models.accounts import Invitation
 from agents.queries.access import role_in
 from tests.agents.accounts.ways_in import (
     api_of,

@@ -5,8 +5,8 @@ from django.contrib.auth.models import User
 from django.core.management import call_command
 from django.test import Client
 
-from agents.actions.accounts import add_user, change_access
-from agents.actions.passwords import make_reset_link
+from agents.accounts.actions.passwords import make_reset_link
+from agents.accounts.actions.users import add_user, change_access
 from agents.models import Role
 from tests.agents.accounts.ways_in import api_of, audited, call, is_signed_in, link_in, sign_in
 from tests.agents.web.pages import signed_in, words

@@ -2,7 +2,7 @@ import pytest
 from django.db.models import F
 from django.test import Client
 
-from agents.actions.throttling import (
+from agents.accounts.actions.throttling import (
     PER_ADDRESS,
     PER_CLIENT_AND_NAME,
     PER_NAME,
@@ -11,7 +11,7 @@ from agents.actions.throttling import (
     count_attempt,
     sign_in_limits,
 )
-from agents.models.accounts import Attempt
+from agents.accounts.models import Attempt
 from tests.agents.accounts.ways_in import is_signed_in, sign_in, whole_database
 from tests.agents.web.pages import words
 

@@ -4,7 +4,7 @@ from django.contrib.auth import get_user
 from django.contrib.auth.models import User
 from django.test import Client
 
-from agents.actions.accounts import add_user, change_access
+from agents.accounts.actions.users import add_user, change_access
 from agents.models import Role
 from agents.queries.access import role_in
 from tests.agents.accounts.ways_in import api_of, call, is_signed_in, link_in

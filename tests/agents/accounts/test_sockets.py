@@ -3,9 +3,9 @@ import asyncio
 import pytest
 from asgiref.sync import sync_to_async
 
-from agents.actions.accounts import change_access
-from agents.actions.passwords import change_password
-from agents.actions.tokens import issue_token, revoke_token
+from agents.accounts.actions.passwords import change_password
+from agents.accounts.actions.tokens import issue_token, revoke_token
+from agents.accounts.actions.users import change_access
 from agents.live import hub
 from agents.live.identity import identify
 from tests.agents.live.test_socket import socket

@@ -6,7 +6,7 @@ import pytest
 from django.core.management import CommandError, call_command
 from django.utils import timezone
 
-from agents.models.accounts import ApiToken
+from agents.accounts.models import ApiToken
 from tests.agents.accounts.ways_in import api_of, audited, bearer, call, whole_database
 from tests.agents.web.pages import signed_in, words
 

@@ -3,7 +3,7 @@ import re
 from django.db import connection
 from django.test import Client
 
-from agents.actions.tokens import issue_token
+from agents.accounts.actions.tokens import issue_token
 from agents.models import AuditRecord
 from tests.support.server import PASSWORD
 

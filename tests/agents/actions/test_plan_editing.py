@@ -3,13 +3,13 @@ from html import unescape
 
 import pytest
 
-from agents.actions.accounts import add_user
+from agents.accounts.actions.users import add_user
 from agents.actions.control import stop_task
 from agents.actions.plans import approve_edited_plan
 from agents.actions.time_travel import fork_task, rewind_task
+from agents.flow.table import StepName
 from agents.models import AuditRecord, Role, Task
 from agents.queries.status import todo_items
-from agents.rules.flow import StepName
 from tests.agents.api.test_routes import client_of, post
 from tests.agents.web.pages import signed_in, words
 from tests.support.team import two_items
@@ -53,7 +53,7 @@ def test_an_edit_is_what_is_approved_coded_rewound_to_and_forked(site, approval)
 def test_items_that_are_done_stay(site, approval, monkeypatch):
     task = site.decide(approval.task)
     with monkeypatch.context() as patch:
-        patch.setattr("agents.steps.write.item_variables", lambda run: 1 / 0)
+        patch.setattr("agents.flow.steps.write.item_variables", lambda run: 1 / 0)
         site.decide(task)  # The second item's error leads to a new plan.
     api = client_of(site.admin)
     status = api.get("/api/status").json()

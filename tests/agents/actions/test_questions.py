@@ -7,14 +7,15 @@ from agents.actions.control import resume_task, send_message, stop_task
 from agents.actions.questions import answer_question
 from agents.actions.submit import submit_task
 from agents.actions.time_travel import rewind_task
-from agents.journal.lifecycle import ask
-from agents.journal.locks import locked_task
-from agents.models import Memory, Role, Task
+from agents.engine.history.lifecycle import ask
+from agents.engine.locks import locked_task
+from agents.features.memories.models import Memory
+from agents.flow.questions import STOP, TRY_AGAIN, ChoiceId, choice, picked_by
+from agents.flow.table import Phase, StepName
+from agents.models import Role, Task
 from agents.queries.history import checkpoints_of
 from agents.queries.status import task_status
 from agents.refusals import Conflict
-from agents.rules.flow import Phase, StepName
-from agents.rules.questions import STOP, TRY_AGAIN, ChoiceId, choice, picked_by
 from tests.support.model_server import call, say
 from tests.support.repositories import add_origin, feature_branches, git
 from tests.support.rows import a_task, a_user
@@ -99,7 +100,7 @@ def test_more_calls_than_the_limit_need_consent(site, monkeypatch):
             send_message(site.admin, task.pk, "Spend no more on this")
         return say("Hm.")
 
-    monkeypatch.setattr("agents.rules.stuck.REPLIES_BEFORE_ASKING", 2)
+    monkeypatch.setattr("agents.harness.stuck.REPLIES_BEFORE_ASKING", 2)
     task = site.submit(one_item(overrides={"planner": dawdles}))
     assert "2 model calls" in site.work(task).question and len(site.requests("planner")) == 2
 

@@ -5,18 +5,18 @@ import pytest
 from django.urls import reverse
 from rest_framework.test import APIClient
 
-from agents.actions.accounts import add_user
+from agents.accounts.actions.users import add_user
 from agents.actions.control import resume_task, stop_task
 from agents.actions.repositories import add_repository, change_repository
 from agents.actions.submit import submit_task
 from agents.actions.time_travel import fork_task, rewind_task
-from agents.journal import wake
+from agents.adapters.workspace.remotes import parse_remote
+from agents.engine.messaging import wake
 from agents.management.served import adopt_served, starting_to_serve
 from agents.models import Repository, Role, Task
 from agents.queries.history import checkpoints_of
 from agents.queries.remotes import repository_at
 from agents.refusals import Ambiguous, Conflict, Forbidden, Refusal
-from agents.rules.remotes import parse_remote
 from tests.support.planned_tasks import make_task
 from tests.support.repositories import CALC, git, make_repository
 

@@ -7,8 +7,8 @@ from django.utils import timezone
 from agents.actions.control import resume_task, stop_task
 from agents.actions.retention import Freed, apply_retention
 from agents.actions.time_travel import fork_task
+from agents.adapters.workspace.workspace import stored_checkpoints
 from agents.queries.history import checkpoints_of
-from agents.workspace.workspace import stored_checkpoints
 from tests.support.team import one_item
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from agents.actions.accounts import add_user
+from agents.accounts.actions.users import add_user
 from agents.actions.approvals import decide_approval
 from agents.actions.comments import add_comment, delete_comment, edit_comment
 from agents.actions.control import send_message

@@ -1,6 +1,6 @@
 import pytest
 
-from agents.actions.accounts import add_user
+from agents.accounts.actions.users import add_user
 from agents.actions.control import stop_task
 from agents.actions.repositories import add_repository
 from agents.actions.submit import submit_task

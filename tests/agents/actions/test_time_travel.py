@@ -251,7 +251,7 @@ def test_a_commit_that_landed_unrecorded_is_recorded_even_after_a_rewind(site, m
     task = site.submit(one_item())
     approval = site.gate(task)
     with monkeypatch.context() as patched:
-        patched.setattr("agents.steps.commit._record_commit", crash)
+        patched.setattr("agents.flow.steps.commit._record_commit", crash)
         assert site.decide(task).phase == "failed"
 
     site.gate(rewind_task(site.admin, task.pk, site.checkpoint(task, "After planning").pk))

@@ -7,7 +7,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from agents.actions.accounts import add_user
+from agents.accounts.actions.users import add_user
 from agents.models import Approval, Membership, Note, Repository, Role, Task
 from tests.agents.web.pages import client_of, send, words
 from tests.support.gates import asking_task, pending

@@ -1,10 +1,10 @@
 import pytest
 
-from agents.actions.accounts import add_user
-from agents.actions.memories import add_memory
+from agents.accounts.actions.users import add_user
+from agents.features.memories.actions import add_memory
+from agents.flow.second_person import Policy
 from agents.models import AuditRecord, Repository, Role
 from agents.queries.access import role_in
-from agents.rules.second_person import Policy
 from tests.agents.web.pages import client_of, words
 from tests.support.rows import a_repository
 

@@ -1,7 +1,7 @@
 import pytest
 from django.test import Client
 
-from agents.actions.accounts import add_user
+from agents.accounts.actions.users import add_user
 from agents.api.limits import RequestRate
 from agents.models import Role
 from tests.support.rows import a_repository

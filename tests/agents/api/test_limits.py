@@ -5,7 +5,7 @@ from asgiref.sync import async_to_sync
 from channels.testing import HttpCommunicator
 from django.test import RequestFactory
 
-from agents.actions.words import LONGEST_TEXT
+from agents.actions.validation import LONGEST_TEXT
 from agents.api.limits import RequestRate
 from agents.models import Task
 from daedalus_site.asgi import application

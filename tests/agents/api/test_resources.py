@@ -2,7 +2,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from agents.journal.audit import record_audit
+from agents.engine.history.audit import record_audit
 from agents.models import AuditRecord, Installation, ModelCall, Repository, Role, Task
 from agents.queries.access import role_in
 from tests.support.planned_tasks import make_task, open_gate

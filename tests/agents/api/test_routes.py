@@ -3,7 +3,7 @@ import json
 import pytest
 from django.test import Client
 
-from agents.actions.accounts import add_user
+from agents.accounts.actions.users import add_user
 from agents.models import Membership, Role, Task
 from tests.support.repositories import feature_branches, make_repository
 from tests.support.team import one_item, two_items

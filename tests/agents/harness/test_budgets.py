@@ -6,17 +6,18 @@ import pytest
 from django.urls import reverse
 from django.utils import timezone
 
-from agents.actions.accounts import add_user
+from agents.accounts.actions.users import add_user
 from agents.actions.control import resume_task, send_message
 from agents.actions.time_travel import fork_task
-from agents.journal.leases import Lease
-from agents.models import Memory, ModelCall, Role, Step
+from agents.adapters.providers.traits import Price
+from agents.engine.leases import Lease
+from agents.features.memories.models import Memory
+from agents.flow.table import StepName
+from agents.models import ModelCall, Role, Step
+from agents.models.budgets import Budget, Unit, dollars
 from agents.models.usage import DailyBudget, OpenCall
 from agents.queries.status import task_status
 from agents.queries.usage import daily_budgets
-from agents.rules.budgets import Budget, Unit, dollars
-from agents.rules.flow import StepName
-from agents.rules.model_traits import Price
 from tests.support.model_server import http_error, say
 from tests.support.team import one_item
 

@@ -5,12 +5,12 @@ import asyncio
 from asgiref.sync import sync_to_async
 
 from agents.actions.control import stop_task
+from agents.adapters.chat.text_protocol import prose_and_tool
+from agents.engine.messaging import wake
 from agents.harness.drafts import settled
-from agents.journal import wake
 from agents.models.usage import OpenCall
 from agents.queries.usage import draft_of
-from agents.rules.masking import Secrets
-from agents.rules.text_protocol import prose_and_tool
+from agents.text.masking import Secrets
 from tests.agents.live.test_socket import socket, token_of
 from tests.support.model_server import DEFAULT_KEY, call, hang, in_turn
 

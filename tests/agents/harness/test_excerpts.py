@@ -1,6 +1,6 @@
-from agents.files import Files
+from agents.adapters.files.operations import Files
 from agents.harness.excerpts import with_excerpts
-from agents.queries.readings import Reading
+from agents.queries.planner_reads import Reading
 
 
 def test_ranges_are_shown_in_order_while_they_fit_and_the_others_are_listed(tmp_path):

@@ -6,11 +6,12 @@ from django.utils import timezone
 
 from agents.actions.retention import apply_retention
 from agents.actions.time_travel import fork_task
-from agents.files import FileProblem, Files
-from agents.files.outputs import SavedOutputs
+from agents.adapters.files.operations import Files
+from agents.adapters.files.outputs import SavedOutputs
+from agents.adapters.files.problem import FileProblem
 from agents.harness import outputs
-from agents.tools.commands import RUN_COMMAND
-from agents.tools.tool import Bench, ToolProblem
+from agents.harness.tools.commands import RUN_COMMAND
+from agents.harness.tools.tool import ToolContext, ToolProblem
 from tests.support.model_server import DEFAULT_KEY, call, calls
 from tests.support.team import SUBTRACT, one_item, run, write
 
@@ -78,7 +79,7 @@ def test_a_very_long_line_can_be_read_to_its_end(tmp_path):
 
 def test_a_command_that_the_policy_refuses_is_not_run(tmp_path):
     ran = []
-    bench = Bench(Files(tmp_path), lambda *given: ran.append(given), SavedOutputs(tmp_path))
+    context = ToolContext(Files(tmp_path), lambda *given: ran.append(given), SavedOutputs(tmp_path))
     with pytest.raises(ToolProblem):
-        RUN_COMMAND.use(bench, command="sudo ls")
+        RUN_COMMAND.use(context, command="sudo ls")
     assert not ran

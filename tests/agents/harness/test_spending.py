@@ -7,10 +7,10 @@ import pytest
 from django.db import connection
 
 from agents.actions.control import resume_task, stop_task
+from agents.flow.table import StepName
 from agents.models.model_profiles import ModelProfile
 from agents.models.usage import OpenCall
 from agents.queries.status import task_status
-from agents.rules.flow import StepName
 from tests.support.model_server import call, drop_stream, hang, http_error, in_turn
 from tests.support.team import one_item, role_of
 

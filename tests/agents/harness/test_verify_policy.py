@@ -1,4 +1,4 @@
-from agents.tools.closing import SUBMIT_PLAN
+from agents.harness.tools.closing import SUBMIT_PLAN
 
 
 def problem_with(verify):

@@ -12,17 +12,17 @@ from django.contrib.sessions.models import Session
 from django.db import OperationalError, connection
 from django.test.utils import CaptureQueriesContext
 
-from agents.actions.tokens import revoke_token
-from agents.journal import wake
-from agents.journal.events import record_event
-from agents.journal.locks import locked_task
+from agents.accounts.actions.tokens import revoke_token
+from agents.engine.history.events import record_event
+from agents.engine.locks import locked_task
+from agents.engine.messaging import wake
+from agents.flow.table import Phase
 from agents.live import hub, timelines
 from agents.live.inboxes import InboxWatcher
 from agents.live.rounds import News, Rounds
 from agents.live.timelines import TaskWatcher
 from agents.models import Event, Membership, Role
 from agents.queries import status
-from agents.rules.flow import Phase
 from tests.agents.accounts.test_sockets import cookie_of
 from tests.agents.live.test_socket import socket, token_of
 from tests.agents.web.pages import signed_in

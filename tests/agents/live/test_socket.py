@@ -8,10 +8,10 @@ from django.db import OperationalError
 from django.db.backends.utils import CursorWrapper
 from django.test import Client
 
-from agents.actions.accounts import add_user
+from agents.accounts.actions.users import add_user
+from agents.accounts.models import ApiToken
 from agents.actions.control import send_message
 from agents.models import Role
-from agents.models.accounts import ApiToken
 from daedalus_site.asgi import application
 from tests.support.tokens import create_token
 

@@ -4,11 +4,11 @@ from io import StringIO
 
 import pytest
 
+from agents.flow.table import Phase
 from agents.management.commands.task import Command
 from agents.management.served import is_served, starting_to_serve
 from agents.models import Role
 from agents.models.tasks import SharedBudget
-from agents.rules.flow import Phase
 from research.evaluations.following import follow
 from research.models import Evaluation
 from tests.support.outages import breaking_once_at

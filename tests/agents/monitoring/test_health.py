@@ -3,11 +3,11 @@ from itertools import takewhile
 import pytest
 
 from agents.actions.health import check_redis, own_version
+from agents.engine.messaging import redis_link
 from agents.faults import Fault
-from agents.journal import redis_link
+from agents.flow.table import Phase
 from agents.management.commands import doctor
 from agents.management.served import starting_to_serve
-from agents.rules.flow import Phase
 from tests.support.rows import a_step, a_task, a_user, a_worker
 from tests.support.services import Redis
 

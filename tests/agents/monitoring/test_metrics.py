@@ -6,20 +6,20 @@ from django.db import connection, connections
 from django.test import Client
 from prometheus_client.parser import text_string_to_metric_families
 
-from agents.actions.tokens import issue_token
+from agents.accounts.actions.tokens import issue_token
+from agents.adapters.chat.replies import Usage
+from agents.engine.history.counters import count_step
+from agents.engine.history.spending import record_call
+from agents.engine.leases import Lease
+from agents.engine.locks import locked_task
+from agents.flow.table import Phase
 from agents.harness.metering import Request
-from agents.journal.leases import Lease
-from agents.journal.locks import locked_task
-from agents.journal.spending import record_call
-from agents.journal.tallies import count_step
 from agents.live.identity import identify
 from agents.management.commands.token import Command
 from agents.models import Membership, ModelCall, Role, Step
-from agents.models.tallies import StepTally
+from agents.models.counters import StepTally
 from agents.queries.metrics import MOST_MODELS
 from agents.refusals import Forbidden
-from agents.rules.flow import Phase
-from agents.rules.replies import Usage
 from tests.support.rows import a_step, a_task, a_user, a_worker
 
 PROMETHEUS_ACCEPTS = "application/openmetrics-text;version=1.0.0,text/plain;version=0.0.4;q=0.5"

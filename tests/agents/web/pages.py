@@ -6,7 +6,7 @@ from html.parser import HTMLParser
 from django.test import Client
 from django.utils.html import strip_tags
 
-from agents.actions.accounts import add_user
+from agents.accounts.actions.users import add_user
 from agents.models import Role
 
 

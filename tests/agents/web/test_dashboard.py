@@ -4,11 +4,11 @@ import re
 import pytest
 from asgiref.sync import sync_to_async
 
+from agents.flow.cursor import Cursor
+from agents.flow.table import Phase, StepName
 from agents.harness import roles
 from agents.models import Event, Membership, Role, Task
 from agents.queries.activity import work_in
-from agents.rules.cursor import Cursor
-from agents.rules.flow import Phase, StepName
 from agents.web.views.home import TASKS_PER_PAGE
 from agents.web.views.tasks import EVENTS_SHOWN
 from tests.agents.live.test_socket import is_accepted, socket, token_of

@@ -5,12 +5,13 @@ from django.contrib import admin as django_admin
 from django.contrib.auth.models import User
 from django.urls import reverse
 
-from agents.actions.memories import add_memory
-from agents.actions.notifications import add_webhook
-from agents.models import Membership, Memory, Repository, Role, TodoItem
+from agents.features.memories.actions import add_memory
+from agents.features.memories.models import Memory
+from agents.features.notifications.actions import add_webhook
+from agents.features.notifications.models import Channel
+from agents.features.telegram.models import TelegramLink
+from agents.models import Membership, Repository, Role, TodoItem
 from agents.models.model_profiles import ModelProfile
-from agents.models.notifications import Channel
-from agents.models.telegram import TelegramLink
 from agents.models.usage import DailyBudget
 from agents.web.merging import MergingForm
 from tests.agents.web.pages import OpenForm, client_of, words

@@ -5,9 +5,9 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
+from agents.features.insights.queries import Rate, Waiting, insights_for
+from agents.flow.table import Phase
 from agents.models import Approval, Membership, Role
-from agents.queries.insights import Rate, Waiting, insights_for
-from agents.rules.flow import Phase
 from agents.web.charts import duration
 from tests.agents.web.pages import client_of, words
 from tests.support.rows import a_repository, a_task, move

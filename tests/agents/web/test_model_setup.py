@@ -4,8 +4,8 @@ from datetime import date
 
 import pytest
 
+from agents.adapters.providers.table import retirement_of
 from agents.management.commands import doctor
-from agents.model_table import retirement_of
 from agents.models import Installation
 from agents.queries import models_in_use
 from agents.queries.configuration import current_environment, role_models

@@ -7,9 +7,9 @@ from django.contrib.sessions.models import Session
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from agents.actions.notifications import MOST_WEBHOOKS, add_webhook, send_test
+from agents.features.notifications.actions import MOST_WEBHOOKS, add_webhook, send_test
+from agents.features.notifications.models import Channel, Delivery
 from agents.models import AuditRecord, Membership, Role
-from agents.models.notifications import Channel, Delivery
 from tests.agents.web.pages import client_of, send, words
 from tests.support.rows import a_repository
 

@@ -4,7 +4,7 @@ from html import unescape
 import pytest
 from django.utils.html import strip_tags
 
-from agents.rules.patches import parse_patch
+from agents.adapters.workspace.patches import parse_patch
 from agents.web.rendering.diffs import show_diff
 from agents.web.rendering.text import markdown, one_line, plain
 from tests.support.repositories import commit_files, git

@@ -3,7 +3,7 @@ import socket
 import pytest
 from django.contrib.auth.models import User
 
-from agents.actions.accounts import first_admin_code
+from agents.accounts.actions.users import first_admin_code
 from agents.actions.choosing import default_repository
 from agents.actions.installation import set_models
 from agents.actions.repositories import add_repository

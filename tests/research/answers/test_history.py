@@ -2,8 +2,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from agents.files.display import PAGE_CHARACTERS
-from agents.tools.tool import ToolProblem
+from agents.adapters.files.display import PAGE_CHARACTERS
+from agents.harness.tools.tool import ToolProblem
 from research.answers.history import History
 from tests.support.answered import source_at_head
 from tests.support.repositories import commit_files, git, make_repository

@@ -3,7 +3,7 @@ from html import unescape
 
 import pytest
 
-from agents.actions.accounts import add_user
+from agents.accounts.actions.users import add_user
 from agents.models import Repository, Role, Task
 from research.answers.thread import thread_of
 from tests.agents.web.pages import client_of, send, signed_in, words

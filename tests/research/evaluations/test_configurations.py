@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from agents.flow.config import MODEL_ROLES
 from agents.refusals import Refusal
-from agents.rules.config import MODEL_ROLES
 from research.evaluations.configurations import Configuration, read_configurations
 
 ONE = "name: cheap\nmodel: small\nmodels:\n  planner: ollama:big:70b\npeer_review: false\n"

@@ -7,10 +7,10 @@ from django.contrib.auth.models import User
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from agents.actions.accounts import first_admin_code
+from agents.accounts.actions.users import first_admin_code
+from agents.accounts.queries import EVALUATOR, users_with_roles
 from agents.models import AuditRecord, Role
 from agents.models.tasks import SharedBudget
-from agents.queries.accounts import EVALUATOR, users_with_roles
 from research.evaluations.statistics import chance_of_split, percent, wilson_interval
 from tests.agents.web.pages import OpenForm, client_of, send, words
 from tests.research.evaluations.suites import UNSEEN, make_run

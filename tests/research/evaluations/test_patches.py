@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from agents.workspace.clone import PrivateClone
-from agents.workspace.target import Target
+from agents.adapters.workspace.clone import PrivateClone
+from agents.adapters.workspace.target import Target
 from research.evaluations.patches import patch_between
 from tests.support.repositories import commit_files, git
 

@@ -7,14 +7,15 @@ from contextlib import contextmanager
 import pytest
 
 from agents.actions.control import send_message
-from agents.actions.memories import add_memory
 from agents.actions.repositories import add_repository
 from agents.actions.time_travel import fork_task
-from agents.models import Approval, AuditRecord, Event, Memory, Task
-from agents.queries.notifications import unnoticed_waits
+from agents.features.memories.actions import add_memory
+from agents.features.memories.models import Memory
+from agents.features.notifications.queries import unnoticed_waits
+from agents.flow.table import StepName
+from agents.models import Approval, AuditRecord, Event, Task
 from agents.queries.verification import verify_revision
 from agents.refusals import Forbidden
-from agents.rules.flow import StepName
 from research.evaluations import following
 from research.evaluations.actions import stop_run
 from research.evaluations.scheduling import tend_runs
@@ -181,7 +182,7 @@ def test_an_instance_that_its_reference_cannot_resolve_is_not_held_against_agent
 
 
 def test_a_bug_of_ours_is_an_error_and_no_failure_of_the_agents(lab, monkeypatch):
-    monkeypatch.setattr("agents.steps.review.shown_part", lambda *_: 1 / 0)
+    monkeypatch.setattr("agents.flow.steps.review.shown_part", lambda *_: 1 / 0)
     done = lab.evaluate()
 
     assert statuses(done) == ["error"]

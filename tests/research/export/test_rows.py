@@ -6,7 +6,7 @@ import pytest
 from agents.actions.approvals import decide_approval
 from agents.actions.comments import add_comment
 from agents.actions.time_travel import fork_task, rewind_task
-from agents.journal.entries import append_checkpoint, append_entry
+from agents.engine.history.entries import append_checkpoint, append_entry
 from agents.models import Role
 from agents.refusals import NotFound
 from tests.support.histories import hand_in, say, use

@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
+from agents.adapters.sandbox.containers import slots_in_engine
 from agents.faults import Cancelled
 from agents.queries.configuration import container_slots
-from agents.sandbox.containers import slots_in_engine
 from research.suites.checkout import make_repository
 from research.suites.loading import read_suite
 from research.suites.scoring import score

@@ -1,0 +1,64 @@
+"""Whose accounts, tokens and invitations a user may see."""
+
+from django.contrib.auth.models import User
+from django.db.models import OuterRef, QuerySet, Subquery
+from django.db.models.functions import Coalesce
+
+from agents.accounts.models import ApiToken, Credentials, Invitation
+from agents.models import Membership, Role
+from agents.queries.access import repositories_for, role_in
+from agents.refusals import NotFound
+
+# Submits the tasks of evaluations. It is inactive, and no person can take such a name.
+EVALUATOR = "(evaluations)"
+
+
+def people() -> QuerySet[User]:
+    return User.objects.exclude(username=EVALUATOR)
+
+
+def users_with_roles() -> QuerySet[User]:
+    role = Membership.objects.filter(user=OuterRef("pk"), repository=None).values("role")
+    return people().annotate(membership_role=Coalesce(Subquery(role), 0)).order_by("username")
+
+
+def site_wide_role(user: User) -> Role:
+    """What an account from `users_with_roles` has, or would have if it were active."""
+    return Role(Role.ADMIN if user.is_superuser else vars(user)["membership_role"])
+
+
+def users_for(user: User) -> QuerySet[User]:
+    return users_with_roles() if user.is_superuser else users_with_roles().none()
+
+
+def get_user(user: User, user_id: int) -> User:
+    if found := users_for(user).filter(pk=user_id).first():
+        return found
+    raise NotFound(f"There is no user #{user_id}.")
+
+
+def tokens_for(user: User) -> QuerySet[ApiToken]:
+    tokens = ApiToken.objects.select_related("user")
+    return tokens if user.is_superuser else tokens.filter(user=user)
+
+
+def invitations_for(user: User) -> Credentials:
+    invitations = Invitation.objects.select_related("repository", "invited_by")
+    if user.is_superuser:
+        return invitations
+    return invitations.filter(repository__in=repositories_for(user, Role.MAINTAINER))
+
+
+def may_invite(invitation: Invitation) -> bool:
+    """Asked again when it is accepted, so that a link is worth no more than its maker's role."""
+    least = Role.MAINTAINER if invitation.repository else Role.ADMIN
+    return role_in(invitation.invited_by, invitation.repository) >= max(least, invitation.role)
+
+
+def open_invitation(code: str) -> Invitation:
+    invitation = Invitation.objects.opened_by(code).filter(accepted=None).first()
+    if invitation is None or not may_invite(invitation):
+        raise NotFound(
+            "This invitation has been used, has expired or was revoked: ask for another."
+        )
+    return invitation

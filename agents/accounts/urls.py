@@ -1,0 +1,30 @@
+from django.urls import path
+
+from agents.accounts.views import own_account, people, single_sign_on
+from agents.accounts.views import sign_in as accounts
+from agents.features.telegram import views as telegram
+
+urlpatterns = [
+    path("login/", accounts.sign_in, name="login"),
+    path("logout/", accounts.sign_out, name="logout"),
+    path("setup/<str:code>/", accounts.first_admin, name="first_admin"),
+    path("join/<str:code>/", accounts.join, name="join"),
+    path("reset/", accounts.forgotten_password, name="forgotten_password"),
+    path("reset/<str:code>/", accounts.reset_password, name="reset_password"),
+    path("sso/", single_sign_on.start, name="sso"),
+    path("sso/callback/", single_sign_on.callback, name="sso_callback"),
+    path("account/", own_account.profile, name="account"),
+    path("account/password/", own_account.change_password, name="change_password"),
+    path("account/tokens/", own_account.tokens_page, name="tokens"),
+    path("account/tokens/<int:token_id>/revoke/", own_account.revoke_token, name="revoke_token"),
+    path("account/telegram/", telegram.telegram_page, name="telegram"),
+    path("account/telegram/<int:link_id>/change/", telegram.change, name="change_telegram"),
+    path("account/telegram/<int:link_id>/unlink/", telegram.unlink, name="unlink_telegram"),
+    path("people/", people.people, name="people"),
+    path("people/<int:user_id>/reset-link/", people.reset_link, name="reset_link"),
+    path(
+        "people/invitations/<int:invitation_id>/revoke/",
+        people.revoke_invitation,
+        name="revoke_invitation",
+    ),
+]

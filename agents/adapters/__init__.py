@@ -1,0 +1,1 @@
+"""One package for each outside system or format. None of them imports Django."""

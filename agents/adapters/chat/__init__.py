@@ -1,0 +1,1 @@
+"""A conversation's messages: repairing replies, reading tool calls, and compaction."""

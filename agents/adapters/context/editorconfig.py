@@ -1,0 +1,38 @@
+"""The line length that .editorconfig sets for one file."""
+
+import posixpath
+import re
+from fnmatch import fnmatchcase
+
+from agents.adapters.context.files import RepositoryFiles, column_count, table
+
+_CHOICE = re.compile(r"\{([^{}]*)\}")
+_LONGEST_GLOB = 500
+_MOST_GLOBS = 200
+
+
+def editor_line_length(files: RepositoryFiles, path: str) -> int | None:
+    """The last section that matches wins, even if it says `off`."""
+    sections = files.ini(".editorconfig")
+    for glob in list(reversed(sections))[:_MOST_GLOBS]:
+        length = table(sections, glob).get("max_line_length")
+        if length is not None and _matches(path, glob[:_LONGEST_GLOB]):
+            return column_count(re.split("[#;]", length)[0])
+    return None
+
+
+def _matches(path: str, glob: str) -> bool:
+    return any(
+        fnmatchcase(path if "/" in each else posixpath.basename(path), each.removeprefix("/"))
+        for each in _spelt_out(glob.replace("**/", "{,*/}"))
+    )
+
+
+def _spelt_out(glob: str) -> list[str]:
+    """`*.{js,ts}` as `*.js` and `*.ts`, among the steps that lead to them."""
+    globs = [glob]
+    for each in globs:  # It grows as choices are made.
+        if len(globs) < _MOST_GLOBS and (choice := _CHOICE.search(each)):
+            before, after = each[: choice.start()], each[choice.end() :]
+            globs += [before + word.strip() + after for word in choice[1].split(",")]
+    return globs

@@ -1,0 +1,46 @@
+"""What a path says about how much its file matters."""
+
+import re
+
+from agents.adapters.syntax.parsing import grammar_of
+
+_BORROWED = re.compile(
+    r"(?:^|/)(?:node_modules|vendor|vendored|third_party|dist|\.yarn)/"
+    r"|(?:\.min\.\w+|\.map|\.lock|-lock\.\w+|go\.sum|\.snap|\.pb\.go|_pb2\.py)$"
+    r"|\.(?:png|jpe?g|gif|ico|svg|webp|pdf|woff2?|ttf|eot|zip|gz|jar|mo|po|mp[34]|wasm|bin)$"
+)
+_SUPPORTING = re.compile(
+    r"(?:^|/)(?:tests?|specs?|__tests__|testdata|fixtures|examples?|bench\w*|migrations)/"
+    r"|(?:^|/)test_|[._-](?:test|spec)\.|Tests?\.\w+$"
+)
+# In Java, com/example is a package like any other.
+_SAMPLE = re.compile(
+    r"(?:^|(?<!/com)(?<!/org)/)_*(?:examples?|samples?|fixtures?|test[-_]?data|snapshots)_*/"
+)
+_OTHER_CODE = re.compile(r"\.(?:kts?|swift|scala|exs?|dart|lua|vue|svelte|zig|hs|ml|clj|m|sh|sql)$")
+
+
+def is_borrowed(path: str) -> bool:
+    """Vendored, generated or binary: nobody edits it by hand."""
+    return bool(_BORROWED.search(path))
+
+
+def is_sample(path: str) -> bool:
+    """Among examples, or data for tests."""
+    return bool(_SAMPLE.search(path))
+
+
+def is_supporting(path: str) -> bool:
+    return bool(_SUPPORTING.search(path))
+
+
+def is_code(path: str) -> bool:
+    return bool(grammar_of(path) or _OTHER_CODE.search(path))
+
+
+def weight_of(path: str) -> float:
+    if is_borrowed(path):
+        return 0.2
+    if not is_code(path):
+        return 0.5
+    return 0.9 if is_supporting(path) else 1.0

@@ -1,0 +1,56 @@
+"""The whole output of commands, for the file tools to read where a result was cut short."""
+
+import hashlib
+import os
+import re
+from pathlib import Path
+
+from agents.adapters.files.display import WIDEST_LINE, page, printable
+from agents.adapters.files.paths import OUTPUT_PREFIX
+from agents.adapters.files.problem import FileProblem
+from agents.adapters.files.search import search_text
+from agents.adapters.files.text import split_lines
+from agents.disk import replace_text
+
+_NAME = re.compile(r"[0-9a-f]{24}")
+
+
+def wrapped(text: str) -> str:
+    """In lines that a read shows whole."""
+    return "\n".join(
+        line[start : start + WIDEST_LINE]
+        for line in text.split("\n")
+        for start in range(0, len(line) or 1, WIDEST_LINE)
+    )
+
+
+class SavedOutputs:
+    """Those of one repository. They lie beside its checkpoints, and in no workspace."""
+
+    def __init__(self, store_directory: Path) -> None:
+        self.directory = store_directory / "outputs"
+
+    def save(self, text: str) -> str:
+        """Returns its path. The same output gets the same one, so a repeated call still shows."""
+        name = hashlib.sha256(text.encode()).hexdigest()[:24]
+        self.directory.mkdir(parents=True, exist_ok=True)
+        replace_text(self.directory / name, wrapped(text))
+        return OUTPUT_PREFIX + name
+
+    def read(self, path: str, offset: int | None = None, limit: int | None = None) -> str:
+        return printable(page(path, split_lines(self._text(path)), offset, limit))
+
+    def search(self, pattern: str, file_glob: str, max_hits: int | None = None) -> str:
+        return printable(search_text(file_glob, self._text(file_glob), pattern, max_hits))
+
+    def _text(self, path: str) -> str:
+        name = path.strip().removeprefix(OUTPUT_PREFIX)
+        if not _NAME.fullmatch(name):
+            raise FileProblem(
+                "That names no saved output. Copy the path from the command's result."
+            )
+        try:
+            os.utime(self.directory / name)  # Those in use are freed last.
+            return (self.directory / name).read_bytes().decode(errors="replace")
+        except FileNotFoundError:
+            raise FileProblem(f"{path} is not kept any more. Run the command again.") from None

@@ -1,0 +1,85 @@
+"""Prices and context windows: from litellm's table, or from Ollama itself."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any
+
+import httpx
+
+from agents.adapters.llm.library import load_litellm
+from agents.adapters.providers import names as providers
+from agents.adapters.providers.table import Row, row_of
+from agents.adapters.providers.traits import Price, Traits
+
+_SHOW_SECONDS = 10
+_STEP = 1000  # Every tier of prices begins at a multiple of so many tokens.
+
+
+def known_traits(model: str, environment: Mapping[str, str]) -> Traits:
+    """Never fails: whatever is wrong with the model, the call to it will explain."""
+    if providers.provider_of(model).id == "ollama":
+        window = _ollama_window(model, environment)
+        return Traits(window=window, price=Price(0, 0), price_is_given=True)
+    return Traits(window=listing_of(model).get("max_input_tokens"), price=_price(model, _STEP))
+
+
+def priced_for(model: str, traits: Traits, prompt_tokens: int) -> Traits:
+    """With the price of the tier that such a prompt falls in: long ones often cost double."""
+    if traits.price_is_given:
+        return traits
+    return replace(traits, price=_price(model, _STEP * max(1, math.ceil(prompt_tokens / _STEP))))
+
+
+def listing_of(model: str) -> Row:
+    """Its row in litellm's table, read directly, since litellm's own look-up may go online."""
+    return row_of(model, load_litellm().model_cost)
+
+
+def listed_cost(model: str, usage: Any) -> float | None:
+    provider, _, name = providers.litellm_name(model).partition("/")
+    try:
+        costs = load_litellm().cost_per_token(
+            model=f"{provider}/{name.removeprefix('responses/')}",
+            custom_llm_provider=provider,
+            prompt_tokens=usage.prompt_tokens,
+            completion_tokens=usage.completion_tokens,
+            usage_object=usage,
+        )
+    except Exception:  # litellm raises a bare Exception for a model that it has no price for.
+        return None
+    # It also answers 0 for some of them.
+    return max(0.0, float(sum(costs))) or None
+
+
+def counts(prompt_tokens: int, completion_tokens: int, **more: int) -> Any:
+    """litellm's record of usage."""
+    total = prompt_tokens + completion_tokens
+    return load_litellm().Usage(prompt_tokens, completion_tokens, total_tokens=total, **more)
+
+
+@lru_cache(maxsize=1024)
+def _price(model: str, prompt_tokens: int) -> Price | None:
+    """What the call may cost at most: writing to a cache costs more than a plain prompt."""
+    plain = listed_cost(model, counts(prompt_tokens, 0))
+    whole = listed_cost(model, counts(prompt_tokens, _STEP))
+    if plain is None or whole is None:
+        return None
+    writing = listed_cost(
+        model, counts(prompt_tokens, 0, cache_creation_input_tokens=prompt_tokens)
+    )
+    return Price(max(plain, writing or 0) / prompt_tokens, (whole - plain) / _STEP)
+
+
+def _ollama_window(model: str, environment: Mapping[str, str]) -> int | None:
+    name = providers.litellm_name(model).partition("/")[2]
+    url = f"{providers.url_of(model, environment)}/api/show"
+    key = providers.key_of(model, environment)
+    headers = {"Authorization": f"Bearer {key}"} if key else {}
+    try:
+        shown = httpx.post(url, json={"model": name}, headers=headers, timeout=_SHOW_SECONDS)
+        facts = shown.json()["model_info"]
+        return int(facts[f"{facts['general.architecture']}.context_length"]) or None
+    except (httpx.HTTPError, httpx.InvalidURL, ValueError, KeyError, TypeError, OverflowError):
+        return None

@@ -1,0 +1,20 @@
+"""Runs commands for agents, away from the host's files and secrets. See docs/sandbox.md."""
+
+from agents.adapters.sandbox.availability import SandboxFault, choose_backend
+from agents.adapters.sandbox.dependencies import Dependencies, load_dependencies
+from agents.adapters.sandbox.installation import install_dependencies
+from agents.adapters.sandbox.profile import Limits, Profile
+from agents.adapters.sandbox.sandbox import CommandResult, Sandbox, open_sandbox
+
+__all__ = [
+    "CommandResult",
+    "Dependencies",
+    "Limits",
+    "Profile",
+    "Sandbox",
+    "SandboxFault",
+    "choose_backend",
+    "install_dependencies",
+    "load_dependencies",
+    "open_sandbox",
+]

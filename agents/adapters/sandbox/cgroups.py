@@ -1,0 +1,122 @@
+"""Control groups of one command's own, in version 1 or 2. No existing group is changed."""
+
+import contextlib
+import functools
+import os
+import re
+import uuid
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from agents.adapters.sandbox.profile import Limits
+
+CONTROLLERS = ("memory", "cpu", "pids")
+
+_ROOT = Path("/sys/fs/cgroup")
+_NAME = re.compile(r"daedalus-command-(\d+)-\w+")
+_PERIOD_MICROSECONDS = 100_000
+
+
+@dataclass(frozen=True)
+class Groups:
+    by_controller: Mapping[str, Path]
+
+    @property
+    def entrances(self) -> list[Path]:
+        """A process of one thread joins by writing 0 to each. `tasks` spares it a global lock."""
+        return [
+            group / ("cgroup.procs" if _is_unified(group) else "tasks")
+            for group in set(self.by_controller.values())
+        ]
+
+    def ran_out_of_memory(self) -> bool:
+        if not (group := self.by_controller.get("memory")):
+            return False
+        events = group / ("memory.events" if _is_unified(group) else "memory.oom_control")
+        return bool(re.search(r"^oom_kill [1-9]", events.read_text(), re.MULTILINE))
+
+
+@contextlib.contextmanager
+def limited_groups(limits: Limits) -> Iterator[Groups]:
+    """A group for each controller that this process may use, which may be none."""
+    name = f"daedalus-command-{os.getpid()}-{uuid.uuid4().hex[:8]}"
+    parents = _parents()
+    groups = {}
+    for parent in set(parents.values()):
+        _remove_abandoned(parent)
+    try:
+        for controller, parent in parents.items():
+            with contextlib.suppress(OSError):
+                (parent / name).mkdir(exist_ok=True)
+                _limit(parent / name, controller, limits)
+                groups[controller] = parent / name
+        yield Groups(groups)
+    finally:
+        for parent in set(parents.values()):
+            with contextlib.suppress(OSError):
+                (parent / name).rmdir()
+
+
+def find_parents(membership: str, root: Path) -> dict[str, Path]:
+    """Where groups can be made, by controller. `membership` is the text of /proc/self/cgroup."""
+    parents: dict[str, Path] = {}
+    for line in membership.splitlines():
+        _, controllers, path = line.split(":", 2)
+        own = root / controllers / path.lstrip("/")
+        if controllers:
+            offers = dict.fromkeys(controllers.split(","), own)
+        else:
+            # In version 2 a group that holds processes limits no children, so look one up too.
+            places = [own] if own == root else [own.parent, own]
+            offers = {name: place for place in places for name in _passed_on(place)}
+        for name, place in offers.items():
+            if name in CONTROLLERS and os.access(place / "cgroup.procs", os.W_OK):
+                parents[name] = place
+    return parents
+
+
+@functools.cache
+def _parents() -> dict[str, Path]:
+    try:
+        return find_parents(Path("/proc/self/cgroup").read_text(), _ROOT)
+    except OSError:
+        return {}
+
+
+def _passed_on(group: Path) -> list[str]:
+    try:
+        return (group / "cgroup.subtree_control").read_text().split()
+    except OSError:
+        return []
+
+
+@functools.lru_cache(maxsize=16)
+def _is_unified(group: Path) -> bool:
+    return (group / "cgroup.controllers").exists()
+
+
+def _limit(group: Path, controller: str, limits: Limits) -> None:
+    unified, quota = _is_unified(group), round(limits.cpus * _PERIOD_MICROSECONDS)
+    if controller == "pids":
+        (group / "pids.max").write_text(str(limits.processes))
+    elif controller == "cpu" and unified:
+        (group / "cpu.max").write_text(f"{quota} {_PERIOD_MICROSECONDS}")
+    elif controller == "cpu":
+        (group / "cpu.cfs_quota_us").write_text(str(quota))
+    else:
+        memory = str(limits.memory_bytes)
+        (group / ("memory.max" if unified else "memory.limit_in_bytes")).write_text(memory)
+        swap = group / ("memory.swap.max" if unified else "memory.memsw.limit_in_bytes")
+        if swap.exists():
+            swap.write_text("0" if unified else memory)
+
+
+def _remove_abandoned(parent: Path) -> None:
+    """Those of killed workers. The kernel refuses to remove one that is in use."""
+    with contextlib.suppress(OSError):
+        for name in os.listdir(parent):
+            if (match := _NAME.fullmatch(name)) and not psutil.pid_exists(int(match[1])):
+                (parent / name).rmdir()

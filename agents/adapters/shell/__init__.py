@@ -1,0 +1,1 @@
+"""Reading shell commands, and which of them agents are refused."""

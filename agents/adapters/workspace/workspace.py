@@ -1,0 +1,203 @@
+"""A task's directory. It is a cache: the task's snapshot says what belongs in it."""
+
+import time
+from collections.abc import Callable, Collection, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from pathlib import Path
+
+from agents.adapters.workspace.attributes import Attributes
+from agents.adapters.workspace.blobs import CommitBlobs
+from agents.adapters.workspace.clone import PrivateClone
+from agents.adapters.workspace.disposable import plant_git, replant_git
+from agents.adapters.workspace.state import State
+from agents.adapters.workspace.trees import check_out, committable_paths, is_ignored, write_tree
+from agents.disk import file_lock, is_directory, remove
+from checkpoints.store import Snapshot, Store
+
+_PATIENCE_SECONDS = 3
+_BLOCK_BYTES = 4096
+
+
+def checkpoint_store(store_directory: Path) -> Path:
+    return store_directory / "checkpoints"
+
+
+def stored_checkpoints(store_directory: Path) -> Store:
+    """The store, for what needs no workspace."""
+    return Store(checkpoint_store(store_directory), store_directory / "no-workspace")
+
+
+class Workspace:
+    def __init__(
+        self, directory: Path, clone: PrivateClone, *, base: str, parent: str, converts: bool = True
+    ) -> None:
+        self.files = directory / "files"
+        self._directory = directory
+        self._index = directory / "index"
+        self._state = directory / "state.json"
+        self._clone = clone
+        self._base = base
+        self._parent = parent
+        self._converts = converts
+        self._git_name = f"git-{parent}"  # After a commit, agents get a fresh one.
+        self._store = Store(
+            checkpoint_store(clone.directory),
+            self.files,
+            tracked=self._committable_paths,
+            index_directory=directory,
+        )
+
+    @property
+    def attributes(self) -> Attributes:
+        """Those of the last approved commit: a change that waits has no say in how it is read."""
+        return self._attributes_of(self._parent)
+
+    def _attributes_of(self, commit: str) -> Attributes:
+        clone = self._clone
+        return Attributes.committed(clone, commit) if self._converts else Attributes(clone)
+
+    def convert_for(self, commit: str) -> None:
+        """Write the files anew, by the attributes of a commit that was just made of them."""
+        check_out(self._attributes_of(commit), commit, self.files, self._index)
+
+    def bring_to(self, snapshot: str) -> list[str]:
+        """Make the files those of the snapshot or, with none, of the parent commit.
+
+        Returns the paths that stay as they are, because a snapshot left them out.
+        """
+        for left_by_a_kill in self._directory.glob("*.lock"):
+            left_by_a_kill.unlink()
+        state = State.load(self._state) if snapshot and self.files.is_dir() else None
+        if state == State(snapshot, self._parent):
+            return []
+        afresh, held = state is None, state.snapshot if state and state.is_ours else ""
+        if afresh:
+            self._state.unlink(missing_ok=True)
+            remove(self.files)
+            check_out(self.attributes, self._parent, self.files, self._index)
+        elif state and not state.is_ours:
+            self._drop_indexes()
+        self.unsettle()
+        untouched, saved_git = [], {}
+        if snapshot:
+            if held != snapshot:
+                restored = self._store.restore(snapshot)
+                for in_the_way in restored.moved_aside.values():
+                    remove(self.files / in_the_way)  # Or it would end up in the commit.
+                untouched = restored.missing + restored.left_alone + restored.held
+            saved_git = self._store.attached_files(snapshot, self._git_name)
+        if not afresh:
+            self._clone.run_on(self.files, self._index, "read-tree", "--reset", self._parent)
+        if snapshot and held != snapshot:
+            self._remove_strays(snapshot)
+        if saved_git:
+            replant_git(self._clone, self.files, saved_git)
+        else:
+            head = self._parent
+            plant_git(
+                self.attributes, self.files, self._index, base=self._base, head=head, staged=head
+            )
+        self.settle(snapshot)
+        return untouched
+
+    def _drop_indexes(self) -> None:
+        """Then no file is judged by its times. What checkpoints leave out stays."""
+        for path in set(self._directory.iterdir()) - {self.files, self._state}:
+            remove(path)
+        with self.attributes.applied() as variables:
+            run = partial(self._clone.run_on, self.files, self._index, variables=variables)
+            run("read-tree", self._parent)
+            run("update-index", "-q", "--ignore-submodules", "--refresh", accept=(0, 1, 128))
+
+    def _remove_strays(self, snapshot: str) -> None:
+        """Even of a folder that it leaves out, a snapshot holds all that could be committed."""
+        if unrecorded := set(self._store.unrecorded(snapshot)):
+            for path in unrecorded.intersection(self._committable_paths()):
+                remove(self.files / path)
+
+    def _committable_paths(self) -> list[str]:
+        return committable_paths(self._clone, self._parent, self.files, self._index)
+
+    def unsettle(self) -> None:
+        """Call before the files change. Until `settle`, a crash undoes whatever happens to them."""
+        self.settle("")
+
+    def settle(self, snapshot: str) -> None:
+        State(snapshot, self._parent).save(self._state)
+
+    def snapshot(self, always: Collection[str] = ()) -> Snapshot:
+        """With the disposable `.git` as plain bytes, since a stash may hold the agent's work."""
+        git = self.files / ".git"
+        return self._store.snapshot(
+            always=always, attach={self._git_name: str(git)} if is_directory(git) else None
+        )
+
+    def checkout_bytes(self) -> int:
+        """About the space that the task's files took before it began."""
+        entries = CommitBlobs(self._clone, self._base).entries()
+        return sum(size + _BLOCK_BYTES for _, _, size in entries)
+
+    def is_ignored(self, path: str) -> bool:
+        return is_ignored(self._clone, self.files, self._index, path)
+
+    def write_tree(
+        self, leave_out: Callable[[str], bool] = lambda path: False, *, strict: bool = False
+    ) -> str:
+        return write_tree(
+            self.attributes, self._parent, self.files, self._index, leave_out, strict=strict
+        )
+
+    @contextmanager
+    def export(self, tree: str) -> Iterator[Path]:
+        """A directory that holds the tree and nothing else: no ignored file, no leftover."""
+        files = self._directory / "export"
+        remove(files)
+        try:
+            self.write_export(tree, files, head=self._parent)
+            yield files
+        finally:
+            remove(files)
+
+    def write_export(self, tree: str, files: Path, *, head: str) -> None:
+        index, attributes = self._directory / "export-index", self._attributes_of(head)
+        check_out(attributes, tree, files, index)
+        plant_git(attributes, files, index, base=self._base, head=head, staged=tree)
+
+
+def discard_workspaces(task_directory: Path) -> bool:
+    """False if a worker is in one of them, which then stays."""
+    for lock in task_directory.glob("*.lock"):
+        directory = lock.with_suffix("")
+        try:
+            with file_lock(lock, wait=False):
+                remove(directory / "state.json")  # First, so that half a workspace is not trusted.
+                remove(directory)
+        except BlockingIOError:
+            return False
+    remove(task_directory)
+    return True
+
+
+@contextmanager
+def exclusive_directory(task_directory: Path) -> Iterator[Path]:
+    """A directory that no other worker writes to.
+
+    A worker that has lost its lease lets go within moments. One that hangs keeps its directory,
+    and we take the next.
+    """
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    with ExitStack() as stack:
+        number = 0
+        while True:
+            try:
+                stack.enter_context(file_lock(task_directory / f"{number}.lock", wait=False))
+                break
+            except BlockingIOError:
+                if time.monotonic() < deadline:
+                    time.sleep(0.05)
+                else:
+                    number += 1
+        directory = task_directory / str(number)
+        directory.mkdir(exist_ok=True)
+        yield directory

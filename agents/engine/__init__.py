@@ -1,0 +1,1 @@
+"""What makes steps durable: history, locks, leases, the queue and the workers."""

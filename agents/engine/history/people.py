@@ -1,0 +1,27 @@
+"""Recording what people do to a task and say to it. Every function here needs the task locked."""
+
+from django.contrib.auth.models import User
+
+from agents.engine.history.audit import record_audit
+from agents.engine.history.events import record_event
+from agents.engine.history.lifecycle import interrupt, set_phase
+from agents.flow.table import Phase
+from agents.models import Event, Task
+
+
+def record_words(task: Task, user: User, action: str, text: str) -> None:
+    record_event(task, Event.Kind.PERSON, text, actor=user.username)
+    record_audit(user, action, f"Task {task}", task=task, detail=text)
+
+
+def record_action(task: Task, user: User, action: str, choice: str = "") -> None:
+    told = f"{action} the task: {choice}." if choice else f"{action} the task."
+    record_event(task, Event.Kind.PERSON, told, actor=user.username)
+    detail = f"{task.question}\n\nChose: {choice}" if choice else task.question
+    record_audit(user, action, f"Task {task}", task=task, detail=detail)
+
+
+def stop_as(task: Task, user: User) -> None:
+    record_action(task, user, "Stopped")
+    interrupt(task)
+    set_phase(task, Phase.STOPPED)

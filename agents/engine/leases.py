@@ -1,0 +1,128 @@
+"""A worker's exclusive right to one step."""
+
+import os
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import Self
+
+from django.db.models import F, QuerySet
+from django.db.models.functions import Now
+from django.utils import timezone
+
+from agents.engine.history.counters import count_step
+from agents.engine.history.lifecycle import set_phase, working_phase
+from agents.engine.lease_owners import owner_name
+from agents.engine.locks import locked_task, unless_locked
+from agents.engine.messaging.queue import enqueue_step
+from agents.faults import Cancelled
+from agents.models import Step, Task
+from agents.models.compiled import by_id, instances, rows
+from agents.models.workers import Worker
+
+LEASE = timedelta(seconds=20)  # By the database's clock, since those of hosts may differ.
+
+
+class Lease:
+    worker_id: int | None = None  # The row of the pool that this process belongs to.
+
+    def __init__(self, step: Step) -> None:
+        self.step = step
+        self._task: Task | None = None
+
+    @classmethod
+    def claim(cls, step_id: int) -> Self | None:
+        """None if the step is someone else's, finished or cancelled."""
+        if not (found := instances(_queued_step, step_id)):
+            return None
+        with locked_task(found[0].task_id, quietly=True) as task:
+            claimed = _queued_step(step_id).update(
+                state=Step.State.RUNNING,
+                attempt=F("attempt") + 1,
+                owner=owner_name(os.getpid()),
+                worker=Worker.objects.filter(pk=cls.worker_id or 0).values("pk")[:1],
+                started=timezone.now(),
+                lease_expires=Now() + LEASE,
+                head_at_claim=task.head_id,
+            )
+            if not claimed:
+                return None
+            set_phase(task, working_phase(task))
+            return cls(by_id(Step, step_id))
+
+    @classmethod
+    def adopt(cls, step_id: int, attempt: int) -> Self | None:
+        """Takes on what another process has claimed. None if that no longer holds."""
+        step = Step.objects.filter(pk=step_id, attempt=attempt, state=Step.State.RUNNING)
+        adopted = step.update(owner=owner_name(os.getpid()), lease_expires=Now() + LEASE)
+        return cls(found) if adopted and (found := step.first()) else None
+
+    def is_held(self) -> bool:
+        return bool(rows(_held_id, self.step.pk, self.step.attempt, self.step.epoch))
+
+    def require_held(self) -> None:
+        if not self.is_held():
+            raise Cancelled
+
+    def abandon(self) -> None:
+        """The sweeper then takes it for a crash at once, though the process lives."""
+        self._held().update(lease_expires=Now() - LEASE)
+
+    @contextmanager
+    def write(self) -> Iterator[Task]:
+        """The locked task, if the lease still holds. Nested uses share one transaction."""
+        if self._task is not None:
+            yield self._task
+            return
+        with locked_task(self.step.task_id, quietly=True) as task:
+            self.require_held()
+            self._task = task
+            try:
+                yield task
+            finally:
+                self._task = None
+
+    @contextmanager
+    def finish(self) -> Iterator[Task]:
+        """The step's last write, in which the task must be given its next step or phase."""
+        with self.write() as task:
+            if self._held().update(state=Step.State.DONE, finished=timezone.now()):
+                count_step(self.step)
+            yield task
+
+    def release(self) -> None:
+        """Give the step back unfinished, for another worker to go on with."""
+        with self.write():
+            requeue(self.step)
+
+    def _held(self) -> QuerySet[Step]:
+        return _held_step(self.step.pk, self.step.attempt, self.step.epoch)
+
+
+def _queued_step(pk: int) -> QuerySet[Step]:
+    return Step.objects.filter(pk=pk, state=Step.State.QUEUED)
+
+
+def _held_step(pk: int, attempt: int, epoch: int) -> QuerySet[Step]:
+    return Step.objects.filter(pk=pk, state=Step.State.RUNNING, attempt=attempt, task__epoch=epoch)
+
+
+def _held_id(pk: int, attempt: int, epoch: int) -> QuerySet[Step, tuple[int]]:
+    return _held_step(pk, attempt, epoch).values_list("pk")
+
+
+def requeue(step: Step) -> None:
+    Step.objects.filter(pk=step.pk).update(state=Step.State.QUEUED, queued=timezone.now(), owner="")
+    enqueue_step()
+
+
+def renew_all(leases: Collection[Lease]) -> set[Lease]:
+    """Those that still hold. A step that is voided is cancelled too, so its row alone can tell."""
+    ours = Step.objects.filter(
+        pk__in=[lease.step.pk for lease in leases],
+        owner__in={lease.step.owner for lease in leases},
+        state=Step.State.RUNNING,
+    )
+    unless_locked(ours).update(lease_expires=Now() + LEASE)
+    held = set(ours.values_list("pk", "attempt"))
+    return {lease for lease in leases if (lease.step.pk, lease.step.attempt) in held}

@@ -1,0 +1,1 @@
+"""The queue of steps, and wake-ups between processes."""

@@ -1,0 +1,96 @@
+"""django-q2 carries jobs to workers. A message may be lost or doubled: the rows decide.
+
+A step's message says only that there is a step. Which one, agents.engine.fairness decides when
+a worker is free. No broker takes receipts: `resend_lost` makes good what dies on the way.
+"""
+
+import time
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
+from django_q.brokers import get_broker
+from django_q.signing import BadSignature, SignedPackage
+from django_q.tasks import async_task
+from django_q.worker import worker
+
+from agents.models import Step
+
+_RUN_NEXT_STEP = "agents.engine.workers.runner.run_next_step"
+_LOOK_WITHOUT_BROKER_SECONDS = 0.25
+
+
+def enqueue_step() -> None:
+    async_task(_RUN_NEXT_STEP)
+
+
+def resend_lost() -> None:
+    """Sees to it that there is a message for each queued step."""
+    if queued := _queued_steps():
+        messages = get_broker().queue_size()
+        for _ in range(0 if messages is None else queued - messages):
+            enqueue_step()
+
+
+def _queued_steps() -> int:
+    return Step.objects.filter(state=Step.State.QUEUED).count()
+
+
+class Job:
+    """Stands where django-q2's cluster puts its two in-memory queues and its timer.
+
+    Those are guarded by locks that all workers share, so killing an idle worker leaves the rest
+    waiting for ever. Here each job has a worker loop of its own, and shares nothing.
+    """
+
+    def __init__(self, package: dict[str, Any]) -> None:
+        self._packages = [package]
+
+    def run(self) -> None:
+        """In any thread. What the job raises comes out as a RuntimeError."""
+        worker(self, self, self, timeout=None)
+
+    def get(self) -> dict[str, Any] | str:
+        return self._packages.pop() if self._packages else "STOP"
+
+    def put(self, finished: dict[str, Any]) -> None:
+        if not finished["success"]:
+            raise RuntimeError(finished["result"])
+
+    def get_lock(self) -> AbstractContextManager[None]:
+        return nullcontext()
+
+
+class QueueConsumer:
+    """Takes jobs for one process, in one thread. While it is open, a worker listens."""
+
+    def __init__(self) -> None:
+        self._broker = get_broker()
+        self._broker.open()
+        self._unannounced = 0
+
+    def take(self, timeout: float) -> Job | None:
+        deadline = time.monotonic() + timeout
+        while True:
+            take = self._take_message if self._broker.is_up() else self._take_unannounced
+            job = take(max(0, deadline - time.monotonic()))
+            if job or time.monotonic() >= deadline:
+                return job
+
+    def close(self) -> None:
+        self._broker.close()
+
+    def _take_message(self, timeout: float) -> Job | None:
+        payload = self._broker.take(timeout)
+        try:
+            return Job(SignedPackage.loads(payload)) if payload else None
+        except BadSignature:  # Not ours, or signed with a former secret key.
+            return None
+
+    def _take_unannounced(self, timeout: float) -> Job | None:
+        if not self._unannounced:
+            time.sleep(min(timeout, _LOOK_WITHOUT_BROKER_SECONDS))
+            self._unannounced = _queued_steps()
+        if not self._unannounced:
+            return None
+        self._unannounced -= 1
+        return Job({"name": "unannounced", "func": _RUN_NEXT_STEP, "args": (), "kwargs": {}})

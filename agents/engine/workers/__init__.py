@@ -1,0 +1,1 @@
+"""The processes that run steps, and what cleans up after their crashes."""

@@ -1,0 +1,200 @@
+"""Keeps the processes that run steps alive, and sweeps up after those that die."""
+
+import gc
+import logging
+import multiprocessing
+import os
+import resource
+import signal
+import time
+from collections.abc import Callable
+from functools import cache, partial
+from multiprocessing.connection import wait
+from multiprocessing.process import BaseProcess
+
+from django.conf import settings
+from django.db import Error, connections
+
+from agents.actions.retention import apply_retention
+from agents.adapters import llm
+from agents.engine.leases import Lease
+from agents.engine.workers.isolation import Isolation
+from agents.engine.workers.job_launcher import JobLauncher
+from agents.engine.workers.periodic import run_periodic_jobs
+from agents.engine.workers.processes import forks, start_process
+from agents.engine.workers.reaper import Reaper
+from agents.engine.workers.registration import WorkerRegistration
+from agents.engine.workers.shutdown import ending
+from agents.engine.workers.sweeper import Sweeper
+from agents.engine.workers.threads import serve, serve_alone
+from agents.features.forges.jobs.runner import next_errand_due, run_errands
+from agents.features.notifications.jobs import empty_outbox
+from agents.flow.steps.registry import import_steps
+from agents.harness.prompts import compile_prompts
+
+logger = logging.getLogger(__name__)
+
+_MOST_PROCESSES = 6  # With 5 connections each, two hosts fit a default PostgreSQL.
+_OPEN_FILES = 8192
+_NICENESS = 10
+_OBJECTS_BETWEEN_COLLECTIONS = 10_000  # By default, a step would stop for several.
+_SWEEP_SECONDS = 1.0
+_GRACE_SECONDS = 4.0
+_FIRST_RETENTION_SECONDS = 60  # Interrupted tasks come first.
+_RETENTION_SECONDS = 6 * 3600
+
+
+def run_pool(size: int, once_serving: Callable[[], object]) -> None:
+    """Works on `size` tasks at once until `ending` says otherwise."""
+    if forks():
+        _load_steps()  # Once, so that the processes share this memory.
+    _make_room_for(size)
+    _Pool(size).run(once_serving)
+
+
+@cache
+def _load_steps() -> None:
+    gc.disable()  # Collecting during these imports only delays the first step.
+    import_steps()
+    compile_prompts()
+    llm.preload()
+    gc.freeze()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    gc.enable()
+
+
+def _run_steps(serving: Callable[[], None]) -> None:
+    _load_steps()
+    serving()
+
+
+def shares_of(size: int, cores: int) -> list[int]:
+    """How many steps each process runs."""
+    count = min(size, cores, _MOST_PROCESSES)
+    return [len(range(first, size, count)) for first in range(count)]
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _make_room_for(size: int) -> None:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < _OPEN_FILES:
+        allowed = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, _OPEN_FILES)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (allowed, hard))
+    if size > 2 * _cores():  # So many could crowd out the web process.
+        os.nice(_NICENESS)
+
+
+class _Pool:
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._shares = shares_of(size, _cores())
+        self._serving: dict[int, BaseProcess] = {}
+        self._isolation = Isolation()
+        self._roster, self._sweeper, self._reaper = WorkerRegistration(size), Sweeper(), Reaper()
+        self._couriers = [
+            JobLauncher(partial(self._start, partial(empty_outbox, _goes_on))),
+            JobLauncher(partial(self._start, partial(run_errands, _goes_on)), next_errand_due),
+        ]
+        self._retention: BaseProcess | None = None
+        self._retention_due = time.monotonic() + _FIRST_RETENTION_SECONDS
+        self._has_database = True
+
+    def run(self, once_serving: Callable[[], object]) -> None:
+        logger.info("Working on up to %s tasks, in %s processes", self._size, len(self._shares))
+        try:
+            self._go_round()
+            once_serving()
+            while not ending.drains:
+                self._go_round()
+            self._drain()
+        finally:
+            self._end()
+        logger.info("The worker has stopped")
+
+    def _go_round(self) -> None:
+        self._look_after(self._keep_house)
+        self._replace_the_dead()
+        self._pause(_SWEEP_SECONDS)
+
+    def _keep_house(self) -> None:
+        self._report()
+        self._sweeper.sweep()
+        self._reaper.reap()
+        if time.monotonic() > self._retention_due:  # In every pool: each has its own workspaces.
+            self._retention_due = time.monotonic() + _RETENTION_SECONDS
+            self._retention = self._start(apply_retention)
+        for courier in self._couriers:
+            courier.tend()
+        run_periodic_jobs()
+
+    def _report(self) -> None:
+        self._roster.report_if_due()
+        Lease.worker_id = self._roster.worker_id
+
+    def _look_after(self, work: Callable[[], None]) -> None:
+        try:
+            work()
+        except Error as error:
+            if self._has_database:
+                logger.warning("The sweeper waits for the database: %s", error)
+            self._has_database = False
+            self._sweeper.distrust_leases()
+            connections.close_all()
+        else:
+            self._has_database = True
+
+    def _replace_the_dead(self) -> None:
+        for place, slots in enumerate(self._shares):
+            process = self._serving.get(place)
+            if self._roster.worker_id and not (ending.drains or (process and process.is_alive())):
+                if process:
+                    logger.warning("Process %s ended with code %s", process.pid, process.exitcode)
+                self._serving[place] = self._start(partial(_run_steps, partial(serve, slots)))
+
+    def _pause(self, seconds: float) -> None:
+        """Cut short by the end of a process."""
+        sentinels = [process.sentinel for process in multiprocessing.active_children()]
+        if set(wait([*sentinels, self._isolation.fileno()], seconds)) & set(sentinels):
+            time.sleep(0.1)  # One that cannot start must not spin.
+        while request := self._isolation.next_request():
+            self._start(partial(_run_steps, partial(serve_alone, request)))
+            request.held.close()
+
+    def _drain(self) -> None:
+        if self._retention:
+            self._retention.kill()  # It does the rest next time.
+        if not ending.is_now:
+            logger.info("Draining: calls in flight get %s s at most", settings.DRAIN_SECONDS)
+        deadline = time.monotonic() + settings.DRAIN_SECONDS
+        while not ending.is_now and time.monotonic() < deadline and _tell_all(signal.SIGTERM):
+            self._look_after(self._report)
+            self._pause(0.2)
+
+    def _end(self) -> None:
+        deadline = time.monotonic() + _GRACE_SECONDS
+        while _tell_all(signal.SIGINT if time.monotonic() < deadline else signal.SIGKILL):
+            self._pause(0.2)
+        for courier in self._couriers:
+            courier.close()
+        if self._has_database:
+            self._look_after(self._sweeper.sweep)  # Hands back the steps of any that was killed.
+            self._roster.leave()
+
+    def _start(self, job: Callable[[], object]) -> BaseProcess:
+        return start_process(job, self._isolation)
+
+
+def _goes_on() -> bool:
+    return not ending.drains
+
+
+def _tell_all(number: signal.Signals) -> bool:
+    """Whether any process is left."""
+    processes = multiprocessing.active_children()
+    for process in processes:
+        assert process.pid
+        os.kill(process.pid, number)
+    return bool(processes)

@@ -1,0 +1,1 @@
+"""One package for each optional feature. The core imports none of them."""

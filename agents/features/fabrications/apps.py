@@ -1,0 +1,5 @@
+from django.apps import AppConfig
+
+
+class FabricationsConfig(AppConfig):
+    name = "agents.features.fabrications"

@@ -1,0 +1,73 @@
+"""The tools that make and find fabrications, and a fabrication as a tool."""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any
+
+from agents.adapters.chat.tool_arguments import problem_with_arguments
+from agents.features.fabrications.schemas import Schema
+from agents.harness.tools.tool import Arguments, Tool, text
+
+
+class _Fabricate(Tool):
+    def problem_with(self, arguments: Arguments) -> str | None:
+        # The schema is checked with the rest of the tool. It may come as JSON text, or not at all.
+        return super().problem_with(arguments | {"parameters": {}})
+
+    def describe_call(self, arguments: Arguments) -> str:
+        return f"{self.name} {arguments['name']}"
+
+
+FABRICATE_TOOL = _Fabricate(
+    "fabricate_tool",
+    "Turn a script that other tasks here will need too into a tool. Not for one-off work. "
+    "If its tests pass, and fail when `run` does nothing, you have it from your next reply on. "
+    "Other tasks get it once a person approves it. It adds no file to the repository. "
+    "The same name again makes a new version.",
+    {
+        "name": text("Lower case, such as list_routes."),
+        "description": text("What it returns and when to use it, for an agent new to it."),
+        "parameters": {"type": "object", "description": "The JSON Schema of its arguments."},
+        "source": text(
+            "Python that defines `run(**arguments) -> str`. It runs as commands do, in the "
+            "repository's root, and can import what they can. Raise ValueError for bad arguments."
+        ),
+        "tests": text(
+            "A Python script that does `from tool import run`, calls it and asserts on the "
+            "results. It runs in a throw-away copy of the repository."
+        ),
+    },
+)
+
+FIND_TOOLS = Tool(
+    "find_tools",
+    "The team has more tools than you were given. Look here before you write a script: "
+    "those that are found are yours from your next reply on.",
+    {"query": text("A few words for what the tool should do, or its name.", minLength=1)},
+)
+
+
+@dataclass(frozen=True)
+class Fabricated(Tool):
+    """Its source stays in the database until it is called."""
+
+    schema_given: Schema = field(default_factory=dict)
+    version_id: int | None = None
+    source: str = ""  # Only of one that an evaluation's task forged, which has no version.
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return self.schema_given
+
+    def arguments_in(self, call: dict[str, Any]) -> Arguments:
+        """Null leaves out an option, as for any tool. Anywhere else it is data."""
+        given = json.loads(call["function"]["arguments"])
+        required = self.parameters.get("required", ())
+        return {key: value for key, value in given.items() if value is not None or key in required}
+
+    def problem_with(self, arguments: Arguments) -> str | None:
+        return problem_with_arguments(self.name, self.parameters, arguments)
+
+    def describe_call(self, arguments: Arguments) -> str:
+        given = json.dumps(arguments, ensure_ascii=False) if arguments else ""
+        return f"{self.name} {given}".strip()

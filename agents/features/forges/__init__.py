@@ -1,0 +1,1 @@
+"""GitHub and GitLab: issues, pull requests, reviews and their webhooks."""

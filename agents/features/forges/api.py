@@ -1,0 +1,116 @@
+"""Webhooks from forges, what came of them, and whose accounts they hear."""
+
+from django.contrib.auth.models import User
+from django.db.models import QuerySet
+from django.urls import path
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema, inline_serializer
+from rest_framework import serializers
+from rest_framework.mixins import ListModelMixin
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.routers import SimpleRouter
+from rest_framework.views import APIView
+from rest_framework.viewsets import GenericViewSet
+
+from agents.api.requests import ID_PATTERN, Strict, caller, parsed
+from agents.features.forges.actions import accounts as actions
+from agents.features.forges.clients.forge import NAMES, Account
+from agents.features.forges.models import ForgeAccount, ForgeDelivery
+from agents.features.forges.queries.hosts import deliveries_for, forge_accounts_for
+from agents.queries.access import require_admin
+
+_RECEIVED = inline_serializer("Received", {"detail": serializers.CharField()})
+
+
+class ForgeAccountRequest(Strict):
+    forge = serializers.ChoiceField(list(NAMES))
+    user = serializers.SlugRelatedField("username", queryset=User.objects.all())
+    login = serializers.CharField(max_length=200, default="")
+    account_id = serializers.IntegerField(
+        min_value=1, max_value=2**63 - 1, required=False, help_text="Else `login` is looked up."
+    )
+
+
+class ForgeAccountSerializer(serializers.ModelSerializer):
+    user = serializers.CharField(source="user.username")
+
+    class Meta:
+        model = ForgeAccount
+        fields = ["id", "forge", "account_id", "login", "user", "created"]
+
+
+class ForgeDeliverySerializer(serializers.ModelSerializer):
+    outcome = serializers.CharField(help_text=", ".join(ForgeDelivery.Outcome.values))
+
+    class Meta:
+        model = ForgeDelivery
+        fields = [
+            *("id", "forge", "delivery_id", "event", "project_url", "sender_id", "sender_login"),
+            *("outcome", "reason", "task", "repeats", "created"),
+        ]
+
+
+class Webhook(APIView):
+    authentication_classes = ()  # The signature stands in for that.
+    permission_classes = ()
+    throttle_classes = ()  # A forge sends in bursts, and does not send again what was refused.
+    kind = ""
+
+    @extend_schema(
+        summary="Take a signed delivery of the forge's webhook",
+        request=OpenApiTypes.OBJECT,
+        responses={202: _RECEIVED},
+    )
+    def post(self, request: Request) -> Response:
+        detail = actions.receive_delivery(self.kind, request.headers, request.body)
+        return Response({"detail": detail}, status=202)
+
+
+class Accounts(ListModelMixin, GenericViewSet):
+    """The forge accounts that webhooks hear, each as a user. For admins."""
+
+    queryset = ForgeAccount.objects.none()
+    serializer_class = ForgeAccountSerializer
+    lookup_value_regex = ID_PATTERN
+
+    def get_queryset(self) -> QuerySet[ForgeAccount]:
+        return forge_accounts_for(caller(self.request))
+
+    @extend_schema(request=ForgeAccountRequest, responses={201: ForgeAccountSerializer})
+    def create(self, request: Request) -> Response:
+        """Links an account to a user."""
+        admin = caller(request)
+        require_admin(admin)  # Before the fields' errors can tell who exists.
+        fields = parsed(ForgeAccountRequest, request.data)
+        if "account_id" in fields:
+            account = Account(fields["account_id"], fields["login"])
+        else:
+            account = actions.find_account(admin, fields["forge"], fields["login"])
+        link = actions.link_account(admin, fields["forge"], account, fields["user"])
+        return Response(ForgeAccountSerializer(link).data, status=201)
+
+    def destroy(self, request: Request, pk: str) -> Response:
+        """Unlinks the account."""
+        actions.unlink_account(caller(request), int(pk))
+        return Response(status=204)
+
+
+class Deliveries(ListModelMixin, GenericViewSet):
+    """What came of each genuine delivery, newest first. For admins."""
+
+    queryset = ForgeDelivery.objects.none()
+    serializer_class = ForgeDeliverySerializer
+
+    def get_queryset(self) -> QuerySet[ForgeDelivery]:
+        return deliveries_for(caller(self.request))
+
+
+_router = SimpleRouter()
+_router.register("forges/accounts", Accounts, basename="forge-account")
+_router.register("forges/deliveries", Deliveries, basename="forge-delivery")
+
+urlpatterns = [
+    *(path(f"webhooks/{k}/", Webhook.as_view(kind=k), name=f"webhook-{k}") for k in NAMES),
+    *_router.urls,
+]

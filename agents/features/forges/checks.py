@@ -1,0 +1,46 @@
+"""What `daedalus doctor` says of each forge. One with no token is not contacted."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from django.conf import settings
+
+from agents.adapters.workspace.forge_hosts import ForgeHost
+from agents.faults import Fault
+from agents.features.forges.clients.forge import NAMES, ForgeFault, connected
+from agents.features.forges.clients.signatures import SECRET_SETTINGS, secret_setting
+from agents.features.forges.models import ForgeAccount
+from agents.features.forges.queries.hosts import configured_hosts, starting_label
+
+
+def checks() -> Iterator[tuple[str, Callable[[], str]]]:
+    for kind in NAMES:
+        yield kind, partial(_forge, kind)
+
+
+def _forge(kind: str) -> str:
+    host = configured_hosts()[kind]
+    has_webhooks = secret_setting(kind, settings.READ_ENVIRONMENT())
+    if not host.token:
+        if has_webhooks:
+            raise Fault(f"{has_webhooks} is set, but no token: set {host.token_setting} too.")
+        return f"not set up. For issues and pull requests, set {host.token_setting}"
+    signed_in = f"{host.web_url} {_as_whom(host)}"
+    if not has_webhooks:
+        return f"{signed_in}. For webhooks, set {SECRET_SETTINGS[kind][-1]}"
+    linked = ForgeAccount.objects.filter(forge=host.web_url).count()
+    if not linked:
+        raise Fault(f"{signed_in}, but webhooks hear nobody: add a forge account in the admin.")
+    return f'{signed_in}. Webhooks hear the label "{starting_label()}". Linked accounts: {linked}'
+
+
+def _as_whom(host: ForgeHost) -> str:
+    try:
+        with connected(host) as forge:
+            return f"as {forge.account().login}"
+    except ForgeFault as fault:
+        if fault.is_missing:
+            raise Fault(f"{host.api_url} knows no signed-in user: check that address.") from None
+        if (host.kind, fault.status, fault.retry_after) == ("github", 403, None):
+            return "with a token that is not a user's"  # An app's may do all else.
+        raise

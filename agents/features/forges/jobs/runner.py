@@ -1,0 +1,67 @@
+"""Does what is stored to be done with a forge, and tries again while that may help."""
+
+import logging
+from collections.abc import Callable
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.conf import settings
+from django.db.models import Min
+from django.utils import timezone
+
+from agents.faults import Fault
+from agents.features.forges.clients.forge import ForgeFault
+from agents.features.forges.jobs import open_pull_request, webhooks
+from agents.features.forges.models import ForgeDelivery, PullRequest
+from agents.known_secrets import without_secrets
+from agents.log_context import about_task
+
+logger = logging.getLogger(__name__)
+
+RETRY_SECONDS = (2, 10, 60, 300, 1800, 3600, 3 * 3600)
+
+# Each model, with the way to do one and the way to record why that failed.
+_KINDS: list[tuple[Any, Callable[[Any], None], Callable[[Any, str], None]]] = [
+    (PullRequest, open_pull_request.propose, open_pull_request.note_problem),
+    (ForgeDelivery, webhooks.hear, webhooks.note_problem),
+]
+
+
+def next_errand_due() -> datetime | None:
+    firsts = (model.objects.aggregate(first=Min("due"))["first"] for model, *_ in _KINDS)
+    return min(filter(None, firsts), default=None)
+
+
+def run_errands(keep_going: Callable[[], bool] = lambda: True) -> None:
+    old = timezone.now() - timedelta(days=settings.RETENTION_DAYS)
+    ForgeDelivery.objects.filter(created__lt=old, due=None, task=None).delete()
+    for model, do, note_problem in _KINDS:
+        for errand in model.objects.filter(due__lte=timezone.now()).order_by("id"):
+            if not keep_going():
+                return
+            errand.attempts += 1
+            if not errand.claim():
+                continue
+            with about_task(errand.task_id):
+                try:
+                    do(errand)
+                except Exception as error:
+                    errand.due = _next_attempt(errand.attempts, error)
+                    note_problem(errand, _sentence(error))
+
+
+def _next_attempt(attempts: int, error: Exception) -> datetime | None:
+    wait: float | None = 0
+    if isinstance(error, Fault):
+        wait = error.retry_after if isinstance(error, ForgeFault) else None
+    if wait is None or attempts > len(RETRY_SECONDS):
+        return None
+    pause = min(max(wait, RETRY_SECONDS[attempts - 1]), RETRY_SECONDS[-1])
+    return timezone.now() + timedelta(seconds=pause)
+
+
+def _sentence(error: Exception) -> str:
+    if isinstance(error, Fault):
+        return without_secrets(str(error))
+    logger.exception("An errand to a forge failed")
+    return f"It failed with an unexpected {type(error).__name__}: see the server's log."

@@ -1,0 +1,115 @@
+"""From a webhook's delivery to a task, or to the reason why there is none."""
+
+from datetime import timedelta
+
+from django.contrib.auth.models import User
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from agents.actions.registry import sync_registry
+from agents.actions.submit import create_task
+from agents.adapters.workspace.remotes import parse_remote
+from agents.engine.history.audit import record_audit
+from agents.engine.locks import locked_database
+from agents.features.forges.clients.forge import connected
+from agents.features.forges.clients.news import LABEL, PIPELINE
+from agents.features.forges.jobs import follow_ups
+from agents.features.forges.jobs.follow_ups import OVER, NotYet
+from agents.features.forges.models import ForgeDelivery
+from agents.features.forges.queries.hosts import Project, linked_user, project_at, repository_of
+from agents.flow.table import Intent
+from agents.models import Repository, Role, Task
+from agents.queries.access import role_in
+from agents.refusals import Refusal
+
+_LOOK_AGAIN = timedelta(seconds=10)
+Outcome = ForgeDelivery.Outcome
+
+
+def hear(delivery: ForgeDelivery) -> None:
+    try:
+        project, repository = _place_of(delivery)
+        if delivery.kind == LABEL:
+            _start_on_issue(delivery, repository)
+        else:
+            _follow_up(delivery, project, repository)
+    except Refusal as refusal:
+        _waiting(delivery).update(
+            outcome=Outcome.IGNORED, reason=str(refusal), due=None, quotations=[]
+        )
+    except NotYet as why:
+        _waiting(delivery).update(reason=str(why), due=timezone.now() + _LOOK_AGAIN, attempts=0)
+
+
+def note_problem(delivery: ForgeDelivery, problem: str) -> None:
+    """`delivery.due` says when it is tried again, if ever."""
+    outcome = Outcome.WAITING if delivery.due else Outcome.FAILED
+    _waiting(delivery).update(outcome=outcome, reason=problem, due=delivery.due)
+
+
+def _waiting(*deliveries: ForgeDelivery) -> QuerySet[ForgeDelivery]:
+    return ForgeDelivery.objects.filter(pk__in=[d.pk for d in deliveries], outcome=Outcome.WAITING)
+
+
+def _place_of(delivery: ForgeDelivery) -> tuple[Project, Repository]:
+    remote = parse_remote(delivery.project_url)
+    project = project_at(remote)
+    if not project or project.host.web_url != delivery.forge:
+        raise Refusal(f"The project is not on {delivery.forge}, which the settings name.")
+    sync_registry()
+    repository = repository_of(project)
+    if repository is None:
+        raise Refusal(f"{remote} is not a repository here: list it in repos.yaml, or add it.")
+    return project, repository
+
+
+def _sender(delivery: ForgeDelivery) -> User:
+    if user := linked_user(delivery.forge, delivery.sender_id):
+        return user
+    raise Refusal(f"{delivery.sender_login} (id {delivery.sender_id}) is linked to no user.")
+
+
+def _require_developer(user: User, repository: Repository) -> None:
+    if role_in(user, repository) < Role.DEVELOPER:
+        raise Refusal(f"{user} may not submit tasks for {repository}.")
+
+
+def _start_on_issue(delivery: ForgeDelivery, repository: Repository) -> None:
+    user = _sender(delivery)
+    _require_developer(user, repository)
+    with locked_database():
+        earlier = Task.objects.filter(pk__in=delivery.alike().values("task"))
+        if busy := earlier.exclude(phase__in=OVER).first():
+            raise Refusal(f"Task #{busy.pk} is already at work on that issue.")
+        # Without the issue's title: a task's text counts as its submitter's own words.
+        _start([delivery], user, repository, f"Fix issue #{delivery.number}")
+
+
+def _follow_up(delivery: ForgeDelivery, project: Project, repository: Repository) -> None:
+    pull = follow_ups.pull_request_for(delivery, project.noun, repository)
+    user = pull.task.submitter if delivery.kind == PIPELINE else _sender(delivery)
+    _require_developer(user, repository)
+    with connected(project.host) as forge:
+        follow_ups.see_through_trial_merge(forge, project, delivery, pull)
+        follow_ups.require_its_turn(delivery, pull)
+        together, quotations = follow_ups.gather(forge, project, delivery, pull)
+    what = "Repair the failed pipeline" if delivery.kind == PIPELINE else "Address the review"
+    with locked_database():
+        follow_ups.require_its_turn(delivery, pull)
+        text = f"{what} of {project.noun} {pull.number}"
+        options = {"continues_branch": pull.branch, "issue_title": pull.task.issue_title}
+        _start(together, user, repository, text, **options)
+        ForgeDelivery.objects.filter(pk=delivery.pk).update(quotations=quotations)
+
+
+def _start(
+    deliveries: list[ForgeDelivery], user: User, repository: Repository, text: str, **options: str
+) -> None:
+    if not deliveries or _waiting(*deliveries).count() != len(deliveries):
+        raise NotYet("Another worker is hearing it.")
+    task = create_task(
+        user, repository, text, Intent.CODE, approve_plan=repository.approve_plans, **options
+    )
+    record_audit(user, "Started a task by webhook", str(deliveries[0]), task=task)
+    started = {"outcome": Outcome.STARTED, "task": task}
+    _waiting(*deliveries).update(**started, reason="", due=None, quotations=[])

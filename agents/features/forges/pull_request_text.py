@@ -1,0 +1,96 @@
+"""What a pull request says. A forge acts on such text, so only our own words may be live."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from agents.text.cleaning import headline
+
+LONGEST_BODY = 60_000  # Bytes. GitHub takes 65,536 characters, and GitLab more.
+_LEAST_ROOM = 500  # Enough to name a follow-up's task.
+
+# @name, #1, !1, GH-1, PROJECT-1 and addresses: each mentions someone, or links or closes something.
+_WOULD_ACT = re.compile(r"(?<=[@#])(?=\S)|(?<=[!-])(?=\d)|(?<=:)(?=//)|(?<=www)(?=\.)", re.I)
+_MARKUP = re.compile(r"[\\`*_\[\]<>|~&$]")
+_CUT = "\n\nThe rest is left out for its length. The task's page has all of it."
+
+Mask = Callable[[str], str]  # It comes first: a secret that is cut or escaped is no longer found.
+
+
+@dataclass(frozen=True)
+class CommittedChange:
+    """One approved commit."""
+
+    commit: str
+    title: str
+    summary: str
+    approver: str
+    evidence: Sequence[str]
+    risks: Sequence[str]
+
+
+def title_of(text: str, mask: Mask) -> str:
+    return _disarmed(headline(mask(text), 120))
+
+
+def body_of(
+    *,
+    request: str,
+    task_url: str,
+    closes: Sequence[int],
+    plan: Sequence[tuple[str, str]],
+    changes: Sequence[CommittedChange],
+    mask: Mask,
+) -> str:
+    """Each line begins with words of ours, so none can be one of GitLab's quick actions."""
+    lines = [f"Closes #{number}" for number in closes]
+    lines += ["", f"**Request:** {_inert(mask(request), 2000)}", ""]
+    lines += [f"Written by agents in [a Daedalus task]({task_url}). People merge.", "", "## Plan"]
+    for number, (description, acceptance) in enumerate(plan, 1):
+        lines.append(f"- **Item {number}:** {_inert(mask(description))}")
+        if acceptance:
+            lines.append(f"  - Done when: {_inert(mask(acceptance))}")
+    lines += ["", "## Evidence", *_evidence(changes, mask)]
+    return _within("\n".join(lines).strip(), LONGEST_BODY)
+
+
+def with_follow_up(
+    body: str, *, task_url: str, changes: Sequence[CommittedChange], mask: Mask
+) -> str:
+    """Only adds, so what people have written stays. Doing it again adds nothing."""
+    new = [change for change in changes if _heading(change) not in body]
+    was_cut = _CUT.strip() in body.partition(f"({task_url})")[2]
+    if not new or was_cut:
+        return body
+    lines = ["", "", "## Follow-up", f"Written by agents in [a Daedalus task]({task_url})."]
+    room = max(LONGEST_BODY - len(body.encode()), _LEAST_ROOM)
+    return body + _within("\n".join([*lines, *_evidence(new, mask)]), room)
+
+
+def _heading(change: CommittedChange) -> str:
+    return f"### {change.commit[:12]}"
+
+
+def _evidence(changes: Sequence[CommittedChange], mask: Mask) -> list[str]:
+    lines = []
+    for change in changes:
+        lines += ["", f"{_heading(change)} {_inert(mask(change.title), 200)}"]
+        lines.append(f"- Author's summary: {_inert(mask(change.summary))}")
+        lines += [f"- {_inert(mask(line))}" for line in change.evidence]
+        lines += [f"- **Flagged:** {_inert(mask(risk))}" for risk in change.risks]
+        lines.append(f"- Approved by {_inert(change.approver)}")
+    return lines
+
+
+def _within(text: str, room: int) -> str:
+    if len(text.encode()) <= room:
+        return text
+    return text.encode()[: room - len(_CUT)].rpartition(b"\n")[0].decode() + _CUT
+
+
+def _inert(text: str, limit: int = 1000) -> str:
+    return _MARKUP.sub(r"\\\g<0>", _disarmed(headline(" ".join(text.split()), limit)))
+
+
+def _disarmed(text: str) -> str:
+    return _WOULD_ACT.sub("\N{ZERO WIDTH SPACE}", text)

@@ -1,0 +1,147 @@
+"""A task's pull request: whether it has or can have one, and what that would say."""
+
+from itertools import groupby
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.db.models import Q, QuerySet
+
+from agents.faults import Fault
+from agents.features.forges.models import PullRequest
+from agents.features.forges.pull_request_text import (
+    CommittedChange,
+    body_of,
+    title_of,
+    with_follow_up,
+)
+from agents.features.forges.queries.hosts import project_of
+from agents.known_secrets import without_secrets
+from agents.models import Approval, Check, Task, TodoItem
+from agents.queries.access import may_control
+from agents.queries.links import page_url
+
+
+def pull_request_of(task: Task) -> PullRequest | None:
+    if not task.branch or not (task.continues_branch or task.is_ready_for_pr):
+        return None
+    return PullRequest.objects.filter(repository=task.repository_id, branch=task.branch).first()
+
+
+def earlier_pull_request(task: Task) -> PullRequest | None:
+    """If its branch has none: one from before a rewind, a fork or someone else's push."""
+    family = _with_its_sources(task)
+    source = family[-1]
+    related = Q(task__in=family) | Q(task__forked_from__in=family)
+    related |= Q(branch__in={source.continues_branch, source.branch})
+    pulls = PullRequest.objects.filter(related, repository=task.repository_id)
+    if PullRequest.objects.filter(repository=task.repository_id, branch=task.branch).exists():
+        return None
+    return pulls.exclude(state=PullRequest.State.FAILED).last()
+
+
+def pull_request_status(task: Task) -> dict[str, Any] | None:
+    if pull := pull_request_of(task):
+        fields = {"url": pull.url or None, "problem": pull.problem or None}
+        return {"state": pull.state, "number": pull.number, **fields}
+    return None
+
+
+def why_no_pull_request(task: Task) -> str:
+    """What in the settings stands in the way, as a sentence, or ""."""
+    try:
+        project = project_of(task.repository)
+    except Fault as fault:
+        return str(fault)
+    if project is None:
+        return (
+            f"{task.repository} is on no GitHub or GitLab that Daedalus knows: "
+            "open the pull request yourself, or set GITHUB_API_URL or GITLAB_URL."
+        )
+    if not project.host.token:
+        return f"To open {project.noun}s from here, set {project.host.token_setting}."
+    if not task.repository.push:
+        return f"Pushing is off for {task.repository}: push the branch and propose it yourself."
+    return ""
+
+
+def may_open_pull_request(user: User, task: Task) -> bool:
+    if not task.is_ready_for_pr or not may_control(user, task):
+        return False
+    pull = pull_request_of(task)
+    return (not pull or pull.state == PullRequest.State.FAILED) and not why_no_pull_request(task)
+
+
+def first_task(task: Task) -> Task:
+    """The one whose pull request this task follows up, however indirectly, or else itself."""
+    source = _with_its_sources(task)[-1]
+    pulls = PullRequest.objects.filter(repository=task.repository_id, task__lt=source.pk)
+    followed = pulls.filter(branch=source.continues_branch).first()
+    return first_task(followed.task) if followed else task
+
+
+def approvals_between(task: Task, base: str, head: str) -> list[Approval] | None:
+    """By their commits' parents, for a fork has some of its source's. None if one is not ours."""
+    chain: list[Approval] = []
+    while head != base:
+        if not (last := _committed(task.repository_id).filter(commit=head).first()):
+            return None
+        chain.insert(0, last)
+        head = last.parent
+    return chain
+
+
+def undescribed_approvals(pull: PullRequest) -> list[Approval]:
+    """Those pushed to its branch since its body was last written, oldest first."""
+    committed = _committed(pull.repository_id)
+    described = committed.filter(commit=pull.head).values_list("pk", flat=True).first() or 0
+    later = committed.filter(branch=pull.branch, pk__gt=described).exclude(pushed_to="")
+    return list(later.order_by("pk"))
+
+
+def proposed_text(task: Task, approvals: list[Approval]) -> tuple[str, str]:
+    """The title and the body."""
+    first = first_task(task)
+    items = TodoItem.objects.filter(plan_id__in=[first.plan_id or 0, task.plan_id or 0])
+    body = body_of(
+        request=first.text,
+        task_url=page_url("task", task.pk),
+        closes=first.context.get("closes", []),
+        plan=[(item.description, item.acceptance) for item in items.order_by("plan", "index")],
+        changes=[_change(approval) for approval in approvals],
+        mask=without_secrets,
+    )
+    title = approvals[0].message if len(items) == 1 and approvals else first.title
+    return title_of(title, without_secrets), body
+
+
+def updated_body(body: str, approvals: list[Approval]) -> str:
+    for task, own in groupby(approvals, lambda approval: approval.gated_task):
+        changes = [_change(approval) for approval in own]
+        body = with_follow_up(
+            body, task_url=page_url("task", task.pk), changes=changes, mask=without_secrets
+        )
+    return body
+
+
+def _with_its_sources(task: Task) -> list[Task]:
+    return [task, *_with_its_sources(task.forked_from)] if task.forked_from else [task]
+
+
+def _committed(repository_id: int) -> QuerySet[Approval]:
+    return Approval.objects.filter(task__repository=repository_id).exclude(commit="").defer("diff")
+
+
+def _change(approval: Approval) -> CommittedChange:
+    return CommittedChange(
+        commit=approval.commit,
+        title=approval.message.partition("\n")[0],
+        summary=approval.summary,
+        approver=approval.decider_name,
+        evidence=[_evidence(check) for check in approval.checks.defer("output")],
+        risks=[each["reason"] for each in approval.triggers if each["type"] != "commit"],
+    )
+
+
+def _evidence(check: Check) -> str:
+    by = check.command or check.model
+    return f"{check}{by and f' ({by})'}. {check.finding}"

@@ -1,0 +1,1 @@
+"""What earlier tasks learnt about a repository, told to later ones."""

@@ -1,0 +1,106 @@
+"""From a task that begins to wait to the messages about it, with every stage in the database."""
+
+import logging
+from collections.abc import Callable
+from datetime import datetime, timedelta
+
+from django.conf import settings
+from django.db.models import F, Min, QuerySet
+from django.utils import timezone
+
+from agents.engine.locks import locked_database
+from agents.features.notifications.models import Channel, Delivery, Wait
+from agents.features.notifications.queries import (
+    NEED_OF_PHASE,
+    concerns,
+    still_waits,
+    unnoticed_waits,
+)
+from agents.features.notifications.sending import NotSent, send
+from agents.flow.table import Phase
+from agents.log_context import about_task
+
+logger = logging.getLogger(__name__)
+
+RETRY_SECONDS = (10, 60, 300, 1800, 3600, 3 * 3600, 6 * 3600)
+CLAIM = timedelta(seconds=60)  # A message whose sender has died is due again after this.
+
+
+def next_due() -> datetime | None:
+    """When there is next something to do, as far as is known now."""
+    if not Channel.objects.exists():
+        return None
+    if unnoticed_waits():
+        return timezone.now()
+    return _pending().aggregate(first=Min("due"))["first"]
+
+
+def empty_outbox(keep_going: Callable[[], bool] = lambda: True) -> None:
+    """Send all that is due, one message at a time."""
+    old = timezone.now() - timedelta(days=settings.RETENTION_DAYS)
+    Delivery.objects.filter(created__lt=old).delete()
+    while keep_going():
+        notice_waits()
+        delivery = _pending().filter(due__lte=timezone.now()).order_by("due", "id").first()
+        if delivery is None:
+            return
+        if _claim(delivery):
+            with about_task(delivery.wait.task_id if delivery.wait else None):
+                _deliver(delivery)
+
+
+def notice_waits() -> None:
+    for event in unnoticed_waits():
+        need = NEED_OF_PHASE.get(Phase(event.task.phase))
+        if need is None:
+            continue
+        wait = Wait(task=event.task, seq=event.seq, need=need)
+        # A new channel is not flooded with what was waiting before it.
+        channels = Channel.objects.filter(created__lte=event.time).select_related("user")
+        concerned = [channel.pk for channel in channels if concerns(channel, wait)]
+        with locked_database():
+            wait, is_new = Wait.objects.get_or_create(task=wait.task, seq=wait.seq, need=need)
+            if is_new:
+                remaining = Channel.objects.filter(pk__in=concerned)
+                Delivery.objects.bulk_create(Delivery(channel=c, wait=wait) for c in remaining)
+
+
+def _pending() -> QuerySet[Delivery]:
+    return Delivery.objects.filter(state=Delivery.State.PENDING).select_related(
+        "channel__user", "wait__task"
+    )
+
+
+def _claim(delivery: Delivery) -> bool:
+    unclaimed = _pending().filter(pk=delivery.pk, attempts=delivery.attempts)
+    delivery.attempts += 1
+    return bool(unclaimed.update(attempts=F("attempts") + 1, due=timezone.now() + CLAIM))
+
+
+def _deliver(delivery: Delivery) -> None:
+    row, wait = Delivery.objects.filter(pk=delivery.pk), delivery.wait
+    if wait and not (still_waits(wait) and concerns(delivery.channel, wait)):
+        row.update(state=Delivery.State.DROPPED)
+        return
+    try:
+        send(delivery)
+    except NotSent as problem:
+        _retry_or_give_up(delivery, problem)
+    except Exception as error:  # Its text might hold the address.
+        unexpected = NotSent(f"Sending failed with {type(error).__name__}.")
+        _retry_or_give_up(delivery, unexpected)
+    else:
+        row.update(state=Delivery.State.SENT, problem="")
+
+
+def _retry_or_give_up(delivery: Delivery, problem: NotSent) -> None:
+    logger.warning("%s: %s", delivery.channel, problem)
+    row = Delivery.objects.filter(pk=delivery.pk)
+    if problem.for_good or delivery.wait is None or delivery.attempts > len(RETRY_SECONDS):
+        row.update(state=Delivery.State.FAILED, problem=str(problem))
+        return
+    pause = min(max(RETRY_SECONDS[delivery.attempts - 1], problem.retry_after), RETRY_SECONDS[-1])
+    due = timezone.now() + timedelta(seconds=pause)
+    row.update(due=due, problem=str(problem))
+    # Its other messages wait too, or one dead receiver would hold up all the others.
+    _pending().filter(channel=delivery.channel, due__lt=due).exclude(wait=None).update(due=due)

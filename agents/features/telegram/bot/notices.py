@@ -1,0 +1,105 @@
+"""What is owed to each person. It is read off the tasks, which therefore never wait for it."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from hashlib import sha256
+
+from django.contrib.auth.models import User
+from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
+from django.utils import timezone
+
+from agents.features.forges.models import PullRequest
+from agents.features.forges.queries.pull_requests import pull_request_of
+from agents.features.telegram.bot.chat import Chat
+from agents.features.telegram.models import TelegramMessage
+from agents.flow.table import WAITING, Intent, Phase
+from agents.models import Approval, Event, Task
+from agents.queries.access import controlled_tasks, may_control
+from agents.queries.deciding import why_not_decide
+from agents.queries.status import pending_approval
+
+Kind = TelegramMessage.Kind
+
+# An outcome that could not be told for so long is no news. Less than messages are kept.
+NEWS = timedelta(days=7)
+TOLD_PHASES = WAITING | {Phase.FAILED, Phase.COMPLETE}
+
+
+@dataclass(frozen=True)
+class Notice:
+    kind: Kind
+    task: Task
+    shown: str  # Tells it from an earlier or a later one of the same task.
+    approval: Approval | None = None
+    why_not_approve: str = ""
+    pull_request: PullRequest | None = None
+
+    @property
+    def key(self) -> str:
+        return f"{self.kind} {self.task.pk} {self.shown} {'barred' if self.why_not_approve else ''}"
+
+
+def fingerprint(approval: Approval) -> str:
+    """Of what a person is shown. With the time, since a restored backup hands out ids again."""
+    shown = (approval.created.timestamp(), approval.title, approval.summary, approval.digest)
+    return sha256(repr((*shown, approval.tree, approval.push_url)).encode()).hexdigest()[:16]
+
+
+def head_shown(task: Task) -> str:
+    return task.cursor.parent[:16]
+
+
+def notice_of(user: User, task: Task) -> Notice | None:
+    """What there is to tell this user of the task as it is now."""
+    if not may_control(user, task):
+        return None
+    if approval := pending_approval(task):
+        reason = why_not_decide(user, approval, approving=True)
+        return Notice(Kind.APPROVAL, task, fingerprint(approval), approval, reason)
+    if task.phase == Phase.WAITING_FOR_INPUT:
+        return Notice(Kind.QUESTION, task, task.question_key)
+    if task.phase not in (Phase.FAILED, Phase.COMPLETE):
+        return None
+    ending = str(_phase_changes(task.pk).values_list("seq", flat=True).first())
+    if task.phase == Phase.FAILED:
+        return Notice(Kind.FAILURE, task, ending)
+    pull = pull_request_of(task) if task.is_ready_for_pr else None
+    return Notice(Kind.RESULT, task, ending + _progress(task, pull), pull_request=pull)
+
+
+def untold_tasks(chat: Chat, among: QuerySet[Task]) -> QuerySet[Task]:
+    """Those that concern the chat's user, and have changed since the user last heard of them."""
+    assert chat.link
+    own, recently = Q(submitter=chat.user), timezone.now() - NEWS
+    about_task = chat.messages.filter(task=OuterRef("pk"))
+    asked_here = Q(Exists(about_task.filter(kind=Kind.TAKEN)))
+    # A new link is not flooded with what others had left waiting, or with old outcomes.
+    is_new = Q(began__gte=chat.link.created)
+    theirs = own | asked_here if chat.link.only_own_tasks else own | is_new
+    waits = Q(phase__in=WAITING) & theirs
+    failures = Q(phase=Phase.FAILED) & theirs
+    # An answer goes to where its question was asked.
+    results = Q(phase=Phase.COMPLETE) & (asked_here | (own & Q(intent=Intent.CODE)))
+    outcomes = (failures | results) & is_new & Q(began__gte=recently)
+    # However long ago the task ended, as when its pull request is asked for.
+    outcomes |= results & Q(Exists(about_task.filter(kind=Kind.TAKEN, created__gte=recently)))
+    ended_lately = Q(phase__in=[Phase.FAILED, Phase.COMPLETE], updated__gte=recently)
+    return (
+        controlled_tasks(chat.user)
+        .filter(pk__in=among.filter(Q(phase__in=WAITING) | ended_lately))
+        .alias(began=Subquery(_phase_changes(OuterRef("pk")).values("time")[:1]))
+        .filter(waits | outcomes)
+        .exclude(Exists(about_task.filter(as_of=OuterRef("updated"))))
+        .order_by("updated")
+    )
+
+
+def _progress(task: Task, pull: PullRequest | None) -> str:
+    """Each time that opening is given up is news. Of the retries, only the first is."""
+    if pull and pull.state == PullRequest.State.FAILED:
+        return f" failed {task.events.filter(level=Event.Level.WARNING).count()}"
+    return f" {pull.state}" if pull and (pull.url or pull.problem) else ""
+
+
+def _phase_changes(task: int | OuterRef) -> QuerySet[Event]:
+    return Event.objects.filter(task=task, kind=Event.Kind.PHASE).order_by("-seq")

@@ -1,0 +1,37 @@
+"""What a button stands for. All of it is in the button, in at most 64 bytes."""
+
+import re
+from dataclasses import dataclass
+from enum import StrEnum
+
+from agents.refusals import Refusal
+
+
+class ButtonAction(StrEnum):
+    APPROVE = "approve"
+    REQUEST_CHANGES = "changes"
+    REJECT = "reject"
+    OPEN_PULL_REQUEST = "pull"
+    CHOOSE = "choose"
+    ANSWER = "answer"
+
+
+_DATA = re.compile(rf"({'|'.join(ButtonAction)}):([0-9]{{1,18}}):([0-9a-f]{{1,16}})(?::([a-z_]+))?")
+
+
+@dataclass(frozen=True)
+class Press:
+    deed: ButtonAction
+    subject: int  # An approval's or a task's id, or a choice's place in its list.
+    shown: str
+    choice: str = ""  # Of a question.
+
+    @property
+    def data(self) -> str:
+        return f"{self.deed}:{self.subject}:{self.shown}{self.choice and f':{self.choice}'}"
+
+
+def read_press(data: str) -> Press:
+    if not (match := _DATA.fullmatch(data)):
+        raise Refusal("That button is stale: send /status to see where your task stands.")
+    return Press(ButtonAction(match[1]), int(match[2]), match[3], match[4] or "")

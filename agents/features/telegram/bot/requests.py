@@ -1,0 +1,81 @@
+"""Handing a request to the router, and asking which repository it means where that is unclear."""
+
+import secrets
+
+from agents.actions.submit import Submission, submit_task
+from agents.actions.validation import validated_text
+from agents.features.forges.queries.pull_requests import may_open_pull_request
+from agents.features.telegram.bot.announcements import announce, choice_buttons
+from agents.features.telegram.bot.chat import Chat
+from agents.features.telegram.bot.notices import Kind, notice_of
+from agents.features.telegram.bot.presses import ButtonAction, Press
+from agents.features.telegram.models import TelegramMessage
+from agents.models import Task
+from agents.queries.links import page_url
+from agents.queries.status import still_waits
+from agents.refusals import Ambiguous, Conflict
+
+_MOST_CHOICES = 10
+
+
+def submit(chat: Chat, text: str, repo: str = "") -> None:
+    try:
+        submission = submit_task(chat.user, text, repo=repo)
+    except Ambiguous as ambiguous:
+        _offer(chat, text, ambiguous)
+        return
+    task = submission.task
+    if task and submission.created:
+        taken = f"Started task #{task.pk} in {task.repository.name}: {task.title}"
+        chat.say(taken, page_url("task", task.pk), kind=Kind.TAKEN, task=task)
+    else:
+        report(chat, submission)
+
+
+def report(chat: Chat, submission: Submission) -> None:
+    """What the task waits for comes again too, so that nobody has to scroll for it."""
+    task = submission.task
+    chat.say(submission.answer, task=task)
+    needs_person = task and (task.is_waiting or may_open_pull_request(chat.user, task))
+    if task and needs_person and (notice := notice_of(chat.user, task)):
+        announce(chat, notice)
+
+
+def report_answer(chat: Chat, task: Task) -> str:
+    """Tells, and returns, what came of an answer to the task's question."""
+    if task.is_waiting:
+        said, buttons = still_waits(task), choice_buttons(task)
+        chat.say(said, buttons=buttons, kind=Kind.QUESTION, task=task, shown=task.question_key)
+    elif task.is_halted:
+        said = f"Stopped task #{task.pk}. To be asked again, send /resume_{task.pk}"
+        chat.say(said, task=task)
+    else:
+        said = f"Answered: task #{task.pk} goes on."
+        chat.say(said, kind=Kind.TAKEN, task=task)
+    return said
+
+
+def choose(chat: Chat, shown: str, choice: int | str) -> None:
+    """By a button's place, or by name. A second choice starts no second task."""
+    offer = chat.messages.filter(kind=Kind.CHOICE, shown=shown).exclude(request="").first()
+    if offer is None or (isinstance(choice, int) and choice >= len(offer.buttons)):
+        raise Conflict("That choice is stale, because it was made already. Nothing was done.")
+    submit(chat, offer.request, offer.buttons[choice][0][0] if isinstance(choice, int) else choice)
+    offer.request = ""
+    if offer.state == TelegramMessage.State.SENT:
+        offer.state = TelegramMessage.State.OUTDATED
+    offer.save(update_fields=["request", "state"])
+
+
+def _offer(chat: Chat, text: str, ambiguous: Ambiguous) -> None:
+    shown = secrets.token_hex(8)
+    chat.say(
+        f"{ambiguous.question} Press a button, or reply with a repository's name.",
+        buttons=[
+            [(name, Press(ButtonAction.CHOOSE, place, shown).data)]
+            for place, name in enumerate(ambiguous.choices[:_MOST_CHOICES])
+        ],
+        kind=Kind.CHOICE,
+        shown=shown,
+        request=validated_text(text, what="task"),
+    )

@@ -1,0 +1,1 @@
+"""The steps of a task and their order. Start reading at table.py."""

@@ -1,0 +1,1 @@
+"""The names, messages and digests of commits."""

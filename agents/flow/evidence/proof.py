@@ -1,0 +1,55 @@
+"""Fail before, pass after: the change's tests, run on the code from before it."""
+
+from dataclasses import replace
+
+from agents.adapters.context.test_files import is_test_file
+from agents.adapters.workspace.overlays import changed_entries, overlay
+from agents.flow.evidence.commands import (
+    NOT_FOUND,
+    before_item,
+    misses_new_tests,
+    record_check,
+    trial_of_change,
+)
+from agents.flow.evidence.runs import results_of
+from agents.flow.evidence.verdicts import judge_proof
+from agents.harness.environment import TaskEnvironment
+from agents.harness.step_context import StepContext
+from agents.models import Check
+
+
+def check_proof(step: StepContext, env: TaskEnvironment, command: str) -> Check:
+    """It never blocks: a refactoring is right to pass its tests before and after."""
+    cursor, kind = step.cursor, Check.Kind.PROOF
+    entries = changed_entries(env.clone, cursor.parent, cursor.change.tree)
+    tests = [entry for entry in entries if is_test_file(entry.path)]
+    trial = trial_of_change(step, env, Check.Kind.TEST, command)
+    tested = trial.baseline(excuses=True)  # The run that has just decided.
+    parent = before_item(trial).baseline(excuses=False)
+    has_new_tests = any(not entry.is_deleted for entry in tests)
+
+    if has_new_tests and len(tests) == len(entries):
+        return _no_proof(step, "Only tests changed, so there is no old code to try them on.")
+    old_code = parent
+    if tests:
+        # With the new dependencies, or a missing test library would pass for proof.
+        mixed = overlay(env.clone, cursor.parent, tests)
+        old_code = replace(trial, tree=mixed, actor=kind.label).baseline(excuses=True)
+    before, now = results_of(parent), results_of(tested)
+    proof = judge_proof(results_of(old_code), parent=before, now=now, new=has_new_tests)
+    if not proof.holds and misses_new_tests(trial, now, before):
+        return _no_proof(step, f"There are new tests, but {NOT_FOUND}.")
+    return record_check(
+        step,
+        kind,
+        command if has_new_tests else "",
+        old_code if has_new_tests else None,
+        outcome=Check.Outcome.PASSED if proof.holds else Check.Outcome.INCONCLUSIVE,
+        finding=proof.finding,
+        comparison={"red_without_the_change": proof.tests} if proof.tests else {},
+    )
+
+
+def _no_proof(step: StepContext, finding: str) -> Check:
+    outcome = Check.Outcome.INCONCLUSIVE
+    return record_check(step, Check.Kind.PROOF, "", None, outcome=outcome, finding=finding)

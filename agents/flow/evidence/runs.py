@@ -1,0 +1,133 @@
+"""One command on one tree. Each run is stored, so a crash repeats only the one in flight."""
+
+import hashlib
+import os
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+
+from django.conf import settings
+from django.utils.functional import cached_property
+
+from agents.adapters.files.storage import read_bytes
+from agents.adapters.syntax.every_line import counting_every_line
+from agents.flow.cursor import Setup
+from agents.flow.evidence.results import Results, ResultsReader, with_junit
+from agents.harness.environment import TaskEnvironment
+from agents.harness.outputs import run_keeping_output
+from agents.harness.step_context import StepContext
+from agents.harness.tools.commands import ending
+from agents.models import CommandRun
+from agents.text.decoding import decoded
+
+_MOST_REPORTS = 5000
+_RESULTS_FORMAT = 2  # Runs are compared only with runs that were read in the same way.
+
+
+@dataclass(frozen=True)
+class CommandOnTree:
+    step: StepContext
+    env: TaskEnvironment
+    command: str
+    tree: str
+    setup: Setup
+    actor: str
+    runs_tests: bool = False
+    read_only: Sequence[Path] = ()
+    git_files: Mapping[str, bytes] = field(default_factory=dict)  # Put into the export's .git.
+    shown_as: str = ""
+
+    def decide(self, *, again: bool = False) -> CommandRun:
+        """A tree that has only ever passed is not tried anew."""
+        occasion = f"step {self.step.lease.step.pk}{', again' if again else ''}"
+        earlier = self.step.task.command_runs.filter(recipe=self._recipe)
+        if not earlier.exclude(exit_code=0).exists() and (passed := earlier.last()):
+            return passed
+        return earlier.filter(occasion=occasion).last() or self._execute(occasion)
+
+    def baseline(self, *, excuses: bool) -> CommandRun:
+        """Another task's green run will do, unless a failure is to be judged by this one."""
+        runs = CommandRun.objects.filter(recipe=self._recipe)
+        known = runs.filter(task=self.step.task).last()
+        if not known and not excuses:
+            known = runs.filter(task__repository=self.step.task.repository, exit_code=0).last()
+        return known or self._execute("")
+
+    def runs(self) -> list[CommandRun]:
+        """This task's, oldest first."""
+        return list(self.step.task.command_runs.filter(recipe=self._recipe))
+
+    def twice(self) -> list[CommandRun]:
+        runs = self.runs()
+        return [*runs, *(self._execute("") for _ in range(2 - len(runs)))][-2:]
+
+    @cached_property
+    def _recipe(self) -> str:
+        dependencies = self.env.install(self.setup)
+        surroundings = (self.env.sandboxes.fingerprint, dependencies and dependencies.root)
+        recipe = repr((_RESULTS_FORMAT, self.tree, self.command, self.git_files, surroundings))
+        return hashlib.sha256(recipe.encode()).hexdigest()
+
+    def _execute(self, occasion: str) -> CommandRun:
+        step, reader = self.step, ResultsReader()
+        recipe = self._recipe  # It may install, so neither in an export nor in a transaction.
+        step.before_call()
+        with self.env.workspace.export(self.tree) as export:
+            for name, content in self.git_files.items():
+                (export / ".git" / name).write_bytes(content)
+            began = time.time_ns()
+            result = run_keeping_output(
+                step,
+                self.env,
+                counting_every_line(self.command),
+                settings.TEST_TIMEOUT_SECONDS,
+                actor=self.actor,
+                directory=export,
+                # Masked first: the reader rewords lines, after which no secret would be recognised.
+                on_output=lambda text: reader.read(step.clean(text)),
+                setup=self.setup,
+                read_only=self.read_only,
+                shown_as=self.shown_as or self.command,
+            )
+            results = reader.results(result.exit_code)
+            says_enough = results.failed if result.exit_code else results.passed_count is not None
+            if self.runs_tests and not says_enough:
+                reports = (decoded(each).text for each in new_reports(export, began))
+                results = with_junit(results, (step.clean(each).encode() for each in reports))
+            if self.runs_tests and (dependencies := self.env.install(self.setup)):
+                not_rebuilt = [step.clean(path) for path in dependencies.not_rebuilt(export)]
+                results = replace(results, not_rebuilt=not_rebuilt)
+
+        if result.wrote_too_much:
+            results = replace(results, cut_short=True)
+        if self.runs_tests and results.failed:  # Then the rest is tracebacks and the tests' logs.
+            results = replace(results, complaints={})
+        output = step.clean(result.output) + (f"\n[{ending(result)}]" if result.timed_out else "")
+        with step.lease.write() as task:
+            return task.command_runs.create(
+                recipe=recipe,
+                occasion=occasion,
+                exit_code=result.exit_code,
+                timed_out=result.timed_out,
+                output=output,
+                results=asdict(results),
+            )
+
+
+def results_of(command_run: CommandRun) -> Results:
+    return Results(**command_run.results)
+
+
+def new_reports(export: Path, since: int) -> Iterator[bytes]:
+    """The XML files that the run wrote. No link is followed: the run may have planted it."""
+    room = _MOST_REPORTS
+    for _, folders, names, folder in os.fwalk(export):
+        folders[:] = [name for name in folders if name not in (".git", "node_modules")]
+        for name in (name for name in names if name.endswith(".xml")):
+            with suppress(OSError):
+                is_new = os.lstat(name, dir_fd=folder).st_mtime_ns > since
+                if is_new and room and (report := read_bytes(folder, name)):
+                    room -= 1
+                    yield report

@@ -1,0 +1,110 @@
+"""The only code that makes commits. No agent runs here, and it can be run twice."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from agents.adapters.workspace.clone import Person
+from agents.adapters.workspace.overlays import changed_entries
+from agents.adapters.workspace.target import BranchMoved
+from agents.engine.history.events import record_event
+from agents.engine.locks import locked_task
+from agents.flow.evidence.commit_message import recheck_edited_message
+from agents.flow.steps.branches import acceptable_tips, target_of
+from agents.flow.steps.items import item_name
+from agents.flow.table import StepName
+from agents.harness.environment import TaskEnvironment
+from agents.harness.objections import objections_to
+from agents.harness.step_context import StepContext
+from agents.models import Approval, Event
+from agents.text.cleaning import headline
+
+
+def commit(step: StepContext, env: TaskEnvironment) -> None:
+    cursor = step.cursor
+    approval = decided_approval(step)
+    if not approval or not _covers_the_change(approval, step):
+        step.advance(cursor.at(StepName.GATE))
+        return
+    made = _make_commit(env, approval)
+    # A secret may have become known since the gate.
+    objections = objections_to(step, env, approval.tree, approval.message)
+    if objections and not target_of(step).has_landed(made, approval.branch):
+        with step.lease.write():
+            step.warn(f"The approved change was not committed.\n{objections}")
+            step.advance(cursor.at(StepName.GATE))
+        return
+    checks = recheck_edited_message(step, env)
+    if checks and not target_of(step).has_landed(made, approval.branch):
+        step.advance(cursor.with_change(checks=checks).at(StepName.GATE))
+        return
+    step.lease.require_held()
+    try:
+        target_of(step).land(
+            env.clone.changes, made, approval.branch, previous=acceptable_tips(step)
+        )
+    except BranchMoved:
+        # The approval names its branch, so another branch needs another approval.
+        step.advance(cursor.at(StepName.GATE))
+        return
+
+    _record_commit(approval, made)
+    label = f"After commit {made[:12]} of {item_name(cursor)}"
+    with _with_files_for(made, approval, env):
+        step.advance(cursor.at(StepName.PUSH, parent=made), checkpoint=label)
+
+
+@contextmanager
+def _with_files_for(made: str, approval: Approval, env: TaskEnvironment) -> Iterator[None]:
+    """If the commit changes the attributes, the workspace follows them from now on."""
+    clone = env.clone
+    is_changing = any(
+        e.is_attributes for e in changed_entries(clone, approval.parent, approval.tree)
+    )
+    if not is_changing:
+        yield
+        return
+    with env.changing_files():
+        env.workspace.convert_for(made)
+        with env.saving_files():
+            yield
+
+
+def record_stray_commits(step: StepContext, env: TaskEnvironment) -> None:
+    """Those that landed just before a crash, in a step that a person then rewound."""
+    approved = step.task.approvals.filter(type=Approval.Type.COMMIT, state=Approval.State.APPROVED)
+    for approval in approved.filter(commit="").defer("diff"):
+        made = _make_commit(env, approval)
+        if target_of(step).has_landed(made, approval.branch):
+            step.lease.require_held()
+            _record_commit(approval, made)
+
+
+def _make_commit(env: TaskEnvironment, approval: Approval) -> str:
+    assert approval.decided_at
+    message = approval.signed_message
+    author = Person(approval.author_name, approval.author_email)
+    clone = env.clone
+    return clone.commit(approval.tree, approval.parent, message, author, approval.decided_at)
+
+
+def _record_commit(approval: Approval, made: str) -> None:
+    # Not under the lease: the commit exists, even if a person has just stopped the task.
+    with locked_task(approval.gated_task.pk) as task:
+        if Approval.objects.filter(pk=approval.pk, commit="").update(commit=made):
+            told = f"Committed {made[:12]} to {approval.branch}: {headline(approval.message)}"
+            record_event(task, Event.Kind.COMMIT, told)
+
+
+def decided_approval(step: StepContext) -> Approval | None:
+    """None in a fork, to which its source's approvals do not pass."""
+    return step.task.approvals.filter(pk=step.cursor.change.approval or 0).defer("diff").first()
+
+
+def _covers_the_change(approval: Approval, step: StepContext) -> bool:
+    cursor = step.cursor
+    return (
+        approval.state == Approval.State.APPROVED
+        and approval.digest == approval.expected_digest()
+        and (approval.branch, approval.parent, approval.tree)
+        == (cursor.branch, cursor.parent, cursor.change.tree)
+    )

@@ -1,0 +1,83 @@
+"""Takes the commit to start from, reads what kind of project it is, and sets it up."""
+
+from dataclasses import replace
+
+from agents.adapters.providers.names import missing_setting
+from agents.faults import Fault
+from agents.flow.config import PURPOSES
+from agents.flow.steps.branches import first_branch, push_url, target_of, unpushed_commits
+from agents.flow.steps.issues import bring_issue
+from agents.flow.table import Intent, StepName
+from agents.harness.environment import TaskEnvironment
+from agents.harness.repository_context import read_context, read_summary
+from agents.harness.step_context import StepContext
+from agents.models import Event
+
+
+def load_context(step: StepContext, env: TaskEnvironment) -> None:
+    target, continued = target_of(step), step.task.continues_branch
+    if step.task.repository.url:
+        step.log(Event.Kind.INFO, f"Fetching {step.task.repository.url}")
+    base = env.clone.take_head(target, continued, at_origin=bool(continued and push_url(step)))
+    step.task.base_commit = base
+    step.cursor = replace(step.cursor, parent=base)
+    step.task.context = read_context(step, env)
+    step.task.context["base_branch"] = target.head_branch()
+    step.task.context["follows_attributes"] = True
+    _describe(step, env)
+
+    is_for_a_tool = step.task.intent == Intent.TOOL
+    if not is_for_a_tool:
+        bring_issue(step)
+
+    coding = step.task.intent == Intent.CODE
+    if coding:
+        _require_keys(step)
+        step.log(Event.Kind.INFO, env.sandboxes.description)
+        env.dependencies  # noqa: B018  Installs them, before any model is paid.
+        step.cursor = replace(step.cursor, branch=first_branch(step))
+    step.task.context["summary"] = "" if is_for_a_tool else read_summary(step, env)
+
+    with env.changing_files(), env.saving_files(), step.lease.write() as task:
+        task.base_commit, task.context = base, step.task.context
+        next_step = StepName.PLAN if coding else StepName.RESEARCH
+        if is_for_a_tool:
+            next_step = step.cursor.last_step
+        step.advance(step.cursor.at(next_step), checkpoint="At the start")
+
+
+def _require_keys(step: StepContext) -> None:
+    if step.task.is_demo:
+        return
+    for role, model in step.config.models.items():
+        if role != "router" and (sentence := missing_setting(model, step.environment)):
+            raise Fault(sentence)
+
+
+def _describe(step: StepContext, env: TaskEnvironment) -> None:
+    context, base, target = step.task.context, step.task.base_commit, target_of(step)
+    stack = ", ".join(context["languages"] + context["frameworks"]) or "an unknown stack"
+    lines = [f"Starting from commit {base[:12]} of {step.task.repository.name} ({stack})."]
+    for purpose in PURPOSES:
+        lines.append(f"{purpose.capitalize()} command: {env.command(purpose) or 'none'}")
+    step.log(Event.Kind.INFO, "\n".join(lines))
+    for warning in context["warnings"]:
+        step.warn(warning)
+    if unread := context["map"]["unread_files"]:
+        step.warn(
+            f"The map knows {unread:,} files only by their paths so far. Later tasks read on."
+        )
+    if target.has_uncommitted_work():
+        step.warn("The checkout has uncommitted changes. The task neither sees nor touches them.")
+    if (env.workspace.files / ".gitmodules").is_file():
+        step.warn("Submodules are not checked out: agents and tests see them as empty folders.")
+    if filters := env.workspace.attributes.filters:
+        step.warn(
+            f"Git's filters are not applied ({', '.join(filters)}): agents and tests see their "
+            "files as they are stored, such as pointers or ciphertext, and cannot change them."
+        )
+    coding = step.task.intent == Intent.CODE
+    if coding and step.task.repository.url and not step.task.repository.push:
+        step.warn(f"Pushing is off, so the branch will only be in {target.path}.")
+    if coding and (unpushed := unpushed_commits(step)):
+        step.warn(f"Pushing the branch will also publish your own unpushed commits ({unpushed}).")

@@ -1,0 +1,126 @@
+"""A model judges the change. Each can send it back; none can pass what a command has failed."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import cache
+from pathlib import Path
+
+from agents.adapters.providers.traits import BYTES_PER_TOKEN, prompt_room
+from agents.adapters.workspace.diffs import diff_between
+from agents.flow.steps.items import evidence, item_variables, send_back
+from agents.flow.steps.review_parts import PART_CHARACTERS, in_parts
+from agents.flow.steps.shown_diff import shown_part
+from agents.flow.table import StepName
+from agents.harness.environment import TaskEnvironment
+from agents.harness.loop import FinalCall, converse
+from agents.harness.metering import traits_of
+from agents.harness.roles import PLANNER_REVIEWER, TESTER, Agent, peer_reviewer
+from agents.harness.step_context import StepContext
+from agents.models import Check, Event
+from agents.text.cleaning import listing
+
+_NOT_SHOWN = "not_shown"
+_SMALLEST_PART = 4000
+_NAMED_FILES = 30
+
+
+def peer_review(step: StepContext, env: TaskEnvironment) -> None:
+    agent = peer_reviewer(step.cursor.item)
+    _review(step, env, agent, Check.Kind.PEER_REVIEW, StepName.PLANNER_REVIEW)
+
+
+def planner_review(step: StepContext, env: TaskEnvironment) -> None:
+    _review(step, env, PLANNER_REVIEWER, Check.Kind.PLANNER_REVIEW, StepName.RUN_TESTS)
+
+
+def tester_review(step: StepContext, env: TaskEnvironment) -> None:
+    # The tester runs commands, so it gets a copy: nothing that it does can reach the commit.
+    with ExitStack() as stack:
+
+        @cache
+        def export() -> Path:
+            return stack.enter_context(env.workspace.export(step.cursor.change.tree))
+
+        _review(step, env, TESTER, Check.Kind.TESTER_REVIEW, StepName.GATE, export)
+
+
+def _review(
+    step: StepContext,
+    env: TaskEnvironment,
+    agent: Agent,
+    kind: Check.Kind,
+    next_step: StepName,
+    export: Callable[[], Path] | None = None,
+) -> None:
+    if kind in step.config.switched_off:
+        with step.lease.write():
+            step.log(Event.Kind.INFO, f"{kind.label} is switched off in this evaluation.")
+            step.advance(step.cursor.at(next_step))
+        return
+    change, checks = step.cursor.change, evidence(step)
+    diff = diff_between(env.clone, step.cursor.parent, change.tree)
+    parted = in_parts(step.clean(diff.text), _part_characters(step, agent))
+    unseen = {step.clean(file.path) for file in diff.files}
+    for earlier in (check for check in checks if check.model):
+        unseen.intersection_update(earlier.comparison.get(_NOT_SHOWN, ()))
+
+    # Every reviewer reads the first part, and any other that is new to all of them. After a crash,
+    # a finished part is answered from its stored conversation.
+    closings: dict[int, FinalCall] = {}
+    variables = item_variables(step) | {"change": change, "checks": checks}
+    for number, part in enumerate(parted.parts):
+        if number and not any(piece.path in unseen for piece in part):
+            continue
+        if closings:
+            step.catch_up()  # With what a person has said during the last part.
+        variables |= {"part": number, "part_count": len(parted.parts)}
+        variables["diff"] = shown_part(parted, number, diff.files)
+        closings[number] = converse(
+            step, env, agent, "briefs/review", variables, export=export, part=number
+        )
+    objections = [each for each in closings.values() if each.arguments["verdict"] != "approve"]
+    approved = not objections
+    said = (each.arguments.get("comments", "").strip() for each in objections or closings.values())
+    comments = step.clean("\n\n".join(dict.fromkeys(filter(None, said))))
+    not_shown = parted.unseen({number: each.assignment for number, each in closings.items()})
+    is_last = next_step == StepName.GATE or step.cursor.documenting
+    unseen = unseen & not_shown if is_last else set()
+
+    with step.lease.write() as task:
+        check = task.checks.create(
+            tree=change.tree,
+            kind=kind,
+            outcome=Check.Outcome.PASSED if approved else Check.Outcome.FAILED,
+            model=closings[0].model,
+            output=comments,
+            finding=f"Files shown: {len(diff.files) - len(not_shown):,} of {len(diff.files):,}.",
+            comparison={_NOT_SHOWN: sorted(not_shown)} if not_shown else {},
+            doubts={"unchecked": _why_unseen(unseen)} if unseen else {},
+        )
+        step.log(
+            Event.Kind.REVIEW,
+            f"{kind.label}: {'approved' if approved else 'rework'}\n{comments}",
+            actor=agent.name,
+            level=Event.Level.INFO if approved else Event.Level.WARNING,
+        )
+        if approved:
+            step.advance(step.cursor.with_checks(check.pk).at(next_step))
+        else:
+            send_back(step, f"{kind.label} asks for rework:\n\n{comments}")
+
+
+def _part_characters(step: StepContext, agent: Agent) -> int:
+    """A third of the model's context, which also holds its instructions and what it reads."""
+    window = (
+        None if step.task.is_demo else traits_of(step, step.config.models[agent.model_role]).window
+    )
+    if not window:
+        return PART_CHARACTERS
+    return max(_SMALLEST_PART, min(PART_CHARACTERS, int(prompt_room(window) * BYTES_PER_TOKEN / 3)))
+
+
+def _why_unseen(paths: set[str]) -> str:
+    return (
+        f"No reviewing model saw all of {listing(sorted(paths), _NAMED_FILES)}: "
+        "binary, too large, or cut to fit a model's context. Read that yourself."
+    )

@@ -1,0 +1,108 @@
+"""A coder or the documenter changes files. What they hand in is a tree, fixed from then on."""
+
+from dataclasses import replace
+
+from django.utils import timezone
+
+from agents.adapters.files.operations import Files
+from agents.adapters.workspace.diffs import LARGEST_DIFF_BYTES, DiffTooLarge, diff_between
+from agents.adapters.workspace.trees import Unconvertible
+from agents.features.memories.lessons import learn
+from agents.flow.commits.messages import conventional_message
+from agents.flow.cursor import Change
+from agents.flow.steps.items import current_item, item_name, item_variables, plan_items, send_back
+from agents.flow.steps.shown_diff import diff_for_model
+from agents.flow.table import StepName
+from agents.harness.assignment_facts import reading_facts
+from agents.harness.environment import TaskEnvironment
+from agents.harness.loop import FinalCall, converse
+from agents.harness.objections import objections_to
+from agents.harness.roles import DOCUMENTER, Agent, coder
+from agents.harness.step_context import StepContext
+from agents.models import Event
+
+
+def code(step: StepContext, env: TaskEnvironment) -> None:
+    agent = coder(step.cursor.item)
+    variables = item_variables(step) | reading_facts(step, Files(env.workspace.files))
+    closing = converse(step, env, agent, "briefs/code", variables, remembers=True)
+    change = _change(step, env, closing, variables["item"].title, "feat")
+    _hand_in(step, env, agent, change, closing)
+
+
+def document(step: StepContext, env: TaskEnvironment) -> None:
+    cursor = step.cursor
+    finished = cursor.finish_item("")
+    nothing_to_describe = cursor.parent == step.task.base_commit and not cursor.feedback
+    if nothing_to_describe and not step.has_waiting_notes():
+        step.advance(finished)
+        return
+    variables = {
+        "plan": plan_items(step),
+        "day": timezone.localdate().isoformat(),  # For a changelog.
+        "diff": diff_for_model(env, step.task.base_commit, cursor.parent),
+    }
+    closing = converse(step, env, DOCUMENTER, "briefs/document", variables, remembers=True)
+    change = _change(step, env, closing, "update the documentation", "docs")
+    if change.tree != env.clone.tree_of(cursor.parent):
+        _hand_in(step, env, DOCUMENTER, change, closing)
+        return
+    with step.lease.write():
+        message = f"The docs need no change.\n{change.summary}"
+        step.log(Event.Kind.AGENT, message, actor=DOCUMENTER.name)
+        learn(step, closing.arguments, _subject(step))
+        step.advance(finished)
+
+
+def _subject(step: StepContext) -> str:
+    item = current_item(step)
+    return item.title if item else "the docs"
+
+
+def _change(
+    step: StepContext, env: TaskEnvironment, closing: FinalCall, subject: str, kind: str
+) -> Change:
+    written = step.clean(closing.arguments.get("commit_message", ""))
+    return Change(
+        tree=env.write_tree(),
+        model=closing.model,
+        summary=step.clean(closing.arguments["summary"]).strip() or subject,
+        # Tidying it may have joined the halves of a secret.
+        message=step.clean(conventional_message(written, fallback=subject, default_type=kind)),
+    )
+
+
+def _hand_in(
+    step: StepContext, env: TaskEnvironment, agent: Agent, change: Change, closing: FinalCall
+) -> None:
+    cursor = step.cursor
+    step.cursor = replace(
+        cursor, round=cursor.round + 1, attempts=cursor.attempts + 1, change=change
+    )
+    checkpoint = (
+        "After documenting" if agent is DOCUMENTER else f"After coding {item_name(step.cursor)}"
+    )
+    try:
+        if env.workspace.attributes.can_refuse:
+            env.write_tree(strict=True)
+        changed = diff_between(env.clone, step.cursor.parent, change.tree).files
+        reason = objections_to(step, env, change.tree)
+    except Unconvertible as problem:
+        reason = str(problem)
+    except DiffTooLarge:
+        reason = (
+            f"Your diff is over {LARGEST_DIFF_BYTES // 10**6} MB, which nobody can review. "
+            "Delete generated files, or add them to .gitignore."
+        )
+    if reason:
+        with step.lease.write():
+            step.warn(reason)
+            learn(step, closing.arguments, _subject(step))
+            send_back(step, reason, checkpoint=checkpoint)
+        return
+    count = len(changed)
+    files = {0: "no change", 1: "a change to 1 file"}.get(count, f"a change to {count} files")
+    with step.lease.write():
+        step.log(Event.Kind.AGENT, f"Handed in {files}.\n{change.summary}", actor=agent.name)
+        learn(step, closing.arguments, _subject(step), [file.path for file in changed])
+        step.advance(step.cursor.at(StepName.QUICK_CHECKS), checkpoint=checkpoint)

@@ -1,0 +1,1 @@
+"""What about a change deserves a person's special attention."""

@@ -1,0 +1,164 @@
+"""A step's hands: the task's files, and the sandbox in which commands run on them."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from django.conf import settings
+from django.utils.functional import cached_property
+
+from agents.adapters.context.installs import updating_lock_files
+from agents.adapters.sandbox import CommandResult, Dependencies, load_dependencies
+from agents.adapters.workspace.clone import PrivateClone
+from agents.adapters.workspace.workspace import Workspace, exclusive_directory
+from agents.disk import is_file
+from agents.flow.cursor import Setup
+from agents.harness.command_log import log_command
+from agents.harness.installer import Installer
+from agents.harness.live_output import LiveOutput
+from agents.harness.sandboxes import Sandboxes
+from agents.harness.setup_files import SetupFiles
+from agents.harness.step_context import StepContext
+from agents.models import CommandRun
+
+
+class TaskEnvironment:
+    """Each part is made when it is first needed, so a step pays only for what it uses."""
+
+    def __init__(self, step: StepContext) -> None:
+        self._step = step
+        self._snapshot = step.task.snapshot
+        self.clone = PrivateClone(step.task.repository.store_directory)
+        self.sandboxes = Sandboxes(step, self.clone.history / "objects")
+        self.installer = Installer(step, self.sandboxes)
+        self._examined: str | None = None
+
+    @cached_property
+    def workspace(self) -> Workspace:
+        step = self._step
+        directory = step.resources.enter_context(exclusive_directory(step.task.workspace_directory))
+        workspace = Workspace(
+            directory,
+            self.clone,
+            base=step.task.base_commit,
+            parent=step.cursor.parent,
+            # The snapshots of a task that release 0.1.0 began hold its files unconverted.
+            converts=not self._snapshot or "follows_attributes" in step.task.context,
+        )
+        self._restore(workspace)
+        return workspace
+
+    def _restore(self, workspace: Workspace) -> None:
+        if untouched := workspace.bring_to(self._snapshot):
+            listing = "\n".join(untouched[:50])
+            self._step.warn(
+                f"Not restored, since checkpoints leave out large and regenerable files:\n{listing}"
+            )
+
+    def command(self, purpose: str, setup: Setup | None = None) -> str:
+        """The repository's command for one of PURPOSES. Empty if it has none."""
+        step, setup = self._step, setup or self._step.cursor.setup
+        detected = step.task.context[f"{purpose}_command"] or ""
+        # A change can bring a project its first tests, but cannot choose another way to be tested.
+        if purpose == "setup" or not detected:
+            detected = setup.commands.get(purpose, detected)
+        command = step.config.commands.get(purpose, detected)
+        return updating_lock_files(command) if purpose == "setup" and setup.source else command
+
+    @property
+    def dependencies(self) -> Dependencies | None:
+        return self.install(self._step.cursor.setup)
+
+    def install(self, setup: Setup) -> Dependencies | None:
+        """`setup` must be one that a person has committed or allowed."""
+        if not self.command("setup", setup):
+            return None
+        base = self._step.task.base_commit
+
+        def export(files: Path) -> None:
+            head = self._step.cursor.parent if setup.source else base
+            self.workspace.write_export(setup.source or base, files, head=head)
+
+        return self.installer.install(*self._recipe(setup), export)
+
+    def earlier_failure(self, setup: Setup) -> CommandRun | None:
+        return self.installer.earlier_failure(*self._recipe(setup))
+
+    def has_unexamined_files(self) -> bool:
+        """True once for each state of the files."""
+        examined, self._examined = self._examined, self._snapshot
+        return examined != self._snapshot
+
+    def run_command(
+        self,
+        command: str | Sequence[str],
+        timeout: float,
+        *,
+        actor: str,
+        directory: Path | None,
+        on_output: Callable[[str], None] | None = None,
+        setup: Setup | None = None,
+        read_only: Sequence[Path] = (),
+        shown_as: str = "",
+    ) -> CommandResult:
+        """People see `shown_as`, if given, in place of the command."""
+        dependencies = self.install(setup or self._step.cursor.setup)
+        with LiveOutput(self._step, shown_as or command, actor, on_output) as on_output:
+            result = self.sandboxes.open(self.workspace.files, dependencies, read_only).run(
+                command,
+                timeout=timeout,
+                directory=directory,
+                cancelled=self._step.cancelled,
+                on_output=on_output,
+                checkout_bytes=None if directory else self.workspace.checkout_bytes,
+            )
+        if result.wrote_too_much and not directory:
+            self._restore(self.workspace)  # The sandbox has only removed what the command wrote.
+            self.workspace.unsettle()
+        log_command(self._step, replace(result, command=shown_as or result.command), actor)
+        return result
+
+    @property
+    def longest_command_seconds(self) -> int:
+        return max(settings.SHELL_TIMEOUT_SECONDS, settings.TEST_TIMEOUT_SECONDS)
+
+    @contextmanager
+    def changing_files(self) -> Iterator[None]:
+        """Whatever happens to the files in here is undone, unless `saving_files` keeps it."""
+        self.workspace.unsettle()
+        yield
+        self.workspace.settle(self._snapshot)
+
+    @contextmanager
+    def saving_files(self, always: Sequence[str] = ()) -> Iterator[bool]:
+        """Snapshot the files, in one transaction with the caller's writes. True if they changed."""
+        snapshot = self.workspace.snapshot(always)
+        with self._step.lease.write() as task:
+            changed = task.snapshot_tree != snapshot.tree
+            task.snapshot, task.snapshot_tree = snapshot.id, snapshot.tree
+            yield changed
+        self._snapshot = snapshot.id
+
+    def write_tree(self, *, strict: bool = False) -> str:
+        """Without what any of the task's set-ups has put among the files."""
+        cache, files = self._step.task.repository.dependencies_directory, self.workspace.files
+        former = (load_dependencies(cache, key) for key in self._step.cursor.setup.former)
+        setups = [each for each in (self.dependencies, *former) if each]
+        earlier = SetupFiles(self.clone.directory)
+
+        def is_from_setup(path: str) -> bool:
+            return any(
+                each.provided(path, files)
+                or (is_file(each.tree / path) and earlier.has(files, path))
+                for each in setups
+            )
+
+        return self.workspace.write_tree(is_from_setup, strict=strict)
+
+    def _recipe(self, setup: Setup) -> tuple[str, str]:
+        task = self._step.task
+        inputs = setup.source or task.context["manifest_digest"]
+        if "setup" in self._step.config.commands and not setup.source:
+            inputs += task.base_commit  # A person's own command may depend on any file.
+        return self.command("setup", setup), inputs

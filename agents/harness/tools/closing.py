@@ -1,0 +1,116 @@
+"""The tools that end a role's turn, and the one that hands it to a person."""
+
+from agents.adapters.shell.command_policy import command_refusal
+from agents.features.memories.wording import Kind
+from agents.flow.plan_limits import MOST_ITEMS
+from agents.flow.table import Intent
+from agents.harness.tools.tool import Arguments, Tool, text
+
+_NOT_BLANK = {"minLength": 1}
+_LEARNT = {
+    "type": "array",
+    "description": "Only what would help other tasks in this repository. Usually nothing.",
+    "items": {
+        "type": "object",
+        "properties": {
+            "kind": text("What it is.", enum=[kind.value for kind in Kind]),
+            "text": text("The fact, or the rule to keep, in one sentence that stands alone."),
+            "mistake": text("For a lesson: what went wrong."),
+            "enforcement": text("For a lesson: the test, command or review that catches it."),
+        },
+        "required": ["kind", "text"],
+    },
+}
+
+
+class _HandIn(Tool):
+    """Finished work is never refused over the remarks that come with it."""
+
+    def problem_with(self, arguments: Arguments) -> str | None:
+        return super().problem_with({k: v for k, v in arguments.items() if k != "learnt"})
+
+
+def _rework_needs_reasons(arguments: Arguments) -> str | None:
+    if arguments["verdict"] == "rework" and not arguments.get("comments", "").strip():
+        return "A rework verdict needs comments that say what to change."
+    return None
+
+
+def _refused_verify(arguments: Arguments) -> str | None:
+    refusals = (command_refusal(item.get("verify", "")) for item in arguments["items"])
+    return next((f"A verify command cannot run. {each}" for each in refusals if each), None)
+
+
+ASK_HUMAN = Tool(
+    "ask_human",
+    "Ask the person a question, and wait for the answer. Only for what the repository cannot tell.",
+    {"question": text("It must make sense to someone who has not seen your work.", **_NOT_BLANK)},
+)
+
+SUBMIT_INTENT = Tool(
+    "submit_intent",
+    "Say what kind of request this is.",
+    {
+        "intent": text(
+            "The kind.", enum=[intent.value for intent in Intent if intent != Intent.TOOL]
+        )
+    },
+)
+
+SUBMIT_PLAN = _HandIn(
+    "submit_plan",
+    "Hand in the plan. This ends your turn.",
+    {
+        "items": {
+            "type": "array",
+            "minItems": 1,
+            "maxItems": MOST_ITEMS,
+            "items": {
+                "type": "object",
+                "properties": {
+                    "description": text(
+                        "A short title, then on further lines what to change, and where.",
+                        **_NOT_BLANK,
+                    ),
+                    "acceptance": text("What is true once the item is done."),
+                    "verify": text("A shell command that exits 0 only then, or an empty string."),
+                },
+                "required": ["description", "acceptance"],
+            },
+        }
+    },
+    {"learnt": _LEARNT},
+    check=_refused_verify,
+)
+
+FINISH = _HandIn(
+    "finish",
+    "Hand in your work. This ends your turn.",
+    {"summary": text("The whole change and why, for the person who approves it. Markdown.")},
+    {
+        "commit_message": text(
+            "A Conventional Commit for the whole change: 'fix(scope): subject'."
+        ),
+        "learnt": _LEARNT,
+    },
+)
+
+FINISH_WITH_ANSWER = Tool(
+    "finish",
+    "Give your answer. This ends your turn.",
+    {"summary": text("The answer, with a path:line for each claim. Markdown.", **_NOT_BLANK)},
+)
+
+FINISH_WITH_TOOL = Tool(
+    "finish",
+    "Hand in the tool that you have forged. This ends your turn.",
+    {"summary": text("What it does, for the person who asked for it. Markdown.")},
+)
+
+SUBMIT_REVIEW = Tool(
+    "submit_review",
+    "Give your verdict. This ends your turn.",
+    {"verdict": text("Whether the change can go on as it is.", enum=["approve", "rework"])},
+    {"comments": text("For rework, what to change and why. Otherwise, what you checked.")},
+    check=_rework_needs_reasons,
+)

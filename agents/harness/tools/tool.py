@@ -1,0 +1,80 @@
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from jsonschema import Draft202012Validator
+
+from agents.adapters.chat.tool_arguments import first_problem, unknown_argument
+from agents.adapters.files.operations import Files
+from agents.adapters.files.outputs import SavedOutputs
+from agents.adapters.sandbox import CommandResult
+
+Arguments = dict[str, Any]
+
+
+def arguments_of(call: dict[str, Any]) -> Arguments:
+    """Models send null for an option that they mean to leave out."""
+    return json.loads(
+        call["function"]["arguments"],
+        object_hook=lambda found: {key: value for key, value in found.items() if value is not None},
+    )
+
+
+class ToolProblem(Exception):
+    """The call did nothing. The message tells the model what to do instead."""
+
+
+@dataclass(frozen=True)
+class ToolContext:
+    """All that a tool can reach."""
+
+    files: Files
+    run: Callable[[str | Sequence[str], float | None], CommandResult]
+    outputs: SavedOutputs
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    description: str
+    required: dict[str, Any]
+    optional: dict[str, Any] = field(default_factory=dict)
+    use: Callable[..., str] | None = None  # None for those that the harness itself answers.
+    changes_files: bool = False
+    check: Callable[[Arguments], str | None] | None = None  # What a schema cannot say.
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        properties = self.required | self.optional
+        return {"type": "object", "properties": properties, "required": list(self.required)}
+
+    def schema(self) -> dict[str, Any]:
+        function = {"name": self.name, "description": self.description}
+        return {"type": "function", "function": function | {"parameters": self.parameters}}
+
+    def arguments_in(self, call: dict[str, Any]) -> Arguments:
+        return arguments_of(call)
+
+    def problem_with(self, arguments: Arguments) -> str | None:
+        known = self.parameters["properties"]
+        # A misspelt option would change what a tool does. Beside a verdict, extras are harmless.
+        if self.use and (problem := unknown_argument(self.name, known, arguments)):
+            return problem
+        if problem := first_problem(self.name, Draft202012Validator(self.parameters), arguments):
+            return problem
+        return self.check(arguments) if self.check else None
+
+    def describe_call(self, arguments: Arguments) -> str:
+        """The tool's name, and the path or command that it is given."""
+        subjects = (arguments.get(name) for name in ("command", "args", "pattern", "path"))
+        subject = next(filter(None, subjects), "")
+        return f"{self.name} {' '.join(subject) if isinstance(subject, list) else subject}".strip()
+
+
+def text(description: str, **more: Any) -> dict[str, Any]:
+    return {"type": "string", "description": description, **more}
+
+
+def whole_number(description: str, minimum: int = 1) -> dict[str, Any]:
+    return {"type": "integer", "description": description, "minimum": minimum}

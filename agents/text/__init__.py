@@ -1,0 +1,1 @@
+"""Text from outside: decoding, cleaning, masking, quoting and parsing it safely."""
