@@ -11,7 +11,10 @@ from markdown_it import MarkdownIt
 from daedalus_site.cli import COMMANDS
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", ROOT / "AGENTS.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [
+    *(ROOT / name for name in ("README.md", "AGENTS.md", "CHANGELOG.md")),
+    *sorted(ROOT.glob("docs/*.md")),
+]
 EXAMPLE = dict(re.findall(r"^#([A-Z0-9_]+)=(.*)", (ROOT / ".env.example").read_text(), re.M))
 
 _PRINT_SETTINGS = """
@@ -38,24 +41,31 @@ def parsed(page):
     return MarkdownIt().enable("table").parse(page.read_text())
 
 
+def is_broken(link, page):
+    path, _, anchor = link.partition("#")
+    target = page.parent / path if path else page
+    return not target.exists() or (anchor and anchor not in anchors_in(target))
+
+
 def test_every_link_leads_to_a_file_and_a_heading():
-    broken = []
-    for page in PAGES:
-        for link in links_in(page):
-            path, _, anchor = link.partition("#")
-            target = page.parent / path if path else page
-            if not target.exists() or (anchor and anchor not in anchors_in(target)):
-                broken.append((page.name, link))
-    assert broken == []
+    links = [(page, link) for page in PAGES for link in links_in(page)]
+    assert [(page.name, link) for page, link in links if is_broken(link, page)] == []
 
 
-def test_every_page_that_the_product_names_exists():
-    folders = ("agents", "checkpoints", "daedalus_site", "research", "templates")
-    files = [file for folder in folders for file in (ROOT / folder).rglob("*.[ph][yt]*")]
-    texts = (file.read_text() for file in files if file.suffix in (".py", ".html"))
-    named = {name for text in texts for name in re.findall(r"\bdocs/[a-z-]+\.md", text)}
+def test_every_page_and_heading_that_the_source_names_exists():
+    """Tests are left out, because their sample repositories have docs of their own."""
+    folders = ("agents", "benchmarks", "checkpoints", "daedalus_site", "research", "templates")
+    files = [file for folder in folders for file in (ROOT / folder).rglob("*")]
+    files = [file for file in files if file.suffix in (".py", ".html", ".js", ".txt")]
+    files += [*ROOT.glob("deploy/*"), *ROOT.glob("tests/smoke/*.py")]
+    files += [ROOT / name for name in (".env.example", "Dockerfile", "Makefile", "compose.yaml")]
+    named = [
+        (str(file.relative_to(ROOT)), link)
+        for file in files
+        for link in re.findall(r"\bdocs/[a-z-]+\.md(?:#[\w-]+)?", file.read_text())
+    ]
     assert named
-    assert [name for name in named if not (ROOT / name).exists()] == []
+    assert [(name, link) for name, link in named if is_broken(link, ROOT / "README.md")] == []
 
 
 def test_the_readme_leads_to_every_page():
@@ -64,7 +74,7 @@ def test_the_readme_leads_to_every_page():
 
 
 def test_every_command_is_described():
-    table = (ROOT / "docs/using.md").read_text().partition("## Commands")[2]
+    table = (ROOT / "docs/commands.md").read_text()
     assert [name for name in COMMANDS if not re.search(rf"`(daedalus )?{name}\b", table)] == []
 
 

@@ -1,1 +1,1 @@
-"""Suites of tasks with hidden tests: reading, mining and scoring them. See docs/suites.md."""
+"""Suites of tasks with hidden tests: reading, mining and scoring them. See docs/formats.md."""

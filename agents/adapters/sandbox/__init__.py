@@ -1,4 +1,4 @@
-"""Runs commands for agents, away from the host's files and secrets. See docs/sandbox.md."""
+"""Runs commands for agents, away from the host's files and secrets. See docs/security.md."""
 
 from agents.adapters.sandbox.availability import SandboxFault, choose_backend
 from agents.adapters.sandbox.dependencies import Dependencies, load_dependencies

@@ -67,10 +67,10 @@ def default_models():
 
 
 def models_in_the_manual():
-    """The changelog and the records of trials name old models on purpose."""
+    """The changelog is left out, because it names old models on purpose."""
     pages = [ROOT / "README.md", ROOT / ".env.example", *ROOT.glob("docs/*.md")]
     pages += ROOT.glob("templates/setup/*")
-    text = "\n".join(page.read_text() for page in pages if page.name != "trials.md")
+    text = "\n".join(page.read_text() for page in pages)
     return sorted(
         set(
             re.findall(r"(?:\w+/)*(?:[a-z]+\.)*(?:gpt|claude|gemini)-[\w.-]*\d(?:[\w.-]*\w)?", text)
