@@ -15,6 +15,7 @@ from typing import Any
 from checkpoints.ddl.config import only_warns
 from checkpoints.ddl.errors import DdlError
 from checkpoints.ddl.state import State, own_program
+from checkpoints.store.files import write_whole
 
 # A JSON string, or a comment outside one. Gemini CLI and opencode allow comments in settings.
 STRING_OR_COMMENT = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
@@ -73,7 +74,7 @@ class Launch:
         return os.environ | self.environment | {"PWD": self.state.root}
 
     def write_json(self, name: str, document: object) -> str:
-        (self.directory / name).write_text(json.dumps(document, indent=2))
+        write_whole(str(self.directory / name), json.dumps(document, indent=2).encode())
         return str(self.directory / name)
 
     @contextlib.contextmanager

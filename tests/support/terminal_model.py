@@ -19,6 +19,7 @@ PORT = 8080
 SHELL_TOOLS = ("Bash", "exec_command", "exec", "run_shell_command", "bash")
 MAIN_TASK, SUBAGENT_TASK = "Tidy up", "Do the delegated part"
 DONE = "All done."
+FILES_LOCK = threading.Lock()  # An agent and its subagent may ask at the same moment.
 
 
 def messages_events(calls):
@@ -105,7 +106,8 @@ class Handler(BaseHTTPRequestHandler):
         if not events:
             self.send_error(404)
             return
-        calls = self.next_turn(body)
+        with FILES_LOCK:
+            calls = self.next_turn(body)
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
         self.end_headers()

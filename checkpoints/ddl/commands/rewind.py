@@ -17,7 +17,7 @@ def rewind(prefix: str, resume: bool, extra: list[str]) -> int:
     state = State.find()
     store = state.store(Config(state.config_file).exclusions)
     target = history.resolve(store, prefix)
-    if not has_conversation(target):
+    if "transcript" not in target.details:
         raise DdlError(
             f"Checkpoint {target.id} cannot be rewound, because it holds no conversation: "
             f"`ddl restore {target.id}` brings back its files."
@@ -33,7 +33,7 @@ def rewind(prefix: str, resume: bool, extra: list[str]) -> int:
     # With no prompt to go on with, a person at a terminal gets the agent's own screen.
     headless = bool(run.headless) and (bool(extra) or not sys.stdin.isatty())
     arguments = conversation.resume_arguments(extra, headless)
-    latest = next(filter(has_conversation, store.snapshots()))
+    latest = next(filter(has_conversation, store.snapshots()), target)
     details, attach = conversation_of(state, store, latest).present()
 
     def announce(undo: Snapshot) -> None:

@@ -1,17 +1,27 @@
 """Turns a checkpoint's conversation into a new Claude Code session."""
 
+import contextlib
 import shutil
 import uuid
+from collections.abc import Iterator
 from pathlib import Path
 
-from checkpoints.ddl.runtimes import claude, claude_launch, claude_transcript, command_line
+from checkpoints.ddl.runtimes import (
+    TRANSCRIPT,
+    claude,
+    claude_launch,
+    claude_transcript,
+    command_line,
+)
 from checkpoints.ddl.runtimes.sessions import Conversation
+from checkpoints.store import StoreError
 
 
 class Session(Conversation):
     def fork(self) -> None:
-        live = self.transcript.read_bytes() if self.transcript.is_file() else b""
-        entries = claude_transcript.cut(self.stored(), live, self.snapshot.details.get("call", ""))
+        call_id, time = self.snapshot.details.get("call", ""), self.snapshot.created
+        entries = claude_transcript.caught_up(self.stored(), self._later_copies(), call_id, time)
+        entries = claude_transcript.cut(entries, call_id)
         if not claude_transcript.has_messages(entries):
             raise self.nothing_saved()
         self.session = str(uuid.uuid4())
@@ -30,3 +40,13 @@ class Session(Conversation):
     def discard(self) -> None:
         super().discard()
         shutil.rmtree(self._history, ignore_errors=True)
+
+    def _later_copies(self) -> Iterator[bytes]:
+        """The transcript as it is now, then as later checkpoints hold it: Claude may delete it."""
+        if self.transcript.is_file():
+            yield self.transcript.read_bytes()
+        for other in reversed(self.store.snapshots()):
+            is_later = other.created > self.snapshot.created
+            if is_later and other.details.get("transcript") == str(self.transcript):
+                with contextlib.suppress(StoreError):  # Damage there must not stop this rewind.
+                    yield self.store.attached_file(other.id, TRANSCRIPT)

@@ -5,6 +5,8 @@ call from that, so only kinds of entry that are known to be harmless are kept.
 """
 
 import json
+from collections.abc import Iterable
+from datetime import datetime
 
 from checkpoints.ddl.runtimes.sessions import Record as Entry
 from checkpoints.ddl.runtimes.sessions import parse_lines, render_lines
@@ -15,13 +17,29 @@ KEPT_KINDS = (
 )
 
 
-def cut(stored: bytes, live: bytes, call_id: str) -> list[Entry]:
-    """The conversation up to a call, with no call left unanswered: providers refuse those."""
+def caught_up(
+    stored: bytes, later_copies: Iterable[bytes], call_id: str, checkpoint_time: float
+) -> list[Entry]:
+    """The entries that existed at a checkpoint, including those that were not yet in the file.
+
+    Claude Code buffers its transcript, so the stored copy may be short or empty. A later copy has
+    the rest. It is read up to the call, or else up to the checkpoint's time: a subagent's call is
+    in the subagent's own transcript, and a rewind's checkpoint has no call.
+    """
     entries = parse_lines(stored)
-    if call_id and live.startswith(stored):
-        # The file lags behind the hook, and may have caught up since.
-        caught_up = parse_lines(live)
-        entries = caught_up if call_id in _calls(caught_up) else entries
+    for copy in later_copies:
+        if not copy.startswith(stored):
+            continue
+        later = parse_lines(copy)
+        end = max(_count_before(later, checkpoint_time), _count_through(later, call_id))
+        entries = max(entries, later[:end], key=len)
+        if has_messages(later[end:]):  # This copy reaches past the checkpoint, so it lacks nothing.
+            break
+    return entries
+
+
+def cut(entries: list[Entry], call_id: str) -> list[Entry]:
+    """The conversation up to a call, with no call left unanswered: providers refuse those."""
     entries = entries[: _end(entries, call_id)]
     entries = _without_calls(entries, ({call_id} | _calls(entries)) - _results(entries) - {""})
     while entries and _is_only_thinking(entries[-1]):
@@ -37,12 +55,30 @@ def render(entries: list[Entry], session: str) -> bytes:
     return render_lines(e | {"sessionId": session} if "sessionId" in e else e for e in entries)
 
 
+def _count_before(entries: list[Entry], time: float) -> int:
+    """How many entries come before this time. An entry is stamped when made, not when written."""
+    count = 0
+    for at, entry in enumerate(entries):
+        try:
+            made = datetime.fromisoformat(entry["timestamp"]).timestamp()
+        except (KeyError, TypeError, ValueError):
+            continue
+        if made + 0.001 <= time:  # Stamps are rounded down to the millisecond.
+            count = at + 1
+        elif has_messages([entry]):  # Other kinds of entry are written out of order.
+            break
+    return count
+
+
+def _count_through(entries: list[Entry], call_id: str) -> int:
+    """How many entries there are up to and including the call. 0 if none holds it."""
+    return next((at + 1 for at, entry in enumerate(entries) if call_id in _calls([entry])), 0)
+
+
 def _end(entries: list[Entry], call_id: str) -> int:
     """Just past the call, or past the results of its parallel calls that finished before it."""
-    start = next((at for at, entry in enumerate(entries) if call_id in _calls([entry])), None)
-    if start is None:
+    if not (end := _count_through(entries, call_id)):
         return len(entries)
-    end = start + 1
     earlier_calls = _calls(entries[:end])
     for at in range(end, len(entries)):
         results = _results([entries[at]])

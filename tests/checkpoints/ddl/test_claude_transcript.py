@@ -1,9 +1,12 @@
 import json
+from datetime import UTC, datetime
 
+import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from checkpoints.ddl.runtimes.claude_transcript import KEPT_KINDS, cut, render
+from checkpoints.ddl.runtimes import claude_transcript
+from checkpoints.ddl.runtimes.claude_transcript import KEPT_KINDS, render
 
 
 def use(call_id):
@@ -18,12 +21,19 @@ ASK = ("user", "please\u2028do 公")
 THINK = ("assistant", [{"type": "thinking"}])
 
 
-def transcript(*messages):
+def cut(stored, live, call_id, time=0):
+    entries = claude_transcript.caught_up(stored, [live], call_id, time)
+    return claude_transcript.cut(entries, call_id)
+
+
+def transcript(*messages, start=0):
+    """Its entries are made a second apart."""
     entries = [
         {
             "type": role,
             "uuid": f"u{at}",
             "parentUuid": f"u{at - 1}",
+            "timestamp": datetime.fromtimestamp(start + at, UTC).isoformat(),
             "message": {"content": content},
         }
         for at, (role, content) in enumerate(messages)
@@ -64,6 +74,55 @@ def test_a_later_turn_never_leaks_in_even_if_the_call_was_never_answered():
 
 def test_a_subagents_call_cuts_before_the_call_that_started_the_subagent():
     assert kept(cut(transcript(ASK, use("task")), b"", "inner")) == ["u0"]
+
+
+@pytest.mark.parametrize(
+    ("call_id", "time", "expected"),
+    [("task", 3.5, 3), ("inner", 3.5, 3), ("inner", 4.0005, 3), ("", 5.5, 6)],
+    ids=["main call", "subagent's call", "same millisecond", "no call"],
+)
+def test_however_far_the_file_lagged_the_conversation_is_the_same(call_id, time, expected):
+    earlier = [ASK, use("a"), result("a"), use("task"), result("task"), ("assistant", "Done")]
+    live = transcript(*earlier, ASK, use("c"), result("c"))
+
+    for size in range(len(transcript(*earlier[: int(time - 0.001) + 1])) + 1):
+        assert kept(cut(live[:size], live, call_id, time)) == [f"u{n}" for n in range(expected)]
+
+
+def test_a_parallel_call_that_finished_after_the_checkpoint_is_cut():
+    out_of_order = b'{"type": "call-started", "timestamp": "1970-01-01T00:00:04Z"}\n'
+    live = out_of_order + transcript(ASK, use("a"), use("b"), result("a"), result("b"))
+
+    assert kept(cut(b"", live, "b", time=2.5)) == ["u0"]
+    assert kept(cut(b"", live, "b", time=3.5)) == ["u0", "u1", "u3"]
+
+
+def test_a_file_that_was_rewritten_since_is_not_used():
+    other = transcript(("user", "other"), use("a"), result("a"))
+
+    assert kept(cut(transcript(ASK), other, "inner", time=9)) == ["u0"]
+
+
+@pytest.mark.parametrize("stored", [None, b""], ids=["missing", "empty"])
+@pytest.mark.parametrize("is_deleted", [False, True])
+def test_a_subagents_call_rewinds_though_nothing_was_written_by_then(project, stored, is_deleted):
+    file = project.home / "claude/projects/p/old.jsonl"
+    file.parent.mkdir(parents=True)
+    if stored is not None:
+        file.write_bytes(stored)
+    session = {"session_id": "old", "transcript_path": str(file), "tool_use_id": "inner"}
+    payload = json.dumps(json.loads(project.payload("Bash", command="true")) | session)
+    project.ddl("hook", "claude", stdin=payload)
+    (checkpoint,) = project.log()
+    time = datetime.fromisoformat(checkpoint["created"]).timestamp()
+    file.write_bytes(transcript(ASK, use("task"), result("task"), ASK, start=time - 1.5))
+    if is_deleted:
+        project.ddl("hook", "claude", stdin=payload)
+        file.unlink()
+
+    output = project.ddl("rewind", checkpoint["id"], "--no-resume").stdout
+
+    assert kept([json.loads(file.with_stem(output.split()[-1]).read_bytes())]) == ["u0"]
 
 
 def test_text_survives_and_only_the_session_id_changes():

@@ -38,7 +38,7 @@ def test_a_rewind_ends_before_the_call_and_can_be_rewound_and_undone(agents, age
     checkpoint = do_damage(agents, agent, "--model", SMALL_MODEL[agent])
 
     one_reply = [
-        write(agent, "a", "b"),
+        write(agent, "a", "finished-first"),
         shell(agent, "rm notes.txt"),
         shell(agent, "echo too-late"),
     ]
@@ -55,6 +55,8 @@ def test_a_rewind_ends_before_the_call_and_can_be_rewound_and_undone(agents, age
     assert agents.text("notes.txt") == "precious\n"
     assert all(text in request for text in ("42th-answer", "Second prompt", "Third prompt"))
     assert not any(text in request for text in (DAMAGE, "rm notes.txt", "too-late"))
+    if agent == "claude":  # It runs these calls in turn, and keeps those that had finished.
+        assert "finished-first" in request
 
     undo = output.splitlines()[0].partition("To undo: ddl rewind ")[2]
     _, request = rewind(agents, undo, "Fourth prompt")
@@ -66,13 +68,15 @@ def test_a_rewind_ends_before_the_call_and_can_be_rewound_and_undone(agents, age
 @pytest.mark.parametrize("agent", PROGRAMS)
 def test_a_subagents_call_is_checkpointed_and_rewinds_the_main_conversation(agents, agent):
     agents.write({"notes.txt": "precious"})
-    agents.run(agent, delegation(agent), subagent=[[shell(agent, DAMAGE)]])
+    turns = [[shell(agent, KEPT)], *delegation(agent)]
+    agents.run(agent, turns, subagent=[[shell(agent, DAMAGE)]])
     assert not (agents.root / "src").exists()
 
     _, request = rewind(agents, agents.checkpoint_before(DAMAGE), "Go on")
 
     assert agents.text("notes.txt") == "precious"
-    assert "Tidy up" in request and DAMAGE not in request and "All done" not in request
+    assert "Tidy up" in request and "42th-answer" in request
+    assert DAMAGE not in request and "All done" not in request
 
 
 def test_claude_keeps_its_settings_and_the_abandoned_session_is_untouched(agents):
