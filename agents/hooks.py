@@ -1,7 +1,8 @@
 """What a feature may add to the core. Each does so in the `ready` method of its AppConfig."""
 
-from collections.abc import Callable, Iterator
-from typing import Any, Generic, TypeVar
+from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from django.utils.module_loading import import_string
 
@@ -23,7 +24,25 @@ class Hook(Generic[T]):
 
 # --- Workers ---
 
+
+class BackgroundJob(NamedTuple):
+    """Work that may be slow, such as calls to another server, so it gets a process of its own."""
+
+    next_due: Callable[[], datetime | None]  # Asked whenever a task changes, and every 30 seconds.
+    run: Callable[[Callable[[], bool]], None]  # Does all that is due, while its argument says True.
+
+
+# Started by each worker pool when it is due.
+background_jobs: Hook[BackgroundJob] = Hook()
 # Called about once a second.
 periodic_jobs: Hook[Callable[[], None]] = Hook()
 # Called with the task, the name of the step that has ended, and the seconds that it took.
 after_step: Hook[Callable[[Any, str, float], None]] = Hook()
+
+
+# --- Commands ---
+
+# Gives `doctor` checks, each with its name. A check returns what it found, or raises Fault.
+doctor_checks: Hook[Callable[[], Iterable[tuple[str, Callable[[], str]]]]] = Hook()
+# Gives the `daedalus` command lines that `up` keeps running. Each must accept `--parent PID`.
+up_processes: Hook[Callable[[], Iterable[list[str]]]] = Hook()

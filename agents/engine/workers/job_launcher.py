@@ -1,4 +1,4 @@
-"""Starts a process for notifications or forges when work is due, so that the pool never waits."""
+"""Starts a process for a background job when it is due, so that the pool never waits for it."""
 
 import time
 from collections.abc import Callable
@@ -8,38 +8,37 @@ from multiprocessing.process import BaseProcess
 from django.utils import timezone
 
 from agents.engine.messaging import wake
-from agents.features.notifications.jobs import next_due
 
-_UNPROMPTED_LOOK_SECONDS = 30
+_POLL_SECONDS = 30
 
 
 class JobLauncher:
-    """While no task changes, it asks the database only now and then."""
+    """Asks when its job is due each time that a task changes, and otherwise only rarely."""
 
     def __init__(
-        self, start: Callable[[], BaseProcess], when: Callable[[], datetime | None] = next_due
+        self, start: Callable[[], BaseProcess], next_due: Callable[[], datetime | None]
     ) -> None:
-        self._when = when
+        self._next_due = next_due
         self._start = start
         self._changes = wake.Listener(wake.EVENTS)
         self._due: datetime | None = None
-        self._next_look = 0.0
+        self._next_poll = 0.0
         self._not_before = 0.0
         self.process: BaseProcess | None = None
 
-    def tend(self) -> None:
+    def start_if_due(self) -> None:
         now = time.monotonic()
         if self._changes.wait(0):
-            self._next_look = 0
+            self._next_poll = 0
         if self.process:
             if self.process.is_alive():
                 return
-            if self.process.exitcode:  # One that cannot work must not be started each second.
-                self._not_before = now + _UNPROMPTED_LOOK_SECONDS
-            self.process, self._next_look = None, 0
-        if now >= self._next_look:
-            self._due = self._when()
-            self._next_look = now + _UNPROMPTED_LOOK_SECONDS
+            if self.process.exitcode:  # A job that crashes must not be restarted every second.
+                self._not_before = now + _POLL_SECONDS
+            self.process, self._next_poll = None, 0
+        if now >= self._next_poll:
+            self._due = self._next_due()
+            self._next_poll = now + _POLL_SECONDS
         if self._due and self._due <= timezone.now() and now >= self._not_before:
             self.process = self._start()
 

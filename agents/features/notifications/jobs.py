@@ -18,6 +18,7 @@ from agents.features.notifications.queries import (
 )
 from agents.features.notifications.sending import NotSent, send
 from agents.flow.table import Phase
+from agents.hooks import BackgroundJob
 from agents.log_context import about_task
 
 logger = logging.getLogger(__name__)
@@ -47,6 +48,9 @@ def empty_outbox(keep_going: Callable[[], bool] = lambda: True) -> None:
         if _claim(delivery):
             with about_task(delivery.wait.task_id if delivery.wait else None):
                 _deliver(delivery)
+
+
+OUTBOX = BackgroundJob(next_due, empty_outbox)
 
 
 def notice_waits() -> None:

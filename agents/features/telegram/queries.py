@@ -25,6 +25,11 @@ def telegram_is_on() -> bool:
     return bool(_setting("TELEGRAM_BOT_TOKEN"))
 
 
+def bot_processes() -> list[list[str]]:
+    """The command line that `daedalus up` keeps running, if there is a bot."""
+    return [["telegram"]] if telegram_is_on() else []
+
+
 def bot_address() -> BotAddress:
     token = _setting("TELEGRAM_BOT_TOKEN")
     if not token:

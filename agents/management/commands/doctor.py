@@ -11,6 +11,7 @@ from django.core import mail
 from django.core.management.base import CommandError
 from django.db import connection
 
+from agents import hooks
 from agents.actions import health
 from agents.actions.registry import register_target, sync_registry
 from agents.adapters import llm
@@ -22,8 +23,6 @@ from agents.adapters.sandbox.images import docker_problem, image_for
 from agents.adapters.workspace.git import git_text
 from agents.engine.database.migrating import migrate
 from agents.faults import Fault
-from agents.features.forges import checks as forge_checks
-from agents.features.telegram.bot import checks as telegram_checks
 from agents.flow.config import MODEL_ROLES
 from agents.management.base import DaedalusCommand
 from agents.management.served import a_worker_is_starting, adopt_served
@@ -91,8 +90,8 @@ def _checks() -> Iterator[tuple[str, Callable[[], str]]]:
     repositories = list(filter(allowed.vouches_for, real))
     for repository in repositories:
         yield f"repository {repository.name}", partial(_repository, repository)
-    yield from forge_checks.checks()
-    yield from telegram_checks.checks()
+    for feature_checks in hooks.doctor_checks:
+        yield from feature_checks()
     choices = [role_models(repository) for repository in repositories] or [role_models()]
     in_use = {model for chosen in choices for model in chosen.values()}
     in_use.add(current_environment().get("FALLBACK_MODEL", "").strip())

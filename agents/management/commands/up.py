@@ -7,9 +7,9 @@ from urllib.parse import urlsplit
 from django.conf import settings
 from django.db import connections
 
+from agents import hooks
 from agents.actions.registry import register_target
 from agents.faults import Fault
-from agents.features.telegram.queries import telegram_is_on
 from agents.management.base import DaedalusCommand
 from agents.management.commands.worker import add_workers_argument
 from agents.management.greeting import where_to_go
@@ -53,8 +53,8 @@ class Command(DaedalusCommand):
             ["web", "--host", host, "--port", str(port)],
             ["worker", "--workers", str(workers)],
         ]
-        if telegram_is_on():
-            parts.append(["telegram"])
+        for feature_processes in hooks.up_processes:
+            parts += feature_processes()
         supervise(parts, until_true=greet_once_listening)
 
 

@@ -13,6 +13,7 @@ from agents.faults import Fault
 from agents.features.forges.clients.forge import ForgeFault
 from agents.features.forges.jobs import open_pull_request, webhooks
 from agents.features.forges.models import ForgeDelivery, PullRequest
+from agents.hooks import BackgroundJob
 from agents.known_secrets import without_secrets
 from agents.log_context import about_task
 
@@ -48,6 +49,9 @@ def run_errands(keep_going: Callable[[], bool] = lambda: True) -> None:
                 except Exception as error:
                     errand.due = _next_attempt(errand.attempts, error)
                     note_problem(errand, _sentence(error))
+
+
+FORGE_JOBS = BackgroundJob(next_errand_due, run_errands)
 
 
 def _next_attempt(attempts: int, error: Exception) -> datetime | None:

@@ -216,13 +216,13 @@ def test_a_refused_mail_address_and_a_replaced_secret_key_are_explained(
 
 def test_an_idle_pool_asks_nothing_until_a_task_changes(admin, hook, django_assert_num_queries):
     add_webhook(admin, hook.url)
-    courier = JobLauncher(empty_outbox)
-    courier.tend()
+    launcher = JobLauncher(empty_outbox, next_due)
+    launcher.start_if_due()
     with django_assert_num_queries(0):
-        courier.tend()
+        launcher.start_if_due()
     wake.wake(wake.EVENTS, a_task(admin, GATE).pk)
-    courier.tend()
-    courier.close()
+    launcher.start_if_due()
+    launcher.close()
     assert len(hook.received) == 1
 
 
