@@ -14,7 +14,7 @@ _URL_CREDENTIALS = re.compile(r"(?<=://)[^/\s@]+@")
 
 
 def storable(text: str) -> str:
-    """Without what databases refuse: NUL, and the surrogates that stand for undecodable bytes."""
+    """Replace what databases refuse: NUL, and the surrogates that stand for undecodable bytes."""
     return text.encode("utf-8", "backslashreplace").decode().replace("\0", "\N{SYMBOL FOR NULL}")
 
 
@@ -31,7 +31,7 @@ def without_url_credentials(text: str) -> str:
 
 
 def clipped(text: str, limit: int) -> str:
-    """Head and tail, since a long output says what it is at the top and how it ended below."""
+    """Keep a long text's head and tail, which say what it is and how it ended."""
     if len(text) <= limit:
         return text
     half = limit // 2

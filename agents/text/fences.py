@@ -2,6 +2,6 @@ import re
 
 
 def fenced(text: str) -> str:
-    """As Markdown that shows the text to the letter, whatever it holds."""
+    """Put the text in a Markdown fence that nothing in the text can close."""
     fence = "`" * max([2, *map(len, re.findall("`+", text))]) + "`"
     return f"{fence}\n{text}\n{fence}"

@@ -39,7 +39,7 @@ def secrets_in(environment: Mapping[str, str]) -> set[str]:
 
 
 def _secret_fields(credentials: str) -> dict[str, str]:
-    """Of Google's credentials as JSON. A path to them is no secret."""
+    """The secret fields of Google credentials given as JSON. A path to them is no secret."""
     try:
         fields = json.loads(credentials)
         return {name: str(fields[name]) for name in _SECRET_FIELDS if name in fields}
@@ -69,7 +69,7 @@ class Secrets:
 
     @property
     def pieces(self) -> set[str]:
-        """Each of `spans` begins or ends with one of these."""
+        """The first and last characters of each secret. Every span begins or ends with one."""
         return {piece for form in self._forms for piece in (form[:_PIECE], form[-_PIECE:])}
 
     def masked(self, text: str) -> str:

@@ -23,7 +23,7 @@ _LONG_GAP = re.compile(r"(?<=\S)[^\S\n]{20,}")
 
 @contextmanager
 def quietly() -> Iterator[None]:
-    """A warning about such text would only fill the log. Nothing in the block may wait."""
+    """Silence a parser's warnings, which would fill the log. This holds a lock, so do not wait."""
     with _one_at_a_time, warnings.catch_warnings(action="ignore"):
         yield
 
@@ -34,14 +34,14 @@ def parse_python(source: str) -> ast.Module:
 
 
 def parse_toml(text: str) -> dict[str, Any]:
-    """Raises ValueError."""
+    """Parse TOML in bounded time. Raises ValueError."""
     if _LONG_KEY.search(text):
         raise ValueError(f"a key has over {_MOST_KEY_PARTS} parts")
     return tomllib.loads(text)
 
 
 def parse_ini(text: str) -> dict[str, Any]:
-    """Raises ValueError or configparser.Error."""
+    """Parse INI in bounded time. Raises ValueError or configparser.Error."""
     if text.count("\n") > _MOST_INI_LINES:
         raise ValueError(f"it has over {_MOST_INI_LINES:,} lines")
     parser = configparser.RawConfigParser(strict=False)

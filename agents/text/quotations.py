@@ -21,7 +21,7 @@ class Quotation(TypedDict):
 
 
 def bounded(quotations: Sequence[Quotation], mask: Callable[[str], str]) -> list[Quotation]:
-    """Within ROOM, the longest giving way first. Masked before it is cut, or half a key stays."""
+    """Fit quotations in ROOM, cutting the longest first. Masks first, or half a key could stay."""
     kept = list(quotations)
     if (extra := len(kept) - MOST_QUOTATIONS) > 0:
         middle = MOST_QUOTATIONS // 2
@@ -41,17 +41,17 @@ def bounded(quotations: Sequence[Quotation], mask: Callable[[str], str]) -> list
 
 
 def fenced(quotations: Sequence[Quotation]) -> str:
-    """Every line is marked, so there is no closing marker to forge and no line to pass as ours."""
+    """Quote by marking every line, so that no text can close the quotation or pass as ours."""
     blocks = ([f"[{each['source']}]", *each["text"].splitlines()] for each in quotations)
     return "\n\n".join("\n".join(f"> {line}" for line in lines) for lines in blocks)
 
 
 def clipped_in_its_fence(section: str, limit: int) -> str:
-    """A cut falls within a line, whose rest would then begin a line with no mark."""
+    """Clip a quoted section, and mark the rest of the line in which the cut falls."""
     return _AFTER_A_CUT.sub("> ", clipped(section, limit))
 
 
 def _legible(text: str) -> str:
-    """So that a model reads nothing that the approver cannot see."""
+    """Name invisible characters, so that a model reads nothing that the approver cannot see."""
     lines = "\n".join(text.replace("\N{NO-BREAK SPACE}", " ").splitlines())
     return with_unseen_named(lines).strip()

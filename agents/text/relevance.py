@@ -32,7 +32,7 @@ _COMMON = frozenset(map(_stem, _COMMON_WORDS.split()))
 
 
 def terms(text: str) -> set[str]:
-    """Stems of its words, also of those within names and paths, and each whole path."""
+    """The text's search terms: word stems, also from within names and paths, and whole paths."""
     words = _WORD.findall(_CAMEL_HUMP.sub(" ", _UNSPACED.sub(" ", text)).casefold())
     stems = {_stem(word) for word in words if len(word) > 2 and not word.isdigit()}
     pairs = {run[i : i + 2] for run in _UNSPACED.findall(text) for i in range(len(run) - 1)}
@@ -45,7 +45,7 @@ def _is_path(term: str) -> bool:
 
 
 def scores(query: str, documents: Mapping[T, str]) -> dict[T, float]:
-    """Rare terms count for most. One that most documents share says nothing about any of them."""
+    """Score each document against the query. Rare terms count most, and common ones not at all."""
     wanted = terms(query)
     shared = {key: terms(text) & wanted for key, text in documents.items()}
     counts = Counter(term for found in shared.values() for term in found)
@@ -58,7 +58,7 @@ def scores(query: str, documents: Mapping[T, str]) -> dict[T, float]:
 
 
 def within_budget(groups: Iterable[Sequence[T]], sizes: Mapping[T, int], budget: int) -> list[T]:
-    """The groups take turns, best first, so that a large one cannot crowd out the others."""
+    """Choose within a budget. Groups take turns, so that a large one cannot crowd out the rest."""
     chosen = []
     for turn in zip_longest(*groups):
         for each in turn:

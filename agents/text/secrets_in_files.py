@@ -12,7 +12,7 @@ _CONTEXT_BYTES = 4  # One character, in the widest encoding.
 
 
 def count_secrets(data: bytes | mmap, secrets: Secrets) -> Counter[str]:
-    """How often it holds each piece of a secret that would be masked."""
+    """How often the bytes contain each piece of a known secret."""
     has_nul = data.find(b"\0") >= 0
     found: Counter[str] = Counter()
     for needle, (piece, encoding) in _encoded_pieces(secrets).items():
@@ -29,7 +29,7 @@ def count_secrets(data: bytes | mmap, secrets: Secrets) -> Counter[str]:
 
 @lru_cache(maxsize=2)
 def _encoded_pieces(secrets: Secrets) -> dict[bytes, tuple[str, str]]:
-    """Most encodings agree on a piece's bytes, so there are only a few for each."""
+    """Each secret piece in every text encoding. Most encodings agree, so there are few."""
     needles: dict[bytes, tuple[str, str]] = {}
     for piece in secrets.pieces:
         for encoding in _text_encodings():
@@ -40,7 +40,7 @@ def _encoded_pieces(secrets: Secrets) -> dict[bytes, tuple[str, str]]:
 
 @cache
 def _text_encodings() -> list[str]:
-    """Without those that write a mark first: each has a twin that does not."""
+    """Python's text encodings, except those that write a mark: each has a twin that does not."""
     found = []
     for encoding in ("utf_8", *sorted(set(aliases.values()))):
         with suppress(LookupError):

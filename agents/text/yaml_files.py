@@ -18,7 +18,7 @@ class BrokenFile(Exception):
 
 @contextmanager
 def yaml_text(data: bytes, *, to_the_letter: bool = False) -> Iterator[str]:
-    """The text to parse within the block, whose errors become BrokenFile.
+    """Yield a YAML file's text. Parse errors within the block become BrokenFile.
 
     Stray white space is mended, unless the file holds code that must arrive `to_the_letter`.
     """

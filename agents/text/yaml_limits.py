@@ -12,7 +12,7 @@ TOO_DEEP = "The file is nested too deeply: flatten it."
 
 
 class TooMuchYaml(yaml.MarkedYAMLError):
-    """Its `problem` is a sentence for the file's author."""
+    """The YAML is past a limit. `problem` is a sentence for the file's author."""
 
     def __init__(self, event: Any, problem: str) -> None:
         super().__init__(problem=problem, problem_mark=event.start_mark)
@@ -20,7 +20,7 @@ class TooMuchYaml(yaml.MarkedYAMLError):
 
 
 class BoundedLoader(Composer, yaml.CSafeLoader):
-    """Use it for all YAML. An alias counts as all that it stands for, which bounds any walk too.
+    """The loader for all YAML. An alias counts as its whole expansion, which bounds any walk.
 
     libyaml parses, many times faster than PyYAML. Its composer, which recurses in C, is replaced.
     """
@@ -61,6 +61,6 @@ class BoundedLoader(Composer, yaml.CSafeLoader):
 
 
 class TextLoader(BoundedLoader):
-    """Its values are all text, lists and tables: no tag is acted on."""
+    """A loader whose values are all text, lists and tables. It acts on no tag."""
 
     yaml_constructors: ClassVar[dict[Any, Any]] = {}

@@ -51,7 +51,7 @@ class ContextCache:
 
     @contextmanager
     def writing(self, kind: str, key: str) -> Iterator[Path]:
-        """A draft, which takes its place if the block ends well."""
+        """Yield a draft's path. The draft becomes the cache entry if the block raises nothing."""
         self.directory.mkdir(parents=True, exist_ok=True)
         draft = self.path("draft", uuid.uuid4().hex)
         try:
@@ -65,7 +65,7 @@ class ContextCache:
 
 @cache
 def code_version() -> str:
-    """Changes with any of the code or grammars that decide what is found."""
+    """A digest of the code and grammars that decide what is found, for cache keys."""
     package = Path(__file__).parent.parent
     digest = hashlib.sha256()
     for part in ("context", "shell", "syntax", "../text"):

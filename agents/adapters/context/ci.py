@@ -37,7 +37,7 @@ def find_ci(files: RepositoryFiles) -> list[str]:
 
 
 def ci_lines(files: RepositoryFiles) -> list[str]:
-    """Those that may be commands. Empty if CI changes folder, since each would then be in doubt."""
+    """CI lines that may be commands. Empty if CI changes folder, which puts them all in doubt."""
     text = ci_text(files).replace("\\\n", " ")
     lines = [] if _CHANGES_FOLDER.search(text) else text.splitlines()
     commands = (
@@ -47,6 +47,6 @@ def ci_lines(files: RepositoryFiles) -> list[str]:
 
 
 def ci_text(files: RepositoryFiles) -> str:
-    """The settings as plain text, to look for the name of a tool."""
+    """The CI settings as plain text, in which to look for the name of a tool."""
     paths = files.starting(*(start for starts in _SERVICES.values() for start in starts))
     return "\n".join(files.text(path, 100_000) for path in paths[:_MOST_FILES_READ])

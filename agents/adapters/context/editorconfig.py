@@ -12,7 +12,7 @@ _MOST_GLOBS = 200
 
 
 def editor_line_length(files: RepositoryFiles, path: str) -> int | None:
-    """The last section that matches wins, even if it says `off`."""
+    """The file's maximum line length. The last matching section wins, even if it says `off`."""
     sections = files.ini(".editorconfig")
     for glob in list(reversed(sections))[:_MOST_GLOBS]:
         length = table(sections, glob).get("max_line_length")
@@ -24,12 +24,12 @@ def editor_line_length(files: RepositoryFiles, path: str) -> int | None:
 def _matches(path: str, glob: str) -> bool:
     return any(
         fnmatchcase(path if "/" in each else posixpath.basename(path), each.removeprefix("/"))
-        for each in _spelt_out(glob.replace("**/", "{,*/}"))
+        for each in _expand_braces(glob.replace("**/", "{,*/}"))
     )
 
 
-def _spelt_out(glob: str) -> list[str]:
-    """`*.{js,ts}` as `*.js` and `*.ts`, among the steps that lead to them."""
+def _expand_braces(glob: str) -> list[str]:
+    """Expand the braces of `*.{js,ts}`. The result also holds the partly expanded globs."""
     globs = [glob]
     for each in globs:  # It grows as choices are made.
         if len(globs) < _MOST_GLOBS and (choice := _CHOICE.search(each)):

@@ -51,7 +51,7 @@ class RepositoryFiles:
         return view
 
     def starting(self, *starts: str) -> list[str]:
-        """The paths that begin so, found without a pass over all of them."""
+        """The paths with one of these prefixes, found by binary search."""
         found = []
         for start in starts:
             after = start[:-1] + chr(ord(start[-1]) + 1)
@@ -97,7 +97,7 @@ class RepositoryFiles:
         return self._parse(name, lambda text: yaml.load(text, TextLoader) or {})
 
     def xml(self, name: str) -> Element:
-        """Its top element, or an empty one."""
+        """The root element of an XML file, or an empty element if it cannot be parsed."""
         parsed = self._parse(name, lambda text: {"top": parse_xml(text)})
         top: Element = parsed.get("top", Element(""))
         return top
@@ -187,5 +187,5 @@ def column_count(value: Any) -> int | None:
 
 
 def printable(name: str) -> str:
-    """File names can hold line breaks, and bytes that are no text."""
+    """Replace a file name's line breaks and undecodable bytes with question marks."""
     return "".join(character if character.isprintable() else "?" for character in name)

@@ -7,7 +7,7 @@ EVERYTHING_BELOW = ("*",)
 
 @dataclass(frozen=True)
 class Findings:
-    """Its paths and commands are relative to the project's own folder."""
+    """One project's commands and facts. Paths and commands are relative to its folder."""
 
     languages: tuple[str, ...]  # Those that this ecosystem serves, to weigh it against others.
     frameworks: list[str] = field(default_factory=list)

@@ -7,10 +7,10 @@ from collections.abc import Iterable
 
 from agents.adapters.context.files import RepositoryFiles
 
-_BORROWED = re.compile(
+_VENDORED = re.compile(
     r"(^|/)(vendor(ed)?|third[-_]?party|bower_components|site-packages|testdata|fixtures)/"
 )
-_ASIDE = re.compile(
+_AUXILIARY = re.compile(
     r"""(^|/)(
         [._][^/]* | [^/]*\{\{[^/]*
       | ([^/]*[-_])?(examples?|samples?|demos?|fixtures?|templates?|playgrounds?)
@@ -23,18 +23,18 @@ _ASIDE = re.compile(
 _MOST_MEMBERS = 500
 
 
-def is_borrowed(path: str) -> bool:
-    """Whether the repository only carries the file: other people's code, or data for tests."""
-    return bool(_BORROWED.search(path))
+def is_vendored(path: str) -> bool:
+    """Whether the file is third-party code or test data."""
+    return bool(_VENDORED.search(path))
 
 
-def is_aside(path: str) -> bool:
-    """Whether the file lies among examples, fixtures, documentation or other people's code."""
-    return is_borrowed(path) or bool(_ASIDE.search(path))
+def is_auxiliary(path: str) -> bool:
+    """Whether the file is an example, a fixture, documentation or third-party code."""
+    return is_vendored(path) or bool(_AUXILIARY.search(path))
 
 
 def matches(directory: str, globs: Iterable[str]) -> bool:
-    """By a workspace's list of members, in which `!` takes folders out again."""
+    """Whether a workspace's member globs select the folder. `!` excludes folders again."""
     verdict = False
     for glob in globs:
         if fnmatch.fnmatchcase(directory, posixpath.normpath(glob.removeprefix("!"))):
@@ -43,6 +43,6 @@ def matches(directory: str, globs: Iterable[str]) -> bool:
 
 
 def workspace_members(files: RepositoryFiles, manifest: str, globs: list[str]) -> list[str]:
-    paths = [path for path in files.named(manifest) if not is_aside(path)] if globs else []
+    paths = [path for path in files.named(manifest) if not is_auxiliary(path)] if globs else []
     folders = filter(None, map(posixpath.dirname, paths))
     return [folder for folder in folders if matches(folder, globs)][:_MOST_MEMBERS]

@@ -60,7 +60,7 @@ def is_hook_setting(path: str) -> bool:
 def find_hooks(
     paths: Sequence[str], read: Callable[[str], str], package: Mapping[str, Any]
 ) -> list[Hook]:
-    """`package` is the top package.json. The pre-commit framework is not among them."""
+    """The repository's hooks, except pre-commit's. `package` is the top package.json."""
     settings = list(filter(is_hook_setting, paths))
     hooks = [*_scripts(settings), *_lefthook(settings, read), *_in_package(package)]
     for manager, pattern in _OTHER_MANAGERS.items():

@@ -6,7 +6,7 @@ import shlex
 
 from agents.adapters.context.files import RepositoryFiles, column_count
 from agents.adapters.context.findings import EVERYTHING_BELOW, Findings
-from agents.adapters.context.folders import is_aside
+from agents.adapters.context.folders import is_auxiliary
 from agents.adapters.context.shell import until_one_fails
 
 _FRAMEWORKS = {
@@ -68,7 +68,7 @@ def _workspace_modules(files: RepositoryFiles) -> list[str]:
     found = [name for name in folders if files.has(posixpath.normpath(f"{name}/go.mod"))]
     if files.has("go.work") and not found:
         files.warn("go.work", "it uses no module of this repository")
-    return [name for name in found if not is_aside(f"{name}/")] or found
+    return [name for name in found if not is_auxiliary(f"{name}/")] or found
 
 
 def _is_module(files: RepositoryFiles, name: str) -> bool:
@@ -93,7 +93,7 @@ def _entry_points(files: RepositoryFiles) -> list[str]:
         for path in files.ending(".go")
         if path.endswith("/main.go") or re.fullmatch(r"(cmd/[^/]+/)?[^/]+", path)
     ]
-    likely = [path for path in likely if not path.endswith("_test.go") and not is_aside(path)]
+    likely = [path for path in likely if not path.endswith("_test.go") and not is_auxiliary(path)]
     likely.sort(key=lambda path: (not path.endswith("main.go"), path.count("/")))
     sources = {path: files.text(path, 100_000) for path in likely[:_MOST_PROGRAMS_READ]}
     return [

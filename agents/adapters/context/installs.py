@@ -28,7 +28,7 @@ _UNLOCKING = (
 
 
 def affects_installation(path: str, old: bytes, new: bytes) -> bool:
-    """False only where that is plain. A wrong False installs nothing, so it is no way in."""
+    """Whether a manifest's change may alter what is installed. In doubt, it does."""
     try:
         return _essence(path, old) != _essence(path, new)
     except (ValueError, AttributeError, TypeError, RecursionError):
@@ -40,7 +40,7 @@ def is_lock_file(path: str) -> bool:
 
 
 def updating_lock_files(command: str) -> str:
-    """An agent has no network, so it can change a manifest but not the lock file beside it."""
+    """Let an install command update its lock file, which an agent cannot do offline."""
     for pattern, replacement in _UNLOCKING:
         command = re.sub(pattern, replacement, command)
     return command

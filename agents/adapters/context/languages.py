@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from agents.adapters.context.folders import is_aside, is_borrowed
+from agents.adapters.context.folders import is_auxiliary, is_vendored
 
 _BY_ENDING = {
     "py": "python",
@@ -30,18 +30,18 @@ def language_of(path: str) -> str:
 
 
 def count_languages(paths: Iterable[str]) -> Counter[str]:
-    """Files by language, without those that the project only carries."""
+    """Count files by language, without third-party code and test data."""
     sizes: Counter[str] = Counter()
     folders = Counter((path[: path.rfind("/") + 1], path[path.rfind(".") :]) for path in paths)
     for (folder, ending), count in folders.items():
         language = language_of(ending)
-        if language and not is_borrowed(folder):
+        if language and not is_vendored(folder):
             sizes[language] += count
     return sizes
 
 
 def typical_file(paths: Iterable[str], language: str) -> str:
-    """One of the language's files, or a name that its first could have."""
+    """A file of this language in the repository, or a plausible name if there is none."""
     endings = tuple(f".{ending}" for ending, name in _BY_ENDING.items() if name == language)
-    own = (path for path in paths if path.endswith(endings) and not is_aside(path))
+    own = (path for path in paths if path.endswith(endings) and not is_auxiliary(path))
     return next(own, "main" + "".join(endings[:1]))

@@ -101,7 +101,7 @@ def _merge(lists: Iterable[list[str]]) -> list[str]:
 
 
 def _worth_checking(projects: list[Project], source_files: int) -> list[Project]:
-    """A small project with no tests is mostly tooling, and its set-up could only get in the way."""
+    """The projects whose commands run. A small one with no tests is tooling, and is left out."""
     return [
         project
         for project in projects
@@ -118,7 +118,7 @@ def _setup_command(project: Project) -> str | None:
 
 
 def _line_length(files: RepositoryFiles, found: list[Findings], language: str) -> int | None:
-    """That of the main language."""
+    """The maximum line length for the main language."""
     lengths = (each.line_length for each in found if not language or language in each.languages)
     length = next(filter(None, lengths), None)
     return length or editor_line_length(files, typical_file(files.paths, language))

@@ -83,7 +83,7 @@ class _Makefile:
         return lines
 
     def usable(self, *targets: str) -> tuple[str, list[str]]:
-        """The first that does something and can do it in the sandbox, with its lines."""
+        """The first target that does something and can run offline, with its command lines."""
         for target in targets:
             lines = self.commands(target)
             if lines and can_judge_offline("\n".join(lines)):
@@ -92,7 +92,7 @@ class _Makefile:
 
 
 def detect_make(files: RepositoryFiles) -> Findings | None:
-    """A project that has nothing but its Makefile. Its tools are the operator's to provide."""
+    """Detect a project that has only a Makefile. The operator provides its tools."""
     makefile = _read(files)
     test, _ = makefile.usable("test", "tests", "check")
     lint, lines = makefile.usable("lint")
@@ -109,7 +109,7 @@ def detect_make(files: RepositoryFiles) -> Findings | None:
 
 
 def with_make_targets(files: RepositoryFiles, found: Findings) -> Findings:
-    """A target fills a gap, or replaces a test command whose settings only the Makefile knows."""
+    """Use make targets for missing commands, and for tests whose settings are in the Makefile."""
     makefile = _read(files)
     ours = (found.setup_command, found.test_command, found.lint_command, found.build_command)
     installed = _ALWAYS_THERE.union(re.findall(r"[\w.-]+", " ".join(filter(None, ours))))
@@ -136,13 +136,13 @@ def with_make_targets(files: RepositoryFiles, found: Findings) -> Findings:
 
 
 def programs_for_checks(files: RepositoryFiles) -> set[str]:
-    """Those that the test and lint targets start."""
+    """The programs that the test and lint targets start."""
     makefile = _read(files)
     return _programs(makefile.usable("test", "tests", "check")[1] + makefile.usable("lint")[1])
 
 
 def _programs(lines: list[str]) -> set[str]:
-    """What the lines start, besides the repository's own scripts."""
+    """The programs that these lines start, other than the repository's own scripts."""
     programs = set()
     for line in lines:
         for command in re.split(r"[;|]|&&", re.sub(r""""[^"]*"|'[^']*'""", "''", line)):

@@ -47,7 +47,7 @@ _ENDINGS = (
 
 
 def is_manifest(path: str) -> bool:
-    """Takes a path relative to the repository. Case is ignored, as some file systems do."""
+    """Whether a repository path is a manifest. Case is ignored, as on some file systems."""
     path = path.lower()
     if path.rpartition("/")[2] in _NAMES:
         return True

@@ -6,7 +6,7 @@ import re
 from agents.adapters.context.ci import ci_lines
 from agents.adapters.context.files import RepositoryFiles, Table, column_count, strings, table
 from agents.adapters.context.findings import EVERYTHING_BELOW, Findings
-from agents.adapters.context.folders import is_aside, workspace_members
+from agents.adapters.context.folders import is_auxiliary, workspace_members
 from agents.adapters.context.shell import can_judge_offline, never_ends
 
 _LANGUAGES = ("javascript", "typescript")
@@ -135,19 +135,19 @@ def tests_that_cannot_run(files: RepositoryFiles) -> list[str]:
 
 
 def _packages_apart(files: RepositoryFiles, package: Table, members: list[str]) -> list[str]:
-    """Those with a test script of their own, which are neither members nor named by ours."""
+    """Packages with their own test script, which the top package's tests do not reach."""
     named = {"", *members, *re.findall(r"\w[\w./-]*\w", _script_text(package, "test"))}
     return [
         path
         for path in files.named("package.json")
         if posixpath.dirname(path) not in named
-        and not is_aside(path)
+        and not is_auxiliary(path)
         and _script_text(files.json(path), "test")
     ]
 
 
 def _package_manager(files: RepositoryFiles, package: Table) -> tuple[str, str]:
-    """Its name, and a version that reads the repository's lock file."""
+    """The package manager's name, and a version that reads the repository's lock file."""
     pinned = re.match(
         r"(npm|pnpm|yarn|bun)@(\d{1,4}(?:\.\d+){0,2})", str(package.get("packageManager"))
     )
@@ -166,7 +166,7 @@ def _package_manager(files: RepositoryFiles, package: Table) -> tuple[str, str]:
 def _setup_command(
     files: RepositoryFiles, package: Table, manager: str, version: str
 ) -> str | None:
-    """Each form follows the lock file, yet installs a dependency that it does not list yet."""
+    """An install command that follows the lock file, but also installs new dependencies."""
     if not package:
         return None
     if manager == "pnpm":

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from agents.adapters.context.files import RepositoryFiles, printable
-from agents.adapters.context.folders import is_borrowed
+from agents.adapters.context.folders import is_vendored
 from agents.adapters.context.languages import language_of
 from agents.adapters.context.node import tests_that_cannot_run
 from agents.adapters.context.projects import Project, covers
@@ -42,9 +42,9 @@ class PassedOver:
 
 
 def find_passed_over(files: RepositoryFiles, checked: list[Project]) -> list[PassedOver]:
-    """`checked` are the projects whose commands run."""
+    """Find the tests that no command runs. `checked` are the projects whose commands run."""
     tested = [project for project in checked if project.findings.is_tested]
-    manifests = [path for path in files.named(*_LANGUAGES_BY_MANIFEST) if not is_borrowed(path)]
+    manifests = [path for path in files.named(*_LANGUAGES_BY_MANIFEST) if not is_vendored(path)]
     projects = {
         (folder, _LANGUAGES_BY_MANIFEST[name]) for folder, name in map(posixpath.split, manifests)
     }
@@ -71,7 +71,7 @@ def _reasons(
 
 
 def _has_own_tests(files: RepositoryFiles, languages: Sequence[str]) -> bool:
-    """Besides those of the projects below it."""
+    """Whether the project has tests other than those of the projects in its folders."""
     names = [name for name, its in _LANGUAGES_BY_MANIFEST.items() if its == languages]
     folders = map(posixpath.dirname, files.named(*names))
     below = tuple(f"{folder}/" for folder in folders if folder and not is_test_file(f"{folder}/"))

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from agents.adapters.context.files import RepositoryFiles
 from agents.adapters.context.findings import Findings
-from agents.adapters.context.folders import is_aside, matches
+from agents.adapters.context.folders import is_auxiliary, matches
 from agents.adapters.context.go import detect_go
 from agents.adapters.context.java import GRADLE_FILES, detect_java
 from agents.adapters.context.languages import count_languages
@@ -52,9 +52,11 @@ class Project:
 
 
 def find_projects(files: RepositoryFiles, languages: Counter[str]) -> list[Project]:
-    """The largest first."""
+    """The repository's projects, largest first."""
     manifests = files.named(*(name for kind in _ECOSYSTEMS for name in kind.manifests))
-    manifests = [path for path in manifests if path.count("/") <= _DEEPEST and not is_aside(path)]
+    manifests = [
+        path for path in manifests if path.count("/") <= _DEEPEST and not is_auxiliary(path)
+    ]
 
     def project(folder: str, findings: Findings) -> Project:
         sizes = count_languages(files.within(folder).paths) if folder else languages
@@ -107,7 +109,7 @@ def covers(outer: str, findings: Findings, folder: str) -> bool:
 def _with_makefiles(
     files: RepositoryFiles, projects: list[Project], project: Callable[[str, Findings], Project]
 ) -> list[Project]:
-    """A folder's Makefile belongs to its largest project, unless it builds something larger."""
+    """Give each Makefile to its folder's largest project, unless it builds something larger."""
     is_tested = any(p.findings.is_tested for p in projects)
     if files.has(*MAKEFILES) and (findings := detect_make(files)):
         own = project("", findings)

@@ -17,7 +17,7 @@ _BULLET = re.compile(r"\s*(?:[-*+]|\d+\.) ")
 
 
 def prose_of(readme: str, characters: int) -> str:
-    """Its start, without badges, markup, addresses and long examples."""
+    """The start of a README, without badges, markup, addresses and long examples."""
     text = re.sub(r"<!--.*?(?:-->|\Z)", "", readme[:_LONGEST_READ], flags=re.DOTALL)
     kept: list[str] = []
     code: list[str] = []

@@ -33,7 +33,7 @@ def never_ends(script: str) -> bool:
 
 
 def can_judge_offline(script: str) -> bool:
-    """False if it rewrites the files that it is to judge, needs the network, or never ends."""
+    """Whether a script can serve as a check: it rewrites no file, needs no network, and ends."""
     return not (_REWRITES.search(script) or _REACHES_OUT.search(script) or never_ends(script))
 
 
@@ -57,7 +57,7 @@ def whether_or_not_it_fails(command: str | None) -> str | None:
 
 
 def each_whatever_fails(commands: Iterable[str | None]) -> str | None:
-    """An old failure in the first must not hide a new one in the second."""
+    """Join commands so that all run: an old failure in one must not hide a new one in the next."""
     chosen = list(dict.fromkeys(filter(None, commands)))
     if len(chosen) < 2:
         return until_one_fails(chosen)

@@ -30,7 +30,7 @@ _PROSE = (".md", ".mdx", ".rst", ".adoc")
 
 
 def is_test_file(path: str) -> bool:
-    """Tests, and the helpers, fixtures and snapshots that they need."""
+    """Whether the file is a test, or a helper, fixture or snapshot for tests."""
     *folders, name = path.split("/")
     if name.lower().endswith(_PROSE):
         folders = [folder for folder in folders if folder.lower() not in ("spec", "specs")]

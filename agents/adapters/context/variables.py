@@ -25,7 +25,7 @@ _QUOTED = re.compile(r"""(["'])(.*?)\1\s*(?:#.*)?""")
 
 
 def parse_variables(text: str) -> dict[str, str]:
-    """Raises Refusal. No message repeats a value, which may be a secret."""
+    """Parse NAME=value lines, or raise Refusal. No error repeats a value, which may be secret."""
     variables: dict[str, str] = {}
     for line, name, value in _assignments(text, "NAME=value"):
         if name in _RESERVED:

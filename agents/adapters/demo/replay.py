@@ -20,7 +20,7 @@ def demo_task() -> str:
 
 
 def replayed_reply(role: str, item: int, turn: int) -> Reply:
-    """A person's words can lead past the end of the recording. Its last reply then repeats."""
+    """The recorded reply for this turn. Past the end of the recording, the last one repeats."""
     replies = _recording()["replies"][f"{role}:{item}"]
     reply = replies[min(turn, len(replies) - 1)]
     calls = []

@@ -27,7 +27,7 @@ class PathAttributes:
 
     @classmethod
     def parse(cls, filter: str, encoding: str, text: str, eol: str) -> Self:
-        """From the values that `git check-attr` prints."""
+        """Build the attributes from the values that `git check-attr` prints."""
         filter, encoding = (
             "" if value in ("set", "unset", "unspecified") else value
             for value in (filter, encoding)
@@ -44,7 +44,7 @@ def under_filter(path: str, name: str, source: str = FILE_NAME) -> str:
 
 
 def merged_attributes(files: Mapping[bytes, bytes]) -> bytes:
-    """`files` holds each one's content by its path. Empty if none of them converts anything."""
+    """Merge .gitattributes files, given by path. Empty if none of them converts anything."""
     rules, names = [], set()
     for path in sorted(files, key=lambda path: (path.count(b"/"), path)):  # Later rules win.
         folder = posixpath.dirname(path)
@@ -64,7 +64,7 @@ def merged_attributes(files: Mapping[bytes, bytes]) -> bytes:
 
 
 def _below(folder: bytes, pattern: bytes) -> bytes:
-    """A pattern of the file in `folder`, as the root's file would say it."""
+    """Rewrite a pattern from the file in `folder` so that it means the same at the root."""
     if not folder:
         return pattern
     literal = _escaped(re.sub(rb"[*?[\\]", rb"\\\g<0>", folder))

@@ -35,7 +35,7 @@ def page(path: str, lines: Sequence[str], offset: int | None, limit: int | None)
 
 
 def around(lines: Sequence[str], spans: Iterable[tuple[int, int]]) -> str:
-    """These first-to-last spans of lines with some context. Gaps are marked."""
+    """Show these (first, last) spans of lines with some context, and mark the gaps."""
     numbers = sorted(
         {
             number
@@ -74,7 +74,7 @@ def shown_path(path: str) -> str:
 
 
 def printable(text: str) -> str:
-    """Without the stand-ins for undecodable bytes, which no database or provider takes."""
+    """Replace NUL and the surrogates of undecodable bytes, which databases and providers refuse."""
     return re.sub("[\x00\ud800-\udfff]", "\ufffd", text)
 
 

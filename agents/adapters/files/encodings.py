@@ -11,7 +11,7 @@ _ASCII = string.printable
 
 
 def as_python_names(working_tree_encoding: str) -> tuple[str, bytes]:
-    """The codec, and the mark that git asks of such a file. No codec if Python has none."""
+    """Python's codec for a git encoding (empty if it has none), and the mark that git requires."""
     name = working_tree_encoding.lower()
     name = f"utf-{name[-2:]}le-bom" if name in ("utf-16", "utf16", "utf-32", "utf32") else name
     codec = name.removesuffix("-bom")
@@ -23,8 +23,8 @@ def as_python_names(working_tree_encoding: str) -> tuple[str, bytes]:
 
 
 def declared_in(path: str, start: bytes) -> str:
-    """By a coding comment, an XML declaration or an HTML meta tag. UTF-8 if there is none."""
-    from bs4.dammit import EncodingDetector  # Slow to load: see rules/decoding.py.
+    """The encoding that a coding comment, XML declaration or HTML meta tag names, or UTF-8."""
+    from bs4.dammit import EncodingDetector  # Slow to load: see text/decoding.py.
 
     is_html = path.lower().endswith((".html", ".htm"))
     name = EncodingDetector.find_declared_encoding(start[:2048], is_html)

@@ -32,7 +32,7 @@ def required_literals(pattern: str) -> Literals | None:
 
 
 def _required(sequence: Any) -> list[str]:
-    """Each part of a sequence is required, so the most telling one will do."""
+    """The most selective literals that a match of this sequence must contain."""
     choices, run = [], ""
     for operation, argument in sequence:
         if operation.name == "LITERAL" and 32 <= argument < 127:

@@ -15,7 +15,7 @@ _TOKEN = re.compile(r"\w+|\S")
 
 
 def find_changes(text: str, old: str, new: str, replace_all: bool) -> tuple[list[TextEdit], bool]:
-    """The changes to make, and whether `old` matched exactly."""
+    """The edits to make, and whether `old` matched exactly."""
     if replace_all and old in text:
         return [TextEdit(*match.span(), new) for match in re.finditer(re.escape(old), text)], True
     starts = _occurrences(text, old)
@@ -35,7 +35,7 @@ def find_changes(text: str, old: str, new: str, replace_all: bool) -> tuple[list
 
 
 def line_numbers(text: str, positions: list[int]) -> list[int]:
-    """`positions` ascend."""
+    """The line number of each position. `positions` must ascend."""
     steps = (text.count("\n", *pair) for pair in itertools.pairwise([0, *positions]))
     return list(itertools.accumulate(steps, initial=1))[1:]
 
@@ -49,7 +49,7 @@ def _occurrences(text: str, old: str) -> list[int]:
 
 
 def _starts_inside_indentation(text: str, start: int, old: str) -> bool:
-    """A line with too little indentation matches by accident, and would misplace lines after it."""
+    """Whether the match begins within indentation, by accident, and would misplace later lines."""
     return bool(_indent(old)) and text[text.rfind("\n", 0, start) + 1 : start].isspace()
 
 
@@ -88,7 +88,7 @@ def _trim_like(old: str, new: str) -> str:
 
 
 def _reindent(new: str, wanted: list[str], found: list[str]) -> str:
-    """Carry `new` from the model's indentation into the file's."""
+    """Convert `new` from the model's indentation to the file's."""
     pairs = [(_indent(mine), _indent(real)) for mine, real in zip(wanted, found, strict=True)]
     known = dict(pairs)
     as_found = dict(zip(wanted, found, strict=True))
@@ -162,7 +162,10 @@ def _missing(text: str, old: str, new: str) -> FileProblem:
 
 
 def _nearest_line(lines: list[str], wanted: list[str]) -> int | None:
-    """Shared words shortlist the lines, since difflib is too slow for a whole file."""
+    """The line most like `wanted`.
+
+    Shared words shortlist lines, since difflib is too slow for all.
+    """
     position, longest = max(enumerate(wanted), key=lambda pair: len(pair[1].strip()))
     words = set(_TOKEN.findall(longest[:300]))
     shortlist = heapq.nlargest(

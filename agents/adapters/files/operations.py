@@ -28,7 +28,7 @@ _GUESSED = "\n[This file's encoding is not known: what is not ASCII may be shown
 
 
 class _NotText(FileProblem):
-    """Reading describes such a file; editing refuses it."""
+    """The file is not text. Reading describes it, and editing refuses it."""
 
 
 class Files:
@@ -196,7 +196,7 @@ def _too_large() -> FileProblem:
 
 
 def _created(path: str, content: str, attributes: PathAttributes) -> Document:
-    """As git would check it out."""
+    """A new file's content, with the line endings and encoding that git would check out."""
     empty = decode(b"", path, attributes.encoding)
     assert empty
     content = without_mark(content) if attributes.encoding else content

@@ -16,7 +16,7 @@ _NAME = re.compile(r"[0-9a-f]{24}")
 
 
 def wrapped(text: str) -> str:
-    """In lines that a read shows whole."""
+    """Wrap long lines, so that `read_file` shows all of the text."""
     return "\n".join(
         line[start : start + WIDEST_LINE]
         for line in text.split("\n")
@@ -25,13 +25,16 @@ def wrapped(text: str) -> str:
 
 
 class SavedOutputs:
-    """Those of one repository. They lie beside its checkpoints, and in no workspace."""
+    """A repository's saved command outputs. They are stored beside its checkpoints."""
 
     def __init__(self, store_directory: Path) -> None:
         self.directory = store_directory / "outputs"
 
     def save(self, text: str) -> str:
-        """Returns its path. The same output gets the same one, so a repeated call still shows."""
+        """Save an output and return its path.
+
+        Equal outputs share one, so that repeats are noticed.
+        """
         name = hashlib.sha256(text.encode()).hexdigest()[:24]
         self.directory.mkdir(parents=True, exist_ok=True)
         replace_text(self.directory / name, wrapped(text))

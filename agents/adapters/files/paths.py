@@ -68,7 +68,7 @@ def normalise(root: Path, path: str) -> str:
 def locate(
     root: Path, path: str, *, follow: bool = True, make_folders: bool = False
 ) -> Iterator[Place]:
-    """The place of a normalised path, whose last part need not exist."""
+    """Open the folders that lead to a normalised path, whose last part need not exist."""
     folders = [os.open(root, os.O_RDONLY | os.O_DIRECTORY)]
     try:
         parts = _descend(root, path, folders, follow, make_folders)

@@ -30,7 +30,7 @@ class _Rule(NamedTuple):
 
 
 class Patterns:
-    """`base` is the folder that the lines are relative to, with its final slash."""
+    """The patterns of one file. `base` is the folder that they are relative to, with its slash."""
 
     def __init__(self, lines: list[str], base: str = "") -> None:
         rules = [rule for line in reversed(lines) if (rule := _parse(line))]
@@ -39,7 +39,10 @@ class Patterns:
         self._for_files = list(_merge([rule for rule in rules if not rule.folders_only]))
 
     def verdict(self, path: str, is_folder: bool, deadline: Deadline) -> bool | None:
-        """What the last line that names this very path says, if one does."""
+        """Whether the last pattern that matches this exact path includes it.
+
+        None if none matches.
+        """
         path, name = path[len(self._base) :], path.rpartition("/")[2]
         for pattern, verdict, by_name in self._for_folders if is_folder else self._for_files:
             if pattern.match(name if by_name else path, timeout=deadline.left()):
@@ -66,7 +69,7 @@ def _parse(line: str) -> _Rule | None:
 
 
 def _merge(rules: list[_Rule]) -> Iterator[tuple[regex.Pattern[str], bool, bool]]:
-    """Neighbours with one verdict can be tried in any order, so one expression serves them all."""
+    """Merge adjacent rules with the same verdict into one expression, since their order is free."""
     for verdict, group in itertools.groupby(rules, lambda rule: rule.verdict):
         run = list(group)
         for by_name in (True, False):

@@ -42,7 +42,7 @@ class _Hits:
         self._most = min(max_hits or DEFAULT_HITS, MOST_HITS)
 
     def collect(self, texts: Iterable[tuple[str, str]], deadline: Deadline) -> bool:
-        """False if it had to stop before the end."""
+        """Collect the matching lines. Returns False if a limit stopped the search early."""
         size = 0
         try:
             for path, text in texts:
@@ -137,7 +137,7 @@ def _compile(pattern: str) -> tuple[regex.Pattern[str], list[str]]:
 
 
 def _expand(file_glob: str) -> list[str]:
-    """Models write `*.{ts,tsx}` and `*.py,*.md`, which .gitignore does not know."""
+    """Expand `*.{ts,tsx}` and `*.py,*.md`, which models write and .gitignore's syntax lacks."""
     globs, pending = [], [file_glob]
     while pending:
         glob = pending.pop(0)
@@ -152,7 +152,7 @@ def _expand(file_glob: str) -> list[str]:
 
 
 def _selected(globs: Patterns, path: str, deadline: Deadline) -> bool:
-    """An exclusion of the file or of one of its folders wins over any inclusion."""
+    """Whether the globs select the file. Excluding it or a folder of it beats any inclusion."""
     names = itertools.accumulate(path.split("/"), lambda folder, name: f"{folder}/{name}")
     verdicts = {globs.verdict(name, name != path, deadline) for name in names}
     return True in verdicts and False not in verdicts

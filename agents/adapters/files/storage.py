@@ -9,7 +9,7 @@ LARGEST_FILE = 10_000_000
 
 
 def read_bytes(folder: int, name: str) -> bytes | None:
-    """None for what is too large or no regular file."""
+    """The file's bytes, or None if it is too large or not a regular file."""
     # Without O_NONBLOCK, opening a FIFO waits for a writer.
     descriptor = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
     try:
@@ -22,7 +22,7 @@ def read_bytes(folder: int, name: str) -> bytes | None:
 
 
 def replace_bytes(folder: int, name: str, data: bytes, old: os.stat_result | None) -> None:
-    """All or nothing. A new inode also leaves any other hard link to the old one as it was."""
+    """Replace a file atomically. The new inode leaves other hard links to the old one untouched."""
     draft = f".daedalus-{secrets.token_hex(8)}.tmp"
     flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
     descriptor = os.open(draft, flags, 0o600 if old else 0o666, dir_fd=folder)

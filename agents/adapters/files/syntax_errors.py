@@ -31,7 +31,7 @@ _TEMPLATE = re.compile(r"(?<!\$)\{\{|\{%|<%|[:-] @[\w.-]+@")
 
 
 def new_syntax_error(path: str, before: str | None, after: str) -> str:
-    """A warning, or nothing. A file that did not parse before may be another dialect."""
+    """A warning if the change broke the file's syntax. Empty if it did not parse before either."""
     if max(len(after), len(before or "")) > _LARGEST_PARSED:
         return ""
     grammar = grammar_of(path)
@@ -98,7 +98,7 @@ def _is_newer_python(text: str, error: SyntaxError) -> bool:
 
 
 def _plain_json(text: str) -> str:
-    """Without comments and trailing commas, and with every line where it was."""
+    """Remove comments and trailing commas from JSON, and keep every line's number."""
     for extra in (r"//.*|/\*[\s\S]*?(?:\*/|\Z)", r",(?=\s*+[\]}])"):
         text = re.sub(f"{_JSON_STRING}|{extra}", lambda m: m[1] or "\n" * m[0].count("\n"), text)
     return text

@@ -32,7 +32,7 @@ def plain_newlines(text: str) -> str:
 
 
 def split_lines(text: str) -> list[str]:
-    """As git counts them. str.splitlines also splits at form feeds and the like."""
+    """Split lines as git does. str.splitlines also splits at form feeds and the like."""
     return text.removesuffix("\n").split("\n") if text else []
 
 
@@ -51,7 +51,7 @@ class Document:
         return plain_newlines(self.raw)
 
     def changed(self, changes: Sequence[TextEdit]) -> "Document":
-        """`changes` are in order and do not overlap."""
+        """The document with these edits applied. They must be in order, and not overlap."""
         pieces, position = [], 0
         for change in changes:
             start, end = self._in_raw(change.start), self._in_raw(change.end)
@@ -60,7 +60,7 @@ class Document:
         return self.with_raw("".join([*pieces, self.raw[position:]]))
 
     def with_raw(self, raw: str) -> "Document":
-        """Other content for the same file. If that declares another encoding, it gets it."""
+        """The same file with new content, in the encoding that the new content declares."""
         if self.is_guess:
             self._refuse_other_characters(raw)
         elif self.path is not None:
@@ -70,7 +70,7 @@ class Document:
         return replace(self, raw=raw)
 
     def holds(self, data: bytes) -> bool:
-        """Whether it would be saved as exactly these bytes."""
+        """Whether the document would be saved as exactly these bytes."""
         try:
             return self.to_bytes() == data
         except FileProblem:
@@ -86,7 +86,7 @@ class Document:
             ) from None
 
     def _refuse_other_characters(self, raw: str) -> None:
-        """What was there encodes to the bytes that it had, however wrong the guess."""
+        """Allow only new ASCII in a guessed encoding, so that a wrong guess changes no byte."""
         if added := set(_NOT_ASCII.findall(raw)) - set(_NOT_ASCII.findall(self.raw)):
             raise _unknown_encoding(f"only ASCII can be added, and {min(added)[:20]!r} is not")
         old, new = (
@@ -100,7 +100,7 @@ class Document:
 
     @cached_property
     def _shortened(self) -> list[int]:
-        """Where in `text` a newline stands for two characters."""
+        """The positions in `text` at which a newline stands for CRLF."""
         return [match.start() - n for n, match in enumerate(re.finditer("\r\n", self.raw))]
 
     @cached_property
@@ -113,7 +113,9 @@ class Document:
         return position + bisect.bisect_left(self._shortened, position)
 
     def _with_endings(self, change: TextEdit, start: int, end: int) -> str:
-        """Lines that stay keep their own ending; new lines take that of the ones they replace."""
+        """The edit's text with line endings: kept lines keep theirs, new ones take the replaced
+        ones'.
+        """
         ending = _CARRIAGE_RETURN if self._usual_ending == "\r" else _LINE_FEED
         old_lines = self.text[change.start : change.end].split("\n")
         old_endings = ending.findall(self.raw, start, end)
@@ -139,7 +141,7 @@ def _unknown_encoding(consequence: str) -> FileProblem:
 
 
 def decode(data: bytes, path: str = "", working_tree_encoding: str = "") -> Document | None:
-    """None for a binary file."""
+    """Decode a file's bytes. None for a binary file."""
     given, mark = as_python_names(working_tree_encoding)
     declared = declared_in(path, data)
     # Bytes beyond ASCII are UTF-8 by no accident, whatever the file says of itself.

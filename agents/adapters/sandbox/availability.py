@@ -56,7 +56,7 @@ def did_not_start(reason: str) -> SandboxFault:
 
 
 def one_line(complaint: str) -> str:
-    """Another program's words, fit to stand in a sentence of ours."""
+    """Another program's error text on one line, to stand in a sentence of ours."""
     return " ".join(complaint.split())[-300:].rstrip(".") or "no reason given"
 
 

@@ -30,7 +30,7 @@ class Access:
 
 @dataclass(frozen=True)
 class Stage:
-    """Ready for one command."""
+    """A sandbox that is ready to run one command."""
 
     scratch: Path  # Empty now, and emptied afterwards. The caller makes home/ and tmp/ in it.
     # Takes the argv and the whole environment, and returns the exit code once every process of

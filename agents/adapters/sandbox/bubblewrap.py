@@ -116,7 +116,7 @@ class Bubblewrap:
         launch = _LAUNCH.format(
             confine="; ".join([":", *confined.outside]),
             clear_away=shlex.quote(_CLEAR_AWAY),
-            groups=shlex.join(str(file.parent) for file in confined.groups.entrances),
+            groups=shlex.join(str(file.parent) for file in confined.groups.join_files),
         )
         options: list[str | Path] = ["/bin/sh", "-c", launch, "sh", *confined.prefix]
         options += [self._program, *isolation(), "--as-pid-1", "--clearenv"]
@@ -136,7 +136,7 @@ class Bubblewrap:
         return [str(option) for option in options]
 
     def _package_mounts(self, source: Path, place: Path) -> list[str | Path]:
-        """Tools may write among the packages, but never to the cache that tasks share."""
+        """Mounts that let tools write among the packages, but never to the shared cache."""
         if _can_overlay(self._program, source):
             return ["--overlay-src", source, "--tmp-overlay", place]
         options: list[str | Path] = ["--ro-bind", source, place]
@@ -158,5 +158,5 @@ def _stop(launcher: subprocess.Popen[bytes], control: socket.socket) -> None:
 
 @functools.lru_cache(maxsize=256)
 def _can_overlay(program: str, source: Path) -> bool:
-    """It depends on bubblewrap's version, the kernel and the file system, so try."""
+    """Try an overlay mount, since support depends on bubblewrap, the kernel and the disk."""
     return try_bubblewrap(program, "--overlay-src", str(source), "--tmp-overlay", "/tmp") is None

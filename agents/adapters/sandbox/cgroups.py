@@ -25,8 +25,11 @@ class Groups:
     by_controller: Mapping[str, Path]
 
     @property
-    def entrances(self) -> list[Path]:
-        """A process of one thread joins by writing 0 to each. `tasks` spares it a global lock."""
+    def join_files(self) -> list[Path]:
+        """The files to which a process writes 0 to join the groups.
+
+        `tasks` avoids a global lock.
+        """
         return [
             group / ("cgroup.procs" if _is_unified(group) else "tasks")
             for group in set(self.by_controller.values())
@@ -115,7 +118,7 @@ def _limit(group: Path, controller: str, limits: Limits) -> None:
 
 
 def _remove_abandoned(parent: Path) -> None:
-    """Those of killed workers. The kernel refuses to remove one that is in use."""
+    """Remove the groups of killed workers. The kernel refuses to remove one that is in use."""
     with contextlib.suppress(OSError):
         for name in os.listdir(parent):
             if (match := _NAME.fullmatch(name)) and not psutil.pid_exists(int(match[1])):

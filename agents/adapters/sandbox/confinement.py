@@ -27,7 +27,7 @@ class Confinement:
 @contextlib.contextmanager
 def confinement(limits: Limits) -> Iterator[Confinement]:
     with limited_groups(limits) as groups:
-        outside = [f"echo 0 > {shlex.quote(str(file))}" for file in groups.entrances]
+        outside = [f"echo 0 > {shlex.quote(str(file))}" for file in groups.join_files]
         prefix, inside = [], []
         held = groups.by_controller
 
@@ -63,6 +63,6 @@ def limits_in_force(limits: Limits) -> str:
 
 
 def _counts_processes_per_sandbox() -> bool:
-    """Older kernels count all of the user's processes, and every kernel exempts root."""
+    """Whether RLIMIT_NPROC counts per sandbox. Old kernels count per user, and all exempt root."""
     version = tuple(map(int, re.findall(r"\d+", os.uname().release)[:2]))
     return version >= (5, 14) and not server_is_root()

@@ -96,7 +96,7 @@ def run_in_container(
 
 
 def _frames(connection: socket.socket, watch: Watch) -> Iterator[tuple[int, bytes]]:
-    """Until the engine hangs up or time runs out."""
+    """Read the command's output frames until the engine hangs up or time runs out."""
     pending = bytearray()
     connection.settimeout(POLL_SECONDS)
     with contextlib.suppress(OSError):

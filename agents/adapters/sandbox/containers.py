@@ -36,7 +36,7 @@ class Container:
             (self.slot / "idle").touch()
 
     def answers(self) -> bool:
-        """Whether it can start a process. The engine calls a dying container running."""
+        """Whether the container can start a process. The engine reports a dying one as running."""
         from docker.errors import APIError
 
         with engine_faults(), contextlib.suppress(APIError):
@@ -52,14 +52,14 @@ class Container:
             return any(engine().events(since=now - 60, until=now + 1, filters=wanted))
 
     def process_ids(self) -> Iterator[int]:
-        """On this host. Engines name a container's control group after it."""
+        """The container's processes on this host, found by the name of its control group."""
         for groups in Path("/proc").glob("[0-9]*/cgroup"):
             with contextlib.suppress(OSError):
                 if self.id in groups.read_text():
                     yield int(groups.parent.name)
 
     def remove(self) -> None:
-        """Returns once its processes are dead."""
+        """Remove the container, and return once its processes are dead."""
         _remove(self.id)
         remove_tree(self.files)
         with contextlib.suppress(OSError):
@@ -139,7 +139,7 @@ def installation_label(slots: Path) -> str:
 
 
 def _name(slot: Path) -> str:
-    """The engine refuses a second container of one name."""
+    """The slot's container name. The engine refuses duplicates, so a slot has one container."""
     return f"daedalus-{installation_label(slot.parent)}-{slot.name}"
 
 

@@ -32,7 +32,7 @@ class Dependencies:
 
     @property
     def tree(self) -> Path:
-        """Holds `paths`, and none of the repository's own files."""
+        """The folder that holds `paths`, and none of the repository's own files."""
         return self.root / "tree"
 
     @property
@@ -61,7 +61,10 @@ class Dependencies:
                 pending += (f"{name}/{child}" for child in os.listdir(path))
 
     def not_rebuilt(self, files: Path) -> list[str]:
-        """What set-up compiled. Empty once a command has built any of it anew in `files`."""
+        """The files that set-up compiled.
+
+        Empty once a command has rebuilt any of them in `files`.
+        """
         record = self.root / _BUILT_FILES
         built = json.loads(record.read_text()) if record.exists() else []
         is_as_built = (is_file(files / path) and self.provided(path, files) for path in built)
@@ -102,7 +105,7 @@ def load_dependencies(cache: Path, key: str) -> Dependencies | None:
 
 
 def discard_dependencies(cache: Path) -> None:
-    """The records go first, so that half an entry is never taken for a whole one."""
+    """Delete the cache. Records go first, so that half an entry never passes for a whole one."""
     for record in cache.glob(f"*/{_RECORD}"):
         record.unlink(missing_ok=True)
         flush([record.parent])
@@ -110,7 +113,7 @@ def discard_dependencies(cache: Path) -> None:
 
 
 def mark_complete(dependencies: Dependencies, rewritten_lock_files: dict[str, str]) -> None:
-    """One rename publishes the entry. It is built in place because installers record paths."""
+    """Publish the entry by one rename. It is built in place, because installers record paths."""
     built = islice(filter(is_built_file, dependencies.own_files()), _MOST_BUILT_FILES)
     (dependencies.root / _BUILT_FILES).write_text(json.dumps(list(built)))
     flush_file_system(dependencies.root)

@@ -26,7 +26,7 @@ _QUICK_LOOK_FILES = 1000
 
 
 class TooMuchWritten(Exception):
-    """Ends a command. The message is for whoever ran it."""
+    """The command has passed the disk limit. The message is for whoever ran it."""
 
 
 class _Disk:
@@ -36,7 +36,7 @@ class _Disk:
         self._left = self._left_at_start = self._space_and_inodes()
 
     def newly_taken(self) -> int:
-        """The bytes that anyone has taken since the last call."""
+        """The bytes of this disk that any process has used since the last call."""
         before = self._left
         with suppress(FileNotFoundError):  # Whoever removed the place has ended the command too.
             self._left, self.free = self._space_and_inodes(), free_bytes(self._path)
@@ -67,7 +67,7 @@ class DiskWatch:
         others: Sequence[Path],
         checkout_bytes: Callable[[], int] | None,
     ) -> None:
-        """With `checkout_bytes` the tree is a task's workspace: all beyond that much counts."""
+        """With `checkout_bytes`, the tree is a workspace, and all that exceeds that size counts."""
         self.started = time.time_ns()
         self._limit_mb = limit_mb
         self._tree, self._others = tree, others
@@ -99,7 +99,7 @@ class DiskWatch:
                 raise TooMuchWritten("it left the disk no room for a checkpoint of its files")
 
     def _read_disks(self) -> bool:
-        """Whether one that is low has lost more space."""
+        """Update the free space. Returns whether a nearly full disk has lost more."""
         is_urgent = False
         for disk in self._disks.values():
             taken = disk.newly_taken()
@@ -131,6 +131,6 @@ class DiskWatch:
         return tree.new.total()
 
     def _require_room(self) -> None:
-        """A command on a full disk fails, or cuts a file short, through no fault of its own."""
+        """Raise if a disk is full, so that the command is not blamed for failing on it."""
         if any(disk.is_full for disk in self._disks.values()):
             raise no_room()

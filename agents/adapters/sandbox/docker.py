@@ -84,7 +84,7 @@ class Docker:
         return self._found_image
 
     def _signature(self, access: Access) -> str:
-        """A mount stays with its directory, though another be made under the same name."""
+        """Identify the mounts by inode: a mount does not follow a folder that is made anew."""
         mounted = [access.tree, *_readable(access), *access.writable, *access.packages.values()]
         inodes = [(str(path), path.stat().st_ino) for path in mounted]
         # A mount point that is deleted frees its number, but an untouched one keeps its time.
@@ -129,7 +129,7 @@ class Docker:
 
 
 def _mounts(access: Access, files: Path) -> dict[str, tuple[Path, bool]]:
-    """By place in the container: the source, and whether it is read-only."""
+    """The source of each mount and whether it is read-only, by its path in the container."""
     for path in (*access.read_only, *access.packages.values()):
         if path.is_dir():
             make_readable(path)
@@ -154,7 +154,7 @@ def _mounts(access: Access, files: Path) -> dict[str, tuple[Path, bool]]:
 
 
 def _readable(access: Access) -> list[Path]:
-    """Set-up's certificates and local indexes come as `tools`. None may hold a hidden path."""
+    """The paths to mount read-only, without tools that contain or lie in a hidden path."""
     hidden = [path.resolve() for path in access.hidden] if access.tools else []
     tools = [
         tool
@@ -183,7 +183,7 @@ def _temporary_mount_points(access: Access, files: Path) -> list[Path]:
 
 
 def _empty(directory: Path, mount_points: list[Path]) -> None:
-    """Removing a mount point, or a folder on the way to one, would undo its mount."""
+    """Empty a folder except for mount points and their parents, whose removal undoes a mount."""
     directory.chmod(0o755)
     for path in list(directory.iterdir()):
         if is_directory(path) and any(point.is_relative_to(path) for point in mount_points):

@@ -21,7 +21,7 @@ def go_settings(mirrors: Mapping[str, str]) -> dict[str, str]:
 
 
 def cargo_index(mirrors: Mapping[str, str]) -> str | None:
-    """The index that stands in for the public one."""
+    """The URL of the Cargo index that replaces the public one."""
     if url := mirrors.get("cargo"):
         # Cargo takes a plain URL for a git repository, and nearly every mirror is a sparse index.
         if url.startswith("http") and not url.endswith(".git"):
@@ -34,7 +34,7 @@ def cargo_index(mirrors: Mapping[str, str]) -> str | None:
 
 
 def maven_mirrors(mirrors: Mapping[str, str]) -> dict[str, str]:
-    """Each URL by Maven's pattern for the repositories that it replaces."""
+    """Each Maven mirror's URL, by the pattern of the repositories that it replaces."""
     found = {"central": mirrors["maven"]} if mirrors.get("maven") else {}
     try:
         listed = parse_xml(read_settings(Path.home() / ".m2/settings.xml")).findall(
@@ -50,7 +50,7 @@ def maven_mirrors(mirrors: Mapping[str, str]) -> dict[str, str]:
 
 
 def bundler_mirrors(mirrors: Mapping[str, str]) -> dict[str, str]:
-    """By the keys of Bundler's own settings file."""
+    """Each Bundler mirror's URL, by its key in Bundler's settings file."""
     text = read_settings(Path.home() / ".bundle/config")
     found = dict(re.findall(r"""(?m)^(BUNDLE_MIRROR__\S+): +["']?([^"'\s]+)""", text))
     found |= {key: url for key, url in os.environ.items() if key.startswith("BUNDLE_MIRROR__")}

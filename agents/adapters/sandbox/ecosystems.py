@@ -45,7 +45,7 @@ _WRAPPER_DEPTH = 3  # dists/NAME/HASH holds the lock file, beside the unpacked d
 
 
 def setup_variables(prefix: Path, mirrors: Mapping[str, str]) -> dict[str, str]:
-    """For the set-up run, which may write to `prefix`."""
+    """The variables of the set-up run, which may write to `prefix`."""
     if index := cargo_index(mirrors):
         replacement = '[source.crates-io]\nreplace-with = "mirror"\n[source.mirror]\nregistry = '
         _write(prefix / "cargo/config.toml", replacement + json.dumps(index, ensure_ascii=False))
@@ -78,7 +78,7 @@ def setup_variables(prefix: Path, mirrors: Mapping[str, str]) -> dict[str, str]:
 
 
 def run_variables(prefix: Path, scratch: Path, scratch_seen_as: Path) -> dict[str, str]:
-    """For later commands, which can only read `prefix`. May put files into `scratch`."""
+    """The variables of later commands, which only read `prefix`. May put files into `scratch`."""
     home, home_seen_as = scratch / "home", scratch_seen_as / "home"
     variables = {"GOPROXY": "off", "CARGO_NET_OFFLINE": "true"}
     if is_directory(prefix / "go"):
@@ -121,7 +121,7 @@ def _maven_places(home: Path) -> dict[str, str]:
 
 
 def _maven_settings(mirrors: Mapping[str, str], *, offline: bool) -> str:
-    """Offline too, Maven accepts only what came from a repository that it still knows."""
+    """Maven's settings.xml. Even offline, it accepts only files from repositories listed there."""
     entries = "".join(
         f"<mirror><id>mirror-{number}</id><mirrorOf>{escape(pattern)}</mirrorOf>"
         f"<url>{escape(url)}</url></mirror>"
@@ -145,7 +145,7 @@ def _link(source: Path, place: Path, *names: str) -> bool:
 
 
 def _link_below(source: Path, place: Path, depth: int) -> None:
-    """Writable folders down to `depth`, and links to all else but what tools write to."""
+    """Mirror `source` with real folders down to `depth`, and links to what tools only read."""
     if is_directory(source):
         place.mkdir(parents=True, exist_ok=True)
         for entry in os.scandir(source):

@@ -13,7 +13,7 @@ REMOTE_FIX = "listen on 127.0.0.1 with no DAEDALUS_URL, or set ALLOW_UNSANDBOXED
 
 @contextlib.contextmanager
 def exposed(home: Path) -> Iterator[None]:
-    """A lock, so that a killed server leaves no claim behind."""
+    """Mark the installation as exposed. The mark is a lock, so a killed server leaves none."""
     mark = _marks(home) / f"exposed-{uuid.uuid4().hex}.lock"
     with file_lock(mark):
         try:

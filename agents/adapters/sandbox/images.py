@@ -35,7 +35,7 @@ _TRIAL_SECONDS = 60
 
 
 def image_for(languages: Sequence[str], package_managers: Sequence[str]) -> str:
-    """Both lists have the main one first."""
+    """The default image for a stack. Both lists have their main entry first."""
     language = next((name for name in languages if name in _BY_LANGUAGE), "python")
     if language in ("java", "kotlin") and "gradle" in package_managers:
         return _GRADLE

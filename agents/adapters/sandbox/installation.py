@@ -54,7 +54,7 @@ def install_dependencies(
     cancelled: Callable[[], bool] = never,
     on_output: Callable[[str], None] | None = None,
 ) -> tuple[Dependencies | None, CommandResult | None]:
-    """The dependencies, unless the command failed, and its result, unless it was cached."""
+    """Run set-up unless it is cached. Returns the dependencies and the command's result, if any."""
     if cached := load_dependencies(cache, key):
         return cached, None
     root = cache_entry(cache, key)
@@ -95,7 +95,7 @@ def install_dependencies(
 
 @contextlib.contextmanager
 def _locked(root: Path, cancelled: Callable[[], bool]) -> Iterator[None]:
-    """The kernel frees this lock when its process dies, so none is ever stale."""
+    """Lock a cache entry. The kernel frees the lock when its process dies, so none is stale."""
     try:
         root.parent.mkdir(parents=True, exist_ok=True)
         lock = root.with_name(f".{root.name}.lock").open("w")
@@ -188,7 +188,7 @@ def _list_tree(tree: Path) -> set[str]:
 
 
 def _lock_files(tree: Path, names: Iterable[str]) -> dict[str, str]:
-    """No link is followed: set-up may have pointed one at a file of the host."""
+    """Read the tree's lock files. Links are skipped: set-up may have aimed one at a host file."""
     found = {}
     for name in filter(is_lock_file, names):
         path = tree / name
@@ -199,7 +199,7 @@ def _lock_files(tree: Path, names: Iterable[str]) -> dict[str, str]:
 
 
 def _keep_created(tree: Path, committed: set[str], prefix: str = "") -> Iterator[str]:
-    """Yields what set-up added, and deletes the rest: stale code then cannot be imported."""
+    """Yield what set-up added, and delete the rest, so that stale code cannot be imported."""
     for path in list((tree / prefix).iterdir()):
         name = prefix + path.name
         if path.name in (".git", "__pycache__") and is_directory(path):
@@ -213,7 +213,7 @@ def _keep_created(tree: Path, committed: set[str], prefix: str = "") -> Iterator
 
 
 def _add_cache_directories(entry: Dependencies) -> None:
-    """A mount point cannot be made later, inside a read-only mount."""
+    """Make the mount points for Node's caches now: a read-only mount allows none later."""
     for path in (entry.tree / name for name in entry.paths):
         if path.name == "node_modules" and is_directory(path):
             for name in NODE_CACHES:

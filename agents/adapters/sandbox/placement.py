@@ -45,7 +45,10 @@ def place_dependencies(
 
 
 def _make_parents(tree: Path, name: Path) -> bool:
-    """False if a file or a symlink is in the way: a link could lead out of the tree."""
+    """Make a path's folders.
+
+    False if a file, or a link that could leave the tree, is in the way.
+    """
     for parent in reversed(name.parents[:-1]):
         if not os.path.lexists(tree / parent):
             (tree / parent).mkdir()
@@ -89,7 +92,7 @@ def _copy_tree(source: Path, place: Path, *, link: bool) -> None:
 
 
 def _hard_link(source: Path, place: Path) -> bool:
-    """Node resolves a symlink to the cache, and would look for the tree's own packages there."""
+    """Try a hard link. Node would resolve a symlink, and look for packages in the cache."""
     try:
         os.link(source, place)
     except OSError:

@@ -27,7 +27,7 @@ def run_process(
     descriptors: Sequence[int] = (),
     may_die: Callable[[], bool] = lambda: True,
 ) -> int:
-    """The launcher's standard input is a socket, which closes if this process is killed.
+    """Run a launcher. Its standard input is a socket, which closes if this process is killed.
 
     It writes a byte there once the sandbox stands, and exits only when every process of the
     command is dead. `stop` makes it end the command. Unless it `may_die`, it writes a second
@@ -72,7 +72,7 @@ def run_process(
 
 
 def _follow(process: subprocess.Popen[bytes], pipe: int, watch: Watch) -> None:
-    """Reads until the launcher exits or time runs out."""
+    """Read the command's output until the launcher exits or time runs out."""
     poller = select.poll()
     poller.register(pipe, select.POLLIN)
     while process.poll() is None and watch.has_time():
@@ -92,7 +92,7 @@ def _descendants(process_id: int) -> list[int]:
 
 
 def _await_exit(process: subprocess.Popen[bytes]) -> None:
-    """For one poll's time. Popen's own wait sleeps in steps, which costs milliseconds."""
+    """Wait one poll interval for the exit. Popen.wait sleeps in steps, which costs milliseconds."""
     try:
         handle = os.pidfd_open(process.pid)
     except (AttributeError, OSError):

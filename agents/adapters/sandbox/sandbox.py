@@ -257,7 +257,7 @@ def open_sandbox(
 
 
 def _objection(argv: list[str]) -> str | None:
-    """Why no process can be given these arguments. Models write them, so it is no fault."""
+    """Why these arguments cannot start a process, if so. A model wrote them, so it is told."""
     if not argv or not argv[0]:
         return "The command is empty: name a program to run."
     try:

@@ -27,7 +27,7 @@ def scratch_directory() -> Iterator[Path]:
 
 
 def remove_abandoned_scratch() -> None:
-    """A killed worker leaves its directory behind, but not its lock."""
+    """Remove the scratch folders of killed workers, which are those whose lock is free."""
     for scratch in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*"):
         with contextlib.suppress(OSError):
             status = scratch.lstat()

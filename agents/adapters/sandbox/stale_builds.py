@@ -31,7 +31,10 @@ def is_built_file(path: str) -> bool:
 
 
 def why_stale(not_rebuilt: Sequence[str], changed: Sequence[str]) -> str:
-    """Empty unless the change is to a likely source of a file that set-up built."""
+    """Why tests may have run on a stale build.
+
+    Empty unless a built file's likely source changed.
+    """
     pairs = [
         (built, source)
         for kind in _KINDS

@@ -40,7 +40,7 @@ class Terminal:
         self._lines, self._row, self._column = [""], 0, 0
 
     def _append(self, text: str) -> None:
-        """For a flood of plain text, of which only the last rows need to be told apart."""
+        """Append plain text quickly. Only its last rows are split, since only they can change."""
         self._lines = ("\n".join(self._lines) + text).rsplit("\n", _ROWS)
         self._row, self._column = len(self._lines) - 1, len(self._lines[-1])
         self._scroll()

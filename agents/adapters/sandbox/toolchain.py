@@ -41,7 +41,7 @@ def find_toolchain() -> Toolchain:
 
 
 def this_minute() -> int:
-    """Part of a cache's key, so that a newly installed tool is found without a restart."""
+    """The present minute. In a cache's key, it lets a new tool be found without a restart."""
     return int(time.monotonic() // 60)
 
 

@@ -29,7 +29,7 @@ class Watch:
         self._next_check = 0.0
 
     def has_time(self) -> bool:
-        """Raises Cancelled, and what `DiskWatch.check` raises.
+        """Whether the command has time left. Raises Cancelled, and what `DiskWatch.check` raises.
 
         The first call starts the clock, so a slow sandbox costs no time.
         """
@@ -46,7 +46,7 @@ class Watch:
         return not self.timed_out
 
     def record(self, chunk: bytes) -> None:
-        """Takes the next bytes, or none at the end."""
+        """Record the next bytes of output. Empty bytes mark its end."""
         if (text := self.output.add(chunk)) and self._on_output:
             self._on_output(text)
 

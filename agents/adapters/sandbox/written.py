@@ -29,7 +29,7 @@ class Usage:
 
 
 def measure(files: Iterable[os.stat_result], since: int, *, counts_holes: bool = True) -> Usage:
-    """With `counts_holes` a sparse file counts in full, as a checkpoint would read all of it."""
+    """Sum the files' sizes. With `counts_holes`, a sparse file counts as a checkpoint reads it."""
     usage = Usage()
     for status in files:
         usage.add(status, since, counts_holes=counts_holes)
@@ -37,12 +37,12 @@ def measure(files: Iterable[os.stat_result], since: int, *, counts_holes: bool =
 
 
 def files_below(root: Path, most: int | None = None) -> Iterator[os.stat_result]:
-    """With `most`, only those nearest to the top."""
+    """The status of each file below `root`. With `most`, only of those nearest to the top."""
     return (status for _, status in islice(_walk(root), most))
 
 
 def files_to_checkpoint(root: Path) -> Iterator[os.stat_result]:
-    """Without the folders of dependencies and builds, and the files that are too large for one."""
+    """The files that a checkpoint would hold: no dependencies, builds or very large files."""
     rules = Exclusions()
 
     def is_left_out(folder: str) -> bool:
@@ -53,7 +53,7 @@ def files_to_checkpoint(root: Path) -> Iterator[os.stat_result]:
 
 
 def deleted_files(process_ids: Iterable[int]) -> Iterable[os.stat_result]:
-    """Those that are still open, as temporary files often are. Only Linux shows them."""
+    """Deleted files that the processes hold open, as with temporary files. Linux only."""
     found = {}
     for process_id in process_ids:
         with suppress(OSError):
@@ -66,7 +66,7 @@ def deleted_files(process_ids: Iterable[int]) -> Iterable[os.stat_result]:
 
 
 def remove_written(root: Path, since: int) -> None:
-    """Call it only once the command's processes are dead, so that no link is swapped in."""
+    """Remove files written since then. The command must be dead, or it could swap in a link."""
     written = [(path, status) for path, status in _walk(root) if status.st_ctime_ns >= since]
     for path, status in reversed(written):
         with suppress(OSError):  # A folder that also holds older files stays.

@@ -107,11 +107,11 @@ def _counted(root: Node) -> Iterator[Node]:
         body = _body(node)
         is_awaited = not kills and any(_text(each) == b"wait" for each in body)
         for statement, following in zip_longest(body, body[1:]):
-            is_aside = _is_in_background(statement) and not is_awaited
+            is_auxiliary = _is_in_background(statement) and not is_awaited
             awaits_the_killed = kills and _text(statement).startswith(b"wait ")
             if statement.type in _CLAUSES:
                 waiting.append(statement)
-            elif not (is_aside or awaits_the_killed or _is_handled(statement, following)):
+            elif not (is_auxiliary or awaits_the_killed or _is_handled(statement, following)):
                 waiting.append(statement)
                 yield statement
 

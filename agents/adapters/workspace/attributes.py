@@ -20,19 +20,19 @@ _ASKED = ("filter", "working-tree-encoding", "text", "eol")
 
 @dataclass(frozen=True)
 class Attributes:
-    """With no rules, files are checked out and added byte for byte."""
+    """A commit's attributes. With no rules, files are checked out and added byte for byte."""
 
     clone: PrivateClone
     rules: bytes = b""
 
     @classmethod
     def committed(cls, clone: PrivateClone, tree: str) -> "Attributes":
-        """Those of a tree or commit, given by its id."""
+        """The attributes of a tree or commit, given by its id."""
         return cls(clone, _rules_in(clone.directory, tree))
 
     @classmethod
     def uncommitted_filters(cls, clone: PrivateClone, checkout: Path) -> "Attributes":
-        """Those of a person's own .git/info/attributes, if it names a filter."""
+        """The attributes in a checkout's .git/info/attributes, if that file names a filter."""
         file = checkout / git_text(checkout, "rev-parse", "--git-path", "info/attributes")
         rules = file.read_bytes() if os.path.isfile(file) else b""
         return cls(clone, rules if b"filter=" in rules else b"")
@@ -84,7 +84,7 @@ class Attributes:
         }
 
     def of_path(self, path: str) -> PathAttributes:
-        """Spares most repositories a process for each file that a tool touches."""
+        """One path's attributes. Most repositories have none that matter, and need no git call."""
         is_plain = not self.can_refuse and b"eol=crlf" not in self.rules
         return PathAttributes() if is_plain else self.of([path])[path]
 

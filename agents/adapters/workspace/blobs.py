@@ -50,7 +50,10 @@ class CommitBlobs:
 def mapped_blobs(
     clone: PrivateClone, blobs: Iterable[str]
 ) -> Iterator[tuple[str, bytes | mmap.mmap]]:
-    """Each blob's id and content, which may be too large for memory and lasts until the next."""
+    """Yield each blob's id and content.
+
+    The content is mapped, and valid until the next is yielded.
+    """
     if not (unique := set(blobs)):
         return
     with tempfile.TemporaryDirectory() as folder:

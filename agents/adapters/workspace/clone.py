@@ -87,7 +87,7 @@ class PrivateClone:
         variables: dict[str, str] | None = None,
         **options: Any,
     ) -> bytes:
-        """With `files` as the work tree. Any `.git` in there is neither read nor run."""
+        """Run git with `files` as the work tree. Any `.git` in there is neither read nor run."""
         work_tree = {"GIT_WORK_TREE": str(files), "GIT_INDEX_FILE": str(index)}
         return self._run(files, work_tree | (variables or {}), *arguments, **options)
 
@@ -103,7 +103,7 @@ class PrivateClone:
         replace_text(self.changes / ref, f"{object_id}\n", drafts=self.changes)
 
     def commit(self, tree: str, parent: str, message: str, author: Person, when: datetime) -> str:
-        """The same arguments always give the same commit, which is what makes a retry safe."""
+        """Make a commit. The same arguments always give the same id, which makes a retry safe."""
         identity = {}
         for part, person in (("AUTHOR", author), ("COMMITTER", COMMITTER)):
             identity[f"GIT_{part}_NAME"] = person.name

@@ -18,7 +18,7 @@ class Commit:
 
 
 def commit_ids(repository: Path, revision: str) -> list[str] | None:
-    """The one commit that it names, or those of a range A..B. None if it names nothing there."""
+    """The commits that a revision or a range A..B names. None if it names nothing."""
     options = ["--reverse"] if ".." in revision else ["--max-count=1"]
     try:
         listed = git_text(

@@ -18,7 +18,7 @@ _DIFF = ("diff-tree", "-r", "--no-ext-diff", "--no-textconv", "--ignore-submodul
 
 
 class DiffTooLarge(Exception):
-    """More than a person could be shown, so more than they could approve."""
+    """The diff is too large to show, so nobody could approve it."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ def _binary_files(clone: PrivateClone, old: str, new: str) -> list[str]:
 
 
 def _file_change(parts: list[FilePatch]) -> FileChange:
-    """A file that became a link, or the reverse, comes in two parts: deleted, then added."""
+    """One file's change. A file that became a link, or the reverse, has two parts in a patch."""
     first, last = parts[0], parts[-1]
     return FileChange(
         path=last.path,

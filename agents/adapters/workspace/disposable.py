@@ -12,7 +12,7 @@ from agents.disk import remove
 _UNFLUSHED = {"core.fsync": "none"}  # A snapshot keeps whatever of it must last.
 
 
-def plant_git(
+def write_disposable_git(
     attributes: Attributes, files: Path, index: Path, *, base: str, head: str, staged: str = ""
 ) -> None:
     """Replace `files/.git` by one whose HEAD is `head` and whose index is a copy of `index`.
@@ -47,7 +47,7 @@ def plant_git(
     shutil.move(draft, files / ".git")
 
 
-def replant_git(clone: PrivateClone, files: Path, saved: dict[str, bytes]) -> None:
+def restore_disposable_git(clone: PrivateClone, files: Path, saved: dict[str, bytes]) -> None:
     """Replace `files/.git` by one that a snapshot holds."""
     directory = files / ".git"
     _lay_out(clone, directory)
@@ -60,7 +60,7 @@ def replant_git(clone: PrivateClone, files: Path, saved: dict[str, bytes]) -> No
 
 
 def _tags(history: Path) -> bytes:
-    """Builds take their version from them."""
+    """The repository's tags as packed refs, since builds take their version from them."""
     if not any(any(history.glob(place)) for place in ("refs/tags/*", "packed-refs", "reftable")):
         return b""
     return git(

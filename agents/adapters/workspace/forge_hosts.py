@@ -23,7 +23,7 @@ class ForgeHost:
         return f"{self.kind.upper()}_TOKEN"
 
     def project_path(self, remote: Remote) -> str:
-        """As the forge's API names it, whatever the scheme. Empty if it is somewhere else."""
+        """The project's path in the forge's API. Empty if the remote is not on this forge."""
         root = self.remote(_PROBE)
         assert root
         if remote.scheme == "ssh":
@@ -33,7 +33,10 @@ class ForgeHost:
         return remote.path[len(prefix) :] if is_here else ""
 
     def git_url(self, url: str) -> str:
-        """GitLab redirects git to the URL that ends in .git, and our token follows no redirect."""
+        """The URL for git.
+
+        GitLab redirects to one ending in .git, and our token follows no redirect.
+        """
         bare = url.rstrip("/")
         is_redirected = self.kind == "gitlab" and bare.lower().startswith(("http://", "https://"))
         return f"{bare}.git" if is_redirected and not bare.lower().endswith(".git") else url
@@ -43,7 +46,7 @@ class ForgeHost:
 
 
 def forge_hosts(environment: Mapping[str, str]) -> list[ForgeHost]:
-    """GitHub and then GitLab, with or without a token. Raises Fault for a faulty address."""
+    """The GitHub and GitLab hosts, with or without a token. Raises Fault for a faulty address."""
     github = _address(environment, "GITHUB_API_URL", "https://api.github.com")
     if github == "https://github.com":
         github = "https://api.github.com"
@@ -61,7 +64,7 @@ def forge_hosts(environment: Mapping[str, str]) -> list[ForgeHost]:
 
 
 def host_of(remote: Remote, environment: Mapping[str, str]) -> ForgeHost | None:
-    """The forge with that very host, port and scheme. For an SSH address, with that host."""
+    """The forge with the remote's host, port and scheme. For SSH, the host alone decides."""
     hosts = [
         host
         for host in forge_hosts(environment)
@@ -72,7 +75,7 @@ def host_of(remote: Remote, environment: Mapping[str, str]) -> ForgeHost | None:
 
 
 def web_form(remote: Remote, environment: Mapping[str, str]) -> Remote:
-    """The address that its forge gives it. Any other remote stays as it is."""
+    """The remote's web address on its forge. A remote on no known forge is returned as it is."""
     for host in filter(None, [host_of(remote, environment), *forge_hosts(environment)]):
         if path := host.project_path(remote):
             return host.remote(path) or remote

@@ -90,7 +90,7 @@ def git_text(directory: Path, *arguments: str | Path, **options: Any) -> str:
 
 @cache
 def fsync_settings() -> dict[str, str]:
-    """Without these, a power cut leaves git's new objects and refs as empty files."""
+    """git's settings for flushing. Without them, a power cut leaves objects and refs empty."""
     if Git().version_info < (2, 36):
         return {"core.fsyncObjectFiles": "true"}
     return {"core.fsync": "committed,reference", "core.fsyncMethod": "batch"}
@@ -101,7 +101,7 @@ def as_options(settings: Mapping[str, str]) -> list[str]:
 
 
 def is_object_id(name: str) -> bool:
-    """Unlike any other name, it means the same for ever, so what git says of it can be kept."""
+    """Whether the name is a full object id. Its meaning never changes, so answers can be cached."""
     return bool(_OBJECT_ID.fullmatch(name))
 
 
@@ -115,7 +115,7 @@ def join_paths(paths: list[str]) -> bytes:
 
 @contextmanager
 def _killed_after(seconds: float, group: int) -> Iterator[threading.Event]:
-    """Given a time limit, Popen would look for the end in sleeps as long as git's whole run."""
+    """Kill the process group after a time. Popen's own timeout polls, which slows short runs."""
     is_late = threading.Event()
 
     def kill() -> None:

@@ -16,7 +16,7 @@ _LIMITS = {"GIT_ALLOC_LIMIT": "256m", "LC_ALL": "C"}
 def files_holding(
     clone: PrivateClone, files: Path, any_of: Sequence[str], ignore_case: bool
 ) -> list[str] | None:
-    """With those in a wide encoding, which git cannot read. None if git cannot tell."""
+    """The files with any of the texts, and those in UTF-16 or 32. None if git cannot tell."""
     options = ["--no-index", "--exclude-standard", "--text", "--fixed-strings", "-l", "-z"]
     options += ["--ignore-case"] if ignore_case else []
     patterns = [part for text in (*any_of, _WIDE_MARK) for part in ("-e", text)]

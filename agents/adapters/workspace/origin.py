@@ -31,7 +31,7 @@ class Origin:
     lends_credentials: bool = True  # Whether the operator's own keys and helpers may be used.
 
     def run(self, directory: Path, *arguments: str | Path, timeout: float) -> str:
-        """A checkout tries its owner's credentials before a token."""
+        """Run git against the server. A checkout tries its owner's credentials before a token."""
         has_token = bool(self.forge and self.forge.token)
         if has_token and self.address == "origin":
             try:
@@ -42,7 +42,7 @@ class Origin:
         return self._run(directory, arguments, timeout, self.forge if has_token else None)
 
     def branches(self, directory: Path) -> dict[str, str]:
-        """The commit at the tip of each."""
+        """The commit at the tip of each of the server's branches."""
         listed = self.run(directory, "ls-remote", "--heads", self.address, timeout=15)
         pairs = (line.partition("\trefs/heads/") for line in listed.splitlines())
         return {branch: commit for commit, _, branch in pairs}

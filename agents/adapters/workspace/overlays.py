@@ -50,7 +50,7 @@ def _raw_diff(directory: Path, old: str, new: str) -> bytes:
 
 
 def overlay(clone: PrivateClone, commit: str, entries: Sequence[ChangedEntry]) -> str:
-    """The commit's tree with just these changes."""
+    """The commit's tree with only these changes applied."""
     listing = "".join(f"{entry.mode} {entry.new_blob}\t{entry.path}\0" for entry in entries)
     with tempfile.TemporaryDirectory() as folder:
         place = Path(folder), Path(folder, "index")
@@ -62,7 +62,7 @@ def overlay(clone: PrivateClone, commit: str, entries: Sequence[ChangedEntry]) -
 
 
 def read_blob(clone: PrivateClone, name: str) -> bytes | None:
-    """By id, or as COMMIT:PATH. None if there is no such file, or it is over 1 MB."""
+    """Read a blob by id, or as COMMIT:PATH. None if there is no such file, or it is over 1 MB."""
     *_, kind, size = clone.text("cat-file", "--batch-check", stdin=f"{name}\n".encode()).split()
     if kind != "blob" or int(size) > _LARGEST_READ_BYTES:
         return None

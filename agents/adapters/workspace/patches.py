@@ -51,7 +51,7 @@ class FilePatch:
 
     @property
     def invisible(self) -> list[str]:
-        """The characters in its name and its added lines that a reader cannot see."""
+        """The characters in the file's name and added lines that a reader cannot see."""
         added = "\n".join(text.removesuffix("\r") for text in self._added())
         found = {*UNSEEN.findall(f"{self.path}\n{added}"), *(set(self.path) & set("\t\n"))}
         return [code_point(character) for character in sorted(found)]
@@ -61,7 +61,7 @@ class FilePatch:
 
     @property
     def remarks(self) -> list[str]:
-        """What the lines alone would not tell a reader."""
+        """What the diff's lines do not show, such as a changed mode or a binary file."""
         remarks = ["binary"] if self.binary else []
         kind = _MODES.get(self.mode, self.mode)
         if self.old_mode:

@@ -26,7 +26,7 @@ class RemoteTarget(Target):
         self.clone = folder / "clone.git"
 
     def head(self) -> str:
-        """Asks the server, and clones nothing."""
+        """The commit that tasks start from. This asks the server, and clones nothing."""
         return self._choose(*self._listing(), self.default_branch)
 
     def head_branch(self) -> str:
@@ -34,14 +34,14 @@ class RemoteTarget(Target):
 
     @contextmanager
     def start(self, branch: str = "", *, at_origin: bool = False) -> Iterator[tuple[Path, str]]:
-        """Always from the server."""
+        """Fetch, then yield the clone and the server's commit to start from."""
         branch = branch or self.default_branch
         with self.fetched(branch) as head_branch:
             yield self.clone, Target(self.clone, branch or head_branch).head()
 
     @contextmanager
     def fetched(self, needed_branch: str = "") -> Iterator[str]:
-        """Brings the clone up to date and holds it still. Gives the branch of the server's HEAD."""
+        """Update the clone and keep it locked. Yields the branch of the server's HEAD."""
         with file_lock(self.folder / "lock"):
             tips, head_branch = self._listing()
             self._choose(tips, head_branch, needed_branch)

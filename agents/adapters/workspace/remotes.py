@@ -31,7 +31,7 @@ _OTHER_NAMES = {
 
 @dataclass(frozen=True)
 class Remote:
-    """Two are equal whatever their case, scheme, user and ending."""
+    """A repository's address. Case, scheme, user and a final .git do not affect equality."""
 
     host: str  # Lower-case, with its web port if that is unusual. SSH's port is in `ssh_port`.
     path: str = field(compare=False)  # As written, without ".git".

@@ -26,7 +26,10 @@ class State:
 
     @classmethod
     def load(cls, file: Path) -> "State | None":
-        """None if the workspace must be rebuilt, since even its build caches may be torn."""
+        """The saved state.
+
+        None after a reboot: even the workspace's build caches may then be torn.
+        """
         try:
             state = cls(**{"worker": "", **json.loads(file.read_bytes())})
         except (FileNotFoundError, ValueError):

@@ -59,7 +59,7 @@ class Target:
         return head
 
     def head_branch(self) -> str:
-        """The name of what `head` gives. Empty if that is on no branch."""
+        """The name of the branch that `head` reads. Empty for a detached HEAD."""
         own = self.default_branch or self._optional("symbolic-ref", "--quiet", "HEAD")
         return own.removeprefix("refs/heads/")
 
@@ -109,7 +109,7 @@ class Target:
         return without_url_credentials(", ".join(urls.splitlines()))
 
     def origin_url(self) -> str:
-        """As it is written, before any of the operator's rewriting rules."""
+        """Origin's URL as configured, before any of the operator's rewriting rules."""
         return self._optional("config", "--local", "--get", "remote.origin.url")
 
     def require_origin(self) -> None:
@@ -174,7 +174,7 @@ class Target:
         git(self.path, "update-ref", "-m", "daedalus", ref, commit, tip)
 
     def push(self, commit: str, branch: str) -> None:
-        """Never by force."""
+        """Push the commit to a branch at origin, never by force."""
         ref, tracking_ref = f"refs/heads/{branch}", f"refs/remotes/origin/{branch}"
         self._clear_own_lock(tracking_ref, commit)
         if origin := self._origin_on_this_machine():
@@ -246,7 +246,7 @@ class Target:
         return self.path / git_text(self.path, "rev-parse", "--git-common-dir")
 
     def _clear_own_lock(self, ref: str, commit: str) -> None:
-        """git leaves one if it is cut off while it moves our branch to this commit."""
+        """Remove the ref lock that git leaves if it is killed while it moves our branch."""
         lock = self._git_directory() / f"{ref}.lock"
         with suppress(FileNotFoundError, NotADirectoryError):
             if lock.read_text().strip("\0\n") in ("", commit):
@@ -257,5 +257,5 @@ class Target:
         return self._optional("rev-parse", "--quiet", "--verify", name)
 
     def _optional(self, *arguments: str) -> str:
-        """For the commands that exit with 1 when they find nothing."""
+        """Run a git command that exits with 1 when it finds nothing."""
         return git_text(self.path, *arguments, accept=(0, 1))

@@ -79,7 +79,7 @@ def write_tree(
 
 
 def _unlike_their_checkout(run: Callable[..., bytes], files: Path, paths: list[str]) -> list[str]:
-    """A blob may predate its attributes. git would then convert a file that nobody has changed."""
+    """The paths that really changed. git would also convert a blob that predates its attributes."""
     with tempfile.TemporaryDirectory() as folder:
         run("checkout-index", f"--prefix={folder}/", "-z", "--stdin", stdin=join_paths(paths))
         return [path for path in paths if not _is_same_file(files / path, Path(folder, path))]

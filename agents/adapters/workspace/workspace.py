@@ -9,7 +9,7 @@ from pathlib import Path
 from agents.adapters.workspace.attributes import Attributes
 from agents.adapters.workspace.blobs import CommitBlobs
 from agents.adapters.workspace.clone import PrivateClone
-from agents.adapters.workspace.disposable import plant_git, replant_git
+from agents.adapters.workspace.disposable import restore_disposable_git, write_disposable_git
 from agents.adapters.workspace.state import State
 from agents.adapters.workspace.trees import check_out, committable_paths, is_ignored, write_tree
 from agents.disk import file_lock, is_directory, remove
@@ -24,7 +24,7 @@ def checkpoint_store(store_directory: Path) -> Path:
 
 
 def stored_checkpoints(store_directory: Path) -> Store:
-    """The store, for what needs no workspace."""
+    """The checkpoint store, for operations that need no workspace."""
     return Store(checkpoint_store(store_directory), store_directory / "no-workspace")
 
 
@@ -50,7 +50,10 @@ class Workspace:
 
     @property
     def attributes(self) -> Attributes:
-        """Those of the last approved commit: a change that waits has no say in how it is read."""
+        """The last approved commit's attributes.
+
+        A change that waits cannot alter how it is read.
+        """
         return self._attributes_of(self._parent)
 
     def _attributes_of(self, commit: str) -> Attributes:
@@ -92,17 +95,17 @@ class Workspace:
         if snapshot and held != snapshot:
             self._remove_strays(snapshot)
         if saved_git:
-            replant_git(self._clone, self.files, saved_git)
+            restore_disposable_git(self._clone, self.files, saved_git)
         else:
             head = self._parent
-            plant_git(
+            write_disposable_git(
                 self.attributes, self.files, self._index, base=self._base, head=head, staged=head
             )
         self.settle(snapshot)
         return untouched
 
     def _drop_indexes(self) -> None:
-        """Then no file is judged by its times. What checkpoints leave out stays."""
+        """Rebuild the indexes, so that no file is judged by its times. Unsnapshotted files stay."""
         for path in set(self._directory.iterdir()) - {self.files, self._state}:
             remove(path)
         with self.attributes.applied() as variables:
@@ -111,7 +114,7 @@ class Workspace:
             run("update-index", "-q", "--ignore-submodules", "--refresh", accept=(0, 1, 128))
 
     def _remove_strays(self, snapshot: str) -> None:
-        """Even of a folder that it leaves out, a snapshot holds all that could be committed."""
+        """Remove committable files that the snapshot lacks, even in folders that it leaves out."""
         if unrecorded := set(self._store.unrecorded(snapshot)):
             for path in unrecorded.intersection(self._committable_paths()):
                 remove(self.files / path)
@@ -127,7 +130,7 @@ class Workspace:
         State(snapshot, self._parent).save(self._state)
 
     def snapshot(self, always: Collection[str] = ()) -> Snapshot:
-        """With the disposable `.git` as plain bytes, since a stash may hold the agent's work."""
+        """Snapshot the files and the disposable `.git`, since a stash may hold the agent's work."""
         git = self.files / ".git"
         return self._store.snapshot(
             always=always, attach={self._git_name: str(git)} if is_directory(git) else None
@@ -150,7 +153,7 @@ class Workspace:
 
     @contextmanager
     def export(self, tree: str) -> Iterator[Path]:
-        """A directory that holds the tree and nothing else: no ignored file, no leftover."""
+        """Yield a directory that holds the tree and nothing else: no ignored file, no leftover."""
         files = self._directory / "export"
         remove(files)
         try:
@@ -162,11 +165,11 @@ class Workspace:
     def write_export(self, tree: str, files: Path, *, head: str) -> None:
         index, attributes = self._directory / "export-index", self._attributes_of(head)
         check_out(attributes, tree, files, index)
-        plant_git(attributes, files, index, base=self._base, head=head, staged=tree)
+        write_disposable_git(attributes, files, index, base=self._base, head=head, staged=tree)
 
 
 def discard_workspaces(task_directory: Path) -> bool:
-    """False if a worker is in one of them, which then stays."""
+    """Delete a task's workspaces. Returns False if a worker is using one, which then stays."""
     for lock in task_directory.glob("*.lock"):
         directory = lock.with_suffix("")
         try:

@@ -5,7 +5,7 @@ import shlex
 
 from agents.adapters.context.files import RepositoryFiles
 from agents.adapters.context.findings import Findings
-from agents.adapters.context.folders import is_aside
+from agents.adapters.context.folders import is_auxiliary
 from agents.adapters.context.shell import until_one_fails, whether_or_not_it_fails
 
 GRADLE_FILES = ("settings.gradle", "settings.gradle.kts", "build.gradle", "build.gradle.kts")
@@ -24,9 +24,9 @@ _MOST_SCRIPTS = 200
 
 
 def read_gradle(files: RepositoryFiles, has_tests: bool) -> tuple[Findings, str]:
-    """Its commands, and the text in which its dependencies and plugins are named."""
+    """The build's commands, and the text that names its dependencies and plugins."""
     paths = files.ending(".gradle", ".gradle.kts", "libs.versions.toml")
-    scripts = {path: _code(files, path) for path in paths[:_MOST_SCRIPTS] if not is_aside(path)}
+    scripts = {path: _code(files, path) for path in paths[:_MOST_SCRIPTS] if not is_auxiliary(path)}
     declared = "\n".join(scripts.values())
     gradle = _program(files)
     tasks = " ".join(task for sign, task in _CHECKS.items() if re.search(sign, declared, re.M))

@@ -20,7 +20,7 @@ _MOST_MODULES = 500
 
 
 def read_maven(files: RepositoryFiles, has_tests: bool) -> tuple[Findings, str]:
-    """Its commands, and the names of its dependencies and plugins."""
+    """The build's commands, and the names of its dependencies and plugins."""
     if not files.xml("pom.xml").tag:
         return Findings(languages=()), ""
     poms = _poms(files)

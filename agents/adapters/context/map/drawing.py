@@ -40,7 +40,7 @@ def draw_map(
     *,
     read_on: bool = True,
 ) -> RepositoryMap:
-    """Without `read_on`, files that an earlier load had no time for stay unread."""
+    """Draw the map. Without `read_on`, files that an earlier load had no time for stay unread."""
 
     def attempt() -> RepositoryMap:
         with closing(open_index(cache, source, task[:LONGEST_TASK], cancelled, read_on)) as index:
@@ -60,7 +60,7 @@ def draw_map(
 
 
 def estimated_tokens(text: str) -> int:
-    """Errs on the high side. Paths and names take more tokens than prose of their length."""
+    """A high estimate of the text's tokens: paths and names take more than prose does."""
     return len(_TOKEN.findall(text)) + (len(text.encode()) - len(text)) // 2
 
 

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from agents.adapters.context.cache import ContextCache, code_version
-from agents.adapters.context.map.kinds import is_borrowed, is_code, weight_of
+from agents.adapters.context.map.kinds import is_code, is_vendored, weight_of
 from agents.adapters.context.map.words import all_terms, names_in, path_terms, task_terms
 from agents.adapters.syntax.symbols import Symbol, symbols_in
 from agents.faults import Cancelled
@@ -59,7 +59,7 @@ class _File(NamedTuple):
 def open_index(
     cache: ContextCache, source: Source, task: str, cancelled: Callable[[], bool], read_on: bool
 ) -> sqlite3.Connection:
-    """Where there is too much to read at once, what the task names is read first."""
+    """Open or build the commit's index. In a large one, files that the task names come first."""
     kind, key = "index", f"{code_version()}-{source.commit}"
     with suppress(FileNotFoundError, sqlite3.OperationalError):  # Not there, or evicted just now.
         os.utime(cache.path(kind, key))
@@ -132,7 +132,7 @@ class _Update:
             row = (path, blob, size, weight_of(path))
             file_id = run("INSERT INTO files VALUES (NULL, ?, ?, ?, ?)", row).lastrowid
             run("INSERT INTO in_path (rowid, terms) VALUES (?, ?)", (file_id, path_terms(path)))
-            if 0 < size <= _LARGEST_READ and not is_borrowed(path):
+            if 0 < size <= _LARGEST_READ and not is_vendored(path):
                 run("INSERT INTO unread VALUES (?)", (file_id,))
 
     def _remove(self, file: _File) -> None:
@@ -190,7 +190,7 @@ class _Update:
         }
 
     def _count_references(self) -> None:
-        """A symbol's users are the other files that name it, shared among those that define it."""
+        """Credit each symbol with the files that name it, shared among its definitions."""
         mentions: Counter[str] = Counter()
         definitions: Counter[str] = Counter()
         for _, path, symbols, names in self._read_files():
@@ -200,7 +200,9 @@ class _Update:
         rows = []
         for file_id, _, symbols, _ in self._read_files():
             users = [
-                max(mentions[name] - definitions[name], 0) / definitions[name] * _telling(name)
+                max(mentions[name] - definitions[name], 0)
+                / definitions[name]
+                * _mention_weight(name)
                 for name, _, _ in json.loads(symbols)
             ]
             stored = json.dumps([round(count, 1) for count in users])
@@ -216,8 +218,8 @@ class _Update:
             yield row
 
 
-def _telling(name: str) -> float:
-    """How likely a mention is to mean the symbol: `get` and `name` turn up everywhere."""
+def _mention_weight(name: str) -> float:
+    """How likely it is that a mention means this symbol. `get` and `name` occur everywhere."""
     return 0.1 if name.isalpha() and name.islower() else 1.0
 
 

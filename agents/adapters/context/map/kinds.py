@@ -4,7 +4,7 @@ import re
 
 from agents.adapters.syntax.parsing import grammar_of
 
-_BORROWED = re.compile(
+_VENDORED = re.compile(
     r"(?:^|/)(?:node_modules|vendor|vendored|third_party|dist|\.yarn)/"
     r"|(?:\.min\.\w+|\.map|\.lock|-lock\.\w+|go\.sum|\.snap|\.pb\.go|_pb2\.py)$"
     r"|\.(?:png|jpe?g|gif|ico|svg|webp|pdf|woff2?|ttf|eot|zip|gz|jar|mo|po|mp[34]|wasm|bin)$"
@@ -20,9 +20,9 @@ _SAMPLE = re.compile(
 _OTHER_CODE = re.compile(r"\.(?:kts?|swift|scala|exs?|dart|lua|vue|svelte|zig|hs|ml|clj|m|sh|sql)$")
 
 
-def is_borrowed(path: str) -> bool:
+def is_vendored(path: str) -> bool:
     """Vendored, generated or binary: nobody edits it by hand."""
-    return bool(_BORROWED.search(path))
+    return bool(_VENDORED.search(path))
 
 
 def is_sample(path: str) -> bool:
@@ -39,7 +39,7 @@ def is_code(path: str) -> bool:
 
 
 def weight_of(path: str) -> float:
-    if is_borrowed(path):
+    if is_vendored(path):
         return 0.2
     if not is_code(path):
         return 0.5

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from agents.adapters.context.files import printable
-from agents.adapters.context.map.kinds import is_borrowed, is_sample, is_supporting
+from agents.adapters.context.map.kinds import is_sample, is_supporting, is_vendored
 
 MOST_LINES = 150
 _MOST_AT_TOP = 60
@@ -50,7 +50,7 @@ def _close(directory: _Directory) -> None:
 
 
 def _choose(root: _Directory, room: int) -> None:
-    """Decides how many entries of each directory are shown."""
+    """Decide how many entries of each directory are shown."""
     at_top = min(_MOST_AT_TOP, max(room // 2, 1))
     source = deque([(root, "")])
     others: deque[tuple[_Directory, str]] = deque()
@@ -65,7 +65,7 @@ def _choose(root: _Directory, room: int) -> None:
             room -= lines
             for name in _ordered(directory)[:shown]:
                 inner = f"{path}{name}/"
-                if not (is_sample(inner) or is_borrowed(inner)):
+                if not (is_sample(inner) or is_vendored(inner)):
                     is_other = is_supporting(inner) or inner.startswith((".", "doc/", "docs/"))
                     (others if is_other else source).append((directory.directories[name], inner))
 

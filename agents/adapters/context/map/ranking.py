@@ -72,7 +72,7 @@ def _relevance(index: sqlite3.Connection, terms: list[str]) -> dict[int, float]:
 
 
 def _named(files: list[File], task: str) -> list[int]:
-    """By its path, the end of its path, or a longer one as in a traceback."""
+    """The files that the task names, by a path, its end, or a longer one as in a traceback."""
     written: dict[str, set[str]] = defaultdict(set)
     for word in _PATH_LIKE.findall(task.replace("\\", "/")):
         if "." in (word := word.rstrip(".").removeprefix("./")) or "/" in word:

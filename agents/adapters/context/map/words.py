@@ -18,13 +18,13 @@ _FILLER = frozenset(_FILLER_WORDS.split())
 
 
 def names_in(text: str) -> list[str]:
-    """Its commonest identifiers, with those in comments and strings."""
+    """The text's most common identifiers, including those in comments and strings."""
     return [name for name, _ in Counter(_IDENTIFIER.findall(text)).most_common(_MOST_NAMES)]
 
 
 @lru_cache(maxsize=50_000)
 def terms_of(name: str) -> str:
-    """`parse url parseurl` for `parseURL` and for `parse_url`."""
+    """The search terms of a name: `parse url parseurl` for `parseURL` and for `parse_url`."""
     parts = [part.lower() for part in _PART.findall(name)]
     return " ".join([*parts, "".join(parts)] if len(parts) > 1 else parts)
 
@@ -38,7 +38,7 @@ def path_terms(path: str) -> str:
 
 
 def task_terms(task: str) -> list[str]:
-    """Neighbours are joined too: "rate limit" may mean `RateLimit`."""
+    """The task's search terms. Adjacent words are joined too: "rate limit" finds `RateLimit`."""
     words = re.findall(r"\w{1,80}", task)
     single = [term for term in all_terms(words).split() if len(term) > 1 and term not in _FILLER]
     plain = [word.lower() for word in words]

@@ -38,7 +38,7 @@ def detect_python(files: RepositoryFiles) -> Findings | None:
 
 
 def _with_members(files: RepositoryFiles, top: Findings, members: dict[str, Findings]) -> Findings:
-    """A uv workspace is installed as one. Its members are checked apart unless the top says how."""
+    """Install a uv workspace as one, and check its members apart unless the top says how."""
     if not members:
         return top
     tests = [in_folder(name, found.test_command) for name, found in members.items()]
@@ -61,7 +61,7 @@ def _with_members(files: RepositoryFiles, top: Findings, members: dict[str, Find
 
 
 def _detect_one(files: RepositoryFiles, also: list[str]) -> tuple[Findings, list[str]] | None:
-    """The findings, and the requirements of their commands. Set-up installs `also` as well."""
+    """One project's findings, and what their commands need. Set-up installs `also` as well."""
     declared = read_declarations(files)
     tests = find_tests(files, declared)
     manager = package_manager(files, declared)
@@ -96,7 +96,7 @@ def _detect_one(files: RepositoryFiles, also: list[str]) -> tuple[Findings, list
 
 
 def _sites_beside_a_suite(files: RepositoryFiles) -> tuple[str, ...]:
-    """Their tests count only if the suite that the repository declares runs them."""
+    """The folders of Django sites whose tests count only if the declared suite runs them."""
     scripts = files.named("manage.py") if has_a_suite_at_the_top(files) else []
     return tuple(glob.escape(posixpath.dirname(script)) for script in scripts)
 

@@ -31,7 +31,7 @@ def package_manager(files: RepositoryFiles, declared: Declarations) -> str | Non
 def setup_command(
     files: RepositoryFiles, declared: Declarations, manager: str | None, needs: list[str]
 ) -> str | None:
-    """`needs` are the requirements of our own commands, which projects often leave undeclared."""
+    """The install command. `needs` are what our own commands require, often undeclared."""
     extras, groups, poetry_groups, test_files = _choose_for_tests(declared)
     installed = [*declared.runtime, *(line for name in extras for line in declared.extras[name])]
     grouped = [line for name in groups for line in declared.groups[name]]
@@ -66,7 +66,7 @@ def setup_command(
 
 
 def _choose_for_tests(declared: Declarations) -> list[list[str]]:
-    """Extras, groups, Poetry groups and files. Those for development are a heavier second best."""
+    """The extras, groups, Poetry groups and files for tests, or else those for development."""
     kinds = (declared.extras, declared.groups, declared.poetry_groups, declared.requirement_files)
     chosen = [_named(kind, _FOR_TESTS) for kind in kinds]
     chosen[0] += [e for e in declared.tox_extras if e in declared.extras and e not in chosen[0]]
@@ -74,7 +74,7 @@ def _choose_for_tests(declared: Declarations) -> list[list[str]]:
 
 
 def _named(names: Iterable[str], purposes: set[str]) -> list[str]:
-    """Those named for a purpose and no more: `requirements-test.txt`, but not `test-gpu`."""
+    """The names that say only a purpose: `requirements-test.txt`, but not `test-gpu`."""
     words = {name: set(re.split(r"[-_./]", name.lower())) - _FILLER for name in names}
     return [name for name in words if words[name] and words[name] <= purposes]
 

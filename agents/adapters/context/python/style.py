@@ -72,7 +72,7 @@ def find_style(files: RepositoryFiles, declared: Declarations) -> Style:
 
 
 def _requirement(linter: str, declared: Declarations, pre_commit: str) -> str:
-    """The project's own version: a newer one finds fault with code that nobody touched."""
+    """The linter in the project's own version. A newer one would fault untouched code."""
     for line in declared.everything():
         if name_of(line) == linter and line.lower() != linter:
             return line

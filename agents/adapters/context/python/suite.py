@@ -17,7 +17,7 @@ class Suite:
 
     @property
     def pytest_runs(self) -> list[list[str]]:
-        """The arguments of each."""
+        """The arguments of each run of pytest."""
         return [words[3:] for words in self.runs if words[:3] == ["python", "-m", "pytest"]]
 
     @property
@@ -29,13 +29,16 @@ class Suite:
         return next((words for words in self.runs if words[1].endswith("manage.py")), None)
 
     def pytest_paths(self, files: RepositoryFiles) -> list[str]:
-        """Empty if a run names none, since pytest then looks everywhere."""
+        """The paths that the pytest runs name. Empty if one names none, and so looks everywhere."""
         named = [_paths(files, arguments) for arguments in self.pytest_runs]
         return sorted({path for paths in named for path in paths}) if all(named) else []
 
     @property
     def pytest_selection(self) -> list[str]:
-        """The options that choose tests or settings. Several runs together may cover them all."""
+        """The options that select tests or settings.
+
+        Empty if runs differ: together they may run all.
+        """
         if len({tuple(arguments) for arguments in self.pytest_runs}) != 1:
             return []
         arguments = self.pytest_runs[0]
@@ -54,7 +57,7 @@ def declared_suite(files: RepositoryFiles) -> Suite:
 
 
 def has_a_suite_at_the_top(files: RepositoryFiles) -> bool:
-    """Then the top is a project, even with no manifest."""
+    """Whether the top folder has a declared suite, which makes it a project with no manifest."""
     has_tests = any(path.endswith(".py") for path in files.starting("tests/", "test/"))
     return has_tests and bool(declared_suite(files).runs)
 

@@ -6,7 +6,7 @@ import shlex
 from dataclasses import dataclass
 
 from agents.adapters.context.files import RepositoryFiles, Table, strings, table
-from agents.adapters.context.folders import is_aside, is_borrowed
+from agents.adapters.context.folders import is_auxiliary, is_vendored
 from agents.adapters.context.make import programs_for_checks
 from agents.adapters.context.python.declarations import Declarations, names_of
 from agents.adapters.context.python.suite import Suite, declared_suite
@@ -41,7 +41,7 @@ class Tests:
 
 def files_with_tests(files: RepositoryFiles) -> list[str]:
     tests = [path for path in files.ending(".py") if "test" in path and _TEST_FILE.search(path)]
-    return [path for path in tests if not is_borrowed(path) and not path.startswith("examples/")]
+    return [path for path in tests if not is_vendored(path) and not path.startswith("examples/")]
 
 
 def find_tests(files: RepositoryFiles, declared: Declarations) -> Tests:
@@ -103,7 +103,7 @@ def find_tests(files: RepositoryFiles, declared: Declarations) -> Tests:
 
 
 def tests_left_out(files: RepositoryFiles) -> list[str]:
-    """Those in samples, or outside the paths that the suite or pytest's settings name."""
+    """Test files in samples, or outside the paths that the suite or pytest's settings name."""
     everywhere, suite = files_with_tests(files), declared_suite(files)
     settings = pytest_settings(files) or {}
     testpaths = settings.get("testpaths") or table(settings, "ini_options").get("testpaths")
@@ -143,7 +143,9 @@ def _within(paths: list[str], places: list[str]) -> list[str]:
 
 def _is_sample(script: str) -> bool:
     is_beside_the_tests = script.startswith(("test/", "tests/"))
-    return script.startswith(("example", "demo")) or (is_aside(script) and not is_beside_the_tests)
+    return script.startswith(("example", "demo")) or (
+        is_auxiliary(script) and not is_beside_the_tests
+    )
 
 
 def _django_script(files: RepositoryFiles, suite: Suite, *, is_declared: bool) -> str | None:
@@ -160,13 +162,13 @@ def _django_script(files: RepositoryFiles, suite: Suite, *, is_declared: bool) -
 
 
 def _needs_static_manifest(files: RepositoryFiles) -> bool:
-    """With such a storage, no page renders until its files have been collected."""
+    """Whether Django's settings use a storage that renders no page before `collectstatic`."""
     storage = re.compile(r"(?m)^[^#\n]*ManifestStaticFilesStorage")
     return any(storage.search(files.text(path)) for path in files.named("settings.py")[:5])
 
 
 def _django_runner(files: RepositoryFiles, suite: Suite) -> list[str] | None:
-    """A reusable application has no manage.py, and its tests need settings from somewhere."""
+    """The command that runs a reusable Django application's tests, which has no manage.py."""
     for words in suite.runs:
         if words[1:3] == ["-m", "django"]:
             return words
@@ -177,7 +179,7 @@ def _django_runner(files: RepositoryFiles, suite: Suite) -> list[str] | None:
 
 
 def _unittest_command(files: RepositoryFiles, tests: list[str]) -> str | None:
-    """None if one discovery cannot reach every test. It would pass, having skipped some."""
+    """The unittest command. None if one discovery would miss some tests, and still pass."""
     words = ["python", "-m", "unittest", "discover"]
     starts = {_discovery_start(files, path) for path in tests}
     if len(starts) > 1:
@@ -190,7 +192,7 @@ def _unittest_command(files: RepositoryFiles, tests: list[str]) -> str | None:
 
 
 def _discovery_start(files: RepositoryFiles, path: str) -> str:
-    """Discovery descends only into packages."""
+    """The folder from which unittest finds this file. Discovery descends only into packages."""
     directory = posixpath.dirname(path)
     while directory and files.has(f"{directory}/__init__.py"):
         directory = posixpath.dirname(directory)

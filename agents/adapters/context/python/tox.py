@@ -16,7 +16,7 @@ def base_environment(files: RepositoryFiles) -> Table:
 
 
 def commands_of(environment: Table) -> list[list[str]]:
-    """The words of those that need none of tox's substitutions."""
+    """The words of each command in a tox environment that needs no substitution."""
     listed = environment.get("commands")
     lines = strings(listed.replace("\\\n", " ")) if isinstance(listed, str) else []
     lines += [shlex.join(strings(words)) for words in listed] if isinstance(listed, list) else []
@@ -24,7 +24,7 @@ def commands_of(environment: Table) -> list[list[str]]:
 
 
 def words_of(line: str) -> list[str]:
-    """Of a command in tox or in CI, without what wraps it. Empty if they depend on a variable."""
+    """The words of a tox or CI command, without wrappers. Empty if it depends on a variable."""
     line = re.split(r"\s#", line)[0].strip()
     line = re.sub(r"\{posargs:?([^{}]*)\}", r"\1", line)
     line = re.sub(r"\{tox(?:inidir|_root)\}", ".", re.sub(r"\$\{\{[^{}]*\}\}", "{}", line))

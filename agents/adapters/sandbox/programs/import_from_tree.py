@@ -47,7 +47,7 @@ def replace_copy(site: Path, metadata: Path, project: Path) -> None:
 
 
 def move_out(installed: Path, source: Path) -> None:
-    """Only what the build made, such as a compiled extension, is missing from the tree."""
+    """Remove an installed file. One that the build made, such as an extension, goes to the tree."""
     if not source.exists() and installed.suffix != ".pyc":
         source.parent.mkdir(parents=True, exist_ok=True)
         shutil.copy2(installed, source)
@@ -55,7 +55,7 @@ def move_out(installed: Path, source: Path) -> None:
 
 
 def remove_if_empty(package: Path) -> None:
-    """A namespace package may still hold the files of another distribution."""
+    """Remove a package's folder, unless it is a namespace that another distribution still uses."""
     if package.is_dir() and all(p.is_dir() or p.suffix == ".pyc" for p in package.rglob("*")):
         shutil.rmtree(package)
 

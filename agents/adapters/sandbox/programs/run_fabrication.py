@@ -73,7 +73,7 @@ def call(tool: types.ModuleType, written: str) -> int:
 
 
 def is_objection(error: ValueError, tool: types.ModuleType) -> bool:
-    """Whether the tool itself raised it, unlike the one of `int("x")`."""
+    """Whether the tool's own `raise` made this ValueError, unlike that of `int("x")`."""
     last = error.__traceback__
     while last and last.tb_next:
         last = last.tb_next
@@ -85,7 +85,7 @@ def is_objection(error: ValueError, tool: types.ModuleType) -> bool:
 
 
 def test(tool: types.ModuleType, script: str, stand_in: str) -> int:
-    """With a stand-in or without, the tests see the same file, the same names and the same `run`.
+    """Run the tool's tests. They cannot tell from names or files whether `run` is a stand-in.
 
     So only what a call does can make them pass in one case and fail in the other.
     """
@@ -115,7 +115,7 @@ def test(tool: types.ModuleType, script: str, stand_in: str) -> int:
 
 
 def show_error(folder: str) -> None:
-    """Without this program's frames, and with paths that are the same in every run."""
+    """Print the error without this program's frames, and with the same paths in every run."""
     error = traceback.TracebackException(*sys.exc_info())
     error.stack[:] = [
         frame for frame in error.stack if frame.filename != "<string>" and "runpy" not in frame[0]
