@@ -5,11 +5,9 @@ from contextlib import suppress
 from functools import lru_cache
 
 from django.conf import settings
-from django.db.models import QuerySet
 
 from agents.faults import Fault
 from agents.models import Installation
-from agents.models.compiled import rows
 from agents.text.cleaning import storable
 from agents.text.masking import Secrets, secrets_in
 
@@ -29,14 +27,10 @@ def known_secrets(*, ask_database: bool = True) -> Secrets:
     with suppress(Fault):  # A broken .env file must not stop the report that it is broken.
         files = _last_read["files"] = settings.READ_ENVIRONMENT()
     if ask_database:
-        sealed = "".join(text for (text,) in rows(_sealed_providers))
+        sealed = "".join(Installation.objects.values_list("sealed_providers", flat=True))
         database = _last_read["database"] = _unsealed(settings.SECRET_KEY, sealed)
     sources = [files or dict(os.environ), database]
     return _secrets_of(settings.SECRET_KEY, *(tuple(source.items()) for source in sources))
-
-
-def _sealed_providers() -> QuerySet[Installation, tuple[str]]:
-    return Installation.objects.values_list("sealed_providers")
 
 
 @lru_cache(maxsize=1)

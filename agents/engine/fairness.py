@@ -14,7 +14,6 @@ from typing import Any, TypeVar
 from django.db.models import Exists, OuterRef, QuerySet
 
 from agents.models import Step
-from agents.models.compiled import rows
 
 T = TypeVar("T")
 
@@ -37,7 +36,7 @@ def claim_fairest(claim: Callable[[int], T | None]) -> T | None:
 def fairest_step() -> int | None:
     running: Counter[tuple[int, bool]] = Counter()
     first: dict[tuple[int, bool], tuple[datetime, int]] = {}
-    for pk, state, queued, submitter, evaluates in rows(_unfinished):
+    for pk, state, queued, submitter, evaluates in _unfinished():
         if state == Step.State.RUNNING:
             running[submitter, evaluates] += 1
         else:

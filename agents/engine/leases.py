@@ -17,7 +17,6 @@ from agents.engine.locks import locked_task, unless_locked
 from agents.engine.messaging.queue import enqueue_step
 from agents.faults import Cancelled
 from agents.models import Step, Task
-from agents.models.compiled import by_id, instances, rows
 from agents.models.workers import Worker
 
 LEASE = timedelta(seconds=20)  # By the database's clock, since those of hosts may differ.
@@ -33,10 +32,11 @@ class Lease:
     @classmethod
     def claim(cls, step_id: int) -> Self | None:
         """None if the step is someone else's, finished or cancelled."""
-        if not (found := instances(_queued_step, step_id)):
+        queued = Step.objects.filter(pk=step_id, state=Step.State.QUEUED)
+        if (task_id := queued.values_list("task", flat=True).first()) is None:
             return None
-        with locked_task(found[0].task_id, quietly=True) as task:
-            claimed = _queued_step(step_id).update(
+        with locked_task(task_id, quietly=True) as task:
+            claimed = queued.update(
                 state=Step.State.RUNNING,
                 attempt=F("attempt") + 1,
                 owner=owner_name(os.getpid()),
@@ -48,7 +48,7 @@ class Lease:
             if not claimed:
                 return None
             set_phase(task, working_phase(task))
-            return cls(by_id(Step, step_id))
+            return cls(Step.objects.get(pk=step_id))
 
     @classmethod
     def adopt(cls, step_id: int, attempt: int) -> Self | None:
@@ -58,7 +58,7 @@ class Lease:
         return cls(found) if adopted and (found := step.first()) else None
 
     def is_held(self) -> bool:
-        return bool(rows(_held_id, self.step.pk, self.step.attempt, self.step.epoch))
+        return self._held().exists()
 
     def require_held(self) -> None:
         if not self.is_held():
@@ -96,19 +96,10 @@ class Lease:
             requeue(self.step)
 
     def _held(self) -> QuerySet[Step]:
-        return _held_step(self.step.pk, self.step.attempt, self.step.epoch)
-
-
-def _queued_step(pk: int) -> QuerySet[Step]:
-    return Step.objects.filter(pk=pk, state=Step.State.QUEUED)
-
-
-def _held_step(pk: int, attempt: int, epoch: int) -> QuerySet[Step]:
-    return Step.objects.filter(pk=pk, state=Step.State.RUNNING, attempt=attempt, task__epoch=epoch)
-
-
-def _held_id(pk: int, attempt: int, epoch: int) -> QuerySet[Step, tuple[int]]:
-    return _held_step(pk, attempt, epoch).values_list("pk")
+        step = self.step
+        return Step.objects.filter(
+            pk=step.pk, state=Step.State.RUNNING, attempt=step.attempt, task__epoch=step.epoch
+        )
 
 
 def requeue(step: Step) -> None:

@@ -25,7 +25,6 @@ from django.db.models.expressions import RawSQL
 from agents.engine.messaging import wake
 from agents.log_context import name_task
 from agents.models import Repository, Task
-from agents.models.compiled import instances
 
 _COLUMNS = [field.attname for field in Task._meta.concrete_fields]
 _NEVER_SHOWN = {"head_id", "snapshot", "snapshot_tree"}
@@ -59,9 +58,8 @@ def locked_task(task_id: int, *, quietly: bool = False) -> Iterator[Task]:
     """
     name_task(task_id)
     with _transaction(task_id):
-        if not (found := instances(_task_to_change, task_id)):
-            raise Task.DoesNotExist(f"There is no task {task_id}.")
-        task = found[0]
+        # Without no_key, whoever stores a row that refers to the task would wait too.
+        task = Task.objects.select_for_update(no_key=True).defer("context").get(pk=task_id)
         before = {
             name: deepcopy(value) if isinstance(value, dict | list) else value
             for name, value in _columns(task).items()
@@ -120,11 +118,6 @@ def _lock_database(*, shared: bool) -> None:
 def _lock_row(row: QuerySet[Any]) -> None:
     if connection.features.has_select_for_update:
         row.select_for_update(no_key=True).values_list("pk").get()
-
-
-def _task_to_change(task_id: int) -> QuerySet[Task]:
-    # Without no_key, whoever stores a row that refers to the task would wait too.
-    return Task.objects.select_for_update(no_key=True).defer("context").filter(pk=task_id)
 
 
 def _columns(task: Task) -> dict[str, Any]:

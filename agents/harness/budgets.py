@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Max
 
 from agents.adapters.providers.traits import LONGEST_REPLY_OF_ANY_MODEL, Price
 from agents.engine.history.spending import record_lost_call
@@ -14,7 +14,6 @@ from agents.flow.questions import Choice, ChoiceId, choice
 from agents.harness.step_context import NeedsPerson, StepContext
 from agents.models import ModelCall, Task
 from agents.models.budgets import TASK_SETTINGS, Budget, Unit
-from agents.models.compiled import rows
 from agents.models.usage import OpenCall
 from agents.queries.usage import daily_budgets, daily_limits, shared_budgets
 
@@ -50,7 +49,8 @@ def claim_room(
         if task.shared_budget_id or daily_limits(task.submitter_id):
             lock_submitter(task)  # Their tasks take turns at what is left.
             common = shared_budgets(task) if task.shared_budget_id else daily_budgets(task)
-        [(longest,)] = rows(_longest_reply, task.pk) or [(0,)]
+        calls = ModelCall.objects.filter(task=task)
+        longest = calls.aggregate(longest=Max("completion_tokens", default=0))["longest"]
         reply_tokens = min(max(longest, _SHORTEST_EXPECTED_REPLY), LONGEST_REPLY_OF_ANY_MODEL)
 
         def budgets_at(price: Price | None) -> list[Budget]:
@@ -97,11 +97,6 @@ def _choices(budget: Budget, grant: Mapping[str, float]) -> list[Choice]:
     if "unpriced" in grant:
         return [choice(ChoiceId.GRANT, "Go on, even without a price"), _CHECK_AGAIN]
     return [_CHECK_AGAIN]
-
-
-def _longest_reply(task_id: int) -> QuerySet[ModelCall, tuple[int]]:
-    calls = ModelCall.objects.filter(task=task_id)
-    return calls.order_by("-completion_tokens").values_list("completion_tokens")[:1]
 
 
 def _no_room(budget: Budget, needed: float) -> str:

@@ -26,7 +26,6 @@ from agents.harness.budgets import claim_room
 from agents.harness.drafts import DraftWriter
 from agents.harness.step_context import StepContext
 from agents.models import Event, ModelCall, Task
-from agents.models.compiled import instances, rows
 from agents.models.model_profiles import ModelProfile
 from agents.models.usage import OpenCall
 
@@ -53,19 +52,15 @@ def traits_of(step: StepContext, model: str) -> Traits:
     listed = step.known_traits.get(model) or llm.known_traits(model, step.environment)
     if listed.window:
         step.known_traits[model] = listed
-    profiles = instances(_profile, model)
-    return profiles[0].applied_to(listed) if profiles else listed
-
-
-def _profile(model: str) -> QuerySet[ModelProfile]:
-    return ModelProfile.objects.filter(name=model)
+    profile = ModelProfile.objects.filter(name=model).first()
+    return profile.applied_to(listed) if profile else listed
 
 
 def expected_tokens(step: StepContext, request: Request) -> int:
     # A fork goes on with its source's conversations. Other tasks' counts say nothing of these.
     model = step.config.models[request.model_role]
     for task_id in filter(None, [step.task.pk, step.task.forked_from_id]):
-        for estimate, count, *_ in rows(_last_call, task_id, model):
+        for estimate, count, *_ in _last_call(task_id, model):
             return corrected_estimate(request.estimate, last_estimate=estimate, last_count=count)
     return request.estimate
 
@@ -182,7 +177,7 @@ class _MeteredCall:
 
     def _price_charged(self, model: str) -> Price | None:
         """For an unlisted model whose provider reports costs: what a token last cost on average."""
-        for _, prompt, completion, cost in rows(_last_call, self._step.task.pk, model):
+        for _, prompt, completion, cost in _last_call(self._step.task.pk, model):
             if cost is not None and prompt + completion:
                 return Price(*[cost / (prompt + completion)] * 2)
         return None

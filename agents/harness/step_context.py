@@ -18,8 +18,7 @@ from agents.flow.config import TaskConfig
 from agents.flow.cursor import Cursor
 from agents.flow.questions import TRY_AGAIN, Choice
 from agents.known_secrets import known_secrets
-from agents.models import Event, Note, Repository, Task
-from agents.models.compiled import by_id, rows
+from agents.models import Event, Note, Task
 from agents.queries.configuration import current_environment, resolve_config
 from agents.queries.history import Link, path_to
 from agents.text.cleaning import storable
@@ -54,8 +53,7 @@ class StepContext:
         self.known_traits: dict[str, Traits] = {}  # By model. Ollama is asked over the network.
         self.resources = resources  # Released when the step ends.
         # As the step found it. Changes go through `lease.write`.
-        self.task = by_id(Task, lease.step.task_id)
-        self.task.repository = by_id(Repository, self.task.repository_id)
+        self.task = Task.objects.select_related("repository").get(pk=lease.step.task_id)
         self.cursor = self.task.cursor
 
     @cached_property
@@ -109,7 +107,7 @@ class StepContext:
             raise Cancelled
 
     def has_waiting_notes(self) -> bool:
-        return bool(rows(_waiting_notes, self.task.pk))
+        return self.task.notes.filter(waiting=True).exists()
 
     def answers_to(self, question: str) -> QuerySet[Note]:
         """Those that no agent has heard yet."""
@@ -129,7 +127,3 @@ class StepContext:
     def complete(self, answer: str) -> None:
         with self.lease.finish() as task:
             lifecycle.complete(task, self.clean(answer))
-
-
-def _waiting_notes(task_id: int) -> QuerySet[Note, tuple[int]]:
-    return Note.objects.filter(task=task_id, waiting=True).values_list("pk")

@@ -5,7 +5,6 @@ from cryptography.fernet import InvalidToken
 from django.conf import settings
 from django.db import models
 
-from agents.models.compiled import instances
 from agents.models.model_choices import ModelChoices
 from agents.models.sealing import cipher
 
@@ -33,7 +32,7 @@ class Installation(ModelChoices):
 
     @classmethod
     def load(cls) -> Self:
-        return next(iter(instances(cls.objects.all)), None) or cls()
+        return cls.objects.first() or cls()
 
     @property
     def providers(self) -> dict[str, str]:

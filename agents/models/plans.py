@@ -3,7 +3,6 @@ import re
 from django.db import models
 
 from agents.flow.plan_limits import ITEM_FIELDS
-from agents.models.compiled import instances
 from agents.text.cleaning import headline
 from agents.text.fences import fenced
 
@@ -78,8 +77,4 @@ class TodoItem(models.Model):
 
 
 def items_of(plan_id: int | None) -> list[TodoItem]:
-    return instances(_items_of, plan_id) if plan_id else []
-
-
-def _items_of(plan_id: int) -> models.QuerySet[TodoItem]:
-    return TodoItem.objects.filter(plan_id=plan_id)
+    return list(TodoItem.objects.filter(plan_id=plan_id)) if plan_id else []

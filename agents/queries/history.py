@@ -7,7 +7,6 @@ from django.db.models import QuerySet
 
 from agents.adapters.chat.compaction import Kind, Part
 from agents.models import Entry, Task
-from agents.models.compiled import rows
 from checkpoints.models import Checkpoint
 
 
@@ -24,7 +23,7 @@ def path_to(head: int | None) -> list[Link]:
     path = []
     while head is not None:
         if head not in known:
-            known = {row[0]: Link(*row) for row in rows(_links_up_to, head)}
+            known = {row[0]: Link(*row) for row in _links_up_to(head)}
         path.append(known[head])
         head = known[head].parent
     return path[::-1]

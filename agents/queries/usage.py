@@ -10,7 +10,6 @@ from django.utils import timezone
 
 from agents.models import ModelCall, Task
 from agents.models.budgets import Budget, Unit
-from agents.models.compiled import instances
 from agents.models.usage import DailyBudget, ModelCallQuerySet, OpenCall
 from agents.queries.access import repositories_for
 
@@ -25,7 +24,7 @@ def calls_today(user_id: int) -> ModelCallQuerySet:
 
 
 def daily_limits(user_id: int) -> dict[Unit, float]:
-    own = next(iter(instances(_own_budget, user_id)), None) or DailyBudget()
+    own = DailyBudget.objects.filter(user=user_id).first() or DailyBudget()
     limits = {
         Unit.TOKENS: settings.USER_DAILY_MAX_TOKENS if own.max_tokens is None else own.max_tokens,
         Unit.USD: (
@@ -33,10 +32,6 @@ def daily_limits(user_id: int) -> dict[Unit, float]:
         ),
     }
     return {unit: limit for unit, limit in limits.items() if limit is not None}
-
-
-def _own_budget(user_id: int) -> QuerySet[DailyBudget]:
-    return DailyBudget.objects.filter(user=user_id)
 
 
 def daily_budgets(task: Task) -> list[Budget]:

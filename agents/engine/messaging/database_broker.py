@@ -5,12 +5,10 @@ from functools import partial
 from typing import Any
 
 from django.db import transaction
-from django.db.models import QuerySet
 from django_q.brokers.orm import ORM
 from django_q.models import OrmQ
 
 from agents.engine.messaging import wake
-from agents.models.compiled import instances
 
 _UNPROMPTED_LOOK_SECONDS = 1.0
 
@@ -38,7 +36,7 @@ class DatabaseBroker(ORM):
         if not woken and time.monotonic() < self._next_look:
             return None
         self._next_look = time.monotonic() + _UNPROMPTED_LOOK_SECONDS
-        while oldest := instances(_two_oldest, self.list_key):
+        while oldest := OrmQ.objects.filter(key=self.list_key).order_by("id")[:2]:
             if OrmQ.objects.filter(pk=oldest[0].pk).delete()[0]:
                 if len(oldest) > 1:  # Its wake-up may have been heard here too.
                     wake.wake(wake.STEPS)
@@ -49,8 +47,3 @@ class DatabaseBroker(ORM):
     def get_connection(list_key: str | None = None) -> Any:
         # The base class reconnects on every call, which an idle worker would do for ever.
         return OrmQ.objects
-
-
-def _two_oldest(key: str) -> QuerySet[Any]:
-    messages: QuerySet[Any] = OrmQ.objects.filter(key=key)
-    return messages.order_by("id")[:2]
