@@ -82,7 +82,7 @@ def test_the_health_checks_look_at_what_the_product_provides():
     assert f'{reverse("healthz")}"' in DOCKERFILE
     sign = Path(SERVICES["worker"]["healthcheck"]["test"].split()[1])
     assert str(sign.parent) == SERVICES["worker"]["environment"]["DAEDALUS_WORKSPACE_DIR"]
-    assert f'"{sign.name}"' in (ROOT / "agents/worker/roster.py").read_text()
+    assert f'"{sign.name}"' in (ROOT / "agents/engine/workers/registration.py").read_text()
 
 
 def test_a_worker_has_time_to_drain_before_it_is_killed(settings):
