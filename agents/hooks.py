@@ -40,6 +40,24 @@ periodic_jobs: Hook[Callable[[], None]] = Hook()
 after_step: Hook[Callable[[Any, str, float], None]] = Hook()
 
 
+# --- Tasks ---
+
+
+class StatusField(NamedTuple):
+    name: str
+    value: Callable[[Any], dict[str, Any] | None]  # Given the task.
+    serializer: str  # The dotted path of the serializer that describes the value in the schema.
+    sentence: Callable[[dict[str, Any]], str]  # The value in words, for "status". May be empty.
+
+
+# Added to a task's status in the API and the WebSocket.
+status_fields: Hook[StatusField] = Hook()
+# Called with the StepContext before any agent runs, to add to `step.task.context`.
+task_context: Hook[Callable[[Any], None]] = Hook()
+# Called with a code task's last StepContext. What it returns gets the task as that completes.
+task_finishing: Hook[Callable[[Any], Callable[[Any], None]]] = Hook()
+
+
 # --- Commands ---
 
 # Gives `doctor` checks, each with its name. A check returns what it found, or raises Fault.

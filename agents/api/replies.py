@@ -1,7 +1,9 @@
 """The shapes of replies that are not rows, for the schema. A test holds them true."""
 
+from django.utils.module_loading import import_string
 from rest_framework import serializers as s
 
+from agents import hooks
 from agents.flow.table import Intent, Phase
 from agents.models import Approval, Event, TodoItem
 
@@ -114,13 +116,6 @@ class GroupedTotals(Totals):
     by_model = s.DictField(child=Totals())
 
 
-class PullRequestState(s.Serializer):
-    state = s.CharField(help_text="pending, opened or failed")
-    number = s.IntegerField(allow_null=True)
-    url = _text_or_null()
-    problem = _text_or_null()
-
-
 class Status(TaskState):
     task = s.CharField()
     repo = s.CharField()
@@ -128,7 +123,6 @@ class Status(TaskState):
     intent = _intent()
     phase_label = s.CharField()
     branch = _text_or_null()
-    pull_request = PullRequestState(allow_null=True)
     needs_human_approval = s.BooleanField()
     pending_approval = PendingApproval(allow_null=True)
     todo_items = Item(many=True)
@@ -140,6 +134,10 @@ class Status(TaskState):
     error = _text_or_null()
     usage = TaskUsage()
     demo = s.BooleanField()
+
+    def get_fields(self) -> dict[str, s.Field]:
+        added = {f.name: import_string(f.serializer)(allow_null=True) for f in hooks.status_fields}
+        return super().get_fields() | added
 
 
 class TaskDetail(Status):

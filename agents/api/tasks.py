@@ -30,8 +30,6 @@ from agents.api.requests import (
     parsed,
 )
 from agents.api.short_routes import SUBMITTING, submit
-from agents.features.forges.actions.pull_requests import open_pull_request
-from agents.features.forges.queries.pull_requests import pull_request_status
 from agents.flow.table import Intent, Phase
 from agents.models import Task
 from agents.queries.access import get_task, readable_tasks, tasks_for
@@ -154,14 +152,6 @@ class Tasks(Resource):
         """Start a task of your own from a checkpoint. `task_id` is the new one's."""
         fields = parsed(ForkRequest, request.data)
         return _state(fork_task(caller(request), int(pk), fields.pop("checkpoint"), **fields))
-
-    @extend_schema(request=None, responses={202: replies.PullRequestState})
-    @action(detail=True, methods=["post"], url_path="pull-request")
-    def pull_request(self, request: Request, pk: str) -> Response:
-        """Have a ready task's pull request opened. The task's status then gives its `url`."""
-        user = caller(request)
-        open_pull_request(user, int(pk))
-        return Response(pull_request_status(get_task(user, int(pk))), status=202)
 
     @extend_schema(request=VerifyRequest, responses=replies.Item)
     @action(detail=True, methods=["put"], url_path=f"items/(?P<index>{ID_PATTERN})/verify")

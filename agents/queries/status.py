@@ -5,7 +5,7 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.db.models import QuerySet
 
-from agents.features.forges.queries.pull_requests import pull_request_status
+from agents import hooks
 from agents.flow.table import Intent, Phase, StepName
 from agents.log_context import name_task
 from agents.models import Approval, Event, Repository, Task, TodoItem
@@ -68,7 +68,7 @@ def task_status(task: Task) -> dict[str, Any]:
         "phase": task.phase,
         "phase_label": task.phase_label,
         "branch": task.branch or None,
-        "pull_request": pull_request_status(task),
+        **feature_status(task),
         "needs_human_approval": approval is not None,
         "pending_approval": approval_summary(approval) if approval else None,
         "todo_items": [
@@ -90,6 +90,10 @@ def task_status(task: Task) -> dict[str, Any]:
         "usage": task_usage(task),
         "demo": task.is_demo,
     }
+
+
+def feature_status(task: Task) -> dict[str, Any]:
+    return {field.name: field.value(task) for field in hooks.status_fields}
 
 
 def approval_summary(approval: Approval) -> dict[str, Any]:
@@ -132,8 +136,9 @@ def status_sentence(task: Task) -> str:
         parts.append("No commit yet.")
     if task.phase == Phase.WAITING_FOR_INPUT:
         parts.append(f"It asks: {headline(task.question, 300)}")
-    if (pull := pull_request_status(task)) and pull["url"]:
-        parts.append(f"Pull request: {pull['url']}")
+    for field in hooks.status_fields:
+        if (value := field.value(task)) and (sentence := field.sentence(value)):
+            parts.append(sentence)
     if task.error:
         parts.append(task.error)
     return " ".join(parts)

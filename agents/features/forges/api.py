@@ -2,7 +2,7 @@
 
 from django.contrib.auth.models import User
 from django.db.models import QuerySet
-from django.urls import path
+from django.urls import path, re_path
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema, inline_serializer
 from rest_framework import serializers
@@ -15,10 +15,12 @@ from rest_framework.viewsets import GenericViewSet
 
 from agents.api.requests import ID_PATTERN, Strict, caller, parsed
 from agents.features.forges.actions import accounts as actions
+from agents.features.forges.actions.pull_requests import open_pull_request
 from agents.features.forges.clients.forge import NAMES, Account
 from agents.features.forges.models import ForgeAccount, ForgeDelivery
 from agents.features.forges.queries.hosts import deliveries_for, forge_accounts_for
-from agents.queries.access import require_admin
+from agents.features.forges.queries.pull_requests import pull_request_status
+from agents.queries.access import get_task, require_admin
 
 _RECEIVED = inline_serializer("Received", {"detail": serializers.CharField()})
 
@@ -49,6 +51,22 @@ class ForgeDeliverySerializer(serializers.ModelSerializer):
             *("id", "forge", "delivery_id", "event", "project_url", "sender_id", "sender_login"),
             *("outcome", "reason", "task", "repeats", "created"),
         ]
+
+
+class PullRequestState(serializers.Serializer):
+    state = serializers.CharField(help_text="pending, opened or failed")
+    number = serializers.IntegerField(allow_null=True)
+    url = serializers.CharField(allow_null=True)
+    problem = serializers.CharField(allow_null=True)
+
+
+class TaskPullRequest(APIView):
+    @extend_schema(request=None, responses={202: PullRequestState})
+    def post(self, request: Request, pk: str) -> Response:
+        """Have a ready task's pull request opened. The task's status then gives its `url`."""
+        user = caller(request)
+        open_pull_request(user, int(pk))
+        return Response(pull_request_status(get_task(user, int(pk))), status=202)
 
 
 class Webhook(APIView):
@@ -112,5 +130,10 @@ _router.register("forges/deliveries", Deliveries, basename="forge-delivery")
 
 urlpatterns = [
     *(path(f"webhooks/{k}/", Webhook.as_view(kind=k), name=f"webhook-{k}") for k in NAMES),
+    re_path(
+        rf"^tasks/(?P<pk>{ID_PATTERN})/pull-request/$",
+        TaskPullRequest.as_view(),
+        name="task-pull-request",
+    ),
     *_router.urls,
 ]

@@ -9,3 +9,6 @@ class ForgesConfig(AppConfig):
     def ready(self) -> None:
         hooks.background_jobs.add(f"{self.name}.jobs.runner.FORGE_JOBS")
         hooks.doctor_checks.add(f"{self.name}.checks.checks")
+        hooks.task_context.add(f"{self.name}.issues.quote_issues")
+        hooks.task_finishing.add(f"{self.name}.finishing.plan_pull_request")
+        hooks.status_fields.add(f"{self.name}.queries.pull_requests.STATUS_FIELD")

@@ -2,8 +2,7 @@
 
 from dataclasses import replace
 
-from agents.features.forges.actions.pull_requests import queue_evidence, queue_pull_request
-from agents.features.forges.queries.pull_requests import earlier_pull_request, why_no_pull_request
+from agents import hooks
 from agents.flow.cursor import WROTE_MEANWHILE
 from agents.flow.steps.branches import push_url, target_of, usable_branch
 from agents.flow.steps.commit import record_stray_commits
@@ -25,26 +24,14 @@ def finish(step: StepContext, env: TaskEnvironment) -> None:
     else:
         url = _publish(step, env)
         answer = f"Ready for PR: {branch} at {cursor.parent[:12]}{url and f', pushed to {url}'}."
-    proposes = cursor.parent != step.task.base_commit and _opens_pull_request(step)
+    on_completion = [prepare(step) for prepare in hooks.task_finishing]
     with step.lease.write() as task:
         if step.has_waiting_notes():
             step.advance(cursor.sent_back(WROTE_MEANWHILE, iterations=0))
         else:
-            queue_evidence(task)
-            if proposes:
-                queue_pull_request(task)
+            for write in on_completion:
+                write(task)
             step.complete(answer)
-
-
-def _opens_pull_request(step: StepContext) -> bool:
-    if not step.task.repository.open_pull_requests:
-        return False
-    obstacle = why_no_pull_request(step.task)
-    if not obstacle and earlier_pull_request(step.task):
-        obstacle = "This work has a pull request on another branch, so a second needs a click."
-    if obstacle:
-        step.warn(obstacle)
-    return not obstacle
 
 
 def _publish(step: StepContext, env: TaskEnvironment) -> str:

@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
+from agents import hooks
 from agents.adapters.providers.names import missing_setting
 from agents.faults import Fault
 from agents.flow.config import PURPOSES
 from agents.flow.steps.branches import first_branch, push_url, target_of, unpushed_commits
-from agents.flow.steps.issues import bring_issue
 from agents.flow.table import Intent, StepName
 from agents.harness.environment import TaskEnvironment
 from agents.harness.repository_context import read_context, read_summary
@@ -28,7 +28,8 @@ def load_context(step: StepContext, env: TaskEnvironment) -> None:
 
     is_for_a_tool = step.task.intent == Intent.TOOL
     if not is_for_a_tool:
-        bring_issue(step)
+        for add_context in hooks.task_context:
+            add_context(step)
 
     coding = step.task.intent == Intent.CODE
     if coding:

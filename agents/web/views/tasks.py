@@ -9,12 +9,11 @@ from django.shortcuts import render
 
 from agents.actions.control import resume_task, send_message, stop_task
 from agents.actions.questions import answer_question, pass_on_question
-from agents.features.forges.queries.pull_requests import pull_request_status
 from agents.flow.table import Phase
 from agents.models import Approval, Role, Task
 from agents.queries.access import get_task, may_control, role_in
 from agents.queries.activity import STAGES, work_in
-from agents.queries.status import pending_approval, still_waits, todo_items
+from agents.queries.status import feature_status, pending_approval, still_waits, todo_items
 from agents.web.forms import TimelinePage
 from agents.web.refused import form_target, go_back, page, person
 
@@ -80,7 +79,7 @@ def _panel_name(task: Task, approval: Approval | None) -> str:
         return f"approval-{approval.pk}"
     if task.is_running:
         return "none"
-    said = f"{task.question_key}{task.error}{task.answer}{pull_request_status(task)}"
+    said = f"{task.question_key}{task.error}{task.answer}{feature_status(task)}"
     return f"{task.phase}-{crc32(said.encode())}"
 
 

@@ -15,6 +15,7 @@ from agents.features.forges.pull_request_text import (
     with_follow_up,
 )
 from agents.features.forges.queries.hosts import project_of
+from agents.hooks import StatusField
 from agents.known_secrets import without_secrets
 from agents.models import Approval, Check, Task, TodoItem
 from agents.queries.access import may_control
@@ -44,6 +45,14 @@ def pull_request_status(task: Task) -> dict[str, Any] | None:
         fields = {"url": pull.url or None, "problem": pull.problem or None}
         return {"state": pull.state, "number": pull.number, **fields}
     return None
+
+
+STATUS_FIELD = StatusField(
+    name="pull_request",
+    value=pull_request_status,
+    serializer="agents.features.forges.api.PullRequestState",
+    sentence=lambda pull: f"Pull request: {pull['url']}" if pull["url"] else "",
+)
 
 
 def why_no_pull_request(task: Task) -> str:

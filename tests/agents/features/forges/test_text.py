@@ -3,6 +3,7 @@ import re
 import pytest
 
 from agents.adapters.chat.compaction import Kind, Part, plan_compaction
+from agents.features.forges.issue_references import issue_references
 from agents.features.forges.pull_request_text import (
     LONGEST_BODY,
     CommittedChange,
@@ -10,7 +11,6 @@ from agents.features.forges.pull_request_text import (
     title_of,
     with_follow_up,
 )
-from agents.flow.steps.issue_references import issue_references
 from agents.text.quotations import HEADING, ROOM, bounded, clipped_in_its_fence, fenced
 
 

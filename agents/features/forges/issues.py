@@ -5,15 +5,15 @@ import time
 from agents.adapters.workspace.remotes import parse_remote
 from agents.faults import Cancelled, Fault
 from agents.features.forges.clients.forge import ForgeFault, Issue, connected
-from agents.features.forges.models import ForgeDelivery
-from agents.features.forges.queries.hosts import Project, project_at, project_of, repository_of
-from agents.flow.questions import ChoiceId, choice
-from agents.flow.steps.issue_references import (
+from agents.features.forges.issue_references import (
     MOST_ISSUES,
     IssueReference,
     issue_references,
     says_little_else,
 )
+from agents.features.forges.models import ForgeDelivery
+from agents.features.forges.queries.hosts import Project, project_at, project_of, repository_of
+from agents.flow.questions import ChoiceId, choice
 from agents.harness.step_context import NeedsPerson, StepContext
 from agents.models import Event, Repository, Role, Task
 from agents.queries.access import role_in
@@ -31,7 +31,7 @@ class _Unreadable(Exception):
     """Why an issue is not brought in, as the end of a sentence."""
 
 
-def bring_issue(step: StepContext) -> None:
+def quote_issues(step: StepContext) -> None:
     """It is read once. Kept in the task's context, it is the same after a rewind or a fork."""
     task = step.task
     if task.repository.is_throwaway or task.is_demo:
