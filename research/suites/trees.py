@@ -10,7 +10,7 @@ from pathlib import Path
 from agents.adapters.context.test_files import is_test_file
 from agents.adapters.workspace.attributes import Attributes
 from agents.adapters.workspace.clone import PrivateClone
-from agents.adapters.workspace.disposable import plant_git
+from agents.adapters.workspace.disposable import write_disposable_git
 from agents.adapters.workspace.git import GitFailed, split_paths
 from agents.adapters.workspace.target import Target
 from agents.adapters.workspace.trees import check_out
@@ -73,7 +73,7 @@ class Trees:
         remove(files)
         attributes = Attributes.committed(self.clone, self.base)
         check_out(attributes, tree, files, self._index)
-        plant_git(attributes, files, self._index, base=self.base, head=self.base)
+        write_disposable_git(attributes, files, self._index, base=self.base, head=self.base)
 
     def _apply(self, patch: bytes) -> None:
         """An editor may have changed the patch's line endings, but so may the files have CRLF."""

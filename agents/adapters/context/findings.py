@@ -9,7 +9,7 @@ EVERYTHING_BELOW = ("*",)
 class Findings:
     """One project's commands and facts. Paths and commands are relative to its folder."""
 
-    languages: tuple[str, ...]  # Those that this ecosystem serves, to weigh it against others.
+    languages: tuple[str, ...]  # The languages of this ecosystem, which weigh it.
     frameworks: list[str] = field(default_factory=list)
     package_managers: list[str] = field(default_factory=list)
     test_frameworks: list[str] = field(default_factory=list)
@@ -24,8 +24,8 @@ class Findings:
     setup_inputs: list[str] = field(default_factory=list)  # Read by set-up, under unusual names.
     members: tuple[str, ...] = ()  # Globs for the folders whose projects these commands cover.
     left_out: list[str] = field(default_factory=list)  # Tests or packages that no command reaches.
-    setup_compiles: bool = False  # Then its output must stay out of the trees that are tested.
-    lacks_tests: bool = False  # Its test command waits for the first one.
+    setup_compiles: bool = False  # If so, its output must stay out of the trees that are tested.
+    lacks_tests: bool = False  # The test command waits for the first test.
 
     @property
     def is_tested(self) -> bool:
