@@ -2,22 +2,28 @@ PYTHON ?= python3
 BIN := .venv/bin
 # One more than there are cores, since many tests wait for a process or a time limit.
 TEST_PROCESSES ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
+PYTEST = $(BIN)/pytest -n $(TEST_PROCESSES) --maxprocesses 6 --dist loadfile --no-loadscope-reorder
 ON_POSTGRES := tests/journeys --ignore tests/journeys/test_installed.py \
 	$(wildcard tests/databases/test_*_at_once.py) tests/databases/test_values.py \
 	tests/databases/test_full_disk.py tests/agents/monitoring/test_metrics.py \
 	-k 'not (anthropic or inspect_needs or damaged_backup or bad_input)'
 
-.PHONY: run test test-postgres check smoke pins add-pins
+.PHONY: run test test-slow test-postgres check smoke pins add-pins
 
 run: .venv/installed
 	@$(BIN)/daedalus up
 
 test: .venv/installed-dev
-	$(BIN)/pytest -n $(TEST_PROCESSES) --maxprocesses 6 --dist loadfile --no-loadscope-reorder $(ARGS)
+	$(PYTEST) -m 'not slow' $(ARGS)
+
+# Kills, power cuts, wheels, Docker and Podman, real terminal agents, and PostgreSQL.
+test-slow: .venv/installed-dev
+	$(PYTEST) -m slow $(ARGS)
+	$(if $(ARGS),,$(MAKE) --no-print-directory test-postgres)
 
 # What depends most on the backend, again on PostgreSQL and Redis. The kills are on both already.
-test-postgres:
-	TEST_DATABASE=postgres $(MAKE) --no-print-directory test ARGS="$(ON_POSTGRES) $(ARGS)"
+test-postgres: .venv/installed-dev
+	TEST_DATABASE=postgres $(PYTEST) $(ON_POSTGRES) $(ARGS)
 
 # One small task on each real service that smoke.env names. It spends money: docs/contributing.md.
 SMOKE_FILE ?= smoke.env

@@ -21,13 +21,22 @@ _ORDER = (
     "tests/agents/",
 )
 
+# A test that uses one of these mounts a disk, starts Docker or runs a real terminal agent.
+_SLOW_FIXTURES = {"disk", "engine", "agents"}
+
+
+def pytest_itemcollected(item):
+    if _SLOW_FIXTURES.intersection(item.fixturenames):
+        item.add_marker(pytest.mark.slow)
+
 
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(items):
     items.sort(key=lambda test: [not test.nodeid.startswith(folder) for folder in _ORDER])
 
 
-def pytest_configure():
+def pytest_configure(config):
+    config.addinivalue_line("markers", "slow: run by `make test-slow`, and left out of `make test`")
     # By default, the collector walks all of Django and litellm every few seconds.
     gc.set_threshold(50_000, 20, 20)
 

@@ -4,7 +4,9 @@ from agents.adapters.sandbox import open_sandbox
 from tests.conformance.harness import docker_engine, profile_for
 
 
-@pytest.fixture(scope="module", params=["docker", "bubblewrap", "local"])
+@pytest.fixture(
+    scope="module", params=[pytest.param("docker", marks=pytest.mark.slow), "bubblewrap", "local"]
+)
 def backend(request, tmp_path_factory):
     with profile_for(request.param, tmp_path_factory) as profile:
         yield profile

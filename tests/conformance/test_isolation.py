@@ -13,7 +13,9 @@ from agents.adapters.sandbox.confinement import limits_in_force
 from tests.conformance.harness import install, profile_for, write
 
 
-@pytest.fixture(scope="module", params=["docker", "bubblewrap"])
+@pytest.fixture(
+    scope="module", params=[pytest.param("docker", marks=pytest.mark.slow), "bubblewrap"]
+)
 def backend(request, tmp_path_factory):
     with profile_for(request.param, tmp_path_factory) as profile:
         yield profile

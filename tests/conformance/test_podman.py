@@ -9,6 +9,8 @@ from tests.conformance.harness import install, using_engine
 from tests.support.engine import IMAGE
 from tests.support.podman import podman_service
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def backend(tmp_path_factory):

@@ -18,6 +18,8 @@ from tests.support.server import running
 from tests.support.team import Team, finish, item, one_item, role_of, run, write
 from tests.support.waiting import wait_until
 
+pytestmark = pytest.mark.slow
+
 # The backends share the kills between them, which keeps the set quick.
 BOUNDARIES = {
     "sqlite": ["in a model call", "at a gate", "commit"],

@@ -8,6 +8,8 @@ from tests.support import trees
 from tests.support.crashes import POWER, crashing_installation
 from tests.support.server import Server
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def crashes(tmp_path_factory):

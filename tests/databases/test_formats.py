@@ -38,7 +38,7 @@ def connected(url):
         del connections["other"]
 
 
-@pytest.fixture(params=["sqlite", "postgres"])
+@pytest.fixture(params=["sqlite", pytest.param("postgres", marks=pytest.mark.slow)])
 def empty(request, tmp_path, django_db_blocker):
     is_sqlite = request.param == "sqlite"
     opening = sqlite_file(tmp_path / "db") if is_sqlite else connected(_new_database())
@@ -147,6 +147,7 @@ def guarded():
         ("guarded:right@{server}/ascii_only", "--encoding UTF8"),
     ],
 )
+@pytest.mark.slow
 def test_an_unusable_server_is_explained_without_the_password(guarded, django_db_blocker, url, fix):
     url = "postgresql://" + url.format(server=guarded, closed=free_port())
 
@@ -158,6 +159,7 @@ def test_an_unusable_server_is_explained_without_the_password(guarded, django_db
     assert urlsplit(url).password not in str(fault.value)
 
 
+@pytest.mark.slow
 def test_hosts_that_start_at_once_migrate_one_after_another(tmp_path):
     url = _new_database()
     hosts = [Server(tmp_path / name, {"DAEDALUS_DATABASE_URL": url}) for name in "ab"]

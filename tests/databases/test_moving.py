@@ -57,6 +57,7 @@ def _tables(backup, folder):
 
 
 @pytest.mark.skipif(connection.vendor != "sqlite", reason="it starts from this process's SQLite")
+@pytest.mark.slow
 def test_every_value_survives_the_way_to_postgresql_and_back(transactional_db, settings, tmp_path):
     build_world(settings, tmp_path)
     _add_awkward_rows(User.objects.get(username="admin"))

@@ -14,6 +14,8 @@ from tests.support.programs import unavailable
 from tests.support.repositories import git, trees_on
 from tests.support.server import Server
 
+pytestmark = pytest.mark.slow
+
 CHECKOUT = Path(__file__).parents[2]
 UV = Path(sys.executable).with_name("uv")
 

@@ -38,6 +38,7 @@ def test_a_stored_home_finishes_its_task(stored, facts, model):
         _finish_the_task(server, stored / "calc", facts, model)
 
 
+@pytest.mark.slow
 def test_a_stored_backup_moves_to_postgresql_and_finishes_its_task(
     release, stored, facts, model, tmp_path
 ):

@@ -41,6 +41,7 @@ def smoke(tmp_path):
 
 
 @pytest.mark.timeout(600)
+@pytest.mark.slow
 def test_each_party_is_tried_and_reported_and_nothing_is_left(smoke, tmp_path, repository):
     with (
         ModelServer(one_item(), key=KEY) as model,

@@ -5,10 +5,14 @@ import os
 import signal
 import subprocess
 
+import pytest
+
 from tests.research.evaluations.suites import subtract_row
 from tests.support.model_server import hang, in_turn
 from tests.support.team import one_item, role_of
 from tests.support.waiting import wait_until
+
+pytestmark = pytest.mark.slow
 
 
 def test_after_a_kill_the_same_command_repeats_only_the_call_in_flight(

@@ -52,6 +52,7 @@ def test_the_reference_resolves_and_no_patch_does_not(scored, instance):
     assert "AssertionError: 5 != 1" in empty.output
 
 
+@pytest.mark.slow
 def test_an_instance_is_scored_in_its_image_and_leaves_no_container(scored, instance, settings):
     settings.SANDBOX = "docker"
     with docker_engine():
