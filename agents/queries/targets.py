@@ -5,7 +5,7 @@ from pathlib import Path
 from django.conf import settings
 
 from agents.adapters.workspace.clone import PrivateClone
-from agents.adapters.workspace.forge_hosts import host_of
+from agents.adapters.workspace.forge_hosts import has_any_token, host_of
 from agents.adapters.workspace.origin import Origin
 from agents.adapters.workspace.remote_target import RemoteTarget
 from agents.adapters.workspace.target import Target
@@ -22,8 +22,7 @@ def target_for(repository: Repository) -> Target:
         raise Fault(str(allowed.refusal(repository.name)))
     environment = settings.READ_ENVIRONMENT()
     # Finding a checkout's origin starts a process, which only a token is worth.
-    has_token = environment.get("GITHUB_TOKEN") or environment.get("GITLAB_TOKEN")
-    remote = remote_of(repository) if repository.url or has_token else None
+    remote = remote_of(repository) if repository.url or has_any_token(environment) else None
     forge = host_of(remote, environment) if remote and remote.scheme != "ssh" else None
     if not repository.url:
         return Target(repository.checkout, repository.default_branch, Origin(forge=forge))

@@ -10,7 +10,7 @@ from agents.accounts.actions.tokens import issue_token
 from agents.accounts.actions.users import add_user
 from agents.actions.submit import submit_task
 from agents.engine.workers.sweeper import sweep
-from agents.features.forges.jobs.runner import next_errand_due
+from agents.features.forges.jobs.runner import next_job_due
 from agents.features.notifications import jobs as outbox
 from agents.features.notifications.actions import add_webhook
 from agents.features.telegram.bot import outbox as telegram
@@ -117,7 +117,7 @@ class Office:
                 "sweep": sweep,
                 "evaluations": tend_runs,
                 "notifications": outbox.next_due,
-                "forges": next_errand_due,
+                "forges": next_job_due,
                 "Telegram": partial(telegram.collect, 1),
                 "inbox": lambda: (tasks_needing(user).count(), last_change(user)),
             },

@@ -1,9 +1,8 @@
 """The forges that the settings name, and which of them a repository is on."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Literal
 
 from agents.adapters.workspace.remotes import Remote, parse_remote
 from agents.faults import Fault
@@ -12,15 +11,46 @@ _PROBE = "project"
 
 
 @dataclass(frozen=True)
+class Forge:
+    """What git needs to know of a kind of forge. Its token is in the setting `KIND_TOKEN`."""
+
+    name: str
+    git_user: str  # The user name that goes with the token over HTTPS.
+    addresses: Callable[[Mapping[str, str]], tuple[str, str]]  # Web and API, from the settings.
+    needs_git_suffix: bool = False  # It redirects git to the URL that ends in .git.
+
+
+def _github_addresses(environment: Mapping[str, str]) -> tuple[str, str]:
+    api = _address(environment, "GITHUB_API_URL", "https://api.github.com")
+    if api == "https://github.com":
+        api = "https://api.github.com"
+    if api.endswith("/api/v3"):
+        return api.removesuffix("/api/v3"), api
+    return api.replace("://api.", "://", 1), api
+
+
+def _gitlab_addresses(environment: Mapping[str, str]) -> tuple[str, str]:
+    web = _address(environment, "GITLAB_URL", "https://gitlab.com").removesuffix("/api/v4")
+    return web, f"{web}/api/v4"
+
+
+# Each key is also a package in agents/features/forges/clients, which calls that forge's API.
+FORGES = {
+    "github": Forge("GitHub", "x-access-token", _github_addresses),
+    "gitlab": Forge("GitLab", "oauth2", _gitlab_addresses, needs_git_suffix=True),
+}
+
+
+@dataclass(frozen=True)
 class ForgeHost:
-    kind: Literal["github", "gitlab"]
+    kind: str  # Its key in FORGES.
     web_url: str  # Neither ends in a slash.
     api_url: str  # GitLab's ends in /api/v4.
     token: str = field(repr=False)  # Empty if none is set: then only what is public can be read.
 
     @property
     def token_setting(self) -> str:
-        return f"{self.kind.upper()}_TOKEN"
+        return _token_setting(self.kind)
 
     def project_path(self, remote: Remote) -> str:
         """The project's path in the forge's API. Empty if the remote is not on this forge."""
@@ -33,12 +63,10 @@ class ForgeHost:
         return remote.path[len(prefix) :] if is_here else ""
 
     def git_url(self, url: str) -> str:
-        """The URL for git.
-
-        GitLab redirects to one ending in .git, and our token follows no redirect.
-        """
+        """The URL at which git meets no redirect, since our token follows none."""
         bare = url.rstrip("/")
-        is_redirected = self.kind == "gitlab" and bare.lower().startswith(("http://", "https://"))
+        is_web = bare.lower().startswith(("http://", "https://"))
+        is_redirected = is_web and FORGES[self.kind].needs_git_suffix
         return f"{bare}.git" if is_redirected and not bare.lower().endswith(".git") else url
 
     def remote(self, project_path: str) -> Remote | None:
@@ -46,21 +74,15 @@ class ForgeHost:
 
 
 def forge_hosts(environment: Mapping[str, str]) -> list[ForgeHost]:
-    """The GitHub and GitLab hosts, with or without a token. Raises Fault for a faulty address."""
-    github = _address(environment, "GITHUB_API_URL", "https://api.github.com")
-    if github == "https://github.com":
-        github = "https://api.github.com"
-    if github.endswith("/api/v3"):
-        github_web = github.removesuffix("/api/v3")
-    else:
-        github_web = github.replace("://api.", "://", 1)
-    gitlab = _address(environment, "GITLAB_URL", "https://gitlab.com").removesuffix("/api/v4")
+    """Each forge's host, with or without a token. Raises Fault for a faulty address."""
     return [
-        ForgeHost("github", github_web, github, environment.get("GITHUB_TOKEN", "").strip()),
-        ForgeHost(
-            "gitlab", gitlab, f"{gitlab}/api/v4", environment.get("GITLAB_TOKEN", "").strip()
-        ),
+        ForgeHost(kind, *forge.addresses(environment), _token(kind, environment))
+        for kind, forge in FORGES.items()
     ]
+
+
+def has_any_token(environment: Mapping[str, str]) -> bool:
+    return any(_token(kind, environment) for kind in FORGES)
 
 
 def host_of(remote: Remote, environment: Mapping[str, str]) -> ForgeHost | None:
@@ -80,6 +102,14 @@ def web_form(remote: Remote, environment: Mapping[str, str]) -> Remote:
         if path := host.project_path(remote):
             return host.remote(path) or remote
     return remote
+
+
+def _token_setting(kind: str) -> str:
+    return f"{kind.upper()}_TOKEN"
+
+
+def _token(kind: str, environment: Mapping[str, str]) -> str:
+    return environment.get(_token_setting(kind), "").strip()
 
 
 def _address(environment: Mapping[str, str], name: str, default: str) -> str:

@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from agents.adapters.workspace.forge_hosts import ForgeHost
+from agents.adapters.workspace.forge_hosts import FORGES, ForgeHost
 from agents.adapters.workspace.git import ISOLATED, GitFailed, git_text
 
 # The shell's own printf starts no process, so no command line ever holds the token.
 _HELPER = """!f() { printf 'username=%s\\npassword=%s\\n' "$FORGE_USER" "$FORGE_TOKEN"; }; f"""
-_USERS = {"github": "x-access-token", "gitlab": "oauth2"}
 _NOTHING_OF_OUR_OWN = ISOLATED | {
     "HOME": os.devnull,  # For .netrc.
     "NETRC": os.devnull,
@@ -72,7 +71,7 @@ class Origin:
             config["push.negotiate"] = "true"
         if forge:
             site = urlsplit(forge.web_url)
-            environment |= {"FORGE_USER": _USERS[forge.kind], "FORGE_TOKEN": forge.token}
+            environment |= {"FORGE_USER": FORGES[forge.kind].git_user, "FORGE_TOKEN": forge.token}
             config |= {
                 "credential.helper": "",  # Another helper would be told the token, and store it.
                 f"credential.{site.scheme}://{site.netloc}.helper": _HELPER,

@@ -11,7 +11,8 @@ from django.utils.http import urlencode
 
 from agents.admin.records import ForAdmins
 from agents.features.forges.actions.accounts import find_account, link_account, unlink_account
-from agents.features.forges.clients.forge import NAMES, Account
+from agents.features.forges.clients.base import Account
+from agents.features.forges.clients.registry import NAMES
 from agents.features.forges.models import ForgeAccount, ForgeDelivery
 from agents.features.forges.queries.hosts import (
     configured_hosts,
@@ -65,7 +66,7 @@ class ForgeAccountAdmin(ForAdmins):
         return forge_accounts_for(person(request))
 
     def add_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
-        """Looks the login up here, since the form is handled within a transaction."""
+        """Look the login up first: that calls the forge, and the form runs in a transaction."""
         sent = request.POST.copy()
         if request.user.is_superuser and sent.get("forge") in NAMES and not sent.get("account_id"):
             try:

@@ -1,4 +1,4 @@
-"""Webhooks from forges, what came of them, and whose accounts they hear."""
+"""The API for pull requests, webhooks, their deliveries and linked forge accounts."""
 
 from django.contrib.auth.models import User
 from django.db.models import QuerySet
@@ -14,9 +14,11 @@ from rest_framework.views import APIView
 from rest_framework.viewsets import GenericViewSet
 
 from agents.api.requests import ID_PATTERN, Strict, caller, parsed
-from agents.features.forges.actions import accounts as actions
+from agents.features.forges.actions.accounts import find_account, link_account, unlink_account
 from agents.features.forges.actions.pull_requests import open_pull_request
-from agents.features.forges.clients.forge import NAMES, Account
+from agents.features.forges.actions.webhooks import receive_delivery
+from agents.features.forges.clients.base import Account
+from agents.features.forges.clients.registry import NAMES
 from agents.features.forges.models import ForgeAccount, ForgeDelivery
 from agents.features.forges.queries.hosts import deliveries_for, forge_accounts_for
 from agents.features.forges.queries.pull_requests import pull_request_status
@@ -70,7 +72,7 @@ class TaskPullRequest(APIView):
 
 
 class Webhook(APIView):
-    authentication_classes = ()  # The signature stands in for that.
+    authentication_classes = ()  # The signature authenticates the forge.
     permission_classes = ()
     throttle_classes = ()  # A forge sends in bursts, and does not send again what was refused.
     kind = ""
@@ -81,12 +83,12 @@ class Webhook(APIView):
         responses={202: _RECEIVED},
     )
     def post(self, request: Request) -> Response:
-        detail = actions.receive_delivery(self.kind, request.headers, request.body)
+        detail = receive_delivery(self.kind, request.headers, request.body)
         return Response({"detail": detail}, status=202)
 
 
 class Accounts(ListModelMixin, GenericViewSet):
-    """The forge accounts that webhooks hear, each as a user. For admins."""
+    """Forge accounts that are linked to users. Webhooks from others are ignored. For admins."""
 
     queryset = ForgeAccount.objects.none()
     serializer_class = ForgeAccountSerializer
@@ -104,18 +106,18 @@ class Accounts(ListModelMixin, GenericViewSet):
         if "account_id" in fields:
             account = Account(fields["account_id"], fields["login"])
         else:
-            account = actions.find_account(admin, fields["forge"], fields["login"])
-        link = actions.link_account(admin, fields["forge"], account, fields["user"])
+            account = find_account(admin, fields["forge"], fields["login"])
+        link = link_account(admin, fields["forge"], account, fields["user"])
         return Response(ForgeAccountSerializer(link).data, status=201)
 
     def destroy(self, request: Request, pk: str) -> Response:
         """Unlinks the account."""
-        actions.unlink_account(caller(request), int(pk))
+        unlink_account(caller(request), int(pk))
         return Response(status=204)
 
 
 class Deliveries(ListModelMixin, GenericViewSet):
-    """What came of each genuine delivery, newest first. For admins."""
+    """The outcome of each correctly signed delivery, newest first. For admins."""
 
     queryset = ForgeDelivery.objects.none()
     serializer_class = ForgeDeliverySerializer

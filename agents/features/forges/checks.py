@@ -1,4 +1,4 @@
-"""What `daedalus doctor` says of each forge. One with no token is not contacted."""
+"""The checks of `daedalus doctor` for each forge. A forge with no token is not contacted."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -7,8 +7,8 @@ from django.conf import settings
 
 from agents.adapters.workspace.forge_hosts import ForgeHost
 from agents.faults import Fault
-from agents.features.forges.clients.forge import NAMES, ForgeFault, connected
-from agents.features.forges.clients.signatures import SECRET_SETTINGS, secret_setting
+from agents.features.forges.clients.base import ForgeFault
+from agents.features.forges.clients.registry import NAMES, connected, plugin_for, secret_setting
 from agents.features.forges.models import ForgeAccount
 from agents.features.forges.queries.hosts import configured_hosts, starting_label
 
@@ -27,7 +27,7 @@ def _forge(kind: str) -> str:
         return f"not set up. For issues and pull requests, set {host.token_setting}"
     signed_in = f"{host.web_url} {_as_whom(host)}"
     if not has_webhooks:
-        return f"{signed_in}. For webhooks, set {SECRET_SETTINGS[kind][-1]}"
+        return f"{signed_in}. For webhooks, set {list(plugin_for(kind).signature_checks)[-1]}"
     linked = ForgeAccount.objects.filter(forge=host.web_url).count()
     if not linked:
         raise Fault(f"{signed_in}, but webhooks hear nobody: add a forge account in the admin.")
@@ -41,6 +41,7 @@ def _as_whom(host: ForgeHost) -> str:
     except ForgeFault as fault:
         if fault.is_missing:
             raise Fault(f"{host.api_url} knows no signed-in user: check that address.") from None
-        if (host.kind, fault.status, fault.retry_after) == ("github", 403, None):
-            return "with a token that is not a user's"  # An app's may do all else.
+        is_refused = fault.status == 403 and fault.retry_after is None
+        if is_refused and plugin_for(host.kind).has_app_tokens:
+            return "with a token that is not a user's"
         raise

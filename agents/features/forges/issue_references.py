@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-MOST_ISSUES = 5
+MAX_ISSUES = 5
 
 _NUMBER = r"[1-9]\d{0,8}(?![\w-])"
 _CLOSING = r"(?:fix|fixes|close|closes|resolve|resolves|solve|implement|address)"
@@ -28,14 +28,14 @@ _FEW_WORDS = 8
 class IssueReference:
     number: int
     project: str = ""  # An address, a path or a name, as written. Empty for the task's own.
-    closes: bool = False  # The request is to settle it, and does not merely point at it.
+    closes: bool = False  # The request asks to fix the issue, and does not merely mention it.
 
     def __str__(self) -> str:
         return f"{self.project}#{self.number}"
 
 
 def issue_references(request: str) -> list[IssueReference]:
-    """A number alone is more often a colour or a step, so the words before it decide."""
+    """Find the references. "#123" may be a colour or a step, so the words before it decide."""
     text = _QUOTED.sub("\n", request).strip()
     found: dict[tuple[str, int], IssueReference] = {}
     last, last_end = None, 0

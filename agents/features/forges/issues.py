@@ -1,12 +1,13 @@
-"""Brings in what a task is about from its forge: an issue, a review or a failed job's log."""
+"""Quotes to a task what it is about on its forge: an issue, a review or a failed job's log."""
 
 import time
 
 from agents.adapters.workspace.remotes import parse_remote
 from agents.faults import Cancelled, Fault
-from agents.features.forges.clients.forge import ForgeFault, Issue, connected
+from agents.features.forges.clients.base import ForgeFault, Issue
+from agents.features.forges.clients.registry import connected
 from agents.features.forges.issue_references import (
-    MOST_ISSUES,
+    MAX_ISSUES,
     IssueReference,
     issue_references,
     says_little_else,
@@ -28,11 +29,11 @@ _IF_UNREAD = [
 
 
 class _Unreadable(Exception):
-    """Why an issue is not brought in, as the end of a sentence."""
+    """Why an issue cannot be read, as the end of a sentence."""
 
 
 def quote_issues(step: StepContext) -> None:
-    """It is read once. Kept in the task's context, it is the same after a rewind or a fork."""
+    """Read the task's issues once, into its context, so a rewind or a fork sees the same text."""
     task = step.task
     if task.repository.is_throwaway or task.is_demo:
         return
@@ -42,11 +43,11 @@ def quote_issues(step: StepContext) -> None:
         return
     quotations, closes = _delivered(task), []
     references = issue_references(task.text)
-    if len(references) > MOST_ISSUES:
-        step.warn(f"Only the first {MOST_ISSUES} issues that the request names are read.")
-    for reference in references[:MOST_ISSUES]:
+    if len(references) > MAX_ISSUES:
+        step.warn(f"Only the first {MAX_ISSUES} issues that the request names are read.")
+    for reference in references[:MAX_ISSUES]:
         try:
-            repository, project = _home_of(reference, task)
+            repository, project = _locate(reference, task)
             issue = _read(step, project, reference.number)
         except _Unreadable as why:
             quotations.append(_go_without(step, f"Issue {reference} was not read: {why}."))
@@ -74,8 +75,8 @@ def _delivered(task: Task) -> list[Quotation]:
     return own or (_delivered(task.forked_from) if task.forked_from else [])
 
 
-def _home_of(reference: IssueReference, task: Task) -> tuple[Repository, Project]:
-    """The token reads more than the submitter may, so their role decides."""
+def _locate(reference: IssueReference, task: Task) -> tuple[Repository, Project]:
+    """Where the issue is. The token may read more than the submitter, so their role is checked."""
     own, named = project_of(task.repository), reference.project.lower()
     own_names = {"", task.repository.name.lower()}
     if own:
@@ -121,7 +122,7 @@ def _wait(step: StepContext, seconds: float) -> None:
 
 
 def _go_without(step: StepContext, sentence: str) -> Quotation:
-    """Only if the request stands on its own, or a person has been asked and has agreed."""
+    """Go on without an issue, if the request is clear alone or a person has agreed."""
     question = f"{sentence} Shall the task go on without it? If so, also say what should be done."
     if says_little_else(step.task.text) and not step.answers_to(question).exists():
         raise NeedsPerson(question, _IF_UNREAD)

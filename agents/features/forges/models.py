@@ -6,11 +6,11 @@ from django.utils import timezone
 
 from agents.models.fields import JSONText
 
-CLAIM = timedelta(seconds=30)  # Longer than one request. Then a dead worker's errand is due again.
+CLAIM_DURATION = timedelta(seconds=30)  # After this, a dead worker's job is due again.
 
 
 class ForgeAccount(models.Model):
-    """Whose labels and reviews count as a user's. By id, since a login can change hands."""
+    """An account whose labels and reviews count as a user's. Kept by id: logins change hands."""
 
     forge = models.CharField(max_length=300, help_text="Its web address.")
     account_id = models.PositiveBigIntegerField("account id")
@@ -29,10 +29,10 @@ class ForgeAccount(models.Model):
         return f"{self.login or 'Account'} ({self.account_id}) on {self.forge}"
 
 
-class Errand(models.Model):
-    """Work that needs the forge, so is stored first and done outside any transaction."""
+class ForgeJob(models.Model):
+    """Work that calls the forge, and so is stored first and done outside any transaction."""
 
-    due = models.DateTimeField(null=True, default=timezone.now, db_index=True)  # None: it is over.
+    due = models.DateTimeField(null=True, default=timezone.now, db_index=True)  # None once done.
     attempts = models.PositiveIntegerField(default=0)
     created = models.DateTimeField(auto_now_add=True)
 
@@ -40,14 +40,14 @@ class Errand(models.Model):
         abstract = True
 
     def claim(self) -> bool:
-        """Takes it, or keeps it for longer. False if another worker has taken it meanwhile."""
+        """Claim the job, or extend the claim. False if another worker has claimed it since."""
         unclaimed = type(self)._default_manager.filter(pk=self.pk, due=self.due)
-        self.due = timezone.now() + CLAIM
+        self.due = timezone.now() + CLAIM_DURATION
         return bool(unclaimed.update(due=self.due, attempts=self.attempts))
 
 
-class PullRequest(Errand):
-    """Or merge request. It belongs to a branch, so the follow-ups on that branch share it."""
+class PullRequest(ForgeJob):
+    """A pull or merge request. It belongs to a branch, so follow-ups on that branch share it."""
 
     class State(models.TextChoices):
         PENDING = "pending"
@@ -73,8 +73,8 @@ class PullRequest(Errand):
         return self.url or f"Pull request for {self.branch}"
 
 
-class ForgeDelivery(Errand):
-    """A genuine delivery of a webhook, and what came of it."""
+class ForgeDelivery(ForgeJob):
+    """A correctly signed delivery of a webhook, and its outcome."""
 
     class Outcome(models.TextChoices):
         WAITING = "waiting"
@@ -118,6 +118,6 @@ class ForgeDelivery(Errand):
         return f"{self.event or 'Delivery'} from {self.project_url or self.forge}"
 
     def alike(self) -> models.QuerySet["ForgeDelivery"]:
-        """Those of its kind about the same commit or, if it names none, the same number."""
+        """Deliveries of this kind about the same commit or, if it names none, the same number."""
         same = ("forge", "project_url", "kind", "commit" if self.commit else "number")
         return ForgeDelivery.objects.filter(**{name: getattr(self, name) for name in same})

@@ -1,4 +1,7 @@
-"""What a pull request says. A forge acts on such text, so only our own words may be live."""
+"""A pull request's title and body.
+
+A forge acts on mentions, references and commands in them, so all text but our own is defused.
+"""
 
 import re
 from collections.abc import Callable, Sequence
@@ -14,7 +17,8 @@ _WOULD_ACT = re.compile(r"(?<=[@#])(?=\S)|(?<=[!-])(?=\d)|(?<=:)(?=//)|(?<=www)(
 _MARKUP = re.compile(r"[\\`*_\[\]<>|~&$]")
 _CUT = "\n\nThe rest is left out for its length. The task's page has all of it."
 
-Mask = Callable[[str], str]  # It comes first: a secret that is cut or escaped is no longer found.
+# Masks secrets. It is applied first, since a secret that is cut or escaped is no longer found.
+Mask = Callable[[str], str]
 
 
 @dataclass(frozen=True)
@@ -42,7 +46,7 @@ def body_of(
     changes: Sequence[CommittedChange],
     mask: Mask,
 ) -> str:
-    """Each line begins with words of ours, so none can be one of GitLab's quick actions."""
+    """The body. Each line begins with our own words, so none is a GitLab quick action."""
     lines = [f"Closes #{number}" for number in closes]
     lines += ["", f"**Request:** {_inert(mask(request), 2000)}", ""]
     lines += [f"Written by agents in [a Daedalus task]({task_url}). People merge.", "", "## Plan"]
@@ -57,7 +61,7 @@ def body_of(
 def with_follow_up(
     body: str, *, task_url: str, changes: Sequence[CommittedChange], mask: Mask
 ) -> str:
-    """Only adds, so what people have written stays. Doing it again adds nothing."""
+    """Append a follow-up's evidence, keeping people's edits. A repeat appends nothing."""
     new = [change for change in changes if _heading(change) not in body]
     was_cut = _CUT.strip() in body.partition(f"({task_url})")[2]
     if not new or was_cut:

@@ -1,4 +1,4 @@
-"""Asking for a pull request. agents.features.forges.jobs.open_pull_request opens it."""
+"""Queueing a pull request, which `jobs.open_pull_request` then opens."""
 
 from django.contrib.auth.models import User
 from django.utils import timezone
@@ -15,7 +15,7 @@ from agents.refusals import Conflict
 
 
 def open_pull_request(user: User, task_id: int) -> PullRequest:
-    """Asking again changes nothing, unless opening has failed: then it is tried again."""
+    """Queue a ready task's pull request. A repeat changes nothing, unless opening has failed."""
     require_control(user, task_id)
     found = get_task(user, task_id)
     require_allowed(found.repository)
@@ -34,14 +34,14 @@ def open_pull_request(user: User, task_id: int) -> PullRequest:
 
 
 def queue_evidence(task: Task) -> None:
-    """Has its new commits described in the branch's open pull request, if there is one."""
+    """Queue adding the task's new commits to the body of the branch's open pull request."""
     pulls = PullRequest.objects.filter(repository=task.repository_id, branch=task.branch)
     behind = pulls.filter(state=PullRequest.State.OPENED).exclude(head=task.cursor.parent)
     behind.update(due=timezone.now(), attempts=0)
 
 
 def queue_pull_request(task: Task) -> PullRequest:
-    """`task` must be locked."""
+    """Queue the pull request of the task's branch. `task` must be locked."""
     wanted = {"task": task, "head": task.cursor.parent, "due": timezone.now(), "attempts": 0}
     pull, is_new = PullRequest.objects.get_or_create(
         repository_id=task.repository_id, branch=task.branch, defaults=wanted

@@ -1,11 +1,11 @@
-"""Whether a review or a failed pipeline calls for a follow-up now, and what that is told."""
+"""Whether a review or a failed pipeline starts a follow-up task now, and what that task reads."""
 
 from django.db.models import Q
 from django.utils import timezone
 
-from agents.features.forges.actions.accounts import PAUSES
-from agents.features.forges.clients.forge import MOST_JOBS, Forge, if_offered
-from agents.features.forges.clients.news import PIPELINE, REVIEW
+from agents.features.forges.clients.base import MAX_FAILED_JOBS, ForgeClient, ignoring_refusals
+from agents.features.forges.clients.events import PIPELINE, REVIEW
+from agents.features.forges.clients.registry import plugin_for
 from agents.features.forges.models import ForgeDelivery, PullRequest
 from agents.features.forges.queries.hosts import Project
 from agents.flow.table import Phase
@@ -14,18 +14,18 @@ from agents.models import Approval, Repository, Task
 from agents.refusals import Refusal
 from agents.text.quotations import Quotation, bounded
 
-MOST_PIPELINE_FOLLOW_UPS = 3  # For one pull request.
-OVER = (Phase.COMPLETE, Phase.STOPPED)
+MAX_PIPELINE_FOLLOW_UPS = 3  # For one pull request.
+ENDED_PHASES = (Phase.COMPLETE, Phase.STOPPED)
 
 Outcome = ForgeDelivery.Outcome
 
 
 class NotYet(Exception):
-    """The delivery keeps, for however long this lasts."""
+    """The delivery must wait. It is checked again for as long as it takes."""
 
 
 def pull_request_for(delivery: ForgeDelivery, noun: str, repository: Repository) -> PullRequest:
-    """Some events name only the branch, some only the number, and a status only the commit."""
+    """The pull request that a delivery names by its branch, its number or its commit."""
     pulls = PullRequest.objects.filter(repository=repository)
     if delivery.branch:
         pulls = pulls.filter(branch=delivery.branch)
@@ -42,85 +42,92 @@ def pull_request_for(delivery: ForgeDelivery, noun: str, repository: Repository)
     return pull
 
 
-def require_its_turn(delivery: ForgeDelivery, pull: PullRequest) -> None:
+def require_ready_for(delivery: ForgeDelivery, pull: PullRequest) -> None:
     if delivery.kind == PIPELINE:
         _require_worth_repairing(delivery, pull)
     elif delivery.subject_id:
-        heard = delivery.alike().filter(outcome=Outcome.STARTED, subject_id=delivery.subject_id)
-        if heard.exists():
+        handled = delivery.alike().filter(outcome=Outcome.STARTED, subject_id=delivery.subject_id)
+        if handled.exists():
             raise Refusal("That review has had its follow-up.")
     on_branch = Q(branch=pull.branch) | Q(continues_branch=pull.branch, branch="")
     tasks = Task.objects.filter(on_branch, repository=pull.repository_id)
-    if busy := tasks.exclude(phase__in=OVER).values_list("pk", flat=True).first():
+    if busy := tasks.exclude(phase__in=ENDED_PHASES).values_list("pk", flat=True).first():
         raise NotYet(f"Task #{busy} is on that branch. This follows once it ends or is stopped.")
 
 
-def see_through_trial_merge(
-    forge: Forge, project: Project, delivery: ForgeDelivery, pull: PullRequest
+def resolve_trial_merge(
+    forge: ForgeClient, project: Project, delivery: ForgeDelivery, pull: PullRequest
 ) -> None:
-    """A merged results pipeline runs on a commit of GitLab's own, but tests ours."""
+    """If the pipeline ran on the forge's trial merge of our head, count it as our head's."""
     head = _our_head(pull)
     if delivery.kind == PIPELINE and delivery.number and delivery.commit != head:
-        with if_offered():
+        with ignoring_refusals():
             if forge.merged_commit(project.path, delivery.commit) == head:
                 delivery.commit = head
                 delivery.save(update_fields=["commit"])
 
 
 def gather(
-    forge: Forge, project: Project, delivery: ForgeDelivery, pull: PullRequest
+    forge: ForgeClient, project: Project, delivery: ForgeDelivery, pull: PullRequest
 ) -> tuple[list[ForgeDelivery], list[Quotation]]:
-    """All that one person has said meanwhile, or all that has failed on one commit."""
+    """The deliveries and quotations for one follow-up.
+
+    Those are all of one person's waiting comments, or all the failures on one commit.
+    """
     waiting = delivery.alike().filter(outcome=Outcome.WAITING).order_by("id")
     if delivery.kind == REVIEW:
         waiting = waiting.filter(sender_id=delivery.sender_id)
-    now = timezone.now()
-    if waiting.filter(attempts=0, due__gt=now, created__gt=now - PAUSES[project.host.kind]):
+    now, burst = timezone.now(), plugin_for(project.host.kind).burst
+    if waiting.filter(attempts=0, due__gt=now, created__gt=now - burst):
         raise NotYet("More of it is still arriving.")
     together = list(waiting)
     _require_open(forge, project, delivery, pull)
     if delivery.kind == REVIEW:
-        said = [q for each in together for q in _review(forge, project, each, together)]
-        if not said:
+        quotations = [q for each in together for q in _review(forge, project, each, together)]
+        if not quotations:
             raise Refusal("The review asks for nothing.")
     else:
-        said = [q for each in together[:MOST_JOBS] for q in _failure(forge, project, each)]
-        said = said or [Quotation(source="The pipeline", text="It failed. No log can be read.")]
+        quotations = [
+            q for each in together[:MAX_FAILED_JOBS] for q in _failure(forge, project, each)
+        ]
+        quotations = quotations or [
+            Quotation(source="The pipeline", text="It failed. No log can be read.")
+        ]
     purpose = Quotation(source=f"What the {project.noun} is for", text=pull.task.title)
-    distinct = [each for index, each in enumerate(said) if each not in said[:index]]
+    distinct = [each for index, each in enumerate(quotations) if each not in quotations[:index]]
     return together, bounded([*distinct, purpose], without_secrets)
 
 
 def _require_open(
-    forge: Forge, project: Project, delivery: ForgeDelivery, pull: PullRequest
+    forge: ForgeClient, project: Project, delivery: ForgeDelivery, pull: PullRequest
 ) -> None:
-    for proposal in forge.proposals_from(project.path, pull.branch):
-        if proposal.number != pull.number:
+    for remote in forge.pull_requests_from(project.path, pull.branch):
+        if remote.number != pull.number:
             continue
-        if not proposal.is_open:
+        if not remote.is_open:
             raise Refusal(f"The {project.noun} is no longer open.")
-        if delivery.kind == PIPELINE and proposal.head not in ("", delivery.commit):
+        if delivery.kind == PIPELINE and remote.head not in ("", delivery.commit):
             raise Refusal(f"The {project.noun} has moved on from that commit.")
 
 
 def _review(
-    forge: Forge, project: Project, delivery: ForgeDelivery, together: list[ForgeDelivery]
+    forge: ForgeClient, project: Project, delivery: ForgeDelivery, together: list[ForgeDelivery]
 ) -> list[Quotation]:
-    """The forge has all of a review, whichever of its deliveries have come."""
+    """Quote the whole review from the forge, since some deliveries may not have arrived."""
     if not delivery.subject_id:
         return delivery.quotations
     parts = [each for each in together if each.subject_id == delivery.subject_id]
     if delivery != parts[0]:
         return []
     whole = []
-    with if_offered():
+    with ignoring_refusals():
         whole = forge.review(project.path, delivery.number, delivery.subject_id)
     return whole or [quotation for part in parts for quotation in part.quotations]
 
 
-def _failure(forge: Forge, project: Project, delivery: ForgeDelivery) -> list[Quotation]:
+def _failure(forge: ForgeClient, project: Project, delivery: ForgeDelivery) -> list[Quotation]:
     jobs = []
-    with if_offered():
+    with ignoring_refusals():
         jobs = forge.failed_jobs(project.path, delivery.event, delivery.subject_id)
     return jobs or delivery.quotations
 
@@ -139,7 +146,7 @@ def _require_worth_repairing(delivery: ForgeDelivery, pull: PullRequest) -> None
     repaired = set(repairs.values_list("commit", flat=True))
     if head in repaired:
         raise Refusal("That commit has had its follow-up.")
-    if len(repaired) >= MOST_PIPELINE_FOLLOW_UPS:
+    if len(repaired) >= MAX_PIPELINE_FOLLOW_UPS:
         raise Refusal(
             f"Failed pipelines have started {len(repaired)} follow-ups on that branch, "
             "which is the limit: a review starts another."

@@ -1,4 +1,4 @@
-"""Opens a pull request and keeps its evidence whole. It looks first, so it may run again."""
+"""Opens a pull request, or adds new evidence to it. It checks first, so it is safe to repeat."""
 
 from contextlib import suppress
 
@@ -9,13 +9,14 @@ from agents.adapters.workspace.target import Target
 from agents.engine.history.events import record_event
 from agents.engine.locks import locked_task
 from agents.faults import Fault
-from agents.features.forges.clients.forge import Forge, ForgeFault, Proposal, connected
+from agents.features.forges.clients.base import ForgeClient, ForgeFault, RemotePullRequest
+from agents.features.forges.clients.registry import connected
 from agents.features.forges.models import PullRequest
 from agents.features.forges.queries.hosts import Project, project_of
 from agents.features.forges.queries.pull_requests import (
     approvals_between,
     first_task,
-    proposed_text,
+    title_and_body,
     undescribed_approvals,
     updated_body,
     why_no_pull_request,
@@ -26,7 +27,7 @@ from agents.queries.targets import target_for
 State = PullRequest.State
 
 
-def propose(pull: PullRequest) -> None:
+def open_or_update(pull: PullRequest) -> None:
     task = Task.objects.select_related("repository").get(pk=pull.task_id)
     target = target_for(task.repository)
     if obstacle := why_no_pull_request(task):
@@ -37,13 +38,13 @@ def propose(pull: PullRequest) -> None:
         if pull.state == State.OPENED:
             _add_evidence(forge, project, pull)
             return
-        proposal = _existing(forge, project, pull) or _create(forge, project, pull, task, target)
-    if proposal:
-        _record(pull, project, proposal)
+        remote = _existing(forge, project, pull) or _create(forge, project, pull, task, target)
+    if remote:
+        _record(pull, project, remote)
 
 
-def note_problem(pull: PullRequest, problem: str) -> None:
-    """`pull.due` says when it is tried again, if ever."""
+def record_failure(pull: PullRequest, problem: str) -> None:
+    """Store why the job failed. `pull.due` says when it is retried, if ever."""
     yet = " yet" if pull.due else ""
     with locked_task(pull.task_id) as task:
         unchanged = PullRequest.objects.filter(pk=pull.pk, state=pull.state)
@@ -58,17 +59,17 @@ def note_problem(pull: PullRequest, problem: str) -> None:
             record_event(task, Event.Kind.INFO, message, level=Event.Level.WARNING)
 
 
-def _existing(forge: Forge, project: Project, pull: PullRequest) -> Proposal | None:
-    """Even one that a person has closed since: they would not want it again."""
-    proposals = forge.proposals_from(project.path, pull.branch)
-    ours = [each for each in proposals if each.is_open or each.head == pull.head]
+def _existing(forge: ForgeClient, project: Project, pull: PullRequest) -> RemotePullRequest | None:
+    """The branch's pull request, even if a person has closed it: they would not want another."""
+    on_forge = forge.pull_requests_from(project.path, pull.branch)
+    ours = [each for each in on_forge if each.is_open or each.head == pull.head]
     return max(ours, key=lambda each: each.is_open, default=None)
 
 
 def _create(
-    forge: Forge, project: Project, pull: PullRequest, task: Task, target: Target
-) -> Proposal | None:
-    """None if another worker has taken over."""
+    forge: ForgeClient, project: Project, pull: PullRequest, task: Task, target: Target
+) -> RemotePullRequest | None:
+    """Open the pull request. Returns None if another worker has claimed the job."""
     if not task.is_ready_for_pr or (task.branch, task.cursor.parent) != (pull.branch, pull.head):
         raise Fault("The task has gone back to work since: ask again when it is ready.")
     try:
@@ -79,22 +80,22 @@ def _create(
     base = task.repository.default_branch or task.context.get("base_branch")
     if not task.repository.default_branch and base not in tips:
         base = forge.default_branch(project.path)
-    title, body = proposed_text(task, _approved_commits(task, target, tips, base))
+    title, body = title_and_body(task, _approved_commits(task, target, tips, base))
     if not pull.claim():
         return None
     try:
-        return forge.propose(project.path, pull.branch, base, title, body)
+        return forge.create_pull_request(project.path, pull.branch, base, title, body)
     except ForgeFault as fault:
-        # Either forge's way to say, among other things, that there is one already.
-        if fault.status in (409, 422) and (proposal := _existing(forge, project, pull)):
-            return proposal
+        # Among other things, these statuses mean that the pull request exists already.
+        if fault.status in (409, 422) and (remote := _existing(forge, project, pull)):
+            return remote
         raise
 
 
 def _approved_commits(
     task: Task, target: Target, tips: dict[str, str], base: str
 ) -> list[Approval]:
-    """Raises Fault if the branch would propose anything besides."""
+    """The approvals of the branch's commits. Raises Fault if it holds any other commit."""
     branch, head, start = task.branch, task.cursor.parent, first_task(task).base_commit
     for needed in (branch, base):
         if needed not in tips:
@@ -121,26 +122,26 @@ def _has(checkout: Target, branch: str, tip: str, commit: str) -> bool:
     return False
 
 
-def _record(pull: PullRequest, project: Project, proposal: Proposal) -> None:
-    if not proposal.url.startswith(("https://", "http://")):
-        raise Fault(f"The forge gave no web address for {project.noun} {proposal.number}.")
+def _record(pull: PullRequest, project: Project, remote: RemotePullRequest) -> None:
+    if not remote.url.startswith(("https://", "http://")):
+        raise Fault(f"The forge gave no web address for {project.noun} {remote.number}.")
     with locked_task(pull.task_id) as task:
         unopened = PullRequest.objects.filter(pk=pull.pk).exclude(state=State.OPENED)
-        opened = {"number": proposal.number, "url": proposal.url, "problem": "", "due": None}
+        opened = {"number": remote.number, "url": remote.url, "problem": "", "due": None}
         if not unopened.update(state=State.OPENED, **opened):
             return
-        record_event(task, Event.Kind.COMMIT, f"Opened the {project.noun}: {proposal.url}")
-        if proposal.head not in ("", pull.head):
-            warning = f"Its head is {proposal.head[:12]}, not the approved {pull.head[:12]}."
+        record_event(task, Event.Kind.COMMIT, f"Opened the {project.noun}: {remote.url}")
+        if remote.head not in ("", pull.head):
+            warning = f"Its head is {remote.head[:12]}, not the approved {pull.head[:12]}."
             record_event(task, Event.Kind.INFO, warning, level=Event.Level.WARNING)
 
 
-def _add_evidence(forge: Forge, project: Project, pull: PullRequest) -> None:
+def _add_evidence(forge: ForgeClient, project: Project, pull: PullRequest) -> None:
     if approvals := undescribed_approvals(pull):
-        for proposal in forge.proposals_from(project.path, pull.branch):
-            body = updated_body(proposal.body, approvals)
-            if proposal.number == pull.number and body != proposal.body:
-                forge.describe(project.path, proposal.number, body)
+        for remote in forge.pull_requests_from(project.path, pull.branch):
+            body = updated_body(remote.body, approvals)
+            if remote.number == pull.number and body != remote.body:
+                forge.update_body(project.path, remote.number, body)
         pull.head = approvals[-1].commit
     due = timezone.now() if undescribed_approvals(pull) else None
     PullRequest.objects.filter(pk=pull.pk).update(head=pull.head, due=due)

@@ -1,4 +1,4 @@
-"""Does what is stored to be done with a forge, and tries again while that may help."""
+"""Runs the stored forge jobs that are due, and retries those that failed for a passing reason."""
 
 import logging
 from collections.abc import Callable
@@ -10,7 +10,7 @@ from django.db.models import Min
 from django.utils import timezone
 
 from agents.faults import Fault
-from agents.features.forges.clients.forge import ForgeFault
+from agents.features.forges.clients.base import ForgeFault
 from agents.features.forges.jobs import open_pull_request, webhooks
 from agents.features.forges.models import ForgeDelivery, PullRequest
 from agents.hooks import BackgroundJob
@@ -21,37 +21,37 @@ logger = logging.getLogger(__name__)
 
 RETRY_SECONDS = (2, 10, 60, 300, 1800, 3600, 3 * 3600)
 
-# Each model, with the way to do one and the way to record why that failed.
+# Each model, with the function that runs a job and the one that records a failure.
 _KINDS: list[tuple[Any, Callable[[Any], None], Callable[[Any, str], None]]] = [
-    (PullRequest, open_pull_request.propose, open_pull_request.note_problem),
-    (ForgeDelivery, webhooks.hear, webhooks.note_problem),
+    (PullRequest, open_pull_request.open_or_update, open_pull_request.record_failure),
+    (ForgeDelivery, webhooks.process_delivery, webhooks.record_failure),
 ]
 
 
-def next_errand_due() -> datetime | None:
+def next_job_due() -> datetime | None:
     firsts = (model.objects.aggregate(first=Min("due"))["first"] for model, *_ in _KINDS)
     return min(filter(None, firsts), default=None)
 
 
-def run_errands(keep_going: Callable[[], bool] = lambda: True) -> None:
+def run_due_jobs(keep_going: Callable[[], bool] = lambda: True) -> None:
     old = timezone.now() - timedelta(days=settings.RETENTION_DAYS)
     ForgeDelivery.objects.filter(created__lt=old, due=None, task=None).delete()
-    for model, do, note_problem in _KINDS:
-        for errand in model.objects.filter(due__lte=timezone.now()).order_by("id"):
+    for model, run, record_failure in _KINDS:
+        for job in model.objects.filter(due__lte=timezone.now()).order_by("id"):
             if not keep_going():
                 return
-            errand.attempts += 1
-            if not errand.claim():
+            job.attempts += 1
+            if not job.claim():
                 continue
-            with about_task(errand.task_id):
+            with about_task(job.task_id):
                 try:
-                    do(errand)
+                    run(job)
                 except Exception as error:
-                    errand.due = _next_attempt(errand.attempts, error)
-                    note_problem(errand, _sentence(error))
+                    job.due = _next_attempt(job.attempts, error)
+                    record_failure(job, _sentence(error))
 
 
-FORGE_JOBS = BackgroundJob(next_errand_due, run_errands)
+FORGE_JOBS = BackgroundJob(next_job_due, run_due_jobs)
 
 
 def _next_attempt(attempts: int, error: Exception) -> datetime | None:
@@ -67,5 +67,5 @@ def _next_attempt(attempts: int, error: Exception) -> datetime | None:
 def _sentence(error: Exception) -> str:
     if isinstance(error, Fault):
         return without_secrets(str(error))
-    logger.exception("An errand to a forge failed")
+    logger.exception("A forge job failed")
     return f"It failed with an unexpected {type(error).__name__}: see the server's log."

@@ -1,4 +1,4 @@
-"""From a webhook's delivery to a task, or to the reason why there is none."""
+"""Starts a task for a stored webhook delivery, or records why it starts none."""
 
 from datetime import timedelta
 
@@ -11,10 +11,10 @@ from agents.actions.submit import create_task
 from agents.adapters.workspace.remotes import parse_remote
 from agents.engine.history.audit import record_audit
 from agents.engine.locks import locked_database
-from agents.features.forges.clients.forge import connected
-from agents.features.forges.clients.news import LABEL, PIPELINE
+from agents.features.forges.clients.events import LABEL, PIPELINE
+from agents.features.forges.clients.registry import connected
 from agents.features.forges.jobs import follow_ups
-from agents.features.forges.jobs.follow_ups import OVER, NotYet
+from agents.features.forges.jobs.follow_ups import ENDED_PHASES, NotYet
 from agents.features.forges.models import ForgeDelivery
 from agents.features.forges.queries.hosts import Project, linked_user, project_at, repository_of
 from agents.flow.table import Intent
@@ -22,11 +22,11 @@ from agents.models import Repository, Role, Task
 from agents.queries.access import role_in
 from agents.refusals import Refusal
 
-_LOOK_AGAIN = timedelta(seconds=10)
+_RECHECK_AFTER = timedelta(seconds=10)
 Outcome = ForgeDelivery.Outcome
 
 
-def hear(delivery: ForgeDelivery) -> None:
+def process_delivery(delivery: ForgeDelivery) -> None:
     try:
         project, repository = _place_of(delivery)
         if delivery.kind == LABEL:
@@ -38,11 +38,11 @@ def hear(delivery: ForgeDelivery) -> None:
             outcome=Outcome.IGNORED, reason=str(refusal), due=None, quotations=[]
         )
     except NotYet as why:
-        _waiting(delivery).update(reason=str(why), due=timezone.now() + _LOOK_AGAIN, attempts=0)
+        _waiting(delivery).update(reason=str(why), due=timezone.now() + _RECHECK_AFTER, attempts=0)
 
 
-def note_problem(delivery: ForgeDelivery, problem: str) -> None:
-    """`delivery.due` says when it is tried again, if ever."""
+def record_failure(delivery: ForgeDelivery, problem: str) -> None:
+    """Store why the job failed. `delivery.due` says when it is retried, if ever."""
     outcome = Outcome.WAITING if delivery.due else Outcome.FAILED
     _waiting(delivery).update(outcome=outcome, reason=problem, due=delivery.due)
 
@@ -79,9 +79,9 @@ def _start_on_issue(delivery: ForgeDelivery, repository: Repository) -> None:
     _require_developer(user, repository)
     with locked_database():
         earlier = Task.objects.filter(pk__in=delivery.alike().values("task"))
-        if busy := earlier.exclude(phase__in=OVER).first():
+        if busy := earlier.exclude(phase__in=ENDED_PHASES).first():
             raise Refusal(f"Task #{busy.pk} is already at work on that issue.")
-        # Without the issue's title: a task's text counts as its submitter's own words.
+        # The issue's title is left out: a task's text is trusted as its submitter's own words.
         _start([delivery], user, repository, f"Fix issue #{delivery.number}")
 
 
@@ -90,12 +90,12 @@ def _follow_up(delivery: ForgeDelivery, project: Project, repository: Repository
     user = pull.task.submitter if delivery.kind == PIPELINE else _sender(delivery)
     _require_developer(user, repository)
     with connected(project.host) as forge:
-        follow_ups.see_through_trial_merge(forge, project, delivery, pull)
-        follow_ups.require_its_turn(delivery, pull)
+        follow_ups.resolve_trial_merge(forge, project, delivery, pull)
+        follow_ups.require_ready_for(delivery, pull)
         together, quotations = follow_ups.gather(forge, project, delivery, pull)
     what = "Repair the failed pipeline" if delivery.kind == PIPELINE else "Address the review"
     with locked_database():
-        follow_ups.require_its_turn(delivery, pull)
+        follow_ups.require_ready_for(delivery, pull)
         text = f"{what} of {project.noun} {pull.number}"
         options = {"continues_branch": pull.branch, "issue_title": pull.task.issue_title}
         _start(together, user, repository, text, **options)
@@ -106,7 +106,7 @@ def _start(
     deliveries: list[ForgeDelivery], user: User, repository: Repository, text: str, **options: str
 ) -> None:
     if not deliveries or _waiting(*deliveries).count() != len(deliveries):
-        raise NotYet("Another worker is hearing it.")
+        raise NotYet("Another worker is handling it.")
     task = create_task(
         user, repository, text, Intent.CODE, approve_plan=repository.approve_plans, **options
     )

@@ -1,4 +1,4 @@
-"""Which forge a repository is on, and who is who there."""
+"""Which forge a repository is on, and which user a forge account belongs to."""
 
 from dataclasses import dataclass
 from urllib.parse import urlsplit
@@ -9,6 +9,7 @@ from django.db.models import QuerySet
 
 from agents.adapters.workspace.forge_hosts import ForgeHost, forge_hosts, host_of
 from agents.adapters.workspace.remotes import Remote, parse_remote
+from agents.features.forges.clients.registry import plugin_for
 from agents.features.forges.models import ForgeAccount, ForgeDelivery
 from agents.models import Repository
 from agents.queries.access import require_admin
@@ -24,7 +25,7 @@ class Project:
 
     @property
     def noun(self) -> str:
-        return "merge request" if self.host.kind == "gitlab" else "pull request"
+        return plugin_for(self.host.kind).noun
 
 
 def project_at(remote: Remote | None) -> Project | None:
@@ -37,7 +38,7 @@ def project_at(remote: Remote | None) -> Project | None:
 
 
 def repository_of(project: Project) -> Repository | None:
-    """Only one that is allowed now."""
+    """The project's repository, if the allow-list admits it now."""
     remotes = [project.host.remote(project.path)]
     if public := _public_host_behind(project.host):
         remotes.append(parse_remote(f"https://{public}/{project.path}"))
@@ -48,7 +49,7 @@ def _public_host_behind(host: ForgeHost) -> str:
     """A bare address on this machine may be a proxy or a tunnel to the public service's API."""
     address = urlsplit(host.api_url.removesuffix("/api/v4"))
     is_here = address.hostname in ("localhost", "127.0.0.1", "::1")
-    return f"{host.kind}.com" if is_here and not address.path else ""
+    return plugin_for(host.kind).public_host if is_here and not address.path else ""
 
 
 def project_of(repository: Repository) -> Project | None:

@@ -1,4 +1,4 @@
-"""A task's pull request: whether it has or can have one, and what that would say."""
+"""A task's pull request: whether it has or can have one, and its title and body."""
 
 from itertools import groupby
 from typing import Any
@@ -29,7 +29,10 @@ def pull_request_of(task: Task) -> PullRequest | None:
 
 
 def earlier_pull_request(task: Task) -> PullRequest | None:
-    """If its branch has none: one from before a rewind, a fork or someone else's push."""
+    """This work's pull request from another branch, as after a rewind, a fork or a push.
+
+    None if the task's own branch has one.
+    """
     family = _with_its_sources(task)
     source = family[-1]
     related = Q(task__in=family) | Q(task__forked_from__in=family)
@@ -56,7 +59,7 @@ STATUS_FIELD = StatusField(
 
 
 def why_no_pull_request(task: Task) -> str:
-    """What in the settings stands in the way, as a sentence, or ""."""
+    """The sentence that says which setting prevents a pull request, or "" if none does."""
     try:
         project = project_of(task.repository)
     except Fault as fault:
@@ -81,7 +84,7 @@ def may_open_pull_request(user: User, task: Task) -> bool:
 
 
 def first_task(task: Task) -> Task:
-    """The one whose pull request this task follows up, however indirectly, or else itself."""
+    """The task whose pull request this one follows up, directly or not, or else this one."""
     source = _with_its_sources(task)[-1]
     pulls = PullRequest.objects.filter(repository=task.repository_id, task__lt=source.pk)
     followed = pulls.filter(branch=source.continues_branch).first()
@@ -89,7 +92,10 @@ def first_task(task: Task) -> Task:
 
 
 def approvals_between(task: Task, base: str, head: str) -> list[Approval] | None:
-    """By their commits' parents, for a fork has some of its source's. None if one is not ours."""
+    """The approvals of the commits from base to head, or None if one of them has none.
+
+    They are found through parents, since a fork shares commits with the task that it came from.
+    """
     chain: list[Approval] = []
     while head != base:
         if not (last := _committed(task.repository_id).filter(commit=head).first()):
@@ -100,15 +106,14 @@ def approvals_between(task: Task, base: str, head: str) -> list[Approval] | None
 
 
 def undescribed_approvals(pull: PullRequest) -> list[Approval]:
-    """Those pushed to its branch since its body was last written, oldest first."""
+    """The approvals pushed since the pull request's body was last written, oldest first."""
     committed = _committed(pull.repository_id)
     described = committed.filter(commit=pull.head).values_list("pk", flat=True).first() or 0
     later = committed.filter(branch=pull.branch, pk__gt=described).exclude(pushed_to="")
     return list(later.order_by("pk"))
 
 
-def proposed_text(task: Task, approvals: list[Approval]) -> tuple[str, str]:
-    """The title and the body."""
+def title_and_body(task: Task, approvals: list[Approval]) -> tuple[str, str]:
     first = first_task(task)
     items = TodoItem.objects.filter(plan_id__in=[first.plan_id or 0, task.plan_id or 0])
     body = body_of(

@@ -3,8 +3,8 @@ from django.utils import timezone
 
 from agents.features.forges.actions.accounts import link_account
 from agents.features.forges.actions.pull_requests import open_pull_request
-from agents.features.forges.clients.forge import Account
-from agents.features.forges.jobs.runner import run_errands
+from agents.features.forges.clients.base import Account
+from agents.features.forges.jobs.runner import run_due_jobs
 from agents.features.forges.models import ForgeDelivery, PullRequest
 from agents.models import Repository, Role, Task
 from tests.support.forge_servers import REVIEWER, GitHubServer, GitLabServer
@@ -58,4 +58,4 @@ def opened(forge, ready):
 def _later():
     for model in (PullRequest, ForgeDelivery):
         model.objects.exclude(due=None).update(due=timezone.now())
-    run_errands()
+    run_due_jobs()

@@ -12,7 +12,8 @@ from agents.actions.time_travel import fork_task, rewind_task
 from agents.engine.locks import locked_task
 from agents.features.forges.actions.accounts import link_account
 from agents.features.forges.checks import checks
-from agents.features.forges.clients.forge import Account, ForgeFault, connected
+from agents.features.forges.clients.base import Account, ForgeFault
+from agents.features.forges.clients.registry import connected
 from agents.features.forges.models import ForgeDelivery, PullRequest
 from agents.features.forges.queries.hosts import configured_hosts
 from agents.features.memories.learning import record_learnt

@@ -2,7 +2,8 @@
 
 import pytest
 
-from agents.features.forges.clients.forge import ForgeFault, connected
+from agents.features.forges.clients.base import ForgeFault
+from agents.features.forges.clients.registry import connected
 from agents.features.forges.queries.hosts import configured_hosts
 from agents.flow.table import StepName
 from agents.models import Repository
@@ -36,7 +37,7 @@ def test_a_missing_token_and_a_wrong_one_are_told_apart(forge):
             connected(configured_hosts()["gitlab"]) as client,
             pytest.raises(ForgeFault, match=words),
         ):
-            client.propose(PROJECT, "feature", "main", "A title", "")
+            client.create_pull_request(PROJECT, "feature", "main", "A title", "")
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import pytest
 from django.utils import timezone
 
 from agents.features.forges.actions.pull_requests import open_pull_request, queue_evidence
-from agents.features.forges.jobs import open_pull_request as proposing
+from agents.features.forges.jobs.open_pull_request import open_or_update
 from agents.features.forges.models import PullRequest
 from agents.models import Repository, Task
 from tests.support.forge_servers import PROJECT, GitHubServer
@@ -43,10 +43,10 @@ def test_a_rate_limit_is_waited_out(forge, ready):
 
 
 @on_one_forge
-def test_a_worker_whose_errand_another_has_taken_creates_nothing(forge, ready):
+def test_a_worker_whose_job_another_has_taken_creates_nothing(forge, ready):
     slow = open_pull_request(forge.admin, ready.pk)
     assert PullRequest.objects.get().claim()
-    proposing.propose(slow)
+    open_or_update(slow)
     assert not forge.pulls
 
 

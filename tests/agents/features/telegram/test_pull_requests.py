@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from agents.features.forges.jobs.runner import run_errands
+from agents.features.forges.jobs.runner import run_due_jobs
 from agents.features.forges.models import PullRequest
 from agents.flow.cursor import Cursor
 from agents.flow.table import Phase, StepName
@@ -36,7 +36,7 @@ def ready(phone, forge, settings, tmp_path):
 
 def after_the_worker(phone):
     PullRequest.objects.exclude(due=None).update(due=timezone.now())
-    run_errands()
+    run_due_jobs()
     return phone.news()
 
 

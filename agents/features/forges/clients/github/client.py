@@ -1,4 +1,4 @@
-"""GitHub and GitHub Enterprise, through PyGithub."""
+"""GitHub's API, through PyGithub."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -10,36 +10,36 @@ import httpx
 from github import Auth, Github, GithubException
 
 from agents.adapters.workspace.forge_hosts import ForgeHost
-from agents.features.forges.clients.forge import (
-    MOST_JOBS,
+from agents.features.forges.clients.base import (
+    MAX_FAILED_JOBS,
     TIMEOUT_SECONDS,
     Account,
-    Forge,
+    ForgeClient,
     ForgeFault,
     Issue,
-    Proposal,
+    RemotePullRequest,
     end_of_log,
-    if_offered,
+    ignoring_refusals,
 )
-from agents.features.forges.clients.github_events import (
+from agents.features.forges.clients.github.webhooks import (
     FAILURES,
     author,
     check_report,
-    is_elsewhere,
     line_comment,
+    names_another_repository,
     summary,
 )
 from agents.text.quotations import Quotation
 
 
-class GitHub(Forge):
+class GitHub(ForgeClient):
     def __init__(self, host: ForgeHost) -> None:
         super().__init__(host)
         self._client = Github(
             auth=Auth.Token(host.token) if host.token else None,
             base_url=host.api_url,
             timeout=TIMEOUT_SECONDS,
-            retry=0,  # Its own retries would sleep for up to an hour, and repeat a POST.
+            retry=0,  # PyGithub's retries would sleep for up to an hour, and repeat a POST.
             seconds_between_requests=None,
             seconds_between_writes=None,
         )
@@ -69,22 +69,26 @@ class GitHub(Forge):
     def default_branch(self, project: str) -> str:
         return self._get(f"/repos/{project}")["default_branch"]
 
-    def proposals_from(self, project: str, branch: str) -> list[Proposal]:
+    def pull_requests_from(self, project: str, branch: str) -> list[RemotePullRequest]:
         head = f"{project.partition('/')[0]}:{branch}"
         pulls = self._list(f"/repos/{project}/pulls", head=head, state="all")
-        return [_proposal(pull) for pull in pulls if _is_from(pull, project, branch)]
+        return [_pull_request(pull) for pull in pulls if _is_from(pull, project, branch)]
 
-    def propose(self, project: str, branch: str, base: str, title: str, body: str) -> Proposal:
+    def create_pull_request(
+        self, project: str, branch: str, base: str, title: str, body: str
+    ) -> RemotePullRequest:
         fields = {"head": branch, "base": base, "title": title, "body": body}
-        return _proposal(self._send("POST", f"/repos/{project}/pulls", fields))
+        return _pull_request(self._send("POST", f"/repos/{project}/pulls", fields))
 
-    def describe(self, project: str, number: int, body: str) -> None:
+    def update_body(self, project: str, number: int, body: str) -> None:
         self._send("PATCH", f"/repos/{project}/pulls/{number}", {"body": body})
 
     def review(self, project: str, number: int, review_id: int) -> list[Quotation]:
         path = f"/repos/{project}/pulls/{number}/reviews/{review_id}"
-        said = summary(self._get(path))
-        return said + [q for each in self._list(f"{path}/comments") for q in line_comment(each)]
+        quotations = summary(self._get(path))
+        return quotations + [
+            q for each in self._list(f"{path}/comments") for q in line_comment(each)
+        ]
 
     def failed_jobs(self, project: str, event: str, subject_id: int) -> list[Quotation]:
         root = f"/repos/{project}"
@@ -94,16 +98,20 @@ class GitHub(Forge):
             case "check_suite":
                 path = f"{root}/check-suites/{subject_id}/check-runs"
                 jobs = self._list(path, within="check_runs")
-            case "check_run":  # One of Actions is a job too, with the same id.
+            case "check_run":  # A check run of GitHub Actions is also a job, with the same id.
                 jobs = iter([self._get(f"{root}/actions/jobs/{subject_id}")])
             case _:
                 return []
         failed = (job for job in jobs if job["conclusion"] in FAILURES)
-        return [self._report(project, job) for job in islice(failed, MOST_JOBS)]
+        return [self._report(project, job) for job in islice(failed, MAX_FAILED_JOBS)]
 
     def _report(self, project: str, job: dict[str, Any]) -> Quotation:
-        """GitHub redirects to a signed address on another host, which gets no token."""
-        with if_offered(), self._asking(), suppress(httpx.HTTPError, httpx.InvalidURL):
+        """Quote a job's log, which is at a signed URL on another host. That gets no token."""
+        with (
+            ignoring_refusals(),
+            self._translating_errors(),
+            suppress(httpx.HTTPError, httpx.InvalidURL),
+        ):
             status, headers, _ = self._client.requester.requestJson(
                 "GET", f"/repos/{project}/actions/jobs/{job['id']}/logs"
             )
@@ -114,14 +122,14 @@ class GitHub(Forge):
         return check_report(job)
 
     def _send(self, verb: str, path: str, fields: dict[str, str]) -> Any:
-        with self._asking():
+        with self._translating_errors():
             _, reply = self._client.requester.requestJsonAndCheck(verb, path, input=fields)
         if not isinstance(reply, dict) or "number" not in reply:  # A redirect, say.
             raise self._not_the_api()
         return reply
 
     def _page(self, path: str, query: dict[str, Any]) -> tuple[Any, bool]:
-        with self._asking():
+        with self._translating_errors():
             headers, reply = self._client.requester.requestJsonAndCheck("GET", path, query)
         # PyGithub hands back a temporary redirect as a reply, and what is not JSON as "data".
         if "location" in headers or reply is None or list(reply) == ["data"]:
@@ -129,7 +137,7 @@ class GitHub(Forge):
         return reply, 'rel="next"' in headers.get("link", "")
 
     @contextmanager
-    def _asking(self) -> Iterator[None]:
+    def _translating_errors(self) -> Iterator[None]:
         try:
             yield
         except GithubException as error:
@@ -158,11 +166,13 @@ def _message(data: Any) -> str:
 
 
 def _is_from(pull: dict[str, Any], project: str, branch: str) -> bool:
-    """The query has asked for that, but another's pull request must never pass for ours."""
+    """Check the head again, so that someone else's pull request is never taken for ours."""
     head = pull.get("head") or {}
-    return head.get("ref", branch) == branch and not is_elsewhere(head, "repo", project)
+    return head.get("ref", branch) == branch and not names_another_repository(head, "repo", project)
 
 
-def _proposal(pull: dict[str, Any]) -> Proposal:
+def _pull_request(pull: dict[str, Any]) -> RemotePullRequest:
     head, is_open = (pull.get("head") or {}).get("sha", ""), pull.get("state", "open") == "open"
-    return Proposal(pull["number"], pull["html_url"], head, is_open, pull.get("body") or "")
+    return RemotePullRequest(
+        pull["number"], pull["html_url"], head, is_open, pull.get("body") or ""
+    )

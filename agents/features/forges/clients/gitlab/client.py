@@ -1,4 +1,4 @@
-"""GitLab, hosted by anyone, through python-gitlab."""
+"""GitLab's API, through python-gitlab."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,23 +10,23 @@ import requests
 from gitlab import Gitlab, GitlabError
 
 from agents.adapters.workspace.forge_hosts import ForgeHost
-from agents.features.forges.clients.forge import (
-    MOST_JOBS,
+from agents.features.forges.clients.base import (
+    MAX_FAILED_JOBS,
     TIMEOUT_SECONDS,
     Account,
-    Forge,
+    ForgeClient,
     ForgeFault,
     Issue,
-    Proposal,
+    RemotePullRequest,
     end_of_log,
-    if_offered,
+    ignoring_refusals,
 )
-from agents.features.forges.clients.gitlab_events import is_from_a_fork
+from agents.features.forges.clients.gitlab.webhooks import is_from_a_fork
 from agents.text.quotations import Quotation
 
 
 class _Session(requests.Session):
-    """Also keeps the last reply's headers, which python-gitlab's errors leave out."""
+    """A session that keeps the last reply's headers, which python-gitlab's errors leave out."""
 
     last_headers: Any = None
 
@@ -36,13 +36,13 @@ class _Session(requests.Session):
         return response
 
     def rebuild_auth(self, prepared_request: Any, response: Any) -> None:
-        """On a redirect to another host, requests drops only the Authorization header."""
+        """Drop the token on a redirect to another host: requests drops only Authorization."""
         if self.should_strip_auth(response.request.url, prepared_request.url):
             prepared_request.headers.pop("PRIVATE-TOKEN", None)
         super().rebuild_auth(prepared_request, response)
 
 
-class GitLab(Forge):
+class GitLab(ForgeClient):
     def __init__(self, host: ForgeHost) -> None:
         super().__init__(host)
         self._session = _Session()
@@ -65,7 +65,7 @@ class GitLab(Forge):
     def issue(self, project: str, number: int) -> Issue:
         path = f"{_root(project)}/issues/{number}"
         issue = self._get(path)
-        # The token may read these. Those who see the task, or its merge request, may not.
+        # The token may read confidential issues, but people who see the task may not.
         if issue.get("confidential"):
             raise ForgeFault("it is confidential", 410)
         source = f"Issue {project}#{number} ({issue.get('state', 'opened')}), by {_author(issue)}"
@@ -89,27 +89,29 @@ class GitLab(Forge):
     def default_branch(self, project: str) -> str:
         return self._get(_root(project))["default_branch"]
 
-    def proposals_from(self, project: str, branch: str) -> list[Proposal]:
+    def pull_requests_from(self, project: str, branch: str) -> list[RemotePullRequest]:
         found = self._list(f"{_root(project)}/merge_requests", source_branch=branch, state="all")
         return [
-            _proposal(each)
+            _pull_request(each)
             for each in found
             if each.get("source_branch", branch) == branch and not is_from_a_fork(each)
         ]
 
-    def propose(self, project: str, branch: str, base: str, title: str, body: str) -> Proposal:
+    def create_pull_request(
+        self, project: str, branch: str, base: str, title: str, body: str
+    ) -> RemotePullRequest:
         fields = {
             "source_branch": branch,
             "target_branch": base,
             "title": title,
             "description": body,
         }
-        with self._asking():
+        with self._translating_errors():
             path = f"{_root(project)}/merge_requests"
-            return _proposal(self._request("post", path, post_data=fields).json())
+            return _pull_request(self._request("post", path, post_data=fields).json())
 
-    def describe(self, project: str, number: int, body: str) -> None:
-        with self._asking():
+    def update_body(self, project: str, number: int, body: str) -> None:
+        with self._translating_errors():
             path = f"{_root(project)}/merge_requests/{number}"
             self._request("put", path, post_data={"description": body})
 
@@ -121,26 +123,30 @@ class GitLab(Forge):
     def failed_jobs(self, project: str, event: str, subject_id: int) -> list[Quotation]:
         jobs = self._list(f"{_root(project)}/pipelines/{subject_id}/jobs", scope="failed")
         failed = (job for job in jobs if not job.get("allow_failure"))
-        return [self._report(project, job) for job in islice(failed, MOST_JOBS)]
+        return [self._report(project, job) for job in islice(failed, MAX_FAILED_JOBS)]
 
     def _report(self, project: str, job: dict[str, Any]) -> Quotation:
         path = f"{_root(project)}/jobs/{job['id']}/trace"
-        with if_offered(), self._asking(), self._request("get", path, streamed=True) as response:
+        with (
+            ignoring_refusals(),
+            self._translating_errors(),
+            self._request("get", path, streamed=True) as response,
+        ):
             log = end_of_log(response.iter_content(65_536))
             return Quotation(source=f"End of the log of {job['name']}", text=log)
         return Quotation(source=f"Job {job['name']}", text="It failed. Its log cannot be read.")
 
     def _page(self, path: str, query: dict[str, Any]) -> tuple[Any, bool]:
-        with self._asking():
+        with self._translating_errors():
             response = self._request("get", path, query_data=query)
             return response.json(), "next" in response.links
 
     def _request(self, verb: str, path: str, **options: Any) -> requests.Response:
-        # Left to obey a rate limit itself, it would sleep where nobody can stop it.
+        # python-gitlab would wait out a rate limit in a sleep that cannot be cancelled.
         return self._client.http_request(verb, path, obey_rate_limit=False, **options)
 
     @contextmanager
-    def _asking(self) -> Iterator[None]:
+    def _translating_errors(self) -> Iterator[None]:
         wrong_address = f"{self.host.web_url} does not answer as GitLab: correct GITLAB_URL."
         try:
             yield
@@ -163,7 +169,7 @@ def _author(written: dict[str, Any]) -> str:
     return (written.get("author") or {}).get("username", "an unknown account")
 
 
-def _proposal(request: dict[str, Any]) -> Proposal:
+def _pull_request(request: dict[str, Any]) -> RemotePullRequest:
     is_open = request.get("state", "opened") == "opened"
     head, body = request.get("sha") or "", request.get("description") or ""
-    return Proposal(request["iid"], request["web_url"], head, is_open, body)
+    return RemotePullRequest(request["iid"], request["web_url"], head, is_open, body)

@@ -1,29 +1,50 @@
-"""What Daedalus asks of a forge, and how asking can fail."""
+"""What each forge's package provides: a plugin, and a client with shared paging and errors."""
 
+import hmac
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any
 
-from agents.adapters.workspace.forge_hosts import ForgeHost
+from agents.adapters.workspace.forge_hosts import FORGES, ForgeHost
 from agents.faults import Fault
+from agents.features.forges.clients.events import WebhookEvent
+from agents.refusals import Refusal
 from agents.text.cleaning import headline
 from agents.text.quotations import Quotation
 
-NAMES = {"github": "GitHub", "gitlab": "GitLab"}
 TIMEOUT_SECONDS = 15
-MOST_JOBS = 3
+MAX_FAILED_JOBS = 3  # Whose logs are quoted to one follow-up.
 
-_MOST_PAGES = 10
+_MAX_PAGES = 10
 _LOG_TAIL = 64_000  # Bytes. Far more than is quoted, so that no key is cut before it is masked.
 _LOG_SECONDS = 20
 _QUOTED_LOG_LINES = 150
 
 
+@dataclass(frozen=True)
+class ForgePlugin:
+    client: str  # The dotted path of its ForgeClient, since client libraries are slow to import.
+    noun: str  # Its word for a pull request.
+    public_host: str
+    # For each setting that may hold a webhook secret, strongest first: check(headers, body, secret)
+    signature_checks: Mapping[str, Callable[[Mapping[str, str], bytes, str], bool]]
+    # Given the headers, the payload, the label that starts tasks, and the forge's web address.
+    parse_event: Callable[[Mapping[str, str], Any, str, str], WebhookEvent]
+    # A review or a failure comes as several deliveries. The first waits this long for the others.
+    burst: timedelta
+    has_app_tokens: bool = False  # Such a token gets a 403 for "who am I", and may do all else.
+
+
+class BadSignature(Refusal):
+    status = 401
+
+
 class ForgeFault(Fault):
-    """`retry_after` is the least wait in seconds, or None if waiting would not help."""
+    """A failed API call. `retry_after` is the least wait in seconds, or None if none helps."""
 
     def __init__(self, sentence: str, status: int = 0, retry_after: float | None = None) -> None:
         super().__init__(sentence)
@@ -43,12 +64,12 @@ class Issue:
 
 
 @dataclass(frozen=True)
-class Proposal:
+class RemotePullRequest:
     """A pull or merge request, as the forge has it now."""
 
     number: int
     url: str
-    head: str  # Empty while the forge has yet to work it out.
+    head: str  # Its last commit. Empty until the forge has computed it.
     is_open: bool
     body: str
 
@@ -59,19 +80,19 @@ class Account:
     login: str
 
 
-class Forge(ABC):
-    """Requests name only paths of ours: no address in a reply is ever sent the token."""
+class ForgeClient(ABC):
+    """A forge's API. It requests only paths that it builds, so no URL in a reply gets the token."""
 
     def __init__(self, host: ForgeHost) -> None:
         self.host = host
-        self.name = NAMES[host.kind]
+        self.name = FORGES[host.kind].name
 
     @abstractmethod
     def close(self) -> None: ...
 
     @abstractmethod
     def account(self, login: str = "") -> Account:
-        """With no login, the token's own."""
+        """The account with this login or, with none, the token's own."""
 
     @abstractmethod
     def issue(self, project: str, number: int) -> Issue: ...
@@ -80,36 +101,38 @@ class Forge(ABC):
     def default_branch(self, project: str) -> str: ...
 
     @abstractmethod
-    def proposals_from(self, project: str, branch: str) -> list[Proposal]:
-        """Open or not, but none from a fork's branch of that name."""
+    def pull_requests_from(self, project: str, branch: str) -> list[RemotePullRequest]:
+        """The branch's pull requests, open or not, but none from a fork's branch of that name."""
 
     @abstractmethod
-    def propose(self, project: str, branch: str, base: str, title: str, body: str) -> Proposal: ...
+    def create_pull_request(
+        self, project: str, branch: str, base: str, title: str, body: str
+    ) -> RemotePullRequest: ...
 
     @abstractmethod
-    def describe(self, project: str, number: int, body: str) -> None: ...
+    def update_body(self, project: str, number: int, body: str) -> None: ...
 
     @abstractmethod
     def failed_jobs(self, project: str, event: str, subject_id: int) -> list[Quotation]:
-        """The logs or reports behind a failure that such an event has told of."""
+        """The logs or reports of the failed jobs behind a webhook event."""
 
     def review(self, project: str, number: int, review_id: int) -> list[Quotation]:
-        """All that it asks for, on a forge that keeps a review's comments together."""
+        """A review's summary and comments, on a forge that keeps them together."""
         return []
 
     def merged_commit(self, project: str, commit: str) -> str:
-        """What a trial merge brought in, on a forge that names a pipeline by such a commit."""
+        """The source commit of a trial merge, on a forge whose pipelines run on such merges."""
         return ""
 
     @abstractmethod
     def _page(self, path: str, query: dict[str, Any]) -> tuple[Any, bool]:
-        """The reply, and whether a page follows it."""
+        """GET one page. Returns its JSON, and whether another page follows."""
 
     def _get(self, path: str) -> Any:
         return self._page(path, {})[0]
 
     def _list(self, path: str, within: str = "", **query: Any) -> Iterator[Any]:
-        for page in range(1, _MOST_PAGES + 1):
+        for page in range(1, _MAX_PAGES + 1):
             reply, has_more = self._page(path, {**query, "per_page": 100, "page": page})
             yield from reply[within] if within else reply
             if not has_more:
@@ -124,8 +147,8 @@ class Forge(ABC):
             raise
 
     def _refused(self, status: int, headers: Mapping[str, str], message: object) -> ForgeFault:
-        said, setting = headline(str(message), 300), self.host.token_setting
-        if (wait := _rate_limit_wait(status, headers, said)) is not None:
+        detail, setting = headline(str(message), 300), self.host.token_setting
+        if (wait := _rate_limit_wait(status, headers, detail)) is not None:
             sentence = f"{self.name}'s rate limit is reached: try again in {wait:.0f} s."
             return ForgeFault(sentence, status, wait)
         if status >= 500:
@@ -135,9 +158,9 @@ class Forge(ABC):
         elif status == 401:
             sentence = f"{self.name} does not accept {setting}: set it to a valid token."
         elif status in (403, 404):
-            sentence = f"{self.name} answered {status} ({said}): check what {setting} may reach."
+            sentence = f"{self.name} answered {status} ({detail}): check what {setting} may reach."
         else:
-            sentence = f"{self.name} refused with {status}: {said}"
+            sentence = f"{self.name} refused with {status}: {detail}"
         return ForgeFault(sentence, status)
 
     def _unreachable(self) -> ForgeFault:
@@ -146,26 +169,17 @@ class Forge(ABC):
 
 
 @contextmanager
-def connected(host: ForgeHost) -> Iterator[Forge]:
-    """The client libraries are slow to import, so only this imports them."""
-    from agents.features.forges.clients.github import GitHub
-    from agents.features.forges.clients.gitlab import GitLab
-
-    forge = GitHub(host) if host.kind == "github" else GitLab(host)
-    try:
-        yield forge
-    finally:
-        forge.close()
-
-
-@contextmanager
-def if_offered() -> Iterator[None]:
-    """For what we can do without. An outage is still raised, since waiting mends that."""
+def ignoring_refusals() -> Iterator[None]:
+    """Skip an optional call that the forge refuses. An outage is raised, to be retried."""
     try:
         yield
     except ForgeFault as fault:
         if fault.retry_after is not None:
             raise
+
+
+def equal_secrets(given: str, expected: str) -> bool:
+    return hmac.compare_digest(given.encode(), expected.encode())
 
 
 def end_of_log(chunks: Iterable[bytes]) -> str:
