@@ -22,6 +22,37 @@ class Hook(Generic[T]):
         return map(import_string, self._paths)
 
 
+class Slot:
+    """A place in a core template, which `{% slot "NAME" %}` fills with the features' templates."""
+
+    def __init__(self) -> None:
+        self._positions: dict[str, int] = {}
+
+    def add(self, template: str, position: int = 50) -> None:
+        self._positions[template] = position
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(sorted(self._positions, key=self._positions.__getitem__))
+
+
+# --- Pages and API ---
+
+# URL patterns, served from the site's root.
+page_urls: Hook[list[Any]] = Hook()
+# URL patterns, such as a SimpleRouter's, served under /api/v1/ in the namespace "api".
+api_urls: Hook[list[Any]] = Hook()
+# Links at the top of every page, after "Tasks".
+navigation = Slot()
+# Links among the tabs of the account pages. `here` is the name of the current URL.
+account_tabs = Slot()
+# On a task's page: under the request.
+task_request = Slot()
+# On a task's page: in the card which says that its branch is ready.
+task_ready = Slot()
+# On a task's page: under the plan, after the link to todo.md.
+task_plan_links = Slot()
+
+
 # --- Workers ---
 
 

@@ -14,3 +14,4 @@ class ResearchConfig(AppConfig):
         register_step(StepName.SCORE, "research.evaluations.steps.score_patch")
         hooks.periodic_jobs.add("research.evaluations.scheduling.tend_runs")
         hooks.after_step.add("research.evaluations.scheduling.after_step")
+        hooks.navigation.add("evaluations/navigation.html", position=20)

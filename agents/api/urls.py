@@ -6,6 +6,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.routers import DefaultRouter
 
+from agents import hooks
 from agents.api import (
     activity,
     approvals,
@@ -21,9 +22,7 @@ from agents.api import (
 )
 from agents.api.requests import ID_PATTERN
 from agents.api.root import Root
-from agents.features.insights import api as insights
 from agents.features.memories import api as memories
-from agents.features.notifications import api as channels
 
 
 @extend_schema(exclude=True)
@@ -40,7 +39,6 @@ router.register("memberships", repositories.Memberships, basename="membership")
 router.register("tasks", tasks.Tasks, basename="task")
 router.register("approvals", approvals.Approvals, basename="approval")
 router.register("memories", memories.Memories, basename="memory")
-router.register("notification-channels", channels.Channels, basename="channel")
 router.register("usage", records.Usage, basename="usage")
 router.register("audit", records.AuditTrail, basename="audit")
 router.register("workers", monitoring.Workers, basename="worker")
@@ -52,7 +50,6 @@ _v1 = [
     path("schema/", schema.schema, name="schema"),
     path("docs/", schema.browser, name="docs"),
     path("settings/", installation.Settings.as_view(), name="settings"),
-    path("insights/", insights.insights, name="insights"),
     path("inbox/", activity.inbox, name="inbox"),
     re_path(rf"^approvals/{_ID}/plan/$", plans.approve_plan, name="approval-plan"),
     re_path(rf"^tasks/{_ID}/activity/$", activity.activity, name="task-activity"),
@@ -79,6 +76,7 @@ urlpatterns = [
     path("v1/", include("agents.features.forges.api")),
     path("v1/", include("agents.features.telegram.api")),
     path("v1/", include("agents.features.fabrications.api")),
+    *(path("v1/", include(patterns)) for patterns in hooks.api_urls),
     path("v1/", include(router.urls)),
     re_path("", no_such_route, name="no-such-route"),
 ]

@@ -5,7 +5,6 @@ from django import forms
 from django.http import QueryDict
 from django.utils.functional import cached_property
 
-from agents.features.insights.queries import PERIODS
 from agents.models import Repository
 from agents.queries.overview import STATES
 
@@ -15,8 +14,8 @@ class CheckpointChoice(forms.Form):
     against = forms.IntegerField(required=False, min_value=1)
 
 
-class _Filter(forms.Form):
-    """What a page's address asks for. A value that cannot be used is named, and left out."""
+class RepositoryFilter(forms.Form):
+    """Filters from a page's query string. An invalid value is reported and ignored."""
 
     def __init__(self, asked: QueryDict, repositories: Iterable[Repository]) -> None:
         super().__init__(asked)
@@ -32,19 +31,13 @@ class _Filter(forms.Form):
         return {name: value for name, value in self.cleaned_data.items() if value}
 
 
-class TaskFilter(_Filter):
+class TaskFilter(RepositoryFilter):
     search = forms.CharField(required=False, max_length=200)
     state = forms.ChoiceField(
         required=False,
         choices=[("", "Any state"), *((name, label) for name, (label, _) in STATES.items())],
     )
     mine = forms.BooleanField(required=False)
-
-
-class PeriodFilter(_Filter):
-    days = forms.TypedChoiceField(
-        label="Period", required=False, coerce=int, choices=[(n, n) for n in PERIODS]
-    )
 
 
 class TimelinePage(forms.Form):

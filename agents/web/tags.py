@@ -3,7 +3,9 @@
 from typing import Any
 
 from django import template
+from django.utils.safestring import SafeString, mark_safe
 
+from agents import hooks
 from agents.features.forges.queries.pull_requests import (
     earlier_pull_request,
     pull_request_of,
@@ -28,6 +30,15 @@ register.simple_tag(show_diff)
 register.simple_tag(earlier_pull_request)
 register.simple_tag(pull_request_of)
 register.simple_tag(why_no_pull_request)
+
+
+@register.simple_tag(takes_context=True)
+def slot(context: template.RequestContext, name: str) -> SafeString:
+    """Render the templates that features added to the Slot of that name in agents.hooks."""
+    assert context.template
+    templates = map(context.template.engine.get_template, getattr(hooks, name))
+    with context.push():
+        return mark_safe("".join(each.render(context) for each in templates))
 
 
 @register.simple_tag(takes_context=True)

@@ -1,8 +1,7 @@
 from django.urls import URLPattern, URLResolver, include, path
 
+from agents import hooks
 from agents.features.forges import views as pull_requests
-from agents.features.insights import views as insights
-from agents.features.notifications import views as notifications
 from agents.web.views import checkpoints, documents, home, setup, tasks, workers
 
 _of_checkpoint = [
@@ -27,14 +26,6 @@ _of_task: list[URLPattern | URLResolver] = [
     path("checkpoints/<int:checkpoint_id>/", include(_of_checkpoint)),
 ]
 
-_of_notifications = [
-    path("", notifications.notifications_page, name="notifications"),
-    path("email/", notifications.turn_on_email, name="turn_on_email"),
-    path("<int:channel_id>/change/", notifications.change, name="change_channel"),
-    path("<int:channel_id>/test/", notifications.send_test, name="test_channel"),
-    path("<int:channel_id>/remove/", notifications.remove, name="remove_channel"),
-]
-
 urlpatterns = [
     path("", home.home, name="home"),
     path("", include("agents.accounts.urls")),
@@ -45,10 +36,9 @@ urlpatterns = [
     path("settings/forget/", setup.forget, name="forget_provider_setting"),
     path("settings/sandbox/", setup.sandbox_consent, name="sandbox_consent"),
     path("workers/", workers.workers_page, name="workers"),
-    path("insights/", insights.insights_page, name="insights"),
-    path("notifications/", include(_of_notifications)),
     path("demo/", home.demo, name="demo"),
     path("tasks/live/", home.live_list, name="task_list_live"),
     path("tasks/new/", home.submit, name="submit"),
     path("tasks/<int:task_id>/", include(_of_task)),
+    *(path("", include(patterns)) for patterns in hooks.page_urls),
 ]

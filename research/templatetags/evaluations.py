@@ -2,7 +2,7 @@
 
 from django import template
 
-from agents.web.charts import duration
+from agents.web.rendering.text import duration
 from research.evaluations.statistics import mean_dollars, percent
 
 register = template.Library()

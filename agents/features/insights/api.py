@@ -1,5 +1,6 @@
 """/api/v1/insights/."""
 
+from django.urls import path
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.decorators import api_view
@@ -56,3 +57,6 @@ def insights(request: Request) -> Response:
     """The figures behind the charts. Over time, a name is the first date of a day or week."""
     figures = insights_for(caller(request), **parsed(InsightsQuery, request.query_params))
     return Response(InsightsSerializer(figures).data)
+
+
+urlpatterns = [path("insights/", insights, name="insights")]

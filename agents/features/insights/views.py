@@ -1,11 +1,18 @@
+from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
+from agents.features.insights.charts import FEW, charts_of, headlines_of
 from agents.features.insights.queries import PERIODS, USUAL_DAYS, insights_for
 from agents.queries.access import repositories_for
-from agents.web.charts import FEW, charts_of, headlines_of
-from agents.web.forms import PeriodFilter
+from agents.web.forms import RepositoryFilter
 from agents.web.refused import page, person
+
+
+class PeriodFilter(RepositoryFilter):
+    days = forms.TypedChoiceField(
+        label="Period", required=False, coerce=int, choices=[(n, n) for n in PERIODS]
+    )
 
 
 @page

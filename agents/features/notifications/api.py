@@ -6,6 +6,7 @@ from rest_framework import serializers
 from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
+from rest_framework.routers import SimpleRouter
 from rest_framework.viewsets import ReadOnlyModelViewSet
 
 from agents.api.requests import ID_PATTERN, caller, parsed
@@ -122,3 +123,8 @@ class Channels(ReadOnlyModelViewSet):
         """Queues a test message. The channel's `last_delivery` then says how it fared."""
         delivery = actions.send_test(caller(request), int(pk))
         return Response(DeliverySerializer(delivery).data, status=202)
+
+
+_router = SimpleRouter()
+_router.register("notification-channels", Channels, basename="channel")
+urlpatterns = _router.urls

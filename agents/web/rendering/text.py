@@ -48,3 +48,10 @@ def _marked(html: str) -> SafeString:
 
 def _mark(found: regex.Match[str]) -> str:
     return f'<mark class="unseen">{code_point(found[0])}</mark>'
+
+
+def duration(seconds: float) -> str:
+    for unit, length, below in (("s", 1, 90), ("min", 60, 90), ("h", 3600, 48)):
+        if seconds / length < below:
+            return f"{round(seconds / length, 1 if unit == 'h' else 0):g} {unit}"
+    return f"{round(seconds / 86400, 1):g} days"

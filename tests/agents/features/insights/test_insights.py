@@ -8,7 +8,7 @@ from django.utils import timezone
 from agents.features.insights.queries import Rate, Waiting, insights_for
 from agents.flow.table import Phase
 from agents.models import Approval, Membership, Role
-from agents.web.charts import duration
+from agents.web.rendering.text import duration
 from tests.agents.web.pages import client_of, words
 from tests.support.rows import a_repository, a_task, move
 

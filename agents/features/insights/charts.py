@@ -7,6 +7,7 @@ from django.utils.dateformat import format as format_date
 
 from agents.features.insights.queries import Insights, Rate, Spend, Waiting
 from agents.models.budgets import dollars
+from agents.web.rendering.text import duration
 
 FEW = 5  # With a smaller sample, a rate is drawn faintly.
 
@@ -128,13 +129,6 @@ def headlines_of(figures: Insights) -> list[Point]:
         _share(_total("Approval rate", figures.approval_by_model)),
         _share(_total("Rework rate", figures.rework_by_model)),
     ]
-
-
-def duration(seconds: float) -> str:
-    for unit, length, below in (("s", 1, 90), ("min", 60, 90), ("h", 3600, 48)):
-        if seconds / length < below:
-            return f"{round(seconds / length, 1 if unit == 'h' else 0):g} {unit}"
-    return f"{round(seconds / 86400, 1):g} days"
 
 
 def _largest(points: list[Point]) -> float:
