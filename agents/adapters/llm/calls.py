@@ -1,14 +1,13 @@
-"""Asks a model, and keeps asking through passing trouble."""
+"""Calls a model, with retries for transient faults and a fallback model."""
 
-import itertools
 import random
-import time
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from agents.adapters.chat.replies import Draft, Reply, Usage, without_signed_reasoning
-from agents.adapters.llm.attempt import POLL_SECONDS, attempt
+from agents.adapters.llm.attempt import attempt
 from agents.adapters.llm.catalogue import listing_of
 from agents.adapters.llm.faults import (
     Declined,
@@ -25,7 +24,7 @@ from agents.adapters.providers.traits import (
     ToolCalls,
     Traits,
 )
-from agents.faults import Cancelled
+from agents.retrying import retry
 
 _LONGEST_PAUSE_SECONDS = 300
 _PROBE_REPLY_TOKENS = 256
@@ -44,7 +43,7 @@ def _never() -> bool:
     return False
 
 
-def _ignore(*news: object) -> None:
+def _ignore(*arguments: object) -> None:
     pass
 
 
@@ -59,64 +58,66 @@ def complete(
     on_draft: Callable[[Draft], None] = _ignore,
     on_tools_refused: Callable[[str], None] = _ignore,
     on_unfinished: Callable[[str, Usage], None] = _ignore,
-    renew_limit: Callable[[str], int | None] | None = None,
+    renew_limit: Callable[[str], int | None] = _ignore,
     fallback_model: str = "",
     traits: Mapping[str, Traits] | None = None,
     reply_limit: int | None = None,
     expected_tokens: int = 0,
 ) -> Reply:
-    """The model's next message. Raises Cancelled or ModelFault.
+    """Return the model's next message. Raises Cancelled or ModelFault.
 
-    Only passing trouble and safety rules lead to `fallback_model`: a bad key needs a person.
-    `traits` are by model. `on_unfinished` gets what each request without a reply cost, and
-    `renew_limit` is then asked before the next, which it may prevent by raising. The callbacks
-    are called on this thread alone.
+    Only transient faults and safety rules lead to `fallback_model`: a bad key needs a person.
+    `traits` are by model. `on_unfinished` gets the cost of each request that gave no reply.
+    `renew_limit` is asked for a reply limit before each request, and may prevent the request by
+    raising. The callbacks are called on this thread alone.
     """
     first_pause = seconds_setting(environment, "MODEL_RETRY_SECONDS", 1)
-    has_spent = False
 
-    def ask(question: Question) -> Reply:
-        def spent(usage: Usage) -> None:
-            nonlocal has_spent
-            has_spent = True
-            on_unfinished(question.model, usage)
+    def pause_after(fault: PassingFault, failures: int) -> float | None:
+        if failures >= fault.attempts or fault.retry_after > _LONGEST_PAUSE_SECONDS:
+            return None
+        # The jitter keeps workers that failed together from returning together.
+        backoff = first_pause * 2 ** (failures - 1) * random.uniform(0.75, 1)
+        pause: float = max(fault.retry_after, backoff)
+        on_retry(
+            f"{fault.cause}; trying again in {pause:.0f} s "
+            f"(attempt {failures + 1} of {fault.attempts})."
+        )
+        return pause
 
-        if has_spent and renew_limit:
-            limits = filter(None, [question.reply_limit, renew_limit(question.model)])
-            question = replace(question, reply_limit=min(limits, default=None))
-        return attempt(question, environment, cancelled, on_draft, spent)
+    def send(question: Question) -> Reply:
+        limits = filter(None, [question.reply_limit, renew_limit(question.model)])
+        limited = replace(question, reply_limit=min(limits, default=None))
+        on_cost = partial(on_unfinished, question.model)
+        return attempt(limited, environment, cancelled, on_draft, on_cost)
 
-    def persist(name: str) -> Reply:
+    def ask(name: str) -> Reply:
         known = (traits or {}).get(name, Traits())
         question = Question(name, messages, tools, known, reply_limit, expected_tokens)
-        attempts = itertools.count(1)
-        while True:
-            try:
-                return ask(question)
-            except PassingFault as fault:
-                made = next(attempts)
-                if made >= fault.attempts or fault.retry_after > _LONGEST_PAUSE_SECONDS:
+
+        def send_until_accepted() -> Reply:
+            nonlocal question  # What the provider refused stays out of later retries too.
+            while True:
+                try:
+                    return send(question)
+                except PassingFault:
                     raise
-                pause = max(fault.retry_after, _backoff(first_pause, made))
-                on_retry(
-                    f"{fault.cause}; trying again in {pause:.0f} s "
-                    f"(attempt {made + 1} of {fault.attempts})."
-                )
-                _sleep(pause, cancelled)
-            except ModelFault as refusal:
-                before, question = question, _put_otherwise(question, refusal)
+                except ModelFault as refusal:
+                    before, question = question, _without_refused(question, refusal)
                 if question.in_text and not before.in_text:
                     on_tools_refused(name)
                 if question.traits.effort != before.traits.effort:
                     on_retry(f"{name} takes no reasoning effort of {known.effort}; using its own.")
 
+        return retry(send_until_accepted, PassingFault, pause_after, cancelled)
+
     try:
-        return persist(model)
+        return ask(model)
     except (PassingFault, Declined) as fault:
         if fallback_model.strip() in ("", model):
             raise
         on_retry(f"{fault.cause}; switching to {fallback_model}.")
-    return persist(fallback_model)
+    return ask(fallback_model)
 
 
 def check_model(model: str, *, environment: Mapping[str, str]) -> None:
@@ -129,11 +130,11 @@ def check_model(model: str, *, environment: Mapping[str, str]) -> None:
         attempt(question, settings, _never, _ignore, _ignore)
     except ToolsRefused as refusal:
         # Such a model is often a small one, which may ramble.
-        in_text = replace(_put_otherwise(question, refusal), reply_limit=_PROBE_REPLY_TOKENS)
+        in_text = replace(_without_refused(question, refusal), reply_limit=_PROBE_REPLY_TOKENS)
         attempt(in_text, settings, _never, _ignore, _ignore)
 
 
-def _put_otherwise(question: Question, refusal: ModelFault) -> Question:
+def _without_refused(question: Question, refusal: ModelFault) -> Question:
     """The question without what the provider refused. Raises `refusal` if that changes nothing."""
     traits = question.traits
     if isinstance(refusal, ReasoningRefused):
@@ -154,16 +155,3 @@ def _may_ask_too_much(question: Question) -> bool:
     """A reply limit above an unlisted model's own is refused, by each server in other words."""
     is_high = LONGEST_REPLY < (question.reply_limit or 0) < LONGEST_REPLY_OF_ANY_MODEL
     return is_high and not listing_of(question.model).get("max_output_tokens")
-
-
-def _backoff(first_pause: float, attempts_made: int) -> float:
-    # The jitter keeps workers that failed together from returning together.
-    return first_pause * 2 ** (attempts_made - 1) * random.uniform(0.75, 1)
-
-
-def _sleep(seconds: float, cancelled: Callable[[], bool]) -> None:
-    end = time.monotonic() + seconds
-    while (left := end - time.monotonic()) > 0:
-        if cancelled():
-            raise Cancelled
-        time.sleep(min(left, POLL_SECONDS))

@@ -1,10 +1,11 @@
 """Going on after the database was away."""
 
-import time
 from collections.abc import Callable
 from typing import TypeVar
 
 from django.db import Error
+
+from agents.retrying import retry
 
 T = TypeVar("T")
 
@@ -19,14 +20,12 @@ def is_passing(error: BaseException) -> bool:
 
 def outlasting_outages(look: Callable[[], T], say: Callable[[str], object]) -> T:
     """For a command that follows the workers. `look` may be cut short and called again."""
-    has_said = False
-    while True:
-        try:
-            return look()
-        except Error as error:
-            if not is_passing(error):
-                raise
-        if not has_said:
+
+    def pause_after(error: Error, failures: int) -> float | None:
+        if not is_passing(error):
+            return None
+        if failures == 1:
             say("The database does not answer. Waiting for it.")
-        has_said = True
-        time.sleep(_RETRY_SECONDS)
+        return _RETRY_SECONDS
+
+    return retry(look, Error, pause_after)

@@ -7,7 +7,6 @@ would not do. It is also for PostgreSQL alone, and is slow to say that the serve
 import logging
 import sys
 import threading
-import time
 import weakref
 from collections.abc import Callable
 from contextlib import suppress
@@ -17,6 +16,8 @@ from typing import Any, cast
 from django.db import OperationalError, connections
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.backends.utils import CursorWrapper
+
+from agents.retrying import retry
 
 logger = logging.getLogger(__name__)
 
@@ -149,15 +150,13 @@ class Sharing(BaseDatabaseWrapper):
         return None
 
     def _opened(self, stock: ConnectionPool, parameters: dict[str, Any]) -> Any:
-        has_warned = False
-        while True:
-            try:
-                with self.wrap_database_errors:
-                    return super().get_new_connection(parameters)
-            except OperationalError as error:
-                if not stock.waits_while():
-                    raise
-                if not has_warned:
-                    logger.warning("Waiting for the database: %s", error)
-                has_warned = True
-                time.sleep(_RETRY_SECONDS)
+        connect = self.wrap_database_errors(super().get_new_connection)
+
+        def pause_after(error: OperationalError, failures: int) -> float | None:
+            if not stock.waits_while():
+                return None
+            if failures == 1:
+                logger.warning("Waiting for the database: %s", error)
+            return _RETRY_SECONDS
+
+        return retry(lambda: connect(parameters), OperationalError, pause_after)

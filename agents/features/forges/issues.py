@@ -1,9 +1,7 @@
 """Quotes to a task what it is about on its forge: an issue, a review or a failed job's log."""
 
-import time
-
 from agents.adapters.workspace.remotes import parse_remote
-from agents.faults import Cancelled, Fault
+from agents.faults import Fault
 from agents.features.forges.clients.base import ForgeFault, Issue
 from agents.features.forges.clients.registry import connected
 from agents.features.forges.issue_references import (
@@ -18,6 +16,7 @@ from agents.flow.questions import ChoiceId, choice
 from agents.harness.step_context import NeedsPerson, StepContext
 from agents.models import Event, Repository, Role, Task
 from agents.queries.access import role_in
+from agents.retrying import retry
 from agents.text.quotations import Quotation, bounded, fenced
 
 _PAUSES = (1, 4)  # Seconds before the second and the third attempt.
@@ -96,29 +95,26 @@ def _locate(reference: IssueReference, task: Task) -> tuple[Repository, Project]
 
 
 def _read(step: StepContext, project: Project, number: int) -> Issue:
-    pauses = iter(_PAUSES)
-    while True:
-        try:
-            with connected(project.host) as forge:
-                return forge.issue(project.path, number)
-        except ForgeFault as fault:
-            if fault.status == 404:
-                setting = project.host.token_setting
-                raise _Unreadable(f"{project.path} has none such that {setting} can see") from None
-            if fault.is_missing:
-                raise _Unreadable(str(fault).rstrip(".")) from None
-            pause = next(pauses, None)
-            if pause is None or fault.retry_after is None or fault.retry_after > _LONGEST_PAUSE:
-                raise Fault(f"Issue #{number} was not read. {fault}") from None
-            _wait(step, max(pause, fault.retry_after))
+    def fetch() -> Issue:
+        with connected(project.host) as forge:
+            return forge.issue(project.path, number)
+
+    try:
+        return retry(fetch, ForgeFault, _pause_after, step.cancelled)
+    except ForgeFault as fault:
+        if fault.status == 404:
+            setting = project.host.token_setting
+            raise _Unreadable(f"{project.path} has none such that {setting} can see") from None
+        if fault.is_missing:
+            raise _Unreadable(str(fault).rstrip(".")) from None
+        raise Fault(f"Issue #{number} was not read. {fault}") from None
 
 
-def _wait(step: StepContext, seconds: float) -> None:
-    end = time.monotonic() + seconds
-    while time.monotonic() < end:
-        if step.cancelled():
-            raise Cancelled
-        time.sleep(0.1)
+def _pause_after(fault: ForgeFault, failures: int) -> float | None:
+    asked = fault.retry_after
+    if fault.is_missing or asked is None or asked > _LONGEST_PAUSE or failures > len(_PAUSES):
+        return None
+    return max(_PAUSES[failures - 1], asked)
 
 
 def _go_without(step: StepContext, sentence: str) -> Quotation:

@@ -20,6 +20,7 @@ from agents.features.notifications.sending import NotSent, send
 from agents.flow.table import Phase
 from agents.hooks import BackgroundJob
 from agents.log_context import about_task
+from agents.retrying import next_pause
 
 logger = logging.getLogger(__name__)
 
@@ -100,10 +101,10 @@ def _deliver(delivery: Delivery) -> None:
 def _retry_or_give_up(delivery: Delivery, problem: NotSent) -> None:
     logger.warning("%s: %s", delivery.channel, problem)
     row = Delivery.objects.filter(pk=delivery.pk)
-    if problem.for_good or delivery.wait is None or delivery.attempts > len(RETRY_SECONDS):
+    pause = next_pause(RETRY_SECONDS, delivery.attempts, problem.retry_after)
+    if problem.for_good or delivery.wait is None or pause is None:
         row.update(state=Delivery.State.FAILED, problem=str(problem))
         return
-    pause = min(max(RETRY_SECONDS[delivery.attempts - 1], problem.retry_after), RETRY_SECONDS[-1])
     due = timezone.now() + timedelta(seconds=pause)
     row.update(due=due, problem=str(problem))
     # Its other messages wait too, or one dead receiver would hold up all the others.

@@ -16,6 +16,7 @@ from agents.features.forges.models import ForgeDelivery, PullRequest
 from agents.hooks import BackgroundJob
 from agents.known_secrets import without_secrets
 from agents.log_context import about_task
+from agents.retrying import next_pause
 
 logger = logging.getLogger(__name__)
 
@@ -58,9 +59,8 @@ def _next_attempt(attempts: int, error: Exception) -> datetime | None:
     wait: float | None = 0
     if isinstance(error, Fault):
         wait = error.retry_after if isinstance(error, ForgeFault) else None
-    if wait is None or attempts > len(RETRY_SECONDS):
+    if wait is None or (pause := next_pause(RETRY_SECONDS, attempts, wait)) is None:
         return None
-    pause = min(max(wait, RETRY_SECONDS[attempts - 1]), RETRY_SECONDS[-1])
     return timezone.now() + timedelta(seconds=pause)
 
 
