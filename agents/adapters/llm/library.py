@@ -6,11 +6,9 @@ import logging
 import os
 import sys
 import warnings
-from contextlib import suppress
 from typing import Any
 
 from agents.adapters.llm.connection import watched_client
-from agents.adapters.llm.rehearsal import rehearse
 
 _SWITCHES = {
     "LITELLM_MODE": "PRODUCTION",
@@ -21,27 +19,19 @@ _SWITCHES = {
     "LOGGING_EXECUTOR_MAX_THREADS": "1",
 }
 
-# Imported only at the first call, which every worker would then pay for.
+# litellm imports these at its first call, which would cost each process 0.7 s and 40 MB.
 _LATE_IMPORTS = (
     "litellm._service_logger",
     "litellm.litellm_core_utils.default_encoding",
-    "litellm.llms.anthropic.chat.transformation",
     "litellm.proxy._types",
-    "litellm.proxy.spend_tracking.savings",
-    "litellm.responses.bridge_check",
-    "litellm.completion_extras.litellm_responses_transformation.transformation",
-    "litellm.router_config",
-    "openai.resources.chat",
 )
 
 
 def preload() -> None:
-    """Load litellm now, so that forked workers share it. No call may be under way."""
-    litellm = load_litellm()
-    client = litellm.client_session
-    with suppress(Exception):  # Then the first real call loads the rest.
-        rehearse(litellm)
-    litellm.client_session = client
+    """Load litellm and its slowest late imports now, so that forked workers share them."""
+    load_litellm()
+    for module in _LATE_IMPORTS:
+        importlib.import_module(module)
 
 
 @functools.cache
@@ -49,9 +39,6 @@ def load_litellm() -> Any:
     os.environ.update(_SWITCHES)
     import litellm
 
-    for module in _LATE_IMPORTS:
-        with suppress(ImportError):
-            importlib.import_module(module)
     litellm.suppress_debug_info = True
     litellm.disable_streaming_logging = True
     litellm.disable_hf_tokenizer_download = True
