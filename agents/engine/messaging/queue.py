@@ -80,11 +80,14 @@ class QueueConsumer:
         self._broker.close()
 
     def _take_message(self, timeout: float) -> Job | None:
-        payload = self._broker.take(timeout)
+        if not (payload := self._broker.take(timeout)):
+            return None
         try:
-            return Job(SignedPackage.loads(payload)) if payload else None
+            package = SignedPackage.loads(payload)
         except BadSignature:  # Not ours, or signed with a former secret key.
             return None
+        # An older release named the function otherwise. The sweeper sends a new message instead.
+        return Job(package) if package["func"] == _RUN_NEXT_STEP else None
 
     def _take_unannounced(self, timeout: float) -> Job | None:
         if not self._unannounced:
