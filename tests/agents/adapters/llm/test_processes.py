@@ -20,7 +20,7 @@ def audit(event, arguments):
         raise OSError("not the server of this test")
 
 sys.addaudithook(audit)
-from agents import llm
+from agents.adapters import llm
 from agents.faults import Cancelled
 
 report = {"imported early": "litellm" in sys.modules}
