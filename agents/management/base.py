@@ -9,7 +9,7 @@ from agents.refusals import Refusal
 
 
 class DaedalusCommand(BaseCommand):
-    """Starts on an up-to-date database, and ends on a sentence, not a traceback, if it must."""
+    """Migrates the database first, and prints a Fault or Refusal without a traceback."""
 
     requires_system_checks: list[str] = []
     suppressed_base_arguments = {

@@ -1,4 +1,4 @@
-"""daphne, keeping no more of a request's body than Django would accept."""
+"""A daphne server that keeps no more of a request's body than Django would accept."""
 
 from typing import Any
 
@@ -13,7 +13,7 @@ class _BoundedRequest(WebRequest):
     _room = settings.DATA_UPLOAD_MAX_MEMORY_SIZE + 1  # One byte over, so that Django says 413.
 
     def handleContentChunk(self, data: bytes) -> None:
-        # The rest is dropped as it comes. Hanging up would lose the client the reply.
+        # The rest is dropped as it comes. After a hang-up, the client would miss the 413.
         super().handleContentChunk(data[: self._room])
         self._room = max(0, self._room - len(data))
 

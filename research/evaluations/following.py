@@ -9,8 +9,8 @@ from datetime import datetime, timedelta
 
 from agents.engine.database.outages import outlasting_outages
 from agents.faults import Fault
-from agents.management.served import a_worker_is_starting, is_served
-from agents.management.supervisor import end_parts, start_part
+from agents.management.supervisor import start_child, stop_children
+from agents.management.worker_state import a_worker_is_starting, workers_take_steps
 from agents.models.budgets import dollars
 from research.evaluations.queries import figures_of, results_of
 from research.evaluations.scheduling import is_at_work
@@ -36,7 +36,7 @@ class OwnWorkers:
     def ensure(self) -> None:
         if a_worker_is_starting():  # It may yet fail, so the count of starts stands.
             return
-        if is_served():
+        if workers_take_steps():
             self._starts = 0
             return
         if self._process and self._process.poll() is None:
@@ -45,11 +45,11 @@ class OwnWorkers:
             raise Fault("The workers do not start: look in daedalus.log, then run this again.")
         self._starts += 1
         self._say(f"No worker is running, so this command starts {self._count} of its own.")
-        self._process = start_part(["worker", "--workers", str(self._count)], sys.__stderr__)
+        self._process = start_child(["worker", "--workers", str(self._count)], sys.__stderr__)
 
     def end(self) -> None:
         if self._process:
-            end_parts([self._process])
+            stop_children([self._process])
 
 
 @contextmanager

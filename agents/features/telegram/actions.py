@@ -1,4 +1,4 @@
-"""Linking a Telegram account to a user, by a code that the user carries to the bot."""
+"""Linking a Telegram account to a user, by a code that the user sends to the bot."""
 
 import re
 import secrets
@@ -19,7 +19,7 @@ from agents.text.cleaning import headline, storable
 
 CODE_MINUTES = 10
 
-_ALPHABET = "23456789ABCDEFGHJKMNPQRSTVWXYZ"  # Without those that look alike.
+_ALPHABET = "23456789ABCDEFGHJKMNPQRSTVWXYZ"  # No characters that look alike.
 _CODE = re.compile(rf"[{_ALPHABET}]{{12}}")
 _ISSUED = re.compile("-".join([rf"[{_ALPHABET}]{{4}}"] * 3))
 
@@ -32,7 +32,7 @@ class LinkCode:
 
 
 def issue_link_code(user: User) -> LinkCode:
-    """It is shown this once, and ends the user's earlier codes."""
+    """Make a code, which is shown only once, and revoke the user's earlier ones."""
     if not telegram_is_on():
         raise Conflict("Telegram is not set up: ask an admin to set TELEGRAM_BOT_TOKEN.")
     code = "-".join("".join(secrets.choice(_ALPHABET) for _ in range(4)) for _ in range(3))
@@ -47,12 +47,12 @@ def issue_link_code(user: User) -> LinkCode:
 
 
 def looks_like_code(text: str, *, as_issued: bool) -> bool:
-    """`as_issued` is for where twelve letters may well be words."""
+    """Whether text is a code. `as_issued` requires its dashes, where it could be plain words."""
     return bool(_ISSUED.fullmatch(text.strip()) if as_issued else _CODE.fullmatch(_bare(text)))
 
 
 def link_account(code: str, telegram_id: int, name: str) -> TelegramLink:
-    # Never moved by a code alone, or a tap on someone's link would send one's requests to them.
+    # A code never replaces a link, or tapping someone's URL would make this chat act as them.
     if link := TelegramLink.objects.filter(telegram_id=telegram_id).first():
         raise Conflict(f"This chat acts as {link.user.username} already: send /unlink first.")
     attempts = count_attempt({f"telegram {telegram_id}": PER_CLIENT_AND_NAME})
@@ -69,7 +69,7 @@ def link_account(code: str, telegram_id: int, name: str) -> TelegramLink:
     return link
 
 
-def choose_tasks_told(user: User, link_id: int, *, only_own_tasks: bool) -> TelegramLink:
+def set_only_own_tasks(user: User, link_id: int, *, only_own_tasks: bool) -> TelegramLink:
     with locked_database():
         link = get_link(user, link_id)
         link.only_own_tasks = only_own_tasks
@@ -78,7 +78,7 @@ def choose_tasks_told(user: User, link_id: int, *, only_own_tasks: bool) -> Tele
 
 
 def unlink_account(user: User, link_id: int) -> None:
-    """What was still to be sent to it goes too."""
+    """Delete the link, and with it the messages that still wait to be sent."""
     with locked_database():
         link = get_link(user, link_id)
         record_audit(user, "Unlinked Telegram", str(link))

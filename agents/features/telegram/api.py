@@ -62,9 +62,9 @@ class Links(ListModelMixin, GenericViewSet):
 
     @extend_schema(request=TelegramLinkRequest)
     def update(self, request: Request, pk: str) -> Response:
-        """Chooses which tasks the bot tells of."""
+        """Chooses which tasks the bot reports."""
         fields = parsed(TelegramLinkRequest, request.data)
-        link = actions.choose_tasks_told(caller(request), int(pk), **fields)
+        link = actions.set_only_own_tasks(caller(request), int(pk), **fields)
         return Response(TelegramLinkSerializer(link).data)
 
     def destroy(self, request: Request, pk: str) -> Response:

@@ -1,4 +1,4 @@
-"""Who is who on Telegram, what the bot has heard, and what it has to say."""
+"""Links between Telegram accounts and users, the updates handled, and the bot's messages."""
 
 from django.conf import settings
 from django.db import models
@@ -22,7 +22,7 @@ class TelegramBot(models.Model):
 
 
 class TelegramCode(Credential):
-    """Short enough to type. What protects it is its short life and the limit on guesses."""
+    """A code that links an account. It is short, so it expires soon and guesses are limited."""
 
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
 
@@ -55,7 +55,7 @@ class TelegramLink(models.Model):
 
 
 class TelegramReceipt(models.Model):
-    """Written with an update's effect, so that an update that comes again has none."""
+    """Marks an update as handled, in the transaction of its effect, so a repeat has none."""
 
     key = models.CharField(max_length=200, unique=True)
     created = models.DateTimeField(default=timezone.now, db_index=True)
@@ -74,7 +74,7 @@ class TelegramMessage(models.Model):
         REMARK = "remark"
         PROMPT = "prompt"  # Asks for a new task's text.
         CHOICE = "choice"  # Asks which repository a request means.
-        TAKEN = "taken"  # Says that a request was taken, whose outcome is then owed.
+        TAKEN = "taken"  # Confirms a request, whose outcome this chat then gets.
         APPROVAL = "approval"
         QUESTION = "question"
         FAILURE = "failure"

@@ -51,7 +51,7 @@ def telegram_page(request: HttpRequest) -> HttpResponse:
 def change(request: HttpRequest, link_id: int) -> HttpResponse:
     user = person(request)
     if changes := LinkForm(request.POST, initial=vars(get_link(user, link_id))).changes():
-        actions.choose_tasks_told(user, link_id, **changes)
+        actions.set_only_own_tasks(user, link_id, **changes)
     messages.success(request, "Saved.")
     return go_back(request)
 

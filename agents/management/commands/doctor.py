@@ -25,7 +25,7 @@ from agents.engine.database.migrating import migrate
 from agents.faults import Fault
 from agents.flow.config import MODEL_ROLES
 from agents.management.base import DaedalusCommand
-from agents.management.served import a_worker_is_starting, adopt_served
+from agents.management.worker_state import a_worker_is_starting, adopt_worker_paths
 from agents.models import Repository, Worker
 from agents.queries.allow_list import AllowList
 from agents.queries.configuration import (
@@ -51,12 +51,12 @@ _OLDEST_GIT = (2, 32)
 
 class Command(DaedalusCommand):
     help = "Check the installation, and say how to mend what is wrong."
-    needs_database = False  # A broken one is a finding.
+    needs_database = False  # A broken database is reported like any other problem.
 
     def handle(self, **options: Any) -> None:
         if not self._report("database", _database):
             raise CommandError("The other checks need the database.")
-        adopt_served()
+        adopt_worker_paths()
         problems = sum(not self._report(name, check) for name, check in _checks())
         if problems:
             raise CommandError(f"{problems} of the checks found a problem.")

@@ -9,7 +9,7 @@ from agents.engine.database.wording import errors_explained
 
 
 class Command(migrate.Command):
-    """Django's own, with the lock and the refusals that `daedalus` has when it migrates."""
+    """Django's migrate, with the lock and the checks that `daedalus` uses when it migrates."""
 
     def handle(self, *args: Any, **options: Any) -> None:
         database = connections[options["database"]]

@@ -16,9 +16,9 @@ from agents.actions.submit import submit_task
 from agents.engine.database.outages import outlasting_outages
 from agents.engine.messaging import wake
 from agents.flow.table import Intent, Phase
+from agents.management.address import Address
 from agents.management.base import DaedalusCommand
-from agents.management.listening import Address
-from agents.management.served import adopt_served, is_served
+from agents.management.worker_state import adopt_worker_paths, workers_take_steps
 from agents.models import Repository, Task
 from agents.queries.status import events_after
 from agents.refusals import Ambiguous, Refusal
@@ -41,7 +41,7 @@ class Command(DaedalusCommand):
 
     def handle(self, *, text: str, repo: str, user: str | None, follow: bool, **_: Any) -> None:
         submitter = find_user(user) if user else _first_user()
-        adopt_served()
+        adopt_worker_paths()
         allowed = sync_registry()
         is_known = Repository.objects.filter(name__iexact=repo).exists()
         if repo and not is_known and submitter.is_superuser and os.path.exists(repo):
@@ -58,19 +58,19 @@ class Command(DaedalusCommand):
         self._say(submission.answer or f"Submitted task {task}")
         if task is None or submission.intent == Intent.STATUS:
             return
-        if task.is_running and not is_served():
+        if task.is_running and not workers_take_steps():
             self.stderr.write("No worker is running yet: the task waits for 'daedalus up'.")
         if follow:
             self._follow(task, 0 if submission.created else task.last_seq)
 
     def _follow(self, task: Task, seq: int) -> None:
-        def look() -> list[dict[str, Any]]:
+        def new_events() -> list[dict[str, Any]]:
             task.refresh_from_db(fields=["phase", "last_seq", "error"])
             return events_after(task.pk, seq)
 
         with closing(wake.Listener(wake.EVENTS)) as listener:
             while True:
-                for event in outlasting_outages(look, self.stderr.write):
+                for event in outlasting_outages(new_events, self.stderr.write):
                     seq = event["seq"]
                     self._print(event)
                 if seq < task.last_seq:

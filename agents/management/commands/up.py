@@ -10,11 +10,10 @@ from django.db import connections
 from agents import hooks
 from agents.actions.registry import register_target
 from agents.faults import Fault
+from agents.management.address import Address, add_address_arguments, startup_message
 from agents.management.base import DaedalusCommand
 from agents.management.commands.worker import add_workers_argument
-from agents.management.greeting import where_to_go
-from agents.management.joining import join_installation
-from agents.management.listening import Address, add_address_arguments
+from agents.management.host_check import check_host
 from agents.management.supervisor import supervise
 from agents.queries.configuration import choose_sandbox
 
@@ -35,31 +34,31 @@ class Command(DaedalusCommand):
         host, port = address.host, address.port
         # The links that workers send must lead to where the pages really are.
         os.environ.update(WEB_HOST=host, WEB_PORT=str(port))
-        join_installation(serves_pages=True)
+        check_host(serves_pages=True)
         register_target()
-        greeting = _greeting(address)
+        message = _full_message(address)
         connections.close_all()
 
-        def greet_once_listening() -> bool:
+        def print_once_listening() -> bool:
             try:
                 socket.create_connection((urlsplit(address.url).hostname, port), 1).close()
             except OSError:
                 return False
-            self.stdout.write(greeting)
+            self.stdout.write(message)
             self.stdout.flush()
             return True
 
-        parts = [
+        commands = [
             ["web", "--host", host, "--port", str(port)],
             ["worker", "--workers", str(workers)],
         ]
         for feature_processes in hooks.up_processes:
-            parts += feature_processes()
-        supervise(parts, until_true=greet_once_listening)
+            commands += feature_processes()
+        supervise(commands, until_true=print_once_listening)
 
 
-def _greeting(address: Address) -> str:
-    lines = [where_to_go(address)]
+def _full_message(address: Address) -> str:
+    lines = [startup_message(address)]
     try:
         if choose_sandbox().backend == "local":
             lines += ["", "Agents' commands run as plain processes, with no sandbox."]

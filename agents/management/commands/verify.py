@@ -4,7 +4,7 @@ from typing import Any
 from django.core.management.base import CommandError
 
 from agents.management.base import DaedalusCommand
-from agents.management.served import adopt_served
+from agents.management.worker_state import adopt_worker_paths
 from agents.queries.verification import Verdict, verify_revision
 
 
@@ -16,7 +16,7 @@ class Command(DaedalusCommand):
         parser.add_argument("--repo", default="", help="a repository's name, URL or folder")
 
     def handle(self, *, rev: str, repo: str, **options: Any) -> None:
-        adopt_served()
+        adopt_worker_paths()
         place, verdicts = verify_revision(rev, repo)
         self.stdout.write(f"In {place}:")
         for verdict in verdicts:

@@ -8,10 +8,9 @@ from django.utils.module_loading import import_string
 from agents.actions.registry import register_target
 from agents.engine.database.sharing import share_connections
 from agents.engine.workers.orphans import end_with_parent
+from agents.management.address import Address, add_address_arguments, startup_message
 from agents.management.base import DaedalusCommand
-from agents.management.greeting import where_to_go
-from agents.management.joining import join_installation
-from agents.management.listening import Address, add_address_arguments
+from agents.management.host_check import check_host
 
 _CONNECTIONS = 10
 
@@ -34,9 +33,9 @@ class Command(DaedalusCommand):
             if parent:
                 end_with_parent(parent)
             else:  # Otherwise `up` has done all this.
-                join_installation(serves_pages=True)
+                check_host(serves_pages=True)
                 register_target()
-                self.stdout.write(where_to_go(address))
+                self.stdout.write(startup_message(address))
                 self.stdout.flush()
             connection.close()
             share_connections(_CONNECTIONS)

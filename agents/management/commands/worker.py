@@ -6,8 +6,8 @@ from typing import Any
 from agents.engine.workers.orphans import end_with_parent
 from agents.engine.workers.shutdown import obey_the_operator
 from agents.management.base import DaedalusCommand
-from agents.management.joining import join_installation
-from agents.management.served import starting_to_serve
+from agents.management.host_check import check_host
+from agents.management.worker_state import marked_as_starting
 
 _MOST_WORKERS = 256
 
@@ -20,15 +20,14 @@ class Command(DaedalusCommand):
         parser.add_argument("--parent", type=int, help=SUPPRESS)
 
     def handle(self, *, workers: int, parent: int | None, **options: Any) -> None:
-        join_installation(serves_pages=False)
+        check_host(serves_pages=False)
         obey_the_operator()
         if parent:
             end_with_parent(parent, signal.SIGINT)
         with ExitStack() as starting:
-            starting.enter_context(starting_to_serve())
-            from agents.engine.workers.pool import (
-                run_pool,  # Not for `up`, which only starts this command.
-            )
+            starting.enter_context(marked_as_starting())
+            # Slow to import, and `up` imports this module only for its arguments.
+            from agents.engine.workers.pool import run_pool
 
             run_pool(workers, once_serving=starting.close)
 

@@ -10,8 +10,8 @@ from typing import Any
 from django.conf import settings
 from django.core.management.base import CommandError
 
+from agents.management.address import Address
 from agents.management.base import DaedalusCommand
-from agents.management.listening import Address
 from agents.queries.configuration import runs_unsandboxed
 from agents.refusals import Refusal
 from agents.text.cleaning import UNSEEN

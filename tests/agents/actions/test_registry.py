@@ -12,7 +12,7 @@ from agents.actions.submit import submit_task
 from agents.actions.time_travel import fork_task, rewind_task
 from agents.adapters.workspace.remotes import parse_remote
 from agents.engine.messaging import wake
-from agents.management.served import adopt_served, starting_to_serve
+from agents.management.worker_state import adopt_worker_paths, marked_as_starting
 from agents.models import Repository, Role, Task
 from agents.queries.history import checkpoints_of
 from agents.queries.remotes import repository_at
@@ -233,15 +233,15 @@ def test_a_command_in_another_shell_knows_what_the_workers_were_given(
 ):
     settings.DAEDALUS_HOME /= "home"
     settings.DAEDALUS_HOME.mkdir()
-    with starting_to_serve():
+    with marked_as_starting():
         pass
     monkeypatch.setattr(os, "environ", {"PATH": os.environ["PATH"]})
     settings.READ_ENVIRONMENT = os.environ.copy
-    adopt_served()
+    adopt_worker_paths()
     assert outcome(developer, "Fix it", repo="my-api") == "refused"
 
     with closing(wake.Listener(wake.STEPS)):
-        adopt_served()
+        adopt_worker_paths()
     assert [outcome(developer, "Fix it", repo=name) for name in ("", "my-api")] == [
         "calc",
         "my-api",

@@ -6,7 +6,7 @@ import pytest
 
 from agents.flow.table import Phase
 from agents.management.commands.task import Command
-from agents.management.served import is_served, starting_to_serve
+from agents.management.worker_state import marked_as_starting, workers_take_steps
 from agents.models import Role
 from agents.models.tasks import SharedBudget
 from research.evaluations.following import follow
@@ -39,17 +39,17 @@ def test_a_run_is_followed_through_an_outage():
 
 def test_a_worker_that_is_still_loading_counts_as_one(settings, tmp_path):
     settings.DAEDALUS_HOME = tmp_path
-    assert not is_served()
-    with starting_to_serve():
-        assert is_served()
-    assert not is_served()
+    assert not workers_take_steps()
+    with marked_as_starting():
+        assert workers_take_steps()
+    assert not workers_take_steps()
 
 
 def test_while_redis_is_away_workers_are_known_by_their_reports(settings):
     settings.DAEDALUS_REDIS_URL = f"redis://127.0.0.1:{free_port()}/0"
     a_worker(silent=True)
     a_worker(is_draining=True)
-    assert not is_served()
+    assert not workers_take_steps()
 
     a_worker()
-    assert is_served()
+    assert workers_take_steps()

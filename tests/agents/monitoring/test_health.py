@@ -7,7 +7,7 @@ from agents.engine.messaging import redis_link
 from agents.faults import Fault
 from agents.flow.table import Phase
 from agents.management.commands import doctor
-from agents.management.served import starting_to_serve
+from agents.management.worker_state import marked_as_starting
 from tests.support.rows import a_step, a_task, a_user, a_worker
 from tests.support.services import Redis
 
@@ -56,7 +56,7 @@ def test_the_doctor_waits_for_a_worker_that_is_starting(db, settings, tmp_path, 
     assert NO_WORKER in findings()["workers"]
 
     monkeypatch.setattr(doctor, "sleep", lambda seconds: a_worker())
-    with starting_to_serve():
+    with marked_as_starting():
         assert findings()["workers"].startswith("1 running")
 
 

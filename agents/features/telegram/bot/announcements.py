@@ -1,14 +1,14 @@
-"""Notices, put into words."""
+"""Writes a notice as messages with buttons."""
 
 from typing import Any
 
 from agents.engine.locks import locked_database
 from agents.features.forges.models import PullRequest
 from agents.features.forges.queries.pull_requests import may_open_pull_request
+from agents.features.telegram.bot.button_data import ButtonAction, ButtonData
 from agents.features.telegram.bot.chat import Buttons, Chat
 from agents.features.telegram.bot.formatting import Block, bold, prose, quoted, verbatim
 from agents.features.telegram.bot.notices import Kind, Notice, head_shown
-from agents.features.telegram.bot.presses import ButtonAction, Press
 from agents.features.telegram.models import TelegramMessage
 from agents.flow.questions import asks_for_instructions
 from agents.flow.table import Intent
@@ -53,7 +53,7 @@ def choice_buttons(task: Task) -> Buttons:
         [
             (
                 choice["label"],
-                Press(ButtonAction.ANSWER, task.pk, task.question_key, choice["id"]).data,
+                ButtonData(ButtonAction.ANSWER, task.pk, task.question_key, choice["id"]).data,
             )
         ]
         for choice in task.choices
@@ -63,7 +63,7 @@ def choice_buttons(task: Task) -> Buttons:
 def _question(chat: Chat, task: Task, about: dict[str, Any]) -> None:
     if not task.choices:
         how = "Reply to this message to answer."
-        # Words that are sent as no reply would start a task, so the app is told to begin one.
+        # Text that is no reply would start a task, so the app is told to open a reply.
         about["asks_for_reply"] = task.submitter == chat.user
     elif asks_for_instructions(task.choices):
         how = "Reply to this message with instructions, or press a button."
@@ -84,8 +84,12 @@ def _approval(chat: Chat, notice: Notice, approval: Approval, about: dict[str, A
             has_diff=True,
             **about,
         )
-    deeds = [deed for deed in _LABELS if deed != ButtonAction.APPROVE or not notice.why_not_approve]
-    buttons = [(_LABELS[deed], Press(deed, approval.pk, notice.shown).data) for deed in deeds]
+    actions = [
+        action for action in _LABELS if action != ButtonAction.APPROVE or not notice.why_not_approve
+    ]
+    buttons = [
+        (_LABELS[action], ButtonData(action, approval.pk, notice.shown).data) for action in actions
+    ]
     triggers = [f"• {trigger['type']}: {trigger['reason']}" for trigger in approval.triggers]
     chat.say(
         *_heading(task, "needs approval"),
@@ -111,14 +115,14 @@ def _result(chat: Chat, notice: Notice, about: dict[str, Any]) -> None:
         chat.say(*_heading(task, "has an answer"), *prose(task.answer), how, **about)
     else:
         if may_open_pull_request(chat.user, task):
-            press = Press(ButtonAction.OPEN_PULL_REQUEST, task.pk, head_shown(task))
-            about["buttons"] = [[("Open pull request", press.data)]]
-        news, detail = _outcome(task, notice.pull_request)
-        chat.say(*_heading(task, news), detail, task.answer, page_url("task", task.pk), **about)
+            button = ButtonData(ButtonAction.OPEN_PULL_REQUEST, task.pk, head_shown(task))
+            about["buttons"] = [[("Open pull request", button.data)]]
+        summary, detail = _outcome(task, notice.pull_request)
+        chat.say(*_heading(task, summary), detail, task.answer, page_url("task", task.pk), **about)
 
 
 def _outcome(task: Task, pull: PullRequest | None) -> tuple[str, str]:
-    """The heading's end, and what follows it."""
+    """The end of the result's heading, and the detail below it."""
     if pull is None:
         return "is complete", ""
     if pull.state == PullRequest.State.OPENED:
@@ -132,9 +136,9 @@ def _outcome(task: Task, pull: PullRequest | None) -> tuple[str, str]:
     return "is complete", "Its pull request is being opened."
 
 
-def _heading(task: Task, news: str) -> list[Block | str]:
+def _heading(task: Task, summary: str) -> list[Block | str]:
     return [
-        bold(f"Task #{task.pk} {news}"),
+        bold(f"Task #{task.pk} {summary}"),
         f"{task.title}\nIn {task.repository.name}, for {task.submitter.username}",
     ]
 
@@ -163,5 +167,5 @@ def _file(change: dict[str, Any]) -> str:
 
 
 def _one_line(text: str) -> str:
-    """Else a file's name or a title could pass for further lines of the bot's."""
+    """Escape line breaks, so a file name or a title cannot pass for the bot's own lines."""
     return with_unseen_named(text).replace("\n", "<U+000A>")

@@ -1,14 +1,14 @@
-"""A press of a button."""
+"""Handles a press of a button."""
 
 from django.contrib.auth.models import User
 
 from agents.actions.approvals import decide_approval
 from agents.actions.questions import answer_question
 from agents.features.forges.actions.pull_requests import open_pull_request
+from agents.features.telegram.bot.button_data import ButtonAction, ButtonData, parse_button_data
 from agents.features.telegram.bot.chat import Chat
 from agents.features.telegram.bot.notices import Kind, fingerprint, head_shown
-from agents.features.telegram.bot.presses import ButtonAction, Press, read_press
-from agents.features.telegram.bot.requests import choose, report_answer
+from agents.features.telegram.bot.submissions import choose, report_answer
 from agents.features.telegram.models import TelegramMessage
 from agents.models import Approval
 from agents.queries.access import get_task
@@ -17,23 +17,23 @@ from agents.queries.reviews import get_approval
 from agents.refusals import Conflict, Forbidden
 
 
-def press(chat: Chat, data: str) -> str:
-    """Returns the words for its toast."""
-    pressed = read_press(data)
-    if pressed.deed == ButtonAction.CHOOSE:
-        choose(chat, pressed.shown, pressed.subject)
+def handle_press(chat: Chat, data: str) -> str:
+    """Do what the button stands for, and return the text of its toast."""
+    button = parse_button_data(data)
+    if button.action == ButtonAction.CHOOSE:
+        choose(chat, button.shown, button.subject)
         return "Chosen."
-    if pressed.deed == ButtonAction.ANSWER:
-        task = answer_question(chat.user, pressed.subject, pressed.shown, choice=pressed.choice)
+    if button.action == ButtonAction.ANSWER:
+        task = answer_question(chat.user, button.subject, button.shown, choice=button.choice)
         return report_answer(chat, task)
-    if pressed.deed == ButtonAction.OPEN_PULL_REQUEST:
-        return _open_pull_request(chat, pressed)
-    return _decide(chat, pressed)
+    if button.action == ButtonAction.OPEN_PULL_REQUEST:
+        return _open_pull_request(chat, button)
+    return _decide(chat, button)
 
 
-def _open_pull_request(chat: Chat, pressed: Press) -> str:
-    task = get_task(chat.user, pressed.subject)
-    if not task.is_ready_for_pr or head_shown(task) != pressed.shown:
+def _open_pull_request(chat: Chat, button: ButtonData) -> str:
+    task = get_task(chat.user, button.subject)
+    if not task.is_ready_for_pr or head_shown(task) != button.shown:
         raise _stale("button", "its task has gone back to work since", task.pk)
     if url := open_pull_request(chat.user, task.pk).url:
         said = f"Task #{task.pk} has its pull request already: {url}"
@@ -45,11 +45,11 @@ def _open_pull_request(chat: Chat, pressed: Press) -> str:
     return said
 
 
-def _decide(chat: Chat, pressed: Press) -> str:
+def _decide(chat: Chat, button: ButtonData) -> str:
     user = chat.user
-    approval = approval_as_shown(user, pressed.subject, pressed.shown, what="button")
+    approval = approval_as_shown(user, button.subject, button.shown, what="button")
     task = approval.gated_task
-    if pressed.deed == ButtonAction.REQUEST_CHANGES:
+    if button.action == ButtonAction.REQUEST_CHANGES:
         said = f"What should change in task #{task.pk} ({approval.title})? Reply to this message."
         chat.say(
             said,
@@ -57,11 +57,11 @@ def _decide(chat: Chat, pressed: Press) -> str:
             kind=Kind.APPROVAL,
             task=task,
             approval=approval,
-            shown=pressed.shown,
+            shown=button.shown,
         )
         return said
-    decide_approval(user, approval.pk, approved=pressed.deed == ButtonAction.APPROVE)
-    if pressed.deed == ButtonAction.APPROVE:
+    decide_approval(user, approval.pk, approved=button.action == ButtonAction.APPROVE)
+    if button.action == ButtonAction.APPROVE:
         said = f"Approved: {approval.title}. Task #{task.pk} goes on."
     else:
         said = (
@@ -73,7 +73,7 @@ def _decide(chat: Chat, pressed: Press) -> str:
 
 
 def approval_as_shown(user: User, approval_id: int, shown: str, *, what: str) -> Approval:
-    """If it is open to this user, and still says what they read."""
+    """The approval, if this user may decide it and it is still what they were shown."""
     approval = get_approval(user, approval_id)
     if reason := why_not_decide(user, approval, approving=False):
         raise Forbidden(reason)

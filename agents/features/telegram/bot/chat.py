@@ -1,4 +1,4 @@
-"""One person's chat with the bot. Whatever is said in it goes into the outbox."""
+"""One person's chat with the bot. The bot's messages to it go through the outbox."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -41,7 +41,7 @@ class Chat:
     def say(
         self, *said: Block | str, buttons: Buttons = (), asks_for_reply: bool = False, **about: Any
     ) -> None:
-        """`about` are fields of TelegramMessage. A reply to any of the parts means the same."""
+        """Queue a message, split if it is long. Every part gets the model fields in `about`."""
         blocks = [Block(each) if isinstance(each, str) else each for each in said]
         secrets = known_secrets()  # Masked first: a secret that is escaped or cut is not found.
         texts = as_messages(Block(secrets.masked(storable(b.text)), b.tag) for b in blocks)

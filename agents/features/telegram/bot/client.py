@@ -15,7 +15,7 @@ from agents.features.telegram.queries import BotAddress
 from agents.text.masking import Secrets
 
 _CONNECTIONS = 64
-_PATIENCE_SECONDS = 30
+_TIMEOUT_SECONDS = 30
 _TOAST_SECONDS = 3  # Later updates wait for it.
 _UPDATES = [
     telegram.Update.MESSAGE,
@@ -24,7 +24,7 @@ _UPDATES = [
 ]
 
 
-class SlowDown(Fault):
+class RateLimited(Fault):
     def __init__(self, seconds: float) -> None:
         super().__init__(f"Telegram asks for a pause of {seconds:g} seconds.")
         self.seconds = seconds
@@ -34,8 +34,8 @@ class ChatClosed(Fault):
     """The person has blocked the bot, or has never written to it."""
 
 
-class NotTaken(Fault):
-    """Telegram will never take this call."""
+class Rejected(Fault):
+    """Telegram refuses this call, and a retry would not help."""
 
 
 class Client:
@@ -44,12 +44,12 @@ class Client:
         self.id, self.username = bot.id, bot.username
 
     async def updates(self, offset: int | None, seconds: int) -> Sequence[telegram.Update]:
-        """Telegram forgets those before `offset`."""
+        """Poll for updates. Telegram deletes those before `offset`."""
         with _as_faults(self._bot.token):
             return await self._bot.get_updates(offset, timeout=seconds, allowed_updates=_UPDATES)
 
     async def send(self, message: TelegramMessage, file: tuple[str, bytes] | None) -> int | None:
-        """Returns the message's id, if the server tells it."""
+        """Send a message or a file, and return its id if the server gives one."""
         with _as_faults(self._bot.token):
             if file:
                 sent = await self._bot.send_document(
@@ -96,10 +96,10 @@ class Client:
 async def connected(address: BotAddress) -> AsyncIterator[Client]:
     request = Transport(
         _CONNECTIONS,
-        read_timeout=_PATIENCE_SECONDS,
-        write_timeout=_PATIENCE_SECONDS,
-        media_write_timeout=_PATIENCE_SECONDS,
-        pool_timeout=_PATIENCE_SECONDS,
+        read_timeout=_TIMEOUT_SECONDS,
+        write_timeout=_TIMEOUT_SECONDS,
+        media_write_timeout=_TIMEOUT_SECONDS,
+        pool_timeout=_TIMEOUT_SECONDS,
     )
     bot = telegram.Bot(
         address.token,
@@ -134,7 +134,7 @@ def _as_faults(token: str) -> Iterator[None]:
 
 def _fault(error: errors.TelegramError, reason: str) -> Fault:
     if isinstance(error, errors.RetryAfter):
-        return SlowDown(error.retry_after)
+        return RateLimited(error.retry_after)
     if isinstance(error, errors.InvalidToken):
         return Fault("Telegram refuses TELEGRAM_BOT_TOKEN: copy it from @BotFather again.")
     if isinstance(error, NoSuchMethod):
@@ -147,5 +147,5 @@ def _fault(error: errors.TelegramError, reason: str) -> Fault:
     if isinstance(error, errors.Forbidden) or "chat not found" in reason.lower():
         return ChatClosed(f"Telegram refuses ({reason}).")
     if isinstance(error, errors.BadRequest):
-        return NotTaken(f"Telegram refuses ({reason}).")
+        return Rejected(f"Telegram refuses ({reason}).")
     return Fault(f"Telegram does not answer ({reason}): check the network and TELEGRAM_API_URL.")

@@ -1,4 +1,4 @@
-"""The bot's commands, and plain text."""
+"""Handles the bot's commands, and plain text that is no reply."""
 
 import re
 from collections.abc import Callable
@@ -13,7 +13,7 @@ from agents.features.telegram.bot.chat import Chat
 from agents.features.telegram.bot.formatting import bold, verbatim
 from agents.features.telegram.bot.notices import Kind
 from agents.features.telegram.bot.replies import is_bare_verdict
-from agents.features.telegram.bot.requests import report, report_answer, submit
+from agents.features.telegram.bot.submissions import report, report_answer, submit
 from agents.flow.routing import plain_intent
 from agents.flow.table import Intent, Phase
 from agents.models import Event, Task
@@ -49,12 +49,14 @@ _NUMBER = re.compile(r"(?:task\s*)?#?([0-9]{1,9})", re.IGNORECASE)
 
 
 def read_command(text: str) -> tuple[str, str] | None:
-    """Its name and the rest. "/src/calc.py is slow" is no command."""
+    """A command's name and the rest of the text. "/src/calc.py is slow" is no command."""
     match = _COMMAND.fullmatch(text.strip())
     return (match[1].lower(), " ".join(filter(None, match.groups()[1:]))) if match else None
 
 
-def obey(chat: Chat, name: str, rest: str, *, sender: str, in_reply_about: int | None) -> None:
+def handle_command(
+    chat: Chat, name: str, rest: str, *, sender: str, in_reply_about: int | None
+) -> None:
     if name in ("start", "link") and rest:
         _link(chat, rest, sender)
     elif name in _ABOUT_A_TASK:
@@ -69,7 +71,7 @@ def obey(chat: Chat, name: str, rest: str, *, sender: str, in_reply_about: int |
         raise Refusal(f"There is no command /{headline(name, 40)}: /help lists them.")
 
 
-def hear(chat: Chat, text: str, *, sender: str) -> None:
+def handle_text(chat: Chat, text: str, *, sender: str) -> None:
     if looks_like_code(text, as_issued=chat.link is not None):
         _link(chat, text, sender)
     elif chat.link and is_bare_verdict(text) and not plain_intent(text):
@@ -96,19 +98,19 @@ def _unlink(chat: Chat) -> None:
 def _task(chat: Chat, text: str) -> None:
     if text:
         submit(chat, text)
-    else:  # As it is when picked from the menu.
+    else:  # The menu sends /task with no text.
         asked = f"What should be changed or explained, {chat.user.username}?"
         chat.say(asked, asks_for_reply=True, kind=Kind.PROMPT)
 
 
 def _status(chat: Chat, number: str) -> None:
-    task = _task_meant(chat.user, number, Intent.STATUS)
+    task = _find_task(chat.user, number, Intent.STATUS)
     report(chat, answer_about(chat.user, Intent.STATUS, task))
 
 
 def _resume(chat: Chat, number: str) -> None:
-    """It picks the first choice of a question that this chat was sent. Any other is shown."""
-    task = _task_meant(chat.user, number, Intent.RESUME)
+    """Resume a task. If this chat was sent its question, that picks the first choice."""
+    task = _find_task(chat.user, number, Intent.RESUME)
     sent = chat.messages.filter(task=task, shown=task.question_key, message_id__isnull=False)
     if task.is_waiting and task.choices and sent.exists():
         report_answer(chat, pass_on_question(chat.user, task.pk, task.question_key))
@@ -117,7 +119,7 @@ def _resume(chat: Chat, number: str) -> None:
 
 
 def _logs(chat: Chat, number: str) -> None:
-    task = _task_meant(chat.user, number, Intent.STATUS)
+    task = _find_task(chat.user, number, Intent.STATUS)
     events = task.events.exclude(kind=Event.Kind.CHECKPOINT).order_by("-seq")[:LOG_LINES]
     lines = [
         f"{event.time:%H:%M} {event.actor and f'{event.actor}: '}{headline(event.message, 180)}"
@@ -129,7 +131,7 @@ def _logs(chat: Chat, number: str) -> None:
 
 
 def _stop(chat: Chat, number: str) -> None:
-    task = _task_meant(chat.user, number, Intent.RESUME)
+    task = _find_task(chat.user, number, Intent.RESUME)
     stop_task(chat.user, task.pk)
     if task.phase == Phase.STOPPED:
         said = f"Task #{task.pk} ({task.title}) was stopped already. For another, add its number."
@@ -138,8 +140,8 @@ def _stop(chat: Chat, number: str) -> None:
     chat.say(f"{said} To go on, send /resume_{task.pk}", task=task)
 
 
-def _task_meant(user: User, number: str, intent: Intent) -> Task:
-    """With no number, the one that a request of that intent would mean."""
+def _find_task(user: User, number: str, intent: Intent) -> Task:
+    """The task with that number or, with none, the one that a request of that intent means."""
     if match := _NUMBER.fullmatch(number):
         return get_task(user, int(match[1]))
     if number:

@@ -1,4 +1,4 @@
-"""From text to messages that Telegram takes: escaped, and no longer than its limit."""
+"""Turns text into messages that Telegram accepts: escaped, and no longer than its limit."""
 
 import html
 import re
@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 LONGEST_MESSAGE = 4096  # In UTF-16 units, not counting markup.
 
-_MOST_BLOCKS = 50  # Telegram drops a message's formatting beyond a hundred marked spans.
+_MAX_BLOCKS = 50  # Telegram drops a message's formatting beyond a hundred marked spans.
 _BETWEEN = "\n\n"
 _FENCE = re.compile(r"^ {0,3}```[\w+#-]{0,20} *$", re.MULTILINE)
 
@@ -23,12 +23,12 @@ def bold(text: str) -> Block:
 
 
 def quoted(text: str) -> Block:
-    """For an agent's words, so that they cannot pass for the bot's."""
+    """A block for an agent's words, so that they cannot pass for the bot's."""
     return Block(text, "blockquote")
 
 
 def verbatim(text: str) -> Block:
-    """Telegram makes no link or command of anything in it."""
+    """A block in which Telegram makes no links or commands."""
     return Block(text, "pre")
 
 
@@ -38,13 +38,13 @@ def prose(markdown: str) -> list[Block]:
 
 
 def as_messages(blocks: Iterable[Block]) -> list[str]:
-    """Each is HTML that is whole by itself."""
+    """Pack the blocks into messages, each of them valid HTML."""
     messages: list[list[str]] = []
     room = 0
     for block in blocks:
         for piece in _pieces(block.text):
             room -= units(piece) + len(_BETWEEN)
-            if room < 0 or len(messages[-1]) == _MOST_BLOCKS:
+            if room < 0 or len(messages[-1]) == _MAX_BLOCKS:
                 messages.append([])
                 room = LONGEST_MESSAGE - units(piece)
             escaped = html.escape(piece, quote=False)
@@ -52,8 +52,8 @@ def as_messages(blocks: Iterable[Block]) -> list[str]:
     return [_BETWEEN.join(message) for message in messages]
 
 
-def as_read(message: str) -> str:
-    """One of `as_messages`, as Telegram quotes it in a reply."""
+def as_plain_text(message: str) -> str:
+    """A message without its HTML, as Telegram quotes it in a reply."""
     return html.unescape(re.sub(r"<[^>]*>", "", message)).strip()
 
 
@@ -66,7 +66,7 @@ def start_of(text: str, most_units: int) -> str:
 
 
 def _pieces(text: str) -> Iterator[str]:
-    """Cut after a line, else after a word, where that does not waste half of a message."""
+    """Split text at a line or else a word, unless that wastes half of a message."""
     while text:
         piece = start_of(text, LONGEST_MESSAGE)
         if len(piece) < len(text):

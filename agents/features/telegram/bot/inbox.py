@@ -1,4 +1,4 @@
-"""Taking an update. Its receipt, its effect and its reply are one transaction."""
+"""Handles an update from Telegram. Its receipt, its effect and its reply are one transaction."""
 
 import logging
 from collections.abc import Iterator
@@ -23,7 +23,7 @@ logger = logging.getLogger(__name__)
 _WENT_WRONG = "That went wrong, and nothing was done: ask an admin to look at the server's log."
 
 
-def is_heard(update: Update) -> bool:
+def is_allowed(update: Update) -> bool:
     sender, place = update.effective_user, update.effective_chat
     if not (sender and place and place.type == ChatType.PRIVATE and place.id == sender.id):
         return False
@@ -34,7 +34,7 @@ def is_heard(update: Update) -> bool:
 
 
 def receive(bot_id: int, *parts: Update) -> str:
-    """One update that `is_heard`, or the parts of one text. If this raises, they must come again.
+    """Handle one allowed update, or the parts of one text. If this raises, do not confirm them.
 
     Returns the words for a button's toast.
     """
@@ -53,14 +53,14 @@ def receive(bot_id: int, *parts: Update) -> str:
                 return without_secrets(_handle(chat, new))
         except OperationalError:  # A full disk or a busy database is no fault of this update's.
             raise
-        except Exception:  # Left unconfirmed, it would hold up all later ones for ever.
+        except Exception:  # An unconfirmed update would block all later ones for ever.
             logger.exception("Telegram update %s failed", new[0].update_id)
             chat.say(_WENT_WRONG)
             return _WENT_WRONG
 
 
 def _key(bot_id: int, update: Update) -> str:
-    """An update's id is not enough: after a week of silence, Telegram starts at a random one."""
+    """A receipt's key. The update's id is not enough: after a silent week, ids restart."""
     message = update.effective_message
     subject = update.callback_query.id if update.callback_query else message and message.message_id
     return f"{bot_id} {update.update_id} {subject}"
@@ -70,7 +70,7 @@ def _handle(chat: Chat, parts: list[Update]) -> str:
     update = parts[0]
     try:
         if update.callback_query:
-            return buttons.press(chat, update.callback_query.data or "")
+            return buttons.handle_press(chat, update.callback_query.data or "")
         if update.message:
             _read(chat, [part.message for part in parts if part.message])
         elif update.edited_message and update.edited_message.text:
@@ -97,20 +97,20 @@ def _read(chat: Chat, messages: list[Message]) -> None:
     quoted = message.reply_to_message if chat.link else None
     if command := commands.read_command(text):
         about = replies.task_of(chat, quoted) if quoted else None
-        commands.obey(chat, *command, sender=message.from_user.name, in_reply_about=about)
+        commands.handle_command(chat, *command, sender=message.from_user.name, in_reply_about=about)
     elif quoted:
-        replies.answer(chat, quoted, text)
+        replies.handle_reply(chat, quoted, text)
     else:
-        commands.hear(chat, text, sender=message.from_user.name)
+        commands.handle_text(chat, text, sender=message.from_user.name)
 
 
 def _linked_addresses(messages: list[Message]) -> Iterator[str]:
-    """Those that the text hides behind words."""
+    """The URLs of links that the text shows only as words."""
     for message in messages:
         for link, words in message.parse_entities([MessageEntity.TEXT_LINK]).items():
             yield f"{words}: {link.url}"
 
 
-@lru_cache(maxsize=1000)  # Once each, or anyone could fill the log.
+@lru_cache(maxsize=1000)  # Logs each id once, or anyone could fill the log.
 def _report_stranger(telegram_id: int) -> None:
     logger.warning("Ignoring Telegram user %s: not in TELEGRAM_ALLOWED_USER_IDS", telegram_id)

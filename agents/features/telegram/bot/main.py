@@ -1,4 +1,4 @@
-"""The bot's process: one loop hears, and another has each chat's messages sent."""
+"""The bot's process: one loop polls for updates, and another starts a sender for each chat."""
 
 import asyncio
 import logging
@@ -22,7 +22,7 @@ from agents.features.telegram.queries import BotAddress, bot_address
 logger = logging.getLogger(__name__)
 
 POLL_SECONDS = 25
-_UNPROMPTED_LOOK_SECONDS = 30
+_RESCAN_SECONDS = 30
 _BETWEEN_ROUNDS_SECONDS = 0.2  # A busy task changes many times a second.
 _SHORTEST_IDLE_POLL_SECONDS = 1  # Some servers do not hold a poll.
 _OFFSET_SECONDS = 24 * 3600  # After a week of silence, ids restart: an old offset would drop them.
@@ -33,121 +33,121 @@ class Bot:
     def __init__(self, client: Client) -> None:
         self._client = client
         self._offset: int | None = None
-        self._heard_at = 0.0
-        self._carriers: dict[int, asyncio.Task[None]] = {}
+        self._last_update_at = 0.0
+        self._senders: dict[int, asyncio.Task[None]] = {}
         self._changed: set[int] | None = None  # The tasks to look at. None is all of them.
-        self._stirred = asyncio.Event()
+        self._woken = asyncio.Event()
 
-    async def hear(self, seconds: int = POLL_SECONDS) -> bool:
-        """One poll. Updates are confirmed by the next, so only once their effect is stored."""
-        if time.time() - self._heard_at > _OFFSET_SECONDS:
+    async def poll(self, seconds: int = POLL_SECONDS) -> bool:
+        """Poll once. The next poll confirms these updates, after their effects are stored."""
+        if time.time() - self._last_update_at > _OFFSET_SECONDS:
             self._offset = None
         polled = list(await self._client.updates(self._offset, seconds))
-        updates = list(filter(inbox.is_heard, polled))
+        updates = list(filter(inbox.is_allowed, polled))
         while updates:
             parts = pastes.parts_of_first(updates)
-            if pastes.may_go_on(parts[-1]):
+            if pastes.may_continue(parts[-1]):
                 # Left unconfirmed meanwhile, so that a kill loses no part.
                 await asyncio.sleep(pastes.WAIT_SECONDS)
                 again = await self._client.updates(parts[0].update_id, 0)
                 later = [update for update in again if update.update_id > polled[-1].update_id]
                 polled += later
-                updates += filter(inbox.is_heard, later)
+                updates += filter(inbox.is_allowed, later)
                 if pastes.parts_of_first(updates) != parts:
                     continue
             await self._receive(parts)
             updates = [update for update in updates if update not in parts]
         if polled:
-            self._offset, self._heard_at = polled[-1].update_id + 1, time.time()
+            self._offset, self._last_update_at = polled[-1].update_id + 1, time.time()
         return bool(polled)
 
-    async def carry(self, chat_id: int) -> float | None:
-        """Send all that is due in one chat. Returns the seconds until more is."""
+    async def send_due(self, chat_id: int) -> float | None:
+        """Send all that is due in one chat. Returns the seconds until the next is due."""
         take = sync_to_async(partial(outbox.take, self._client.id, chat_id))
-        while isinstance(letter := await take(), outbox.Letter):
-            message = letter.message
+        while isinstance(outgoing := await take(), outbox.Outgoing):
+            message = outgoing.message
             try:
                 if message.state == message.State.OUTDATED:
                     await self._client.remove_buttons(message)
                     await sync_to_async(outbox.record_buttons_removed)(message)
                 else:
-                    message_id = await self._send(letter)
+                    message_id = await self._send(outgoing)
                     await sync_to_async(outbox.record_sent)(message, message_id)
             except Fault as problem:
                 await sync_to_async(outbox.record_problem)(message, problem)
-        return letter
+        return outgoing
 
     async def serve(self, while_true: Callable[[], bool]) -> None:
         loop = asyncio.get_running_loop()
         with closing(wake.Listener(wake.EVENTS)) as changes:
-            loop.add_reader(changes, lambda: self._stir(changes.wait(0)))
-            chores = [
-                asyncio.create_task(_keep_doing(self._dispatch)),
-                asyncio.create_task(_keep_doing(_prune)),
+            loop.add_reader(changes, lambda: self._wake(changes.wait(0)))
+            background = [
+                asyncio.create_task(_repeat(self._dispatch)),
+                asyncio.create_task(_repeat(_prune)),
             ]
             try:
-                await _keep_doing(self._hear_calmly, while_true)
+                await _repeat(self._poll_with_pause, while_true)
             finally:
                 loop.remove_reader(changes)
-                for chore in (*chores, *self._carriers.values()):
-                    chore.cancel()
+                for task in (*background, *self._senders.values()):
+                    task.cancel()
 
-    async def _hear_calmly(self) -> None:
+    async def _poll_with_pause(self) -> None:
         began, offset = time.monotonic(), self._offset
-        await self.hear()
+        await self.poll()
         if self._offset == offset:
             await asyncio.sleep(began + _SHORTEST_IDLE_POLL_SECONDS - time.monotonic())
 
     async def _receive(self, parts: list[Update]) -> None:
-        said = await sync_to_async(inbox.receive)(self._client.id, *parts)
-        self._stir(None)
-        if said and parts[0].callback_query:
-            await self._client.acknowledge(parts[0].callback_query, said)
+        toast = await sync_to_async(inbox.receive)(self._client.id, *parts)
+        self._wake(None)
+        if toast and parts[0].callback_query:
+            await self._client.acknowledge(parts[0].callback_query, toast)
 
-    async def _send(self, letter: outbox.Letter) -> int | None:
+    async def _send(self, outgoing: outbox.Outgoing) -> int | None:
         try:
-            return await self._client.send(letter.message, letter.file)
+            return await self._client.send(outgoing.message, outgoing.file)
         except Fault as problem:
-            if instead := outbox.instead_of_diff(letter.message, problem):
+            if instead := outbox.instead_of_diff(outgoing.message, problem):
                 return await self._client.send(instead, None)
             raise
 
-    def _stir(self, task_ids: set[int] | None) -> None:
+    def _wake(self, task_ids: set[int] | None) -> None:
         if task_ids is None or wake.ANYTHING in task_ids:
             self._changed = None
         elif self._changed is not None:
             self._changed |= task_ids
-        self._stirred.set()
+        self._woken.set()
 
     async def _dispatch(self) -> None:
-        self._stirred.clear()
+        self._woken.clear()
         changed, self._changed = self._changed, set()
         try:
             chats = await sync_to_async(outbox.collect)(self._client.id, changed)
         except Exception:
             self._changed = None
             raise
-        for chat_id in chats - self._carriers.keys():
-            self._carriers[chat_id] = asyncio.create_task(self._empty(chat_id))
+        for chat_id in chats - self._senders.keys():
+            self._senders[chat_id] = asyncio.create_task(self._send_until_empty(chat_id))
         try:
-            await asyncio.wait_for(self._stirred.wait(), _UNPROMPTED_LOOK_SECONDS)
+            await asyncio.wait_for(self._woken.wait(), _RESCAN_SECONDS)
         except TimeoutError:
             self._changed = None
 
-    async def _empty(self, chat_id: int) -> None:
+    async def _send_until_empty(self, chat_id: int) -> None:
         try:
-            while pause := await self.carry(chat_id):
+            while pause := await self.send_due(chat_id):
                 await asyncio.sleep(pause)
         except Exception as error:
-            _report(error)
-            await asyncio.sleep(_UNPROMPTED_LOOK_SECONDS)
-        del self._carriers[chat_id]
-        self._stir(set())  # For what was queued just as it found nothing.
+            _log_error(error)
+            await asyncio.sleep(_RESCAN_SECONDS)
+        del self._senders[chat_id]
+        self._wake(set())  # A message may have been queued just as this sender ended.
 
 
 async def run() -> None:
-    """Until it is cancelled. It waits out a dead Telegram, and takes up a corrected setting."""
-    await _keep_doing(_connect_and_serve)
+    """Run the bot until cancelled. It waits out outages, and picks up changed settings."""
+    await _repeat(_connect_and_serve)
 
 
 async def _connect_and_serve() -> None:
@@ -176,17 +176,17 @@ async def _prune() -> None:
     await asyncio.sleep(_PRUNE_SECONDS)
 
 
-async def _keep_doing(
+async def _repeat(
     work: Callable[[], Awaitable[object]], while_true: Callable[[], bool] = lambda: True
 ) -> None:
-    """With ever longer pauses while it fails. A problem that lasts is logged once."""
+    """Repeat `work`, backing off while it fails. A lasting problem is logged once."""
     failures, last_problem = 0, ""
     while while_true():
         try:
             await work()
         except Exception as error:
             if repr(error) != last_problem:
-                _report(error)
+                _log_error(error)
             pause = outbox.pause_after(error, failures)
             failures, last_problem = failures + 1, repr(error)
         else:
@@ -194,7 +194,7 @@ async def _keep_doing(
         await asyncio.sleep(pause)
 
 
-def _report(error: Exception) -> None:
+def _log_error(error: Exception) -> None:
     if isinstance(error, Fault):
         logger.warning("%s", error)
     else:

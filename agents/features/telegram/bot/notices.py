@@ -1,4 +1,4 @@
-"""What is owed to each person. It is read off the tasks, which therefore never wait for it."""
+"""The notices due to each person. They are derived from tasks, so no task waits for the bot."""
 
 from dataclasses import dataclass
 from datetime import timedelta
@@ -20,16 +20,16 @@ from agents.queries.status import pending_approval
 
 Kind = TelegramMessage.Kind
 
-# An outcome that could not be told for so long is no news. Less than messages are kept.
-NEWS = timedelta(days=7)
-TOLD_PHASES = WAITING | {Phase.FAILED, Phase.COMPLETE}
+# Older outcomes are not reported. This must be shorter than the outbox's RETENTION.
+MAX_NOTICE_AGE = timedelta(days=7)
+REPORTED_PHASES = WAITING | {Phase.FAILED, Phase.COMPLETE}
 
 
 @dataclass(frozen=True)
 class Notice:
     kind: Kind
     task: Task
-    shown: str  # Tells it from an earlier or a later one of the same task.
+    shown: str  # Distinguishes it from the task's earlier and later notices.
     approval: Approval | None = None
     why_not_approve: str = ""
     pull_request: PullRequest | None = None
@@ -40,7 +40,7 @@ class Notice:
 
 
 def fingerprint(approval: Approval) -> str:
-    """Of what a person is shown. With the time, since a restored backup hands out ids again."""
+    """A hash of what a person is shown. It has the time, since a restore reuses ids."""
     shown = (approval.created.timestamp(), approval.title, approval.summary, approval.digest)
     return sha256(repr((*shown, approval.tree, approval.push_url)).encode()).hexdigest()[:16]
 
@@ -67,10 +67,10 @@ def notice_of(user: User, task: Task) -> Notice | None:
     return Notice(Kind.RESULT, task, ending + _progress(task, pull), pull_request=pull)
 
 
-def untold_tasks(chat: Chat, among: QuerySet[Task]) -> QuerySet[Task]:
-    """Those that concern the chat's user, and have changed since the user last heard of them."""
+def unreported_tasks(chat: Chat, among: QuerySet[Task]) -> QuerySet[Task]:
+    """The tasks that concern the chat's user, and have changed since their last notice."""
     assert chat.link
-    own, recently = Q(submitter=chat.user), timezone.now() - NEWS
+    own, recently = Q(submitter=chat.user), timezone.now() - MAX_NOTICE_AGE
     about_task = chat.messages.filter(task=OuterRef("pk"))
     asked_here = Q(Exists(about_task.filter(kind=Kind.TAKEN)))
     # A new link is not flooded with what others had left waiting, or with old outcomes.
@@ -81,7 +81,7 @@ def untold_tasks(chat: Chat, among: QuerySet[Task]) -> QuerySet[Task]:
     # An answer goes to where its question was asked.
     results = Q(phase=Phase.COMPLETE) & (asked_here | (own & Q(intent=Intent.CODE)))
     outcomes = (failures | results) & is_new & Q(began__gte=recently)
-    # However long ago the task ended, as when its pull request is asked for.
+    # A recent request, as for a pull request, is answered however long ago the task ended.
     outcomes |= results & Q(Exists(about_task.filter(kind=Kind.TAKEN, created__gte=recently)))
     ended_lately = Q(phase__in=[Phase.FAILED, Phase.COMPLETE], updated__gte=recently)
     return (
@@ -95,7 +95,7 @@ def untold_tasks(chat: Chat, among: QuerySet[Task]) -> QuerySet[Task]:
 
 
 def _progress(task: Task, pull: PullRequest | None) -> str:
-    """Each time that opening is given up is news. Of the retries, only the first is."""
+    """The pull request's part of a notice's key. It changes at each failure and first retry."""
     if pull and pull.state == PullRequest.State.FAILED:
         return f" failed {task.events.filter(level=Event.Level.WARNING).count()}"
     return f" {pull.state}" if pull and (pull.url or pull.problem) else ""

@@ -13,8 +13,8 @@ from agents.engine.locks import locked_database
 from agents.faults import Fault
 from agents.features.telegram.bot.announcements import announce
 from agents.features.telegram.bot.chat import Chat
-from agents.features.telegram.bot.client import ChatClosed, NotTaken, SlowDown
-from agents.features.telegram.bot.notices import TOLD_PHASES, notice_of, untold_tasks
+from agents.features.telegram.bot.client import ChatClosed, RateLimited, Rejected
+from agents.features.telegram.bot.notices import REPORTED_PHASES, notice_of, unreported_tasks
 from agents.features.telegram.models import TelegramLink, TelegramMessage, TelegramReceipt
 from agents.features.telegram.queries import allowed_telegram_ids
 from agents.flow.table import WAITING
@@ -30,20 +30,20 @@ State = TelegramMessage.State
 
 RETRY_SECONDS = (1, 2, 5, 15, 30)
 LARGEST_FILE_BYTES = 50 * 10**6
-KEPT = timedelta(days=30)
+RETENTION = timedelta(days=30)
 
 _DIFF_RETRIES = 2
 
 
 @dataclass(frozen=True)
-class Letter:
+class Outgoing:
     message: TelegramMessage
     file: tuple[str, bytes] | None = None
 
 
 def collect(bot_id: int, task_ids: Collection[int] | None = None) -> set[int]:
-    """Queue what is owed about those tasks, or about any. Returns the chats that have post."""
-    tasks = Task.objects.filter(phase__in=TOLD_PHASES)
+    """Queue the notices due on those tasks, or on all. Returns the chats with messages."""
+    tasks = Task.objects.filter(phase__in=REPORTED_PHASES)
     if task_ids is not None:
         tasks = tasks.filter(pk__in=task_ids)
     if tasks.exists():
@@ -57,7 +57,7 @@ def collect(bot_id: int, task_ids: Collection[int] | None = None) -> set[int]:
     return set(_waiting(bot_id).values_list("chat_id", flat=True))
 
 
-def take(bot_id: int, chat_id: int) -> Letter | float | None:
+def take(bot_id: int, chat_id: int) -> Outgoing | float | None:
     """The chat's next message, or the seconds until that is due, or None if there is none."""
     waiting = _waiting(bot_id).filter(chat_id=chat_id).select_related("link__user")
     due = waiting.aggregate(latest=Max("due"))["latest"]  # A pause holds for the whole chat.
@@ -69,11 +69,11 @@ def take(bot_id: int, chat_id: int) -> Letter | float | None:
             continue
         _row(message).update(attempts=F("attempts") + 1)
         if not message.has_diff:
-            return Letter(message)
+            return Outgoing(message)
         assert message.approval
         diff = without_secrets(message.approval.diff).encode()
         if len(diff) <= LARGEST_FILE_BYTES:
-            return Letter(message, (f"task-{message.task_id}-{message.approval_id}.diff", diff))
+            return Outgoing(message, (f"task-{message.task_id}-{message.approval_id}.diff", diff))
         _do_without_diff(message)
     return None
 
@@ -88,8 +88,8 @@ def record_buttons_removed(message: TelegramMessage) -> None:
 
 @locked_database()
 def record_problem(message: TelegramMessage, problem: Fault) -> None:
-    if message.state == State.OUTDATED and not isinstance(problem, SlowDown):
-        record_buttons_removed(message)  # Not worth a wait: a stale button says so when pressed.
+    if message.state == State.OUTDATED and not isinstance(problem, RateLimited):
+        record_buttons_removed(message)  # Not worth a wait: a stale button says so when button.
         return
     with about_task(message.task_id):
         logger.warning("Telegram chat %s: %s", message.chat_id, problem)
@@ -98,7 +98,7 @@ def record_problem(message: TelegramMessage, problem: Fault) -> None:
         TelegramLink.objects.filter(telegram_id=message.chat_id).update(blocked=True)
         for each in in_chat:
             _withdraw(each)
-    elif not isinstance(problem, NotTaken):
+    elif not isinstance(problem, Rejected):
         pause = pause_after(problem, message.attempts)
         in_chat.update(due=timezone.now() + timedelta(seconds=pause))
     elif message.has_diff:
@@ -109,20 +109,20 @@ def record_problem(message: TelegramMessage, problem: Fault) -> None:
 
 
 def instead_of_diff(message: TelegramMessage, problem: Fault) -> TelegramMessage | None:
-    """For a diff that fails and fails. If this gets through, it was the file and no outage."""
-    if isinstance(problem, SlowDown) or not message.has_diff or message.attempts < _DIFF_RETRIES:
+    """A text to try for a diff that keeps failing. If it is sent, the file was the problem."""
+    if isinstance(problem, RateLimited) or not message.has_diff or message.attempts < _DIFF_RETRIES:
         return None
     return TelegramMessage(chat_id=message.chat_id, html=_no_diff(message))
 
 
 def pause_after(problem: Exception, earlier_failures: int) -> float:
-    if isinstance(problem, SlowDown):
+    if isinstance(problem, RateLimited):
         return problem.seconds
     return RETRY_SECONDS[min(earlier_failures, len(RETRY_SECONDS) - 1)]
 
 
 def prune() -> None:
-    long_ago = timezone.now() - KEPT
+    long_ago = timezone.now() - RETENTION
     TelegramReceipt.objects.filter(created__lt=long_ago).delete()
     TelegramMessage.objects.filter(created__lt=long_ago).exclude(task__phase__in=WAITING).delete()
 
@@ -137,14 +137,14 @@ def _settled(bot_id: int) -> list[int]:
 
 
 def _collect_for(chat: Chat, tasks: QuerySet[Task]) -> None:
-    for task in untold_tasks(chat, tasks):
+    for task in unreported_tasks(chat, tasks):
         try:
             notice = notice_of(chat.user, task)
             if notice and not chat.messages.filter(notice=notice.key).update(as_of=task.updated):
                 announce(chat, notice)
         except OperationalError:
             raise
-        except Exception:  # Else it would hold up everybody's messages for ever.
+        except Exception:  # One broken task must not block everybody's messages.
             with about_task(task.pk):
                 logger.exception("The task cannot be told on Telegram")
             said = f"Task #{task.pk} has news that cannot be shown here."
@@ -152,7 +152,7 @@ def _collect_for(chat: Chat, tasks: QuerySet[Task]) -> None:
 
 
 def _is_still_due(message: TelegramMessage) -> bool:
-    """Asked at the last moment, since a message may have waited for hours."""
+    """Whether the message may and should still be sent. It may have waited for hours."""
     if message.chat_id not in allowed_telegram_ids():
         return False
     if message.link is None or message.task_id is None or message.state == State.OUTDATED:
@@ -167,7 +167,7 @@ def _is_still_due(message: TelegramMessage) -> bool:
 
 @locked_database()
 def _withdraw(message: TelegramMessage) -> None:
-    """A notice then counts as untold, so it comes whole if it is ever owed again."""
+    """Drop a message. Its notice counts as unsent, and is sent whole if it is due again."""
     if message.state == State.OUTDATED:
         record_buttons_removed(message)
         return

@@ -1,4 +1,4 @@
-"""Telegram's apps cut a long text into several messages, with no sign that they are one."""
+"""Rejoins long texts, which Telegram's apps cut into messages without marking the cuts."""
 
 from collections.abc import Sequence
 from datetime import timedelta
@@ -20,18 +20,18 @@ def parts_of_first(updates: Sequence[Update]) -> list[Update]:
     for update in updates[1:]:
         if update.message and update.effective_chat == parts[0].effective_chat:
             last = parts[-1].message
-            if not (last and may_go_on(parts[-1]) and _continues(update.message, last)):
+            if not (last and may_continue(parts[-1]) and _continues(update.message, last)):
                 break
             parts.append(update)
     return parts
 
 
-def may_go_on(update: Update) -> bool:
+def may_continue(update: Update) -> bool:
     return bool(update.message and units(update.message.text or "") >= _SHORTEST_PART)
 
 
 def joined(messages: Sequence[Message]) -> str:
-    """An app drops the white space at a cut. Only a full message is cut within a word."""
+    """Join the parts. An app drops white space at a cut, and cuts words only when full."""
     *first, last = (message.text or "" for message in messages)
     return "".join(text + "\n" * (units(text) < LONGEST_MESSAGE) for text in first) + last
 

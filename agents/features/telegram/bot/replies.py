@@ -1,4 +1,4 @@
-"""A reply to one of the bot's messages, which means whatever that message asked for."""
+"""Handles a reply to one of the bot's messages, which means whatever that message asked for."""
 
 import re
 
@@ -9,9 +9,9 @@ from agents.actions.control import send_message
 from agents.actions.questions import answer_question
 from agents.features.telegram.bot.buttons import approval_as_shown
 from agents.features.telegram.bot.chat import Chat
-from agents.features.telegram.bot.formatting import as_read
+from agents.features.telegram.bot.formatting import as_plain_text
 from agents.features.telegram.bot.notices import Kind
-from agents.features.telegram.bot.requests import choose, report_answer, submit
+from agents.features.telegram.bot.submissions import choose, report_answer, submit
 from agents.features.telegram.models import TelegramMessage
 from agents.flow.questions import is_consent
 from agents.flow.table import Intent, Phase
@@ -24,7 +24,7 @@ _VERDICT = re.compile(
 )
 
 
-def answer(chat: Chat, quoted: Message, text: str) -> None:
+def handle_reply(chat: Chat, quoted: Message, text: str) -> None:
     user, asked = chat.user, _own_message(chat, quoted)
     if asked and asked.kind == Kind.PROMPT:
         submit(chat, text)
@@ -62,7 +62,7 @@ def is_bare_verdict(text: str) -> bool:
 
 def _tell_task(chat: Chat, task_id: int, text: str) -> None:
     task = get_task(chat.user, task_id)
-    if task.is_waiting:  # These words were not written to what it waits for.
+    if task.is_waiting:  # The reply was written to an earlier message, not to this wait.
         raise Conflict(
             f"Task #{task.pk} now waits for a decision or an answer, so nothing was passed on: "
             f"send /status_{task.pk}"
@@ -83,7 +83,7 @@ def _own_message(chat: Chat, quoted: Message) -> TelegramMessage | None:
         return known
     if not (quoted.from_user and quoted.from_user.id == chat.bot_id):
         return None
-    # Telegram may have taken it without its answer getting here. Then only its words tell.
+    # If Telegram's response to sending was lost, the message's id is unknown: match its text.
     unsure = chat.messages.filter(attempts__gt=0).exclude(attempts=1, message_id__isnull=False)
-    alike = [each for each in unsure if as_read(each.html) == (quoted.text or quoted.caption)]
+    alike = [each for each in unsure if as_plain_text(each.html) == (quoted.text or quoted.caption)]
     return alike[0] if len(alike) == 1 else None

@@ -1,4 +1,4 @@
-"""HTTP under the bot library, which trips over a proxy's error page or one odd update."""
+"""HTTP for the bot library, which alone would fail on a proxy's error page or an odd update."""
 
 import json
 import logging
@@ -17,7 +17,7 @@ _UNSTATED_PAUSE_SECONDS = 5
 
 
 class NoSuchMethod(TelegramError):
-    """Or a wrong address, or a token of the wrong shape: all are a 404."""
+    """A 404: an unknown method, a wrong address or a malformed token."""
 
 
 class Transport(HTTPXRequest):
@@ -54,12 +54,12 @@ def _readable(method: str, result: Any) -> Any:
     if method == "getUpdates":
         return [_readable_update(update) for update in result]
     if method.startswith(("send", "edit")) and not _is_read_as(Message, result):
-        return True  # It was taken, so it must not be sent again.
+        return True  # The message was delivered, so it must not be sent again.
     return result
 
 
 def _readable_update(update: dict[str, Any]) -> dict[str, Any]:
-    """Anyone can send a kind of message that is newer than the library."""
+    """Empty an update that the library cannot parse. Anyone can send a newer kind."""
     if _is_read_as(Update, update):
         return update
     logger.warning("Skipping Telegram update %s, which cannot be read", update["update_id"])

@@ -4,7 +4,7 @@ import pytest
 
 from agents.actions.installation import allow_local_sandbox
 from agents.faults import Fault
-from agents.management.listening import Address
+from agents.management.address import Address
 from agents.queries.configuration import choose_sandbox
 from agents.refusals import Refusal
 from tests.support.waiting import free_port

@@ -22,10 +22,10 @@ _NO_CERTIFICATES = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 async def _round(hear, send, confirm):
     async with connected(bot_address()) as client:
         bot, pauses = Bot(client), {}
-        while hear and await bot.hear(0) and confirm:
+        while hear and await bot.poll(0) and confirm:
             pass
         for chat in sorted(await sync_to_async(outbox.collect)(client.id)) if send else ():
-            pauses[chat] = await bot.carry(chat)
+            pauses[chat] = await bot.send_due(chat)
     return pauses
 
 

@@ -6,7 +6,7 @@ from telegram import Update
 
 from agents.engine.history.events import record_event
 from agents.engine.locks import locked_task
-from agents.features.telegram.bot import requests
+from agents.features.telegram.bot import submissions
 from agents.features.telegram.bot.inbox import receive
 from agents.flow.table import Phase
 from agents.models import Event, Role, Task
@@ -116,7 +116,7 @@ def test_a_command_that_is_cut_off_midway_leaves_nothing_and_comes_again(
 
     update = telegram.write(phone.id, "/task Add subtract")
     with monkeypatch.context() as patch, pytest.raises(type(ending)):
-        patch.setattr(requests, "page_url", end)  # After the task is made, before the reply.
+        patch.setattr(submissions, "page_url", end)  # After the task is made, before the reply.
         receive(int(TOKEN.partition(":")[0]), Update.de_json(update))
     assert not Task.objects.exists()
     assert len(phones.round()) == Task.objects.count() == 1
@@ -125,7 +125,7 @@ def test_a_command_that_is_cut_off_midway_leaves_nothing_and_comes_again(
 def test_an_update_that_meets_a_bug_is_undone_and_holds_up_no_other(
     phone, telegram, target, monkeypatch
 ):
-    monkeypatch.setattr(requests, "page_url", lambda *arguments: 1 / 0)
+    monkeypatch.setattr(submissions, "page_url", lambda *arguments: 1 / 0)
     telegram.write(phone.id, "/task Add subtract")
     said = phone.says("/status")
     assert "nothing was done" in said and "no task yet" in said

@@ -10,8 +10,9 @@ from django.utils import timezone
 
 from agents.engine.messaging import wake
 from agents.faults import Fault
-from agents.features.telegram.bot import checks, outbox
+from agents.features.telegram import checks
 from agents.features.telegram.bot import main as bot
+from agents.features.telegram.bot import outbox
 from agents.features.telegram.bot.client import connected
 from agents.features.telegram.models import TelegramLink, TelegramMessage
 from agents.features.telegram.queries import bot_address
@@ -125,11 +126,11 @@ def test_the_offset_outlasts_an_empty_poll_but_not_a_long_silence(phone, telegra
     @async_to_sync
     async def poll():
         async with connected(bot_address()) as client:
-            hearing = bot.Bot(client)
+            polling = bot.Bot(client)
             for _ in range(3):
-                await hearing.hear(0)
+                await polling.poll(0)
             monkeypatch.setattr(bot, "_OFFSET_SECONDS", -1)
-            await hearing.hear(0)
+            await polling.poll(0)
 
     poll()
     assert offsets[1:] == [None, after, after, None]

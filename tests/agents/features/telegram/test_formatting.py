@@ -4,7 +4,7 @@ from hypothesis import settings as examples
 from hypothesis import strategies as st
 
 from agents.faults import Fault
-from agents.features.telegram.bot.formatting import Block, as_messages, as_read, prose, units
+from agents.features.telegram.bot.formatting import Block, as_messages, as_plain_text, prose, units
 from agents.features.telegram.queries import allowed_telegram_ids, bot_address
 from tests.support.telegram_server import rendered
 
@@ -24,7 +24,7 @@ def test_any_text_arrives_whole_and_as_text_in_messages_that_fit(blocks):
     read = [rendered(message) for message in messages]
     assert all(0 < units(text) <= 4096 for text in read)
     assert "".join("".join(read).split()) == "".join("".join(b.text for b in blocks).split())
-    assert list(map(as_read, messages)) == read
+    assert list(map(as_plain_text, messages)) == read
 
 
 def test_a_message_is_filled_to_the_limit_and_cut_between_lines():

@@ -10,7 +10,7 @@ from agents.disk import file_lock
 from agents.engine.messaging import wake
 from agents.engine.workers.orphans import end_with_parent
 from agents.faults import Fault
-from agents.features.telegram.bot.checks import RUNNING
+from agents.features.telegram.checks import RUNNING
 from agents.features.telegram.queries import bot_address
 from agents.management.base import DaedalusCommand
 
@@ -39,9 +39,8 @@ class Command(DaedalusCommand):
 
 
 async def _run_until_signalled() -> None:
-    from agents.features.telegram.bot.main import (
-        run,  # Loads the library, which --help does not need.
-    )
+    # This loads python-telegram-bot, which --help does not need.
+    from agents.features.telegram.bot.main import run
 
     running = asyncio.create_task(run())
     for number in (signal.SIGTERM, signal.SIGINT):

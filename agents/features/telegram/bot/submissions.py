@@ -1,4 +1,4 @@
-"""Handing a request to the router, and asking which repository it means where that is unclear."""
+"""Submits a request, asks which repository it means if that is unclear, and reports back."""
 
 import secrets
 
@@ -6,16 +6,16 @@ from agents.actions.submit import Submission, submit_task
 from agents.actions.validation import validated_text
 from agents.features.forges.queries.pull_requests import may_open_pull_request
 from agents.features.telegram.bot.announcements import announce, choice_buttons
+from agents.features.telegram.bot.button_data import ButtonAction, ButtonData
 from agents.features.telegram.bot.chat import Chat
 from agents.features.telegram.bot.notices import Kind, notice_of
-from agents.features.telegram.bot.presses import ButtonAction, Press
 from agents.features.telegram.models import TelegramMessage
 from agents.models import Task
 from agents.queries.links import page_url
 from agents.queries.status import still_waits
 from agents.refusals import Ambiguous, Conflict
 
-_MOST_CHOICES = 10
+_MAX_CHOICES = 10
 
 
 def submit(chat: Chat, text: str, repo: str = "") -> None:
@@ -33,7 +33,7 @@ def submit(chat: Chat, text: str, repo: str = "") -> None:
 
 
 def report(chat: Chat, submission: Submission) -> None:
-    """What the task waits for comes again too, so that nobody has to scroll for it."""
+    """Send the answer, and repeat what the task waits for, so nobody has to scroll for it."""
     task = submission.task
     chat.say(submission.answer, task=task)
     needs_person = task and (task.is_waiting or may_open_pull_request(chat.user, task))
@@ -42,7 +42,7 @@ def report(chat: Chat, submission: Submission) -> None:
 
 
 def report_answer(chat: Chat, task: Task) -> str:
-    """Tells, and returns, what came of an answer to the task's question."""
+    """Send and return a sentence on what an answer to the task's question did."""
     if task.is_waiting:
         said, buttons = still_waits(task), choice_buttons(task)
         chat.say(said, buttons=buttons, kind=Kind.QUESTION, task=task, shown=task.question_key)
@@ -56,7 +56,7 @@ def report_answer(chat: Chat, task: Task) -> str:
 
 
 def choose(chat: Chat, shown: str, choice: int | str) -> None:
-    """By a button's place, or by name. A second choice starts no second task."""
+    """Pick the repository by a button's index or by name. A second pick starts no task."""
     offer = chat.messages.filter(kind=Kind.CHOICE, shown=shown).exclude(request="").first()
     if offer is None or (isinstance(choice, int) and choice >= len(offer.buttons)):
         raise Conflict("That choice is stale, because it was made already. Nothing was done.")
@@ -72,8 +72,8 @@ def _offer(chat: Chat, text: str, ambiguous: Ambiguous) -> None:
     chat.say(
         f"{ambiguous.question} Press a button, or reply with a repository's name.",
         buttons=[
-            [(name, Press(ButtonAction.CHOOSE, place, shown).data)]
-            for place, name in enumerate(ambiguous.choices[:_MOST_CHOICES])
+            [(name, ButtonData(ButtonAction.CHOOSE, place, shown).data)]
+            for place, name in enumerate(ambiguous.choices[:_MAX_CHOICES])
         ],
         kind=Kind.CHOICE,
         shown=shown,

@@ -1,4 +1,4 @@
-"""The address that the web process listens on."""
+"""The address that the web process listens on, and the message that tells the operator of it."""
 
 import errno
 import ipaddress
@@ -10,7 +10,9 @@ from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from django.conf import settings
+from django.urls import reverse
 
+from agents.accounts.actions.users import first_admin_code
 from agents.adapters.sandbox.exposure import REMOTE_FIX, exposed
 from agents.faults import Fault
 from agents.queries.configuration import runs_unsandboxed
@@ -38,8 +40,8 @@ class Address:
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
-        """Raises Fault unless Daedalus may listen here. Tells its other processes that it does."""
-        public = urlsplit(settings.DAEDALUS_URL).hostname  # A proxy brings others to loopback.
+        """Raise Fault unless listening here is safe and possible. Tell workers if it is public."""
+        public = urlsplit(settings.DAEDALUS_URL).hostname  # A proxy can expose even loopback.
         is_remote = not self.is_loopback or public not in (None, "localhost", "127.0.0.1", "::1")
         with exposed(settings.DAEDALUS_HOME) if is_remote else nullcontext():
             if is_remote and not settings.ALLOW_UNSANDBOXED_REMOTE and runs_unsandboxed():
@@ -64,6 +66,14 @@ class Address:
                 f"Cannot listen on {self.host}, port {self.port} ({error.strerror}): choose an "
                 "address of this machine with WEB_HOST and WEB_PORT, or --host and --port."
             ) from error
+
+
+def startup_message(address: Address) -> str:
+    url = settings.DAEDALUS_URL or address.url
+    if code := first_admin_code():
+        link = url + reverse("first_admin", args=[code])
+        return f"Daedalus is running. Open this link to create the first admin:\n\n  {link}"
+    return f"Daedalus is running at {url}/"
 
 
 def add_address_arguments(parser: ArgumentParser) -> None:

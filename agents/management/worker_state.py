@@ -1,4 +1,4 @@
-"""For commands typed in another shell: whether workers run, and on which repositories."""
+"""Tells commands typed in another shell whether workers run, and on which repositories."""
 
 import fcntl
 import json
@@ -16,8 +16,8 @@ from agents.queries.configuration import target_path
 from agents.queries.workers import running_workers
 
 
-def is_served() -> bool:
-    """Whether any worker takes steps, or is about to. While Redis is away, none listens."""
+def workers_take_steps() -> bool:
+    """Whether any worker takes steps, or is about to. While Redis is down, none listens."""
     if a_worker_is_starting() or wake.anyone_listens(wake.STEPS):
         return True
     taking = running_workers().filter(is_draining=False)
@@ -33,34 +33,34 @@ def a_worker_is_starting() -> bool:
 
 
 @contextmanager
-def starting_to_serve() -> Iterator[None]:
-    """Around the seconds in which a worker loads its code, and does not yet report or listen."""
+def marked_as_starting() -> Iterator[None]:
+    """Record this worker's paths, and mark it as starting until it reports and listens."""
     places = {
         "TARGET_REPO_PATH": target_path(settings.READ_ENVIRONMENT()),
         "REPOS_YAML_PATH": allow_list().file or Path("repos.yaml"),  # It may be written later.
     }
-    served = {name: str(place.absolute()) for name, place in places.items() if place}
-    replace_text(_record(), json.dumps(served))
+    paths = {name: str(place.absolute()) for name, place in places.items() if place}
+    replace_text(_paths_file(), json.dumps(paths))
     with _starting_lock().open("a+") as lock:
         fcntl.flock(lock, fcntl.LOCK_SH)
         try:
             yield
         finally:
-            fcntl.flock(lock, fcntl.LOCK_UN)  # Its forks share the descriptor.
+            fcntl.flock(lock, fcntl.LOCK_UN)  # Closing is not enough: forks share the descriptor.
 
 
-def adopt_served() -> None:
-    """Whatever this shell or its .env files set comes first."""
-    if not is_served():
+def adopt_worker_paths() -> None:
+    """Use the running workers' repository paths, unless this shell or its .env sets its own."""
+    if not workers_take_steps():
         return
     own = settings.READ_ENVIRONMENT()
     with suppress(FileNotFoundError):
-        for name, place in json.loads(_record().read_text()).items():
+        for name, place in json.loads(_paths_file().read_text()).items():
             if name not in own and os.path.exists(place):
                 os.environ[name] = place
 
 
-def _record() -> Path:
+def _paths_file() -> Path:
     return settings.DAEDALUS_HOME / "served.json"
 
 

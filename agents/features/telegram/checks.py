@@ -1,4 +1,4 @@
-"""What `daedalus doctor` says of Telegram."""
+"""The check of `daedalus doctor` for Telegram."""
 
 import asyncio
 from collections.abc import Callable, Iterator
@@ -13,7 +13,7 @@ from agents.features.telegram.queries import (
     telegram_is_on,
 )
 
-# Nothing is sent on it: that the bot listens there shows that it runs.
+# A wake-up topic on which nothing is sent. The bot listens on it to show that it runs.
 RUNNING = "telegram"
 
 
@@ -34,7 +34,7 @@ def _telegram() -> str:
 
 
 async def _bot_name(address: BotAddress) -> str:
-    """Asks for no updates, which would cut off the running bot."""
+    """Ask Telegram for the bot's name. It does not poll, which would cut off the bot."""
     from agents.features.telegram.bot.client import connected
 
     async with connected(address) as client:

@@ -1,6 +1,6 @@
-"""Hosts on one PostgreSQL must have the same stores and the same secret key.
+"""Checks that all hosts on one PostgreSQL have the same stores and the same secret key.
 
-The database keeps a mark of each. With SQLite there is nothing to check: all three are in one home.
+The database keeps a mark of each. With SQLite there is only one host, so nothing is checked.
 """
 
 import uuid
@@ -17,11 +17,11 @@ from agents.models import Installation
 from agents.queries.workers import no_worker_runs
 
 
-def join_installation(*, serves_pages: bool) -> None:
-    """Raises Fault on a host that does not fit.
+def check_host(*, serves_pages: bool) -> None:
+    """Raise Fault if this host's stores or key differ from the installation's.
 
-    The first to start sets the marks. So does a web process while no worker runs, which is how a
-    new key or a new volume comes to count.
+    The first host to start sets the marks. So does a web process while no worker runs, which is
+    how an operator changes the key or the volume.
     """
     if connection.vendor == "sqlite":
         return

@@ -1,4 +1,4 @@
-"""What a button stands for. All of it is in the button, in at most 64 bytes."""
+"""The data that a button carries, which Telegram limits to 64 bytes."""
 
 import re
 from dataclasses import dataclass
@@ -20,18 +20,18 @@ _DATA = re.compile(rf"({'|'.join(ButtonAction)}):([0-9]{{1,18}}):([0-9a-f]{{1,16
 
 
 @dataclass(frozen=True)
-class Press:
-    deed: ButtonAction
+class ButtonData:
+    action: ButtonAction
     subject: int  # An approval's or a task's id, or a choice's place in its list.
-    shown: str
+    shown: str  # Identifies what the message showed, so that a stale button is refused.
     choice: str = ""  # Of a question.
 
     @property
     def data(self) -> str:
-        return f"{self.deed}:{self.subject}:{self.shown}{self.choice and f':{self.choice}'}"
+        return f"{self.action}:{self.subject}:{self.shown}{self.choice and f':{self.choice}'}"
 
 
-def read_press(data: str) -> Press:
+def parse_button_data(data: str) -> ButtonData:
     if not (match := _DATA.fullmatch(data)):
         raise Refusal("That button is stale: send /status to see where your task stands.")
-    return Press(ButtonAction(match[1]), int(match[2]), match[3], match[4] or "")
+    return ButtonData(ButtonAction(match[1]), int(match[2]), match[3], match[4] or "")
