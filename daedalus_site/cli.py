@@ -59,6 +59,8 @@ def _run(name: str, arguments: list[str]) -> None:
     # Not a default: in a developer's shell, the variable names their own project.
     os.environ["DJANGO_SETTINGS_MODULE"] = "daedalus_site.settings"
     django.setup()
+    if name not in get_commands():
+        sys.exit(f"daedalus: {name} belongs to a feature that is not in INSTALLED_APPS.")
     command = load_command_class(get_commands()[name], name)
     gc.freeze()
     gc.enable()

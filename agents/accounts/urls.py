@@ -2,7 +2,6 @@ from django.urls import path
 
 from agents.accounts.views import own_account, people, single_sign_on
 from agents.accounts.views import sign_in as accounts
-from agents.features.telegram import views as telegram
 
 urlpatterns = [
     path("login/", accounts.sign_in, name="login"),
@@ -17,9 +16,6 @@ urlpatterns = [
     path("account/password/", own_account.change_password, name="change_password"),
     path("account/tokens/", own_account.tokens_page, name="tokens"),
     path("account/tokens/<int:token_id>/revoke/", own_account.revoke_token, name="revoke_token"),
-    path("account/telegram/", telegram.telegram_page, name="telegram"),
-    path("account/telegram/<int:link_id>/change/", telegram.change, name="change_telegram"),
-    path("account/telegram/<int:link_id>/unlink/", telegram.unlink, name="unlink_telegram"),
     path("people/", people.people, name="people"),
     path("people/<int:user_id>/reset-link/", people.reset_link, name="reset_link"),
     path(

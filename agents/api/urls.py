@@ -73,8 +73,6 @@ urlpatterns = [
     path("v1/", include(_v1)),
     path("v1/", include("agents.accounts.api.own_account")),
     path("v1/", include("agents.api.reviews")),
-    path("v1/", include("agents.features.forges.api")),
-    path("v1/", include("agents.features.telegram.api")),
     path("v1/", include("agents.features.fabrications.api")),
     *(path("v1/", include(patterns)) for patterns in hooks.api_urls),
     path("v1/", include(router.urls)),

@@ -6,11 +6,6 @@ from django import template
 from django.utils.safestring import SafeString, mark_safe
 
 from agents import hooks
-from agents.features.forges.queries.pull_requests import (
-    earlier_pull_request,
-    pull_request_of,
-    why_no_pull_request,
-)
 from agents.flow.table import Phase
 from agents.models import Approval, Task
 from agents.models.budgets import dollars
@@ -27,9 +22,6 @@ register.filter("one_line", text.one_line)
 
 
 register.simple_tag(show_diff)
-register.simple_tag(earlier_pull_request)
-register.simple_tag(pull_request_of)
-register.simple_tag(why_no_pull_request)
 
 
 @register.simple_tag(takes_context=True)

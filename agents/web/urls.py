@@ -1,7 +1,6 @@
 from django.urls import URLPattern, URLResolver, include, path
 
 from agents import hooks
-from agents.features.forges import views as pull_requests
 from agents.web.views import checkpoints, documents, home, setup, tasks, workers
 
 _of_checkpoint = [
@@ -18,7 +17,6 @@ _of_task: list[URLPattern | URLResolver] = [
     path("resume/", tasks.resume, name="resume"),
     path("answer/", tasks.answer, name="answer"),
     path("message/", tasks.message, name="message"),
-    path("pull-request/", pull_requests.open_for_task, name="open_pull_request"),
     path("todo.md", documents.todo_file, name="todo_file"),
     path("lessons.md", documents.lessons_file, name="lessons_file"),
     path("compare/", checkpoints.compare, name="compare"),

@@ -12,3 +12,7 @@ class ForgesConfig(AppConfig):
         hooks.task_context.add(f"{self.name}.issues.quote_issues")
         hooks.task_finishing.add(f"{self.name}.finishing.plan_pull_request")
         hooks.status_fields.add(f"{self.name}.queries.pull_requests.STATUS_FIELD")
+        hooks.page_urls.add(f"{self.name}.urls.urlpatterns")
+        hooks.api_urls.add(f"{self.name}.api.urlpatterns")
+        hooks.task_request.add("forges/quoted.html")
+        hooks.task_ready.add("forges/pull_request.html")

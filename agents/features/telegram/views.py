@@ -44,7 +44,7 @@ def telegram_page(request: HttpRequest) -> HttpResponse:
         "allowed": allowed,
         "problem": problem,
     }
-    return render(request, "accounts/telegram.html", context)
+    return render(request, "telegram/account.html", context)
 
 
 @form_target

@@ -89,7 +89,7 @@ def record_buttons_removed(message: TelegramMessage) -> None:
 @locked_database()
 def record_problem(message: TelegramMessage, problem: Fault) -> None:
     if message.state == State.OUTDATED and not isinstance(problem, RateLimited):
-        record_buttons_removed(message)  # Not worth a wait: a stale button says so when button.
+        record_buttons_removed(message)  # Not worth a wait: a stale button says so when pressed.
         return
     with about_task(message.task_id):
         logger.warning("Telegram chat %s: %s", message.chat_id, problem)
