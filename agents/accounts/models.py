@@ -1,4 +1,4 @@
-"""The ways in: API tokens, invitations, single sign-on, and attempts at a password."""
+"""API tokens, invitations, single sign-on accounts and sign-in attempts."""
 
 import hashlib
 from typing import Self
@@ -77,7 +77,7 @@ class Invitation(Credential):
 
 
 class ProviderAccount(models.Model):
-    """Who a user is at the single sign-on provider. Unlike an address, a subject never moves."""
+    """A user's account at the single sign-on provider, keyed by its permanent subject id."""
 
     user = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.CASCADE, related_name="provider_accounts"
@@ -97,7 +97,7 @@ class ProviderAccount(models.Model):
 
 
 class Attempt(models.Model):
-    """One try that counts against a limit. In the database, so that all processes count as one."""
+    """An attempt that counts against a rate limit. Stored, so that all processes share it."""
 
     # A keyed hash, since people type passwords into the field for the name.
     counter = models.CharField(max_length=64, db_index=True)

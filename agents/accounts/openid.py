@@ -1,4 +1,4 @@
-"""OpenID Connect's code flow with PKCE. Imported at its first use, to spare start-up Authlib."""
+"""The OpenID Connect code flow with PKCE. Imported on first use, since Authlib loads slowly."""
 
 import logging
 from collections.abc import Iterator
@@ -35,13 +35,13 @@ def check_provider() -> None:
 
 
 def provider_page(request: HttpRequest) -> str:
-    """Where the browser must go. The session keeps what will check its return."""
+    """Return the provider's sign-in URL, and keep the state and nonce in the session."""
     with _explained():
         return _client().authorize_redirect(request, callback_url())["Location"]
 
 
 def vouched_person(request: HttpRequest) -> OidcIdentity:
-    """Authlib checks the state, and the ID token's signature, issuer, audience, nonce and age."""
+    """Return who signed in. Authlib checks the state and the ID token's signature and claims."""
     with _explained():
         client = _client()
         token = client.authorize_access_token(request)
@@ -62,7 +62,7 @@ def vouched_person(request: HttpRequest) -> OidcIdentity:
 
 
 def _client() -> DjangoOAuth2App:
-    # Made anew each time, so that a key which the provider has withdrawn is not trusted on.
+    # A new client each time, so that a signing key which the provider withdrew is not cached.
     return OAuth().register(
         "provider",
         client_id=settings.OIDC_CLIENT_ID,

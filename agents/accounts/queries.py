@@ -9,7 +9,7 @@ from agents.models import Membership, Role
 from agents.queries.access import repositories_for, role_in
 from agents.refusals import NotFound
 
-# Submits the tasks of evaluations. It is inactive, and no person can take such a name.
+# The user who submits evaluation tasks. It is inactive, and no person can take this name.
 EVALUATOR = "(evaluations)"
 
 
@@ -23,7 +23,7 @@ def users_with_roles() -> QuerySet[User]:
 
 
 def site_wide_role(user: User) -> Role:
-    """What an account from `users_with_roles` has, or would have if it were active."""
+    """Return the site-wide role of a user from `users_with_roles`, even an inactive one."""
     return Role(Role.ADMIN if user.is_superuser else vars(user)["membership_role"])
 
 
@@ -50,7 +50,7 @@ def invitations_for(user: User) -> Credentials:
 
 
 def may_invite(invitation: Invitation) -> bool:
-    """Asked again when it is accepted, so that a link is worth no more than its maker's role."""
+    """Whether the inviter may give this role. Checked again when the invitation is accepted."""
     least = Role.MAINTAINER if invitation.repository else Role.ADMIN
     return role_in(invitation.invited_by, invitation.repository) >= max(least, invitation.role)
 

@@ -45,7 +45,7 @@ class ApprovalAdmin(QueueAdmin):
 
     def get_ordering(self, request: HttpRequest) -> list[Any]:
         """What has waited longest comes first, and what is decided follows, newest first."""
-        # By their keys alone, so that sorting reads an index and not every diff.
+        # Select only primary keys, so that sorting reads an index and not every diff.
         pending = Approval.objects.filter(state=Approval.State.PENDING).values("pk")
         waiting_since = Case(When(pk__in=pending, then=F("id")))
         return [waiting_since.asc(nulls_last=True), "-id"]

@@ -36,7 +36,7 @@ class QueueAdmin(RecordAdmin):
     show_facets = admin.ShowFacets.NEVER
 
     def visible(self, user: User) -> QuerySet[Any]:
-        """Waiting or not, each with `since` and `in_repository` for the filters."""
+        """Return the items, decided or not, annotated with `since` and `in_repository`."""
         raise NotImplementedError
 
     def listed(self, user: User) -> QuerySet[Any]:
@@ -93,7 +93,7 @@ class QueueAdmin(RecordAdmin):
 
     def _decide_and_go_on(self, request: HttpRequest, pk: int) -> HttpResponse:
         self.get_object(request, str(pk))
-        order = self._in_order(request)  # Beforehand, while the item still has its place.
+        order = self._in_order(request)  # Deciding removes the item from the list.
         messages.success(request, self.decide(request, pk))
         place = order.index(pk) if pk in order else 0
         decidable = set(self.decidable(person(request)).values_list("pk", flat=True)) - {pk}
@@ -103,7 +103,7 @@ class QueueAdmin(RecordAdmin):
         return redirect(self._url("change", following) + _carried(request))
 
     def _in_order(self, request: HttpRequest) -> list[int]:
-        """As the list that the user came from has them, on all of its pages."""
+        """Return the ids of all pages of the list that the user came from, in its order."""
         asking = copy(request)
         query = QueryDict(request.GET.get(_FILTERS, ""), mutable=True)
         query.pop(PAGE_VAR, None)

@@ -1,4 +1,4 @@
-"""What the admin's pages share."""
+"""Base classes of the admin's pages."""
 
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
@@ -13,7 +13,7 @@ from agents.web.merging import MergingModelForm
 
 
 class LockedForms:
-    """What a form has checked must stay true until it is saved. Django only opens a transaction."""
+    """Locks the database from validation until saving. Django only opens a transaction."""
 
     form: Any = MergingModelForm
 
@@ -65,18 +65,19 @@ class ReadOnly(HiddenIsMissing):
 class RecordAdmin(ReadOnly, admin.ModelAdmin):
     list_title = ""
     paginator = KeysFirstPaginator
-    show_full_result_count = False  # It would count every row a second time.
-    view_on_site = False  # Its route is closed: see daedalus_site/urls.py.
+    show_full_result_count = False  # The full count is a second query.
+    view_on_site = False  # That route answers 404: see daedalus_site/urls.py.
 
     def get_changelist_instance(self, request: HttpRequest) -> Any:
         listed: Any = super().get_changelist_instance(request)
-        if not (listed.query or listed.get_filters_params()):  # Then the one count is the whole.
+        # Unfiltered, the two counts are equal.
+        if not (listed.query or listed.get_filters_params()):
             listed.full_result_count = listed.result_count
             listed.show_admin_actions = bool(listed.result_count)
         return listed
 
     def page_context(self, request: HttpRequest, record: Any) -> dict[str, Any]:
-        """What the record's own template needs."""
+        """Return extra context for the record's template."""
         return {}
 
     def render_change_form(

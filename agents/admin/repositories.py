@@ -72,7 +72,7 @@ class RepositoryForm(MergingModelForm):
 class MembershipRows(forms.BaseInlineFormSet):
     def add_fields(self, form: forms.ModelForm, index: int | None) -> None:
         super().add_fields(form, index)
-        for field in form.fields.values():  # In a table, the admin gives them no label.
+        for field in form.fields.values():  # Tabular inlines give their fields no label.
             if not field.widget.is_hidden:
                 field.widget.attrs["aria-label"] = field.label
 
@@ -157,7 +157,7 @@ class RepositoryAdmin(ReadOnly, admin.ModelAdmin):
         return person(request).is_superuser and is_unused
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
-        # Its memories go with it, though no page deletes one alone.
+        # Dependent rows are deleted with the repository, even those that no page may delete.
         listed, counts, _, protected = super().get_deleted_objects(objs, request)
         return listed, counts, set(), protected
 

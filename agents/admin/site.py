@@ -12,7 +12,7 @@ admin.site.enable_nav_sidebar = False  # Diffs need the width.
 
 def _withdraw_pages_of(label: str) -> None:
     config = apps.get_app_config(label)
-    import_module(f"{config.name}.admin")  # Else they would register after this has run.
+    import_module(f"{config.name}.admin")  # Its pages must be registered before they are removed.
     admin.site.unregister([m for m in config.get_models() if admin.site.is_registered(m)])
 
 

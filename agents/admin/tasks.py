@@ -82,7 +82,7 @@ class TaskAdmin(RecordAdmin):
 
     @admin.action(description="Resume the selected tasks")
     def resume(self, request: HttpRequest, tasks: QuerySet[Task]) -> None:
-        # The list shows no questions, so it answers none.
+        # The task list shows no question, so resuming from it must not answer one.
         _apply(partial(resume_task, seen=""), request, tasks)
 
 

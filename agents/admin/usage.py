@@ -51,7 +51,7 @@ class ModelCallAdmin(RecordAdmin):
     ) -> HttpResponse:
         response = super().changelist_view(request, extra_context)
         context = getattr(response, "context_data", {})
-        if "cl" in context:  # Else a bad filter has led elsewhere.
+        if "cl" in context:  # An invalid filter gives a redirect or an error page instead.
             whole, groups = context["cl"].queryset.totals_by_each(_GROUPS)
             context["totals"] = {"": {"All": whole}} | groups
         return response

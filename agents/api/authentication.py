@@ -17,7 +17,7 @@ class TokenAuthentication(BaseAuthentication):
         token = token_in(get_authorization_header(request), for_metrics=self.for_metrics)
         if token is None:
             return None
-        # Here and not in a permission class, which a view can replace.
+        # This is checked here, since a view can replace its permission classes.
         if token.read_only and request.method not in SAFE_METHODS:
             raise PermissionDenied("This token is read-only: use one that may write.")
         return token.user, token
@@ -27,13 +27,13 @@ class TokenAuthentication(BaseAuthentication):
 
 
 class ScraperAuthentication(TokenAuthentication):
-    """Also takes the tokens that open nothing else."""
+    """Also accepts tokens that are valid only for /metrics."""
 
     for_metrics = True
 
 
 def token_in(authorization: bytes, *, for_metrics: bool = False) -> ApiToken | None:
-    """None if the header is of another scheme."""
+    """Return the token in an Authorization header, or None if it uses another scheme."""
     scheme, _, secret = authorization.strip().partition(b" ")
     if scheme.lower() not in (b"token", b"bearer"):
         return None

@@ -26,7 +26,7 @@ def handle_exception(error: Exception, context: dict[str, Any]) -> Response | No
     if isinstance(error, OperationalError):
         return _detail(database_trouble(error), 503)
     if isinstance(error, NotAuthenticated | AuthenticationFailed):
-        rate: Any = RequestRate()  # DRF refuses these before it counts them.
+        rate: Any = RequestRate()  # DRF refuses such requests before it throttles them.
         if not rate.allow_request(context["request"], context["view"]):
             error = Throttled(rate.wait())
     if isinstance(error, Throttled):
@@ -37,20 +37,20 @@ def handle_exception(error: Exception, context: dict[str, Any]) -> Response | No
     if isinstance(error, RecursionError):
         return _detail("The request's JSON is nested too deeply: send a flat object.", 400)
     if isinstance(error, ValidationError):
-        if isinstance(error.detail, list):  # It concerns no one field.
+        if isinstance(error.detail, list):  # The error belongs to no single field.
             return _detail(" ".join(map(str, error.detail)), 400)
         return Response(_sendable(error.detail), status=400)
     return exception_handler(error, context)
 
 
 def database_trouble(error: OperationalError) -> str:
-    if is_passing(error):  # Its own words name the server, and the caller may be anyone.
+    if is_passing(error):  # The driver's message would reveal the database server.
         return "The database is not available: try again shortly."
     return f"The database cannot be written to ({error}): try again shortly."
 
 
 def _sendable(errors: Any) -> Any:
-    """They quote what was sent, which may be half of a surrogate pair, and so no UTF-8."""
+    """Make error messages valid UTF-8: they quote input, which may hold a lone surrogate."""
     if isinstance(errors, dict):
         return {_sendable(name): _sendable(each) for name, each in errors.items()}
     return list(map(_sendable, errors)) if isinstance(errors, list) else storable(str(errors))

@@ -25,7 +25,7 @@ from agents.queries.configuration import role_models
 from agents.web.setup_form import SetupForm, further_fields
 
 _MODEL_FIELDS = ["model", *(f"{role}_model" for role in MODEL_ROLES)]
-# These join the environment, where any other name could be a command or a path.
+# Only known names are accepted: in the environment, others could set a command or a path.
 _PROVIDER_SETTING = re.compile(r"[A-Z0-9_]{1,60}_(API_KEY|BASE_URL|API_BASE)")
 _MOST_PROVIDER_SETTINGS = 100
 

@@ -29,14 +29,14 @@ class RequestRate(SimpleRateThrottle):
 
 
 def too_many_requests(wait: float | None) -> tuple[str, str]:
-    """The sentence of a 429, and its Retry-After."""
+    """Return the message and the Retry-After value of a 429 response."""
     seconds = max(1, math.ceil(wait or 0))
     sentence = f"Too many requests: the limit is {RequestRate().rate}. Try again in {seconds} s."
     return sentence, str(seconds)
 
 
 class Limits(MiddlewareMixin):
-    """Acts once the view is known, and so the session too, but before any body is parsed."""
+    """Middleware that applies the limits once the session is known, before a body is parsed."""
 
     def process_view(self, request: HttpRequest, view: Any, *args: Any) -> HttpResponse | None:
         try:
@@ -47,7 +47,7 @@ class Limits(MiddlewareMixin):
             return refused(request, f"The request is too large: send {limit:,} bytes at most.", 413)
         except ValueError:
             return refused(request, "Content-Length is no number: send the body's size.", 400)
-        # The API's views count for themselves, once they have read the token.
+        # API views throttle themselves, once they have read the token.
         if hasattr(view, "cls") or request.path == "/healthz":
             return None
         rate: Any = RequestRate()
@@ -62,5 +62,5 @@ class Limits(MiddlewareMixin):
 def refused(request: HttpRequest, sentence: str, status: int) -> HttpResponse:
     if request.path.startswith(("/api/", "/healthz")):
         return JsonResponse({"detail": sentence}, status=status)
-    # With no request, the page is drawn without a query.
+    # Rendered without the request, the page needs no database query.
     return HttpResponse(render_to_string("refused.html", {"sentence": sentence}), status=status)

@@ -55,7 +55,7 @@ class _Search(SearchFilter):
 
 
 def _null_lowest(term: str) -> OrderBy:
-    """Left to themselves, the two databases put it at opposite ends."""
+    """Sort NULL lowest. By default, SQLite and PostgreSQL put it at opposite ends."""
     field = F(term.lstrip("-"))
     return field.desc(nulls_last=True) if term.startswith("-") else field.asc(nulls_first=True)
 
@@ -69,7 +69,7 @@ class _Ordering(OrderingFilter):
             raise Refusal(f"That is no ordering. {self._choices(view)}")
         nullable = {field.name for field in queryset.model._meta.fields if field.null}
         order = [_null_lowest(term) if term.lstrip("-") in nullable else term for term in terms]
-        return [*order, "-pk"]  # Or rows that tie could change places between two pages.
+        return [*order, "-pk"]  # Break ties, so that rows keep their places between pages.
 
     def get_schema_operation_parameters(self, view: APIView) -> list[Any]:
         [parameter] = super().get_schema_operation_parameters(view)

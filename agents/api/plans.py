@@ -20,7 +20,7 @@ from agents.queries.status import task_status
 def approve_plan(request: Request, pk: str) -> Response:
     """Approve a plan with edits. `items` replace those that are not done."""
     fields = parsed(PlanRequest, request.data)
-    # So that `todo_items` can be sent back as it came, with changes.
+    # A client may send back the status's `todo_items`, edited, including those that are done.
     items = [item for item in fields.pop("items") if item.get("status") != TodoItem.Status.DONE]
     approval = approve_edited_plan(caller(request), int(pk), items, **fields)
     return Response(

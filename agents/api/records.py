@@ -1,4 +1,4 @@
-"""What is only read: a task's events and plans, model calls and the audit trail."""
+"""Read-only resources: a task's events and plans, model calls and the audit trail."""
 
 from dataclasses import asdict
 from typing import Any

@@ -1,4 +1,4 @@
-"""The shapes of replies that are not rows, for the schema. A test holds them true."""
+"""Serializers that describe non-model replies in the schema. A test checks them."""
 
 from django.utils.module_loading import import_string
 from rest_framework import serializers as s
@@ -39,7 +39,8 @@ class _Labelled(s.Serializer):
     id: s.Field = s.IntegerField()
 
     def get_fields(self) -> dict[str, s.Field]:
-        return super().get_fields() | {"label": s.CharField()}  # The name is taken on a class.
+        # A class attribute would hide DRF's own.
+        return super().get_fields() | {"label": s.CharField()}
 
 
 class Choice(_Labelled):
@@ -92,7 +93,8 @@ class PendingApproval(s.Serializer):
     second_person_reason = _text_or_null()
 
     def get_fields(self) -> dict[str, s.Field]:
-        return super().get_fields() | {"parent": _text_or_null()}  # The name is taken on a class.
+        # A class attribute would hide DRF's own.
+        return super().get_fields() | {"parent": _text_or_null()}
 
 
 class Totals(s.Serializer):

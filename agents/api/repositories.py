@@ -47,7 +47,7 @@ class RepositorySerializer(Strict, serializers.ModelSerializer):
             *("sandbox_image", "package_mirrors", "sandbox_variables"),
             *("model", *(f"{role}_model" for role in MODEL_ROLES)),
         ]
-        # Whether a name or a path is taken is for the action to say, and only to those who may ask.
+        # The action checks uniqueness, after permissions, so that no name or path is revealed.
         validators: list[Any] = []
         extra_kwargs = {
             "name": {"required": False, "validators": []},
@@ -129,7 +129,7 @@ class Memberships(Resource):
         """Give a role, in place of any that the user has there. A site-wide one needs an admin."""
         user, fields = caller(request), parsed(MembershipRequest, request.data)
         repository = get_repository(user, fields["repository"]) if "repository" in fields else None
-        require_role_giver(user, repository)  # Before saying which users there are.
+        require_role_giver(user, repository)  # First, so that no user name is revealed.
         member = User.objects.filter(username=fields["user"]).first()
         if member is None:
             raise Refusal(f"There is no user named {fields['user']}: check the name.")

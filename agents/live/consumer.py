@@ -1,4 +1,4 @@
-"""The sockets. They only send, and what they send the hub has read for them."""
+"""The WebSocket consumers. They only send the messages that the hub prepares for them."""
 
 import asyncio
 from typing import Any
@@ -18,7 +18,7 @@ from agents.live.timelines import TaskWatcher
 from agents.live.watchers import Watcher
 from agents.refusals import Refusal
 
-_FLAGS = {"drafts": "draft", "output": "output"}  # Each asks for a type of message.
+_FLAGS = {"drafts": "draft", "output": "output"}  # Query flags, and the message type of each.
 
 
 class NoSuchRoute(AsyncWebsocketConsumer):
@@ -29,7 +29,7 @@ class NoSuchRoute(AsyncWebsocketConsumer):
 
 
 class _SendingConsumer(AsyncWebsocketConsumer):
-    channel_layer_alias = None  # The hub has one channel for them all.
+    channel_layer_alias = None  # The hub listens on one channel for all sockets.
     _sending: asyncio.Task[None] | None = None
 
     def watcher(self) -> Watcher:

@@ -43,13 +43,13 @@ class Hub:
                 self._stirred.set()
 
     def has_sent(self, watcher: Watcher) -> None:
-        """Nothing is read for a socket that is still sending, so a slow one piles nothing up."""
+        """Mark a socket as idle. The hub skips busy sockets, so a slow one builds no backlog."""
         watcher.is_sending = False
         if watcher.skipped:
             self._stirred.set()
 
     async def _run(self) -> None:
-        while self._watchers:  # Again for a socket that opened while the last round was tidied up.
+        while self._watchers:  # Repeats if a socket opened during the clean-up below.
             listening = asyncio.create_task(listen((wake.EVENTS, wake.DRAFTS, ACCESS), self._hear))
             listening.add_done_callback(_complain)
             try:
@@ -101,7 +101,7 @@ class Hub:
             has_database = True
             for watcher in watchers:
                 _hand_over(watcher)
-            await asyncio.sleep(0)  # They send before the next round asks who still does.
+            await asyncio.sleep(0)  # Let the sockets send, or the next round would skip them.
 
     def _ready(self) -> list[Watcher]:
         ready = []

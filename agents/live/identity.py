@@ -1,4 +1,4 @@
-"""Who is at the other end of a socket, and a cheap way to see that this may have changed."""
+"""Authenticate a WebSocket, and detect cheaply when it must be authenticated again."""
 
 from collections.abc import Collection, Hashable
 from importlib import import_module
@@ -18,7 +18,7 @@ from agents.accounts.models import ApiToken
 from agents.api.authentication import token_in
 from agents.queries.access import role_fingerprint
 
-REFUSED = 4403  # The code with which a socket is closed on someone who may not have it.
+REFUSED = 4403  # The close code for a caller who is not, or no longer, allowed.
 
 Credential = int | str  # A token's id, or a session's key.
 
@@ -79,7 +79,7 @@ def _is_our_own(origin: str, host: str) -> bool:
     if origin in settings.CSRF_TRUSTED_ORIGINS:
         return True
     try:
-        # Behind TLS, a plain page of the same host may have been written by anyone on the way.
+        # With TLS on, distrust the same host over HTTP: its pages can be forged in transit.
         return not settings.SECURE_SSL_REDIRECT and urlsplit(origin).netloc == host
     except ValueError:
         return False

@@ -23,7 +23,7 @@ class InboxWatcher(Watcher):
 
 
 class Inboxes:
-    """Goes round all users after a change, and counts again only if a count can have changed."""
+    """Updates every watching user after a change, and recounts only if a count may differ."""
 
     def __init__(self) -> None:
         self._watchers: dict[int, list[InboxWatcher]] = {}
@@ -51,7 +51,7 @@ class Inboxes:
             self._is_stale = True
 
     def owed(self) -> Iterator[tuple[float, Callable[[], None]]]:
-        """What is left to read, each with the time at which it is or was due."""
+        """Yield each pending read, with the time at which it is due."""
         for user_id in self._owed:
             yield self._began, partial(self._read, user_id)
         if self._is_stale and self._watchers and not self._owed:
@@ -67,7 +67,7 @@ class Inboxes:
         watchers = self._watchers[user_id]
         if (count := self._counts.get(user_id)) is None:
             count = tasks_needing(watchers[0].user).count()
-            if needs_stamp() == self._stamp:  # Else it may be of a state that comes and goes.
+            if needs_stamp() == self._stamp:  # Cache only if nothing changed during the count.
                 self._counts[user_id] = count
         for watcher in watchers:
             roles = watcher.standing.roles

@@ -1,4 +1,4 @@
-"""channels-redis's pub/sub layer, which here sleeps while idle and tells of a lost connection.
+"""A channels-redis pub/sub layer that sleeps while idle and reports a lost connection.
 
 As it comes, it polls ten times a second, and in an outage logs a traceback each second.
 """
@@ -9,7 +9,7 @@ from channels_redis.pubsub import RedisPubSubChannelLayer, RedisSingleShardConne
 
 from agents.engine.messaging.redis_link import ERRORS
 
-LOST = "connection.lost"  # The type of the last message on each channel. Flush, and begin again.
+LOST = "connection.lost"  # A channel's last message. The listener must then flush and resubscribe.
 _LONGEST_READ_SECONDS = 3600
 
 

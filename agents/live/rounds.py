@@ -1,4 +1,4 @@
-"""One round of reading for all open sockets: lines first, then whatever else there is time for."""
+"""One round of database reads for all sockets: timelines first, the rest as time allows."""
 
 import time
 from collections.abc import Callable
@@ -13,7 +13,7 @@ from agents.live.timelines import TaskWatcher, Timelines
 from agents.live.watchers import Watcher, admit
 from agents.queries.overview import changes_since
 
-_SECONDS_FOR_THE_REST = 0.005  # The longest that a new line should wait behind it.
+_SECONDS_FOR_THE_REST = 0.005  # The most that other reads may delay a timeline event.
 _CLOCKS_MAY_DIFFER = timedelta(minutes=1)
 
 
@@ -40,7 +40,7 @@ class Rounds:
         self._recent: set[tuple[int, datetime]] = set()
 
     def read(self, watchers: list[Watcher], news: News) -> float:
-        """Fills their `unsent` or `closing`, and says when more is due, in monotonic time.
+        """Fill each watcher's `unsent` or `closing`, and return when to read next (monotonic).
 
         After a database error it can be called again with the same news, and loses nothing.
         """
@@ -59,7 +59,7 @@ class Rounds:
         )
         self._timelines.read_lines()
         self._read_the_rest()
-        # Last, so that nothing which was written after someone lost their right can reach them.
+        # Check access last, so that nobody is sent what was written after they lost it.
         check_all = news.access_changed or news.look_unprompted
         admit([watcher for watcher in admitted if check_all or watcher.unsent])
         if self._timelines.is_behind or any(watcher.is_fresh for watcher in admitted):

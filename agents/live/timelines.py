@@ -20,7 +20,7 @@ from agents.refusals import NotFound
 
 logger = logging.getLogger(__name__)
 
-# What passes without a trace in the timeline, by its type.
+# Readers of the messages that are never stored in the timeline, by message type.
 _FLEETING: dict[str, Callable[[int], dict[str, Any] | None]] = {
     "draft": draft_of,
     "output": output_of,
@@ -47,7 +47,7 @@ class TaskWatcher(Watcher):
         self._shown: dict[str, str] = {}
 
     def fit_to_rights(self) -> None:
-        self.is_fresh = self.is_fresh or self.named is None  # Its latest may be another now.
+        self.is_fresh = self.is_fresh or self.named is None  # The user's latest task may differ.
         try:
             if self.task_id is not None:
                 get_task(self.user, self.task_id)
@@ -65,7 +65,7 @@ class TaskWatcher(Watcher):
             self._shown.pop("status", None)
 
     def show(self, kind: str, text: str, *, is_empty: bool = False) -> None:
-        """Unless it has just that already."""
+        """Queue a message, unless it repeats the last one of its kind."""
         shown = "" if is_empty else text
         if shown != self._shown.get(kind, ""):
             self._shown[kind] = shown
@@ -74,7 +74,7 @@ class TaskWatcher(Watcher):
 
 @dataclass
 class _Feed:
-    """What is known of a watched task, and what its watchers are owed."""
+    """The state of one watched task, and the reads that are pending for its watchers."""
 
     task: Task | None = None
     watchers: list[TaskWatcher] = field(default_factory=list)
@@ -122,7 +122,7 @@ class Timelines:
                     watcher.is_fresh = False
 
     def look_unprompted(self) -> None:
-        """For lost wake-ups, and for what changes without one, such as a repository's policy."""
+        """Poll for lost wake-ups, and for changes that send none, such as a repository's policy."""
         known = {pk: feed for pk, feed in self._feeds.items() if feed.task}
         for pk, seq in Task.objects.filter(pk__in=known).values_list("pk", "last_seq"):
             feed = known[pk]
@@ -145,7 +145,7 @@ class Timelines:
                 _close(feed, BROKEN)
 
     def owed(self) -> Iterator[tuple[float, Callable[[], None]]]:
-        """What is left to read, each with the time at which it is or was due."""
+        """Yield each pending read, with the time at which it is due."""
         for feed in self._feeds.values():
             if feed.task is None:
                 continue
@@ -173,7 +173,7 @@ def _follow_latest(watchers: list[TaskWatcher], changed: Collection[int]) -> Non
 
 
 def _read_lines(task: Task, watchers: list[TaskWatcher]) -> bool:
-    """A page for each place in the timeline that any of them is at. Whether that was all."""
+    """Queue the next page of events for each watcher. Return whether all have caught up."""
     behind = defaultdict(list)
     for watcher in watchers:
         if watcher.tail:
@@ -213,7 +213,7 @@ def _read_fleeting(feed: _Feed, task: Task) -> None:
 
 
 def _guarded(read: Callable[[_Feed, Task], None], feed: _Feed, task: Task) -> None:
-    """A task that cannot be shown costs only its own sockets."""
+    """Run a read. If it fails, close only the sockets that watch this task."""
     try:
         read(feed, task)
     except Error:

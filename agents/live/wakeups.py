@@ -9,13 +9,13 @@ from channels.layers import get_channel_layer
 
 from agents.engine.messaging import wake
 
-Hear = Callable[[str, Collection[int]], None]  # Is given a topic and its subjects.
+Hear = Callable[[str, Collection[int]], None]  # Called with a topic and its subjects.
 
 _RETRY_SECONDS = 0.5
 
 
 async def listen(topics: Collection[str], hear: Hear) -> None:
-    """Until cancelled. Whenever some may have been missed, the subject is wake.ANYTHING."""
+    """Relay wake-ups until cancelled. If some may be lost, relay the subject wake.ANYTHING."""
     if (layer := get_channel_layer()) is None:
         await _listen_to_pipes(topics, hear)
     else:
@@ -61,7 +61,7 @@ async def _relay(layer: Any, topics: Collection[str], hear: Hear) -> None:
         await layer.group_add(topic, channel)
     hear(wake.EVENTS, [wake.ANYTHING])
     while True:
-        with suppress(ValueError, TypeError, KeyError):  # Not one of ours.
+        with suppress(ValueError, TypeError, KeyError):  # Ignore malformed messages.
             message = await layer.receive(channel)
             if message["type"] == LOST:
                 raise ConnectionError(message["error"])

@@ -10,26 +10,26 @@ from django.contrib.auth.models import User
 from agents.live.identity import REFUSED, Credential, identify, standings
 from agents.refusals import Forbidden, Refusal
 
-BROKEN = 4500  # The client reconnects, where silence would strand it.
+BROKEN = 4500  # The close code after a server error, which makes the client reconnect.
 
 
 class Watcher:
-    """Apart from `outbox`, `is_sending` and `skipped`, only the hub's reading thread changes it."""
+    """One socket. Only the hub's thread changes it, except `outbox`, `is_sending`, `skipped`."""
 
     user: User
     credential: Credential
 
     def __init__(self, scope: dict[str, Any]) -> None:
         self._scope = scope
-        self.standing: Any = None  # What its right rested on, when that was last checked.
-        self.is_fresh = True  # It has yet to be told how things are now.
-        self.unsent: list[str] = []  # Read for it, but not yet cleared by `admit`.
+        self.standing: Any = None  # The AuthState at the last access check.
+        self.is_fresh = True  # The socket has not yet been sent the current state.
+        self.unsent: list[str] = []  # Messages that wait for the access check in `admit`.
         self.closing: int | None = None
         self.outbox: asyncio.Queue[list[str] | int] = asyncio.Queue()
         self.is_sending = self.skipped = False
 
     def check(self) -> None:
-        """Raises a Refusal unless it may have its socket."""
+        """Authenticate the caller and check their access. Raise a Refusal if either fails."""
         caller = identify(self._scope)
         if caller is None:
             raise Forbidden
@@ -37,12 +37,12 @@ class Watcher:
         self.fit_to_rights()
 
     def fit_to_rights(self) -> None:
-        """Refuses, or drops from `unsent` what the user may not see."""
+        """Raise a Refusal, or drop from `unsent` what the user may not see."""
         raise NotImplementedError
 
 
 def admit(watchers: Collection[Watcher]) -> None:
-    """Marks for closing those that have lost their right, in a few queries for any number.
+    """Mark for closing the sockets whose users have lost access, in a fixed number of queries.
 
     The whole check is repeated only for one whose token, session, user or roles have changed.
     """

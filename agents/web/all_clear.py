@@ -7,7 +7,7 @@ from agents.text.cleaning import listing
 
 
 def all_clear(approval: Approval) -> list[str]:
-    """For an approval that has no trigger but `commit`."""
+    """Explain what "Nothing was flagged" covers, when `commit` is the only trigger."""
     checks = list(approval.checks.all())
     # A review with no finding is from a release that did not record what was shown.
     if not any(check.model and check.finding for check in checks):

@@ -17,10 +17,10 @@ from agents.refusals import Conflict, Refusal
 
 
 class MergingForm(forms.Form):
-    """Its `initial` must be what is stored now, also when it is sent."""
+    """A form whose `initial` must be the values stored now, even when it is bound."""
 
     data: QueryDict
-    # Fields that give each other their meaning. A change to any counts as a change to all.
+    # Fields that depend on each other. A change to one counts as a change to all.
     inseparable: tuple[str, ...] = ()
 
     def __getitem__(self, name: str) -> forms.BoundField:
@@ -39,7 +39,7 @@ class MergingForm(forms.Form):
             self.add_error(name, conflict)
 
     def changes(self) -> dict[str, Any]:
-        """What its user changed. For a view that shows a refusal in place of the form's errors."""
+        """Return the fields that the user changed. Raise a Refusal if the form has errors."""
         if not self.is_valid():
             problems = (f"{self[name].label}: {errors[0]}" for name, errors in self.errors.items())
             raise (Conflict if self._conflicts else Refusal)(" ".join(problems))
@@ -47,7 +47,7 @@ class MergingForm(forms.Form):
 
     @cached_property
     def _conflicts(self) -> dict[str, str]:
-        """Merges the sent data with what is stored. Returns the errors, by field."""
+        """Merge the posted data with the stored values, and return the errors by field."""
         if isinstance(self, forms.ModelForm) and self.instance._state.adding:
             return {}
         editable = {
@@ -59,7 +59,7 @@ class MergingForm(forms.Form):
             field.show_hidden_initial = True
         if not self.is_bound:
             return {}
-        # A script may post the fields alone. It has then seen nothing that could be out of date.
+        # A script may post no hidden inputs. It was shown no values, so none can be stale.
         was_shown = any(self.add_initial_prefix(name) in self.data for name in editable)
         values = {name: self._values(name, was_shown=was_shown) for name in editable}
         touched = {name for name, (shown, sent, _) in values.items() if sent != shown}
@@ -71,7 +71,7 @@ class MergingForm(forms.Form):
                 conflicts[name] = _conflict(editable[name], stored)
             elif shown != stored:
                 merged.setlist(self.add_prefix(name), stored)
-            # Its user is now shown the stored value, and may replace it.
+            # The error shows the stored value, so the next submission may replace it.
             merged.setlist(self.add_initial_prefix(name), stored)
         self.data = merged
         return conflicts

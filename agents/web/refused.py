@@ -27,7 +27,7 @@ def person(request: HttpRequest) -> User:
 
 
 def page(view: View) -> View:
-    """A view to look at. If it is refused, the sentence is the page."""
+    """Decorate a view so that a Refusal or Fault is shown as an error page."""
 
     @wraps(view)
     def show(request: HttpRequest, **arguments: Any) -> HttpResponse:
@@ -42,7 +42,7 @@ def page(view: View) -> View:
 
 
 def form_target(view: View) -> View:
-    """A view that forms post to. If it is refused, the form's page comes back as it was."""
+    """Decorate a POST view so that a refusal returns to the form, with what was typed in it."""
 
     @wraps(view)
     def receive(request: HttpRequest, **arguments: Any) -> HttpResponse:
@@ -75,12 +75,12 @@ def _typed(request: HttpRequest) -> str:
 
 
 def go_back(request: HttpRequest) -> HttpResponse:
-    """To the page that the form names as its own, which may be one of the admin's."""
+    """Redirect to the page named by the form's `back` field, which may be an admin page."""
     return redirect(own_page(request.POST.get("back", "")))
 
 
 def own_page(named: str) -> str:
-    """That address if it is on this site, else the home page's."""
+    """Return the address if it is on this site, and otherwise that of the home page."""
     is_ours = named.startswith("/") and url_has_allowed_host_and_scheme(named, allowed_hosts=None)
     return named if is_ours else resolve_url("home")
 

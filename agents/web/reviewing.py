@@ -1,4 +1,4 @@
-"""What the review shows to one person, on whichever page holds it."""
+"""The template context of a review, for the task page, the approval page and the admin."""
 
 from functools import partial
 from typing import Any
@@ -53,7 +53,7 @@ def wants_split(request: HttpRequest) -> bool:
 def keep_edited_message(
     request: HttpRequest, approval: Approval, message: str, *, form_remains: bool
 ) -> None:
-    """After a refusal: for the form when it is next shown, or else in a notice."""
+    """Keep an edited commit message after a refusal: in the form, or else in a notice."""
     message = message.replace("\r\n", "\n").strip()
     if message == approval.message:
         return

@@ -47,7 +47,7 @@ def _effort_field(label: str, empty: str) -> forms.ChoiceField:
 def _cloud_field(setting: Setting) -> forms.Field:
     if setting.is_secret:
         return _key_field(setting.label)
-    # These become part of a host name or a path.
+    # The values of these settings become part of a host name or a path.
     return forms.RegexField(
         r"^[A-Za-z0-9_.:-]+\Z",
         label=setting.label,
@@ -71,7 +71,7 @@ def _require_http_url(text: str) -> None:
 
 
 def further_fields() -> dict[str, forms.Field]:
-    """For the settings besides keys and base URLs, by their names in the environment."""
+    """Build the fields for settings other than keys and base URLs, by variable name."""
     labelled = (each for provider in PROVIDERS.values() for each in provider.more if each.label)
     fields = {setting.name: _cloud_field(setting) for setting in labelled}
     fields[effort_setting()] = _effort_field("Reasoning effort", "The model's usual")
@@ -141,7 +141,7 @@ class SetupForm(MergingForm):
             self.add_error("model", "Name one of its models, such as ollama:qwen3-coder.")
 
     def _other_provider(self) -> Provider | None:
-        """Not the model's. Without JavaScript, choosing a provider leaves the last one's model."""
+        """Return the chosen provider if it is not the model's, as can happen without JavaScript."""
         typed = self.cleaned_data
         is_gateway = typed["base_url"] or self.meant.url.value_in(current_environment())
         issuer = None if is_gateway else issuer_of(typed["api_key"])
@@ -169,7 +169,7 @@ class SetupForm(MergingForm):
 
     @property
     def clouds(self) -> list[CloudFields]:
-        """All are in the page, which shows those of the chosen provider."""
+        """The fields of every cloud provider. The page shows only the chosen provider's."""
         serving = {provider.id for provider in self._others}
         return [
             CloudFields(state, [(s, self[s.name]) for s in state.more], state.id in serving)
@@ -186,7 +186,7 @@ class SetupForm(MergingForm):
         return {role: self.cleaned_data[f"{role}_model"] for role in MODEL_ROLES}
 
     def provider_settings(self) -> dict[str, str]:
-        """What was typed, by its names in the environment."""
+        """The provider settings that were typed, by environment variable name."""
         typed, provider = self.cleaned_data, self.meant
         values = {name: typed[name] for name in typed if name.isupper() and typed[name]}
         values |= {name: typed[name] for name in _EFFORTS if name in self.changed_data}

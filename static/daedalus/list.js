@@ -36,7 +36,7 @@ if (filters) {
     clearTimeout(typing);
     typing = setTimeout(filter, TYPING_PAUSE_MS);
   });
-  // Loading the page anew would cost a task that is half written.
+  // Submitting would reload the page and lose a half-written task.
   filters.addEventListener("submit", (event) => event.preventDefault());
 }
 

@@ -29,7 +29,7 @@ for (const end of ["click", "pointercancel"]) {
   document.addEventListener(end, () => endPress && setTimeout(endPress));
 }
 
-// The parts that `url` renders, or null while the server is away.
+// Fetches the parts that `url` renders. Returns null if the server cannot be reached.
 export async function fetchParts(url) {
   const response = await fetch(url).catch(() => null);
   if (response?.redirected) throw new SignedOut();
@@ -75,7 +75,7 @@ export function oneAtATime(job) {
   };
 }
 
-// Keeps a socket open, until `closed` returns false. That is told whether it has been down long.
+// Reconnects a socket until `closed` returns false. `closed` is told if the outage is long.
 export function keepConnected(path, { opened, received, closed }, retryMs = FIRST_RETRY_MS) {
   const url = new URL(path(), location);
   url.protocol = location.protocol === "https:" ? "wss:" : "ws:";

@@ -25,7 +25,7 @@ function showLine({ seq, time, actor, message }) {
   if (following) lines.scrollTop = lines.scrollHeight;
 }
 
-// The form stays, with what was typed in it.
+// Shows the task's new status, and keeps the form with what was typed in it.
 function showStatus({ phase_label, pending_approval, question }) {
   document.getElementById("task-phase").textContent = phase_label;
   const form = document.querySelector("form.decision, form[data-question]");

@@ -29,7 +29,7 @@ function showDiff() {
   restoreEditors();
 }
 
-// A mark names a file's change, so it holds in the next round exactly if that is the same.
+// "Viewed" marks are keyed by a file's change, so they last until that change differs.
 function viewedMarks() {
   return new Set(kept(localStorage, `${review().dataset.memory}:viewed`).read() ?? []);
 }
@@ -55,7 +55,7 @@ function countViewed() {
   if (count) count.textContent = review().querySelectorAll(".viewed :checked").length;
 }
 
-// Null if it cannot be had, which the page then says.
+// Fetches a diff. On failure, shows an error and returns null.
 async function fetchDiff(link) {
   link.ariaBusy = "true";
   const parts = await fetchParts(link.href).catch(() => null);
@@ -117,7 +117,7 @@ document.addEventListener("click", (event) => {
   }
 });
 
-// The summary lists the files of all changes, so its links lead out of a view of the rework.
+// Goes to a file. The summary lists all files, so this may have to load the full diff first.
 async function goToFile(event, link) {
   if (link.closest(".files") && review().querySelector(".diff").dataset.since) {
     event.preventDefault();

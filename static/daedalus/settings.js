@@ -22,7 +22,7 @@ async function showHints() {
 model.addEventListener("input", showHints);
 provider.addEventListener("change", () => {
   if (!provider.value) return model.focus(); // Another provider is known by its model's name.
-  model.value = ""; // It was the last provider's.
+  model.value = ""; // That model belonged to the previous provider.
   return showHints();
 });
 form.addEventListener("click", ({ target }) => {

@@ -94,7 +94,7 @@ function isInUse(shown) {
   return reading || edited || shown.querySelector("textarea")?.value || shown.matches(":focus-within");
 }
 
-// The panel stays, with what was typed in it, until the person asks for the new one.
+// Keeps an outdated panel, with what was typed in it, until the user asks for the new one.
 function freeze(shown) {
   shown.dataset.frozen = "";
   for (const button of shown.querySelectorAll("button")) button.disabled = true;
@@ -113,7 +113,7 @@ outdated.querySelector("button").addEventListener("click", async () => {
   refresh();
 });
 
-// Sending one form loads the page anew, which must not cost a message that is half written.
+// Submitting any form reloads the page, so a half-written message is saved and restored.
 if (steering) {
   const draft = `steering:${timeline.dataset.task}`;
   const said = [...timeline.querySelectorAll('[data-kind="person"]')].slice(-5);
@@ -128,7 +128,7 @@ if (steering) {
   });
   steering.addEventListener("input", () => sessionStorage.setItem(draft, steering.value));
   steering.form.addEventListener("submit", () => {
-    // The draft goes only once its start shows in the timeline.
+    // The saved draft is deleted only once the message appears in the timeline.
     sessionStorage.setItem(`${draft}:sent`, steering.value.trim().split("\n")[0].slice(0, 20));
   });
 }

@@ -109,7 +109,7 @@ function place(line, end) {
   count(fold, line);
 }
 
-// The fold or lone call that `line` follows on from, and the checkpoints since. Else nothing.
+// Returns the fold or single call that `line` continues, with the checkpoints since, if any.
 function runBefore(line) {
   const run = [];
   let previous = line.previousElementSibling;
@@ -165,7 +165,7 @@ earlier.addEventListener("click", async (event) => {
     if (!parts || before !== firstSeq()) return;
     const height = events.scrollHeight;
     events.prepend(...folded(parts.children));
-    // The last of the earlier lines come into view, above what was first.
+    // Scroll so that the end of the newly loaded lines is in view.
     events.scrollTop = events.scrollHeight - height - events.clientHeight / 2;
     offerEarlier();
     if (earlier.hidden) events.focus({ preventScroll: true });

@@ -26,7 +26,7 @@ MOST_DAYS = 30
 @dataclass(frozen=True)
 class Invited:
     invitation: Invitation
-    link: str  # Known this once.
+    link: str  # Available only now: the database keeps a hash.
     emailed: bool
 
 
@@ -38,7 +38,7 @@ def invite(
     email: str = "",
     expires_days: int = DEFAULT_DAYS,
 ) -> Invited:
-    """With no repository, the role is site-wide."""
+    """Create an invitation to a role in a repository or, without one, a site-wide role."""
     repository = None if repository_id is None else get_repository(user, repository_id)
     if not 1 <= expires_days <= MOST_DAYS:
         raise Refusal(f"An invitation cannot last {expires_days} days: give 1 to {MOST_DAYS}.")
@@ -82,7 +82,7 @@ def revoke_invitation(user: User, invitation_id: int) -> Invitation:
 
 
 def join(code: str, name: str, password: str, *, email: str = "") -> User:
-    """Accepts an invitation with a new account."""
+    """Accept an invitation by creating an account."""
     require_good_password(password)
     hashed = make_password(password)  # Slow, so outside the transaction.
     with locked_database():
@@ -95,7 +95,7 @@ def join(code: str, name: str, password: str, *, email: str = "") -> User:
 
 
 def accept_invitation(user: User, code: str) -> None:
-    """Accepts an invitation with the account that one has. It never lowers a role."""
+    """Accept an invitation with an existing account. This never lowers a role."""
     with locked_database():
         invitation = open_invitation(code)
         if role_in(user, invitation.repository) >= invitation.role:

@@ -8,7 +8,7 @@ logger = logging.getLogger(__name__)
 
 
 def mail_link(address: str, subject: str, template: str, **context: object) -> bool:
-    """Whether the mail server took it. Never call in a transaction, which would wait with it."""
+    """Send a link, and return whether the server took it. Slow: never call in a transaction."""
     if not (settings.EMAIL_ENABLED and address):
         return False
     try:

@@ -12,7 +12,7 @@ from agents.refusals import Refusal
 
 @locked_database()
 def set_role(user: User, member: User, repository: Repository | None, role: Role) -> Membership:
-    """In that repository, or with None in every one that gives the member no role of its own."""
+    """Give a role in a repository. With None, it applies wherever the member has no other."""
     require_role_giver(user, repository)
     if role == Role.ADMIN:
         raise Refusal("An admin is one everywhere, which is set on the user: choose another role.")
@@ -29,7 +29,7 @@ def set_role(user: User, member: User, repository: Repository | None, role: Role
 
 @locked_database()
 def remove_role(user: User, membership: Membership) -> None:
-    """The member's site-wide role then applies there, which may be a higher one."""
+    """Remove a role. The member's site-wide role then applies, even if it is higher."""
     require_role_giver(user, membership.repository)
     record_audit(user, "Removed a role", str(membership), repository=membership.repository)
     Membership.objects.filter(pk=membership.pk).delete()

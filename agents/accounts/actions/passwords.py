@@ -34,7 +34,7 @@ def check_sign_in(caller: Caller, name: str, password: str) -> User:
 
 
 def change_profile(user: User, fields: dict[str, str], password: str = "") -> None:
-    """The address receives reset links, so changing it takes the password."""
+    """Change a name or an address. The address gets reset links, so it takes the password."""
     changed = [name for name in _PROFILE_FIELDS if name in fields]
     changed = [name for name in changed if fields[name] != getattr(user, name)]
     if not changed:
@@ -60,7 +60,7 @@ def change_password(user: User, current: str, new: str) -> None:
 
 
 def request_reset(caller: Caller, email: str) -> None:
-    """Ends alike whether or not anyone has the address."""
+    """Mail a reset link, without revealing whether any user has the address."""
     count_attempt(
         {
             f"reset of {email.casefold()}": PER_CLIENT_AND_NAME,
@@ -68,14 +68,15 @@ def request_reset(caller: Caller, email: str) -> None:
         }
     )
     for user in User.objects.filter(email__iexact=email, is_active=True):
-        # Someone who has only single sign-on must not outlast their account at the provider.
+        # Users with only single sign-on get no link, or access would outlast their provider
+        # account.
         if user.has_usable_password():
             subject = "Reset your Daedalus password"
             mail_link(user.email, subject, "reset.txt", user=user, link=_reset_link(user))
 
 
 def make_reset_link(user: User, *, by: User | None) -> str:
-    """For an admin, or with no `by` the server's operator, to hand over."""
+    """Return a reset link for an admin, or with no `by` the server's operator, to hand over."""
     if not user.is_active:
         raise Conflict(f"{user.username} is deactivated: make them active first.")
     record_audit(by, "Made a password reset link", user.username)

@@ -1,4 +1,4 @@
-"""Which user it is that the OpenID Connect provider has vouched for."""
+"""Find or create the user for an identity that the OpenID Connect provider has verified."""
 
 import re
 from dataclasses import dataclass
@@ -68,11 +68,11 @@ def _connected_user(person: OidcIdentity) -> User | None:
 def _user_with_the_address(person: OidcIdentity) -> User | None:
     if not person.verified_email:
         return None
-    # Bytes have only ASCII's cases. PostgreSQL would also take a dotless i for an i.
+    # Compare as bytes, to fold ASCII case only: PostgreSQL would match a dotless i with an i.
     alike = User.objects.filter(email__iexact=person.verified_email)
     address = storable(person.verified_email).encode().lower()
     users = [user for user in alike if user.email.encode().lower() == address]
-    # Whoever has a password can type any address, and so could lie in wait for its owner.
+    # A user with a password can enter anyone's address, and so capture its owner's sign-in.
     if len(users) > 1 or any(user.has_usable_password() and user.is_active for user in users):
         raise Conflict(
             "An account here already has your e-mail address: sign in with its password, "
@@ -82,7 +82,7 @@ def _user_with_the_address(person: OidcIdentity) -> User | None:
 
 
 def _new_user(person: OidcIdentity) -> User:
-    if not people().exists():  # Any user would end the link that makes the first admin.
+    if not people().exists():  # A new user would invalidate the link that creates the first admin.
         raise Conflict("There is no admin yet: open the link that Daedalus printed at its start.")
     role = Role[settings.OIDC_DEFAULT_ROLE.upper()]
     user = add_user(_free_name(person.username), role, None, email=person.verified_email)

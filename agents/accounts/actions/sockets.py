@@ -6,5 +6,5 @@ ACCESS = "access"
 
 
 def recheck_sockets() -> None:
-    """Has every open socket prove again who it is, once the present transaction is committed."""
+    """Make every open WebSocket authenticate again, once the current transaction commits."""
     transaction.on_commit(lambda: wake(ACCESS))

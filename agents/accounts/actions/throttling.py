@@ -1,4 +1,4 @@
-"""Limits on guessing. They lapse by themselves, and spare a browser that the user has used."""
+"""Rate limits on guessing secrets. They expire, and spare browsers that the user has used."""
 
 import ipaddress
 import math
@@ -35,12 +35,12 @@ class Caller:
 
 
 def mark_for_browser(user: User) -> str:
-    """For the cookie of a browser in which the user has just signed in."""
+    """Return a signed cookie value which shows that the user has signed in from a browser."""
     return signing.dumps([_folded(user.username), secrets.token_hex(8)], salt=_BROWSER_SALT)
 
 
 def sign_in_limits(caller: Caller, name: str) -> dict[str, int]:
-    """The first is the caller's own, for this name."""
+    """Return the limits on a sign-in. The first is for this caller and this user name."""
     name = _folded(name)
     if browser := _known_browser(caller.browser_mark, name):
         return {f"browser {browser}": PER_CLIENT_AND_NAME}
@@ -53,7 +53,7 @@ def sign_in_limits(caller: Caller, name: str) -> dict[str, int]:
 
 
 def count_attempt(limits: dict[str, int]) -> list[Attempt]:
-    """Call before the guess is checked, so that guesses sent together are all counted.
+    """Count an attempt before checking it, so that parallel guesses are all counted.
 
     A refused attempt does not count, so trying on never lengthens the wait.
     """
@@ -75,13 +75,13 @@ def count_attempt(limits: dict[str, int]) -> list[Attempt]:
 
 
 def forgive(attempts: list[Attempt]) -> None:
-    """After a right guess. It clears the caller's own count, but not what others have tried."""
+    """After a correct guess, clear the caller's count. Attempts by others still count."""
     Attempt.objects.filter(counter=attempts[0].counter).delete()
     Attempt.objects.filter(pk__in=[attempt.pk for attempt in attempts]).delete()
 
 
 def network_of(address: str) -> str:
-    """One subscriber has a whole /64 of IPv6 addresses."""
+    """Return the network to count an address under. An IPv6 subscriber has a whole /64."""
     try:
         parsed = ipaddress.IPv6Address(address)
     except ValueError:

@@ -33,7 +33,7 @@ def issue_token(
     metrics_only: bool = False,
     not_after: datetime | None = None,
 ) -> tuple[ApiToken, str]:
-    """Also returns the token in clear, this once. With no `by`, the server's operator made it."""
+    """Create a token, and return it with its secret. No `by` means the server's operator."""
     name = name.strip()
     if not (0 < len(name) <= LONGEST_NAME and name.isprintable()):
         raise Refusal(f"Give the token a name of one line, {LONGEST_NAME} characters at most.")

@@ -22,7 +22,7 @@ _LINK_LIFETIME = timedelta(days=1)
 def add_user(
     name: str, role: Role, password: str | None, *, email: str = "", by: User | None = None
 ) -> User:
-    """With no password, the user gets in by token or single sign-on only."""
+    """Create a user. Without a password, they can use only tokens or single sign-on."""
     user = User(
         username=User.normalize_username(name.strip()),
         email=email,
@@ -40,7 +40,7 @@ def add_user(
 
 
 def require_free_name(name: str, *, besides: User | None = None) -> None:
-    """Names that differ only by case would pass for each other in trailers and the audit trail."""
+    """Refuse a name that is taken, ignoring case: lookalikes would mislead in the audit trail."""
     others = User.objects.exclude(pk=besides.pk) if besides else User.objects.all()
     if others.filter(username__iexact=name).exists():
         raise Conflict(f"A user named {name} already exists: choose another name.")
@@ -55,7 +55,7 @@ def find_user(name: str) -> User:
 def change_access(
     admin: User, user_id: int, *, role: Role | None = None, is_active: bool | None = None
 ) -> User:
-    """Sets a user's site-wide role, or whether they may come in at all."""
+    """Set a user's site-wide role, or whether their account is active."""
     with locked_database():
         user = get_user(admin, user_id)
         role = site_wide_role(user) if role is None else role
@@ -72,14 +72,14 @@ def change_access(
 
 
 def require_an_admin_left(changed: User) -> None:
-    """Call before `changed` is saved."""
+    """Refuse a change that would leave no active admin. Call before `changed` is saved."""
     admins = list(User.objects.filter(is_superuser=True, is_active=True))
     if admins == [changed] and not (changed.is_superuser and changed.is_active):
         raise Conflict(f"{changed.username} is the only admin: make another one first.")
 
 
 def apply_roles() -> None:
-    """Call after any change of roles. The review queue is in the admin, so maintainers get in."""
+    """Update admin access after any change of roles: maintainers need the review queue."""
     maintainers = Membership.objects.filter(role__gte=Role.MAINTAINER).values("user")
     admitted = Q(is_superuser=True) | Q(pk__in=maintainers)
     User.objects.filter(admitted, is_staff=False).update(is_staff=True)

@@ -101,11 +101,11 @@ class UserAdmin(HiddenIsMissing, auth_admin.UserAdmin):
         return users_with_roles()
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        # Never oneself, so that an admin is always left.
+        # Admins cannot delete themselves, so one is always left.
         return request.user.is_superuser and obj != request.user
 
     def user_change_password(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
-        with locked_if_sent(request):  # It saves the whole user, as it read them.
+        with locked_if_sent(request):  # Django saves the whole user, as it was read.
             return super().user_change_password(request, *args, **kwargs)
 
     def construct_change_message(
@@ -127,7 +127,7 @@ class UserAdmin(HiddenIsMissing, auth_admin.UserAdmin):
         return super().log_deletions(request, queryset)
 
     def log_change(self, request: HttpRequest, obj: Any, message: Any) -> Any:
-        recheck_sockets()  # The password form saves by itself, and comes only here.
+        recheck_sockets()  # The password form bypasses `save_model`.
         return super().log_change(request, obj, message)
 
     def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:

@@ -20,7 +20,7 @@ class ActionForm(forms.Form):
 
     @contextmanager
     def showing_refusals(self) -> Iterator[None]:
-        """A refusal ends the block and becomes the form's error."""
+        """Turn a Refusal raised in the block into an error of the form."""
         try:
             yield
         except Refusal as refusal:

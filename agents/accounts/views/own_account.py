@@ -17,7 +17,7 @@ _ENDED_TOKENS_SHOWN = 5
 
 @page
 def profile(request: HttpRequest) -> HttpResponse:
-    user = User.objects.get(pk=person(request).pk)  # A copy, which a refused change may spoil.
+    user = User.objects.get(pk=person(request).pk)  # A refused change must not alter request.user.
     form = ProfileForm(user, request.POST or None)
     if form.is_valid():
         with form.showing_refusals():
@@ -56,7 +56,7 @@ def tokens_page(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         typed = form.cleaned_data
         with form.showing_refusals():
-            # No redirect: it would have to keep the token in clear, in the session.
+            # Render without a redirect, which would have to store the token in the session.
             _, secret = tokens.issue_token(
                 user,
                 typed["name"],

@@ -1,4 +1,4 @@
-"""Inviting people, and helping them back in."""
+"""The People page: invitations and password reset links."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""Beginning a browser's session, whichever way its user came in."""
+"""Start a browser session, after a password, an invitation or single sign-on."""
 
 from django.conf import settings
 from django.contrib.auth import login

@@ -1,4 +1,4 @@
-"""The pages on the way in and out, which need no session."""
+"""The pages for signing in and out, joining, and resetting a password."""
 
 from django.conf import settings
 from django.contrib import messages

@@ -23,7 +23,7 @@ def start(request: HttpRequest) -> HttpResponse:
     url = provider_page(request)
     connecting = request.user.is_authenticated and "connect" in request.POST
     request.session[_SESSION_KEY] = {"next": next_page(request), "connecting": connecting}
-    # A redirect would still be the form's, and the policy lets forms lead only to this site.
+    # The Content Security Policy forbids a form to redirect to another site.
     response = render(request, "accounts/leaving.html", {"url": url, "name": settings.OIDC_NAME})
     response["Refresh"] = f"0; url={url}"
     return response

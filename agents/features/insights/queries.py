@@ -51,7 +51,7 @@ class Rate:
 
 @dataclass(frozen=True)
 class Insights:
-    """Over time, a figure's name is the ISO date on which its day or week begins."""
+    """All figures for a period. In a time series, a name is the first date of a day or week."""
 
     since: date
     days_per_step: int
@@ -67,7 +67,7 @@ class Insights:
 
 
 def insights_for(user: User, days: int, repo: str = "") -> Insights:
-    """For the last `days` days, today included. Demos are left out."""
+    """Compute the figures for the last `days` days, including today and excluding demos."""
     since = timezone.localdate() - timedelta(days=days - 1)
     start = timezone.make_aware(datetime.combine(since, time.min))
     stride = 1 if days <= _LONGEST_BY_DAY else 7
@@ -132,7 +132,7 @@ def _decisions(tasks: QuerySet[Task], start: datetime) -> list[_Row]:
         author=F("effort__model"),
         attempts=F("effort__attempts"),
     )
-    # Only a commit has an author on record. The others are listed by what they are.
+    # Only commit approvals record a model. Other approvals are grouped by their type.
     return [
         {**row, "model": row["author"] or f"{Approval.Type(row['type']).label} approvals"}
         for row in rows

@@ -1,4 +1,4 @@
-"""Choosing how to be told. Nothing here sends: the workers' courier does."""
+"""Add, change and test notification channels. The sending is done in jobs.py."""
 
 import secrets
 from collections.abc import Collection
@@ -49,7 +49,7 @@ def add_webhook(
     repository: Repository | None = None,
     for_installation: bool = False,
 ) -> tuple[Channel, str]:
-    """By default the user's own. Also returns its signing secret, which is never given again."""
+    """Add a webhook, by default the user's own. Its signing secret is returned only here."""
     if for_installation:
         require_admin(user)
     elif repository:
@@ -104,7 +104,7 @@ def remove_channel(user: User, channel_id: int) -> None:
 
 
 def send_test(user: User, channel_id: int) -> Delivery:
-    """Asking again while a test is on its way adds none."""
+    """Queue a test message, unless one is already pending."""
     with locked_database():
         channel = get_channel(user, channel_id)
         delivery, _ = channel.deliveries.get_or_create(wait=None, state=Delivery.State.PENDING)
@@ -119,6 +119,6 @@ def _checked(needs: Collection[str]) -> list[str]:
 
 
 def _audit(user: User, action: str, channel: Channel) -> None:
-    if channel.kind == Channel.Kind.WEBHOOK:  # It takes word of tasks to another server.
+    if channel.kind == Channel.Kind.WEBHOOK:  # A webhook sends task details to another server.
         detail = ", ".join(channel.needs)
         record_audit(user, action, str(channel), repository=channel.repository, detail=detail)

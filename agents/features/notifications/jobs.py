@@ -1,4 +1,4 @@
-"""From a task that begins to wait to the messages about it, with every stage in the database."""
+"""The outbox: create messages for tasks that begin to wait, then send and retry them."""
 
 import logging
 from collections.abc import Callable
@@ -29,7 +29,7 @@ CLAIM = timedelta(seconds=60)  # A message whose sender has died is due again af
 
 
 def next_due() -> datetime | None:
-    """When there is next something to do, as far as is known now."""
+    """Return when the outbox next has work, if that is known."""
     if not Channel.objects.exists():
         return None
     if unnoticed_waits():
@@ -91,7 +91,7 @@ def _deliver(delivery: Delivery) -> None:
         send(delivery)
     except NotSent as problem:
         _retry_or_give_up(delivery, problem)
-    except Exception as error:  # Its text might hold the address.
+    except Exception as error:  # The error's text might hold the secret address.
         unexpected = NotSent(f"Sending failed with {type(error).__name__}.")
         _retry_or_give_up(delivery, unexpected)
     else:
@@ -107,5 +107,5 @@ def _retry_or_give_up(delivery: Delivery, problem: NotSent) -> None:
         return
     due = timezone.now() + timedelta(seconds=pause)
     row.update(due=due, problem=str(problem))
-    # Its other messages wait too, or one dead receiver would hold up all the others.
+    # Delay the channel's other messages too, so that a dead receiver holds up no others.
     _pending().filter(channel=delivery.channel, due__lt=due).exclude(wait=None).update(due=due)

@@ -15,7 +15,7 @@ class Need(models.TextChoices):
 
 
 class Channel(models.Model):
-    """A way to tell a user or a repository's team. With neither, it is the installation's."""
+    """Where to notify a user, a repository's team or, with neither, the installation."""
 
     class Kind(models.TextChoices):
         EMAIL = "email", "E-mail"
@@ -57,7 +57,7 @@ class Channel(models.Model):
         self.sealed = cipher("webhooks").encrypt(f"{signing_secret} {url}".encode()).decode()
 
     def unseal(self) -> tuple[str, str] | None:
-        """Address and signing secret, or None if the installation's secret key was replaced."""
+        """Return the address and signing secret, or None if the secret key was replaced."""
         try:
             signing_secret, url = cipher("webhooks").decrypt(self.sealed).decode().split(" ", 1)
         except InvalidToken:
@@ -66,7 +66,7 @@ class Channel(models.Model):
 
 
 class Wait(models.Model):
-    """One time that a task began to need a person. Its deliveries are made with it, once."""
+    """One occasion on which a task began to wait for a person. It is notified once."""
 
     task = models.ForeignKey("Task", on_delete=models.CASCADE, related_name="+")
     seq = models.PositiveIntegerField(help_text="Of the event that changed the task's phase.")

@@ -1,4 +1,4 @@
-"""The channels that a person looks after, and the tasks that wait to be told of."""
+"""The channels that a user manages, and the waiting tasks not yet notified."""
 
 from django.contrib.auth.models import User
 from django.db.models import Exists, OuterRef, Prefetch, Q, QuerySet, Subquery
@@ -18,7 +18,7 @@ NEED_OF_PHASE = {
 
 
 def channels_for(user: User) -> QuerySet[Channel]:
-    """Their own and their repositories'. Each has `latest`: a list of its last delivery, if any."""
+    """Return a user's and their repositories' channels. `latest` lists the last delivery."""
     theirs = Q(user=user) | Q(repository__in=repositories_for(user, Role.MAINTAINER))
     if role_in(user, None) == Role.ADMIN:
         theirs |= Q(user=None)
@@ -38,7 +38,7 @@ def get_channel(user: User, channel_id: int) -> Channel:
 
 
 def unnoticed_waits() -> list[Event]:
-    """For each task that needs someone and has no Wait for it yet, the event that began it."""
+    """Return the event with which each task began to wait, if it has no Wait yet."""
     noticed = Wait.objects.filter(task=OuterRef("task"), seq=OuterRef("seq"))
     tasks = Task.objects.filter(repository__is_throwaway=False)
     return list(_beginnings(tasks).exclude(Exists(noticed)).select_related("task"))

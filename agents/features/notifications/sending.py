@@ -28,7 +28,7 @@ _WORTH_ANOTHER_TRY = (408, 425, 429)
 
 
 class NotSent(Exception):
-    """Its sentence is shown to the channel's owner, so it holds neither address nor reply."""
+    """A failed delivery. Its message is shown to users, so it holds no address or reply."""
 
     def __init__(self, sentence: str, *, for_good: bool = False, retry_after: int = 0) -> None:
         super().__init__(sentence)
@@ -133,7 +133,7 @@ def _post(delivery: Delivery, message: _Message) -> None:
 async def _exchange(
     url: httpx.URL, headers: dict[str, str], body: bytes, may_be_private: bool
 ) -> httpx.Response:
-    """A bare transport follows no redirect, uses no proxy, and logs no address."""
+    """Post through a bare transport, which follows no redirect, uses no proxy and logs no URL."""
     async with asyncio.timeout(WEBHOOK_SECONDS), httpx.AsyncHTTPTransport() as transport:
         name = url.raw_host.decode()
         found = await asyncio.get_running_loop().getaddrinfo(name, None, type=socket.SOCK_STREAM)
@@ -142,7 +142,7 @@ async def _exchange(
             if sentence := why_not_reach(ip, may_be_private=may_be_private):
                 raise NotSent(sentence, for_good=True)
 
-        # To the address that was checked: a second look-up of the name could give another.
+        # Connect to the IP address that was checked: a second DNS lookup could give another.
         async def post_to(ip: str) -> httpx.Response:
             request = httpx.Request(
                 "POST",
@@ -152,7 +152,7 @@ async def _exchange(
                 extensions={"sni_hostname": name, "timeout": {"connect": WEBHOOK_SECONDS / 3}},
             )
             reply = await transport.handle_async_request(request)
-            await reply.aclose()  # Unread, since it could be of any size.
+            await reply.aclose()  # The body is not read, since it could be of any size.
             return reply
 
         for ip in ips[:-1]:

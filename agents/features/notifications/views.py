@@ -1,4 +1,4 @@
-"""The page on which a person chooses how they and their repositories are told."""
+"""The page on which users manage their own and their repositories' notifications."""
 
 from typing import Any
 
@@ -29,7 +29,7 @@ class ChannelForm(MergingForm):
 
 @page
 def notifications_page(request: HttpRequest) -> HttpResponse:
-    """A new webhook is posted here, so that neither its address nor its secret enters a session."""
+    """Show the channels, or add a webhook: a redirect would put its secret in the session."""
     outcome: dict[str, Any] = {}
     if request.method == "POST":
         try:

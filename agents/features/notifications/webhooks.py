@@ -16,7 +16,7 @@ _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 
 
 def why_not_an_address(url: str, *, may_be_private: bool) -> str:
-    """A sentence, or "". A host name is judged when a message is sent, by what it resolves to."""
+    """Return why a URL is invalid, or "". Its host is resolved and checked only on sending."""
     if len(url) > LONGEST_ADDRESS:
         return f"The address is too long: use {LONGEST_ADDRESS:,} characters or fewer."
     try:
@@ -52,7 +52,7 @@ def why_not_reach(ip: str, *, may_be_private: bool) -> str:
 
 
 def inert(text: str) -> str:
-    """Outside text that reads the same in a chat, and can neither ping nor link."""
+    """Escape untrusted text so that it reads the same in a chat, but cannot mention or link."""
     return _WOULD_LINK.sub("\N{ZERO WIDTH SPACE}", text).translate(_ENTITIES)
 
 

@@ -11,7 +11,7 @@ from agents.adapters.workspace.patches import FilePatch, Hunk, Line, parse_patch
 from agents.web.rendering.syntax import Painter
 from agents.web.rendering.text import plain
 
-# Of a review, this much comes with the page, and as much again with each request for more.
+# How much of a diff comes with the page, and with each request for more.
 LINES_AT_ONCE = 6000
 CHARACTERS_AT_ONCE = 600_000
 
@@ -25,7 +25,7 @@ _CARRIAGE_RETURN = '<span class="line-end" title="Ends with a carriage return">C
 @dataclass(frozen=True)
 class ShownFile:
     number: int
-    fingerprint: str  # The same in a later round, if the file's change is.
+    fingerprint: str  # Equal in two review rounds if the file's change is the same.
     path: str
     old_path: str
     status: str
@@ -45,7 +45,7 @@ class ShownDiff:
 
     @property
     def path_count(self) -> int:
-        """A file that became a link, or the reverse, is shown twice: deleted, then added."""
+        """Count distinct paths: a file that became a link is listed as deleted, then added."""
         return len({file.path for file in self.files})
 
     @property
@@ -67,7 +67,7 @@ class ShownDiff:
 
 @dataclass
 class _Room:
-    """What may still be drawn."""
+    """The lines and characters that one response may still show."""
 
     lines: float
     characters: float
@@ -76,7 +76,7 @@ class _Room:
         return len(lines) <= self.lines and sum(len(x.text) for x in lines) <= self.characters
 
     def take(self, lines: list[Line]) -> int:
-        """How many of them, from the first. The last may be too long: no line is ever cut."""
+        """Return how many leading lines fit. The last may overrun, since no line is cut."""
         for taken, line in enumerate(lines):
             if self.lines <= 0 or self.characters <= 0:
                 return taken
@@ -86,7 +86,7 @@ class _Room:
 
 
 def show_diff(patch: str, *, split: bool = False, whole: bool = True) -> ShownDiff:
-    """Unless `whole`, files that do not fit are listed without rows, which `show_more` has."""
+    """Render a patch. Unless `whole`, files that do not fit get their rows from `show_more`."""
     painter, room = Painter(), _Room(LINES_AT_ONCE, CHARACTERS_AT_ONCE)
     files = []
     for number, text in enumerate(split_patch(patch), 1):
@@ -98,7 +98,7 @@ def show_diff(patch: str, *, split: bool = False, whole: bool = True) -> ShownDi
 
 
 def show_more(patch: str, number: int, start: int, *, split: bool = False) -> ShownDiff:
-    """One file, from its line `start` of the patch on. No file, if there is no such number."""
+    """Render one file from line `start` of its patch. An unknown number gives no files."""
     files = []
     for text in split_patch(patch)[number - 1 : number]:
         [file] = parse_patch(text)
@@ -138,7 +138,7 @@ def _show_file(
 
 
 def _cut(file: FilePatch, wanted: range) -> Iterator[Hunk]:
-    """A hunk that began before the wanted lines has no header."""
+    """Cut hunks down to the wanted lines. A hunk that began earlier loses its header."""
     first = 0
     for hunk in file.hunks:
         if lines := hunk.lines[max(wanted.start - first, 0) : max(wanted.stop - first, 0)]:
@@ -147,7 +147,7 @@ def _cut(file: FilePatch, wanted: range) -> Iterator[Hunk]:
 
 
 def _rows(path: str, hunk: Hunk, painter: Painter, split: bool) -> Iterator[str]:
-    # Each side is coloured as the text that it is: a removed quote must not colour added lines.
+    # The sides are highlighted apart, so that a removed quote cannot colour added lines.
     html: dict[Line, str] = {}
     for own, others in (("-", "+\\"), ("+", "-\\")):
         side = [line for line in hunk.lines if line.sign not in others]

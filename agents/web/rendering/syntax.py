@@ -32,7 +32,7 @@ _CLASSES = (
 
 
 class Painter:
-    """Colours one diff until its processor time is spent. What is left stays plain, and whole."""
+    """Highlights one diff within a budget of CPU time. Any lines after that stay plain."""
 
     def __init__(self) -> None:
         self._deadline = time.thread_time() + SECONDS_PER_DIFF

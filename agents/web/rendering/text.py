@@ -1,4 +1,4 @@
-"""Text from models and repositories as HTML in which it stays text, and none of it can hide."""
+"""Render untrusted text as HTML that holds no active markup and hides no character."""
 
 from html import escape
 
@@ -26,7 +26,7 @@ def plain(text: str) -> SafeString:
 
 
 def one_line(text: str) -> SafeString:
-    """For a name, in which a line break or a tab is as suspect as any invisible character."""
+    """Render a name, marking line breaks and tabs as well as invisible characters."""
     return SafeString(regex.sub(r"[\t\n]", _mark, plain(text)))
 
 

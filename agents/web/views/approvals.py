@@ -87,7 +87,7 @@ def change_comment(request: HttpRequest, approval_id: int, comment_id: int) -> H
 
 
 def _comments_after(deed: Callable[[], None], request: HttpRequest, pk: int) -> HttpResponse:
-    """For the page's script, which shows a refusal beside what was typed."""
+    """Apply a change and render the comments. A refusal is plain text, for the page's script."""
     try:
         deed()
     except (Refusal, Fault) as refusal:
@@ -108,7 +108,7 @@ def _number(text: str) -> int:
 @form_target
 def decide(request: HttpRequest, approval_id: int) -> HttpResponse:
     approval = decide_as_posted(request, approval_id)
-    # A task's page shows it anyway.
+    # The task page already shows the decision.
     if not approval.task or request.POST.get("back") != approval.task.get_absolute_url():
         messages.success(request, f"{approval.get_state_display()}: {approval.title}")
     return go_back(request)

@@ -1,4 +1,4 @@
-"""Looking at a task's past, and going back to it."""
+"""The pages that list and compare checkpoints, and restore, rewind or fork from one."""
 
 from typing import Any
 
@@ -48,7 +48,7 @@ def checkpoints_page(request: HttpRequest, task_id: int) -> HttpResponse:
 
 
 def _listed(task: Task, at: Checkpoint, number: str | None) -> Page:
-    """That page of the list, or else the one that holds the checkpoint."""
+    """Return the requested page of checkpoints, or else the page that holds this one."""
     every = checkpoints_of(task)
     holding = every.filter(pk__lt=at.pk).count() // CHECKPOINTS_PER_PAGE + 1
     return KeysFirstPaginator(every, CHECKPOINTS_PER_PAGE).get_page(number or holding)

@@ -65,7 +65,7 @@ def submit(request: HttpRequest) -> HttpResponse:
         text,
         repo=repo,
         approve_plan="approve_plan" in request.POST,
-        # The Back button can bring back a used form, and other words in it are another task.
+        # The Back button can bring back a used form. With new text, it must start a new task.
         idempotency_key=key and sha256(repr((key, repo, text)).encode()).hexdigest(),
     )
     if submission.task and submission.intent not in (Intent.STATUS, Intent.RESUME):

@@ -25,7 +25,7 @@ _BUTTON = re.compile(r"(up|down|remove|keep)-([0-9]{1,4})")
 @dataclass
 class Row:
     content: dict[str, str] = field(default_factory=dict)
-    removed: bool = False  # It stays in the form, so that a slip loses nothing.
+    removed: bool = False  # A removed row stays in the form, so that it can be restored.
 
 
 @page
@@ -37,7 +37,7 @@ def plan_editor(request: HttpRequest, approval_id: int) -> HttpResponse:
 def edit_plan(
     request: HttpRequest, approval_id: int, template: str, context: Mapping[str, Any]
 ) -> HttpResponse:
-    """For the site and the admin alike. `context` names the page to go `back` to."""
+    """Serve the editor, on the site or in the admin. `context` names the page to go `back` to."""
     user = person(request)
     approval = get_plan_approval(user, approval_id)
     task, comment = approval.gated_task, request.POST.get("comment", "")
@@ -85,7 +85,7 @@ def _posted_rows(posted: QueryDict) -> list[Row]:
 
 
 def _rearrange(rows: list[Row], button: str) -> str:
-    """Returns what gets the focus, so that pressing Enter again does the same to the same item."""
+    """Apply a button to the rows, and return the control to focus, so that Enter repeats it."""
     if button == "add":
         rows.append(Row())
         return f"description-{len(rows) - 1}"

@@ -59,7 +59,7 @@ def settings_page(request: HttpRequest) -> HttpResponse:
 
 
 def _save(user: User, form: SetupForm) -> bool:
-    # The models first: a key cannot be shown again, so a bad path must not cost it.
+    # Save the models first, so that a bad repository path does not lose a key that was typed.
     model, provider = form.cleaned_data["model"], form.meant
     installation.set_provider_settings(user, form.provider_settings())
     # An empty name follows the default, unless that is now another provider's.
@@ -75,12 +75,12 @@ def _save(user: User, form: SetupForm) -> bool:
 
 
 def _add_repository(user: User, address: str, *, as_default: bool) -> None:
-    """Unasked, only the first becomes the default."""
+    """Add a repository. It becomes the default if it is the first, or if the user asks."""
     before, is_first = default_repository(user), not usable_repositories(user, allow_list())
     added = add_repository(user, address)
     if as_default or is_first:
         installation.set_default_repository(user, added)
-    elif default_repository(user) != before:  # It was the default only as the only one.
+    elif default_repository(user) != before:  # The default was implicit: the only repository.
         installation.set_default_repository(user, before)
 
 

@@ -33,10 +33,10 @@ def earlier_lines(request: HttpRequest, task_id: int) -> HttpResponse:
 
 
 def _timeline(request: HttpRequest, task: Task) -> dict[str, Any]:
-    """The last lines, or those before the one that is named."""
+    """Return the latest page of the timeline, or the page before the event named by `before`."""
     form = TimelinePage(request.GET)
     before = form.cleaned_data["before"] if form.is_valid() else None
-    # The socket goes on from the last, so a line written since must be left to it.
+    # The WebSocket continues from `last`, so it delivers any event written after this point.
     last = min(before - 1, task.last_seq) if before else task.last_seq
     earlier = max(last - EVENTS_SHOWN, 0)
     return {
@@ -74,7 +74,7 @@ def _state(request: HttpRequest, task: Task) -> dict[str, Any]:
 
 
 def _panel_name(task: Task, approval: Approval | None) -> str:
-    """Changes exactly when the panel at the top of the page has something else to say."""
+    """Return a key that changes whenever the panel at the top of the page does."""
     if approval:
         return f"approval-{approval.pk}"
     if task.is_running:
@@ -91,7 +91,7 @@ def stop(request: HttpRequest, task_id: int) -> HttpResponse:
 
 @form_target
 def resume(request: HttpRequest, task_id: int) -> HttpResponse:
-    # The button stands only beside a stop or a failure, so it was not pressed for a question.
+    # Resume is offered only after a stop or a failure, so it answers no question.
     _say_if_waiting(request, resume_task(person(request), task_id, seen=""))
     return go_back(request)
 

@@ -52,6 +52,6 @@ def _since(time: datetime) -> str:
 
 
 def _duration(seconds: float) -> str:
-    """In the largest unit of which it has at least two."""
+    """Format a duration in the largest unit of which it has at least two."""
     unit, size = next((each for each in _UNITS if seconds >= 2 * each[1]), _UNITS[-1])
     return f"{max(0, int(seconds // size))}\N{NO-BREAK SPACE}{unit}"

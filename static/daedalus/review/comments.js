@@ -21,13 +21,13 @@ export function placeComments() {
 function rowOf(comment) {
   const { round, path, side, line } = comment.dataset;
   if (round === review().dataset.approval) return rowInView({ path, side, line });
-  // What was new in the round last reviewed is the old side of the rework.
+  // In the diff since the last review, that review's new side is the old side.
   if (since()) return round === since() && side === "new" && rowAt({ path, side: "old", line });
   const row = rowAt({ path, side, line });
   return row?.lastElementChild.textContent === comment.querySelector(".quoted").textContent && row;
 }
 
-// The old side of the rework is not the old side of the change.
+// Finds a line's row. The diff since the last review has a different old side from the full diff.
 function rowInView(place) {
   return since() && place.side === "old" ? null : rowAt(place);
 }
@@ -60,7 +60,7 @@ function showEditor(draft) {
     editor.text.value = text;
     editor.text.ariaLabel = `Draft on ${draft.side} line ${draft.line} of ${decodeURIComponent(draft.path)}`;
   }
-  // One whose line is not in view goes above the files, where it can still be saved.
+  // An editor whose line is not shown goes above the files, where it can still be saved.
   if (row) threadUnder(row).append(editor);
   else review().querySelector(".diff-columns").before(editor);
   row?.closest(".file").setAttribute("open", "");
@@ -74,7 +74,7 @@ function closeEditor(editor) {
   if (row) Object.assign(row, { tabIndex: -1 }).focus();
 }
 
-// Returns why it failed, or "".
+// Posts a comment. Returns the error message, or "" on success.
 async function send(id, fields) {
   const body = new URLSearchParams({ csrfmiddlewaretoken: template().querySelector("input").value, ...fields });
   const url = template().getAttribute("action") + (id ? `${id}/` : "");

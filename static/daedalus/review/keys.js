@@ -1,4 +1,4 @@
-// Shortcuts. None of them decides anything.
+// Keyboard shortcuts of the review. None of them approves or rejects.
 
 import { openEditor } from "./comments.js";
 import { kept, review } from "./parts.js";
@@ -12,7 +12,7 @@ export function showHelp() {
   find(".keys").showModal();
 }
 
-// From the focus if that is in the diff, and else from what is on the screen.
+// Moves to another target, starting from the focus if it is in the diff, or else from the viewport.
 function move(targets, step) {
   const here = document.activeElement;
   const fromFocus = here.closest(".review .file-frame");

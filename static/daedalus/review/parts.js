@@ -1,10 +1,10 @@
-// Finding things in the review, and remembering things about it.
+// Helpers that find elements of the review, and keep its state in the browser's storage.
 
 export function review() {
   return document.querySelector(".review[data-memory]");
 }
 
-// The line that a row shows. One that is on both sides counts as new.
+// Returns the file, side and line of a diff row. An unchanged line counts as the new side.
 export function placeOf(row) {
   const [old, fresh] = [...row.querySelectorAll(":scope > span")].map((cell) => cell.textContent);
   if (!old && !fresh) return null;
@@ -18,7 +18,7 @@ export function rowAt({ path, side, line }) {
   return Array.prototype.find.call(cells, (cell) => cell.textContent === line)?.parentElement;
 }
 
-// A full or forbidden storage costs the memory, and not the review.
+// Wraps one storage key. If the storage is full or blocked, the review works without it.
 export function kept(storage, key) {
   return {
     read: () => JSON.parse(storage.getItem(key)),

@@ -4,7 +4,7 @@ import { kept, review } from "./parts.js";
 
 const memory = () => kept(sessionStorage, `${review().dataset.memory}:typed`);
 
-// `editors` are the open ones on lines. `leftOver` was typed for a round that has since closed.
+// The unsent input. `editors` are open line comments, and `leftOver` is from a closed round.
 export function typed() {
   return { approval: review().dataset.approval, fields: {}, sent: [], editors: {}, leftOver: [], ...memory().read() };
 }
@@ -17,7 +17,8 @@ export function changeTyped(change) {
 
 export function restoreTyped() {
   const { approval, state: status } = review().dataset;
-  if (status !== "pending" && typed().approval !== approval) return; // Only a look at an old record.
+  // The user is only viewing an old approval.
+  if (status !== "pending" && typed().approval !== approval) return;
   const notice = review().querySelector(".left-over");
   const fields = [...review().querySelectorAll(".decision textarea")];
   changeTyped((state) => {
@@ -47,7 +48,7 @@ export function dismissLeftOver() {
   review().querySelector(".left-over").hidden = true;
 }
 
-// What the summary shows is always what Approve would commit.
+// Keeps the summary equal to the commit message that Approve would use.
 function showMessage(field) {
   field.closest("details").open = true;
   review().querySelector(".commit-message").textContent = field.value.trim();

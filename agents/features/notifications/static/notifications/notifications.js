@@ -1,4 +1,4 @@
-// Shows how a message that is on its way has fared.
+// Refreshes the state of a delivery while it is pending.
 
 import { fetchParts, updateParts } from "./live.js";
 
