@@ -65,6 +65,8 @@ class BackgroundJob(NamedTuple):
 
 # Started by each worker pool when it is due.
 background_jobs: Hook[BackgroundJob] = Hook()
+# The dotted path of each step's function that flow/table.py leaves to a feature, by step name.
+step_functions: dict[str, str] = {}
 # Called about once a second.
 periodic_jobs: Hook[Callable[[], None]] = Hook()
 # Called with the task, the name of the step that has ended, and the seconds that it took.

@@ -4,15 +4,14 @@ from django.contrib.auth.models import User
 
 from agents.actions.validation import validated_text
 from agents.engine.history.audit import record_audit
-from agents.engine.history.entries import append_transition
 from agents.engine.history.events import record_event
-from agents.engine.history.lifecycle import proceed, set_phase
+from agents.engine.history.lifecycle import advance, proceed, set_phase
 from agents.engine.locks import locked_task
 from agents.features.fabrications.actions.decisions import decide_version
 from agents.features.memories.learning import learn_from_rejection
 from agents.flow.commits.edited_messages import edited_message
-from agents.flow.cursor import Cursor
-from agents.flow.table import Phase, StepName
+from agents.flow.outcomes import Approved, Outcome, PlanApproved, PlanReturned, Redirected
+from agents.flow.table import Phase
 from agents.models import Approval, Event, Task
 from agents.queries.deciding import approval_meant, why_not_decide
 from agents.queries.reviews import get_any_approval
@@ -62,7 +61,7 @@ def decide_approval(
 
 
 def require_open(user: User, approval: Approval, *, approving: bool) -> None:
-    """That this user may decide, and that nobody has."""
+    """Raise unless this user may decide on the approval, and it is still pending."""
     if reason := why_not_decide(user, approval, approving=approving):
         raise Forbidden(reason)
     if approval.state != Approval.State.PENDING:
@@ -93,9 +92,10 @@ def record_decision(
         return
     if state == Approval.State.CHANGES_REQUESTED:
         task.notes.create(author=user, text=said)
-    if approval.type != Approval.Type.SETUP:  # That step runs on, and finds the decision.
-        append_transition(task, _cursor_after(task, approval, state == Approval.State.APPROVED))
-    proceed(task)
+    if approval.type == Approval.Type.SETUP:
+        proceed(task)  # The step that asked runs on, and finds the decision.
+    else:
+        advance(task, _outcome_of(approval, approved=state == Approval.State.APPROVED))
 
 
 def _publish_drafts(user: User, approval: Approval) -> list[str]:
@@ -122,18 +122,14 @@ def _replace_message(task: Task, user: User, approval: Approval, written: str) -
     approval.save(update_fields=["message", "digest"])
 
 
-def _cursor_after(task: Task, approval: Approval, approved: bool) -> Cursor:
-    cursor = task.cursor
+def _outcome_of(approval: Approval, *, approved: bool) -> Outcome:
     if approval.type == Approval.Type.PLAN:
         if approved:
-            return cursor.begin_item()
-        return cursor.at(StepName.PLAN, feedback="A person read your plan and wants it changed.")
+            return PlanApproved()
+        return PlanReturned("A person read your plan and wants it changed.")
     if approved:
-        # With the message, so that an edit is kept if the gate has to ask again.
-        return cursor.with_change(approval=approval.pk, message=approval.message).at(
-            StepName.COMMIT
-        )
-    return cursor.sent_back("A person read your diff and wants it changed.", iterations=0)
+        return Approved(approval.pk, approval.message)
+    return Redirected("A person read your diff and wants it changed.")
 
 
 def _why_closed(approval: Approval) -> str:

@@ -1,15 +1,13 @@
 """Answering a task's question. An answer belongs to the question that its author saw."""
 
-from dataclasses import replace
-
 from django.contrib.auth.models import User
 
 from agents.actions.validation import validated_text
-from agents.engine.history.entries import set_cursor
 from agents.engine.history.events import record_event
-from agents.engine.history.lifecycle import proceed
+from agents.engine.history.lifecycle import move_cursor, proceed
 from agents.engine.history.people import record_action, record_words, stop_as
 from agents.engine.locks import locked_task
+from agents.flow.outcomes import Answered
 from agents.flow.questions import (
     GO_ON,
     WHILE_PAUSED,
@@ -104,10 +102,8 @@ def _choose(task: Task, user: User, choice: Choice, text: str) -> None:
     record_action(task, user, "Resumed", choice["label"])
     if choice["id"] == ChoiceId.GRANT:
         _grant(task)
-    elif choice["id"] == ChoiceId.NEW_BRANCH:
-        set_cursor(task, replace(task.cursor, may_leave_branch=True))
-    elif choice["id"] == ChoiceId.NEW_ORIGIN:
-        set_cursor(task, replace(task.cursor, origin_consent=task.question))
+    elif choice["id"] in (ChoiceId.NEW_BRANCH, ChoiceId.NEW_ORIGIN):
+        move_cursor(task, Answered(ChoiceId(choice["id"]), task.question))
     _go_on(task)
 
 

@@ -13,9 +13,9 @@ from agents.actions.validation import validated_text
 from agents.engine.history.events import record_event
 from agents.engine.history.lifecycle import queue_step
 from agents.engine.locks import locked_database, locked_task
-from agents.flow.cursor import Cursor
 from agents.flow.routing import named_task, plain_intent
-from agents.flow.table import Intent, Phase, StepName
+from agents.flow.table import Intent, Phase
+from agents.flow.transitions import first_cursor
 from agents.models import Event, Repository, Task
 from agents.queries.access import get_task
 from agents.queries.allow_list import require_allowed
@@ -81,7 +81,7 @@ def create_task(
 ) -> Task:
     require_allowed(repository)
     check_branch(options.get("continues_branch", ""))
-    cursor = Cursor(StepName.LOAD_CONTEXT if intent else StepName.ROUTE)
+    cursor = first_cursor(intent)
     with locked_database():
         created = Task.objects.create(
             repository=repository,

@@ -10,13 +10,13 @@ from agents.engine.history.audit import record_audit
 from agents.engine.history.entries import (
     append_checkpoint,
     append_entry,
-    append_transition,
     set_cursor,
 )
 from agents.engine.history.events import record_event
-from agents.engine.history.lifecycle import interrupt, proceed
+from agents.engine.history.lifecycle import interrupt, move_cursor, proceed
 from agents.engine.locks import locked_database, locked_task
-from agents.flow.cursor import WROTE_MEANWHILE, Cursor
+from agents.flow.cursor import Cursor
+from agents.flow.outcomes import WROTE_MEANWHILE, Redirected
 from agents.flow.table import Phase, StepName
 from agents.models import Entry, Event, Plan, Task, TodoItem
 from agents.queries.access import get_task, require_control
@@ -65,7 +65,7 @@ def restore_files(user: User, task_id: int, checkpoint_id: int, note: str = "") 
         append_entry(task, Entry.Kind.REWIND)
         told = f"The files were put back as they were at: {checkpoint.label}. Read them anew."
         if cursor.has_open_item:
-            append_transition(task, cursor.sent_back(told, iterations=0))
+            move_cursor(task, Redirected(told))
         else:
             task.notes.create(author=user, text=told)
         record_event(
@@ -153,7 +153,7 @@ def _continue_from(
     if note:
         task.notes.create(author=user, text=note)
         if cursor.has_open_item and cursor.change.tree:  # Handed in, so no writer would hear it.
-            append_transition(task, cursor.sent_back(WROTE_MEANWHILE, iterations=0))
+            move_cursor(task, Redirected(WROTE_MEANWHILE))
     proceed(task)
 
 

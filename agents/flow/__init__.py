@@ -1,1 +1,1 @@
-"""The steps of a task and their order. Start reading at table.py."""
+"""The steps of a task and their order. Start reading at table.py and transitions.py."""

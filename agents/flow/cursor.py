@@ -3,32 +3,32 @@
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
-from agents.flow.table import ITEM_STEPS, StepName
-
-WROTE_MEANWHILE = "A person has written since you handed this in."
+from agents.flow.table import STEPS, StepName
 
 
 @dataclass(frozen=True)
-class Change:
-    """What a coder handed in, and the evidence gathered on exactly that tree."""
+class Candidate:
+    """The change that a coder handed in, and the evidence gathered on exactly that tree."""
 
     tree: str = ""
     summary: str = ""
     message: str = ""
-    model: str = ""  # Its author's.
+    model: str = ""  # The model that wrote it.
     checks: list[int] = field(default_factory=list)
     approval: int | None = None
 
 
 @dataclass(frozen=True)
 class Setup:
-    """Which dependencies are installed. The empty one is that of the task's base commit."""
+    """Which dependencies are installed. An empty Setup is that of the task's base commit."""
 
     source: str = ""  # The tree that was allowed the network.
     manifests: str = ""  # A tree whose manifests it satisfies.
     commands: dict[str, str] = field(default_factory=dict)  # As detected there, by purpose.
     inputs: list[str] = field(default_factory=list)
-    former: list[str] = field(default_factory=list)  # The cache keys of those that it replaced.
+    former: list[str] = field(
+        default_factory=list
+    )  # The cache keys of the set-ups that it replaced.
 
 
 @dataclass(frozen=True)
@@ -44,12 +44,12 @@ class Cursor:
     iterations: int = 0  # Times sent back since the item began or a person last spoke.
     feedback: str = ""  # Why the work was last sent back.
     replanned: bool = False
-    change: Change = field(default_factory=Change)
+    change: Candidate = field(default_factory=Candidate)
     attempts: int = 0  # Changes handed in for the present item.
     setup: Setup = field(default_factory=Setup)
     parent_setup: Setup = field(default_factory=Setup)
-    last_step: StepName = StepName.FINISH  # An evaluation ends on its score instead.
-    may_leave_branch: bool = False  # A person chose a new one, if the present push is refused.
+    last_step: StepName = StepName.FINISH  # An evaluation or a job on a tool has another.
+    may_leave_branch: bool = False  # A person chose a new branch, if the push is refused.
     origin_consent: str = ""  # The question, naming a new origin, that a person said yes to.
 
     @classmethod
@@ -58,7 +58,7 @@ class Cursor:
             cls(**stored),
             step=StepName(stored["step"]),
             last_step=StepName(stored["last_step"]),
-            change=Change(**stored["change"]),
+            change=Candidate(**stored["change"]),
             setup=Setup(**stored["setup"]),
             parent_setup=Setup(**stored["parent_setup"]),
         )
@@ -77,11 +77,11 @@ class Cursor:
     @property
     def has_open_item(self) -> bool:
         """Whether an item, or the docs, is under way and not yet committed."""
-        return self.step in ITEM_STEPS or self.step in (StepName.DOCUMENT, StepName.COMMIT)
+        return STEPS[self.step].stage is not None and self.step != StepName.PUSH
 
     @property
-    def writing_step(self) -> StepName:
-        return StepName.DOCUMENT if self.documenting else StepName.CODE
+    def item_name(self) -> str:
+        return "the docs" if self.documenting else f"item {self.item + 1}"
 
     def at(self, step: StepName, **changes: Any) -> Self:
         return replace(self, step=step, **changes)
@@ -91,18 +91,3 @@ class Cursor:
 
     def with_checks(self, *ids: int) -> Self:
         return self.with_change(checks=[*self.change.checks, *ids])
-
-    def sent_back(self, feedback: str, *, iterations: int) -> Self:
-        """Back to whoever wrote the change. Its evidence dies with it."""
-        return self.at(self.writing_step, feedback=feedback, iterations=iterations, change=Change())
-
-    def begin_item(self) -> Self:
-        return self.sent_back("", iterations=0)
-
-    def finish_item(self, commit: str) -> Self:
-        done = replace(
-            self, attempts=0, parent_setup=self.setup, may_leave_branch=False, origin_consent=""
-        )
-        if self.documenting:
-            return done.at(self.last_step, feedback="", change=Change())
-        return replace(done, commits=[*self.commits, commit], replanned=False).begin_item()

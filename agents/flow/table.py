@@ -1,6 +1,10 @@
-"""The steps of a task, and the phase that people see during each."""
+"""Every step that a task can take: what runs it, and what people see meanwhile.
+
+Their order is in transitions.py. To add a step, give it a name and a row here, and a case there.
+"""
 
 from enum import StrEnum
+from typing import NamedTuple
 
 
 class Intent(StrEnum):
@@ -54,44 +58,70 @@ class StepName(StrEnum):
     FINISH = "finish"
     PREPARE = "prepare"  # An evaluation has these two, before and after the rest.
     SCORE = "score"
-    FORGE_TOOL = "forge_tool"
+    BUILD_TOOL = "forge_tool"
     PROVE_TOOLS = "prove_tools"
     TRY_TOOL = "try_tool"
 
 
-PHASE_OF_STEP = {
-    StepName.ROUTE: Phase.ROUTING,
-    StepName.LOAD_CONTEXT: Phase.LOADING_CONTEXT,
-    StepName.RESEARCH: Phase.RESEARCHING,
-    StepName.PLAN: Phase.PLANNING,
-    StepName.PLAN_GATE: Phase.PLANNING,
-    StepName.CODE: Phase.CODING,
-    StepName.DOCUMENT: Phase.DOCUMENTING,
-    StepName.QUICK_CHECKS: Phase.CODING,
-    StepName.PEER_REVIEW: Phase.PEER_REVIEW,
-    StepName.PLANNER_REVIEW: Phase.PLANNER_REVIEW,
-    StepName.RUN_TESTS: Phase.TESTING,
-    StepName.TESTER_REVIEW: Phase.TESTING,
-    StepName.GATE: Phase.TESTING,
-    StepName.COMMIT: Phase.COMMITTING,
-    StepName.PUSH: Phase.COMMITTING,
-    StepName.FINISH: Phase.DOCUMENTING,
-    StepName.PREPARE: Phase.LOADING_CONTEXT,
-    StepName.SCORE: Phase.TESTING,
-    StepName.FORGE_TOOL: Phase.CODING,
-    StepName.PROVE_TOOLS: Phase.TESTING,
-    StepName.TRY_TOOL: Phase.TESTING,
-}
+class Stage(StrEnum):
+    """How far one item of the plan, or the docs, has come."""
 
-# An unexpected error in one of these is worth a new plan. After them, a person has approved.
-ITEM_STEPS = frozenset(
-    {
-        StepName.CODE,
-        StepName.QUICK_CHECKS,
-        StepName.PEER_REVIEW,
-        StepName.PLANNER_REVIEW,
-        StepName.RUN_TESTS,
-        StepName.TESTER_REVIEW,
-        StepName.GATE,
-    }
-)
+    CODE = "Code"
+    REVIEW = "Review"
+    TEST = "Test"
+    APPROVE = "Approve"
+    COMMIT = "Commit"
+
+
+class StepRow(NamedTuple):
+    function: str  # Its dotted path within agents.flow.steps, or FROM_HOOK.
+    phase: Phase
+    activity: str  # Who works, and after " is ", what they do.
+    stage: Stage | None = None  # None outside an item.
+
+
+FROM_HOOK = ""  # A feature or the research app names the function in `hooks.step_functions`.
+
+STEPS = {
+    StepName.ROUTE: StepRow("route.route", Phase.ROUTING, "Router is reading the request"),
+    StepName.LOAD_CONTEXT: StepRow(
+        "load_context.load_context", Phase.LOADING_CONTEXT, "Daedalus is preparing the repository"
+    ),
+    StepName.PLAN: StepRow("plan.plan", Phase.PLANNING, "Planner is writing the plan"),
+    StepName.PLAN_GATE: StepRow(
+        "gate.plan_gate", Phase.PLANNING, "Daedalus is handing over the plan"
+    ),
+    StepName.CODE: StepRow("write.code", Phase.CODING, "Coder {author} is writing", Stage.CODE),
+    StepName.DOCUMENT: StepRow(
+        "write.document", Phase.DOCUMENTING, "Documenter is writing", Stage.CODE
+    ),
+    StepName.QUICK_CHECKS: StepRow(
+        "checks.quick_checks", Phase.CODING, "Daedalus is checking", Stage.CODE
+    ),
+    StepName.PEER_REVIEW: StepRow(
+        "review.peer_review", Phase.PEER_REVIEW, "Coder {peer} is reviewing", Stage.REVIEW
+    ),
+    StepName.PLANNER_REVIEW: StepRow(
+        "review.planner_review", Phase.PLANNER_REVIEW, "Planner is reviewing", Stage.REVIEW
+    ),
+    StepName.RUN_TESTS: StepRow(
+        "checks.run_tests", Phase.TESTING, "Daedalus is testing", Stage.TEST
+    ),
+    StepName.TESTER_REVIEW: StepRow(
+        "review.tester_review", Phase.TESTING, "Tester is testing", Stage.TEST
+    ),
+    StepName.GATE: StepRow("gate.gate", Phase.TESTING, "Daedalus is handing over", Stage.APPROVE),
+    StepName.COMMIT: StepRow(
+        "commit.commit", Phase.COMMITTING, "Daedalus is committing", Stage.COMMIT
+    ),
+    StepName.PUSH: StepRow("push.push", Phase.COMMITTING, "Daedalus is pushing", Stage.COMMIT),
+    StepName.FINISH: StepRow("finish.finish", Phase.DOCUMENTING, "Daedalus is finishing"),
+    StepName.RESEARCH: StepRow(FROM_HOOK, Phase.RESEARCHING, "Researcher is reading the code"),
+    StepName.PREPARE: StepRow(
+        FROM_HOOK, Phase.LOADING_CONTEXT, "Daedalus is preparing the instance"
+    ),
+    StepName.SCORE: StepRow(FROM_HOOK, Phase.TESTING, "Daedalus is running the hidden tests"),
+    StepName.BUILD_TOOL: StepRow(FROM_HOOK, Phase.CODING, "Toolsmith is forging the tool"),
+    StepName.PROVE_TOOLS: StepRow(FROM_HOOK, Phase.TESTING, "Daedalus is running the tool's tests"),
+    StepName.TRY_TOOL: StepRow(FROM_HOOK, Phase.TESTING, "Daedalus is trying the tool"),
+}

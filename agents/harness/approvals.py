@@ -1,19 +1,28 @@
 """Putting a tree before a person."""
 
-from dataclasses import asdict
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
 
 from django.utils import timezone
 
 from agents.adapters.workspace.diffs import diff_between
-from agents.engine.history.entries import append_transition
-from agents.engine.history.lifecycle import proceed, set_phase
-from agents.flow.table import Phase, StepName
+from agents.engine.history.lifecycle import advance, proceed, set_phase
+from agents.flow.outcomes import Approved, PlanApproved
+from agents.flow.table import Phase
 from agents.flow.triggers.detection import find_triggers
 from agents.harness.environment import TaskEnvironment
 from agents.harness.step_context import StepContext
-from agents.models import Approval, Event, Task
+from agents.models import Approval, Check, Event, Task
 
 AUTOMATIC = "(automatic)"  # No user can have this name.
+
+
+@dataclass(frozen=True)
+class AwaitsDecision:
+    """What a gate returns: the unsaved approval to put before a person, and its evidence."""
+
+    approval: Approval
+    checks: Sequence[Check] = ()
 
 
 class NeedsApproval(Exception):
@@ -27,7 +36,7 @@ class NeedsApproval(Exception):
 def approval_of(
     step: StepContext, env: TaskEnvironment, kind: Approval.Type, tree: str, *, untested: str = ""
 ) -> Approval:
-    """Unsaved, with the tree's diff from the parent commit and what is risky in it."""
+    """An unsaved approval, with the tree's diff from the parent commit and what is risky in it."""
     diff = diff_between(env.clone, step.cursor.parent, tree)
     return Approval(
         task=step.task,
@@ -41,7 +50,7 @@ def approval_of(
 
 
 def wait_for(step: StepContext, approval: Approval) -> None:
-    """The task then holds no worker until a person decides."""
+    """End the step with a pending approval. The task holds no worker until a person decides."""
     with step.lease.finish() as task:
         if task.repository.is_throwaway and not approval.push_url:
             _approve_automatically(step, task, approval)
@@ -52,14 +61,15 @@ def wait_for(step: StepContext, approval: Approval) -> None:
 
 
 def _approve_automatically(step: StepContext, task: Task, approval: Approval) -> None:
-    """It stays out of the audit trail, by which `daedalus verify` knows a person's decision."""
+    """Writes no audit entry, since `daedalus verify` takes one for a person's decision."""
     approval.state, approval.decided_at = Approval.State.APPROVED, timezone.now()
     approval.decider_name = AUTOMATIC
     approval.save()
     told = f"Approved automatically: {approval.title}\nThis is an evaluation's throw-away clone."
     step.log(Event.Kind.INFO, told)
     if approval.type == Approval.Type.COMMIT:
-        append_transition(task, task.cursor.with_change(approval=approval.pk).at(StepName.COMMIT))
+        advance(task, Approved(approval.pk, approval.message))
     elif approval.type == Approval.Type.PLAN:
-        append_transition(task, task.cursor.begin_item())
-    proceed(task)
+        advance(task, PlanApproved())
+    else:
+        proceed(task)

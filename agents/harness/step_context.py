@@ -1,7 +1,7 @@
-"""One step being run: what it knows of its task, and the ways in which it can end."""
+"""One step being run: what it knows of its task, and how it writes to it."""
 
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import asdict
 
 from django.db.models import QuerySet
@@ -9,14 +9,11 @@ from django.utils.functional import cached_property
 
 from agents.adapters.chat.replies import Reply
 from agents.adapters.providers.traits import Traits
-from agents.engine.history import lifecycle
-from agents.engine.history.entries import append_checkpoint, append_transition
 from agents.engine.history.events import record_event
 from agents.engine.leases import Lease
 from agents.faults import Cancelled
 from agents.flow.config import TaskConfig
-from agents.flow.cursor import Cursor
-from agents.flow.questions import TRY_AGAIN, Choice
+from agents.flow.questions import Choice
 from agents.known_secrets import known_secrets
 from agents.models import Event, Note, Task
 from agents.queries.configuration import current_environment, resolve_config
@@ -48,13 +45,14 @@ class StepContext:
         self.lease = lease
         self.cancelled = cancelled
         self.drains = drains
-        # Paid for, with what was asked, by an earlier run that lost the database as it stored it.
+        # A request and its paid reply, from an earlier run that lost the database while storing it.
         self.unstored_reply: tuple[object, Reply] | None = None
         self.known_traits: dict[str, Traits] = {}  # By model. Ollama is asked over the network.
         self.resources = resources  # Released when the step ends.
-        # As the step found it. Changes go through `lease.write`.
+        self.final_writes = ExitStack()  # The runner closes it once the outcome is stored.
+        # The task as the step found it. Changes go through `lease.write`.
         self.task = Task.objects.select_related("repository").get(pk=lease.step.task_id)
-        self.cursor = self.task.cursor
+        self.cursor = self.task.cursor  # What the step adds to it is stored with its outcome.
 
     @cached_property
     def path(self) -> list[Link]:
@@ -62,7 +60,7 @@ class StepContext:
         return path_to(self.task.head_id)
 
     def catch_up(self) -> None:
-        """For a step that reads on from what it has itself added to the history."""
+        """Read `path` anew, so that it holds what this step has added to the history."""
         self.task.refresh_from_db(fields=["head"])
         vars(self).pop("path", None)
 
@@ -102,7 +100,7 @@ class StepContext:
         self.log(Event.Kind.INFO, message, level=Event.Level.WARNING)
 
     def before_call(self) -> None:
-        """A worker that drains hands the step back here, where nothing is lost by it."""
+        """Called before each model call: a draining worker can give the step up here at no loss."""
         if self.cancelled() or self.drains():
             raise Cancelled
 
@@ -110,20 +108,15 @@ class StepContext:
         return self.task.notes.filter(waiting=True).exists()
 
     def answers_to(self, question: str) -> QuerySet[Note]:
-        """Those that no agent has heard yet."""
+        """The answers to `question` that no agent has been given yet."""
         return self.task.notes.filter(waiting=True, question=self.clean(question))
 
-    def advance(self, cursor: Cursor, *, checkpoint: str = "", question: str = "") -> None:
-        """End the step. The next is queued with it or, given a question, with the instructions."""
-        with self.lease.finish() as task:
-            append_transition(task, cursor)
-            if checkpoint:
-                append_checkpoint(task, checkpoint)
-            if question:
-                lifecycle.ask(task, self.clean(question), [TRY_AGAIN])
-            else:
-                lifecycle.proceed(task)
+    def final_transaction(self, *within: AbstractContextManager[object]) -> Task:
+        """Begin the transaction in which the runner will store the step's outcome.
 
-    def complete(self, answer: str) -> None:
-        with self.lease.finish() as task:
-            lifecycle.complete(task, self.clean(answer))
+        What the step writes from here on is stored with that outcome, or not at all. The task
+        stays locked, so nothing slow may follow. `within` is entered first, and left last.
+        """
+        for context in within:
+            self.final_writes.enter_context(context)
+        return self.final_writes.enter_context(self.lease.write())

@@ -6,36 +6,11 @@ from typing import Any
 from django.db.models import F
 from django.db.models.functions import Now
 
-from agents.flow.table import Phase, StepName
+from agents.flow.table import STEPS, Phase, Stage
 from agents.models import Step, Task
 from agents.models.running_commands import RunningCommand
 
-STAGES = ("Code", "Review", "Test", "Approve", "Commit")
-
-# Who does each step, what they do, and in which of an item's stages.
-_WORK = {
-    StepName.ROUTE: ("Router", "is reading the request", ""),
-    StepName.LOAD_CONTEXT: ("Daedalus", "is preparing the repository", ""),
-    StepName.RESEARCH: ("Researcher", "is reading the code", ""),
-    StepName.PLAN: ("Planner", "is writing the plan", ""),
-    StepName.PLAN_GATE: ("Daedalus", "is handing over the plan", ""),
-    StepName.CODE: ("Coder {author}", "is writing", "Code"),
-    StepName.DOCUMENT: ("Documenter", "is writing", "Code"),
-    StepName.QUICK_CHECKS: ("Daedalus", "is checking", "Code"),
-    StepName.PEER_REVIEW: ("Coder {peer}", "is reviewing", "Review"),
-    StepName.PLANNER_REVIEW: ("Planner", "is reviewing", "Review"),
-    StepName.RUN_TESTS: ("Daedalus", "is testing", "Test"),
-    StepName.TESTER_REVIEW: ("Tester", "is testing", "Test"),
-    StepName.GATE: ("Daedalus", "is handing over", "Approve"),
-    StepName.COMMIT: ("Daedalus", "is committing", "Commit"),
-    StepName.PUSH: ("Daedalus", "is pushing", "Commit"),
-    StepName.FINISH: ("Daedalus", "is finishing", ""),
-    StepName.PREPARE: ("Daedalus", "is preparing the instance", ""),
-    StepName.SCORE: ("Daedalus", "is running the hidden tests", ""),
-    StepName.FORGE_TOOL: ("Toolsmith", "is forging the tool", ""),
-    StepName.PROVE_TOOLS: ("Daedalus", "is running the tool's tests", ""),
-    StepName.TRY_TOOL: ("Daedalus", "is trying the tool", ""),
-}
+STAGES = tuple(Stage)
 
 
 @dataclass(frozen=True)
@@ -52,12 +27,13 @@ def work_in(task: Task) -> Work | None:
     if not task.is_running or task.phase == Phase.QUEUED:
         return None
     cursor = task.cursor
-    agent, doing, stage = _WORK[cursor.step]
-    if stage:
+    row = STEPS[cursor.step]
+    agent, doing = row.activity.split(" is ")
+    if row.stage:
         item = f"item {cursor.item + 1} of {cursor.item_count}"
         doing += f" {'the docs' if cursor.documenting else item}"
     author = 1 + cursor.item % 2
-    return Work(agent.format(author=author, peer=3 - author), doing, stage)
+    return Work(agent.format(author=author, peer=3 - author), f"is {doing}", row.stage or "")
 
 
 def output_of(task_id: int) -> dict[str, Any] | None:

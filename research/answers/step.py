@@ -1,12 +1,12 @@
 """Answers a question about the code, or the next one, and checks what the answer cites."""
 
-from agents.engine.history import lifecycle
+from agents.flow.outcomes import Completed, RunAgain
 from agents.harness.conversation import Conversation
 from agents.harness.environment import TaskEnvironment
 from agents.harness.loop import converse
 from agents.harness.prompts import render
 from agents.harness.step_context import StepContext
-from agents.models import Event, Task
+from agents.models import Event
 from research.answers.checking import checked_citations, failures, marked
 from research.answers.reading import lines_read
 from research.answers.researcher import researcher
@@ -16,20 +16,19 @@ from research.answers.thread import record_answer, thread_of
 MOST_CORRECTIONS = 2
 
 
-def research(step: StepContext, env: TaskEnvironment) -> None:
+def research(step: StepContext, env: TaskEnvironment) -> Completed | RunAgain:
     source = source_of(step.task)
     agent = researcher(source)
     _keep_files(step, env)
     while True:
-        closing = converse(step, env, agent, "briefs/research", {"commit": source.commit})
+        final_call = converse(step, env, agent, "briefs/research", {"commit": source.commit})
         step.catch_up()
         conversation, thread = _conversation(step), thread_of(step.task)
         since = [entry for entry in conversation.entries if entry.pk > thread.last_id]
         if not since:  # Rewound to an answer, with nothing new to ask.
-            with step.lease.finish() as task:
-                _deliver(step, task, thread.answers[-1].text)
-            return
-        text = step.clean(closing.arguments["summary"]).strip()
+            step.final_transaction()
+            return _deliver(step, thread.answers[-1].text)
+        text = step.clean(final_call.arguments["summary"]).strip()
         citations = checked_citations(text, source, lines_read(conversation.entries))
         failed = failures(citations)
         if not failed or sum("correction" in each.details for each in since) >= MOST_CORRECTIONS:
@@ -40,9 +39,9 @@ def research(step: StepContext, env: TaskEnvironment) -> None:
         step.catch_up()  # `converse` reads on from it.
 
     text, citations = marked(text, citations, source.commit)
-    with step.lease.finish() as task:
-        record_answer(task, len(thread.answers) + 1, text, citations, closing.model)
-        _deliver(step, task, text)
+    task = step.final_transaction()
+    record_answer(task, len(thread.answers) + 1, text, citations, final_call.model)
+    return _deliver(step, text)
 
 
 def _keep_files(step: StepContext, env: TaskEnvironment) -> None:
@@ -57,8 +56,6 @@ def _conversation(step: StepContext) -> Conversation:
     return Conversation(step, keys[-1])
 
 
-def _deliver(step: StepContext, task: Task, text: str) -> None:
-    if step.has_waiting_notes():  # It came while the citations were checked, and is a follow-up.
-        lifecycle.proceed(task)
-    else:
-        lifecycle.complete(task, text)
+def _deliver(step: StepContext, text: str) -> Completed | RunAgain:
+    """A message that came while the citations were checked is a follow-up question."""
+    return RunAgain() if step.has_waiting_notes() else Completed(text)

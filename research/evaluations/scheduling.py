@@ -12,13 +12,14 @@ from django.utils import timezone
 
 from agents.accounts.queries import EVALUATOR
 from agents.disk import file_lock
-from agents.engine.history.entries import append_transition
 from agents.engine.history.events import record_event
-from agents.engine.history.lifecycle import proceed, queue_step
+from agents.engine.history.lifecycle import advance, queue_step
 from agents.engine.locks import locked_task
 from agents.flow.config import TaskConfig
 from agents.flow.cursor import Cursor
+from agents.flow.outcomes import CutShort, ScoreAgain
 from agents.flow.table import RUNNING, Intent, Phase, StepName
+from agents.flow.transitions import first_cursor
 from agents.known_secrets import without_secrets
 from agents.models import Event, Task
 from agents.text.cleaning import headline
@@ -91,8 +92,7 @@ def _score_what_it_has(task: Task) -> None:
     told = "Nobody answers in an evaluation, so the instance is scored on the files as they are."
     record_event(task, Event.Kind.INFO, told, level=Event.Level.WARNING)
     task.question, task.budget_request = "", {}
-    append_transition(task, task.cursor.at(StepName.SCORE))
-    proceed(task)
+    advance(task, CutShort())
 
 
 def _free_those_ended() -> None:
@@ -119,11 +119,10 @@ def _start_one() -> bool:
 
 
 def _begin(run: Evaluation, result: Result) -> None:
-    cursor = Cursor(StepName.PREPARE, last_step=StepName.SCORE)
+    cursor = first_cursor(Intent.CODE, is_evaluation=True)
     if result.has_patch and result.task_id:  # Only its scoring failed: no model is paid again.
         with locked_task(result.task_id) as task:
-            append_transition(task, task.cursor.at(StepName.PREPARE))
-            proceed(task)
+            advance(task, ScoreAgain())
     else:
         result.task, result.cut_short = _create_task(run, result, cursor), ""
     result.status, result.has_files = Status.UNDER_WAY, True

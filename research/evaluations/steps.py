@@ -5,7 +5,7 @@ from django.utils import timezone
 from agents.adapters.workspace.diffs import LARGEST_DIFF_BYTES, DiffTooLarge
 from agents.disk import remove
 from agents.faults import Fault
-from agents.flow.table import StepName
+from agents.flow.outcomes import Completed, Done, NothingToDo, Outcome
 from agents.harness.command_log import log_command
 from agents.harness.environment import TaskEnvironment
 from agents.harness.step_context import StepContext
@@ -20,7 +20,7 @@ from research.suites.scoring import score
 from research.suites.sources import suite_cache
 
 
-def prepare(step: StepContext, env: TaskEnvironment) -> None:
+def prepare(step: StepContext, env: TaskEnvironment) -> Outcome:
     result, repository = _result(step), step.task.repository
     instance = Instance.load(result.instance)
     remove(repository.checkout)  # What a kill may have left.
@@ -30,18 +30,18 @@ def prepare(step: StepContext, env: TaskEnvironment) -> None:
     except Refusal as refusal:
         raise Fault(str(refusal)) from refusal
     needs_agents = result.run.uses_agents and not result.has_patch
-    with step.lease.write():
-        step.log(Event.Kind.INFO, f"Made a throw-away clone at {base[:12]}, with no remote.")
-        if needs_agents and repository.copy_of and "memory" not in step.config.switched_off:
-            step.log(
-                Event.Kind.INFO,
-                f"Agents may be told memories of {repository.copy_of}, which can be newer than "
-                "this commit.",
-            )
-        step.advance(step.cursor.at(StepName.LOAD_CONTEXT if needs_agents else StepName.SCORE))
+    step.final_transaction()
+    step.log(Event.Kind.INFO, f"Made a throw-away clone at {base[:12]}, with no remote.")
+    if needs_agents and repository.copy_of and "memory" not in step.config.switched_off:
+        step.log(
+            Event.Kind.INFO,
+            f"Agents may be told memories of {repository.copy_of}, which can be newer than "
+            "this commit.",
+        )
+    return Done() if needs_agents else NothingToDo()
 
 
-def score_patch(step: StepContext, env: TaskEnvironment) -> None:
+def score_patch(step: StepContext, env: TaskEnvironment) -> Completed:
     result, repository = _result(step), step.task.repository
     instance = Instance.load(result.instance)
     if not result.has_patch:
@@ -65,10 +65,10 @@ def score_patch(step: StepContext, env: TaskEnvironment) -> None:
     if scored.outcome == Result.Status.ERROR:
         raise Fault(scored.reason)
     result.status, result.reason = scored.outcome, step.clean(scored.reason)
-    with step.lease.write():
-        result.finished = timezone.now()
-        result.save(update_fields=["status", "reason", "finished"])
-        step.complete(f"{result.get_status_display()}. {result.reason}".strip())
+    step.final_transaction()
+    result.finished = timezone.now()
+    result.save(update_fields=["status", "reason", "finished"])
+    return Completed(f"{result.get_status_display()}. {result.reason}".strip())
 
 
 def _result(step: StepContext) -> Result:

@@ -25,11 +25,10 @@ from agents.actions.questions import answer_question
 from agents.actions.submit import submit_task
 from agents.actions.time_travel import fork_task, restore_files, rewind_task
 from agents.engine.leases import Lease
+from agents.engine.workers.step_functions import call_step
 from agents.engine.workers.sweeper import sweep
 from agents.faults import Cancelled
 from agents.flow.questions import GO_ON
-from agents.flow.steps.registry import step_function
-from agents.harness.environment import TaskEnvironment
 from agents.harness.step_context import StepContext
 from agents.models import Approval, Entry, Step, Task
 from agents.queries.history import checkpoints_of
@@ -128,7 +127,7 @@ def machine_on(site):
             step = self.zombies.pop(0)
             before = list(Task.objects.values()), self.commits()
             with suppress(Cancelled), step.resources:
-                step_function(step.cursor.step)(step, TaskEnvironment(step))
+                call_step(step)
             assert (list(Task.objects.values()), self.commits()) == before
 
         def commits(self):

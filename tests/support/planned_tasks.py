@@ -2,7 +2,7 @@
 
 from agents.engine.history.entries import append_checkpoint, append_transition
 from agents.engine.history.events import record_event
-from agents.flow.cursor import Change, Cursor
+from agents.flow.cursor import Candidate, Cursor
 from agents.flow.table import Intent, Phase, StepName
 from agents.models import Approval, Event, Plan, Task
 from tests.support.gates import new_file
@@ -19,7 +19,7 @@ def make_task(repository, submitter, text="Add subtract", **fields):
     )
     plan = Plan.objects.create(task=task, version=1)
     plan.items.create(index=0, description=text)
-    cursor = Cursor(StepName.CODE, plan=plan.pk, item_count=1, change=Change(tree=TREE))
+    cursor = Cursor(StepName.CODE, plan=plan.pk, item_count=1, change=Candidate(tree=TREE))
     append_transition(task, cursor)
     record_event(task, Event.Kind.PERSON, text, actor=submitter.username)
     append_checkpoint(task, "After planning")

@@ -4,13 +4,11 @@ from typing import Any
 
 from agents.engine.history.events import record_event
 from agents.flow.cursor import Cursor
-from agents.flow.table import StepName
+from agents.flow.table import STEPS, Phase, StepName
 from agents.models import Entry, Event, Task, TodoItem
 from agents.models.plans import items_of
 from agents.text.cleaning import headline, storable
 from checkpoints.models import Checkpoint
-
-_PLANNING = (StepName.PLAN, StepName.PLAN_GATE)
 
 
 def append_entry(task: Task, kind: Entry.Kind, **fields: Any) -> Entry:
@@ -54,7 +52,7 @@ def set_cursor(task: Task, cursor: Cursor) -> None:
 def _progress(index: int, cursor: Cursor) -> tuple[str, str]:
     if index < cursor.item:
         return TodoItem.Status.DONE, cursor.commits[index]
-    if index > cursor.item or cursor.step in _PLANNING:
+    if index > cursor.item or STEPS[cursor.step].phase == Phase.PLANNING:
         return TodoItem.Status.PENDING, ""
     if cursor.step == StepName.PUSH:
         return TodoItem.Status.IN_PROGRESS, cursor.parent

@@ -6,11 +6,15 @@ from functools import partial
 from django.db import transaction
 from django.utils import timezone
 
+from agents.engine.history.entries import append_checkpoint, append_transition, set_cursor
 from agents.engine.history.events import record_event
 from agents.engine.messaging import wake
 from agents.engine.messaging.queue import enqueue_step
-from agents.flow.questions import STOP, Choice
-from agents.flow.table import PHASE_OF_STEP, Phase, StepName
+from agents.flow.cursor import Cursor
+from agents.flow.outcomes import Answered, Outcome
+from agents.flow.questions import STOP, TRY_AGAIN, Choice
+from agents.flow.table import STEPS, Phase, StepName
+from agents.flow.transitions import Ask, Route, next_step
 from agents.models import Approval, Event, Step, Task
 from agents.text.cleaning import storable
 
@@ -30,8 +34,37 @@ def working_phase(task: Task) -> Phase:
     cursor = task.cursor
     if cursor.step == StepName.FINISH and task.is_running:
         return Phase(task.phase)  # Over too soon to be a phase of its own.
-    phase = PHASE_OF_STEP[cursor.step]
+    phase = STEPS[cursor.step].phase
     return Phase.DOCUMENTING if cursor.documenting and phase == Phase.CODING else phase
+
+
+def route_of(task: Task) -> Route:
+    switched_off = frozenset(task.config.get("switched_off", ()))
+    return Route(task.intent, task.approve_plan, switched_off=switched_off)
+
+
+def advance(task: Task, outcome: Outcome, cursor: Cursor | None = None) -> None:
+    """Move on after `outcome`, and queue the next step, or ask the question that must precede it.
+
+    A step passes its own `cursor`, which holds what it has added.
+    """
+    if question := move_cursor(task, outcome, cursor):
+        ask(task, question, [TRY_AGAIN])
+    else:
+        proceed(task)
+
+
+def move_cursor(task: Task, outcome: Outcome, cursor: Cursor | None = None) -> str:
+    """Store where `outcome` leads, and queue nothing. Returns the question to ask first, if any."""
+    moved = next_step(cursor or task.cursor, outcome, route_of(task))
+    question, cursor = moved if isinstance(moved, Ask) else ("", moved)
+    if isinstance(outcome, Answered):  # The step is not over, so the history gets no transition.
+        set_cursor(task, cursor)
+    else:
+        append_transition(task, cursor)
+    if outcome.checkpoint:
+        append_checkpoint(task, outcome.checkpoint)
+    return question
 
 
 def proceed(task: Task) -> None:
@@ -45,7 +78,7 @@ def proceed(task: Task) -> None:
 
 
 def ask(task: Task, question: str, choices: Sequence[Choice] = (), *, actor: str = "") -> None:
-    """Wait for an answer. Words that are already on their way are none, and only steer.
+    """Wait for an answer. A message that was written before the question only steers.
 
     A question of Daedalus's own has `choices`, to which stopping is added.
     """

@@ -26,9 +26,9 @@ from agents.engine.workers.processes import forks, start_process
 from agents.engine.workers.reaper import Reaper
 from agents.engine.workers.registration import WorkerRegistration
 from agents.engine.workers.shutdown import ending
+from agents.engine.workers.step_functions import import_steps
 from agents.engine.workers.sweeper import Sweeper
 from agents.engine.workers.threads import serve, serve_alone
-from agents.flow.steps.registry import import_steps
 from agents.harness.prompts import compile_prompts
 
 logger = logging.getLogger(__name__)

@@ -18,12 +18,11 @@ from agents.engine.workers.heartbeat import kept_alive
 from agents.engine.workers.isolation import Isolation
 from agents.engine.workers.periodic import run_after_step
 from agents.engine.workers.shutdown import ending
+from agents.engine.workers.step_functions import call_step
 from agents.engine.workers.sweeper import CRASHES_BEFORE_PAUSE
 from agents.faults import Cancelled, Fault
 from agents.flow.steps.recover import recover
-from agents.flow.steps.registry import step_function
 from agents.harness.approvals import NeedsApproval, wait_for
-from agents.harness.environment import TaskEnvironment
 from agents.harness.step_context import NeedsPerson, StepContext
 from agents.log_context import about_task
 from checkpoints.store import StoreError
@@ -79,7 +78,7 @@ def _run_through_outages(lease: Lease, lost: threading.Event) -> StepContext:
                 if reruns or step.task.epoch != lease.step.epoch:
                     lease.require_held()
                 step.environment  # noqa: B018  Read first: no text can be stored without it.
-                step_function(step.cursor.step)(step, TaskEnvironment(step))
+                call_step(step)
             except Exception as error:
                 may_rerun = reruns < _MOST_RERUNS and not ending.is_now
                 if may_rerun and (is_passing(error) or room_came_back(error)):

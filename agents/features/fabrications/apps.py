@@ -1,5 +1,13 @@
 from django.apps import AppConfig
 
+from agents import hooks
+from agents.flow.table import StepName
+
 
 class FabricationsConfig(AppConfig):
     name = "agents.features.fabrications"
+
+    def ready(self) -> None:
+        hooks.step_functions[StepName.BUILD_TOOL] = f"{self.name}.steps.build_tool"
+        hooks.step_functions[StepName.PROVE_TOOLS] = f"{self.name}.steps.prove_tools"
+        hooks.step_functions[StepName.TRY_TOOL] = f"{self.name}.steps.try_tool"

@@ -10,6 +10,7 @@ from agents.features.fabrications.models import FabricationVersion, ToolJob
 from agents.features.fabrications.queries import Status, job_of
 from agents.features.fabrications.records import propose_version
 from agents.features.fabrications.toolbox import as_tool
+from agents.flow.outcomes import Completed
 from agents.harness.environment import TaskEnvironment
 from agents.harness.loop import converse
 from agents.harness.roles import TOOLSMITH
@@ -21,13 +22,13 @@ from agents.text.fences import fenced
 _MOST_FILES_NAMED = 50
 
 
-def forge_tool(step: StepContext, env: TaskEnvironment) -> None:
-    closing = converse(step, env, TOOLSMITH, "briefs/tool", {})
+def build_tool(step: StepContext, env: TaskEnvironment) -> Completed:
+    final_call = converse(step, env, TOOLSMITH, "briefs/tool", {})
     waiting = step.task.forged_versions.filter(status=Status.PROPOSED)
-    step.complete("\n\n".join([*map(_state_of, waiting), closing.arguments["summary"]]))
+    return Completed("\n\n".join([*map(_state_of, waiting), final_call.arguments["summary"]]))
 
 
-def prove_tools(step: StepContext, env: TaskEnvironment) -> None:
+def prove_tools(step: StepContext, env: TaskEnvironment) -> Completed:
     job, lines, failed = job_of(step.task), [], False
     for definition in job.to_prove:
         try:
@@ -36,25 +37,25 @@ def prove_tools(step: StepContext, env: TaskEnvironment) -> None:
             cause, _, output = str(refusal).partition("\n")
             lines.append(f"`{definition.name}` is not proposed. {cause}{_block(output)}")
             failed = True
-    _complete(step, "\n\n".join(lines), failed=failed)
+    return _complete(step, "\n\n".join(lines), failed=failed)
 
 
-def try_tool(step: StepContext, env: TaskEnvironment) -> None:
+def try_tool(step: StepContext, env: TaskEnvironment) -> Completed:
     job = job_of(step.task)
     assert job.version
     tool, arguments = as_tool(job.version), json.loads(job.arguments)
-    with env.changing_files():
-        outcome = running.call(step, env, tool, arguments, step.task.submitter.username)
-        changed = ["(too many to list)"]
-        with suppress(DiffTooLarge):
-            diff = diff_between(env.clone, step.cursor.parent, env.write_tree())
-            changed = [file.path for file in diff.files[:_MOST_FILES_NAMED]]
-        answer = f"{'It did not work' if outcome.failed else 'It returned'}:{_block(outcome.text)}"
-        if changed:
-            listing = _block("\n".join(changed))
-            answer += f"\n\nIn its copy of the repository, it changed:{listing}"
-        with env.saving_files():
-            _complete(step, answer, failed=outcome.failed)
+    step.final_writes.enter_context(env.changing_files())
+    outcome = running.call(step, env, tool, arguments, step.task.submitter.username)
+    changed = ["(too many to list)"]
+    with suppress(DiffTooLarge):
+        diff = diff_between(env.clone, step.cursor.parent, env.write_tree())
+        changed = [file.path for file in diff.files[:_MOST_FILES_NAMED]]
+    answer = f"{'It did not work' if outcome.failed else 'It returned'}:{_block(outcome.text)}"
+    if changed:
+        listing = _block("\n".join(changed))
+        answer += f"\n\nIn its copy of the repository, it changed:{listing}"
+    step.final_transaction(env.saving_files())
+    return _complete(step, answer, failed=outcome.failed)
 
 
 def _proposed(
@@ -88,10 +89,10 @@ def _state_of(version: FabricationVersion) -> str:
     return f"`{version.name}`, version {version.number}, is proved and {state}: see Tools."
 
 
-def _complete(step: StepContext, answer: str, *, failed: bool) -> None:
-    with step.lease.write():
-        ToolJob.objects.filter(task=step.task).update(failed=failed)
-        step.complete(answer)
+def _complete(step: StepContext, answer: str, *, failed: bool) -> Completed:
+    step.final_transaction()
+    ToolJob.objects.filter(task=step.task).update(failed=failed)
+    return Completed(answer)
 
 
 def _block(text: str) -> str:

@@ -3,9 +3,9 @@
 from agents.flow.evidence.commands import check_command
 from agents.flow.evidence.hooks import check_hooks
 from agents.flow.evidence.proof import check_proof
+from agents.flow.outcomes import Done, Outcome
 from agents.flow.steps.branches import push_url
-from agents.flow.steps.items import current_item, item_name, send_back
-from agents.flow.table import StepName
+from agents.flow.steps.items import current_item, rework
 from agents.harness.environment import TaskEnvironment
 from agents.harness.manifest_changes import notice_first_tests, settle_manifests
 from agents.harness.prompts import render
@@ -24,36 +24,33 @@ def required_commands(step: StepContext, env: TaskEnvironment) -> dict[Check.Kin
     return {kind: command for kind, command in commands.items() if command}
 
 
-def quick_checks(step: StepContext, env: TaskEnvironment) -> None:
-    """Before the reviews, so that no model is paid to review what does not run."""
+def quick_checks(step: StepContext, env: TaskEnvironment) -> Outcome:
+    """All but the test suite, before the reviews, so that no model reviews broken code."""
     settled = settle_manifests(step, env, step.cursor.change.tree, handed_in=True)
     if not settled.installed:
-        send_back(step, settled.notice)
-        return
+        return rework(step, settled.notice)
     notice_first_tests(step, env)
     commands = required_commands(step, env)
     commands.pop(Check.Kind.TEST, None)
     checks = [check_command(step, env, kind, command) for kind, command in commands.items()]
     checks += check_hooks(step, env, pushes=lambda: bool(push_url(step)))
     if failed := [check for check in checks if check.outcome == Check.Outcome.FAILED]:
-        send_back(step, render("failed_checks", checks=failed))
-        return
-    review = StepName.PLANNER_REVIEW if step.cursor.documenting else StepName.PEER_REVIEW
-    step.advance(step.cursor.with_checks(*(check.pk for check in checks)).at(review))
+        return rework(step, render("failed_checks", checks=failed))
+    step.cursor = step.cursor.with_checks(*(check.pk for check in checks))
+    return Done()
 
 
-def run_tests(step: StepContext, env: TaskEnvironment) -> None:
+def run_tests(step: StepContext, env: TaskEnvironment) -> Outcome:
     cursor = step.cursor
-    checkpoint = f"After testing {item_name(cursor)}"
+    checkpoint = f"After testing {cursor.item_name}"
     if command := env.command("test"):
         check = check_command(step, env, Check.Kind.TEST, command)
         if check.outcome == Check.Outcome.FAILED:
-            send_back(step, render("failed_checks", checks=[check]), checkpoint=checkpoint)
-            return
+            return rework(step, render("failed_checks", checks=[check]), checkpoint=checkpoint)
         cursor = cursor.with_checks(check.pk)
         if not cursor.documenting:
             cursor = cursor.with_checks(check_proof(step, env, command).pk)
     else:
         step.warn("This repository has no test command, so no test was run.")
-    next_step = StepName.GATE if cursor.documenting else StepName.TESTER_REVIEW
-    step.advance(cursor.at(next_step), checkpoint=checkpoint)
+    step.cursor = cursor
+    return Done(checkpoint=checkpoint)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 from agents.adapters.workspace.clone import Person
 from agents.adapters.workspace.overlays import changed_entries
@@ -9,9 +10,8 @@ from agents.adapters.workspace.target import BranchMoved
 from agents.engine.history.events import record_event
 from agents.engine.locks import locked_task
 from agents.flow.evidence.commit_message import recheck_edited_message
+from agents.flow.outcomes import Done, Outcome, Outdated
 from agents.flow.steps.branches import acceptable_tips, target_of
-from agents.flow.steps.items import item_name
-from agents.flow.table import StepName
 from agents.harness.environment import TaskEnvironment
 from agents.harness.objections import objections_to
 from agents.harness.step_context import StepContext
@@ -19,24 +19,22 @@ from agents.models import Approval, Event
 from agents.text.cleaning import headline
 
 
-def commit(step: StepContext, env: TaskEnvironment) -> None:
+def commit(step: StepContext, env: TaskEnvironment) -> Outcome:
     cursor = step.cursor
     approval = decided_approval(step)
     if not approval or not _covers_the_change(approval, step):
-        step.advance(cursor.at(StepName.GATE))
-        return
+        return Outdated()
     made = _make_commit(env, approval)
     # A secret may have become known since the gate.
     objections = objections_to(step, env, approval.tree, approval.message)
     if objections and not target_of(step).has_landed(made, approval.branch):
-        with step.lease.write():
-            step.warn(f"The approved change was not committed.\n{objections}")
-            step.advance(cursor.at(StepName.GATE))
-        return
+        step.final_transaction()
+        step.warn(f"The approved change was not committed.\n{objections}")
+        return Outdated()
     checks = recheck_edited_message(step, env)
     if checks and not target_of(step).has_landed(made, approval.branch):
-        step.advance(cursor.with_change(checks=checks).at(StepName.GATE))
-        return
+        step.cursor = cursor.with_change(checks=checks)
+        return Outdated()
     step.lease.require_held()
     try:
         target_of(step).land(
@@ -44,13 +42,12 @@ def commit(step: StepContext, env: TaskEnvironment) -> None:
         )
     except BranchMoved:
         # The approval names its branch, so another branch needs another approval.
-        step.advance(cursor.at(StepName.GATE))
-        return
+        return Outdated()
 
     _record_commit(approval, made)
-    label = f"After commit {made[:12]} of {item_name(cursor)}"
-    with _with_files_for(made, approval, env):
-        step.advance(cursor.at(StepName.PUSH, parent=made), checkpoint=label)
+    step.cursor = replace(cursor, parent=made)
+    step.final_transaction(_with_files_for(made, approval, env))
+    return Done(checkpoint=f"After commit {made[:12]} of {cursor.item_name}")
 
 
 @contextmanager
@@ -70,7 +67,7 @@ def _with_files_for(made: str, approval: Approval, env: TaskEnvironment) -> Iter
 
 
 def record_stray_commits(step: StepContext, env: TaskEnvironment) -> None:
-    """Those that landed just before a crash, in a step that a person then rewound."""
+    """Record commits that landed just before a crash, if their step was then rewound."""
     approved = step.task.approvals.filter(type=Approval.Type.COMMIT, state=Approval.State.APPROVED)
     for approval in approved.filter(commit="").defer("diff"):
         made = _make_commit(env, approval)
@@ -96,7 +93,7 @@ def _record_commit(approval: Approval, made: str) -> None:
 
 
 def decided_approval(step: StepContext) -> Approval | None:
-    """None in a fork, to which its source's approvals do not pass."""
+    """The approval that the cursor names. None in a fork, which inherits no approvals."""
     return step.task.approvals.filter(pk=step.cursor.change.approval or 0).defer("diff").first()
 
 

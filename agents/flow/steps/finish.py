@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from agents import hooks
-from agents.flow.cursor import WROTE_MEANWHILE
+from agents.flow.outcomes import WROTE_MEANWHILE, Completed, Outcome, Outdated, Redirected
 from agents.flow.steps.branches import push_url, target_of, usable_branch
 from agents.flow.steps.commit import record_stray_commits
 from agents.harness.environment import TaskEnvironment
@@ -11,31 +11,28 @@ from agents.harness.step_context import StepContext
 from agents.models import Approval
 
 
-def finish(step: StepContext, env: TaskEnvironment) -> None:
+def finish(step: StepContext, env: TaskEnvironment) -> Outcome | Completed:
     cursor = step.cursor
     record_stray_commits(step, env)
     if cursor.parent == step.task.base_commit:
         answer = "Nothing needed to change, so there is no commit."
     elif (branch := usable_branch(step)) != cursor.branch:
-        step.advance(
-            replace(cursor, branch=branch)
-        )  # Stored first, so that a retry makes no other.
-        return
+        step.cursor = replace(cursor, branch=branch)
+        return Outdated()  # The name is stored first, so that a retry makes no other branch.
     else:
         url = _publish(step, env)
         answer = f"Ready for PR: {branch} at {cursor.parent[:12]}{url and f', pushed to {url}'}."
     on_completion = [prepare(step) for prepare in hooks.task_finishing]
-    with step.lease.write() as task:
-        if step.has_waiting_notes():
-            step.advance(cursor.sent_back(WROTE_MEANWHILE, iterations=0))
-        else:
-            for write in on_completion:
-                write(task)
-            step.complete(answer)
+    task = step.final_transaction()
+    if step.has_waiting_notes():
+        return Redirected(WROTE_MEANWHILE)
+    for write in on_completion:
+        write(task)
+    return Completed(answer)
 
 
 def _publish(step: StepContext, env: TaskEnvironment) -> str:
-    """Where the branch is pushed to. After a rewind or a fork, it may not even exist yet."""
+    """Make the branch, which a rewind or a fork may lack. Returns the URL it is pushed to."""
     commit, branch = step.cursor.parent, step.cursor.branch
     approvals = Approval.objects.filter(task__repository=step.task.repository).defer("diff")
     last = approvals.filter(commit=commit)[0]

@@ -6,13 +6,19 @@ from typing import Any
 from django.contrib.auth.models import User
 
 from agents.engine.history.entries import set_cursor
-from agents.flow.cursor import WROTE_MEANWHILE
+from agents.flow.outcomes import (
+    WROTE_MEANWHILE,
+    NothingToDo,
+    Outcome,
+    Outdated,
+    PlanReturned,
+    Redirected,
+)
 from agents.flow.steps.branches import push_url, unpushed_commits, usable_branch
 from agents.flow.steps.checks import COMMAND_KINDS, required_commands
 from agents.flow.steps.commit import record_stray_commits
-from agents.flow.steps.items import current_item, evidence, item_name, plan_items, send_back
-from agents.flow.table import StepName
-from agents.harness.approvals import approval_of, wait_for
+from agents.flow.steps.items import current_item, evidence, plan_items, rework
+from agents.harness.approvals import AwaitsDecision, approval_of
 from agents.harness.environment import TaskEnvironment
 from agents.harness.objections import objections_to
 from agents.harness.step_context import StepContext
@@ -21,7 +27,7 @@ from agents.models import Approval, Check, Event
 _NO_TEST_COMMAND = "No test suite ran on this change: the repository has no test command."
 
 
-def gate(step: StepContext, env: TaskEnvironment) -> None:
+def gate(step: StepContext, env: TaskEnvironment) -> Outcome | AwaitsDecision:
     cursor, change = step.cursor, step.cursor.change
     checks = evidence(step)
     is_lacking = not checks and Check.Kind.PLANNER_REVIEW not in step.config.switched_off
@@ -30,16 +36,12 @@ def gate(step: StepContext, env: TaskEnvironment) -> None:
     ran = {check.kind: check.command for check in checks if check.kind in COMMAND_KINDS}
     if ran != required_commands(step, env):
         step.warn("The commands have changed since this was checked, so it is checked anew.")
-        step.advance(
-            cursor.with_change(checks=[]).at(StepName.QUICK_CHECKS, round=cursor.round + 1)
-        )
-        return
+        return Outdated()
     record_stray_commits(step, env)
     if objections := objections_to(step, env, change.tree, change.message):
-        with step.lease.write():
-            step.warn(objections)
-            send_back(step, objections)
-        return
+        step.final_transaction()
+        step.warn(objections)
+        return rework(step, objections)
     is_tested = any(check.kind == Check.Kind.TEST for check in checks)
     untested = "" if is_tested else _NO_TEST_COMMAND
     approval = approval_of(step, env, Approval.Type.COMMIT, change.tree, untested=untested)
@@ -54,37 +56,32 @@ def gate(step: StepContext, env: TaskEnvironment) -> None:
     approval.branch, approval.push_url = usable_branch(step), push_url(step)
     approval.digest = approval.expected_digest()
 
-    with step.lease.write() as task:
-        if step.has_waiting_notes():
-            step.advance(cursor.sent_back(WROTE_MEANWHILE, iterations=0))
-        elif not approval.changes:
-            message = (
-                f"No commit for {item_name(cursor)}: the reviews agree that it needs no change."
-            )
-            step.log(Event.Kind.INFO, message)
-            step.advance(cursor.finish_item(""))
-        else:
-            if cursor.branch not in ("", approval.branch):
-                step.warn(f"{cursor.branch} has other commits now: going on in {approval.branch}.")
-            set_cursor(task, replace(cursor, branch=approval.branch))
-            wait_for(step, approval)
-            approval.checks.set(checks)
+    task = step.final_transaction()
+    if step.has_waiting_notes():
+        return Redirected(WROTE_MEANWHILE)
+    if not approval.changes:
+        message = f"No commit for {cursor.item_name}: the reviews agree that it needs no change."
+        step.log(Event.Kind.INFO, message)
+        return NothingToDo()
+    if cursor.branch not in ("", approval.branch):
+        step.warn(f"{cursor.branch} has other commits now: going on in {approval.branch}.")
+    set_cursor(task, replace(cursor, branch=approval.branch))
+    return AwaitsDecision(approval, checks)
 
 
-def plan_gate(step: StepContext, env: TaskEnvironment) -> None:
+def plan_gate(step: StepContext, env: TaskEnvironment) -> Outcome | AwaitsDecision:
     items = plan_items(step)[step.cursor.item :]
     summary = "\n".join(item.as_markdown for item in items)
-    with step.lease.write():
-        if step.has_waiting_notes():
-            step.advance(step.cursor.at(StepName.PLAN, feedback=WROTE_MEANWHILE))
-        else:
-            plan = Approval(task=step.task, type=Approval.Type.PLAN, title="The plan")
-            plan.summary = summary
-            wait_for(step, plan)
+    step.final_transaction()
+    if step.has_waiting_notes():
+        return PlanReturned(WROTE_MEANWHILE)
+    return AwaitsDecision(
+        Approval(task=step.task, type=Approval.Type.PLAN, title="The plan", summary=summary)
+    )
 
 
 def _triggers(approval: Approval, checks: list[Check]) -> list[dict[str, str]]:
-    """Those of the diff and those of the evidence, with one entry for each type."""
+    """The triggers of the diff and of the evidence, with one entry for each type."""
     doubts = [(each["type"], each["reason"]) for each in approval.triggers]
     doubts += [doubt for check in checks for doubt in check.doubts.items()]
     reasons: dict[str, str] = {}

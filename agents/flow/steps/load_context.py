@@ -6,15 +6,16 @@ from agents import hooks
 from agents.adapters.providers.names import missing_setting
 from agents.faults import Fault
 from agents.flow.config import PURPOSES
+from agents.flow.outcomes import Done, Outcome
 from agents.flow.steps.branches import first_branch, push_url, target_of, unpushed_commits
-from agents.flow.table import Intent, StepName
+from agents.flow.table import Intent
 from agents.harness.environment import TaskEnvironment
 from agents.harness.repository_context import read_context, read_summary
 from agents.harness.step_context import StepContext
 from agents.models import Event
 
 
-def load_context(step: StepContext, env: TaskEnvironment) -> None:
+def load_context(step: StepContext, env: TaskEnvironment) -> Outcome:
     target, continued = target_of(step), step.task.continues_branch
     if step.task.repository.url:
         step.log(Event.Kind.INFO, f"Fetching {step.task.repository.url}")
@@ -39,12 +40,9 @@ def load_context(step: StepContext, env: TaskEnvironment) -> None:
         step.cursor = replace(step.cursor, branch=first_branch(step))
     step.task.context["summary"] = "" if is_for_a_tool else read_summary(step, env)
 
-    with env.changing_files(), env.saving_files(), step.lease.write() as task:
-        task.base_commit, task.context = base, step.task.context
-        next_step = StepName.PLAN if coding else StepName.RESEARCH
-        if is_for_a_tool:
-            next_step = step.cursor.last_step
-        step.advance(step.cursor.at(next_step), checkpoint="At the start")
+    task = step.final_transaction(env.changing_files(), env.saving_files())
+    task.base_commit, task.context = base, step.task.context
+    return Done(checkpoint="At the start")
 
 
 def _require_keys(step: StepContext) -> None:

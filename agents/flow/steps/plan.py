@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from agents.engine.history.plans import add_plan_version
 from agents.features.memories.lessons import learn
+from agents.flow.outcomes import Done, Outcome
 from agents.flow.plan_limits import ITEM_FIELDS
 from agents.flow.steps.items import plan_items
-from agents.flow.table import StepName
 from agents.harness.environment import TaskEnvironment
 from agents.harness.loop import converse
 from agents.harness.roles import PLANNER
@@ -15,26 +15,24 @@ from agents.models import Event
 from agents.text.cleaning import headline
 
 
-def plan(step: StepContext, env: TaskEnvironment) -> None:
+def plan(step: StepContext, env: TaskEnvironment) -> Outcome:
     cursor = step.cursor
     former = plan_items(step)
     done = former[: cursor.item]
     variables = {"done": done, "dropped": former[cursor.item :]}
-    closing = converse(step, env, PLANNER, "briefs/plan", variables).arguments
+    handed_in = converse(step, env, PLANNER, "briefs/plan", variables).arguments
     new = [
         {name: step.clean(item.get(name, "")).strip() for name in ITEM_FIELDS}
-        for item in closing["items"]
+        for item in handed_in["items"]
     ]
 
-    with step.lease.write() as task:
-        version, items = add_plan_version(task, done, new)
-        count = f"{len(new)} item{'s' if len(new) > 1 else ''}"
-        listing = "\n".join(map(str, items))
-        step.log(Event.Kind.AGENT, f"Planned {count}.\n{listing}", actor=PLANNER.name)
-        learn(step, closing, headline(step.clean(task.text)))
-        cursor = replace(
-            cursor, plan=version.pk, plans_made=cursor.plans_made + 1, item_count=len(done + items)
-        ).begin_item()
-        if task.approve_plan:
-            cursor = cursor.at(StepName.PLAN_GATE)
-        step.advance(cursor, checkpoint="After planning")
+    task = step.final_transaction()
+    version, items = add_plan_version(task, done, new)
+    count = f"{len(new)} item{'s' if len(new) > 1 else ''}"
+    listing = "\n".join(map(str, items))
+    step.log(Event.Kind.AGENT, f"Planned {count}.\n{listing}", actor=PLANNER.name)
+    learn(step, handed_in, headline(step.clean(task.text)))
+    step.cursor = replace(
+        cursor, plan=version.pk, plans_made=cursor.plans_made + 1, item_count=len(done + items)
+    )
+    return Done(checkpoint="After planning")

@@ -5,6 +5,7 @@ from dataclasses import replace
 from agents.adapters.workspace.target import BranchMoved
 from agents.engine.history.events import record_event
 from agents.engine.locks import locked_task
+from agents.flow.outcomes import Done, Outcome
 from agents.flow.questions import ChoiceId, choice
 from agents.flow.steps.branches import push_url, target_of
 from agents.flow.steps.commit import decided_approval
@@ -22,7 +23,7 @@ _IF_CHANGED = [
 ]
 
 
-def push(step: StepContext, env: TaskEnvironment) -> None:
+def push(step: StepContext, env: TaskEnvironment) -> Outcome:
     cursor = step.cursor
     approval = decided_approval(step)
     # Only what the approval announced is pushed, and only while the repository still wants it.
@@ -43,8 +44,8 @@ def push(step: StepContext, env: TaskEnvironment) -> None:
                     "Shall the task go on in a new branch, without their commits?",
                     _IF_MOVED,
                 ) from None
-            cursor = replace(cursor, branch="")
-    step.advance(cursor.finish_item(cursor.parent))
+            step.cursor = replace(cursor, branch="")
+    return Done()
 
 
 def _push(step: StepContext, approval: Approval, url: str) -> None:

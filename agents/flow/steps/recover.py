@@ -1,10 +1,9 @@
 """After an error that nobody foresaw: one new plan for the remaining items, then a person."""
 
 from agents.engine.history.entries import append_entry
-from agents.engine.history.lifecycle import fail
-from agents.flow.cursor import Change
-from agents.flow.steps.items import item_name
-from agents.flow.table import ITEM_STEPS, StepName
+from agents.engine.history.lifecycle import advance, fail
+from agents.flow.outcomes import Crashed
+from agents.flow.table import StepName
 from agents.harness.step_context import StepContext
 from agents.models import Entry, Event
 
@@ -12,21 +11,14 @@ from agents.models import Entry, Event
 def recover(step: StepContext, error: Exception) -> None:
     cursor = step.task.cursor
     cause = step.clean(f"{type(error).__name__}: {error}")[:1000]
-    with step.lease.write() as task:
-        # An evaluation has no person to ask, and must not hold our own fault against its models.
-        has_nobody_left = cursor.replanned and task.repository.is_throwaway
-        if cursor.step not in ITEM_STEPS or cursor.documenting or has_nobody_left:
-            with step.lease.finish():
-                fail(
-                    task, f"An unexpected error ({cause}): see daedalus.log, then resume the task."
-                )
+    is_before_approval = cursor.has_open_item and cursor.step != StepName.COMMIT
+    # An evaluation has no person to ask, and must not hold our own fault against its models.
+    has_nobody_left = cursor.replanned and step.task.repository.is_throwaway
+    with step.lease.finish() as task:
+        if not is_before_approval or cursor.documenting or has_nobody_left:
+            fail(task, f"An unexpected error ({cause}): see daedalus.log, then resume the task.")
             return
-        told = f"An unexpected error ended the work on {item_name(cursor)}: {cause}"
+        told = f"An unexpected error ended the work on {cursor.item_name}: {cause}"
         step.log(Event.Kind.ERROR, told, level=Event.Level.ERROR)
         append_entry(task, Entry.Kind.REWIND)  # The call that raised must not run again.
-        if cursor.replanned:
-            question = f"{told}\n\nA new plan did not help. What should the coder do?"
-            step.advance(cursor.sent_back(told, iterations=0), question=question)
-            return
-        told += "\nWhatever its coder had changed is still in the files."
-        step.advance(cursor.at(StepName.PLAN, replanned=True, feedback=told, change=Change()))
+        advance(task, Crashed(told), cursor)

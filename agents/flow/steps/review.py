@@ -1,13 +1,14 @@
 """A model judges the change. Each can send it back; none can pass what a command has failed."""
 
 from collections.abc import Callable
-from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
 
 from agents.adapters.providers.traits import BYTES_PER_TOKEN, prompt_room
 from agents.adapters.workspace.diffs import diff_between
-from agents.flow.steps.items import evidence, item_variables, send_back
+from agents.engine.history.lifecycle import route_of
+from agents.flow.outcomes import Done, Outcome
+from agents.flow.steps.items import evidence, item_variables, rework
 from agents.flow.steps.review_parts import PART_CHARACTERS, in_parts
 from agents.flow.steps.shown_diff import shown_part
 from agents.flow.table import StepName
@@ -22,26 +23,25 @@ from agents.text.cleaning import listing
 _NOT_SHOWN = "not_shown"
 _SMALLEST_PART = 4000
 _NAMED_FILES = 30
+_REVIEWS = {StepName.PEER_REVIEW, StepName.PLANNER_REVIEW, StepName.TESTER_REVIEW}
 
 
-def peer_review(step: StepContext, env: TaskEnvironment) -> None:
+def peer_review(step: StepContext, env: TaskEnvironment) -> Outcome:
     agent = peer_reviewer(step.cursor.item)
-    _review(step, env, agent, Check.Kind.PEER_REVIEW, StepName.PLANNER_REVIEW)
+    return _review(step, env, agent, Check.Kind.PEER_REVIEW)
 
 
-def planner_review(step: StepContext, env: TaskEnvironment) -> None:
-    _review(step, env, PLANNER_REVIEWER, Check.Kind.PLANNER_REVIEW, StepName.RUN_TESTS)
+def planner_review(step: StepContext, env: TaskEnvironment) -> Outcome:
+    return _review(step, env, PLANNER_REVIEWER, Check.Kind.PLANNER_REVIEW)
 
 
-def tester_review(step: StepContext, env: TaskEnvironment) -> None:
-    # The tester runs commands, so it gets a copy: nothing that it does can reach the commit.
-    with ExitStack() as stack:
+def tester_review(step: StepContext, env: TaskEnvironment) -> Outcome:
+    @cache
+    def export() -> Path:
+        """The tester runs commands, so it gets a copy: nothing that it does reaches the commit."""
+        return step.resources.enter_context(env.workspace.export(step.cursor.change.tree))
 
-        @cache
-        def export() -> Path:
-            return stack.enter_context(env.workspace.export(step.cursor.change.tree))
-
-        _review(step, env, TESTER, Check.Kind.TESTER_REVIEW, StepName.GATE, export)
+    return _review(step, env, TESTER, Check.Kind.TESTER_REVIEW, export)
 
 
 def _review(
@@ -49,14 +49,8 @@ def _review(
     env: TaskEnvironment,
     agent: Agent,
     kind: Check.Kind,
-    next_step: StepName,
     export: Callable[[], Path] | None = None,
-) -> None:
-    if kind in step.config.switched_off:
-        with step.lease.write():
-            step.log(Event.Kind.INFO, f"{kind.label} is switched off in this evaluation.")
-            step.advance(step.cursor.at(next_step))
-        return
+) -> Outcome:
     change, checks = step.cursor.change, evidence(step)
     diff = diff_between(env.clone, step.cursor.parent, change.tree)
     parted = in_parts(step.clean(diff.text), _part_characters(step, agent))
@@ -66,47 +60,49 @@ def _review(
 
     # Every reviewer reads the first part, and any other that is new to all of them. After a crash,
     # a finished part is answered from its stored conversation.
-    closings: dict[int, FinalCall] = {}
+    final_calls: dict[int, FinalCall] = {}
     variables = item_variables(step) | {"change": change, "checks": checks}
     for number, part in enumerate(parted.parts):
         if number and not any(piece.path in unseen for piece in part):
             continue
-        if closings:
+        if final_calls:
             step.catch_up()  # With what a person has said during the last part.
         variables |= {"part": number, "part_count": len(parted.parts)}
         variables["diff"] = shown_part(parted, number, diff.files)
-        closings[number] = converse(
+        final_calls[number] = converse(
             step, env, agent, "briefs/review", variables, export=export, part=number
         )
-    objections = [each for each in closings.values() if each.arguments["verdict"] != "approve"]
+    objections = [each for each in final_calls.values() if each.arguments["verdict"] != "approve"]
     approved = not objections
-    said = (each.arguments.get("comments", "").strip() for each in objections or closings.values())
+    said = (
+        each.arguments.get("comments", "").strip() for each in objections or final_calls.values()
+    )
     comments = step.clean("\n\n".join(dict.fromkeys(filter(None, said))))
-    not_shown = parted.unseen({number: each.assignment for number, each in closings.items()})
-    is_last = next_step == StepName.GATE or step.cursor.documenting
+    not_shown = parted.unseen({number: each.assignment for number, each in final_calls.items()})
+    is_last = _REVIEWS.isdisjoint(route_of(step.task).checks_after(step.cursor))
     unseen = unseen & not_shown if is_last else set()
 
-    with step.lease.write() as task:
-        check = task.checks.create(
-            tree=change.tree,
-            kind=kind,
-            outcome=Check.Outcome.PASSED if approved else Check.Outcome.FAILED,
-            model=closings[0].model,
-            output=comments,
-            finding=f"Files shown: {len(diff.files) - len(not_shown):,} of {len(diff.files):,}.",
-            comparison={_NOT_SHOWN: sorted(not_shown)} if not_shown else {},
-            doubts={"unchecked": _why_unseen(unseen)} if unseen else {},
-        )
-        step.log(
-            Event.Kind.REVIEW,
-            f"{kind.label}: {'approved' if approved else 'rework'}\n{comments}",
-            actor=agent.name,
-            level=Event.Level.INFO if approved else Event.Level.WARNING,
-        )
-        if approved:
-            step.advance(step.cursor.with_checks(check.pk).at(next_step))
-        else:
-            send_back(step, f"{kind.label} asks for rework:\n\n{comments}")
+    task = step.final_transaction()
+    check = task.checks.create(
+        tree=change.tree,
+        kind=kind,
+        outcome=Check.Outcome.PASSED if approved else Check.Outcome.FAILED,
+        model=final_calls[0].model,
+        output=comments,
+        finding=f"Files shown: {len(diff.files) - len(not_shown):,} of {len(diff.files):,}.",
+        comparison={_NOT_SHOWN: sorted(not_shown)} if not_shown else {},
+        doubts={"unchecked": _why_unseen(unseen)} if unseen else {},
+    )
+    step.log(
+        Event.Kind.REVIEW,
+        f"{kind.label}: {'approved' if approved else 'rework'}\n{comments}",
+        actor=agent.name,
+        level=Event.Level.INFO if approved else Event.Level.WARNING,
+    )
+    if approved:
+        step.cursor = step.cursor.with_checks(check.pk)
+        return Done()
+    return rework(step, f"{kind.label} asks for rework:\n\n{comments}")
 
 
 def _part_characters(step: StepContext, agent: Agent) -> int:

@@ -2,7 +2,8 @@
 
 from agents.actions.submit import answer_about, task_meant
 from agents.engine.locks import locked_database
-from agents.flow.table import Intent, StepName
+from agents.flow.outcomes import Completed, Done, Outcome
+from agents.flow.table import Intent
 from agents.harness.environment import TaskEnvironment
 from agents.harness.loop import converse
 from agents.harness.roles import ROUTER
@@ -11,17 +12,17 @@ from agents.models import Event
 from agents.refusals import Refusal
 
 
-def route(step: StepContext, env: TaskEnvironment) -> None:
+def route(step: StepContext, env: TaskEnvironment) -> Outcome | Completed:
     intent = Intent(converse(step, env, ROUTER, "briefs/route", {}).arguments["intent"])
-    with locked_database(), step.lease.write() as task:  # It may resume another task.
-        task.intent = intent
-        step.log(Event.Kind.AGENT, f"This is a {intent} request.", actor=ROUTER.name)
-        if intent in (Intent.CODE, Intent.RESEARCH):
-            step.advance(step.cursor.at(StepName.LOAD_CONTEXT))
-            return
-        task.save()  # From here on, this request is not itself the submitter's latest task.
-        try:
-            answer = answer_about(task.submitter, intent, task_meant(task.submitter, intent)).answer
-        except Refusal as refusal:
-            answer = str(refusal)
-        step.complete(answer)
+    task = step.final_transaction(locked_database())  # The request may resume another task.
+    task.intent = intent
+    step.log(Event.Kind.AGENT, f"This is a {intent} request.", actor=ROUTER.name)
+    if intent in (Intent.CODE, Intent.RESEARCH):
+        return Done()
+    task.save()  # From here on, this request is not itself the submitter's latest task.
+    try:
+        return Completed(
+            answer_about(task.submitter, intent, task_meant(task.submitter, intent)).answer
+        )
+    except Refusal as refusal:
+        return Completed(str(refusal))

@@ -9,10 +9,10 @@ from agents.adapters.workspace.diffs import LARGEST_DIFF_BYTES, DiffTooLarge, di
 from agents.adapters.workspace.trees import Unconvertible
 from agents.features.memories.lessons import learn
 from agents.flow.commits.messages import conventional_message
-from agents.flow.cursor import Change
-from agents.flow.steps.items import current_item, item_name, item_variables, plan_items, send_back
+from agents.flow.cursor import Candidate
+from agents.flow.outcomes import Done, NothingToDo, Outcome
+from agents.flow.steps.items import current_item, item_variables, plan_items, rework
 from agents.flow.steps.shown_diff import diff_for_model
-from agents.flow.table import StepName
 from agents.harness.assignment_facts import reading_facts
 from agents.harness.environment import TaskEnvironment
 from agents.harness.loop import FinalCall, converse
@@ -22,36 +22,33 @@ from agents.harness.step_context import StepContext
 from agents.models import Event
 
 
-def code(step: StepContext, env: TaskEnvironment) -> None:
+def code(step: StepContext, env: TaskEnvironment) -> Outcome:
     agent = coder(step.cursor.item)
     variables = item_variables(step) | reading_facts(step, Files(env.workspace.files))
-    closing = converse(step, env, agent, "briefs/code", variables, remembers=True)
-    change = _change(step, env, closing, variables["item"].title, "feat")
-    _hand_in(step, env, agent, change, closing)
+    final_call = converse(step, env, agent, "briefs/code", variables, remembers=True)
+    change = _change(step, env, final_call, variables["item"].title, "feat")
+    return _hand_in(step, env, agent, change, final_call)
 
 
-def document(step: StepContext, env: TaskEnvironment) -> None:
+def document(step: StepContext, env: TaskEnvironment) -> Outcome:
     cursor = step.cursor
-    finished = cursor.finish_item("")
     nothing_to_describe = cursor.parent == step.task.base_commit and not cursor.feedback
     if nothing_to_describe and not step.has_waiting_notes():
-        step.advance(finished)
-        return
+        return NothingToDo()
     variables = {
         "plan": plan_items(step),
         "day": timezone.localdate().isoformat(),  # For a changelog.
         "diff": diff_for_model(env, step.task.base_commit, cursor.parent),
     }
-    closing = converse(step, env, DOCUMENTER, "briefs/document", variables, remembers=True)
-    change = _change(step, env, closing, "update the documentation", "docs")
+    final_call = converse(step, env, DOCUMENTER, "briefs/document", variables, remembers=True)
+    change = _change(step, env, final_call, "update the documentation", "docs")
     if change.tree != env.clone.tree_of(cursor.parent):
-        _hand_in(step, env, DOCUMENTER, change, closing)
-        return
-    with step.lease.write():
-        message = f"The docs need no change.\n{change.summary}"
-        step.log(Event.Kind.AGENT, message, actor=DOCUMENTER.name)
-        learn(step, closing.arguments, _subject(step))
-        step.advance(finished)
+        return _hand_in(step, env, DOCUMENTER, change, final_call)
+    step.final_transaction()
+    message = f"The docs need no change.\n{change.summary}"
+    step.log(Event.Kind.AGENT, message, actor=DOCUMENTER.name)
+    learn(step, final_call.arguments, _subject(step))
+    return NothingToDo()
 
 
 def _subject(step: StepContext) -> str:
@@ -60,27 +57,27 @@ def _subject(step: StepContext) -> str:
 
 
 def _change(
-    step: StepContext, env: TaskEnvironment, closing: FinalCall, subject: str, kind: str
-) -> Change:
-    written = step.clean(closing.arguments.get("commit_message", ""))
-    return Change(
+    step: StepContext, env: TaskEnvironment, final_call: FinalCall, subject: str, kind: str
+) -> Candidate:
+    written = step.clean(final_call.arguments.get("commit_message", ""))
+    return Candidate(
         tree=env.write_tree(),
-        model=closing.model,
-        summary=step.clean(closing.arguments["summary"]).strip() or subject,
+        model=final_call.model,
+        summary=step.clean(final_call.arguments["summary"]).strip() or subject,
         # Tidying it may have joined the halves of a secret.
         message=step.clean(conventional_message(written, fallback=subject, default_type=kind)),
     )
 
 
 def _hand_in(
-    step: StepContext, env: TaskEnvironment, agent: Agent, change: Change, closing: FinalCall
-) -> None:
+    step: StepContext, env: TaskEnvironment, agent: Agent, change: Candidate, final_call: FinalCall
+) -> Outcome:
     cursor = step.cursor
     step.cursor = replace(
         cursor, round=cursor.round + 1, attempts=cursor.attempts + 1, change=change
     )
     checkpoint = (
-        "After documenting" if agent is DOCUMENTER else f"After coding {item_name(step.cursor)}"
+        "After documenting" if agent is DOCUMENTER else f"After coding {step.cursor.item_name}"
     )
     try:
         if env.workspace.attributes.can_refuse:
@@ -95,14 +92,13 @@ def _hand_in(
             "Delete generated files, or add them to .gitignore."
         )
     if reason:
-        with step.lease.write():
-            step.warn(reason)
-            learn(step, closing.arguments, _subject(step))
-            send_back(step, reason, checkpoint=checkpoint)
-        return
+        step.final_transaction()
+        step.warn(reason)
+        learn(step, final_call.arguments, _subject(step))
+        return rework(step, reason, checkpoint=checkpoint)
     count = len(changed)
     files = {0: "no change", 1: "a change to 1 file"}.get(count, f"a change to {count} files")
-    with step.lease.write():
-        step.log(Event.Kind.AGENT, f"Handed in {files}.\n{change.summary}", actor=agent.name)
-        learn(step, closing.arguments, _subject(step), [file.path for file in changed])
-        step.advance(step.cursor.at(StepName.QUICK_CHECKS), checkpoint=checkpoint)
+    step.final_transaction()
+    step.log(Event.Kind.AGENT, f"Handed in {files}.\n{change.summary}", actor=agent.name)
+    learn(step, final_call.arguments, _subject(step), [file.path for file in changed])
+    return Done(checkpoint=checkpoint)

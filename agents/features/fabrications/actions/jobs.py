@@ -28,7 +28,7 @@ from agents.refusals import Conflict, Forbidden, Refusal
 def ask_for_tool(user: User, repo: str, text: str) -> Task:
     repository = choose_repository(user, repo)
     text = validated_text(text, what="request", if_empty="say what the tool should do")
-    return _start(user, repository, f"Forge a tool: {text}", StepName.FORGE_TOOL)
+    return _start(user, repository, f"Forge a tool: {text}", StepName.BUILD_TOOL)
 
 
 def write_tool(user: User, repo: str, fields: Mapping[str, Any]) -> Task:

@@ -14,6 +14,7 @@ from agents.engine.workers.pool import shares_of
 from agents.engine.workers.runner import run_leased
 from agents.engine.workers.shutdown import ending, obey_the_operator, obey_the_pool
 from agents.engine.workers.sweeper import sweep
+from agents.flow.outcomes import Completed
 from agents.models import Step
 from tests.support.outages import breaking_once_at, lose_the_connection
 from tests.support.team import one_item
@@ -50,8 +51,9 @@ def test_a_step_goes_on_only_once_its_lost_commit_has_ended_either_way(site, mon
             committing.wait()
             lose_the_connection()
         has_gone_on.set()
+        return Completed("")
 
-    monkeypatch.setattr("agents.engine.workers.runner.step_function", lambda name: step)
+    monkeypatch.setattr("agents.engine.workers.step_functions.step_function", lambda name: step)
     with ThreadPoolExecutor() as threads:
         site.step()
 
@@ -118,7 +120,7 @@ def test_a_step_whose_thread_dies_is_taken_over_though_its_process_lives(site, m
         raise SystemExit
 
     site.submit(one_item())
-    monkeypatch.setattr("agents.engine.workers.runner.step_function", die)
+    monkeypatch.setattr("agents.engine.workers.step_functions.step_function", die)
     with pytest.raises(SystemExit):
         site.step()
     sweep()

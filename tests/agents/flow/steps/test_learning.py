@@ -137,7 +137,7 @@ def test_a_crash_while_handing_in_records_a_memory_once(site, monkeypatch):
     team = one_item(overrides={"planner": plan_with([{"kind": "style", "text": RULE}])})
     task = site.work(site.submit(team), until=StepName.PLAN)
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr("agents.harness.step_context.append_transition", _die)
+        patch.setattr("agents.engine.history.lifecycle.append_transition", _die)
         site.step()
     assert not Memory.objects.exists()
 

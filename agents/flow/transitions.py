@@ -1,0 +1,140 @@
+"""The order of a task's steps. `next_step` is the only code that chooses one."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from agents.flow import outcomes
+from agents.flow.cursor import Candidate, Cursor
+from agents.flow.questions import ChoiceId
+from agents.flow.table import Intent, StepName
+from agents.text.cleaning import clipped
+
+_QUOTED_CHARACTERS = 3000
+
+
+@dataclass(frozen=True)
+class Route:
+    """What differs between the flows of two tasks."""
+
+    intent: str = Intent.CODE
+    has_plan_gate: bool = False
+    # What a change must pass on its way to the gate, in order.
+    code_checks: tuple[StepName, ...] = (
+        StepName.QUICK_CHECKS,
+        StepName.PEER_REVIEW,
+        StepName.PLANNER_REVIEW,
+        StepName.RUN_TESTS,
+        StepName.TESTER_REVIEW,
+    )
+    docs_checks: tuple[StepName, ...] = (
+        StepName.QUICK_CHECKS,
+        StepName.PLANNER_REVIEW,
+        StepName.RUN_TESTS,
+    )
+    # Reviews that an evaluation leaves out. The runner logs each, and counts it as done.
+    switched_off: frozenset[str] = frozenset()
+
+    def checks_after(self, cursor: Cursor) -> tuple[StepName, ...]:
+        """The checks that the present change has still to pass after the cursor's step."""
+        checks = self.docs_checks if cursor.documenting else self.code_checks
+        return checks[checks.index(cursor.step) + 1 :] if cursor.step in checks else checks
+
+
+class Ask(NamedTuple):
+    """The task goes on from `cursor` once a person has answered `question`."""
+
+    question: str
+    cursor: Cursor
+
+
+def first_cursor(intent: Intent | None, *, is_evaluation: bool = False) -> Cursor:
+    if is_evaluation:
+        return Cursor(StepName.PREPARE, last_step=StepName.SCORE)
+    return Cursor(StepName.LOAD_CONTEXT if intent else StepName.ROUTE)
+
+
+def next_step(cursor: Cursor, outcome: outcomes.Outcome, route: Route) -> Cursor | Ask:
+    """Where a task stands after `outcome`. The first row that matches decides."""
+    match cursor.step, outcome:
+        # Finding out what to do
+        case StepName.ROUTE | StepName.PREPARE, outcomes.Done():
+            return cursor.at(StepName.LOAD_CONTEXT)
+        case StepName.LOAD_CONTEXT, outcomes.Done() if route.intent == Intent.TOOL:
+            return cursor.at(cursor.last_step)
+        case StepName.LOAD_CONTEXT, outcomes.Done():
+            return cursor.at(StepName.PLAN if route.intent == Intent.CODE else StepName.RESEARCH)
+        case StepName.PLAN, outcomes.Done() if route.has_plan_gate:
+            return _to_author(cursor).at(StepName.PLAN_GATE)
+        case (StepName.PLAN, outcomes.Done()) | (_, outcomes.PlanApproved()):
+            return _to_author(cursor)
+        case _, outcomes.PlanReturned(reason):
+            return cursor.at(StepName.PLAN, feedback=reason)
+        # Each item, and then the docs: write, check, approve, commit, push
+        case step, outcomes.Done() if step in (*_WRITING, *route.code_checks, *route.docs_checks):
+            return cursor.at(next(iter(route.checks_after(cursor)), StepName.GATE))
+        case _, outcomes.Approved(approval, message):
+            # With the message, so that an edit is kept if the gate has to ask again.
+            return cursor.with_change(approval=approval, message=message).at(StepName.COMMIT)
+        case StepName.COMMIT, outcomes.Done():
+            return cursor.at(StepName.PUSH)
+        case StepName.PUSH, outcomes.Done():
+            return _to_next_item(cursor, commit=cursor.parent)
+        case StepName.DOCUMENT | StepName.GATE, outcomes.NothingToDo():
+            return _to_next_item(cursor, commit="")
+        # Going back
+        case _, outcomes.Rework(reason, max_tries) if cursor.iterations + 1 < max_tries:
+            return _to_author(cursor, reason, iterations=cursor.iterations + 1)
+        case _, outcomes.Rework(reason):
+            return Ask(_out_of_tries(cursor, reason), _to_author(cursor, reason))
+        case _, outcomes.Redirected(reason):
+            return _to_author(cursor, reason)
+        case StepName.GATE, outcomes.Outdated():
+            return cursor.with_change(checks=[]).at(StepName.QUICK_CHECKS, round=cursor.round + 1)
+        case StepName.COMMIT, outcomes.Outdated():
+            return cursor.at(StepName.GATE)
+        case StepName.FINISH, outcomes.Outdated():
+            return cursor
+        case _, outcomes.Crashed(reason) if cursor.replanned:
+            return Ask(f"{reason}\n\n{_NEW_PLAN_FAILED}", _to_author(cursor, reason))
+        case _, outcomes.Crashed(reason):
+            feedback = f"{reason}\nWhatever its coder had changed is still in the files."
+            return cursor.at(StepName.PLAN, replanned=True, feedback=feedback, change=Candidate())
+        # Answers to the questions of the push step, which then runs again
+        case _, outcomes.Answered(ChoiceId.NEW_BRANCH):
+            return replace(cursor, may_leave_branch=True)
+        case _, outcomes.Answered(ChoiceId.NEW_ORIGIN, question):
+            return replace(cursor, origin_consent=question)
+        # Evaluations
+        case (StepName.PREPARE, outcomes.NothingToDo()) | (_, outcomes.CutShort()):
+            return cursor.at(StepName.SCORE)
+        case _, outcomes.ScoreAgain():
+            return cursor.at(StepName.PREPARE)
+    raise ValueError(f"No step follows {cursor.step} after {outcome}.")
+
+
+_WRITING = (StepName.CODE, StepName.DOCUMENT)
+_NEW_PLAN_FAILED = "A new plan did not help. What should the coder do?"
+
+
+def _to_author(cursor: Cursor, feedback: str = "", *, iterations: int = 0) -> Cursor:
+    """To whoever writes the present item. Any earlier change is dropped, with its evidence."""
+    step = StepName.DOCUMENT if cursor.documenting else StepName.CODE
+    return cursor.at(step, feedback=feedback, iterations=iterations, change=Candidate())
+
+
+def _to_next_item(cursor: Cursor, *, commit: str) -> Cursor:
+    """The docs follow the last item, and the task's last step follows the docs."""
+    done = replace(
+        cursor, attempts=0, parent_setup=cursor.setup, may_leave_branch=False, origin_consent=""
+    )
+    if cursor.documenting:
+        return done.at(cursor.last_step, feedback="", change=Candidate())
+    return _to_author(replace(done, commits=[*cursor.commits, commit], replanned=False))
+
+
+def _out_of_tries(cursor: Cursor, reason: str) -> str:
+    return (
+        f"The work on {cursor.item_name} has been sent back {cursor.iterations + 1} times. "
+        "What should be done differently? If the item's verify command is at fault, correct it "
+        f"under Todo items in the admin first.\n\n{clipped(reason, _QUOTED_CHARACTERS)}"
+    )
