@@ -20,7 +20,7 @@ _DRAFTS_PREFIX = ".daedalus-draft-"
 
 @contextmanager
 def file_lock(path: Path, *, wait: bool = True) -> Iterator[None]:
-    """A lock that dies with its process. Without `wait`, raises BlockingIOError if it is taken."""
+    """Hold a lock that dies with its process. Without `wait`, a taken lock is a BlockingIOError."""
     make_directories(path.parent)
     with path.open("a") as file:
         fcntl.flock(file, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -28,7 +28,7 @@ def file_lock(path: Path, *, wait: bool = True) -> Iterator[None]:
 
 
 def replace_text(path: Path, text: str, *, drafts: Path | None = None) -> None:
-    """Neither a kill nor a power cut leaves it half written, but may leave a file in `drafts`."""
+    """Write a file atomically and durably. A crash may leave a temporary file in `drafts`."""
     make_directories(path.parent)
     draft = (drafts or path.parent) / f"draft-{uuid.uuid4().hex}"
     draft.write_text(text)
@@ -36,7 +36,7 @@ def replace_text(path: Path, text: str, *, drafts: Path | None = None) -> None:
 
 
 def rename_flushed(draft: Path, place: Path) -> None:
-    """Give a finished file or folder its name, which a power cut leaves on all of it or absent."""
+    """Flush a finished file or folder and rename it, so that a power cut leaves all or nothing."""
     flush_tree(draft)
     draft.replace(place)
     flush([place.parent])
@@ -48,7 +48,7 @@ def flush_tree(root: Path) -> None:
 
 @contextmanager
 def drafts_folder(parent: Path) -> Iterator[Path]:
-    """A private folder that lasts for the block. If its process is killed, the next removes it."""
+    """A private temporary folder. If its process is killed, the next caller removes the folder."""
     remove_abandoned_drafts(parent)
     folder = Path(tempfile.mkdtemp(dir=parent, prefix=_DRAFTS_PREFIX))
     with directory_lock(folder):
@@ -78,7 +78,7 @@ def directory_lock(directory: Path) -> Iterator[None]:
 
 
 def free_bytes(path: Path) -> int:
-    """On the disk that holds a path. One that can take no more files counts as having none."""
+    """The free space on the disk that holds `path`. A disk without free inodes counts as full."""
     status = os.statvfs(path)
     is_out_of_inodes = status.f_files and status.f_favail < _LEAST_INODES
     return 0 if is_out_of_inodes else status.f_bavail * status.f_frsize
@@ -93,7 +93,7 @@ def no_room() -> OSError:
 
 
 def is_directory(path: Path) -> bool:
-    """Itself, and not a link to one. So too for `is_file`."""
+    """Whether `path` is itself a folder, and not a link to one. Nor does `is_file` follow links."""
     return stat.S_ISDIR(_mode(path))
 
 
@@ -102,7 +102,7 @@ def is_file(path: Path) -> bool:
 
 
 def remove(path: Path) -> None:
-    """Whatever is there, without following a link, and though its folders be read-only."""
+    """Remove whatever is at `path`, without following links, even if its folders are read-only."""
     if not is_directory(path):
         path.unlink(missing_ok=True)
         return
@@ -112,7 +112,7 @@ def remove(path: Path) -> None:
 
 
 def remove_tree(root: Path) -> None:
-    """Removes as much as it can, also where a command took its own permissions away."""
+    """Remove as much of a folder as possible, also where a command took permissions away."""
     shutil.rmtree(root, ignore_errors=True)
     pending = [root]
     while pending:

@@ -16,13 +16,13 @@ _last_read: dict[str, dict[str, str]] = {"files": {}, "database": {}}
 
 
 def without_secrets(text: str) -> str:
-    """Outside text, fit to be stored, shown and exported. For many texts, use known_secrets."""
+    """Make outside text safe to store, show and export. For many texts, use `known_secrets`."""
     return known_secrets().masked(storable(text))
 
 
 def known_secrets(*, ask_database: bool = True) -> Secrets:
-    # Not merged: a key that another source overrides is still a secret. And not read back from
-    # `_last_read`, where a slower thread may just have put something older.
+    # The sources are not merged, since a key that another source overrides is still a secret.
+    # They are kept in locals, since a slower thread may put older values into `_last_read`.
     files, database = _last_read["files"], _last_read["database"]
     with suppress(Fault):  # A broken .env file must not stop the report that it is broken.
         files = _last_read["files"] = settings.READ_ENVIRONMENT()

@@ -20,7 +20,7 @@ _subject: ContextVar[Subject | None] = ContextVar("log_subject", default=None)
 
 @contextmanager
 def about_task(task_id: int | None) -> Iterator[Subject]:
-    """With None, `name_task` can say later which task it is."""
+    """Name the task in log records within the block. With None, `name_task` can name it later."""
     subject = Subject(task_id)
     token = _subject.set(subject)
     try:
@@ -30,7 +30,7 @@ def about_task(task_id: int | None) -> Iterator[Subject]:
 
 
 def name_task(task_id: int | None) -> None:
-    """For the rest of the enclosing `about_task`, if there is one and it has no task yet."""
+    """Name the task for the rest of the enclosing `about_task`, unless that already has one."""
     subject = _subject.get()
     if subject and subject.task_id is None:
         subject.task_id = task_id

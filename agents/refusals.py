@@ -6,7 +6,7 @@ class Refusal(Exception):
 
 
 class Ambiguous(Refusal):
-    """A question. To answer it, send the request again with one of the choices."""
+    """The request fits several repositories. Its sender repeats it with one of `choices`."""
 
     def __init__(self, choices: list[str], *, unknown: str = "") -> None:
         shown = choices[:10] + ["another"] * (len(choices) > 10)
@@ -28,7 +28,7 @@ class Forbidden(Refusal):
 
 
 class NotFound(Refusal):
-    """Also for what exists and this person may not see."""
+    """The object does not exist, or this person may not see it."""
 
     status = 404
 

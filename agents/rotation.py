@@ -14,7 +14,7 @@ def newest_first(directory: Path, pattern: str) -> dict[Path, os.stat_result]:
 
 
 def keep_newest(directory: Path, pattern: str, *, most_files: int, most_bytes: int) -> None:
-    """The very newest stays whatever its size."""
+    """Delete the oldest files beyond the limits. The newest file stays whatever its size."""
     size = 0
     for position, (path, status) in enumerate(newest_first(directory, pattern).items()):
         size += status.st_size

@@ -75,7 +75,7 @@ def _run_task(server: Server, api: Api) -> None:
 
 
 def _compare(title: str, *ways: Callable[[], object]) -> None:
-    """The ways take turns, and their first round is not counted."""
+    """Time the work with and without flushes in turn. The first round is not counted."""
     rounds = [[_seconds(way) for way in ways] for _ in range(_ROUNDS + 1)][1:]
     flushed, unflushed = map(statistics.median, zip(*rounds, strict=True))
     print(f"{title}: {flushed:.2f} s, or {unflushed:.2f} s unflushed ({flushed / unflushed:.2f}x)")

@@ -161,7 +161,7 @@ class Bench:
                 sys.exit(f"Checkpoint {checkpoint['id']} missed the edit to {path}.")
 
     def measure_commands(self) -> dict[str, list[float]]:
-        """Each with one file changed since the latest checkpoint, and no `ddl run`."""
+        """Time the other commands, each with one file changed and without `ddl run`."""
         times: dict[str, list[float]] = {}
         for _ in range(FEW_ROUNDS):
             saved = self.run(DDL, "save").decode().strip()
@@ -182,7 +182,7 @@ def idle_share(process: psutil.Process) -> float:
 
 
 def remove(tree: Path) -> None:
-    """On a disk that discards each freed block at once, one thread would take minutes."""
+    """Remove a folder with several threads: one takes minutes on a disk that discards at once."""
     with ThreadPoolExecutor(32) as threads:
         for folder, _, names in os.walk(tree):
             threads.submit(lambda f=folder, n=names: [os.unlink(f"{f}/{name}") for name in n])

@@ -100,7 +100,7 @@ class Bench:
 
 
 def measure(site, repository: Path, files: int, rounds: int) -> bool:
-    """Whether the targets are met."""
+    """Print the figures for one size, and return whether the targets are met."""
     bench = Bench(site, repository)
     task = bench.load("first")
     while task.context["map"]["unread_files"]:

@@ -45,7 +45,7 @@ def local_url(host: str, port: int) -> str:
 def trusted_proxies(
     values: Mapping[str, str],
 ) -> list[ipaddress.IPv4Network | ipaddress.IPv6Network]:
-    """With a public address, a proxy on this machine is trusted unless others are named."""
+    """The proxies to trust. With a public address, the default is a proxy on this machine."""
     default = ["127.0.0.0/8", "::1"] if public_url(values) else []
     named = words(values, "DAEDALUS_TRUSTED_PROXIES") or default
     try:
@@ -58,7 +58,7 @@ def trusted_proxies(
 
 
 def oidc_issuer(values: Mapping[str, str]) -> str:
-    """Empty where single sign-on is off."""
+    """The issuer's URL for single sign-on, or "" if that is off."""
     text = values.get("OIDC_ISSUER", "").strip().removesuffix("/.well-known/openid-configuration")
     if not text:
         return ""
@@ -72,12 +72,12 @@ def oidc_issuer(values: Mapping[str, str]) -> str:
 
 
 def mail_server(values: Mapping[str, str]) -> MailServer:
-    """One with no host where EMAIL_URL is not set."""
+    """The mail server that EMAIL_URL names. Its host is empty if EMAIL_URL is not set."""
     text = values.get("EMAIL_URL", "").strip()
     if not text:
         return MailServer()
     url = _server(text, _MAIL_PORTS)
-    if url is None or "@" in (url.username or ""):  # With one, masking would miss the password.
+    if url is None or "@" in (url.username or ""):  # Masking would miss the password.
         # The value is left out, for it may hold a password.
         raise BadSetting(
             "EMAIL_URL cannot be used: write it as smtp+tls://USER:PASSWORD@HOST:PORT, with smtp, "

@@ -35,7 +35,7 @@ def main() -> None:
         print(f"daedalus: there is no command {name!r}.\n\n{_usage()}", file=sys.stderr)
         sys.exit(2)
     else:
-        from daedalus_site.env import BadSetting  # Not above, where the help would wait for it.
+        from daedalus_site.env import BadSetting  # Imported late, so that help is quick.
 
         try:
             _run(name, arguments)
@@ -56,7 +56,7 @@ def _run(name: str, arguments: list[str]) -> None:
     import django
     from django.core.management import CommandError, get_commands, load_command_class
 
-    # Not a default: in a developer's shell, the variable names their own project.
+    # Always overwritten: in a developer's shell, the variable names their own project.
     os.environ["DJANGO_SETTINGS_MODULE"] = "daedalus_site.settings"
     django.setup()
     if name not in get_commands():

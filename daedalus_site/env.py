@@ -69,7 +69,7 @@ def flag(values: Mapping[str, str], name: str) -> bool:
 
 
 def choice(values: Mapping[str, str], name: str, choices: Sequence[str]) -> str:
-    """One of `choices`, in any letter case. The first is the default."""
+    """A setting's value among `choices`, in any letter case. The first is the default."""
     text = values.get(name, "").strip() or choices[0]
     for option in choices:
         if option.lower() == text.lower():

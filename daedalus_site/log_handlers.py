@@ -1,4 +1,4 @@
-"""Where records go. No trouble with a log may stop or hold up the code that writes to it."""
+"""The log's handlers. No trouble with a log may stop or hold up the code that writes to it."""
 
 import fcntl
 import logging
@@ -14,7 +14,7 @@ _LONGEST_WAIT_SECONDS = 1.0
 
 class Console(logging.StreamHandler):
     def handleError(self, record: logging.LogRecord) -> None:
-        """The default prints the record's arguments, which nothing has masked."""
+        """Report a failed record without its arguments, which the default would print unmasked."""
         _complain(f"A record from {record.pathname}:{record.lineno} could not be logged.")
 
 
@@ -55,7 +55,7 @@ class SharedFile(RotatingFileHandler):
                 file.write(data)
 
     def _acquire(self, lock: IO[bytes]) -> bool:
-        """A holder that is frozen, or on a host that has gone, is waited for only once."""
+        """Lock the log. A holder that is frozen, or whose host is gone, is awaited only once."""
         deadline = time.monotonic() + (0 if self._lock_is_stuck else _LONGEST_WAIT_SECONDS)
         while True:
             with suppress(OSError):

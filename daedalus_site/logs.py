@@ -63,7 +63,7 @@ class LineFormatter(MaskingFormatter):
 def task_id_middleware(
     get_response: Callable[[HttpRequest], HttpResponse],
 ) -> Callable[[HttpRequest], HttpResponse]:
-    """A request is about the first task that it looks up or changes."""
+    """Name in a request's log records the first task that it looks up or changes."""
 
     def handle(request: HttpRequest) -> HttpResponse:
         with about_task(None) as subject:
@@ -75,7 +75,7 @@ def task_id_middleware(
 
 
 def _shortened(text: str) -> list[str]:
-    """The middle goes, since a traceback ends with its cause."""
+    """Cut the middle out of a long record, since a traceback ends with its cause."""
     if len(text) > LONGEST_RECORD:
         text = f"{text[: LONGEST_RECORD // 2]}[...]{text[-LONGEST_RECORD // 2 :]}"
     lines = text.rstrip("\n").split("\n")

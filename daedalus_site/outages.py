@@ -11,7 +11,7 @@ from agents.api.limits import refused
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
-    """Django calls it for what no view has handled, such as an error in reading the session."""
+    """Answer an error that no view has handled, such as one in reading the session."""
     if isinstance(error := sys.exception(), OperationalError):
         return refused(request, database_trouble(error), 503)
     return defaults.server_error(request)

@@ -11,7 +11,7 @@ Handler = Callable[[HttpRequest], HttpResponse]
 
 def client_address_middleware(get_response: Handler) -> Handler:
     def handle(request: HttpRequest) -> HttpResponse:
-        # Taken away, so that nothing further on believes the part that the client wrote.
+        # The header is removed, so that nothing further on believes the part that the client wrote.
         forwarded = request.META.pop("HTTP_X_FORWARDED_FOR", "")
         request.META["REMOTE_ADDR"] = client_address(request.META.get("REMOTE_ADDR", ""), forwarded)
         return get_response(request)
@@ -20,7 +20,7 @@ def client_address_middleware(get_response: Handler) -> Handler:
 
 
 def client_address(peer: str, forwarded: str) -> str:
-    """Each proxy adds its own peer on the right, so the list is true as far as they are trusted."""
+    """The client's address: the rightmost in the forwarded list that is no trusted proxy."""
     address = _parsed(peer)
     if address is None:
         return peer

@@ -102,7 +102,7 @@ def _postgresql(url: str) -> dict[str, Any]:
 
 
 def _scheme(url: str) -> str:
-    """Empty if the URL is malformed."""
+    """A URL's scheme, or "" if the URL is malformed."""
     try:
         parts = urlsplit(url)
         parts.port  # noqa: B018  Reading it is what checks it.

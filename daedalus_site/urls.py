@@ -5,8 +5,7 @@ from django.contrib.auth.decorators import login_not_required
 from django.http import Http404, HttpRequest, JsonResponse
 from django.urls import include, path
 
-from agents.accounts.views import own_account
-from agents.accounts.views import sign_in as accounts
+from agents.accounts.views import own_account, sign_in
 from agents.actions.health import storage_trouble
 from agents.api.monitoring import Metrics
 
@@ -19,7 +18,7 @@ def healthz(request: HttpRequest) -> JsonResponse:
 
 
 def hidden(request: HttpRequest, rest: str) -> NoReturn:
-    """The admin's shortcut to an object's page would tell any staff that the object exists."""
+    """Answer 404 for the admin's object shortcut, which would tell any staff what exists."""
     raise Http404
 
 
@@ -37,8 +36,8 @@ urlpatterns = [
     path("api/v1/", include((_research_api, "research-api"))),
     path("api/", include("agents.api.urls")),
     # In place of the admin's own, so that there is one way in and out, and one count of guesses.
-    path("admin/login/", accounts.sign_in),
-    path("admin/logout/", accounts.sign_out),
+    path("admin/login/", sign_in.sign_in),
+    path("admin/logout/", sign_in.sign_out),
     path("admin/password_change/", own_account.change_password),
     path("admin/r/<path:rest>", hidden, name="admin_shortcut"),
     path("admin/", admin.site.urls),

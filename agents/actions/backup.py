@@ -27,7 +27,7 @@ from agents.engine.database.wording import errors_explained
 from agents.faults import Fault
 from agents.refusals import Conflict
 
-# Of the archive's layout. The database and the stores in it have versions of their own.
+# The version of the archive's layout. The database and the stores have versions of their own.
 FORMAT = 1
 
 MANIFEST = "daedalus-backup.json"
@@ -37,7 +37,7 @@ FILES = ("secret_key", *SETTINGS, "sample", "stores")
 
 
 def write_backup(file: Path) -> None:
-    """Safe while tasks run. The file appears whole or not at all, readable by its owner only."""
+    """Write a backup, also while tasks run. It appears whole or not at all, for its owner only."""
     home = settings.DAEDALUS_HOME
     if os.path.lexists(file):
         raise Conflict(f"{file} exists: name a new file, or delete that one.")
@@ -63,7 +63,7 @@ def write_backup(file: Path) -> None:
 
 @contextmanager
 def _scratch_beside(file: Path) -> Iterator[Path]:
-    """First removes the copy of the database that a killed backup left, in whatever folder."""
+    """A scratch folder beside the backup. What a killed backup left anywhere is removed first."""
     record = settings.DAEDALUS_HOME / "last-backup-folder"
     with suppress(OSError):  # A backup to another disk must work though the home's is full.
         if record.exists():
@@ -90,7 +90,7 @@ def _copy_database(file: Path) -> None:
 
 
 def _refs_before_objects(path: Path) -> Iterator[Path]:
-    """A ref that is copied first cannot name an object that is not there yet."""
+    """Order a store's files with refs first, so that no copied ref names a missing object."""
     if path.suffix == ".lock" or not path.exists():
         return
     yield path

@@ -25,7 +25,7 @@ _NO_ROLE = "You may not submit tasks there: ask an admin for the developer role.
 
 
 def usable_repositories(user: User, allowed: AllowList) -> list[Repository]:
-    """Those that the user may submit a task to now."""
+    """The repositories that the user may submit a task to now."""
     own = repositories_for(user, Role.DEVELOPER).filter(is_sample=False)
     return [each for each in own if _may_name(user, each, allowed)]
 
@@ -40,7 +40,7 @@ def default_repository(user: User) -> Repository | None:
 
 
 def choose_repository(user: User, reference: str, text: str = "") -> Repository:
-    """The one of that alias, URL or path, else the one that the text names, else the default."""
+    """The repository with that alias, URL or path, else the one in the text, else the default."""
     default, allowed = default_repository(user), allow_list()
     names, reference = Names(user, allowed, default), reference.strip()
     try:
@@ -79,7 +79,7 @@ def _none_named(user: User, allowed: AllowList) -> Refusal:
 
 
 def _admit(user: User, word: str, allowed: AllowList, *, is_in_text: bool) -> Repository:
-    """One that the user knows no row of. Only `repos: []` lets it in."""
+    """Register a repository that the user knows no row of. Only `repos: []` allows that."""
     location = _remote_location(word) if allowed.is_open else None
     is_path = word.startswith(("/", "~", ".", "file://"))
     if user.is_superuser and location is None and is_path:

@@ -52,7 +52,7 @@ def delete_comment(user: User, approval_id: int, comment_id: int) -> None:
 
 @contextmanager
 def _undecided(user: User, approval: Approval) -> Iterator[None]:
-    """Holds off a decision, so that it sends a draft whole or not at all."""
+    """Keep an approval undecided during the block, so that a draft is sent whole or not at all."""
     with locked_database():
         approval.refresh_from_db(fields=["state", "decider_name"])
         require_open(user, approval, approving=False)

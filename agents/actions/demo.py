@@ -12,7 +12,7 @@ from agents.refusals import Forbidden
 
 
 def start_demo(user: User) -> Task:
-    """The only way to a task whose replies are replayed. All else about it is real."""
+    """Start the demo task. Its model's replies are replayed, and all else about it is real."""
     if role_in(user, None) < Role.DEVELOPER:
         raise Forbidden("You may not start tasks: ask an admin for the developer role.")
     path = settings.DAEDALUS_HOME / "sample" / "splitbill"

@@ -17,7 +17,7 @@ from agents.faults import Fault
 from agents.models import Task
 from agents.queries.workers import Queue, queue_now, running_workers
 
-# By the words of the error.
+# Keyed by words in the error's message.
 _REDIS_FIXES = {
     ("password", "authenticat"): "correct the password in DAEDALUS_REDIS_URL",
     ("maxmemory",): "raise its maxmemory",
@@ -49,7 +49,7 @@ def summary() -> Summary:
 
 
 def storage_trouble() -> str:
-    """Why no work can be stored, in words for anyone. Raises if the database is away."""
+    """Why no work can be stored, in words fit for any user. Raises if the database is down."""
     Task.objects.exists()
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
@@ -75,7 +75,7 @@ def describe_database() -> str:
 
 
 def check_redis() -> str:
-    """Where it is and its version, or a Fault. Neither holds its password."""
+    """Redis's address and version, or a Fault. Neither holds the password."""
     from agents.engine.messaging import redis_link
 
     url = urlsplit(settings.DAEDALUS_REDIS_URL)
@@ -95,7 +95,7 @@ def check_redis() -> str:
 
 
 def version_warning() -> str:
-    """Empty if every worker runs this process's version."""
+    """A warning about workers of another version than this process's, or "" if there are none."""
     others = running_workers().exclude(version=own_version())
     found = sorted({f"{worker.host} runs {worker.version}" for worker in others})
     if not found:

@@ -16,7 +16,7 @@ from agents.refusals import Refusal
 
 
 def set_models(user: User, model: str, by_role: Mapping[str, str]) -> None:
-    """`by_role` is keyed by MODEL_ROLES. An empty name gives the role the common model."""
+    """Store the models. `by_role` is keyed by MODEL_ROLES, and "" means the common model."""
     chosen = [model, *(f"{role}: {name}" for role, name in by_role.items() if name.strip())]
     with _changing(user, f"Models: {', '.join(chosen)}") as installation:
         installation.model = model.strip()
@@ -25,7 +25,7 @@ def set_models(user: User, model: str, by_role: Mapping[str, str]) -> None:
 
 
 def set_provider_settings(user: User, values: Mapping[str, str]) -> None:
-    """Keys, base URLs and efforts by their names in the environment. An empty value removes one."""
+    """Store keys, base URLs and efforts, named as in the environment. "" removes one."""
     with _changing(user, f"Providers: {', '.join(values)}") as installation:
         merged = installation.providers | {name: value.strip() for name, value in values.items()}
         installation.providers = {name: value for name, value in merged.items() if value}

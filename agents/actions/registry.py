@@ -1,4 +1,4 @@
-"""Giving repositories their rows. A row belongs to a location for good, whatever it is called."""
+"""Creating repositories' rows. A row belongs to a location for good, whatever its name."""
 
 import os
 from itertools import count
@@ -26,7 +26,7 @@ def sync_registry() -> AllowList:
 
 
 def register_repository(location: Location, stem: str = "", **fields: Any) -> Repository:
-    """The row of that location. A new one is named after `stem`, and has `fields`."""
+    """Get or create the row of a location. A new row is named after `stem`, and has `fields`."""
     if known := row_at(location):  # Nearly always, and then no writer has to wait.
         return known
     with locked_database():
@@ -37,7 +37,7 @@ def register_repository(location: Location, stem: str = "", **fields: Any) -> Re
 
 
 def register_target() -> Repository | None:
-    """TARGET_REPO_PATH, unchecked: a task for a faulty one fails, and says what is wrong."""
+    """Register TARGET_REPO_PATH unchecked: a task for a faulty one fails, and says why."""
     path = target_path(settings.READ_ENVIRONMENT())
     return register_repository(path, is_added=False) if path else None
 

@@ -31,7 +31,7 @@ _READERS: dict[str, Callable[[str], object]] = {
 
 
 def add_repository(user: User, address: str, chosen: Mapping[str, Any] | None = None) -> Repository:
-    """By its URL or path. Adding the same one again returns it. `chosen` are its settings."""
+    """Add a repository by its URL or path, with the settings `chosen`. A repeat returns it."""
     require_admin(user)
     location = checked_location(address)
     with locked_database():
@@ -102,7 +102,7 @@ def checked_setting(name: str, value: Any) -> Any:
 
 
 def checked_location(text: str) -> Location:
-    """A URL, which is not tried, or the root of a git repository that has a commit."""
+    """Validate a location: a URL, which is not tried, or a git repository's root with a commit."""
     if not text.strip():
         raise Refusal("The repository's path is empty: give its URL, or a folder on the server.")
     location = parse_location(text)
@@ -115,7 +115,7 @@ def checked_location(text: str) -> Location:
 
 
 def listed_fields(repository: Repository) -> tuple[str, ...]:
-    """Those that repos.yaml sets, so that a change made here would not last."""
+    """The fields that repos.yaml sets for a repository, so that a change here would not last."""
     is_listed = allow_list().entry_for(repository)
     return ("name", "path", "url", "default_branch", "description") if is_listed else ()
 

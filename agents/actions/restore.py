@@ -27,13 +27,16 @@ from agents.text.decoding import exact_text
 from checkpoints.store.flushing import flush, flush_file_system
 
 _SCRATCH = "restoring"
-# Names the database. If that is still empty, the home's stores are those of a killed restore.
+# This file names the database. If that is still empty, the stores are those of a killed restore.
 _DESTINATION = "destination"
 _OLD_SERVICES = ("DAEDALUS_DATABASE_URL", "DAEDALUS_REDIS_URL")
 
 
 def restore_backup(file: Path) -> list[str]:
-    """The database gets its rows last, so a cut-off can be rerun. Returns remarks on settings."""
+    """Restore a backup, and return remarks on settings.
+
+    The database gets its rows last, so a restore that was cut off can be run again.
+    """
     home, own = settings.DAEDALUS_HOME, connections[DEFAULT_DB_ALIAS]
     with errors_explained(own), migration_lock(own), _scratch(home, own) as scratch:
         unpack(file, scratch)
@@ -65,7 +68,7 @@ def restore_backup(file: Path) -> list[str]:
 
 @contextmanager
 def _scratch(home: Path, own: BaseDatabaseWrapper) -> Iterator[Path]:
-    """Only for a home and a database that hold nothing to lose."""
+    """A scratch folder for the restore. Refuses a home or a database that is in use."""
     scratch, stores = home / _SCRATCH, home / "stores"
     has_stores = any(part.suffix != ".lock" for part in stores.glob("*"))
     destination = scratch / _DESTINATION
@@ -100,7 +103,7 @@ def _scratch(home: Path, own: BaseDatabaseWrapper) -> Iterator[Path]:
 
 
 def _adopt(alias: str) -> None:
-    """The workers, the queue and the home that the backup knew are not this installation's."""
+    """Forget the workers, the queue and the home of the installation that wrote the backup."""
     Worker.objects.using(alias).all().delete()
     apps.get_model("django_q", "OrmQ").objects.using(alias).all().delete()
     Step.objects.using(alias).filter(state=Step.State.RUNNING).update(lease_expires=Now())
@@ -110,7 +113,7 @@ def _adopt(alias: str) -> None:
 
 
 def _settle_settings(scratch: Path, home: Path) -> list[str]:
-    """The new home's own files stay, and the old installation's services are not taken over."""
+    """Restore the settings files, but not over existing ones, nor the old services' addresses."""
     remarks = []
     if (scratch / ".env").exists() and (names := _comment_out_services(scratch / ".env")):
         remarks.append(f"In the backup's .env, {' and '.join(names)} became a comment.")
@@ -148,6 +151,6 @@ def _move_in(unpacked: Path, place: Path) -> None:
 
 
 def _empty(folder: Path) -> None:
-    """The folder itself stays, since it may be a volume that other hosts share."""
+    """Empty a folder without removing it, since it may be a volume that other hosts share."""
     for part in folder.glob("*"):
         remove(part)

@@ -29,12 +29,12 @@ class Freed:
 
 
 def retention_lock() -> Path:
-    """Held by whoever deletes from the stores, and by whoever needs that not to happen."""
-    return settings.DAEDALUS_HOME / "stores" / "retention.lock"  # All that hosts are sure to share.
+    """The lock file for whoever deletes from the stores, or needs nothing to be deleted."""
+    return settings.DAEDALUS_HOME / "stores" / "retention.lock"  # Hosts share only this folder.
 
 
 def apply_retention() -> Freed:
-    """A stopped or failed task loses only its workspace, which a resume rebuilds."""
+    """Free old tasks' files. A stopped or failed task loses only its workspace, until resumed."""
     cutoff = timezone.now() - timedelta(days=settings.RETENTION_DAYS)
     freed = Freed()
     Receipt.objects.filter(created__lt=cutoff).delete()
@@ -55,7 +55,7 @@ def apply_retention() -> Freed:
 
 
 def _free_ended_instances() -> int:
-    """An evaluation frees an instance's files on one host, and others may have worked on it too."""
+    """Free this host's files of evaluation instances, which may have ended on another host."""
     ended = Task.objects.filter(repository__is_throwaway=True).exclude(phase__in=RUNNING)
     count = 0
     for task in ended.select_related("repository").only("repository__key").iterator():

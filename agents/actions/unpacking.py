@@ -51,7 +51,7 @@ def require_readable(file: Path, what: str, found: int, readable: int) -> None:
 
 
 def _extract(archive: tarfile.TarFile, member: tarfile.TarInfo, place: Path) -> None:
-    """A backup holds only files and folders, so no link or device is ever made."""
+    """Extract only files and folders, so that no archive can create a link or a device."""
     if member.isdir():
         place.mkdir(0o700, parents=True, exist_ok=True)
     elif member.isfile() and (content := archive.extractfile(member)):

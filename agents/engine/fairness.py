@@ -1,4 +1,4 @@
-"""Which queued step runs next.
+"""Chooses the queued step that runs next, so that no user starves the others.
 
 Each submitter has one share, and another for their evaluations. The next step goes to the share
 with the fewest running, and among those to the one that has waited longest for its turn. Within
@@ -25,7 +25,7 @@ _picking = threading.Lock()
 
 
 def claim_fairest(claim: Callable[[int], T | None]) -> T | None:
-    """`claim` answers None if another process was first, whose step then counts as running."""
+    """Claim the next step. `claim` returns None if another process got that step first."""
     with _picking:
         while (step_id := fairest_step()) is not None:
             if (claimed := claim(step_id)) is not None:

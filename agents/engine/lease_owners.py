@@ -11,6 +11,8 @@ from pathlib import Path
 
 import psutil
 
+from checkpoints.store.files import this_boot
+
 
 def owner_name(pid: int) -> str:
     # Process ids are reused. Time since boot tells them apart, and ignores changes of the clock.
@@ -19,7 +21,7 @@ def owner_name(pid: int) -> str:
 
 
 def owner_is_dead(owner: str) -> bool:
-    """Only ever known of a process that this one can see. Others must let their lease run out."""
+    """Whether the owner is known to have ended. One on another host must let its lease expire."""
     if not owner.startswith(f"{_place()} "):
         return False
     try:
@@ -31,7 +33,7 @@ def owner_is_dead(owner: str) -> bool:
 
 @functools.cache
 def _place() -> str:
-    """Equal only where a process id means the same. A host name is not: containers share them."""
+    """Identify the space of process ids. A host name is not enough: containers may share it."""
     facts = repr((os.getuid(), _kernel_and_namespaces()))  # /proc may hide other users' processes.
     return f"{socket.gethostname()[:200]}/{hashlib.sha256(facts.encode()).hexdigest()[:16]}"
 
@@ -42,6 +44,6 @@ def _kernel_and_namespaces() -> list[object]:
     with suppress(OSError):
         if os.readlink("/proc/self") == str(os.getpid()):  # Or /proc is another namespace's.
             links = (Path("/proc/self/ns", name) for name in ("pid", "time"))
-            boot = Path("/proc/sys/kernel/random/boot_id").read_text()
-            return [boot, *(os.readlink(link) for link in links if link.is_symlink())]
+            if boot := this_boot().decode():
+                return [boot, *(os.readlink(link) for link in links if link.is_symlink())]
     return [uuid.uuid4()]

@@ -31,7 +31,7 @@ class Lease:
 
     @classmethod
     def claim(cls, step_id: int) -> Self | None:
-        """None if the step is someone else's, finished or cancelled."""
+        """Take the lease of a queued step. None if the step is running, finished or cancelled."""
         queued = Step.objects.filter(pk=step_id, state=Step.State.QUEUED)
         if (task_id := queued.values_list("task", flat=True).first()) is None:
             return None
@@ -52,7 +52,7 @@ class Lease:
 
     @classmethod
     def adopt(cls, step_id: int, attempt: int) -> Self | None:
-        """Takes on what another process has claimed. None if that no longer holds."""
+        """Take over a lease that another process has claimed. None if it no longer holds."""
         step = Step.objects.filter(pk=step_id, attempt=attempt, state=Step.State.RUNNING)
         adopted = step.update(owner=owner_name(os.getpid()), lease_expires=Now() + LEASE)
         return cls(found) if adopted and (found := step.first()) else None
@@ -65,7 +65,7 @@ class Lease:
             raise Cancelled
 
     def abandon(self) -> None:
-        """The sweeper then takes it for a crash at once, though the process lives."""
+        """Expire the lease, so that the sweeper treats the step as crashed at once."""
         self._held().update(lease_expires=Now() - LEASE)
 
     @contextmanager
@@ -108,7 +108,10 @@ def requeue(step: Step) -> None:
 
 
 def renew_all(leases: Collection[Lease]) -> set[Lease]:
-    """Those that still hold. A step that is voided is cancelled too, so its row alone can tell."""
+    """Extend the leases, and return those that still hold.
+
+    A rewind or stop also cancels the step's row, so the task's epoch need not be checked.
+    """
     ours = Step.objects.filter(
         pk__in=[lease.step.pk for lease in leases],
         owner__in={lease.step.owner for lease in leases},

@@ -51,7 +51,7 @@ def locked_database() -> Iterator[None]:
 
 @contextmanager
 def locked_task(task_id: int, *, quietly: bool = False) -> Iterator[Task]:
-    """The task as it is now. It is saved on the way out, and its watchers are woken.
+    """Lock and load a task. At the end of the block it is saved, and its watchers are woken.
 
     `quietly` is for a step, whose work shows in events and in the task's own columns. It wakes
     them only if those have changed.
@@ -73,17 +73,17 @@ def locked_task(task_id: int, *, quietly: bool = False) -> Iterator[Task]:
 
 
 def lock_repository(repository_id: int) -> None:
-    """Until the transaction ends. For what its tasks share: branches, memories and tools."""
+    """Lock a repository for the transaction. Its tasks share branches, memories and tools."""
     _lock_row(Repository.objects.filter(pk=repository_id))
 
 
 def lock_submitter(task: Task) -> None:
-    """Until the transaction ends. For the budgets that their tasks share."""
+    """Lock a task's submitter until the transaction ends. Their tasks share budgets."""
     _lock_row(User.objects.filter(pk=task.submitter_id))
 
 
 def unless_locked(rows: QuerySet[Any]) -> QuerySet[Any]:
-    """For one update of several tasks' rows, which must not wait for any of them."""
+    """Leave out rows that are locked, so that an update of many tasks' rows waits for none."""
     if not connection.features.has_select_for_update_skip_locked:
         return rows
     # Django's select_for_update would need a transaction, in which this host might go silent.
@@ -121,6 +121,6 @@ def _lock_row(row: QuerySet[Any]) -> None:
 
 
 def _columns(task: Task) -> dict[str, Any]:
-    """Those that are loaded or set."""
+    """The task's columns that are loaded or set, so without the deferred ones."""
     values = vars(task)
     return {name: values[name] for name in _COLUMNS if name in values}

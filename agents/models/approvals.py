@@ -75,7 +75,7 @@ class Check(models.Model):
         return f"{self.get_kind_display()}: {self.get_outcome_display()}"
 
     def as_data(self) -> dict[str, Any]:
-        """Without the output, which can be long."""
+        """The check as plain data, without its output, which can be long."""
         names = ("kind", "outcome", "finding", "comparison", "command", "exit_code", "model")
         return {name: getattr(self, name) for name in names}
 
@@ -162,7 +162,7 @@ class Approval(models.Model):
 
     @property
     def source_task(self) -> "Task | None":
-        """The one that it came from, whether that waits or not."""
+        """The task that the approval came from, whether or not that task waits for it."""
         return self.tool_version.task if self.is_fabrication else self.task
 
     @property
@@ -172,7 +172,7 @@ class Approval(models.Model):
 
     @property
     def files(self) -> list[str]:
-        """Every path that it touches, so both names of a renamed file."""
+        """Every path that the change touches, including both names of a renamed file."""
         names = ((change.get("old_path"), change["path"]) for change in self.changes)
         return [path for both in names for path in both if path]
 

@@ -32,7 +32,11 @@ class Budget:
         return self.unit == Unit.TOKENS or price is not None
 
     def binds(self, price: Price | None, *, waived: bool) -> bool:
-        """An unknown price stands against a money budget only if someone set it, until `waived`."""
+        """Whether this budget limits a call at `price`.
+
+        An unknown price blocks a money budget only if someone set that budget, and has not `waived`
+        it.
+        """
         if self.is_default:
             return (price is None) == (self.unit == Unit.TOKENS)
         return self.counts(price) or not waived

@@ -3,7 +3,7 @@ from django.db import models
 
 
 class LineComment(models.Model):
-    """On one line of an approval's diff. Its author's draft, until their decision publishes it."""
+    """A comment on a line of an approval's diff. It is a draft until its author decides."""
 
     class Side(models.TextChoices):
         OLD = "old"
@@ -27,5 +27,5 @@ class LineComment(models.Model):
 
     @property
     def in_context(self) -> str:
-        """For a reader who does not have the diff at hand."""
+        """The comment with its line quoted, for a reader who does not have the diff at hand."""
         return f"{self}:\n> {self.code}\n{self.text}"

@@ -36,7 +36,7 @@ class JSONText(models.JSONField):
 
 
 class _Parsed(models.Func):
-    """For looking up a key. What jsonb refuses reads as U+FFFD."""
+    """The stored text as jsonb, for looking up a key. What jsonb refuses reads as U+FFFD."""
 
     template = "%(expressions)s"
     output_field = models.JSONField()
@@ -59,9 +59,9 @@ class _IContains(IContains):
 
 
 def keep_text_storable(connection: BaseDatabaseWrapper, **signal: Any) -> None:
-    """Then no text, stored or searched for, fails a query."""
+    """Clean the text parameters of every query, so that no stored or searched text fails one."""
     if _execute_storable not in connection.execute_wrappers:
-        # First, since Django takes a temporary wrapper off the end.
+        # Inserted first, since Django takes a temporary wrapper off the end.
         connection.execute_wrappers.insert(0, _execute_storable)
 
 

@@ -6,7 +6,7 @@ from agents.text.cleaning import headline
 
 
 class Entry(models.Model):
-    """Append-only. A task's history is the path from its head to the root."""
+    """One record of a task's history, which is the path from its head to the root. Append-only."""
 
     class Kind(models.TextChoices):
         PROMPT = "prompt"  # What Daedalus tells an agent.
@@ -35,7 +35,7 @@ class Entry(models.Model):
     class Meta:
         ordering = ["id"]
         verbose_name_plural = "entries"
-        # Each answers its question alone, which spares reading past the messages.
+        # Each index covers its query, so that the large messages need not be read.
         indexes = [
             models.Index(
                 fields=["task", "id", "parent", "kind", "conversation"], name="paths_of_tasks"
@@ -52,7 +52,7 @@ class Entry(models.Model):
 
 
 class Note(models.Model):
-    """Words on their way to the task's next model call. Delivery turns them into an entry."""
+    """A person's message for the task's next model call. Delivery turns it into an entry."""
 
     task = models.ForeignKey("Task", on_delete=models.CASCADE, related_name="notes")
     author = models.ForeignKey(settings.AUTH_USER_MODEL, on_delete=models.PROTECT, related_name="+")

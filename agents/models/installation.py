@@ -20,7 +20,7 @@ class Installation(ModelChoices):
         settings.AUTH_USER_MODEL, null=True, blank=True, on_delete=models.SET_NULL, related_name="+"
     )
     sealed_providers = models.TextField(blank=True, editable=False)
-    # By which a host can tell whether it has this installation's stores and secret key.
+    # These let a host tell whether it has this installation's stores and secret key.
     stores_mark = models.CharField(max_length=32, blank=True, editable=False)
     key_mark = models.CharField(max_length=64, blank=True, editable=False)
 

@@ -2,7 +2,7 @@ from django.db import models
 
 
 class ModelChoices(models.Model):
-    """A model for all roles, and one for each role that differs. Empty leaves it to others."""
+    """A model for all roles, and one for each role that differs. An empty field is inherited."""
 
     model = models.CharField(
         max_length=200,

@@ -8,7 +8,7 @@ from agents.text.fences import fenced
 
 
 class Plan(models.Model):
-    """A re-plan or an edit is a new version. It starts with the finished items of the last."""
+    """One version of a task's plan. A re-plan or an edit copies its finished items to the next."""
 
     task = models.ForeignKey("Task", on_delete=models.CASCADE, related_name="plans")
     version = models.PositiveIntegerField()
@@ -67,7 +67,7 @@ class TodoItem(models.Model):
 
     @property
     def as_markdown(self) -> str:
-        """An entry of a numbered list."""
+        """The item as an entry of a numbered list."""
         lines = [f"{self.index + 1}. {self.description}"]
         if self.acceptance:
             lines.append(f"Done when: {self.acceptance}")

@@ -100,17 +100,17 @@ class Repository(ModelChoices):
 
     @property
     def store_directory(self) -> Path:
-        """Holds what exists nowhere else: checkpoints, and trees that await approval."""
+        """The folder for what exists nowhere else: checkpoints, and trees that await approval."""
         return settings.DAEDALUS_HOME / "stores" / self.key.hex
 
     @property
     def checkout(self) -> Path:
-        """Of one without a URL. An evaluation's lies in its store, where every host finds it."""
+        """The folder of a repository without a URL. An evaluation's lies in the shared store."""
         return self.store_directory / "throwaway" if self.is_throwaway else Path(self.path)
 
     @property
     def clone_directory(self) -> Path:
-        """Of a repository with a URL. It holds only what the server has, so it may be deleted."""
+        """The local clone of a repository with a URL. It is only a copy, so it may be deleted."""
         return settings.DAEDALUS_WORKSPACE_DIR / "clones" / self.key.hex
 
     @property

@@ -5,6 +5,6 @@ from django.utils.crypto import salted_hmac
 
 
 def cipher(purpose: str) -> Fernet:
-    """Keyed by the installation's secret key, and differently for each purpose."""
+    """A cipher keyed by the installation's secret key, differently for each purpose."""
     key = salted_hmac(f"daedalus.{purpose}", "", algorithm="sha256").digest()
     return Fernet(base64.urlsafe_b64encode(key))

@@ -30,7 +30,7 @@ class SharedBudget(models.Model):
 
 
 class Task(models.Model):
-    """Changed only under its lock: see agents.engine.locks."""
+    """A request and the state of the work on it. Change it only under `locked_task`."""
 
     repository = models.ForeignKey("Repository", on_delete=models.PROTECT, related_name="tasks")
     submitter = models.ForeignKey(
@@ -140,19 +140,19 @@ class Task(models.Model):
 
     @property
     def title(self) -> str:
-        """For people. Agents get `text`, which holds only the submitter's own words."""
+        """A headline for people. Agents get `text`, which holds only the submitter's own words."""
         asked = headline(self.text)
         return headline(f"{asked}: {self.issue_title}", 140) if self.issue_title else asked
 
     @property
     def question_key(self) -> str:
-        """Tells this question from a later one, even if that has the same words."""
+        """A key that tells the task's question from a later one, even one with the same words."""
         # Release 0.1.0 stored no line, and its messages in Telegram still take replies.
         line = f":{self.question_seq}" if self.question_seq else ""
         return sha256(f"{self.head_id}:{self.question}{line}".encode()).hexdigest()[:16]
 
     def asks(self, key: str | None) -> bool:
-        """Whether it waits on the question with that key. None stands for any, and "" for none."""
+        """Whether the task waits on the question with that key. None means any, and "" none."""
         return self.phase == Phase.WAITING_FOR_INPUT and key in (None, self.question_key)
 
     @property
@@ -183,7 +183,7 @@ class Task(models.Model):
 
     @property
     def cost_usd(self) -> float | None:
-        """None when any call's price is unknown: a partial sum would read as the whole."""
+        """The total cost, or None if any call's price is unknown: a partial sum would mislead."""
         return None if self.unpriced_calls else round(self.priced_usd, 6)
 
     @property
@@ -199,7 +199,7 @@ class Task(models.Model):
 
     @property
     def first_limits(self) -> dict[Unit, float]:
-        """Its own, the installation's or the default, before anything more was granted."""
+        """The limits before any grant: the task's own, the installation's, or the default."""
         limits = {unit: limit or DEFAULT_LIMITS[unit] for unit, limit in self._set_limits.items()}
         return {unit: limit for unit, limit in limits.items() if limit < math.inf}
 
@@ -216,7 +216,7 @@ class Task(models.Model):
 
     @property
     def budgets_in_use(self) -> list[Budget]:
-        """Without a default that none of its calls so far has counted towards."""
+        """The budgets, less a default one that none of the task's calls has counted towards."""
         return [budget for budget in self.budgets if budget.spent or not budget.is_default]
 
     def is_budget_question(self, question: str) -> bool:

@@ -34,7 +34,7 @@ class ModelCallQuerySet(models.QuerySet["ModelCall"]):
     def totals_by_each(
         self, fields: Mapping[str, str]
     ) -> tuple[Totals, dict[str, dict[str, Totals]]]:
-        """The whole, and under each name its parts by that field, from one pass over the calls."""
+        """The overall totals and those grouped by each field, from one pass over the calls."""
         rows = list(self.order_by().values(*fields.values()).annotate(**_SUMS))
 
         def parts(field: str) -> dict[str, Totals]:
@@ -63,7 +63,7 @@ def _added_up(rows: Sequence[Mapping[str, Any]]) -> Totals:
 
 
 class ModelCall(models.Model):
-    """What one call to a model cost. It is the task's submitter's, and no rewind undoes it."""
+    """The cost of one call to a model. It counts for the submitter, and no rewind undoes it."""
 
     task = models.ForeignKey("Task", on_delete=models.CASCADE, related_name="calls")
     role = models.CharField(max_length=20, help_text="Whose model it was.")
@@ -77,7 +77,7 @@ class ModelCall(models.Model):
         default=False,
         help_text="It broke off, was stopped or declined. It may be an estimate.",
     )
-    # What we took the prompt for, by which the next estimate is corrected.
+    # Our estimate of the prompt's tokens. Its error corrects the next estimate.
     estimated_tokens = models.PositiveBigIntegerField(default=0)
     created = models.DateTimeField(default=timezone.now, db_index=True)
 
@@ -92,7 +92,7 @@ class ModelCall(models.Model):
 
 class OpenCallQuerySet(models.QuerySet["OpenCall"]):
     def alive(self) -> "OpenCallQuerySet":
-        """A worker that is killed leaves its row behind, but not its lease."""
+        """The calls whose step still holds its lease. A killed worker leaves its row behind."""
         return self.filter(
             step__state=Step.State.RUNNING,
             step__attempt=F("attempt"),
@@ -118,7 +118,7 @@ class OpenCall(models.Model):
 
 
 class DailyBudget(models.Model):
-    """In place of the installation's, for one user. An empty field leaves that one in force."""
+    """One user's daily limits. An empty field leaves the installation's limit in force."""
 
     user = models.OneToOneField(
         settings.AUTH_USER_MODEL, on_delete=models.CASCADE, related_name="+"

@@ -15,7 +15,7 @@ from agents.refusals import Forbidden, NotFound
 
 
 def role_in(user: User, repository: Repository | None) -> Role:
-    """The user's role there, or with None their site-wide role."""
+    """The user's role in a repository or, given None, their site-wide role."""
     if not user.is_active:
         return Role.NONE
     if repository and repository.is_throwaway:  # Nobody steers a measurement.
@@ -29,7 +29,7 @@ def role_in(user: User, repository: Repository | None) -> Role:
 
 
 def role_fingerprint(user_ids: Collection[int]) -> dict[int, Hashable]:
-    """All that `role_in` reads of each user. Open sockets ask it again only when this changes."""
+    """All that `role_in` reads of each user. Open sockets check access again when it changes."""
     columns = ("is_active", "is_superuser", "memberships__repository", "memberships__role")
     grounds = defaultdict(set)
     for row in User.objects.filter(pk__in=user_ids).values_list("pk", *columns):
@@ -38,7 +38,7 @@ def role_fingerprint(user_ids: Collection[int]) -> dict[int, Hashable]:
 
 
 def repositories_for(user: User, at_least: Role = Role.VIEWER) -> QuerySet[Repository]:
-    """Without the throw-away ones of evaluations."""
+    """The repositories that the user may see, without the throw-away clones of evaluations."""
     return Repository.objects.filter(_has_role(user, at_least, "pk"), is_throwaway=False)
 
 
@@ -61,7 +61,7 @@ def _has_role(user: User, at_least: Role, repository: str) -> Q:
 
 
 def readable_repositories(user: User) -> QuerySet[Repository]:
-    """With the throw-away ones, whose tasks are in no list but can be opened."""
+    """`repositories_for` plus throw-away clones, whose tasks are in no list but can be opened."""
     real = repositories_for(user)
     readable = Q(pk__in=real) | Q(is_throwaway=True, copy_of__in=real)
     if role_in(user, None) >= Role.VIEWER:
@@ -82,7 +82,7 @@ def _tasks(condition: Q) -> QuerySet[Task]:
 
 
 def controlled_tasks(user: User) -> QuerySet[Task]:
-    """Those that the user may stop, resume, steer and decide on."""
+    """The tasks that the user may stop, resume, steer and decide on."""
     own = Q(submitter=user) & _has_role(user, Role.DEVELOPER, "repository")
     maintained = _has_role(user, Role.MAINTAINER, "repository")
     return _tasks((own | maintained) & Q(repository__is_throwaway=False))
@@ -116,13 +116,13 @@ def approvals_to_decide(user: User) -> QuerySet[Approval]:
 
 
 def approvals_awaiting(user: User) -> QuerySet[Approval]:
-    """Those that the user may approve."""
+    """The pending approvals that the user may approve."""
     pending = approvals_to_decide(user)
     return pending.exclude(pk__in=barred_approvals(user, pending))
 
 
 def memberships_for(user: User) -> QuerySet[Membership]:
-    """The user's own roles, and those that they may change."""
+    """The user's own memberships, and those that they may change."""
     memberships = Membership.objects.select_related("user", "repository")
     if role_in(user, None) == Role.ADMIN:
         return memberships
@@ -134,7 +134,7 @@ def memberships_for(user: User) -> QuerySet[Membership]:
 
 
 def audit_trail_for(user: User) -> QuerySet[AuditRecord]:
-    """Records that concern no repository are for admins."""
+    """The audit records that the user may see. Those without a repository are for admins."""
     if role_in(user, None) == Role.ADMIN:
         return AuditRecord.objects.all()
     return AuditRecord.objects.filter(repository__in=repositories_for(user))
@@ -154,7 +154,7 @@ def get_task(user: User, task_id: int) -> Task:
 
 
 def name_task_of(row: object) -> None:
-    """For the log, where the API or the admin has looked up a task, or a row that has one."""
+    """Name in the log the task that the API or the admin has looked up, or a row's task."""
     name_task(row.pk if isinstance(row, Task) else getattr(row, "task_id", None))
 
 
@@ -182,6 +182,6 @@ def require_admin(user: User) -> None:
 
 
 def require_overseer(user: User) -> None:
-    """The workers' page and the metrics span all repositories, and name hosts."""
+    """Guard the workers' page and the metrics, which span all repositories and name hosts."""
     if role_in(user, None) < Role.ADMIN:
         raise Forbidden("Only an admin may see the workers and the metrics: ask one.")

@@ -32,7 +32,7 @@ class AllowList:
         return self._by_location.get(location_of(repository))
 
     def vouches_for(self, repository: Repository) -> bool:
-        """Whether the operator or an admin chose it, rather than whoever submitted a task."""
+        """Whether the operator or an admin chose the repository, and not a task's submitter."""
         return (
             repository.is_added
             or self.entry_for(repository) is not None

@@ -65,7 +65,10 @@ def check_branch(name: str) -> None:
 
 
 def parse_allow_list(data: bytes, folder: Path) -> tuple[Listed, ...]:
-    """Empty only for `repos: []`. Paths count from `folder`. Raises BrokenFile."""
+    """The entries of repos.yaml, with paths relative to `folder`. Raises BrokenFile.
+
+    The list is empty only for `repos: []`.
+    """
     root = _compose(data)
     if not isinstance(root, yaml.MappingNode):
         raise BrokenFile(line_of(root) if root else 1, 'The file must begin with "repos:".')
@@ -90,7 +93,7 @@ def parse_allow_list(data: bytes, folder: Path) -> tuple[Listed, ...]:
 
 
 def _compose(data: bytes) -> yaml.Node | None:
-    """Nodes know their lines, and keep a branch named 1.10 or "no" as it was written."""
+    """Parse YAML into nodes, which know their lines and keep a branch such as 1.10 as text."""
     if len(data) > LARGEST_FILE:
         raise BrokenFile(1, f"The file is over {LARGEST_FILE:,} bytes: shorten it.")
     with yaml_text(data) as text:
@@ -130,7 +133,7 @@ def _entry(node: yaml.Node, folder: Path) -> Listed:
 
 @lru_cache(maxsize=1000)  # Every entry may merge the same keys in.
 def _misspelt(key: str) -> str:
-    """Other keys are the team's own notes, but a mistyped one would be lost in silence."""
+    """The known key that `key` looks like a typo of. Other unknown keys are the team's notes."""
     return "".join(get_close_matches(key[:40], _KEYS, n=1, cutoff=0.75))
 
 

@@ -32,7 +32,7 @@ def get_checkpoint(task: Task, checkpoint_id: int) -> Checkpoint:
 
 
 def current_checkpoint_ids(task: Task) -> set[int]:
-    """Those that led to the present. The others were left behind by a rewind."""
+    """The checkpoints that led to the task's present state. A rewind left the others behind."""
     on_path = {link.id for link in path_to(task.head_id)}
     listed = checkpoints_of(task).values_list("id", "entry__id")
     return {checkpoint for checkpoint, entry in listed if entry in on_path}

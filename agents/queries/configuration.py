@@ -20,7 +20,7 @@ from agents.refusals import Refusal
 
 
 def current_environment() -> dict[str, str]:
-    """A key entered in the browser wins, since that is how a refused one gets corrected."""
+    """The settings in force. A key entered in the browser wins, so it can replace a bad one."""
     return settings.READ_ENVIRONMENT() | Installation.load().providers
 
 
@@ -30,7 +30,7 @@ def target_path(environment: Mapping[str, str]) -> Path | None:
 
 
 def role_models(repository: Repository | None = None) -> dict[str, str]:
-    """The narrower choice wins: repository over installation, and one role over all roles."""
+    """Each role's model. A repository's choice beats the installation's, and a role's beats all."""
     environment = current_environment()
     installation = Installation.load()
     default = default_model(environment)
@@ -81,7 +81,7 @@ def forbids_plain_processes() -> bool:
 
 
 def runs_unsandboxed() -> bool:
-    """Also where an engine answers: a task whose image is missing would fall back."""
+    """Whether commands may run as plain processes, if only because a task's image is missing."""
     # Every page asks, and trying bubblewrap starts a process.
     if settings.SANDBOX != "local" and Installation.load().local_sandbox_allowed_by_id is None:
         return False
@@ -101,7 +101,7 @@ def sandbox_limits() -> Limits:
 
 
 def sandbox_profile(repository: Repository, stack_image: str, slot: Path) -> Profile:
-    """For Docker. The other backends use all of it but the image and the slot."""
+    """A task's sandbox settings. Only Docker uses the image and the slot."""
     try:
         variables = parse_variables(repository.sandbox_variables)
         mirrors = parse_mirrors(repository.package_mirrors)
@@ -112,7 +112,7 @@ def sandbox_profile(repository: Repository, stack_image: str, slot: Path) -> Pro
 
 
 def container_slots() -> Path:
-    """Named for the installation, since several may share a workspace folder and an engine."""
+    """The folder of this installation's containers. Others may share the workspaces and engine."""
     name = hashlib.sha256(bytes(settings.DAEDALUS_HOME)).hexdigest()[:12]
     return settings.DAEDALUS_WORKSPACE_DIR / "containers" / name
 

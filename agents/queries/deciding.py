@@ -10,7 +10,7 @@ from agents.refusals import Conflict
 
 
 def why_not_decide(user: User, approval: Approval, *, approving: bool) -> str:
-    """A sentence for the user, or "" if they may. Only approving can need a second person."""
+    """Why the user may not decide, or "" if they may. Only approving can need a second person."""
     if approval.is_fabrication:
         return fabrications.why_not_decide(user, approval.tool_version, approving=approving)
     task = approval.gated_task
@@ -27,10 +27,11 @@ def why_not_decide(user: User, approval: Approval, *, approving: bool) -> str:
 
 
 def approval_meant(user: User) -> int:
-    """For a decision that names none.
+    """The id of the approval that a decision without one refers to.
 
-    One that the user may only send back counts too. Else whoever means their own change, and may
-    not approve it, would approve a colleague's unseen. A fabrication's never counts.
+    An approval that the user may only send back counts too. Otherwise someone who means their own
+    change, and may not approve it, would approve a colleague's unseen. Only a task's approvals
+    count.
     """
     waiting = list(approvals_to_decide(user).values_list("pk", flat=True)[:2])
     if not waiting:

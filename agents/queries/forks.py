@@ -24,7 +24,7 @@ class Side:
 
 
 def sides_of(fork: Task) -> list[Side]:
-    """The source, then the fork."""
+    """The two sides of a comparison: the fork's source, then the fork."""
     parting = checkpoints_of(fork).first()
     if fork.forked_from is None or parting is None:
         raise NotFound(f"Task #{fork.pk} is not a fork: fork it at a checkpoint to compare.")

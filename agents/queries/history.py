@@ -18,7 +18,7 @@ class Link(NamedTuple):
 
 
 def path_to(head: int | None) -> list[Link]:
-    """Oldest first, without the entries' contents."""
+    """The entries from the root to `head`, oldest first and without their contents."""
     known: dict[int, Link] = {}
     path = []
     while head is not None:
@@ -108,5 +108,5 @@ def words_of_people(path: list[Link]) -> list[str]:
 
 
 def checkpoints_of(task: Task) -> QuerySet[Checkpoint]:
-    """Oldest first, with those that a rewind left behind."""
+    """A task's checkpoints, oldest first, including those that a rewind left behind."""
     return Checkpoint.objects.filter(entry__task=task)

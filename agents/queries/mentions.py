@@ -135,7 +135,7 @@ def without_page(remote: Remote) -> Remote:
     return Remote(remote.host, path, remote.scheme, f"{remote.scheme}://{remote.host}/{path}")
 
 
-def is_a_repositorys(remote: Remote, *, on_a_forge: bool) -> bool:
+def is_repository_address(remote: Remote, *, on_a_forge: bool) -> bool:
     """Whether an address that we do not know is that of a repository or of one of its issues."""
     if remote.url.lower().endswith(".git") or (remote.scheme == "ssh" and "@" in remote.url):
         return True
@@ -151,8 +151,8 @@ def is_a_repositorys(remote: Remote, *, on_a_forge: bool) -> bool:
     return on_a_forge or bool(named_so)
 
 
-def may_be_a_repositorys(remote: Remote) -> bool:
-    """It has the shape of one, though its host says nothing."""
+def may_be_repository_address(remote: Remote) -> bool:
+    """Whether an address has the shape of a repository's, though its host gives no hint."""
     is_shaped = re.fullmatch(r"[a-zA-Z][\w-]*/[a-zA-Z][\w-]*", remote.path)
     is_a_page = USUAL_FOLDER.fullmatch(remote.folded_path.partition("/")[0])
     return bool(is_shaped) and not (is_a_page or _DOCUMENTATION.search(remote.hostname))

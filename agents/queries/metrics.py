@@ -68,9 +68,9 @@ def _step_time() -> Metric:
     # Every step has its series from the start, or Prometheus would miss its first increase.
     counts: dict[str, Counter[float]] = defaultdict(Counter, {name: Counter() for name in StepName})
     milliseconds: Counter[str] = Counter()
-    for tally in StepTally.objects.all():
-        counts[tally.step][tally.bound_ms or inf] += tally.count
-        milliseconds[tally.step] += tally.milliseconds
+    for counter in StepTally.objects.all():
+        counts[counter.step][counter.bound_ms or inf] += counter.count
+        milliseconds[counter.step] += counter.milliseconds
     histogram = HistogramMetricFamily(
         "daedalus_step_duration_seconds", "From a step's last claim to its end.", labels=["step"]
     )

@@ -60,7 +60,7 @@ def common_model(chosen: str) -> str:
 
 
 def provider_meant(model: str, chosen: str = "", key: str = "") -> Provider:
-    """By the model's name or, without one, by the key: no other provider may be sent it."""
+    """The provider that a model's name or else a key belongs to. No other may be sent the key."""
     if model.strip():
         return provider_of(model)
     usual = provider_of(common_model(""))
@@ -71,7 +71,7 @@ def provider_meant(model: str, chosen: str = "", key: str = "") -> Provider:
 
 
 def model_for(model: str, provider: Provider) -> str:
-    """The model that a choice comes to. Empty if the provider has no default."""
+    """The model that a choice on the settings page results in. "" if there is no default."""
     common = common_model(model)
     if provider_of(common).id == provider.id:
         return common
@@ -101,14 +101,14 @@ def state_of(provider: Provider) -> ProviderState:
 
 
 def providers_of_single_roles() -> list[ProviderState]:
-    """Those that the common model does not come from."""
+    """The providers that some role's model uses, other than the common model's provider."""
     used = {provider.id: provider for provider in map(provider_of, role_models().values())}
     used.pop(provider_of(common_model(Installation.load().model)).id, None)
     return [state_of(provider) for provider in used.values()]
 
 
 def current_offers(provider: Provider) -> list[Offer]:
-    """Its default model comes first. Bedrock lists each model once for each geography."""
+    """The models to offer for a provider, its default first. Bedrock's repeat for each region."""
     default = default_model_of(provider, current_environment())
     listed = offers(provider.id, date.today()) if default else []
     if provider.id == "bedrock":
@@ -118,7 +118,7 @@ def current_offers(provider: Provider) -> list[Offer]:
 
 
 def retirement_notices(*models: str) -> list[str]:
-    """For those that have been retired, or will be soon."""
+    """A warning for each of the models that has been retired, or will be soon."""
     today = date.today()
     found = filter(None, (retirement_of(model) for model in dict.fromkeys(models) if model))
     return [f"{each.in_words(today)}." for each in found if each.is_due(today)]

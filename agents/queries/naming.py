@@ -23,8 +23,8 @@ from agents.queries.mentions import (
     USUAL_FOLDER,
     Mention,
     Use,
-    is_a_repositorys,
-    may_be_a_repositorys,
+    is_repository_address,
+    may_be_repository_address,
     mentions,
     without_page,
 )
@@ -37,7 +37,7 @@ SHORT_FORM = re.compile(r"\w[\w.-]*(?:/[\w.-]+)+/?", re.ASCII)
 
 
 @dataclass(frozen=True)
-class _Reading:
+class _Candidate:
     word: str
     repositories: list[Repository]  # Empty if it is none that we know.
     is_sure: bool
@@ -51,38 +51,38 @@ class Names:
         self.environment = settings.READ_ENVIRONMENT()
 
     def named(self, reference: str) -> Repository | None:
-        """By an alias, URL, `owner/name` or path that stands alone. Raises Ambiguous."""
+        """The repository for a lone alias, URL, `owner/name` or path. Raises Ambiguous."""
         found = self._by_alias(reference) or self._by_address(reference)
         return self._only(found or self._by_path(reference))
 
     def in_text(self, text: str) -> Repository | str | None:
-        """A string is how it names one that we do not know. Raises Ambiguous."""
+        """The repository that a text names, or the bare name if unknown. Raises Ambiguous."""
         words = list(mentions(text))
         for label in (mention.text for mention in words[:2] if mention.is_label):
             if found := self._by_alias(label) or self._by_address(label):
                 return self._only(found)  # Whatever follows, since this answers our question.
             if self.allowed.is_open and "://" in label:
                 return label
-        readings = [each for mention in words for each in self._read(mention)]
-        sure = [each for each in readings if each.is_sure]
+        candidates = [each for mention in words for each in self._read(mention)]
+        sure = [each for each in candidates if each.is_sure]
         if meant := self._only([known for each in sure for known in each.repositories]):
             return meant
         if strangers := list(dict.fromkeys(each.word for each in sure)):
             if len(strangers) > 1 and self.allowed.is_open:
                 raise Ambiguous(strangers)
             return strangers[0]
-        if possible := [known for each in readings for known in each.repositories]:
+        if possible := [known for each in candidates for known in each.repositories]:
             return self._only([*possible, *filter(None, [self.default])])
-        if not readings:
+        if not candidates:
             return None
-        word = readings[0].word
+        word = candidates[0].word
         if not self.default or self.allowed.error:
             return word
         if self.allowed.is_open and "/" in word:
             raise Ambiguous([word, self.default.name])
         raise Ambiguous([self.default.name], unknown=shown_name(word))
 
-    def _read(self, mention: Mention) -> Iterator[_Reading]:
+    def _read(self, mention: Mention) -> Iterator[_Candidate]:
         word, use = mention.text, mention.use
         if use == Use.CITED:
             return
@@ -91,40 +91,40 @@ class Names:
         elif found := self._by_alias(word):
             is_plain_word = word.isalpha()
             if use >= Use.DECLARED or (use >= Use.TOWARDS and not is_plain_word):
-                yield _Reading(word, found, is_sure=True)
+                yield _Candidate(word, found, is_sure=True)
             elif use >= Use.ABOUT and (mention.ends_clause or not is_plain_word):
                 is_sure = use == Use.PLACE and word.lower() not in self._folders
-                yield _Reading(word, found, is_sure)
+                yield _Candidate(word, found, is_sure)
             elif (not is_plain_word and mention.is_in_first_line) or not mention.is_in_english:
-                yield _Reading(word, found, is_sure=False)
+                yield _Candidate(word, found, is_sure=False)
         elif "/" not in word:
             if self._is_unknown_alias(mention):
-                yield _Reading(word, [], is_sure=False)
+                yield _Candidate(word, [], is_sure=False)
         elif word.startswith(("/", "~/", "file://")):
             is_one = word.startswith("file://") or word.rstrip("/").endswith(".git")
             if self.user.is_superuser:  # Nobody else may learn what is on the server's disk.
                 is_one = is_one or os.path.exists(os.path.expanduser(f"{word}/.git"))
             with suppress(Refusal):  # No path at all.
                 if use >= Use.ABOUT and ((found := self._by_path(word)) or is_one):
-                    yield _Reading(word, found, is_sure=True)
+                    yield _Candidate(word, found, is_sure=True)
         elif found := self._by_address(word):
             is_folder = use < Use.DECLARED and word.partition("/")[0].lower() in self._folders
-            yield _Reading(word, found, is_sure=not is_folder and _is_prominent(mention))
+            yield _Candidate(word, found, is_sure=not is_folder and _is_prominent(mention))
         elif _is_prominent(mention):
-            yield from self._read_stranger(mention)
+            yield from self._read_unknown(mention)
 
-    def _read_source(self, mention: Mention) -> Iterator[_Reading]:
-        """Work on an issue of ours belongs in its repository. Anything less is a question."""
+    def _read_source(self, mention: Mention) -> Iterator[_Candidate]:
+        """Interpret "from X". Only an issue of a known repository settles the choice."""
         word = mention.text
         if word.isalpha() and not (mention.ends_clause and word.lower() not in self._folders):
             return
         is_the_work = mention.is_an_issue and mention.is_in_first_line
         if found := self._by_alias(word) or self._by_address(word):
-            yield _Reading(word, found, is_sure=is_the_work)
-        elif is_the_work and any(self._read_stranger(mention)):
-            yield _Reading(word, [], is_sure=False)
+            yield _Candidate(word, found, is_sure=is_the_work)
+        elif is_the_work and any(self._read_unknown(mention)):
+            yield _Candidate(word, [], is_sure=False)
 
-    def _read_stranger(self, mention: Mention) -> Iterator[_Reading]:
+    def _read_unknown(self, mention: Mention) -> Iterator[_Candidate]:
         word, use = mention.text, mention.use
         first = word.partition("/")[0].lower()
         if remote := parse_remote(word):
@@ -132,47 +132,51 @@ class Names:
                 return  # As a Go module is named.
             on_a_forge = any(remote.host == own.host for own in self._remotes.values())
             on_a_forge = on_a_forge or host_of(remote, self.environment) is not None
-            if is_a_repositorys(remote, on_a_forge=on_a_forge) or self._imitates(remote):
-                yield _Reading(word, [], is_sure=True)
-            elif use >= Use.PLACE and may_be_a_repositorys(remote) and first not in self._folders:
-                yield _Reading(word, [], is_sure=use >= Use.DECLARED)
+            if is_repository_address(remote, on_a_forge=on_a_forge) or self._imitates(remote):
+                yield _Candidate(word, [], is_sure=True)
+            elif (
+                use >= Use.PLACE
+                and may_be_repository_address(remote)
+                and first not in self._folders
+            ):
+                yield _Candidate(word, [], is_sure=use >= Use.DECLARED)
         elif "://" in word and not word.split("/")[2].isascii():  # A host that only looks right.
-            yield _Reading(word, [], is_sure=True)
+            yield _Candidate(word, [], is_sure=True)
         elif SHORT_FORM.fullmatch(word) and not USUAL_FOLDER.fullmatch(first):
             is_file = re.search(r"\.(?!git$)\w+$|/$", word)
             if not is_file:
                 yield from self._read_pair(mention)
 
-    def _read_pair(self, mention: Mention) -> Iterator[_Reading]:
-        """An `owner/name` looks just like "parser/lexer" or "km/h"."""
+    def _read_pair(self, mention: Mention) -> Iterator[_Candidate]:
+        """Interpret an `owner/name`, which looks just like "parser/lexer" or "km/h"."""
         word, use = mention.text, mention.use
         first = word.partition("/")[0].lower()
         owners = {own.folded_path.partition("/")[0] for own in self._remotes.values()}
         is_marked = use == Use.DECLARED or mention.is_an_issue or word.endswith(".git")
         if is_marked or (first in owners and use >= Use.ABOUT):
             if first not in self._folders:
-                yield _Reading(word, [], is_sure=is_marked or use >= Use.TOWARDS)
+                yield _Candidate(word, [], is_sure=is_marked or use >= Use.TOWARDS)
         elif use >= Use.TOWARDS and mention.ends_clause and word.count("/") == 1:
             has_issue = use == Use.HAS_ISSUE
             if (has_issue or self.allowed.file) and not self._means_something_else(word):
-                yield _Reading(word, [], is_sure=has_issue)
+                yield _Candidate(word, [], is_sure=has_issue)
 
     def _means_something_else(self, word: str) -> bool:
-        """It is an everyday word, or names files of the default repository."""
+        """Whether a mention is an everyday word, or names files of the default repository."""
         parts = word.lower().split("/")
         if EVERYDAY.fullmatch(word.lower()) or parts[0] in self._folders:
             return True
         return self._file_names.issuperset(parts)
 
     def _imitates(self, remote: Remote) -> bool:
-        """A known repository's path on another host."""
+        """Whether an address has a known repository's path, but on another host."""
         return any(
             f"/{remote.folded_path}".endswith(f"/{own.folded_path}") and "/" in own.path
             for own in self._remotes.values()
         )
 
     def _is_unknown_alias(self, mention: Mention) -> bool:
-        """Going on in the default repository would be a guess."""
+        """Whether a mention looks like an alias, so that the default would be a guess."""
         word = mention.text.lower()
         if mention.use < Use.PLACE or not (self.allowed.file and re.fullmatch(r"\w[\w-]*", word)):
             return False

@@ -24,7 +24,7 @@ STATES = {
 
 
 def tasks_needing(user: User) -> QuerySet[Task]:
-    """Those with an approval that the user may give, or a question or failure that is theirs."""
+    """The tasks with an approval that the user may give, or with their own question or failure."""
     gates = Approval.objects.filter(state=Approval.State.PENDING, task__isnull=False)
     approvable = gates.exclude(pk__in=barred_approvals(user, gates))
     return controlled_tasks(user).filter(
@@ -36,7 +36,7 @@ def tasks_needing(user: User) -> QuerySet[Task]:
 def tasks_by_urgency(
     user: User, *, search: str = "", repo: str = "", state: str = "", mine: bool = False
 ) -> QuerySet[Task]:
-    """Each has an `urgency`: it needs this user, is under way, or has ended."""
+    """The user's tasks, each with an `urgency`: it needs this user, is under way, or has ended."""
     # By their keys alone, so that sorting reads an index and not every task.
     under_way = Task.objects.filter(phase__in=[*RUNNING, *WAITING])
     urgency = Case(
@@ -63,13 +63,13 @@ def last_change(user: User) -> str | None:
 
 
 def changes_since(time: datetime) -> set[tuple[int, datetime]]:
-    """Of anyone's tasks. Naming the repositories lets the search use their index."""
+    """Recent changes to anyone's tasks. Naming the repositories lets the query use their index."""
     changed = Task.objects.filter(repository__in=Repository.objects.all(), updated__gte=time)
     return set(changed.order_by().values_list("pk", "updated"))
 
 
 def needs_stamp() -> object:
-    """While this and their roles stay the same, so do everyone's `tasks_needing`."""
+    """A fingerprint: while it and the roles stay the same, so does everyone's `tasks_needing`."""
     needy = Task.objects.filter(phase__in=[*WAITING, Phase.FAILED])
     policies = Repository.objects.filter(is_throwaway=False).values_list(
         "second_person_always", "second_person_triggers", "second_person_paths"

@@ -23,7 +23,7 @@ class Reading(NamedTuple):
 
 
 def planner_readings(path: list[Link], about: str) -> list[Reading]:
-    """First the files that `about` names, then those that were read last."""
+    """The line ranges that the planner read: files named in `about` first, then the latest."""
     ranges: dict[str, list[tuple[int, int]]] = defaultdict(list)
     for file, lines in reversed(list(_reads(path))):
         ranges[file].append(lines)

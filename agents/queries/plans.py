@@ -24,6 +24,6 @@ def open_items(task: Task) -> list[TodoItem]:
 
 
 def was_edited(path: list[Link], cursor: Cursor) -> bool:
-    """Whether a person has changed the present plan. History says, since a fork copies plans."""
+    """Whether a person edited the present plan. It asks the history, since a fork copies plans."""
     checkpoints = [link.id for link in path if link.kind == Entry.Kind.CHECKPOINT]
     return Entry.objects.filter(pk__in=checkpoints, details__edited_plan=cursor.plans_made).exists()

@@ -15,7 +15,7 @@ from agents.queries.allow_list import allow_list
 
 
 def remote_of(repository: Repository) -> Remote | None:
-    """Its URL, or a local repository's origin."""
+    """A repository's address on its server: its URL, or a local repository's origin."""
     if repository.url:
         return parse_remote(repository.url)
     if not (repository.is_throwaway or repository.is_sample):
@@ -25,14 +25,14 @@ def remote_of(repository: Repository) -> Remote | None:
 
 
 def repository_at(remote: Remote) -> Repository | None:
-    """Only one that is allowed now. `sync_registry` gives new entries of repos.yaml their rows."""
+    """The allowed repository at an address. New entries of repos.yaml need `sync_registry`."""
     admits = allow_list().admits
     repositories = filter(admits, Repository.objects.filter(is_throwaway=False))
     return next(iter(those_at(remote, repositories)), None)
 
 
 def those_at(remote: Remote, repositories: Iterable[Repository]) -> list[Repository]:
-    """Those with that URL or, failing that, the checkouts that have it as their origin."""
+    """The repositories with that URL or, failing that, the checkouts that have it as origin."""
     environment, candidates = settings.READ_ENVIRONMENT(), list(repositories)
     wanted = web_form(remote, environment)
 

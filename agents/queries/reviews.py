@@ -14,7 +14,7 @@ from agents.refusals import NotFound, Refusal
 
 
 def get_approval(user: User, approval_id: int) -> Approval:
-    """One at a task's gate."""
+    """An approval at a task's gate that the user may see."""
     approval = get_any_approval(user, approval_id)
     if approval.is_fabrication:
         raise NotFound(f"Approval {approval_id} is a fabrication's, which has no line comments.")
@@ -29,7 +29,7 @@ def get_any_approval(user: User, approval_id: int) -> Approval:
 
 
 def earlier_rounds(approval: Approval) -> QuerySet[Approval]:
-    """Of the same item, newest first."""
+    """The earlier approvals of the same item, newest first."""
     return Approval.objects.filter(
         task=approval.gated_task,
         type=approval.type,
@@ -55,7 +55,7 @@ def diff_since(earlier: Approval, approval: Approval) -> str:
 
 
 def comments_on(user: User, *approval_ids: int) -> QuerySet[LineComment]:
-    """Without other people's drafts."""
+    """An approval's line comments, without other people's drafts."""
     return (
         LineComment.objects.filter(approval__in=approval_ids)
         .filter(Q(is_draft=False) | Q(author=user))

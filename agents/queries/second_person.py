@@ -15,7 +15,7 @@ _EDITS = ("Rewound", "Restored files", "Edited a plan", "Changed a verify comman
 
 
 def second_person_reason(approval: Approval) -> str:
-    """By the policy as it is now. A plan needs none, since each of its commits will wait."""
+    """Why the present policy wants a second person. A plan needs none: its commits will wait."""
     if approval.type not in (Approval.Type.COMMIT, Approval.Type.SETUP):
         return ""
     triggers = (trigger["type"] for trigger in approval.triggers)
@@ -41,7 +41,7 @@ def barred_approvals(user: User, approvals: QuerySet[Approval]) -> list[int]:
 
 
 def hands_in(user: User, tasks: Collection[Task]) -> dict[int, str]:
-    """For each task that the user had a hand in, what they did, to follow "you"."""
+    """What the user did to each task that they were involved in, worded to follow "you"."""
     forks = Task.objects.filter(
         repository__in={task.repository_id for task in tasks}, forked_from__isnull=False
     )
@@ -74,7 +74,7 @@ def hands_in(user: User, tasks: Collection[Task]) -> dict[int, str]:
 
 
 def _steering_times(user: User, task_ids: set[int]) -> dict[int, list[datetime]]:
-    """A rewind does not undo any of it: rewinding again would bring it back."""
+    """When the user steered each task. A rewind undoes none of it: another could bring it back."""
     notes = Note.objects.filter(author=user, task__in=task_ids)
     edits = AuditRecord.objects.filter(user=user, task__in=task_ids, action__in=_EDITS)
     # The reason for a rejection becomes a lesson, which the agents read once the task is resumed.

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from django.conf import settings
 from django.contrib.auth.models import User
 
-from agents.adapters.providers import names as providers
+from agents.adapters.providers import names
 from agents.adapters.sandbox.availability import bubblewrap_problem
 from agents.faults import Fault
 from agents.models import Installation
@@ -48,7 +48,7 @@ def what_is_lacking(user: User) -> str:
     repositories = repositories_for(user).filter(is_sample=False)
     default = Installation.load().default_repository
     for model in role_models(default).values():
-        if missing := providers.missing_setting(model, environment):
+        if missing := names.missing_setting(model, environment):
             return missing
     added = repositories.filter(is_added=True)
     if not (target_path(environment) or allow_list().file or added.exists()):
@@ -58,6 +58,6 @@ def what_is_lacking(user: User) -> str:
 
 
 def _workers_are_elsewhere() -> bool:
-    """Then this host's sandbox says nothing: a container that only serves pages has none."""
+    """Whether only other hosts run workers, so that this host's sandbox does not matter."""
     hosts = set(running_workers().values_list("host", flat=True))
     return socket.gethostname() not in hosts and bool(hosts or settings.DAEDALUS_REDIS_URL)

@@ -21,7 +21,7 @@ EVENTS_PER_PAGE = 1000
 
 
 def latest_task(user: User, *, unfinished: bool = False) -> Task | None:
-    """Requests about other tasks do not count as tasks."""
+    """The user's latest task, not counting requests about other tasks."""
     own = tasks_for(user).filter(submitter=user).exclude(intent__in=[Intent.STATUS, Intent.RESUME])
     return (own.exclude(phase=Phase.COMPLETE) if unfinished else own).first()
 
@@ -145,7 +145,7 @@ def status_sentence(task: Task) -> str:
 
 
 def still_waits(task: Task) -> str:
-    """For a person whose words did not answer the task's question."""
+    """The reply to a person whose message did not answer the task's question."""
     if not task.choices:
         return f"Task #{task.pk} still waits for an answer to its question."
     labels = " or ".join(f'"{choice["label"]}"' for choice in task.choices)

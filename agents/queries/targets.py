@@ -16,7 +16,7 @@ from agents.queries.remotes import remote_of
 
 
 def target_for(repository: Repository) -> Target:
-    """Raises Fault if it is no longer allowed, so nothing is then fetched, committed or pushed."""
+    """The git repository to work on. Raises Fault if it is no longer allowed."""
     allowed = allow_list()
     if not allowed.admits(repository):
         raise Fault(str(allowed.refusal(repository.name)))
@@ -33,7 +33,7 @@ def target_for(repository: Repository) -> Target:
 
 
 def places_of(repository: Repository, *, fetch: bool = False) -> list[Path]:
-    """Where its commits can be read. With `fetch`, the server's present state comes first."""
+    """The folders in which a repository's commits can be read. `fetch` updates the clone first."""
     if not repository.url:
         return [repository.checkout]
     own = PrivateClone(repository.store_directory).changes
@@ -44,7 +44,7 @@ def places_of(repository: Repository, *, fetch: bool = False) -> list[Path]:
 
 
 def names_in(repository: Repository, *, only_top_folders: bool = False) -> set[str]:
-    """Of its folders and files, with no endings, as far as they are known without a server."""
+    """The names of a repository's folders and files, without extensions, as known locally."""
     place = repository.clone_directory / "clone.git" if repository.url else repository.checkout
     commit = ""
     if repository.url and not place.exists():  # The clone is on another host.

@@ -35,13 +35,13 @@ def daily_limits(user_id: int) -> dict[Unit, float]:
 
 
 def daily_budgets(task: Task) -> list[Budget]:
-    """Those of its submitter."""
+    """The daily budgets of a task's submitter."""
     limits, user = daily_limits(task.submitter_id), task.submitter_id
     return _budgets(task, limits, Task.objects.filter(submitter=user), calls_today(user))
 
 
 def shared_budgets(task: Task) -> list[Budget]:
-    """Those of its evaluation, which has no day and no person whose budget could count."""
+    """The budgets of a task's evaluation, which replace the daily budgets."""
     assert task.shared_budget
     calls = ModelCall.objects.filter(task__shared_budget=task.shared_budget)
     return _budgets(task, task.shared_budget.limits, task.shared_budget.tasks.all(), calls)
@@ -50,7 +50,7 @@ def shared_budgets(task: Task) -> list[Budget]:
 def _budgets(
     task: Task, limits: dict[Unit, float], tasks: QuerySet[Task], calls: ModelCallQuerySet
 ) -> list[Budget]:
-    """What the calls of the other tasks are about to spend counts too."""
+    """The budgets for `limits`, counting what other tasks' calls in flight are about to spend."""
     if not limits:
         return []
     # In this order, a call that ends in between is counted twice, and is never missed.

@@ -24,7 +24,7 @@ class Verdict:
 
 
 def verify_revision(revision: str, repo: str = "") -> tuple[Path, list[Verdict]]:
-    """`repo` is a repository's name or URL, or any clone's path. Also returns where it looked."""
+    """Check a commit, and also return where it looked. `repo` is a name, a URL or a path."""
     named = _named(repo)
     for place in places_of(named, fetch=True) if named else _places(repo):
         if (ids := commit_ids(place, revision) if place.is_dir() else None) is None:

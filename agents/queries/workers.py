@@ -32,7 +32,7 @@ def queue_now() -> Queue:
 
 
 def workers_with_steps() -> QuerySet[Worker]:
-    """Each has `running`: the steps in its slots, oldest first."""
+    """All workers, each with `running`: the steps in its slots, oldest first."""
     tasks = Prefetch("task", Task.objects.only("text", "issue_title"))
     running = Step.objects.filter(state=Step.State.RUNNING).order_by("started", "id")
     return Worker.objects.prefetch_related(
@@ -41,7 +41,7 @@ def workers_with_steps() -> QuerySet[Worker]:
 
 
 def steps_of(worker: Worker) -> list[Step]:
-    """Of a worker from `workers_with_steps`."""
+    """The running steps of a worker that came from `workers_with_steps`."""
     return vars(worker)["running"]
 
 

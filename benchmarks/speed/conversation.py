@@ -19,7 +19,7 @@ _TIMED_TURNS = 8
 
 
 class _Coder:
-    """In each turn it writes a file and reads it back, which adds 4 kB to the conversation."""
+    """A scripted coder that writes a file and reads it back in each turn, which adds 4 kB."""
 
     def __init__(self) -> None:
         self.task = self.turns = 0

@@ -151,7 +151,7 @@ def bytes_since(before: dict[str, int]) -> dict[str, int]:
 
 
 def stored_bytes() -> dict[str, int]:
-    """Rows count by their values as text: a database's file grows by whole pages."""
+    """The size of the stores and of the rows as text, since a database's file grows by pages."""
     tables = (model._base_manager for model in apps.get_models() if not model._meta.proxy)
     return {
         "rows": sum(len(str(row)) for table in tables for row in table.values_list()),

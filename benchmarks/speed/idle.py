@@ -36,7 +36,7 @@ def measure() -> Iterator[Figure]:
 
 
 def _cpu_seconds(root: psutil.Process) -> float:
-    """With all its descendants, those that have ended too."""
+    """The CPU time of a process and all its descendants, including those that have ended."""
     total = 0.0
     for process in (root, *root.children(recursive=True)):
         with suppress(psutil.NoSuchProcess):

@@ -14,7 +14,7 @@ BACKENDS = {"sqlite": "SQLite", "postgres": "PostgreSQL and Redis"}
 
 @contextmanager
 def installation(backend: str, script: Callable[[Request], Answer]) -> Iterator[Server]:
-    """Not yet started. Unlike a test's, it does not print its log when it ends."""
+    """A server that is not yet started. Unlike a test's, it does not print its log when it ends."""
     with tempfile.TemporaryDirectory() as folder, ModelServer(script) as model:
         settings = model.environment() | {"TARGET_REPO_PATH": make_repository(Path(folder, "calc"))}
         server = Server(Path(folder, "server"), settings, backend=backend)

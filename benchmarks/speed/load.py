@@ -138,7 +138,7 @@ def _watch(api: Api, port: int, task: int) -> ClientConnection:
 
 
 def _lost_events(server: Server, task: int, socket: ClientConnection) -> int:
-    """Those that were numbered, and are not stored or did not reach the task's socket."""
+    """Count the events that were numbered, but are not stored or did not reach the socket."""
     [(last,)] = server.query("SELECT last_seq FROM agents_task WHERE id = %s", task)
     stored = {
         seq for (seq,) in server.query("SELECT seq FROM agents_event WHERE task_id = %s", task)
@@ -154,7 +154,7 @@ def _lost_events(server: Server, task: int, socket: ClientConnection) -> int:
 
 @contextmanager
 def _timing_status(api: Api, port: int, task: int) -> Iterator[list[float]]:
-    """Asks from a process of its own, so that the stand-in model's threads delay no clock."""
+    """Time the status route from another process, so that the model's threads delay no clock."""
     context = multiprocessing.get_context("spawn")
     ours, theirs = context.Pipe()
     asker = context.Process(target=_keep_asking, args=[api.token, port, task, theirs], daemon=True)

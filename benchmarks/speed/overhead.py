@@ -125,7 +125,7 @@ def _approve_all(server: Server, api: Api, task: int) -> dict[str, Any]:
 def _time_bare_script(
     server: Server, model: ModelServer, place: Path, timings: list[Timing], trees: list[str]
 ) -> float:
-    """Fails unless it did just what each task did, so that neither side has more to do."""
+    """Time the bare script, and fail unless it did exactly the work that each task did."""
     repository, requests = make_repository(place, _FILES), timings[0].requests
     [(command,), *_] = server.query("SELECT command FROM agents_check WHERE kind = %s", "test")
     git(repository, "switch", "--quiet", "--create", "work")
@@ -165,7 +165,7 @@ def _shares(steps: list[TimedStep], added: float) -> str:
 
 
 def _cpu_seconds(server: Server) -> float:
-    """Of all its processes, and of those that they have run."""
+    """The CPU time of a server's processes, and of all that they have run."""
     top = psutil.Process(server.process.pid)
     return sum(sum(each.cpu_times()[:4]) for each in (top, *top.children(recursive=True)))
 

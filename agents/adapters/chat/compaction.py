@@ -52,7 +52,7 @@ _SHORTENED = "\n[Shortened to fit your context. Ask for less at once.]"
 
 class Kind(StrEnum):
     OPENING = "opening"  # The system prompt and the assignment, with its task and plan.
-    WORDS = "words"  # Of a person. Never shortened.
+    WORDS = "words"  # A person's message. Never shortened.
     FEEDBACK = "feedback"
     SUMMARY = "summary"
     WORK = "work"
@@ -93,7 +93,7 @@ def size_of(parts: Sequence[Part]) -> int:
 def plan_compaction(
     parts: Sequence[Part], *, room: int | None, refused: bool, task: str
 ) -> Compaction | None:
-    """None if none is needed, or none would help.
+    """Choose what to keep and to summarise. None if no compaction is needed, or would help.
 
     `room` is how many tokens the messages may have, where that is known. `refused` says that the
     provider found them too long, whatever the estimate says.
@@ -117,7 +117,7 @@ def plan_compaction(
 
 
 def transcript(parts: Sequence[Part], room: int) -> str:
-    """For the model that summarises, within about `room` tokens."""
+    """The old parts as text for the model that summarises, within about `room` tokens."""
     lines = [line for part in parts for line in _lines_of(part)]
     characters = int(room * BYTES_PER_TOKEN)
     for limit in _limits(lines, _SHORTEST_RESULT):
@@ -188,7 +188,7 @@ def _turns(parts: Sequence[Part]) -> list[list[Part]]:
 
 
 def _recent(turns: list[list[Part]], room: int) -> list[list[Part]]:
-    """The latest turns. They fill half of `room`, so that work can go on for a while."""
+    """The latest turns, up to half of `room`, so that work can go on for a while."""
     waiting = list(turns)
     recent: list[list[Part]] = []
     while waiting and waiting[-1][0].message["role"] == "user":
@@ -206,7 +206,7 @@ def _recent(turns: list[list[Part]], room: int) -> list[list[Part]]:
 
 
 def _pinned(turn: list[Part]) -> list[Part]:
-    """What outlives its turn. An answer to a question becomes a message of its own."""
+    """The parts that outlive their turn. An answer becomes a message of its own."""
     pinned = []
     calls = {call["id"]: call["function"] for call in turn[0].message.get("tool_calls") or []}
     for part in turn:
@@ -224,7 +224,7 @@ def _superseded(part: Part) -> Part:
 
 
 def _unsigned(part: Part) -> Part:
-    """Signed reasoning is bound to the messages before it, which are about to change."""
+    """Drop signed reasoning: it is bound to the messages before it, which are about to change."""
     return replace(part, message=without_signed_reasoning(part.message))
 
 
@@ -260,7 +260,7 @@ def _result_cut(part: Part, limit: int) -> Part:
 
 
 def _by_section(part: Part, limit: int, task: str) -> Part:
-    """A long diff or map gives way. The task, the plan and what people said stay whole."""
+    """Shorten a prompt's diff or map. The task, the plan and what people said stay whole."""
     if part.message["role"] == "system":
         # The role comes first, and the facts of the repository after it.
         left_out = "\n[The rest is left out, to fit your context.]"
@@ -290,7 +290,7 @@ def _lines_of(part: Part) -> Iterator[str]:
 
 
 def _within(text: str, room: int) -> str:
-    """By bytes, since a character may be worth several."""
+    """Cut a text to a size in bytes, since one character may be worth several tokens."""
     data, half = text.encode(), int(room * BYTES_PER_TOKEN - len(_GAP)) // 2
     if len(data) <= 2 * half:
         return text

@@ -52,7 +52,7 @@ class Reply:
 
     @property
     def text(self) -> str:
-        """What it says, without the reasoning that some models write into it."""
+        """The reply's words, without the reasoning that some models write into them."""
         said = (self.message.get("content") or "").rpartition("</think>")[2].strip()
         return "" if said == EMPTY_REPLY else said
 

@@ -55,7 +55,7 @@ def as_text(messages: Sequence[Message], tools: Sequence[Mapping[str, Any]]) -> 
 
 
 def prose_and_tool(unfinished: str) -> tuple[str, str]:
-    """Of a reply that is still being written: its words, and the tool that it has got to."""
+    """The words of a reply that is still being written, and the tool that it has got to."""
     prose, *calls = unfinished.split(_TAG)
     called = _CALLED.search(calls[-1]) if calls else None
     return prose, called[1] if called else ""

@@ -25,7 +25,7 @@ def first_problem(tool: str, validator: Any, arguments: Any) -> str | None:
 
 
 def problem_with_arguments(tool: str, schema: dict[str, Any], arguments: Any) -> str | None:
-    """For a fabrication, whose schema anyone may have written."""
+    """What is wrong with a fabrication's arguments. Anyone may have written its schema."""
     try:
         size = len(json.dumps(arguments, allow_nan=False))
     except (ValueError, RecursionError):
@@ -43,7 +43,7 @@ def problem_with_arguments(tool: str, schema: dict[str, Any], arguments: Any) ->
 
 
 def _hurried_validator(schema: dict[str, Any]) -> Any:
-    """It raises TimeoutError once its processor time is spent."""
+    """A validator that raises TimeoutError once its processor time is spent."""
     # Late: it takes a tenth of a second, which the web process would pay at its start.
     from jsonschema import Draft202012Validator, ValidationError, validators
 

@@ -15,7 +15,7 @@ from agents.adapters.llm.library import load_litellm
 from agents.adapters.llm.request import Question, build_request
 from agents.adapters.llm.stream import KEPT_OF_A_RUNAWAY, LARGEST_REPLY, Stream
 from agents.adapters.llm.usage import usage_of_reply, usage_so_far
-from agents.adapters.providers import names as providers
+from agents.adapters.providers import names
 from agents.adapters.providers.traits import BYTES_PER_TOKEN, estimate_tokens
 from agents.faults import Cancelled
 from agents.log_context import for_current_task
@@ -30,11 +30,11 @@ def attempt(
     on_draft: Callable[[Draft], None],
     on_unfinished: Callable[[Usage], None],
 ) -> Reply:
-    """`on_unfinished` gets what a request that gives no reply may have cost, before the error."""
+    """Send one request. If it gives no reply, `on_unfinished` gets its cost before the error."""
     request = build_request(question, environment)
     if cancelled():
         raise Cancelled
-    has_address = bool(providers.url_of(question.model, environment))
+    has_address = bool(names.url_of(question.model, environment))
     connection, stream = Connection(may_reach_openai=has_address), Stream()
     outcome: Future[Any] = Future()
     thread = threading.Thread(
@@ -95,7 +95,7 @@ def _reply(question: Question, response: Any, stream: Stream, connection: Connec
 
 
 def _beginning_of(raw: dict[str, Any]) -> dict[str, Any]:
-    """Its first words, and its first call as one that was cut off, so that none of it runs."""
+    """A runaway reply's first words, and its first call without arguments, so none of it runs."""
     calls = [
         {"id": call.get("id"), "function": {"name": call["function"].get("name")}}
         for call in raw.get("tool_calls", [])[:1]
@@ -131,7 +131,7 @@ def _read(request: dict[str, Any], connection: Connection, stream: Stream) -> An
 
 
 def _read_whole(document: Any, request: dict[str, Any], connection: Connection) -> Any:
-    """The reply is paid for, so litellm reads that same one again, as if it had not streamed."""
+    """Have litellm parse a received document as an unstreamed reply, without a second request."""
     connection.replay = document or {}
     whole = {name: value for name, value in request.items() if not name.startswith("stream")}
     return load_litellm().completion(**whole)
@@ -154,5 +154,5 @@ def _read_stream(request: dict[str, Any], connection: Connection, stream: Stream
 
 
 def _ended_in_good_order(tail: bytes) -> bool:
-    """Some servers give no finish reason, but do close the stream as the protocol says."""
+    """Whether the stream ended with [DONE] and no error. Some servers give no finish reason."""
     return tail.rstrip().endswith(b"[DONE]") and b'"error"' not in tail

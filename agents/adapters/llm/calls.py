@@ -152,6 +152,6 @@ def _without_refused(question: Question, refusal: ModelFault) -> Question:
 
 
 def _may_ask_too_much(question: Question) -> bool:
-    """A reply limit above an unlisted model's own is refused, by each server in other words."""
+    """Whether the reply limit may exceed an unlisted model's. Servers word that in many ways."""
     is_high = LONGEST_REPLY < (question.reply_limit or 0) < LONGEST_REPLY_OF_ANY_MODEL
     return is_high and not listing_of(question.model).get("max_output_tokens")

@@ -9,7 +9,7 @@ from typing import Any
 import httpx
 
 from agents.adapters.llm.library import load_litellm
-from agents.adapters.providers import names as providers
+from agents.adapters.providers import names
 from agents.adapters.providers.table import Row, row_of
 from agents.adapters.providers.traits import Price, Traits
 
@@ -18,27 +18,27 @@ _STEP = 1000  # Every tier of prices begins at a multiple of so many tokens.
 
 
 def known_traits(model: str, environment: Mapping[str, str]) -> Traits:
-    """Never fails: whatever is wrong with the model, the call to it will explain."""
-    if providers.provider_of(model).id == "ollama":
+    """A model's window and price. It never fails: the call itself will explain what is wrong."""
+    if names.provider_of(model).id == "ollama":
         window = _ollama_window(model, environment)
         return Traits(window=window, price=Price(0, 0), price_is_given=True)
     return Traits(window=listing_of(model).get("max_input_tokens"), price=_price(model, _STEP))
 
 
 def priced_for(model: str, traits: Traits, prompt_tokens: int) -> Traits:
-    """With the price of the tier that such a prompt falls in: long ones often cost double."""
+    """`traits` with the price of the tier that the prompt falls in. Long ones often cost double."""
     if traits.price_is_given:
         return traits
     return replace(traits, price=_price(model, _STEP * max(1, math.ceil(prompt_tokens / _STEP))))
 
 
 def listing_of(model: str) -> Row:
-    """Its row in litellm's table, read directly, since litellm's own look-up may go online."""
+    """A model's row in litellm's table, read directly, since litellm's look-up may go online."""
     return row_of(model, load_litellm().model_cost)
 
 
 def listed_cost(model: str, usage: Any) -> float | None:
-    provider, _, name = providers.litellm_name(model).partition("/")
+    provider, _, name = names.litellm_name(model).partition("/")
     try:
         costs = load_litellm().cost_per_token(
             model=f"{provider}/{name.removeprefix('responses/')}",
@@ -73,9 +73,9 @@ def _price(model: str, prompt_tokens: int) -> Price | None:
 
 
 def _ollama_window(model: str, environment: Mapping[str, str]) -> int | None:
-    name = providers.litellm_name(model).partition("/")[2]
-    url = f"{providers.url_of(model, environment)}/api/show"
-    key = providers.key_of(model, environment)
+    name = names.litellm_name(model).partition("/")[2]
+    url = f"{names.url_of(model, environment)}/api/show"
+    key = names.key_of(model, environment)
     headers = {"Authorization": f"Bearer {key}"} if key else {}
     try:
         shown = httpx.post(url, json={"model": name}, headers=headers, timeout=_SHOW_SECONDS)

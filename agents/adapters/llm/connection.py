@@ -29,7 +29,7 @@ class WrongAddress(Exception):
 
 
 class Connection:
-    """Entered on the thread that makes the call; `cut` may come from any thread."""
+    """One call's traffic. The calling thread enters it, and any thread may `cut` it."""
 
     def __init__(self, *, may_reach_openai: bool) -> None:
         self.may_reach_openai = may_reach_openai
@@ -52,7 +52,7 @@ class Connection:
 
     @property
     def came_whole(self) -> bool:
-        """Some servers ignore the wish for a stream, and answer with one JSON document."""
+        """Whether the server ignored the wish for a stream, and answered with one JSON document."""
         return (
             self.response is not None
             and self.response.is_success
@@ -80,7 +80,7 @@ class Connection:
 
     @property
     def may_be_charged(self) -> bool:
-        """Providers charge for a request that they began on, and not for one that they refuse."""
+        """Whether the request was sent and not refused. Providers charge once they begin."""
         return self.was_sent and (self.response is None or self.response.is_success)
 
     def cut(self) -> None:

@@ -106,7 +106,7 @@ def quote(body: str, secrets: Iterable[str]) -> str:
 
 
 def asked_wait(headers: httpx.Headers, body: str) -> float:
-    """In seconds. Gemini states it only in the body, as OpenAI does inside a stream."""
+    """The seconds that a provider asks us to wait. Some state them only in the body."""
     waits = [_header_seconds(headers.get("retry-after", "0"))]
     for duration in _WAIT.findall(body):
         parts = re.findall(r"(\d+(?:\.\d+)?) ?([a-z]+)", duration)

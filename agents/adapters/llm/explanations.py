@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 import httpx
 
-from agents.adapters.llm import error_bodies as words
+from agents.adapters.llm import error_bodies
 from agents.adapters.llm.connection import LARGEST_BODY_BYTES, Connection, EndlessBody, WrongAddress
 from agents.adapters.llm.faults import (
     ContextOverflow,
@@ -24,7 +24,7 @@ from agents.adapters.llm.faults import (
     TruncatedStream,
 )
 from agents.adapters.llm.library import load_litellm
-from agents.adapters.providers import names as providers
+from agents.adapters.providers import names
 from agents.adapters.providers.names import WHERE
 from agents.adapters.providers.table import retirement_of
 
@@ -50,7 +50,7 @@ class Explainer:
     environment: Mapping[str, str]
 
     def failure(self, error: BaseException, connection: Connection) -> ModelFault:
-        """By what the provider sent where possible, since litellm's exceptions blur that."""
+        """The fault for a failed call, read from the reply, which litellm's exceptions blur."""
         model, response, causes = self.model, connection.response, list(_causes(error))
 
         def caused_by(*kinds: type) -> BaseException | None:
@@ -77,8 +77,8 @@ class Explainer:
             return ModelFault(f"{self._address} is a web page, not an API: {self._check_url}.")
         if response is not None and (event := _error_event(connection.tail)):
             return self._refusal(500, event, httpx.Headers(), in_stream=True)
-        if response is not None and words.OVERFLOW.search(str(error)):
-            return ContextOverflow(model, words.stated_window(str(error)))
+        if response is not None and error_bodies.OVERFLOW.search(str(error)):
+            return ContextOverflow(model, error_bodies.stated_window(str(error)))
         if response is not None or caused_by(httpx.TransportError, TruncatedStream):
             return PassingFault(f"The reply of {model} broke off", _LATER, attempts=6)
         if missing := caused_by(ImportError):
@@ -91,7 +91,7 @@ class Explainer:
             cause = f"Cannot sign in to the provider of {model} ({said})"
             return PassingFault(cause, _LATER, attempts=3)
         # Nothing was sent, so the same would happen again.
-        refused = EffortRefused if words.NO_EFFORT.search(said) else ModelFault
+        refused = EffortRefused if error_bodies.NO_EFFORT.search(said) else ModelFault
         return refused(
             f"The request to {model} could not be made ({said}): "
             f"check {self._credentials} and the provider's other settings {WHERE}."
@@ -120,29 +120,29 @@ class Explainer:
         self, status: int, body: str, headers: httpx.Headers, *, in_stream: bool = False
     ) -> ModelFault:
         model, key, said = self.model, self._credentials, self._quote(body)
-        if status == 402 or words.SPENT.search(body):
+        if status == 402 or error_bodies.SPENT.search(body):
             return ModelFault(
                 f"The quota for {model} is spent: "
                 f"add credit at the provider, or change {key} {WHERE}."
             )
-        too_long = words.OVERFLOW.search(body) and status != 429
-        if status == 413 or too_long or words.OVER_THE_RATE.search(body):
-            return ContextOverflow(model, words.stated_window(body))
-        if (in_stream or status in (400, 403)) and words.UNSAFE.search(body):
+        too_long = error_bodies.OVERFLOW.search(body) and status != 429
+        if status == 413 or too_long or error_bodies.OVER_THE_RATE.search(body):
+            return ContextOverflow(model, error_bodies.stated_window(body))
+        if (in_stream or status in (400, 403)) and error_bodies.UNSAFE.search(body):
             return Declined(model, said)
         if status in (400, 404) and (fault := self._about_the_request(body, said)):
             return fault
-        if words.NO_TOOLS.search(body):
+        if error_bodies.NO_TOOLS.search(body):
             return ToolsRefused(
                 f"The model {model} cannot call tools natively: "
                 "set its tool calls to text under Model profiles in the admin."
             )
         denied = ModelFault(f"Access to {model} was denied ({said}): check {key} {WHERE}.")
-        if words.NO_RIGHT.search(body):
+        if error_bodies.NO_RIGHT.search(body):
             return denied
-        if words.NO_MODEL.search(body) or (status in (404, 410) and "model" in body.lower()):
+        if error_bodies.NO_MODEL.search(body) or (status in (404, 410) and "model" in body.lower()):
             return self._no_model(said)
-        if status == 401 or words.BAD_KEY.search(body):
+        if status == 401 or error_bodies.BAD_KEY.search(body):
             return ModelFault(
                 f"The provider of {model} refused the API key: correct {key} {WHERE}."
             )
@@ -156,23 +156,23 @@ class Explainer:
             return PassingFault(
                 f"The provider of {model} {trouble} ({detail})",
                 _LATER,
-                attempts=1 if words.DAILY_QUOTA.search(body) else 6,
-                retry_after=words.asked_wait(headers, body),
+                attempts=1 if error_bodies.DAILY_QUOTA.search(body) else 6,
+                retry_after=error_bodies.asked_wait(headers, body),
             )
-        refused = EffortRefused if words.NO_EFFORT.search(body) else ModelFault
+        refused = EffortRefused if error_bodies.NO_EFFORT.search(body) else ModelFault
         return refused(
             f"The request to {model} was refused ({said}): "
             f"check the model and its settings {WHERE}."
         )
 
     def _about_the_request(self, body: str, said: str) -> ModelFault | None:
-        provider, _, name = providers.litellm_name(self.model).partition("/")
-        if words.NEEDS_RESPONSES.search(body) and not name.startswith("responses/"):
+        provider, _, name = names.litellm_name(self.model).partition("/")
+        if error_bodies.NEEDS_RESPONSES.search(body) and not name.startswith("responses/"):
             return ModelFault(
                 f"The model {self.model} needs the Responses API ({said}): "
                 f"name it {provider}/responses/{name} {WHERE}."
             )
-        if words.BAD_REASONING.search(body):
+        if error_bodies.BAD_REASONING.search(body):
             return ReasoningRefused(
                 f"The provider of {self.model} refused its earlier reasoning ({said}): "
                 f"rewind the task, or choose another model {WHERE}."
@@ -186,29 +186,31 @@ class Explainer:
             return ModelFault(
                 f"The provider has no model {model}. {retirement.in_words(today)} {WHERE}."
             )
-        if providers.provider_of(model).id == "ollama":
-            name = providers.litellm_name(model).partition("/")[2]
+        if names.provider_of(model).id == "ollama":
+            name = names.litellm_name(model).partition("/")[2]
             fix = f"run `ollama pull {name}`, or correct its name {WHERE}"
             return ModelFault(f"The provider has no model {model}: {fix}.")
         return ModelFault(f"The provider has no model {model} ({said}): correct its name {WHERE}.")
 
     def _no_api(self, status: int) -> ModelFault:
         fix = f"correct {self._url_setting} {WHERE}"
-        if "/" not in self.model and providers.provider_of(self.model).id == "openai":
+        if "/" not in self.model and names.provider_of(self.model).id == "openai":
             fix += f", or name the model openai/{self.model} if it has only chat completions"
         return ModelFault(f"No model API answers at {self._address} (HTTP {status}): {fix}.")
 
     def _quote(self, body: str) -> str:
-        settings = providers.provider_of(self.model).settings
-        return words.quote(body, (s.value_in(self.environment) for s in settings if s.is_secret))
+        settings = names.provider_of(self.model).settings
+        return error_bodies.quote(
+            body, (s.value_in(self.environment) for s in settings if s.is_secret)
+        )
 
     @property
     def _credentials(self) -> str:
-        return providers.credential_settings(self.model, self.environment)
+        return names.credential_settings(self.model, self.environment)
 
     @property
     def _url_setting(self) -> str:
-        return providers.provider_of(self.model).url.name_in(self.environment)
+        return names.provider_of(self.model).url.name_in(self.environment)
 
     @property
     def _check_url(self) -> str:
@@ -217,7 +219,7 @@ class Explainer:
     @property
     def _address(self) -> str:
         """The base URL without its password or query."""
-        url = urlsplit(providers.url_of(self.model, self.environment))
+        url = urlsplit(names.url_of(self.model, self.environment))
         host = url.netloc.rpartition("@")[2]
         return f"{url.scheme}://{host}{url.path}" if host else "its provider"
 

@@ -43,7 +43,7 @@ class Declined(ModelFault):
 
 
 class PassingFault(ModelFault):
-    """Trouble that may be over by the next attempt."""
+    """A failure that may be over by the next attempt."""
 
     def __init__(self, cause: str, fix: str, *, attempts: int, retry_after: float = 0) -> None:
         super().__init__(f"{cause}: {fix}.")

@@ -5,7 +5,7 @@ from typing import Any
 from agents.adapters.chat.replies import REASONING_FIELDS, storable_json
 from agents.adapters.llm.catalogue import listing_of
 from agents.adapters.llm.routes import Route
-from agents.adapters.providers import names as providers
+from agents.adapters.providers import names
 
 
 def outgoing(stored: dict[str, Any], route: Route) -> dict[str, Any]:
@@ -27,7 +27,7 @@ def mark_cached_prefix(messages: list[dict[str, Any]], model: str) -> None:
 
     Only Claude must be asked to. The others cache a repeated prefix by themselves.
     """
-    provider = providers.provider_of(model).id
+    provider = names.provider_of(model).id
     hosted = provider in ("bedrock", "vertex_ai") and listing_of(model).get(
         "supports_prompt_caching"
     )

@@ -14,7 +14,7 @@ from agents.adapters.llm.faults import ContextOverflow, ModelFault
 from agents.adapters.llm.library import load_litellm
 from agents.adapters.llm.outgoing import mark_cached_prefix, outgoing
 from agents.adapters.llm.routes import Route, route_of
-from agents.adapters.providers import names as providers
+from agents.adapters.providers import names
 from agents.adapters.providers.names import WHERE
 from agents.adapters.providers.settings import Provider, default_model
 from agents.adapters.providers.traits import (
@@ -40,7 +40,7 @@ class Question:
 
     @property
     def provider(self) -> Provider:
-        return providers.provider_of(self.model)
+        return names.provider_of(self.model)
 
     @property
     def in_text(self) -> bool:
@@ -85,19 +85,19 @@ def build_request(question: Question, environment: Mapping[str, str]) -> dict[st
 
 
 def _provider_arguments(model: str, environment: Mapping[str, str]) -> dict[str, str]:
-    """litellm reads only the process's environment, which holds neither .env nor the page's."""
-    provider = providers.provider_of(model)
+    """The key and address to pass. litellm sees neither .env nor the settings page by itself."""
+    provider = names.provider_of(model)
     arguments = {each.argument: each.value_in(environment) for each in provider.settings}
-    arguments["api_base"] = providers.url_of(model, environment)
+    arguments["api_base"] = names.url_of(model, environment)
     has_other_sign_in = any(each.is_secret for each in provider.more)
-    if providers.has_custom_url(model, environment) and not has_other_sign_in:
+    if names.has_custom_url(model, environment) and not has_other_sign_in:
         # Given none, litellm would send the process's own key to this address.
         arguments["api_key"] = arguments["api_key"] or "not-needed"
     return {name: value for name, value in arguments.items() if value}
 
 
 def _keep_no_state(request: dict[str, Any]) -> None:
-    """Reasoning comes back sealed, so a rewind or a fork needs nothing that the provider keeps."""
+    """Ask for encrypted reasoning, so that a rewind or fork needs nothing from the provider."""
     request["extra_body"] = {"store": False, "include": ["reasoning.encrypted_content"]}
     for tool in request.get("tools", ()):
         # Here a schema is strict unless it says not, which makes every option required.
@@ -105,7 +105,7 @@ def _keep_no_state(request: dict[str, Any]) -> None:
 
 
 def _insist_on_options(request: dict[str, Any], question: Question, route: Route) -> None:
-    """litellm drops in silence what it does not know a model to take. The provider can say."""
+    """Keep litellm from silently dropping options that it does not know the model to take."""
     provider, _, name = route.name.partition("/")
     wanted = ["tools"] if listing_of(question.model) else ["tools", "reasoning_effort"]
     if question.provider.id not in ("anthropic", "ollama") and request.keys() & wanted:
@@ -129,7 +129,7 @@ def _limit_reply(request: dict[str, Any], question: Question) -> None:
 
 def _check_settings(model: str, environment: Mapping[str, str]) -> None:
     litellm = load_litellm()
-    provider, _, name = providers.litellm_name(model).partition("/")
+    provider, _, name = names.litellm_name(model).partition("/")
     if not name:
         example = default_model(environment)
         raise ModelFault(f"No model is named: choose one, such as {example}, {WHERE}.")
@@ -139,16 +139,16 @@ def _check_settings(model: str, environment: Mapping[str, str]) -> None:
             f"The model {model} names no known provider: "
             f"write it as provider/name, such as openai/{model}, {WHERE}."
         )
-    if sentence := providers.missing_setting(model, environment):
+    if sentence := names.missing_setting(model, environment):
         raise ModelFault(sentence)
-    own = providers.provider_of(model)
-    key = providers.key_of(model, environment)
+    own = names.provider_of(model)
+    key = names.key_of(model, environment)
     if own.key and not (key.isascii() and key.isprintable()):
         raise ModelFault(
             f"{own.key.name_in(environment)} holds a character that no key has: "
             f"paste it again {WHERE}."
         )
-    if (url := providers.url_of(model, environment)) and not _is_web_address(url):
+    if (url := names.url_of(model, environment)) and not _is_web_address(url):
         raise ModelFault(
             f"{own.url.name_in(environment)} is not a web address: "
             f"write it as http://HOST:PORT or https://HOST {WHERE}."
@@ -175,7 +175,7 @@ def seconds_setting(environment: Mapping[str, str], name: str, default: float) -
 
 
 def _limit_ollama(request: dict[str, Any], model: str, window: int | None) -> None:
-    """Left alone, Ollama drops in silence what does not fit, and lets a model repeat for hours."""
+    """Set Ollama's limits. By default it cuts prompts silently and lets a model run for hours."""
     prompt = estimate_tokens(request["messages"], request.get("tools", ()))
     if window and prompt > window:
         raise ContextOverflow(model)

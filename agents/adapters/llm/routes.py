@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from agents.adapters.llm.catalogue import listing_of
 from agents.adapters.llm.library import load_litellm
-from agents.adapters.providers import names as providers
+from agents.adapters.providers import names
 from agents.adapters.providers.settings import PROVIDERS
 from agents.adapters.providers.traits import Effort
 
@@ -24,8 +24,8 @@ class Route:
 
 
 def route_of(model: str, chosen: Effort | None, environment: Mapping[str, str]) -> Route:
-    """The same for all of a model's requests, with or without tools."""
-    name = providers.litellm_name(model)
+    """The API and effort for a model. They are the same for all requests, with or without tools."""
+    name = names.litellm_name(model)
     provider, _, rest = name.partition("/")
     thinks_only_if_asked = listing_of(model).get("default_reasoning_effort") == Effort.NONE
     chosen = chosen and _nearest_effort(model, chosen)
@@ -34,7 +34,7 @@ def route_of(model: str, chosen: Effort | None, environment: Mapping[str, str]) 
         return Route(name, True, effort)
     if not _needs_responses(name, effort):
         return Route(name, False, effort)
-    if model.strip().startswith("openai/") and providers.has_custom_url(model, environment):
+    if model.strip().startswith("openai/") and names.has_custom_url(model, environment):
         # There, chat completions take this model's tools only if no effort is named.
         return Route(name, False, chosen)
     return Route(
@@ -43,7 +43,7 @@ def route_of(model: str, chosen: Effort | None, environment: Mapping[str, str]) 
 
 
 def _nearest_effort(model: str, wanted: Effort) -> Effort:
-    """One that the model lacks, litellm refuses or drops, which may turn reasoning off."""
+    """The closest effort that the model has. litellm drops others, which may turn reasoning off."""
     load_litellm()
     from litellm.litellm_core_utils import reasoning_effort_capability as capability
 
@@ -57,7 +57,7 @@ def _nearest_effort(model: str, wanted: Effort) -> Effort:
 
 @lru_cache(maxsize=256)
 def _needs_responses(name: str, effort: Effort | None) -> bool:
-    """Asked as for OpenAI's own address: at any other, litellm assumes chat completions."""
+    """Whether a model needs the Responses API at OpenAI's own address, where litellm can tell."""
     load_litellm()
     from litellm.responses.bridge_check import chat_completion_ends_in_responses_api
 

@@ -90,7 +90,7 @@ class Stream:
         return None if name != call.name or (is_between_calls and begins) else same[-1]
 
     def _add_detail(self, detail: dict[str, Any]) -> None:
-        """Text arrives in pieces, and its signature in the last of them."""
+        """Join a piece of reasoning to the last. Its signature comes with the final piece."""
         last = self.reasoning_details[-1] if self.reasoning_details else {}
         field = {"reasoning.text": "text", "reasoning.summary": "summary"}.get(
             detail.get("type", "")

@@ -18,7 +18,7 @@ _MOST_DOLLARS = 10_000
 def usage_of_reply(
     question: Question, response: Any, written: int, connection: Connection
 ) -> Usage:
-    """`written` is the estimate of its tokens, for a server that reports none."""
+    """The usage of a finished call. `written` estimates its tokens, if the server reports none."""
     reported, sent = response.usage, connection.last_with("usage").get("usage", {})
     reported.prompt_tokens = reported.prompt_tokens or _prompt_estimate(question)
     reported.completion_tokens = reported.completion_tokens or written
@@ -30,7 +30,7 @@ def usage_of_reply(
 
 
 def usage_so_far(question: Question, stream: Stream, connection: Connection) -> Usage:
-    """Of a call that ended early. Some providers count the prompt in their first chunk."""
+    """The usage of a call that ended early. Some providers count the prompt in the first chunk."""
     litellm, reported = load_litellm(), counts(0, 0)
     from litellm.responses.utils import ResponseAPILoggingUtils as Reader
 

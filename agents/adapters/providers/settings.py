@@ -33,7 +33,7 @@ class Provider:
     default_model: str = ""
     default_url: str = ""  # Empty when only litellm knows it.
     needs_key: bool = True  # Local servers do not, nor clouds whose SDKs find credentials.
-    key_prefix: str = ""  # Of its keys alone.
+    key_prefix: str = ""  # How its keys begin, if no other provider's do.
     more: tuple[Setting, ...] = ()
     chosen_by: tuple[str, ...] = ()  # Settings besides the key that show it to be in use.
 
@@ -164,7 +164,7 @@ _AWS_GEOGRAPHIES = {"us-gov-": "us-gov", "us-": "us", "eu-": "eu", "ca-": "ca", 
 
 
 def provider_named(name: str) -> Provider:
-    """Any other provider of litellm's takes NAME_API_KEY and NAME_API_BASE."""
+    """The provider with that id. One unknown here takes NAME_API_KEY and NAME_API_BASE."""
     if name in PROVIDERS:
         return PROVIDERS[name]
     prefix = re.sub(r"\W", "_", name).upper()
@@ -173,7 +173,7 @@ def provider_named(name: str) -> Provider:
 
 
 def default_model(environment: Mapping[str, str]) -> str:
-    """That of the first provider that is set up. With none, OpenAI's asks for its key."""
+    """The default model of the first provider that is set up, or else OpenAI's."""
     in_use = (each for each in _NAMED if each.default_model and _is_set_up(each, environment))
     return default_model_of(next(in_use, _NAMED[0]), environment)
 

@@ -71,7 +71,7 @@ def stored_table() -> Table:
 
 
 def row_of(model: str, table: Table) -> Row:
-    """Empty for a model that is not listed under its own provider."""
+    """A model's row in the table. Empty if the model is not listed under its own provider."""
     name = _ROUTE.sub("", litellm_name(model), count=1)
     for key in (name, name.partition("/")[2]):
         row = table.get(key, {})
@@ -135,7 +135,7 @@ def name_for(key: str, row: Row) -> str:
 
 
 def _provider_in(row: Row) -> str:
-    """The table splits some providers, as in `bedrock_converse` and `vertex_ai-mistral_models`."""
+    """A row's provider. The table splits some, as in `bedrock_converse`."""
     name = row.get("litellm_provider", "").partition("-")[0]
     return {"bedrock_converse": "bedrock", "ollama_chat": "ollama"}.get(name, name)
 

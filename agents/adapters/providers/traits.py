@@ -36,7 +36,7 @@ class Effort(StrEnum):
 
 @dataclass(frozen=True)
 class Price:
-    """In US dollars for one token."""
+    """A model's prices, in US dollars for one token."""
 
     prompt: float
     completion: float
@@ -47,7 +47,7 @@ class Price:
 
 @dataclass(frozen=True)
 class Traits:
-    """None is unknown."""
+    """What is known of a model. A field that is None is unknown."""
 
     tool_calls: ToolCalls = ToolCalls.AUTO
     window: int | None = None
@@ -63,7 +63,7 @@ def effort_setting(role: str = "") -> str:
 def chosen_effort(
     role: str, environment: Mapping[str, str], of_profile: Effort | None
 ) -> Effort | None:
-    """The narrower choice wins: the role's, the model's profile's, then that for all roles."""
+    """The reasoning effort in force: the role's, else the model profile's, else the common one."""
 
     def read(name: str) -> Effort | None:
         text = environment.get(name, "").strip()
@@ -80,7 +80,7 @@ def reply_room(window: int | None) -> int:
 
 
 def prompt_room(window: int) -> int:
-    """Leaves room for the reply, and for the error of an estimate."""
+    """The tokens that a prompt may take, leaving room for the reply and for estimation error."""
     return min(window - reply_room(window), window * 85 // 100)
 
 
@@ -99,7 +99,7 @@ def estimate_tokens(
 
 
 def corrected_estimate(estimate: int, *, last_estimate: int, last_count: int) -> int:
-    """Set right by what the provider counted for the request before."""
+    """Correct an estimate of tokens by what the provider counted for the request before."""
     if not (last_estimate and last_count):
         return estimate
     # Part of the error is a fixed overhead, so it shrinks more slowly than the prompt does.

@@ -40,12 +40,12 @@ def sqlite_file(path: Path) -> Iterator[BaseDatabaseWrapper]:
 
 
 def _stored_models() -> list[type[Model]]:
-    """One for each table, those of many-to-many fields included."""
+    """One model for each table, including the tables of many-to-many fields."""
     return [each for each in apps.get_models(include_auto_created=True) if not each._meta.proxy]
 
 
 def used_tables(database: BaseDatabaseWrapper) -> list[str]:
-    """Those with rows that migrating did not put there."""
+    """The tables that hold rows which migrating did not put there."""
     return [
         model._meta.db_table
         for model in _stored_models()
@@ -56,7 +56,7 @@ def used_tables(database: BaseDatabaseWrapper) -> list[str]:
 
 @contextmanager
 def long_transaction(database: BaseDatabaseWrapper) -> Iterator[None]:
-    """One that this PostgreSQL keeps, however long the disk keeps us busy in between."""
+    """A PostgreSQL transaction with no idle timeout, since copying may wait long for the disk."""
     with transaction.atomic(database.alias), database.cursor() as cursor:
         cursor.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
         yield
@@ -64,14 +64,14 @@ def long_transaction(database: BaseDatabaseWrapper) -> Iterator[None]:
 
 @contextmanager
 def one_moment(database: BaseDatabaseWrapper) -> Iterator[None]:
-    """All reads of this PostgreSQL see one moment, and hold up no writer."""
+    """A read-only PostgreSQL transaction that sees one snapshot and holds up no writer."""
     with long_transaction(database), database.cursor() as cursor:
         cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
         yield
 
 
 def copy_rows(source: BaseDatabaseWrapper, target: BaseDatabaseWrapper) -> None:
-    """All or nothing. The target must have no `used_tables`."""
+    """Copy all rows in one transaction. The target must have no `used_tables`."""
     # Foreign keys are checked at the commit, so the order of tables does not matter.
     with transaction.atomic(target.alias), target.cursor() as cursor:
         for model in _stored_models():
@@ -85,7 +85,7 @@ def copy_rows(source: BaseDatabaseWrapper, target: BaseDatabaseWrapper) -> None:
 
 
 def _fields(model: type[Model]) -> list[Field]:
-    """The primary key first."""
+    """The model's own columns, with the primary key first."""
     return sorted(model._meta.local_concrete_fields, key=lambda field: not field.primary_key)
 
 
@@ -99,7 +99,7 @@ def _batches(model: type[Model], source: BaseDatabaseWrapper) -> Iterator[list[R
 
 
 def _insert(model: type[Model], rows: list[Row], target: BaseDatabaseWrapper) -> None:
-    """In plain SQL, since saving a model would renew its dates."""
+    """Insert rows with plain SQL, since saving a model would renew its dates."""
     fields, quote = _fields(model), target.ops.quote_name
     columns = ", ".join(quote(str(field.column)) for field in fields)
     places = ", ".join(["%s"] * len(fields))
@@ -110,13 +110,13 @@ def _insert(model: type[Model], rows: list[Row], target: BaseDatabaseWrapper) ->
 
 
 def _prepared(target: BaseDatabaseWrapper, field: Field, value: Any) -> Any:
-    if value is None and not field.null:  # Which only JSON's own null can be.
+    if value is None and not field.null:  # Only a JSON field can hold such a null.
         return field.get_db_prep_value(None, target)
     return field.get_db_prep_save(value, target)
 
 
 def _refuse_nul(model: type[Model], rows: list[Row]) -> None:
-    """Daedalus stores none, but an edit by hand can, and inserting would alter it unasked."""
+    """Refuse text with a NUL, which an edit by hand can store and inserting would alter."""
     for place, field in enumerate(_fields(model)):
         if isinstance(field, CharField | TextField):
             for row in rows:
@@ -129,7 +129,7 @@ def _refuse_nul(model: type[Model], rows: list[Row]) -> None:
 
 
 def _last_id(model: type[Model], database: BaseDatabaseWrapper) -> int:
-    """The last that was given out, even to a row since deleted, which the audit trail may name."""
+    """The last id that a table gave out. The audit trail may name a row that is since deleted."""
     table, column = model._meta.db_table, _fields(model)[0].column
     with database.cursor() as cursor:
         if database.vendor == "sqlite":

@@ -36,7 +36,7 @@ def refuse_newer(database: BaseDatabaseWrapper) -> None:
 
 
 def stamp(database: BaseDatabaseWrapper) -> None:
-    """From here on, releases with an older format keep away."""
+    """Store this release's format number, so that older releases refuse the database."""
     if stored_format(database) == FORMAT:
         return
     with transaction.atomic(database.alias), database.cursor() as cursor:
@@ -46,7 +46,7 @@ def stamp(database: BaseDatabaseWrapper) -> None:
 
 
 def check_first_connection(connection: BaseDatabaseWrapper, **signal: Any) -> None:
-    """Covers whatever starts without migrating, such as Django's own commands."""
+    """Refuse a newer database in commands that do not migrate first, such as Django's own."""
     if connection.alias != DEFAULT_DB_ALIAS:
         return
     try:

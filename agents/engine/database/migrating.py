@@ -31,7 +31,7 @@ def migrate(alias: str = DEFAULT_DB_ALIAS) -> None:
 
 @contextmanager
 def migration_lock(database: BaseDatabaseWrapper) -> Iterator[None]:
-    """It ends with its process. On PostgreSQL it holds across hosts, and may be taken twice."""
+    """Hold a lock that dies with its process. On PostgreSQL it spans hosts and is re-entrant."""
     if database.vendor == "sqlite":
         with file_lock(Path(database.settings_dict["NAME"]).with_name("migrate.lock")):
             yield
@@ -46,7 +46,7 @@ def migration_lock(database: BaseDatabaseWrapper) -> Iterator[None]:
 
 
 def check_migratable(database: BaseDatabaseWrapper) -> bool:
-    """Writes nothing. Returns whether any migration is still to be applied."""
+    """Refuse a foreign or newer database, and return whether any migration is still to apply."""
     refuse_newer(database)
     if stored_format(database) is None:
         _refuse_unless_fresh(database)

@@ -1,4 +1,4 @@
-"""Going on after the database was away."""
+"""Recognising a transient database error, and waiting until the database is back."""
 
 from collections.abc import Callable
 from typing import TypeVar
@@ -13,13 +13,13 @@ _RETRY_SECONDS = 0.5
 
 
 def is_passing(error: BaseException) -> bool:
-    """A connection that broke, or a transaction that PostgreSQL gave up for another's sake."""
+    """Whether a connection broke, or PostgreSQL gave a transaction up for another's sake."""
     state = getattr(error.__cause__, "sqlstate", "")
     return state is None or state.startswith(("08", "25P03", "40", "57P"))
 
 
 def outlasting_outages(look: Callable[[], T], say: Callable[[str], object]) -> T:
-    """For a command that follows the workers. `look` may be cut short and called again."""
+    """Repeat `look` until the database answers, for commands that follow the workers' progress."""
 
     def pause_after(error: Error, failures: int) -> float | None:
         if not is_passing(error):

@@ -28,16 +28,17 @@ _SWITCH_SECONDS = 0.001
 
 
 def share_connections(count: int, *, waits_while: Callable[[], bool] = lambda: False) -> None:
-    """From now on, in this process, which must not fork. No session outlasts a transaction.
+    """Make this process's threads share `count` connections. The process must not fork afterwards.
 
-    While `waits_while` holds, a query waits for a server that is down, and does not fail.
+    No database session outlasts a transaction. While `waits_while` holds, a query waits for a
+    server that is down, and does not fail.
     """
     sys.setswitchinterval(_SWITCH_SECONDS)
     Sharing.stock = ConnectionPool(count, waits_while)
 
 
 def keep_own_connection() -> None:
-    """For a new thread that must never queue behind the others."""
+    """Exempt this new thread from the pool, so that it never queues behind the others."""
     cast(Sharing, connections["default"]).stock = None
 
 
@@ -81,7 +82,7 @@ class Sharing(BaseDatabaseWrapper):
         self._return_permit: weakref.finalize[Any, Any] | None = None
 
     def is_idle(self, connection: Any) -> bool:
-        """Whether it is in no transaction, and as far as is known still works."""
+        """Whether a raw connection is in no transaction and, as far as is known, still works."""
         raise NotImplementedError
 
     def give_back_if_unused(self) -> None:
@@ -108,7 +109,7 @@ class Sharing(BaseDatabaseWrapper):
         except BaseException:
             self.stock.return_permit()
             raise
-        # Also if the thread ends in mid-query.
+        # A finalizer returns the permit even if the thread ends in mid-query.
         self._return_permit = weakref.finalize(self, self.stock.return_permit)
         return connection
 

@@ -14,7 +14,7 @@ def record_audit(
     task: Task | None = None,
     detail: str = "",
 ) -> None:
-    """Call in the transaction of the decision. With no user, it was the server's operator."""
+    """Add to the audit trail, in the decision's own transaction. No user means the operator."""
     repository = repository or (task.repository if task else None)
     secrets = known_secrets()
     AuditRecord.objects.create(

@@ -11,7 +11,7 @@ from agents.models.counters import StepTally, UsageTally
 
 
 def count_step(step: Step) -> None:
-    """It has just finished, in the attempt that began at `step.started`."""
+    """Add a step that has just finished to the histogram, timed from its last claim."""
     now = timezone.now()
     took = max(0, (now - (step.started or now)) // timedelta(milliseconds=1))
     bound = next((bound for bound in StepTally.BOUNDS_MS if took <= bound), None)
@@ -33,10 +33,10 @@ def count_call(call: ModelCall) -> None:
     )
 
 
-def _add(tallies: QuerySet[Any], key: dict[str, Any], **amounts: int) -> None:
+def _add(counters: QuerySet[Any], key: dict[str, Any], **amounts: int) -> None:
     # Where other transactions hold all rows of the key, one more is made, so no task waits for
     # another. A key never has more rows than there were writers at one moment.
-    free = tallies.filter(**key).select_for_update(skip_locked=True).values("pk")[:1]
+    free = counters.filter(**key).select_for_update(skip_locked=True).values("pk")[:1]
     raised = {name: F(name) + amount for name, amount in amounts.items()}
-    if not tallies.filter(pk=Subquery(free)).update(**raised):
-        tallies.create(**key, **amounts)
+    if not counters.filter(pk=Subquery(free)).update(**raised):
+        counters.create(**key, **amounts)

@@ -26,13 +26,13 @@ def record_event(
     actor: str = "",
     level: Event.Level = Event.Level.INFO,
 ) -> None:
-    """`task` must be locked, which is what keeps the sequence free of gaps."""
+    """Add a line to the timeline. `task` must be locked, which keeps the numbers free of gaps."""
     task.last_seq += 1
     message = without_secrets(message).strip()
     event = Event.objects.create(
         task=task, seq=task.last_seq, kind=kind, level=level, actor=actor, message=message
     )
-    # Afterwards, so that the log tells nothing that was rolled back, and holds up no lock.
+    # After the commit, so that the log shows nothing that was rolled back, and holds up no lock.
     transaction.on_commit(partial(_log, event))
 
 

@@ -26,7 +26,7 @@ class DatabaseBroker(ORM):
 
     def close(self) -> None:
         self._listener.close()
-        wake.wake(wake.STEPS)  # In case the last one was heard here and not acted on.
+        wake.wake(wake.STEPS)  # Pass on a wake-up that came here and was not acted on.
 
     def is_up(self) -> bool:
         return True

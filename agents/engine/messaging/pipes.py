@@ -12,7 +12,7 @@ _SHARED = "shared"
 
 
 def send(topic: str, subject: int) -> bool:
-    """Whether anyone listens."""
+    """Write `subject` to the pipe of each listener, and return whether there was any."""
     directory = _directory(topic)
     try:
         names = [name for name in os.listdir(directory) if name.endswith((".pipe", _SHARED))]
@@ -39,7 +39,7 @@ def write(descriptor: int, subject: int) -> None:
 
 
 class Pipe:
-    """What is written to a shared one reaches only one of its readers."""
+    """A listener's named pipe. What is written to a `shared` pipe reaches only one reader."""
 
     def __init__(self, topic: str, *, shared: bool) -> None:
         directory = _directory(topic)

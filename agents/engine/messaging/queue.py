@@ -1,7 +1,7 @@
 """django-q2 carries jobs to workers. A message may be lost or doubled: the rows decide.
 
 A step's message says only that there is a step. Which one, agents.engine.fairness decides when
-a worker is free. No broker takes receipts: `resend_lost` makes good what dies on the way.
+a worker is free. Messages are not acknowledged: `resend_lost` replaces those that are lost.
 """
 
 import time
@@ -24,7 +24,7 @@ def enqueue_step() -> None:
 
 
 def resend_lost() -> None:
-    """Sees to it that there is a message for each queued step."""
+    """Send messages until there is one for each queued step."""
     if queued := _queued_steps():
         messages = get_broker().queue_size()
         for _ in range(0 if messages is None else queued - messages):
@@ -36,17 +36,17 @@ def _queued_steps() -> int:
 
 
 class Job:
-    """Stands where django-q2's cluster puts its two in-memory queues and its timer.
+    """One message, run by django-q2's worker loop. It stands in for that loop's queues and timer.
 
-    Those are guarded by locks that all workers share, so killing an idle worker leaves the rest
-    waiting for ever. Here each job has a worker loop of its own, and shares nothing.
+    django-q2's own are guarded by locks that all workers share, so killing an idle worker leaves
+    the rest waiting for ever. Here each job has a worker loop of its own, and shares nothing.
     """
 
     def __init__(self, package: dict[str, Any]) -> None:
         self._packages = [package]
 
     def run(self) -> None:
-        """In any thread. What the job raises comes out as a RuntimeError."""
+        """Run the job on this thread. What the job raises comes out as a RuntimeError."""
         worker(self, self, self, timeout=None)
 
     def get(self) -> dict[str, Any] | str:
@@ -66,12 +66,12 @@ class QueueConsumer:
     def __init__(self) -> None:
         self._broker = get_broker()
         self._broker.open()
-        self._unannounced = 0
+        self._steps_without_message = 0
 
     def take(self, timeout: float) -> Job | None:
         deadline = time.monotonic() + timeout
         while True:
-            take = self._take_message if self._broker.is_up() else self._take_unannounced
+            take = self._take_message if self._broker.is_up() else self._take_without_broker
             job = take(max(0, deadline - time.monotonic()))
             if job or time.monotonic() >= deadline:
                 return job
@@ -89,11 +89,11 @@ class QueueConsumer:
         # An older release named the function otherwise. The sweeper sends a new message instead.
         return Job(package) if package["func"] == _RUN_NEXT_STEP else None
 
-    def _take_unannounced(self, timeout: float) -> Job | None:
-        if not self._unannounced:
+    def _take_without_broker(self, timeout: float) -> Job | None:
+        if not self._steps_without_message:
             time.sleep(min(timeout, _LOOK_WITHOUT_BROKER_SECONDS))
-            self._unannounced = _queued_steps()
-        if not self._unannounced:
+            self._steps_without_message = _queued_steps()
+        if not self._steps_without_message:
             return None
-        self._unannounced -= 1
+        self._steps_without_message -= 1
         return Job({"name": "unannounced", "func": _RUN_NEXT_STEP, "args": (), "kwargs": {}})

@@ -45,4 +45,4 @@ class RedisBroker(Redis):
 
     @staticmethod
     def get_connection(list_key: str | None = None) -> None:
-        """Senders share the process's link, and a taker connects when it opens."""
+        """Open nothing: senders share the process's link, and a consumer connects in `open`."""

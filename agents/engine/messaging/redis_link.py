@@ -37,7 +37,7 @@ def connect(url: str, patience: float = PATIENCE_SECONDS) -> redis.Redis:
 
 
 def try_out(client: redis.Redis) -> None:
-    """Not PING, which a full or read-only Redis answers too."""
+    """Raise unless Redis takes writes. PING would not do: a full or read-only Redis answers it."""
     client.set(f"{settings.REDIS_PREFIX}probe", "", ex=1)
     client.publish(f"{settings.REDIS_PREFIX}probe", "")
 
@@ -56,7 +56,7 @@ class Link:
         self._is_probing = False
 
     def ask(self, command: Callable[[redis.Redis], T]) -> T | None:
-        """None while Redis is down."""
+        """Run `command` on a connection, and return its result, or None while Redis is down."""
         with self._turns:
             if not self.is_up():
                 return None
@@ -75,8 +75,8 @@ class Link:
 
     def report(self, error: BaseException) -> None:
         with self._lock:
-            is_news, self._is_down = not self._is_down, True
-        if is_news:
+            was_up, self._is_down = not self._is_down, True
+        if was_up:
             logger.warning(
                 "Redis does not work (%s). Tasks and pages go on more slowly until it does: "
                 "check it and DAEDALUS_REDIS_URL.",

@@ -18,7 +18,7 @@ _RETRY_SECONDS = 1.0
 
 
 def send(topic: str, subject: int) -> bool:
-    """Whether anyone listens."""
+    """Publish `subject` on the topic, and return whether anyone listens."""
     message = msgpack.packb({"type": topic, "subject": subject})
     return bool(link().ask(lambda client: client.publish(_channel(topic), message)))
 
@@ -31,8 +31,8 @@ def subject_of(message: Any) -> int:
 class Subscription:
     """A thread copies a topic into a pipe, whose descriptor outlasts any one connection."""
 
-    def __init__(self, topic: str, *, when_deaf: int) -> None:
-        self._link, self._channel, self._when_deaf = link(), _channel(topic), when_deaf
+    def __init__(self, topic: str, *, after_gap: int) -> None:
+        self._link, self._channel, self._after_gap = link(), _channel(topic), after_gap
         self.descriptor, self._inlet = os.pipe()
         for end in (self.descriptor, self._inlet):
             os.set_blocking(end, False)
@@ -52,7 +52,7 @@ class Subscription:
                 except ERRORS as error:
                     self._link.report(error)
             self._tried.set()
-            pipes.write(self._inlet, self._when_deaf)
+            pipes.write(self._inlet, self._after_gap)
             self._closed.wait(_RETRY_SECONDS)
         os.close(self._inlet)
 
@@ -66,7 +66,7 @@ class Subscription:
                 if message["type"] == "message":
                     pipes.write(self._inlet, _unpacked_subject(message["data"]))
                 elif self._tried.is_set():  # Subscribed again, after a gap.
-                    pipes.write(self._inlet, self._when_deaf)
+                    pipes.write(self._inlet, self._after_gap)
                 self._tried.set()
 
 

@@ -43,14 +43,14 @@ class _Source(Protocol):
 
 
 class Listener:
-    """Of the listeners that are `shared`, it is enough that one hears each wake-up."""
+    """Receives a topic's wake-ups. Among `shared` listeners, only one may get each wake-up."""
 
     def __init__(self, topic: str, *, shared: bool = False) -> None:
         self._source: _Source
         if settings.DAEDALUS_REDIS_URL:
             from agents.engine.messaging.redis_wake import Subscription
 
-            self._source = Subscription(topic, when_deaf=ANYTHING)
+            self._source = Subscription(topic, after_gap=ANYTHING)
         else:
             self._source = pipes.Pipe(topic, shared=shared)
 
@@ -58,7 +58,7 @@ class Listener:
         return self._source.descriptor
 
     def wait(self, timeout: float) -> set[int]:
-        """The subjects of the wake-ups since the last call."""
+        """Wait for a wake-up, and return the subjects of all that came since the last call."""
         # Not select(), which refuses the high descriptors of a busy process.
         with selectors.PollSelector() as selector:
             selector.register(self, selectors.EVENT_READ)

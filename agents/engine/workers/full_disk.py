@@ -15,7 +15,7 @@ _FULL = re.compile(r"No space left|disk is full|Out of diskspace|(unable to|coul
 
 
 def room_came_back(error: BaseException) -> bool:
-    """False at once for an error that has another cause."""
+    """If a full disk caused `error`, wait briefly and return whether there is room again."""
     if not (_FULL.search(str(error)) or (isinstance(error, Fault) and not _have_room())):
         return False
     deadline = time.monotonic() + _PATIENCE_SECONDS

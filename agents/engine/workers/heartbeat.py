@@ -1,4 +1,4 @@
-"""Keeps a process's leases however long their steps take, and hears at once of a lost one."""
+"""Renews a process's leases however long their steps take, and notices a lost lease at once."""
 
 import logging
 import os
@@ -60,7 +60,7 @@ class Heartbeat:
                     due = self._beat() + time.monotonic()
 
     def _beat(self) -> float:
-        """The seconds until the next."""
+        """Renew the leases, and return the seconds until the next renewal."""
         if not (kept := self.kept.copy()):
             return _RENEW_SECONDS
         try:
@@ -78,7 +78,7 @@ class Heartbeat:
 
 @contextmanager
 def kept_alive(lease: Lease) -> Iterator[threading.Event]:
-    """The event is set once the lease is lost."""
+    """Renew `lease` during the block. The yielded event is set once the lease is lost."""
     with ExitStack() as stack:
         heartbeat = Heartbeat.current or stack.enter_context(Heartbeat())
         heartbeat.kept[lease] = lost = threading.Event()

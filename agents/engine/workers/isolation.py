@@ -1,4 +1,4 @@
-"""Gives a step that keeps crashing a process of its own, so that only the guilty one is paused.
+"""Runs a step that keeps crashing in a process of its own, so that only its task is paused.
 
 A process with threads cannot safely fork, so it asks the pool to.
 """
@@ -19,7 +19,7 @@ class Request:
 
 
 class Isolation:
-    """Made by the pool, and inherited by its processes."""
+    """The socket over which a process asks the pool to isolate a step. Children inherit it."""
 
     current: "Isolation | None" = None
 
@@ -39,12 +39,12 @@ class Isolation:
         return Request(step_id, attempt, Connection(descriptors[0]))
 
     def leave_the_pool(self) -> None:
-        """In the new process. An unanswered request then ends with the pool."""
+        """Close the pool's end in a child, so that an unanswered request ends with the pool."""
         self._pool_end.close()
         Isolation.current = self
 
     def run_alone(self, lease: Lease) -> None:
-        """Returns when that process has ended, so the step counts against `--workers`."""
+        """Have the step run in its own process, and wait, so that it counts against `--workers`."""
         ended, held = os.pipe()
         with open(ended, "rb") as pipe:
             try:

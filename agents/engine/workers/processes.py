@@ -22,12 +22,12 @@ _SIGNALS = (signal.SIGTERM, signal.SIGINT)
 
 
 def forks() -> bool:
-    """Python's own default is to spawn on just those systems where a fork is unsafe."""
+    """Whether the pool forks. Python spawns by default on just the systems where that is unsafe."""
     return multiprocessing.get_start_method() != "spawn"
 
 
 def start_process(job: Callable[[], object], isolation: Isolation) -> BaseProcess:
-    """`job` must be picklable."""
+    """Start a child process that runs `job`, which must be picklable."""
     connections.close_all()  # A connection must not cross a fork.
     work = partial(_work, job, isolation, os.getpid(), Lease.worker_id)
     process: BaseProcess

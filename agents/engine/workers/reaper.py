@@ -14,11 +14,11 @@ from agents.queries.configuration import container_slots
 logger = logging.getLogger(__name__)
 
 _RETRY_SECONDS = 60
-_TRIAL_SECONDS = 120
+_DOCTOR_SECONDS = 120
 
 
 class Reaper:
-    """Asks the engine at the start if Docker was ever used, and then only about a leftover."""
+    """Lists Docker's containers once at the start, if it was ever used, and then only on need."""
 
     def __init__(self) -> None:
         self._must_list = container_slots().is_dir()
@@ -46,6 +46,6 @@ def _is_in_use(slot: Path) -> bool:
     if slot.name.isdecimal():
         return has_work(slot)
     try:  # `daedalus doctor` has a slot that belongs to no task.
-        return time.time() - slot.stat().st_mtime < _TRIAL_SECONDS
+        return time.time() - slot.stat().st_mtime < _DOCTOR_SECONDS
     except FileNotFoundError:
         return False

@@ -57,7 +57,7 @@ class WorkerRegistration:
             Worker.objects.filter(pk=self.worker_id or 0).delete()
 
     def _forget_the_dead(self) -> None:
-        """One that has a successor goes at once. Any other stays a while, to be noticed."""
+        """Delete silent workers' rows: at once if replaced, else only once people could notice."""
         replaced = Q(**self._place, seen__lt=Now() - Worker.SILENT_AFTER)
         dead = Worker.objects.filter(replaced | Q(seen__lt=Now() - _FORGOTTEN_AFTER))
         if (dead := dead.exclude(pk=self.worker_id or 0)).exists():
@@ -65,7 +65,7 @@ class WorkerRegistration:
 
 
 def _memory_bytes() -> int:
-    """Where the system can tell, a page that the pool's processes share counts once."""
+    """The memory of the pool and its children. Shared pages count once, where that is known."""
     pool, total = psutil.Process(), 0
     for process in (pool, *pool.children()):
         with suppress(psutil.Error):

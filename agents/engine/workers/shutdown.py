@@ -1,4 +1,4 @@
-"""How far this process has got with ending. Signal handlers set it, so it has no lock."""
+"""The state of this process's shutdown. Signal handlers set it, so it has no lock."""
 
 import signal
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ ending = Ending()
 
 
 def obey_the_pool() -> None:
-    """A second SIGTERM means no more than the first: a service manager may send one too."""
+    """Drain on SIGTERM, also a second one, which a service manager may send. Stop on SIGINT."""
     signal.signal(signal.SIGTERM, lambda *_: ending.drain())
     signal.signal(signal.SIGINT, lambda *_: ending.hurry())
 

@@ -1,4 +1,4 @@
-"""Makes good what crashes leave behind: leases without a worker, and steps without a message."""
+"""Repairs what crashes leave behind: leases without a worker, and steps without a message."""
 
 import math
 import time
@@ -22,7 +22,11 @@ _OVERDUE = Q(lease_expires__lt=Now())
 
 
 class Sweeper:
-    """Whatever kept it from the database kept heartbeats away too, so it lets them catch up."""
+    """Sweeps regularly. After a gap it ignores expired leases for a while.
+
+    Whatever kept the sweeper from the database also kept the heartbeats away, so they get time to
+    catch up.
+    """
 
     def __init__(self) -> None:
         self._last_sweep = self._trusts_from = 0.0

@@ -22,15 +22,15 @@ _LOOK_SECONDS = 0.5
 
 
 def serve(slots: int) -> None:
-    """Until the process drains and its last step has ended."""
+    """Run up to `slots` steps at once, until the process drains and its last step has ended."""
     share_connections(_CONNECTIONS, waits_while=lambda: not ending.is_now)
     free = threading.Semaphore(slots)
     with Heartbeat(has_own_connection=True):
-        with closing(QueueConsumer()) as taker:
+        with closing(QueueConsumer()) as consumer:
             while not ending.drains:
                 if not free.acquire(timeout=_LOOK_SECONDS):
                     continue
-                if job := _next_job(taker):
+                if job := _next_job(consumer):
                     threading.Thread(target=_do, args=[job, free], name="step", daemon=True).start()
                 else:
                     free.release()
@@ -39,15 +39,15 @@ def serve(slots: int) -> None:
 
 
 def serve_alone(request: Request) -> None:
-    """With one connection, since all the steps of a process that died may be alone at once."""
+    """Run one isolated step. It gets one connection, since many may be isolated at once."""
     share_connections(1, waits_while=lambda: not ending.is_now)
     if lease := Lease.adopt(request.step_id, request.attempt):
         run_leased(lease)
 
 
-def _next_job(taker: QueueConsumer) -> Job | None:
+def _next_job(consumer: QueueConsumer) -> Job | None:
     try:
-        return None if ending.drains else taker.take(_LOOK_SECONDS)
+        return None if ending.drains else consumer.take(_LOOK_SECONDS)
     except Error as error:
         logger.warning("No step can be taken: %s", error)
         time.sleep(1)

@@ -1,7 +1,8 @@
-"""Writers queue. Left to SQLite, they sleep ever longer between tries, and the unlucky one fails.
+"""SQLite with a fair queue of writers, and room reserved for commits on a full disk.
 
-The threads of a process take turns. The one whose turn it is then waits for SQLite's lock at a
-door that all processes share, so that whoever has just written cannot get in again before it.
+Left to SQLite, writers sleep ever longer between tries, and an unlucky one fails. Here the threads
+of a process take turns. The thread whose turn it is waits for SQLite's lock while it holds a lock
+on the database's folder, so that a process that has just written cannot overtake it.
 """
 
 import fcntl
@@ -19,7 +20,7 @@ from django.db.backends.sqlite3 import base
 from agents.engine.database.sharing import Sharing
 
 _WRITES = ("INSERT", "UPDATE", "DELETE")
-_KNOCK_SECONDS = 0.001
+_POLL_SECONDS = 0.001
 # As much log as the first page of its index covers, so that the index need not grow either.
 _RESERVED_LOG_BYTES = 16 * 1024 * 1024
 
@@ -82,13 +83,13 @@ class DatabaseWrapper(Sharing, base.DatabaseWrapper):
         self._has_turn = _turn.acquire(timeout=patience)
         if not self._has_turn:
             raise OperationalError("database is locked")
-        # The folder, since closing a descriptor of the file itself would drop SQLite's locks.
-        door = os.open(os.path.dirname(self.settings_dict["NAME"]), os.O_RDONLY)
+        # Not the file itself: closing a descriptor of it would drop SQLite's locks.
+        folder = os.open(os.path.dirname(self.settings_dict["NAME"]), os.O_RDONLY)
         try:
-            _pass_through(door, time.monotonic() + patience)
+            _lock_folder(folder, time.monotonic() + patience)
             yield
         finally:
-            os.close(door)
+            os.close(folder)
 
     def _end_turn(self) -> None:
         if self._has_turn:
@@ -96,11 +97,11 @@ class DatabaseWrapper(Sharing, base.DatabaseWrapper):
             _turn.release()
 
 
-def _pass_through(door: int, deadline: float) -> None:
-    """Or go round it, if a frozen process stands there or the file system has no such locks."""
+def _lock_folder(folder: int, deadline: float) -> None:
+    """Lock the folder, or go on without if a frozen process holds it or locks are unsupported."""
     with suppress(OSError):
         while time.monotonic() < deadline:
             with suppress(BlockingIOError):
-                fcntl.flock(door, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 return
-            time.sleep(_KNOCK_SECONDS)
+            time.sleep(_POLL_SECONDS)
