@@ -1,0 +1,1 @@
+"""Databases and other servers that run beside a repository's commands."""
