@@ -29,7 +29,7 @@ _LONGEST_MODEL_NAME = 200
 
 
 def rewind_task(user: User, task_id: int, checkpoint_id: int, note: str = "") -> Task:
-    """Files, conversation, plan and counters go back together, and the task runs on from there."""
+    """Rewind files, conversation, plan and counters together, and run the task on from there."""
     require_control(user, task_id)
     note = validated_text(note, what="note")
     with locked_task(task_id) as task:
@@ -49,7 +49,7 @@ def rewind_task(user: User, task_id: int, checkpoint_id: int, note: str = "") ->
 
 
 def restore_files(user: User, task_id: int, checkpoint_id: int, note: str = "") -> Task:
-    """Only the files go back. Whoever writes the present item is told, and goes on from them."""
+    """Restore only the files. The present item's writer is told, and goes on from them."""
     require_control(user, task_id)
     note = validated_text(note, what="note")
     with locked_task(task_id) as task:
@@ -86,10 +86,10 @@ def restore_files(user: User, task_id: int, checkpoint_id: int, note: str = "") 
 def fork_task(
     user: User, task_id: int, checkpoint_id: int, note: str = "", model: str = ""
 ) -> Task:
-    """A new task, the user's own, that shares the history up to the checkpoint."""
+    """Start a new task, owned by the user, that shares the history up to the checkpoint."""
     source = get_task(user, task_id)
     if source.repository.is_throwaway:
-        require_control(user, task_id)  # For its sentence: no role would help.
+        require_control(user, task_id)  # Raises, with the right message.
     require_usable(user, source.repository)
     note = validated_text(note, what="note")
     model = validated_text(model, what="model")

@@ -18,7 +18,7 @@ def append_entry(task: Task, kind: Entry.Kind, **fields: Any) -> Entry:
 
 
 def append_checkpoint(task: Task, label: str, **details: Any) -> Checkpoint:
-    """Name the present: the files after the last finished tool call, and all that led there."""
+    """Record a checkpoint: the files after the last finished tool call, and the history so far."""
     checkpoint = Checkpoint.objects.create(
         label=headline(storable(label), 200), snapshot=task.snapshot, tree=task.snapshot_tree
     )

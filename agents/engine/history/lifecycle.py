@@ -78,7 +78,7 @@ def proceed(task: Task) -> None:
 
 
 def ask(task: Task, question: str, choices: Sequence[Choice] = (), *, actor: str = "") -> None:
-    """Wait for an answer. A message that was written before the question only steers.
+    """Pause the task until a person answers. A message sent before the question only steers.
 
     A question of Daedalus's own has `choices`, to which stopping is added.
     """
