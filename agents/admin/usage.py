@@ -4,7 +4,7 @@ from django.contrib import admin
 from django.db.models import F, QuerySet
 from django.http import HttpRequest, HttpResponse
 
-from agents.actions.model_profiles import remove_model_profile, save_model_profile
+from agents.actions.installation import remove_model_profile, save_model_profile
 from agents.adapters.providers.traits import ToolCalls, Traits
 from agents.admin.records import LockedForms, RecordAdmin
 from agents.models import ModelCall

@@ -12,7 +12,7 @@ from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
 from agents.api.limits import RequestRate, too_many_requests
-from agents.engine.database.outages import is_passing
+from agents.engine.database.outages import is_transient
 from agents.faults import Fault
 from agents.refusals import Refusal
 from agents.text.cleaning import storable
@@ -44,7 +44,7 @@ def handle_exception(error: Exception, context: dict[str, Any]) -> Response | No
 
 
 def database_trouble(error: OperationalError) -> str:
-    if is_passing(error):  # The driver's message would reveal the database server.
+    if is_transient(error):  # The driver's message would reveal the database server.
         return "The database is not available: try again shortly."
     return f"The database cannot be written to ({error}): try again shortly."
 

@@ -12,7 +12,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from agents.actions import installation
-from agents.actions.model_profiles import remove_model_profile, save_model_profile
+from agents.actions.installation import remove_model_profile, save_model_profile
 from agents.api.listing import Resource
 from agents.api.requests import LARGEST_ID, Strict, caller, parsed
 from agents.engine.locks import locked_database

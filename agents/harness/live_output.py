@@ -13,7 +13,7 @@ from agents.engine.messaging import wake
 from agents.harness.drafts import settled
 from agents.harness.step_context import StepContext
 from agents.log_context import for_current_task
-from agents.models.running_commands import RunningCommand
+from agents.models.steps import RunningCommand
 from agents.text.cleaning import headline
 from agents.text.masking import secrets_in
 

@@ -1,5 +1,5 @@
 from agents.accounts import models as accounts  # noqa: F401
-from agents.models import comments, counters, queues, running_commands  # noqa: F401
+from agents.models import comments, counters, queues  # noqa: F401
 from agents.models.approvals import Approval, Check, CommandRun
 from agents.models.audit import AuditRecord
 from agents.models.history import Entry, Event, Note

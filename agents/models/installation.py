@@ -1,12 +1,21 @@
+"""The installation's own settings, and the cipher for secrets in the database."""
+
+import base64
 import json
 from typing import Self
 
-from cryptography.fernet import InvalidToken
+from cryptography.fernet import Fernet, InvalidToken
 from django.conf import settings
 from django.db import models
+from django.utils.crypto import salted_hmac
 
-from agents.models.model_choices import ModelChoices
-from agents.models.sealing import cipher
+from agents.models.model_profiles import ModelChoices
+
+
+def cipher(purpose: str) -> Fernet:
+    """A cipher keyed by the installation's secret key, differently for each purpose."""
+    key = salted_hmac(f"daedalus.{purpose}", "", algorithm="sha256").digest()
+    return Fernet(base64.urlsafe_b64encode(key))
 
 
 class Installation(ModelChoices):

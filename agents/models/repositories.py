@@ -7,7 +7,7 @@ from django.db import models
 from agents.adapters.context.variables import ECOSYSTEMS
 from agents.flow.second_person import Policy
 from agents.models.fields import JSONText
-from agents.models.model_choices import ModelChoices
+from agents.models.model_profiles import ModelChoices
 
 NO_COMMAND = "none"
 _COMMAND_HELP = f'Empty uses the detected command. "{NO_COMMAND}" runs nothing.'

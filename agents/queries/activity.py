@@ -8,7 +8,7 @@ from django.db.models.functions import Now
 
 from agents.flow.table import STEPS, Phase, Stage
 from agents.models import Step, Task
-from agents.models.running_commands import RunningCommand
+from agents.models.steps import RunningCommand
 
 STAGES = tuple(Stage)
 

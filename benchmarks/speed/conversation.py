@@ -8,8 +8,7 @@ from itertools import pairwise
 from typing import Any
 
 from benchmarks.speed.figures import Figure
-from benchmarks.speed.installations import installation
-from benchmarks.speed.steps import steps_of
+from benchmarks.speed.installations import installation, steps_of
 from tests.support.model_server import call, calls
 from tests.support.server import Api, Server
 from tests.support.team import finish, one_item, write

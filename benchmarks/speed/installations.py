@@ -1,9 +1,11 @@
-"""A real installation on either backend, for the parts that measure one under load or at rest."""
+"""A real installation on either backend, and when the steps of its tasks ran."""
 
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from pathlib import Path
+from typing import NamedTuple
 
 from tests.support.model_server import Answer, ModelServer, Request
 from tests.support.repositories import make_repository
@@ -24,3 +26,19 @@ def installation(backend: str, script: Callable[[Request], Answer]) -> Iterator[
             server.kill()
             if server.redis:
                 server.redis.stop()
+
+
+class TimedStep(NamedTuple):
+    name: str
+    started: float
+    finished: float
+
+
+def steps_of(server: Server, task: int) -> list[TimedStep]:
+    rows = server.query(
+        "SELECT name, started, finished FROM agents_step WHERE task_id = %s ORDER BY id", task
+    )
+    return [
+        TimedStep(name, *(datetime.fromisoformat(each).timestamp() for each in times))
+        for name, *times in rows
+    ]

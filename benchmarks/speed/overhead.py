@@ -17,7 +17,7 @@ from websockets.sync.client import connect
 
 from benchmarks.speed import bare
 from benchmarks.speed.figures import Figure, p95
-from benchmarks.speed.steps import TimedStep, steps_of
+from benchmarks.speed.installations import TimedStep, steps_of
 from tests.support.model_server import ModelServer, calls
 from tests.support.repositories import CALC, commit_files, git, make_repository, trees_on
 from tests.support.server import AT_REST, Api, Server

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 
-from agents.engine.database.outages import outlasting_outages
+from agents.engine.database.outages import retry_through_outages
 from agents.faults import Fault
 from agents.management.supervisor import start_child, stop_children
 from agents.management.worker_state import a_worker_is_starting, workers_take_steps
@@ -71,8 +71,8 @@ def follow(runs: list[Evaluation], say: Say) -> None:
     """Tells of each instance as it ends, until no run has anything left to do."""
     progress = [_Progress(run, say, is_named=len(runs) > 1) for run in runs]
     with workers_for(runs, say) as let_them_work:
-        while sum(outlasting_outages(each.look, say) for each in progress):
-            outlasting_outages(let_them_work, say)
+        while sum(retry_through_outages(each.look, say) for each in progress):
+            retry_through_outages(let_them_work, say)
 
 
 class _Progress:

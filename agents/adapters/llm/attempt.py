@@ -10,7 +10,7 @@ from typing import Any
 from agents.adapters.chat.replies import Draft, Reply, Usage, repair
 from agents.adapters.llm.connection import Connection
 from agents.adapters.llm.explanations import Explainer
-from agents.adapters.llm.faults import PassingFault, TruncatedStream
+from agents.adapters.llm.faults import TransientFault, TruncatedStream
 from agents.adapters.llm.library import load_litellm
 from agents.adapters.llm.request import Question, build_request
 from agents.adapters.llm.stream import KEPT_OF_A_RUNAWAY, LARGEST_REPLY, Stream
@@ -61,7 +61,9 @@ def attempt(
     if error := outcome.exception():
         fault = explainer.failure(error, connection)
         # Some providers send a refusal as the first event of a stream, and charge nothing for it.
-        has_begun = stream.size or isinstance(fault, PassingFault) or connection.last_with("usage")
+        has_begun = (
+            stream.size or isinstance(fault, TransientFault) or connection.last_with("usage")
+        )
         if connection.may_be_charged and has_begun:
             on_unfinished(usage_so_far(question, stream, connection))
         raise fault from None  # The cause stays out of logs: providers quote the key in errors.

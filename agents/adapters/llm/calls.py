@@ -13,9 +13,9 @@ from agents.adapters.llm.faults import (
     Declined,
     EffortRefused,
     ModelFault,
-    PassingFault,
     ReasoningRefused,
     ToolsRefused,
+    TransientFault,
 )
 from agents.adapters.llm.request import Question, seconds_setting
 from agents.adapters.providers.traits import (
@@ -73,7 +73,7 @@ def complete(
     """
     first_pause = seconds_setting(environment, "MODEL_RETRY_SECONDS", 1)
 
-    def pause_after(fault: PassingFault, failures: int) -> float | None:
+    def pause_after(fault: TransientFault, failures: int) -> float | None:
         if failures >= fault.attempts or fault.retry_after > _LONGEST_PAUSE_SECONDS:
             return None
         # The jitter keeps workers that failed together from returning together.
@@ -100,7 +100,7 @@ def complete(
             while True:
                 try:
                     return send(question)
-                except PassingFault:
+                except TransientFault:
                     raise
                 except ModelFault as refusal:
                     before, question = question, _without_refused(question, refusal)
@@ -109,11 +109,11 @@ def complete(
                 if question.traits.effort != before.traits.effort:
                     on_retry(f"{name} takes no reasoning effort of {known.effort}; using its own.")
 
-        return retry(send_until_accepted, PassingFault, pause_after, cancelled)
+        return retry(send_until_accepted, TransientFault, pause_after, cancelled)
 
     try:
         return ask(model)
-    except (PassingFault, Declined) as fault:
+    except (TransientFault, Declined) as fault:
         if fallback_model.strip() in ("", model):
             raise
         on_retry(f"{fault.cause}; switching to {fallback_model}.")

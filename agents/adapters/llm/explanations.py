@@ -18,9 +18,9 @@ from agents.adapters.llm.faults import (
     Declined,
     EffortRefused,
     ModelFault,
-    PassingFault,
     ReasoningRefused,
     ToolsRefused,
+    TransientFault,
     TruncatedStream,
 )
 from agents.adapters.llm.library import load_litellm
@@ -72,7 +72,7 @@ class Explainer:
             return self._unreached(causes)
         if caused_by(httpx.TimeoutException):
             fix = "try again later, or raise MODEL_TIMEOUT_SECONDS in .env"
-            return PassingFault(f"The connection to {model} went silent", fix, attempts=3)
+            return TransientFault(f"The connection to {model} went silent", fix, attempts=3)
         if response is not None and "html" in response.headers.get("content-type", ""):
             return ModelFault(f"{self._address} is a web page, not an API: {self._check_url}.")
         if response is not None and (event := _error_event(connection.tail)):
@@ -80,7 +80,7 @@ class Explainer:
         if response is not None and error_bodies.OVERFLOW.search(str(error)):
             return ContextOverflow(model, error_bodies.stated_window(str(error)))
         if response is not None or caused_by(httpx.TransportError, TruncatedStream):
-            return PassingFault(f"The reply of {model} broke off", _LATER, attempts=6)
+            return TransientFault(f"The reply of {model} broke off", _LATER, attempts=6)
         if missing := caused_by(ImportError):
             return ModelFault(
                 f"The model {model} needs a Python package that is missing "
@@ -89,7 +89,7 @@ class Explainer:
         said = self._quote(str(error))
         if caused_by(*_NETWORK_TROUBLE):
             cause = f"Cannot sign in to the provider of {model} ({said})"
-            return PassingFault(cause, _LATER, attempts=3)
+            return TransientFault(cause, _LATER, attempts=3)
         # Nothing was sent, so the same would happen again.
         refused = EffortRefused if error_bodies.NO_EFFORT.search(said) else ModelFault
         return refused(
@@ -114,7 +114,7 @@ class Explainer:
                 f"point SSL_CERT_FILE at its authority, or {self._check_url}."
             )
         cause = f"Cannot reach {self.model} at {self._address}"
-        return PassingFault(cause, f"start that server, or {self._check_url}", attempts=3)
+        return TransientFault(cause, f"start that server, or {self._check_url}", attempts=3)
 
     def _refusal(
         self, status: int, body: str, headers: httpx.Headers, *, in_stream: bool = False
@@ -153,7 +153,7 @@ class Explainer:
         if status in (408, 409, 429) or status >= 500:
             trouble = "is limiting requests" if status == 429 else "failed"
             detail = said if in_stream else f"HTTP {status}, {said}"
-            return PassingFault(
+            return TransientFault(
                 f"The provider of {model} {trouble} ({detail})",
                 _LATER,
                 attempts=1 if error_bodies.DAILY_QUOTA.search(body) else 6,

@@ -42,7 +42,7 @@ class Declined(ModelFault):
         )
 
 
-class PassingFault(ModelFault):
+class TransientFault(ModelFault):
     """A failure that may be over by the next attempt."""
 
     def __init__(self, cause: str, fix: str, *, attempts: int, retry_after: float = 0) -> None:

@@ -12,17 +12,17 @@ T = TypeVar("T")
 _RETRY_SECONDS = 0.5
 
 
-def is_passing(error: BaseException) -> bool:
+def is_transient(error: BaseException) -> bool:
     """Whether a connection broke, or PostgreSQL gave a transaction up for another's sake."""
     state = getattr(error.__cause__, "sqlstate", "")
     return state is None or state.startswith(("08", "25P03", "40", "57P"))
 
 
-def outlasting_outages(look: Callable[[], T], say: Callable[[str], object]) -> T:
+def retry_through_outages(look: Callable[[], T], say: Callable[[str], object]) -> T:
     """Repeat `look` until the database answers, for commands that follow the workers' progress."""
 
     def pause_after(error: Error, failures: int) -> float | None:
-        if not is_passing(error):
+        if not is_transient(error):
             return None
         if failures == 1:
             say("The database does not answer. Waiting for it.")

@@ -34,12 +34,12 @@ def share_connections(count: int, *, waits_while: Callable[[], bool] = lambda: F
     server that is down, and does not fail.
     """
     sys.setswitchinterval(_SWITCH_SECONDS)
-    Sharing.stock = ConnectionPool(count, waits_while)
+    Sharing.shared_pool = ConnectionPool(count, waits_while)
 
 
 def keep_own_connection() -> None:
     """Exempt this new thread from the pool, so that it never queues behind the others."""
-    cast(Sharing, connections["default"]).stock = None
+    cast(Sharing, connections["default"]).shared_pool = None
 
 
 class ConnectionPool:
@@ -72,7 +72,7 @@ class _Cursor(CursorWrapper):
 
 
 class Sharing(BaseDatabaseWrapper):
-    stock: ConnectionPool | None = None
+    shared_pool: ConnectionPool | None = None
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
@@ -101,16 +101,18 @@ class Sharing(BaseDatabaseWrapper):
             self._is_connecting = False
 
     def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
-        if not self.stock:
+        if not self.shared_pool:
             return super().get_new_connection(conn_params)
-        self.stock.take_permit()
+        self.shared_pool.take_permit()
         try:
-            connection = self._reused(self.stock) or self._opened(self.stock, conn_params)
+            connection = self._reused(self.shared_pool) or self._opened(
+                self.shared_pool, conn_params
+            )
         except BaseException:
-            self.stock.return_permit()
+            self.shared_pool.return_permit()
             raise
         # A finalizer returns the permit even if the thread ends in mid-query.
-        self._return_permit = weakref.finalize(self, self.stock.return_permit)
+        self._return_permit = weakref.finalize(self, self.shared_pool.return_permit)
         return connection
 
     def get_autocommit(self) -> bool:
@@ -131,8 +133,8 @@ class Sharing(BaseDatabaseWrapper):
     def _close(self) -> None:
         return_permit, self._return_permit = self._return_permit, None
         try:
-            if self.stock and return_permit and self._is_reusable():
-                self.stock.idle.append(self.connection)
+            if self.shared_pool and return_permit and self._is_reusable():
+                self.shared_pool.idle.append(self.connection)
             else:
                 super()._close()  # type: ignore[misc]
         finally:
@@ -143,18 +145,18 @@ class Sharing(BaseDatabaseWrapper):
     def _is_reusable(self) -> bool:
         return not (self.in_atomic_block or self.open_cursors) and self.is_idle(self.connection)
 
-    def _reused(self, stock: ConnectionPool) -> Any:
+    def _reused(self, shared_pool: ConnectionPool) -> Any:
         with suppress(IndexError):
-            while not self.is_idle(connection := stock.idle.pop()):
+            while not self.is_idle(connection := shared_pool.idle.pop()):
                 connection.close()
             return connection
         return None
 
-    def _opened(self, stock: ConnectionPool, parameters: dict[str, Any]) -> Any:
+    def _opened(self, shared_pool: ConnectionPool, parameters: dict[str, Any]) -> Any:
         connect = self.wrap_database_errors(super().get_new_connection)
 
         def pause_after(error: OperationalError, failures: int) -> float | None:
-            if not stock.waits_while():
+            if not shared_pool.waits_while():
                 return None
             if failures == 1:
                 logger.warning("Waiting for the database: %s", error)

@@ -6,7 +6,7 @@ import time
 from django.conf import settings
 
 from agents.disk import has_room
-from agents.engine.workers.shutdown import ending
+from agents.engine.workers.shutdown import shutdown
 from agents.faults import Fault
 
 _PATIENCE_SECONDS = 10
@@ -19,7 +19,7 @@ def room_came_back(error: BaseException) -> bool:
     if not (_FULL.search(str(error)) or (isinstance(error, Fault) and not _have_room())):
         return False
     deadline = time.monotonic() + _PATIENCE_SECONDS
-    while time.monotonic() < deadline and not ending.is_now:
+    while time.monotonic() < deadline and not shutdown.is_immediate:
         time.sleep(0.2)
         if _have_room():
             return True

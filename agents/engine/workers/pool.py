@@ -25,7 +25,7 @@ from agents.engine.workers.periodic import run_periodic_jobs
 from agents.engine.workers.processes import forks, start_process
 from agents.engine.workers.reaper import Reaper
 from agents.engine.workers.registration import WorkerRegistration
-from agents.engine.workers.shutdown import ending
+from agents.engine.workers.shutdown import shutdown
 from agents.engine.workers.step_functions import import_steps
 from agents.engine.workers.sweeper import Sweeper
 from agents.engine.workers.threads import serve, serve_alone
@@ -107,7 +107,7 @@ class _Pool:
         try:
             self._tick()
             once_serving()
-            while not ending.drains:
+            while not shutdown.drains:
                 self._tick()
             self._drain()
         finally:
@@ -151,7 +151,7 @@ class _Pool:
         for place, slots in enumerate(self._shares):
             process = self._serving.get(place)
             if self._registration.worker_id and not (
-                ending.drains or (process and process.is_alive())
+                shutdown.drains or (process and process.is_alive())
             ):
                 if process:
                     logger.warning("Process %s ended with code %s", process.pid, process.exitcode)
@@ -169,11 +169,13 @@ class _Pool:
     def _drain(self) -> None:
         if self._retention:
             self._retention.kill()  # The next retention run deletes the rest.
-        if not ending.is_now:
+        if not shutdown.is_immediate:
             logger.info("Draining: calls in flight get %s s at most", settings.DRAIN_SECONDS)
         deadline = time.monotonic() + settings.DRAIN_SECONDS
         while (
-            not ending.is_now and time.monotonic() < deadline and _signal_children(signal.SIGTERM)
+            not shutdown.is_immediate
+            and time.monotonic() < deadline
+            and _signal_children(signal.SIGTERM)
         ):
             self._with_database(self._report)
             self._pause(0.2)
@@ -193,7 +195,7 @@ class _Pool:
 
 
 def _keep_going() -> bool:
-    return not ending.drains
+    return not shutdown.drains
 
 
 def _signal_children(number: signal.Signals) -> bool:

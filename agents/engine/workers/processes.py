@@ -15,8 +15,7 @@ from django.db import connections
 
 from agents.engine.leases import Lease
 from agents.engine.workers.isolation import Isolation
-from agents.engine.workers.orphans import end_with_parent
-from agents.engine.workers.shutdown import obey_the_pool
+from agents.engine.workers.shutdown import end_with_parent, handle_child_signals
 
 _SIGNALS = (signal.SIGTERM, signal.SIGINT)
 
@@ -48,7 +47,7 @@ def start_process(job: Callable[[], object], isolation: Isolation) -> BaseProces
 def _work(
     job: Callable[[], object], isolation: Isolation, pool: int, worker_id: int | None
 ) -> None:
-    obey_the_pool()
+    handle_child_signals()
     end_with_parent(pool, signal.SIGINT)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, _SIGNALS)
     isolation.leave_the_pool()

@@ -14,7 +14,7 @@ from django.db import Error
 from django.db.models import Q
 from django.db.models.functions import Now
 
-from agents.engine.workers.shutdown import ending
+from agents.engine.workers.shutdown import shutdown
 from agents.models.workers import Worker
 
 _FORGOTTEN_AFTER = timedelta(hours=1)
@@ -34,14 +34,14 @@ class WorkerRegistration:
 
     def report_if_due(self) -> None:
         now = time.monotonic()
-        if now < self._due and self._said_draining == ending.drains:
+        if now < self._due and self._said_draining == shutdown.drains:
             return
         if now >= self._memory_due:
             self._memory_bytes = _memory_bytes()
             # The first report comes before there is any process to measure.
             self._memory_due = now + _MEMORY_SECONDS if self.worker_id else now
             self._forget_the_dead()
-        drains = ending.drains
+        drains = shutdown.drains
         state = {"seen": Now(), "is_draining": drains, "memory_bytes": self._memory_bytes}
         with suppress(OSError):
             state["free_disk_bytes"] = shutil.disk_usage(self._folder).free

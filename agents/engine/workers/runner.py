@@ -8,7 +8,7 @@ from contextlib import ExitStack, suppress
 
 from django.db import Error, OperationalError
 
-from agents.engine.database.outages import is_passing
+from agents.engine.database.outages import is_transient
 from agents.engine.fairness import claim_fairest
 from agents.engine.history import lifecycle
 from agents.engine.leases import Lease
@@ -17,7 +17,7 @@ from agents.engine.workers.full_disk import room_came_back
 from agents.engine.workers.heartbeat import kept_alive
 from agents.engine.workers.isolation import Isolation
 from agents.engine.workers.periodic import run_after_step
-from agents.engine.workers.shutdown import ending
+from agents.engine.workers.shutdown import shutdown
 from agents.engine.workers.step_functions import call_step
 from agents.engine.workers.sweeper import CRASHES_BEFORE_PAUSE
 from agents.faults import Cancelled, Fault
@@ -35,7 +35,7 @@ _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 def run_next_step() -> None:
     """The job that django-q2 runs. A second delivery finds nothing to claim."""
-    if ending.drains or not (lease := claim_fairest(Lease.claim)):
+    if shutdown.drains or not (lease := claim_fairest(Lease.claim)):
         return
     if Isolation.current and lease.step.crashes == CRASHES_BEFORE_PAUSE - 1:
         Isolation.current.run_alone(lease)
@@ -72,7 +72,10 @@ def _run_through_outages(lease: Lease, lost: threading.Event) -> StepContext:
                     with locked_task(lease.step.task_id, quietly=True):
                         pass
                 step = StepContext(
-                    lease, lambda: lost.is_set() or ending.is_now, resources, lambda: ending.drains
+                    lease,
+                    lambda: lost.is_set() or shutdown.is_immediate,
+                    resources,
+                    lambda: shutdown.drains,
                 )
                 step.unstored_reply = unstored_reply
                 if reruns or step.task.epoch != lease.step.epoch:
@@ -80,8 +83,8 @@ def _run_through_outages(lease: Lease, lost: threading.Event) -> StepContext:
                 step.environment  # noqa: B018  Read first: no text can be stored without it.
                 call_step(step)
             except Exception as error:
-                may_rerun = reruns < _MOST_RERUNS and not ending.is_now
-                if may_rerun and (is_passing(error) or room_came_back(error)):
+                may_rerun = reruns < _MOST_RERUNS and not shutdown.is_immediate
+                if may_rerun and (is_transient(error) or room_came_back(error)):
                     logger.warning("The step goes on from what is stored, after: %s", error)
                     unstored_reply = step.unstored_reply if step else unstored_reply
                     reruns += 1
@@ -93,7 +96,7 @@ def _run_through_outages(lease: Lease, lost: threading.Event) -> StepContext:
 
 
 def _settle(step: StepContext, error: Exception) -> None:
-    if isinstance(error, Cancelled) or ending.is_now:
+    if isinstance(error, Cancelled) or shutdown.is_immediate:
         step.lease.release()
     elif isinstance(error, NeedsApproval):
         wait_for(step, error.approval)
@@ -131,6 +134,6 @@ def _settle_when_possible(step: StepContext, error: Exception) -> None:
             return
         except OperationalError as trouble:
             logger.warning("Task %s waits for the database: %s", step.task.pk, trouble)
-            if ending.is_now:
+            if shutdown.is_immediate:
                 return
             time.sleep(1)

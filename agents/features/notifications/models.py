@@ -5,7 +5,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from agents.models.fields import JSONText
-from agents.models.sealing import cipher
+from agents.models.installation import cipher
 
 
 class Need(models.TextChoices):

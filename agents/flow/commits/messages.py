@@ -4,6 +4,7 @@ import re
 import textwrap
 
 from agents.flow.commits.identity import kept_lines
+from agents.text.decoding import BYTE_ORDER_MARK
 
 _LONGEST_LINE = 100
 _WRAPPED_AT = 72
@@ -59,7 +60,7 @@ def _bare(text: str) -> str:
 def _subject(text: str) -> str:
     # Parsers take the last "): " for the end of the scope.
     words = re.sub(r"\)!?: ", "), ", " ".join("".join(kept_lines(text)).split()))
-    first, space, rest = words.strip(". \ufeff").partition(" ")
+    first, space, rest = words.strip(f". {BYTE_ORDER_MARK}").partition(" ")
     if first[1:] == first[1:].lower():
         first = first.lower()
     if first[:1].istitle() or (first[:1].islower() and first[0].upper() == first[0]):

@@ -13,7 +13,7 @@ from agents.accounts.actions.users import find_user
 from agents.actions.registry import row_at, sync_registry
 from agents.actions.repositories import add_repository
 from agents.actions.submit import submit_task
-from agents.engine.database.outages import outlasting_outages
+from agents.engine.database.outages import retry_through_outages
 from agents.engine.messaging import wake
 from agents.flow.table import Intent, Phase
 from agents.management.address import Address
@@ -70,7 +70,7 @@ class Command(DaedalusCommand):
 
         with closing(wake.Listener(wake.EVENTS)) as listener:
             while True:
-                for event in outlasting_outages(new_events, self.stderr.write):
+                for event in retry_through_outages(new_events, self.stderr.write):
                     seq = event["seq"]
                     self._print(event)
                 if seq < task.last_seq:

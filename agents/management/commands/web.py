@@ -7,7 +7,7 @@ from django.utils.module_loading import import_string
 
 from agents.actions.registry import register_target
 from agents.engine.database.sharing import share_connections
-from agents.engine.workers.orphans import end_with_parent
+from agents.engine.workers.shutdown import end_with_parent
 from agents.management.address import Address, add_address_arguments, startup_message
 from agents.management.base import DaedalusCommand
 from agents.management.host_check import check_host

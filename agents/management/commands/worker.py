@@ -3,8 +3,7 @@ from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError
 from contextlib import ExitStack
 from typing import Any
 
-from agents.engine.workers.orphans import end_with_parent
-from agents.engine.workers.shutdown import obey_the_operator
+from agents.engine.workers.shutdown import end_with_parent, handle_pool_signals
 from agents.management.base import DaedalusCommand
 from agents.management.host_check import check_host
 from agents.management.worker_state import marked_as_starting
@@ -21,7 +20,7 @@ class Command(DaedalusCommand):
 
     def handle(self, *, workers: int, parent: int | None, **options: Any) -> None:
         check_host(serves_pages=False)
-        obey_the_operator()
+        handle_pool_signals()
         if parent:
             end_with_parent(parent, signal.SIGINT)
         with ExitStack() as starting:

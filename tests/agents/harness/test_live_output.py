@@ -7,7 +7,7 @@ from agents.engine.leases import Lease
 from agents.harness import live_output
 from agents.harness.live_output import SHOWN_CHARACTERS, LiveOutput
 from agents.harness.step_context import StepContext
-from agents.models.running_commands import RunningCommand
+from agents.models.steps import RunningCommand
 from agents.queries.activity import output_of
 from tests.support.rows import a_task, a_user
 from tests.support.waiting import wait_until

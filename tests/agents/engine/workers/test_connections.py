@@ -16,11 +16,11 @@ from agents.models import Step
 
 
 @pytest.fixture
-def stock(transactional_db):
-    Sharing.stock = stock = ConnectionPool(2, waits_while=lambda: False)
-    yield stock
-    Sharing.stock = None
-    for idle in stock.idle:
+def shared_pool(transactional_db):
+    Sharing.shared_pool = shared_pool = ConnectionPool(2, waits_while=lambda: False)
+    yield shared_pool
+    Sharing.shared_pool = None
+    for idle in shared_pool.idle:
         idle.close()
 
 
@@ -33,7 +33,7 @@ def in_threads(count, work):
         return list(threads.map(with_own_connection, range(count)))
 
 
-def test_threads_that_wait_hold_no_connection_and_writers_take_turns(stock):
+def test_threads_that_wait_hold_no_connection_and_writers_take_turns(shared_pool):
     waiting = Barrier(12, timeout=60)
 
     def work(number):
@@ -46,18 +46,18 @@ def test_threads_that_wait_hold_no_connection_and_writers_take_turns(stock):
         return list(Group.objects.order_by("name").values_list("name", flat=True))
 
     assert in_threads(12, work) == [[f"{number:02}" for number in range(60)]] * 12
-    assert 1 <= len(stock.idle) <= 2
+    assert 1 <= len(shared_pool.idle) <= 2
 
 
-def test_the_heartbeat_of_a_lone_step_needs_no_connection_of_its_own(stock, monkeypatch):
+def test_the_heartbeat_of_a_lone_step_needs_no_connection_of_its_own(shared_pool, monkeypatch):
     monkeypatch.setattr("agents.engine.workers.heartbeat._RENEW_SECONDS", 0.01)
 
     with kept_alive(Lease(Step(pk=1, task_id=1))) as lost:
         assert lost.wait(60)
-        assert len(stock.idle) == 1
+        assert len(shared_pool.idle) == 1
 
 
-def test_a_failed_statement_or_transaction_gives_its_connection_back_clean(stock):
+def test_a_failed_statement_or_transaction_gives_its_connection_back_clean(shared_pool):
     def work(number):
         with pytest.raises(ZeroDivisionError), locked_database():
             Group.objects.create(name="undone")

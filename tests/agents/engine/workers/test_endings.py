@@ -12,7 +12,7 @@ from agents.engine.leases import Lease
 from agents.engine.locks import locked_task
 from agents.engine.workers.pool import shares_of
 from agents.engine.workers.runner import run_leased
-from agents.engine.workers.shutdown import ending, obey_the_operator, obey_the_pool
+from agents.engine.workers.shutdown import handle_child_signals, handle_pool_signals, shutdown
 from agents.engine.workers.sweeper import sweep
 from agents.flow.outcomes import Completed
 from agents.models import Step
@@ -74,7 +74,7 @@ def test_a_draining_worker_begins_no_test_run(site, monkeypatch):
     task = site.work(site.submit(one_item()), until="run_tests")
     before = task.command_runs.count()
 
-    monkeypatch.setattr(ending, "drains", True)
+    monkeypatch.setattr(shutdown, "drains", True)
     site.step()
 
     assert (task.steps.last().name, task.steps.last().state) == ("run_tests", "queued")
@@ -83,36 +83,36 @@ def test_a_draining_worker_begins_no_test_run(site, monkeypatch):
 
 def test_a_draining_worker_stores_the_reply_in_flight_and_hands_the_step_back(site, monkeypatch):
     def drain(request):
-        monkeypatch.setattr(ending, "drains", True)
+        monkeypatch.setattr(shutdown, "drains", True)
 
     task = site.work(site.submit(one_item(overrides={"planner": drain})), until="plan")
     site.step()
 
     assert (task.steps.last().name, task.steps.last().state) == ("plan", "queued")
-    ending.drains = False
+    shutdown.drains = False
     assert site.work(task, until="code").phase == "coding"
     assert site.roles_called() == ["planner"]
 
 
 @pytest.mark.parametrize(
-    ("obey", "signals", "is_now"),
+    ("obey", "signals", "is_immediate"),
     [
-        (obey_the_operator, [signal.SIGTERM], False),
-        (obey_the_operator, [signal.SIGTERM] * 2, True),
-        (obey_the_operator, [signal.SIGINT], True),
-        (obey_the_pool, [signal.SIGTERM] * 2, False),
+        (handle_pool_signals, [signal.SIGTERM], False),
+        (handle_pool_signals, [signal.SIGTERM] * 2, True),
+        (handle_pool_signals, [signal.SIGINT], True),
+        (handle_child_signals, [signal.SIGTERM] * 2, False),
     ],
 )
-def test_a_second_signal_ends_the_draining(obey, signals, is_now, monkeypatch, request):
-    for name in ("drains", "is_now"):
-        monkeypatch.setattr(ending, name, False)
+def test_a_second_signal_ends_the_draining(obey, signals, is_immediate, monkeypatch, request):
+    for name in ("drains", "is_immediate"):
+        monkeypatch.setattr(shutdown, name, False)
     for number in (signal.SIGTERM, signal.SIGINT):
         request.addfinalizer(partial(signal.signal, number, signal.getsignal(number)))
     obey()
     for number in signals:
         signal.raise_signal(number)
 
-    assert (ending.drains, ending.is_now) == (True, is_now)
+    assert (shutdown.drains, shutdown.is_immediate) == (True, is_immediate)
 
 
 def test_a_step_whose_thread_dies_is_taken_over_though_its_process_lives(site, monkeypatch):

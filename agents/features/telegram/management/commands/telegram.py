@@ -8,7 +8,7 @@ from django.conf import settings
 
 from agents.disk import file_lock
 from agents.engine.messaging import wake
-from agents.engine.workers.orphans import end_with_parent
+from agents.engine.workers.shutdown import end_with_parent
 from agents.faults import Fault
 from agents.features.telegram.checks import RUNNING
 from agents.features.telegram.queries import bot_address
