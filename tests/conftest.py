@@ -1,3 +1,4 @@
+import functools
 import gc
 import os
 import time
@@ -9,7 +10,7 @@ from tests.support.disks import own_disk
 from tests.support.model_server import ModelServer
 from tests.support.programs import past_shims
 from tests.support.repositories import make_repository
-from tests.support.team import two_items
+from tests.support.team import one_item, two_items
 
 # Longest first, so that no process is left with a long file while the others have finished.
 _ORDER = (
@@ -61,6 +62,19 @@ def within_one_day():
 
 
 @pytest.fixture(scope="session")
+def django_db_keepdb():
+    """Whether Django finds the test database ready. On SQLite it is put there, as a copy."""
+    from django.db import connection
+
+    from tests.support.migrated import copy_migrated_database
+
+    if connection.vendor != "sqlite":
+        return False
+    copy_migrated_database(connection.settings_dict["TEST"]["NAME"])
+    return True
+
+
+@pytest.fixture(scope="session")
 def django_db_setup(django_db_setup, django_db_blocker):
     """Tables are emptied between tests, which the audit trail would refuse."""
     from django.db import connection
@@ -102,6 +116,27 @@ def site(transactional_db, settings, tmp_path, model, repository, monkeypatch):
     settings.SANDBOX = sandbox_setting()
     settings.MAX_ITERATIONS_PER_ITEM = 5
     return Site(model, repository, environment)
+
+
+@pytest.fixture
+def prepared(site, settings):
+    """`prepared(build)` gives the task of `build(site)`, and only the first test pays for it.
+
+    Change no setting and no file before the call. After it, the repository is `site.repository`.
+    """
+    from tests.support.prepared import prepared_task
+
+    return functools.partial(prepared_task, site, settings)
+
+
+@pytest.fixture
+def at_gate(prepared):
+    """The task of `one_item()`, whose change awaits approval in `site`."""
+    return prepared(_one_item_at_its_gate)
+
+
+def _one_item_at_its_gate(site):
+    return site.start(one_item())
 
 
 @pytest.fixture

@@ -58,8 +58,8 @@ def test_only_the_very_commit_that_was_approved_is_verified(site, tmp_path, monk
     assert "no longer matches" in verify("HEAD~")[1]
 
 
-def test_the_audit_trail_shows_who_decided_what_to_those_who_may_see_the_repository(site):
-    task = site.decide(site.submit(one_item()), approved=False, comment="Not <b>now</b>.")
+def test_the_audit_trail_shows_who_decided_what_to_those_who_may_see_the_repository(site, at_gate):
+    task = site.decide(at_gate, approved=False, comment="Not <b>now</b>.")
     resume_task(site.admin, task.pk)
     site.decide(task)
 

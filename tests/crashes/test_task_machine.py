@@ -6,6 +6,7 @@ from contextlib import ExitStack, suppress
 from datetime import timedelta
 from itertools import count
 
+import pytest
 from django.db.models import F
 from django.utils import timezone
 from hypothesis import HealthCheck, Phase, settings
@@ -36,6 +37,8 @@ from agents.refusals import Conflict
 from tests.support.model_server import call
 from tests.support.repositories import add_origin, git
 from tests.support.team import Team, item, write
+
+pytestmark = pytest.mark.slow
 
 THEIRS = "Pushed by someone else to"
 some_work = st.sampled_from([20, 20, 0, 1, 2, 5])

@@ -9,6 +9,7 @@ from tests.support.team import role_of, two_items
 from tests.support.waiting import wait_until
 
 
+@pytest.mark.slow
 def test_a_new_home_finishes_what_was_running_or_waiting_at_the_backup(
     server, model, repository, tmp_path
 ):

@@ -4,6 +4,7 @@ import subprocess
 
 import httpx
 import psutil
+import pytest
 
 from tests.support.model_server import hang, in_turn
 from tests.support.server import Api, running
@@ -95,6 +96,7 @@ def test_stop_ends_what_is_running_and_continue_resumes_after_a_restart(server, 
     assert [role_of(request) for request in model.requests] == ["planner", "planner", "coder"]
 
 
+@pytest.mark.slow
 def test_up_restarts_what_dies_and_leaves_no_orphans_when_it_is_killed_itself(server, model):
     model.script = one_item()
     api = server.add_user()

@@ -9,7 +9,7 @@ from tests.support.repositories import add_origin, git, trees_on
 from tests.support.team import item_of, role_of, two_troubled_items
 
 
-@pytest.mark.parametrize("wire", ["openai", "anthropic"])
+@pytest.mark.parametrize("wire", ["openai", pytest.param("anthropic", marks=pytest.mark.slow)])
 def test_a_troubled_task_ends_in_exactly_the_approved_trees(server, model, repository, wire):
     origin = add_origin(repository)
     model.script = two_troubled_items()

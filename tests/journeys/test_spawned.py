@@ -8,6 +8,9 @@ from tests.support.waiting import wait_until
 
 AS_ON_MACOS = """
 import multiprocessing, os
+import pytest
+
+pytestmark = pytest.mark.slow
 
 multiprocessing.set_start_method("spawn")
 os.register_at_fork(after_in_child=os.abort)

@@ -2,10 +2,14 @@
 
 import threading
 
+import pytest
+
 from tests.support.repositories import git, trees_on
 from tests.support.team import one_item
 from tests.support.telegram_server import TOKEN, Refused, TelegramServer
 from tests.support.waiting import wait_until
+
+pytestmark = pytest.mark.slow
 
 PERSON = 5_000_000_001
 

@@ -17,6 +17,7 @@ import httpx
 import psutil
 
 from agents.adapters.sandbox.availability import bubblewrap_problem
+from tests.support.migrated import copy_migrated_database
 from tests.support.programs import past_shims
 from tests.support.services import Redis, copy_database, run_sql, shared_postgres
 from tests.support.waiting import free_port, wait_until
@@ -191,10 +192,13 @@ class Server:
 
 @functools.cache
 def _installation_with_admin(backend):
-    """Made once, since migrating and the two commands take seconds."""
+    """Made once, since the two commands take seconds."""
     folder = tempfile.mkdtemp(prefix="daedalus-template-")
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     with Server(folder, backend=backend) as server:
+        if backend == "sqlite":
+            server.home.mkdir(mode=0o700)
+            copy_migrated_database(server.home / "daedalus.sqlite3")
         return server, server._token_of_new_user("admin", "admin")
 
 

@@ -17,9 +17,13 @@ from tests.support.team import two_items
 DIVIDE = {"description": "Add divide", "acceptance": "It divides.", "verify": "test `echo a` = a"}
 
 
+def _plan_at_its_gate(site):
+    return site.start(two_items(), approve_plan=True)
+
+
 @pytest.fixture
-def approval(site):
-    return site.gate(site.submit(two_items(), approve_plan=True))
+def approval(site, prepared):
+    return site.gate(prepared(_plan_at_its_gate))
 
 
 def titles(task):

@@ -25,8 +25,8 @@ def snapshots(task):
     return {each.id for each in stored_checkpoints(task.repository.store_directory).snapshots()}
 
 
-def test_a_recent_task_keeps_everything(site):
-    task = site.approve_all(site.submit(one_item()))
+def test_a_recent_task_keeps_everything(site, at_gate):
+    task = site.approve_all(at_gate)
     before = snapshots(task)
 
     assert apply_retention() == Freed()

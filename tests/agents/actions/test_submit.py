@@ -35,8 +35,8 @@ def test_continue_resumes_the_latest_unfinished_task(site):
     assert len(site.requests("coder")) == 2
 
 
-def test_continue_at_a_gate_only_says_that_it_is_waiting(site):
-    approval = site.gate(site.submit(one_item()))
+def test_continue_at_a_gate_only_says_that_it_is_waiting(site, at_gate):
+    approval = site.gate(at_gate)
 
     assert "is waiting for approval" in submit_task(site.admin, "continue").answer
     assert site.gate(approval.task) == approval
@@ -61,8 +61,8 @@ def test_the_router_model_can_find_that_a_request_is_about_an_earlier_task(site,
     assert (latest_task(site.admin), latest_task(site.admin).phase) == (earlier, phase)
 
 
-def test_a_second_task_leaves_the_first_waiting_at_its_gate(site):
-    first = site.gate(site.submit(one_item()))
+def test_a_second_task_leaves_the_first_waiting_at_its_gate(site, at_gate):
+    first = site.gate(at_gate)
     second = site.gate(site.submit(text="Add another"))
 
     assert site.gate(first.task) == first != second

@@ -25,8 +25,7 @@ def calls_in(request):
     return [c["function"]["name"] for m in request.messages for c in m.get("tool_calls") or []]
 
 
-@pytest.fixture
-def wrecked(site):
+def _wreck(site):
     """At the gate, after one reply that wrote two files, deleted them and wrote a third."""
     reply = calls(
         write("a.txt", "kept "),
@@ -34,7 +33,12 @@ def wrecked(site):
         run("rm a.txt b.log"),
         write("c.txt", "wreck"),
     )
-    return site.gate(site.submit(Team([item("Write", reply)])))
+    return site.start(Team([item("Write", reply)]))
+
+
+@pytest.fixture
+def wrecked(site, prepared):
+    return site.gate(prepared(_wreck))
 
 
 def test_rewinding_brings_back_files_and_removes_the_call_from_the_conversation(site, wrecked):

@@ -34,8 +34,7 @@ def test_the_admin_has_our_entities_and_users_and_nothing_else():
     }
 
 
-def test_a_maintainer_needs_no_model_permission_to_read_history(site):
-    site.start(one_item())
+def test_a_maintainer_needs_no_model_permission_to_read_history(at_gate):
     maintainer = client_of(Role.MAINTAINER)
     for model in HISTORY:
         assert url(model) in maintainer.get("/admin/").text
@@ -44,8 +43,8 @@ def test_a_maintainer_needs_no_model_permission_to_read_history(site):
         assert maintainer.get(page_of(model.objects.first())).status_code == 200
 
 
-def test_a_maintainer_sees_nothing_of_a_repository_that_is_closed_to_them(site, tmp_path):
-    task = site.start(one_item())
+def test_a_maintainer_sees_nothing_of_a_repository_that_is_closed_to_them(site, at_gate, tmp_path):
+    task = at_gate
     add_repository(site.admin, str(make_repository(tmp_path / "other")))
     maintainer = client_of(Role.MAINTAINER)
     Membership.objects.create(user=maintainer.user, repository=task.repository, role=Role.NONE)
@@ -57,8 +56,8 @@ def test_a_maintainer_sees_nothing_of_a_repository_that_is_closed_to_them(site, 
             assert maintainer.get(page_of(model.objects.first(), page)).status_code == 404
 
 
-def test_not_even_an_admin_adds_edits_or_deletes_history(admin, site):
-    site.approve_all(site.start(one_item()))
+def test_not_even_an_admin_adds_edits_or_deletes_history(admin, site, at_gate):
+    site.approve_all(at_gate)
     for model in HISTORY:
         record = model.objects.first()
         assert admin.get(url(model, "add")).status_code == 403
@@ -83,8 +82,8 @@ def test_the_queue_has_pending_first_and_lists_make_a_fixed_number_of_queries(ad
     assert queries() == with_one
 
 
-def test_a_maintainer_decides_with_diff_and_evidence_and_the_record_then_stands(site):
-    approval = site.gate(site.start(one_item()))
+def test_a_maintainer_decides_with_diff_and_evidence_and_the_record_then_stands(site, at_gate):
+    approval = site.gate(at_gate)
     maintainer, here = client_of(Role.MAINTAINER), page_of(approval)
     page = maintainer.get(here)
     assert "return a - b" in words(page)
@@ -118,8 +117,8 @@ def test_a_task_offers_stop_or_resume_as_fits(admin, site):
     assert Task.objects.get().is_running
 
 
-def test_a_checkpoint_shows_its_diff_and_the_three_ways_back(admin, site):
-    task = site.start(one_item())
+def test_a_checkpoint_shows_its_diff_and_the_three_ways_back(admin, site, at_gate):
+    task = at_gate
     checkpoint = site.checkpoint(task, "After coding")
     page = admin.get(page_of(checkpoint))
     assert "return a - b" in words(page)

@@ -26,8 +26,8 @@ def api(site):
 
 
 @pytest.fixture
-def approval(site):
-    return site.gate(site.submit(one_item()))
+def approval(site, at_gate):
+    return site.gate(at_gate)
 
 
 @pytest.mark.parametrize(
@@ -169,8 +169,10 @@ def test_checkpoints_can_be_listed_compared_rewound_to_and_forked(api, approval)
     ("role", "reads", "directs"),
     [(Role.NONE, 404, 404), (Role.VIEWER, 200, 403), (Role.DEVELOPER, 200, 403)],
 )
-def test_others_may_not_direct_a_task_unless_they_are_maintainers(site, role, reads, directs):
-    approval = site.gate(site.submit(one_item()))
+def test_others_may_not_direct_a_task_unless_they_are_maintainers(
+    site, at_gate, role, reads, directs
+):
+    approval = site.gate(at_gate)
     other = client_of(add_user("other", role, None))
     url = f"/api/v1/tasks/{approval.task_id}"
     checkpoint = site.checkpoint(approval.task, "After planning").pk

@@ -81,8 +81,8 @@ def test_a_viewer_reads_everything_and_changes_nothing(site):
     assert is_untouched(task)
 
 
-def test_a_developer_cannot_decide_on_the_task_of_another(site):
-    approval = site.gate(site.start(one_item()))
+def test_a_developer_cannot_decide_on_the_task_of_another(site, at_gate):
+    approval = site.gate(at_gate)
     page = send(client_of(Role.DEVELOPER), f"/approvals/{approval.pk}/decide/", decision="approve")
     assert "Only its submitter or a maintainer" in words(page)
     assert Approval.objects.get().state == "pending"

@@ -5,12 +5,12 @@ import pytest
 from agents.models import Task
 from agents.queries.history import checkpoints_of
 from tests.agents.web.pages import send, words
-from tests.support.team import Team, item, one_item, write
+from tests.support.team import Team, item, write
 
 
 @pytest.fixture
-def task(site):
-    return site.start(one_item())
+def task(at_gate):
+    return at_gate
 
 
 def url_of(task):

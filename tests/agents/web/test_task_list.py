@@ -9,7 +9,6 @@ from agents.models import Role, Task
 from agents.web.views.home import TASKS_PER_PAGE
 from tests.agents.web.pages import client_of, send, words
 from tests.support.repositories import make_repository
-from tests.support.team import one_item
 
 
 def listed(response):
@@ -61,8 +60,8 @@ def test_status_and_resume_requests_are_answered_on_the_list(admin, site):
     assert Task.objects.get().is_running
 
 
-def test_what_needs_the_person_comes_first(admin, site):
-    waiting, running, stopped = site.start(one_item()), site.submit(), site.submit()
+def test_what_needs_the_person_comes_first(admin, site, at_gate):
+    waiting, running, stopped = at_gate, site.submit(), site.submit()
     stop_task(site.admin, stopped.pk)
     for path in ("/", "/tasks/live/"):
         assert listed(admin.get(path)) == [waiting.pk, running.pk, stopped.pk]

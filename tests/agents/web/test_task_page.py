@@ -66,8 +66,8 @@ def test_text_from_models_and_repositories_stays_text_on_every_page(admin, site)
         assert "<img src=x" not in html
 
 
-def test_approving_leads_to_a_branch_and_the_approval_can_still_be_opened(admin, site):
-    task = site.start(one_item())
+def test_approving_leads_to_a_branch_and_the_approval_can_still_be_opened(admin, site, at_gate):
+    task = at_gate
     approval = site.gate(task)
     decide(admin, approval, "approve", "Neat.")
     task = site.work(task)
@@ -87,15 +87,15 @@ def test_approving_leads_to_a_branch_and_the_approval_can_still_be_opened(admin,
         ("", "Hmm.", "pending", "waiting_for_approval"),
     ],
 )
-def test_each_decision_has_its_effect(admin, site, decision, comment, state, phase):
-    page = decide(admin, site.gate(site.start(one_item())), decision, comment)
+def test_each_decision_has_its_effect(admin, site, at_gate, decision, comment, state, phase):
+    page = decide(admin, site.gate(at_gate), decision, comment)
     assert (Approval.objects.get().state, Task.objects.get().phase) == (state, phase)
     assert ('class="notice error"' in page.text) == (state == "pending")
     assert comment in words(page)
 
 
-def test_a_decision_on_an_older_change_never_lands_on_the_newer_one(admin, site):
-    task = site.start(one_item())
+def test_a_decision_on_an_older_change_never_lands_on_the_newer_one(admin, site, at_gate):
+    task = at_gate
     older = site.gate(task)
     newer = site.gate(site.decide(task, approved=False, rework=True, comment="Again."))
     page = decide(admin, older, "approve", "My long comment.")
@@ -147,8 +147,8 @@ def test_a_research_task_shows_its_answer(admin, site):
     assert f"against commit {task.base_commit[:12]} It is added in calc.py:2." in shown
 
 
-def test_the_panel_is_sent_again_only_once_it_has_changed(admin, site):
-    task = site.start(one_item())
+def test_the_panel_is_sent_again_only_once_it_has_changed(admin, site, at_gate):
+    task = at_gate
     live = f"{task.get_absolute_url()}live/?panel=approval-{site.gate(task).pk}"
     assert 'id="panel"' not in admin.get(live).text
     stop_task(site.admin, task.pk)

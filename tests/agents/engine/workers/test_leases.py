@@ -130,8 +130,8 @@ def test_a_step_that_outlasts_its_lease_many_times_is_neither_killed_nor_run_twi
     assert task.steps.get(name="code").attempt == 1
 
 
-def test_of_several_decisions_at_once_one_takes_effect(site):
-    approval = site.gate(site.submit(one_item()))
+def test_of_several_decisions_at_once_one_takes_effect(site, at_gate):
+    approval = site.gate(at_gate)
     together, outcomes = threading.Barrier(4), []
 
     def decide():

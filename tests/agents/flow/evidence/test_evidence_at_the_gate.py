@@ -135,9 +135,7 @@ def test_a_runner_that_only_writes_junit_xml_gets_results_by_test(site, settings
     assert "Newly red, for you to mend: subtract.py\n" in site.start(one_item()).question
 
 
-def test_a_green_baseline_serves_later_tasks(site):
-    site.gate(site.submit(one_item()))
-
+def test_a_green_baseline_serves_later_tasks(site, at_gate):
     assert site.gate(site.submit(one_item())).task.command_runs.count() == 1
 
 

@@ -107,8 +107,8 @@ def test_a_branch_name_taken_here_at_origin_or_by_another_task_gets_a_suffix(sit
     assert site.gate(site.submit()).branch == f"{stem}-4"
 
 
-def test_a_branch_that_someone_takes_before_the_commit_needs_a_new_approval(site):
-    task = site.submit(one_item())
+def test_a_branch_that_someone_takes_before_the_commit_needs_a_new_approval(site, at_gate):
+    task = at_gate
     first = site.gate(task)
     git(site.repository, "branch", first.branch)
     site.decide(task)
@@ -188,8 +188,8 @@ def test_a_repository_can_switch_pushing_off(site):
     assert feature_branches(origin) == []
 
 
-def test_an_origin_added_after_the_approval_was_shown_gets_nothing(site):
-    task = site.submit(one_item())
+def test_an_origin_added_after_the_approval_was_shown_gets_nothing(site, at_gate):
+    task = at_gate
     site.gate(task)
     origin = add_origin(site.repository)
 
@@ -206,8 +206,8 @@ def test_credentials_in_the_origins_url_are_not_shown(site):
     assert "hunter2" not in site.timeline(task)
 
 
-def test_rejecting_stops_the_task_and_resuming_asks_again(site):
-    task = site.decide(site.submit(one_item()), approved=False)
+def test_rejecting_stops_the_task_and_resuming_asks_again(site, at_gate):
+    task = site.decide(at_gate, approved=False)
     calls_before = len(site.requests())
     assert task.phase == "stopped"
 
@@ -243,8 +243,8 @@ def test_a_stop_between_approval_and_commit_holds_the_commit_back(site):
 
 
 @pytest.mark.parametrize("field", ["message", "branch"])
-def test_an_approval_that_was_altered_in_the_database_commits_nothing(site, field):
-    task = site.submit(one_item())
+def test_an_approval_that_was_altered_in_the_database_commits_nothing(site, at_gate, field):
+    task = at_gate
     site.gate(task)
     Approval.objects.update(**{field: "feature/altered"})
 

@@ -57,8 +57,8 @@ def test_every_prompt_after_routing_knows_the_repository(site):
             assert fact in request.system
 
 
-def test_checkpoints_follow_planning_coding_testing_and_the_commit(site):
-    task = site.approve_all(site.submit(one_item()))
+def test_checkpoints_follow_planning_coding_testing_and_the_commit(site, at_gate):
+    task = site.approve_all(at_gate)
 
     commit = task_status(task)["todo_items"][0]["commit"]
     assert [checkpoint.label for checkpoint in checkpoints_of(task)] == [
