@@ -1,14 +1,12 @@
 import os
 
-import django
 from channels.routing import ProtocolTypeRouter, URLRouter
-
-from daedalus_site.handler import OneThreadHandler
+from django.core.asgi import get_asgi_application
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "daedalus_site.settings")
-django.setup(set_prefix=False)
+http = get_asgi_application()
 
 # This needs Django set up.
 from agents.live.urls import urlpatterns  # noqa: E402
 
-application = ProtocolTypeRouter({"http": OneThreadHandler(), "websocket": URLRouter(urlpatterns)})
+application = ProtocolTypeRouter({"http": http, "websocket": URLRouter(urlpatterns)})
