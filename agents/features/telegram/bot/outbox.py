@@ -146,7 +146,7 @@ def _collect_for(chat: Chat, tasks: QuerySet[Task]) -> None:
             raise
         except Exception:  # One broken task must not block everybody's messages.
             with about_task(task.pk):
-                logger.exception("The task cannot be told on Telegram")
+                logger.exception("The task cannot be reported on Telegram")
             said = f"Task #{task.pk} has news that cannot be shown here."
             chat.say(said, page_url("task", task.pk), task=task, as_of=task.updated)
 
@@ -173,8 +173,8 @@ def _withdraw(message: TelegramMessage) -> None:
         return
     _unsent_parts(message).delete()
     if message.notice:
-        told = TelegramMessage.objects.filter(link=message.link_id, notice=message.notice)
-        told.update(notice="", as_of=None)
+        parts = TelegramMessage.objects.filter(link=message.link_id, notice=message.notice)
+        parts.update(notice="", as_of=None)
 
 
 def _do_without_diff(message: TelegramMessage) -> None:
