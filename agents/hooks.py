@@ -1,10 +1,18 @@
 """What a feature may add to the core. Each does so in the `ready` method of its AppConfig."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 from django.utils.module_loading import import_string
+
+if TYPE_CHECKING:
+    from django.contrib.auth.models import User
+    from django.db.models import Model, QuerySet
+
+    from agents.harness.step_context import StepContext
+    from agents.harness.tools.provider import ToolProvider
+    from agents.models import Approval, Task
 
 T = TypeVar("T")
 
@@ -89,6 +97,41 @@ status_fields: Hook[StatusField] = Hook()
 task_context: Hook[Callable[[Any], None]] = Hook()
 # Called with a code task's last StepContext. What it returns gets the task as that completes.
 task_finishing: Hook[Callable[[Any], Callable[[Any], None]]] = Hook()
+
+
+# --- Agents ---
+
+# Made for each agent's session, to add tools to its requests and to execute their calls.
+tool_providers: Hook[type["ToolProvider"]] = Hook()
+# Given the step and words about its work, returns a section for the assignment, or "".
+prompt_sections: Hook[Callable[["StepContext", str], str]] = Hook()
+# Called with the step, an author's closing arguments, the work's title and the changed paths.
+after_hand_in: Hook[Callable[["StepContext", dict[str, Any], str, Sequence[str]], None]] = Hook()
+
+
+# --- Approvals ---
+
+
+class ApprovalKind(NamedTuple):
+    """Approvals that no task waits for. Each is about a subject, which its functions are given."""
+
+    name: str  # Its value of `Approval.type`.
+    model: type["Model"]  # Of the subject, with a nullable `task`, a page and a QueueAdmin.
+    subject: str  # The one-to-one relation from the approval to the subject.
+    repository: str  # The lookup from the subject to the repository whose members see it.
+    queue_name: str  # Its tab among the admin's review queues.
+    api_ids: dict[str, str]  # Fields added to approvals in the API, each a subject's attribute.
+    destination: Callable[[Any], str]  # What approving does, as a sentence.
+    awaiting: Callable[["User"], "QuerySet[Approval]"]  # Those that the user may approve.
+    second_person_reason: Callable[[Any], str]  # Empty if its author may approve it.
+    why_not_decide: Callable[..., str]  # (user, subject, *, approving). Empty if the user may.
+    decide: Callable[..., None]  # (user, subject, *, approved, all_repositories, comment)
+
+
+# Listed, shown and decided wherever the approvals of tasks are.
+approval_kinds: Hook[ApprovalKind] = Hook()
+# Called with the locked task, the approval at its gate that was rejected, and the comment.
+after_rejection: Hook[Callable[["Task", "Approval", str], None]] = Hook()
 
 
 # --- Commands ---

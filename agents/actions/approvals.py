@@ -2,13 +2,12 @@
 
 from django.contrib.auth.models import User
 
+from agents import hooks
 from agents.actions.validation import validated_text
 from agents.engine.history.audit import record_audit
 from agents.engine.history.events import record_event
 from agents.engine.history.lifecycle import advance, proceed, set_phase
 from agents.engine.locks import locked_task
-from agents.features.fabrications.actions.decisions import decide_version
-from agents.features.memories.learning import learn_from_rejection
 from agents.flow.commits.edited_messages import edited_message
 from agents.flow.outcomes import Approved, Outcome, PlanApproved, PlanReturned, Redirected
 from agents.flow.table import Phase
@@ -38,15 +37,15 @@ def decide_approval(
         raise Refusal("A commit message counts only with an approval: approve, or leave it out.")
     comment = validated_text(comment, what="comment")
     approval = get_any_approval(user, approval_meant(user) if approval_id is None else approval_id)
-    if all_repositories and not (approved and approval.is_fabrication):
+    if all_repositories and not (approved and approval.kind):
         raise Refusal("Only a fabrication is approved for all repositories: leave that out.")
-    if approval.is_fabrication:
+    if kind := approval.kind:
         if rework or message is not None:
             raise Refusal(
                 "No agent waits for this approval, and it makes no commit: approve or reject it."
             )
         reach = {"approved": approved, "all_repositories": all_repositories}
-        decide_version(user, approval.tool_version, comment=comment, **reach)
+        kind.decide(user, approval.subject, comment=comment, **reach)
         return get_any_approval(user, approval.pk)
     if approved:
         state = Approval.State.APPROVED
@@ -87,7 +86,8 @@ def record_decision(
     detail = "\n".join(f"{name}: {value}" for name, value in named.items() if value)
     record_audit(user, state.label, subject, task=task, detail=detail)
     if state == Approval.State.REJECTED:
-        learn_from_rejection(task, approval, comment)
+        for listener in hooks.after_rejection:
+            listener(task, approval, comment)
         set_phase(task, Phase.STOPPED)  # The cursor stays at the gate, which a resume reopens.
         return
     if state == Approval.State.CHANGES_REQUESTED:

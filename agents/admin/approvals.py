@@ -12,7 +12,12 @@ from agents.admin.queue_filters import ByAge, ByRepository, ByTrigger
 from agents.admin.queues import QueueAdmin
 from agents.models import Approval
 from agents.models.queues import CommitReview, PlanReview
-from agents.queries.access import approvals_awaiting, approvals_for, approvals_to_decide
+from agents.queries.access import (
+    approvals_awaiting,
+    approvals_for,
+    approvals_to_decide,
+)
+from agents.queries.reviews import without_large_fields
 from agents.web.tags import risks
 from agents.web.views.approvals import decide_as_posted
 
@@ -29,10 +34,9 @@ class ApprovalAdmin(QueueAdmin):
 
     def visible(self, user: User) -> QuerySet[Approval]:
         return (
-            approvals_for(user)
+            without_large_fields(approvals_for(user))
             .filter(self.of_type)
             .select_related("task__submitter")
-            .defer("diff", "task__context", "tool_version__task__context")
             .annotate(since=F("created"))
         )
 
@@ -54,8 +58,9 @@ class ApprovalAdmin(QueueAdmin):
         self, request: HttpRequest, object_id: str, *more: Any, **named: Any
     ) -> HttpResponse:
         approval = self.get_object(request, object_id)
-        if approval.is_fabrication:
-            return redirect("admin:agents_fabricationversion_change", approval.tool_version.pk)
+        if kind := approval.kind:
+            page = f"admin:agents_{kind.model._meta.model_name}_change"
+            return redirect(page, approval.subject.pk)
         return super().change_view(request, object_id, *more, **named)
 
     def page_context(self, request: HttpRequest, record: Approval) -> dict[str, Any]:

@@ -15,20 +15,15 @@ from django.utils.http import urlencode
 from django.utils.timesince import timesince
 from rest_framework.generics import get_object_or_404
 
+from agents import hooks
 from agents.admin.records import RecordAdmin
-from agents.features.fabrications.models import FabricationVersion
 from agents.models import Task
 from agents.models.queues import CommitReview, PlanReview, Question
 from agents.web.refused import form_target, person
 
 LOG_LINES = 100
 _FILTERS = "_changelist_filters"  # The admin's own way to carry a list's query to its pages.
-_TABS = {
-    "Commits": CommitReview,
-    "Plans": PlanReview,
-    "Questions": Question,
-    "Tools": FabricationVersion,
-}
+_TABS = {"Commits": CommitReview, "Plans": PlanReview, "Questions": Question}
 
 
 class QueueAdmin(RecordAdmin):
@@ -66,13 +61,14 @@ class QueueAdmin(RecordAdmin):
     def changelist_view(
         self, request: HttpRequest, extra_context: dict[str, Any] | None = None
     ) -> HttpResponse:
+        queues = _TABS | {kind.queue_name: kind.model for kind in hooks.approval_kinds}
         tabs = [
             {
                 "name": name,
                 "url": reverse(f"admin:agents_{model._meta.model_name}_changelist"),
                 "count": self.admin_site.get_model_admin(model).get_queryset(request).count(),
             }
-            for name, model in _TABS.items()
+            for name, model in queues.items()
         ]
         return super().changelist_view(request, {"tabs": tabs, **(extra_context or {})})
 

@@ -10,6 +10,7 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from agents import hooks
 from agents.actions.approvals import decide_approval
 from agents.api import replies
 from agents.api.idempotency import IDEMPOTENCY_KEY, idempotent
@@ -17,11 +18,14 @@ from agents.api.listing import CreatedFilters, IdFilter, Resource
 from agents.api.negotiation import ServesFiles
 from agents.api.requests import Decision, caller, parsed
 from agents.api.short_routes import decided
-from agents.features.fabrications import queries as fabrications
-from agents.features.fabrications.models import FabricationVersion
 from agents.flow.second_person import TRIGGERS
 from agents.models import Approval, Check
-from agents.queries.access import approvals_awaiting, approvals_for, readable_approvals
+from agents.queries.access import (
+    approvals_awaiting,
+    approvals_for,
+    readable_approvals,
+)
+from agents.queries.reviews import without_large_fields
 from agents.queries.second_person import second_person_reason
 from agents.queries.status import with_trigger
 
@@ -37,7 +41,6 @@ class CheckSerializer(serializers.ModelSerializer):
 
 class ApprovalSerializer(serializers.ModelSerializer):
     task_id = serializers.IntegerField(source="source_task.pk", allow_null=True)
-    fabrication_id = serializers.IntegerField(source="tool_version.fabrication_id", allow_null=True)
     repo = serializers.CharField(source="repository.name")
     checks = CheckSerializer(many=True)
     triggers = replies.Trigger(many=True)
@@ -49,15 +52,22 @@ class ApprovalSerializer(serializers.ModelSerializer):
             *("id", "task_id", "type", "state", "title", "summary", "acceptance", "files"),
             *("triggers", "checks", "branch", "parent", "tree", "message", "digest", "push_url"),
             *("destination", "created", "decider_name", "decided_at", "comment", "commit"),
-            *("pushed_to", "changes", "effort", "repo", "needs_second_person", "fabrication_id"),
+            *("pushed_to", "changes", "effort", "repo", "needs_second_person"),
         ]
+
+    def get_fields(self) -> dict[str, serializers.Field]:
+        return super().get_fields() | {
+            name: serializers.IntegerField(source=f"{kind.subject}.{attribute}", allow_null=True)
+            for kind in hooks.approval_kinds
+            for name, attribute in kind.api_ids.items()
+        }
 
     def get_needs_second_person(self, approval: Approval) -> bool:
         """False once it is decided."""
         if approval.state != Approval.State.PENDING:
             return False
-        if approval.is_fabrication:
-            return bool(fabrications.second_person_reason(approval.tool_version))
+        if kind := approval.kind:
+            return bool(kind.second_person_reason(approval.subject))
         return bool(second_person_reason(approval))
 
 
@@ -73,8 +83,11 @@ class ApprovalFilters(CreatedFilters):
     awaiting_me = filters.BooleanFilter(method="awaiting", help_text="You may approve it now.")
 
     def from_task(self, approvals: QuerySet, name: str, task: int) -> QuerySet:
-        proposed = FabricationVersion.objects.filter(task=task).values_list("approval", flat=True)
-        return approvals.filter(Q(task=task) | Q(pk__in=list(proposed)))
+        of_task = Q(task=task)
+        for kind in hooks.approval_kinds:
+            proposed = Approval.objects.filter(**{f"{kind.subject}__task": task})
+            of_task |= Q(pk__in=list(proposed.values_list("pk", flat=True)))
+        return approvals.filter(of_task)
 
     def with_trigger(self, approvals: QuerySet, name: str, trigger: str) -> QuerySet:
         return with_trigger(approvals, trigger)
@@ -82,7 +95,8 @@ class ApprovalFilters(CreatedFilters):
     def awaiting(self, approvals: QuerySet, name: str, wanted: bool) -> QuerySet:
         user = caller(self.request)
         own = Q(pk__in=approvals_awaiting(user).values("pk"))
-        own |= Q(pk__in=fabrications.versions_awaiting(user).values("approval"))
+        for kind in hooks.approval_kinds:
+            own |= Q(pk__in=kind.awaiting(user).values("pk"))
         own &= Q(state=Approval.State.PENDING)
         return approvals.filter(own if wanted else ~own)
 
@@ -99,9 +113,7 @@ class Approvals(Resource):
 
     def get_queryset(self) -> QuerySet[Approval]:
         approvals = (readable_approvals if self.detail else approvals_for)(caller(self.request))
-        return approvals.defer(
-            "diff", "task__context", "tool_version__task__context"
-        ).prefetch_related("checks")
+        return without_large_fields(approvals).prefetch_related("checks")
 
     @extend_schema(responses={(200, "text/plain"): str})
     @action(detail=True)

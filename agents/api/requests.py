@@ -40,7 +40,7 @@ class Strict(serializers.Serializer):
         return super().to_internal_value(data)
 
 
-def _optional_text() -> serializers.CharField:
+def optional_text() -> serializers.CharField:
     return serializers.CharField(required=False, allow_blank=True, allow_null=True)
 
 
@@ -52,7 +52,7 @@ def _optional_id() -> serializers.IntegerField:
 
 class TaskRequest(serializers.Serializer):
     task = serializers.CharField(allow_blank=True)
-    repo = _optional_text()
+    repo = optional_text()
     approve_plan = serializers.BooleanField(required=False, allow_null=True)
     max_tokens = serializers.IntegerField(
         required=False, allow_null=True, min_value=1, max_value=10**12
@@ -72,7 +72,7 @@ class _Verdict(serializers.ChoiceField):
 
 class Decision(serializers.Serializer):
     approved = _Verdict([True, False, "true", "false"], help_text="False stops the task.")
-    comment = _optional_text()
+    comment = optional_text()
     rework = serializers.BooleanField(
         required=False, allow_null=True, help_text="With `approved: false`, send it back instead."
     )
@@ -100,18 +100,18 @@ class TaskQuery(StatusQuery):
 
 
 class MessageRequest(serializers.Serializer):
-    text = _optional_text()
-    choice = _optional_text()
-    question_key = _optional_text()
+    text = optional_text()
+    choice = optional_text()
+    question_key = optional_text()
 
 
 class RewindRequest(serializers.Serializer):
     checkpoint = serializers.IntegerField(min_value=0, max_value=LARGEST_ID)
-    note = _optional_text()
+    note = optional_text()
 
 
 class ForkRequest(RewindRequest):
-    model = _optional_text()
+    model = optional_text()
 
 
 class CheckpointQuery(serializers.Serializer):
@@ -135,9 +135,9 @@ class MembershipRequest(RoleRequest):
 
 class PlanItem(serializers.Serializer):
     description = serializers.CharField(allow_blank=True)
-    acceptance = _optional_text()
-    verify = _optional_text()
-    status = _optional_text()
+    acceptance = optional_text()
+    verify = optional_text()
+    status = optional_text()
 
     def validate(self, fields: dict[str, Any]) -> dict[str, str]:
         return {name: value or "" for name, value in fields.items()}
@@ -145,7 +145,7 @@ class PlanItem(serializers.Serializer):
 
 class PlanRequest(serializers.Serializer):
     items = serializers.ListField(child=PlanItem())
-    comment = _optional_text()
+    comment = optional_text()
 
     def to_internal_value(self, data: Any) -> Any:
         # Before each item is checked. Those that are done may come too, hence the slack.
@@ -153,22 +153,3 @@ class PlanRequest(serializers.Serializer):
         if isinstance(items, list) and len(items) > 10 * MOST_ITEMS:
             raise serializers.ValidationError({"items": [f"Send {MOST_ITEMS} items at most."]})
         return super().to_internal_value(data)
-
-
-class MemoryEdit(serializers.Serializer):
-    kind = _optional_text()
-    text = _optional_text()
-    mistake = _optional_text()
-    enforcement = _optional_text()
-    paths = _optional_text()
-
-    def validate(self, fields: dict[str, Any]) -> dict[str, Any]:
-        if not fields:
-            raise serializers.ValidationError(
-                f"Send any of {', '.join(self.fields)}. For the state, use accept/ or reject/."
-            )
-        return fields
-
-
-class NewMemory(MemoryEdit):
-    repository = serializers.IntegerField(min_value=0, max_value=LARGEST_ID)

@@ -22,7 +22,6 @@ from agents.api import (
 )
 from agents.api.requests import ID_PATTERN
 from agents.api.root import Root
-from agents.features.memories import api as memories
 
 
 @extend_schema(exclude=True)
@@ -38,7 +37,6 @@ router.register("repositories", repositories.Repositories, basename="repository"
 router.register("memberships", repositories.Memberships, basename="membership")
 router.register("tasks", tasks.Tasks, basename="task")
 router.register("approvals", approvals.Approvals, basename="approval")
-router.register("memories", memories.Memories, basename="memory")
 router.register("usage", records.Usage, basename="usage")
 router.register("audit", records.AuditTrail, basename="audit")
 router.register("workers", monitoring.Workers, basename="worker")
@@ -56,12 +54,6 @@ _v1 = [
     re_path(rf"^tasks/{_ID}/events/$", records.Events.as_view(), name="task-events"),
     re_path(rf"^tasks/{_ID}/plans/$", records.Plans.as_view(), name="task-plans"),
     re_path(rf"^tasks/{_ID}/todo\.md/?$", documents.Todo.as_view(), name="task-todo"),
-    re_path(rf"^tasks/{_ID}/lessons\.md/?$", documents.TaskLessons.as_view(), name="task-lessons"),
-    re_path(
-        rf"^repositories/{_ID}/lessons\.md/?$",
-        documents.RepositoryLessons.as_view(),
-        name="repository-lessons",
-    ),
 ]
 
 app_name = "api"
@@ -73,7 +65,6 @@ urlpatterns = [
     path("v1/", include(_v1)),
     path("v1/", include("agents.accounts.api.own_account")),
     path("v1/", include("agents.api.reviews")),
-    path("v1/", include("agents.features.fabrications.api")),
     *(path("v1/", include(patterns)) for patterns in hooks.api_urls),
     path("v1/", include(router.urls)),
     re_path("", no_such_route, name="no-such-route"),

@@ -1,22 +1,21 @@
 """The model-and-tools loop. It keeps no state of its own, so it resumes wherever it was cut off."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
+from agents import hooks
 from agents.adapters.chat.replies import EMPTY_REPLY
 from agents.faults import Cancelled
-from agents.features.fabrications.toolbox import Toolbox
 from agents.flow.questions import TRY_AGAIN, ChoiceId, choice
 from agents.flow.table import Intent
-from agents.harness.assignment_facts import assignment_facts
 from agents.harness.conversation import Conversation
 from agents.harness.environment import TaskEnvironment
 from agents.harness.model_calls import next_reply
+from agents.harness.prompt_facts import assignment_facts, repository_facts
 from agents.harness.prompts import render
-from agents.harness.repository_facts import repository_facts
 from agents.harness.roles import ROUTER, Agent
 from agents.harness.step_context import NeedsPerson, StepContext
 from agents.harness.stuck import (
@@ -26,6 +25,7 @@ from agents.harness.stuck import (
     reason_to_pause,
 )
 from agents.harness.tool_calls import ToolRunner
+from agents.harness.tools.provider import ToolSession
 from agents.harness.tools.tool import Arguments
 from agents.models import Entry, Event
 from agents.queries.history import parts_of
@@ -62,8 +62,7 @@ def converse(
     cursor = step.cursor
     key = f"{agent.role}:{cursor.item}:{cursor.plans_made}:{'' if remembers else cursor.round}"
     conversation = Conversation(step, f"{key}:{part}" if part else key)
-    toolbox = Toolbox(step, agent, conversation)
-    tools = ToolRunner(step, env, agent, conversation, toolbox, export)
+    tools = ToolRunner(ToolSession(step, env, agent, conversation, export))
     if not conversation.of_this_step:
         _open(step, env, agent, conversation, brief, variables)
 
@@ -85,7 +84,15 @@ def converse(
             conversation.deliver_notes()
         if question := _question_about(agent, conversation):
             raise question
-        next_reply(step, toolbox.equipped(), conversation)
+        next_reply(step, tools.equipped_agent(), conversation)
+
+
+def report_hand_in(
+    step: StepContext, arguments: Arguments, subject: str, paths: Sequence[str] = ()
+) -> None:
+    """Tell features of an author's final call. Call in the write that ends the step, so once."""
+    for listener in hooks.after_hand_in:
+        listener(step, arguments, subject, paths)
 
 
 def _question_about(agent: Agent, conversation: Conversation) -> NeedsPerson | None:

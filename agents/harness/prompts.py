@@ -1,25 +1,33 @@
+"""The prompts: Jinja templates in templates/prompts/ and in the prompts/ folder of any app."""
+
 from functools import cache
+from pathlib import Path
 from typing import Any
 
+from django.apps import apps
 from django.conf import settings
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 
 def render(name: str, **variables: Any) -> str:
-    """templates/prompts/NAME.md. A missing variable is an error, not an empty string."""
+    """The prompt NAME.md. A missing variable is an error, not an empty string."""
     return _templates().get_template(f"{name}.md").render(**variables).strip()
 
 
 def compile_prompts() -> None:
-    """Now, so that forked workers share them."""
+    """Compile every prompt before the workers are forked, so that they share them."""
     for name in _templates().list_templates(["md"]):
         _templates().get_template(name)
+
+
+def prompt_folders() -> list[Path]:
+    return [settings.PROMPTS_DIR, *(Path(app.path, "prompts") for app in apps.get_app_configs())]
 
 
 @cache
 def _templates() -> Environment:
     return Environment(
-        loader=FileSystemLoader(settings.PROMPTS_DIR),
+        loader=FileSystemLoader(prompt_folders()),
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

@@ -12,11 +12,11 @@ from agents.harness.tools.tool import Tool
 class Agent:
     role: str  # Names its prompt and its conversations.
     name: str  # As people see it.
-    model_role: str
+    model_role: str  # Names the setting that chooses its model.
     working_tools: tuple[Tool, ...]
     closing: Tool
-    hears_people: bool = True
-    fabricates: bool = False  # It also gets what is in its toolbox.
+    hears_people: bool = True  # Whether people's messages reach it while it works.
+    takes_extra_tools: bool = False  # Whether the providers of features may add to its tools.
 
     @property
     def tools(self) -> dict[str, Tool]:
@@ -28,21 +28,13 @@ PLANNER = Agent("planner", "Planner", "planner", (*READ, closing.ASK_HUMAN), clo
 PLANNER_REVIEWER = Agent("planner_reviewer", "Planner", "planner", READ, closing.SUBMIT_REVIEW)
 TESTER = Agent("tester", "Tester", "tester", (*READ, RUN_COMMAND), closing.SUBMIT_REVIEW)
 DOCUMENTER = Agent("documenter", "Documenter", "documenter", (*READ, *WRITE), closing.FINISH)
-TOOLSMITH = Agent(
-    "toolsmith",
-    "Toolsmith",
-    "coder_1",
-    (*READ, RUN_COMMAND, closing.ASK_HUMAN),
-    closing.FINISH_WITH_TOOL,
-    fabricates=True,
-)
 
 
 def coder(item: int) -> Agent:
     number = 1 + item % 2
     tools = (*READ, *WRITE, RUN_COMMAND, GIT, closing.ASK_HUMAN)
     return Agent(
-        "coder", f"Coder {number}", f"coder_{number}", tools, closing.FINISH, fabricates=True
+        "coder", f"Coder {number}", f"coder_{number}", tools, closing.FINISH, takes_extra_tools=True
     )
 
 

@@ -1,3 +1,4 @@
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 from django.conf import settings
@@ -5,6 +6,7 @@ from django.contrib.auth.models import User
 from django.db import models
 from django.utils import timezone
 
+from agents import hooks
 from agents.flow.commits.identity import approval_digest, with_trailers
 from agents.models.fields import JSONText
 from agents.text.cleaning import headline
@@ -96,8 +98,8 @@ class Approval(models.Model):
         REJECTED = "rejected"
         STALE = "stale"
 
-    # The task that waits for it. None for a fabrication's, which therefore no task's stop, rewind
-    # or gate ever meets.
+    # The task that waits for it. None for a feature's kind of approval, which therefore no
+    # task's stop, rewind or gate ever meets.
     task = models.ForeignKey(
         "Task", null=True, blank=True, on_delete=models.PROTECT, related_name="approvals"
     )
@@ -152,23 +154,33 @@ class Approval(models.Model):
         return f"Task #{self.task_id}: {headline(self.title)}" if self.task_id else self.title
 
     @property
-    def is_fabrication(self) -> bool:
-        return self.type == self.Type.FABRICATION
+    def kind(self) -> hooks.ApprovalKind | None:
+        """The feature's description of its type. None for an approval at a task's gate."""
+        if self.task_id:
+            return None
+        return next((kind for kind in hooks.approval_kinds if kind.name == self.type), None)
+
+    @property
+    def subject(self) -> Any:
+        """The feature's record that an approval with a `kind` is about."""
+        assert self.kind, "An approval at a task's gate has no subject."
+        return getattr(self, self.kind.subject)
 
     @property
     def gated_task(self) -> "Task":
-        assert self.task, "A fabrication's approval blocks no task."
+        assert self.task, "No task waits for this approval."
         return self.task
 
     @property
     def source_task(self) -> "Task | None":
         """The task that the approval came from, whether or not that task waits for it."""
-        return self.tool_version.task if self.is_fabrication else self.task
+        return self.subject.task if self.kind else self.task
 
     @property
     def repository(self) -> "Repository":
-        owner = self.tool_version.fabrication if self.is_fabrication else self.gated_task
-        return owner.repository
+        if kind := self.kind:
+            return attrgetter(kind.repository.replace("__", "."))(self.subject)
+        return self.gated_task.repository
 
     @property
     def files(self) -> list[str]:
@@ -183,8 +195,8 @@ class Approval(models.Model):
             return "Approving starts the work. Each commit will still wait for approval."
         if self.type == self.Type.SETUP:
             return "Approving installs this with network access. Nothing is committed yet."
-        if self.is_fabrication:
-            return f"Approving offers it to every coder in {self.repository}. No task waits for it."
+        if kind := self.kind:
+            return kind.destination(self.subject)
         landing = f"Commits to {self.branch}"
         if not self.repository.url:
             landing += f" in {self.repository.path}"

@@ -2,7 +2,6 @@
 
 from django.contrib.auth.models import User
 
-from agents.features.fabrications import queries as fabrications
 from agents.models import Approval
 from agents.queries.access import approvals_to_decide, may_control
 from agents.queries.second_person import hands_in, second_person_reason
@@ -11,8 +10,8 @@ from agents.refusals import Conflict
 
 def why_not_decide(user: User, approval: Approval, *, approving: bool) -> str:
     """Why the user may not decide, or "" if they may. Only approving can need a second person."""
-    if approval.is_fabrication:
-        return fabrications.why_not_decide(user, approval.tool_version, approving=approving)
+    if kind := approval.kind:
+        return kind.why_not_decide(user, approval.subject, approving=approving)
     task = approval.gated_task
     if not may_control(user, task):
         return "Only its submitter or a maintainer may decide on this task: ask one of them."

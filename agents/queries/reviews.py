@@ -3,6 +3,7 @@
 from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet
 
+from agents import hooks
 from agents.adapters.workspace.clone import PrivateClone
 from agents.adapters.workspace.diffs import LARGEST_DIFF_BYTES, DiffTooLarge, diff_between
 from agents.known_secrets import without_secrets
@@ -16,8 +17,10 @@ from agents.refusals import NotFound, Refusal
 def get_approval(user: User, approval_id: int) -> Approval:
     """An approval at a task's gate that the user may see."""
     approval = get_any_approval(user, approval_id)
-    if approval.is_fabrication:
-        raise NotFound(f"Approval {approval_id} is a fabrication's, which has no line comments.")
+    if approval.kind:
+        raise NotFound(
+            f"Approval {approval_id} is a {approval.type}'s, which has no line comments."
+        )
     return approval
 
 
@@ -61,3 +64,9 @@ def comments_on(user: User, *approval_ids: int) -> QuerySet[LineComment]:
         .filter(Q(is_draft=False) | Q(author=user))
         .select_related("author")
     )
+
+
+def without_large_fields(approvals: QuerySet[Approval]) -> QuerySet[Approval]:
+    """For lists, which show neither a diff nor a task's context."""
+    contexts = (f"{kind.subject}__task__context" for kind in hooks.approval_kinds)
+    return approvals.defer("diff", "task__context", *contexts)

@@ -3,7 +3,6 @@ from typing import Any
 
 from django.http import HttpRequest
 
-from agents.features.fabrications.queries import proposals_for
 from agents.queries.configuration import runs_unsandboxed
 from agents.queries.overview import tasks_needing
 from agents.queries.workers import no_worker_runs
@@ -19,6 +18,5 @@ def every_page(request: HttpRequest) -> dict[str, Any]:
         "runs_unsandboxed": runs_unsandboxed,
         "no_worker_runs": no_worker_runs,
         "needs_you": cache(lambda: tasks_needing(person(request)).count()),
-        "tools_to_review": cache(lambda: proposals_for(person(request)).count()),
         "refused": take_refusal(request),
     }

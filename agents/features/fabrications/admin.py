@@ -32,7 +32,7 @@ class FabricationQueue(QueueAdmin):
     search_fields = ["name", "description"]
     ordering = ["id"]
     fields = ["name"]
-    change_form_template = "admin/fabrication.html"
+    change_form_template = "fabrications/admin_review.html"
 
     def visible(self, user: User) -> QuerySet[FabricationVersion]:
         at_home = versions_for(user).filter(fabrication__repository__in=repositories_for(user))

@@ -10,7 +10,7 @@ from django.conf import settings
 
 from agents.adapters.sandbox import CommandResult
 from agents.adapters.sandbox.output import HEAD, TAIL
-from agents.adapters.sandbox.programs import run_fabrication as program
+from agents.features.fabrications import sandbox_program
 from agents.features.fabrications.definitions import Definition
 from agents.features.fabrications.models import FabricationVersion
 from agents.features.fabrications.queries import Status
@@ -75,15 +75,16 @@ def _fault_with_source(result: CommandResult) -> str:
     return {
         0: "",
         _NOT_FOUND: _NO_PYTHON,
-        program.NOT_IMPORTED: "The source fails when it is imported:",
-        program.FAILED_BEFORE_A_CALL: "The tests fail before they call run:",
-        program.NEVER_CALLED: "The tests ended without calling run. They are run as a script, "
-        "so a test function must be called, and run must come from `from tool import run`.",
+        sandbox_program.NOT_IMPORTED: "The source fails when it is imported:",
+        sandbox_program.FAILED_BEFORE_A_CALL: "The tests fail before they call run:",
+        sandbox_program.NEVER_CALLED: "The tests ended without calling run. "
+        "They are run as a script, so a test function must be called, "
+        "and run must come from `from tool import run`.",
     }.get(result.exit_code, "The tests fail with the source:")
 
 
 def _fault_with_stand_in(result: CommandResult) -> str:
-    if result.exit_code == program.FAILED:
+    if result.exit_code == sandbox_program.FAILED:
         return ""
     if result.exit_code == 0:
         return "pass too. Assert on what run returns or changes."
@@ -147,18 +148,18 @@ def call(
         fault = f"was killed at its time limit, after {result.seconds:.0f} s."
     elif result.exit_code == _NOT_FOUND:
         return Outcome(_NO_PYTHON, True, is_use=False)
-    elif result.exit_code in (program.WRONG_ARGUMENTS, program.OBJECTED):
-        ran = result.exit_code == program.OBJECTED
+    elif result.exit_code in (sandbox_program.WRONG_ARGUMENTS, sandbox_program.OBJECTED):
+        ran = result.exit_code == sandbox_program.OBJECTED
         told = f"Bad arguments for {name}: {result.output.strip()}"
         return Outcome(told, True, is_use=ran, objected=ran)
-    elif result.exit_code in (program.FAILED, program.NOT_IMPORTED):
+    elif result.exit_code in (sandbox_program.FAILED, sandbox_program.NOT_IMPORTED):
         fault = "failed:"
     elif result.exit_code:
         fault = f"ended with exit code {result.exit_code}."
     elif len(result.output) > HEAD + TAIL:
         fault = f"ran, but gave over {HEAD + TAIL:,} characters of output: ask it for less."
     else:
-        printed, _, returned = result.output.partition(program.RETURNED)
+        printed, _, returned = result.output.partition(sandbox_program.RETURNED)
         also = printed and f"\n\n[It also printed:]\n{printed}"
         return Outcome(f"{returned or '(no output)'}{also}")
     return Outcome(f"{name} {fault}\n{result.output}".strip(), True)
@@ -171,4 +172,4 @@ def _command(*arguments: str) -> list[str]:
 
 @cache
 def _program_text() -> str:
-    return Path(program.__file__).read_text()
+    return Path(sandbox_program.__file__).read_text()

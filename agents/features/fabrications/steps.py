@@ -10,10 +10,10 @@ from agents.features.fabrications.models import FabricationVersion, ToolJob
 from agents.features.fabrications.queries import Status, job_of
 from agents.features.fabrications.records import propose_version
 from agents.features.fabrications.toolbox import as_tool
+from agents.features.fabrications.tools import TOOLSMITH
 from agents.flow.outcomes import Completed
 from agents.harness.environment import TaskEnvironment
 from agents.harness.loop import converse
-from agents.harness.roles import TOOLSMITH
 from agents.harness.step_context import StepContext
 from agents.models import Event
 from agents.refusals import Refusal

@@ -1,4 +1,4 @@
-"""The tools that make and find fabrications, and a fabrication as a tool."""
+"""The tools that build and find fabrications, the toolsmith, and a fabrication as a tool."""
 
 import json
 from dataclasses import dataclass, field
@@ -6,6 +6,10 @@ from typing import Any
 
 from agents.adapters.chat.tool_arguments import problem_with_arguments
 from agents.features.fabrications.schemas import Schema
+from agents.harness.roles import Agent
+from agents.harness.tools.closing import ASK_HUMAN
+from agents.harness.tools.commands import RUN_COMMAND
+from agents.harness.tools.files import READ
 from agents.harness.tools.tool import Arguments, Tool, text
 
 
@@ -46,14 +50,31 @@ FIND_TOOLS = Tool(
     {"query": text("A few words for what the tool should do, or its name.", minLength=1)},
 )
 
+_FINISH_WITH_TOOL = Tool(
+    "finish",
+    "Hand in the tool that you have forged. This ends your turn.",
+    {"summary": text("What it does, for the person who asked for it. Markdown.")},
+)
+
+# The agent that builds a tool when a person asks for one.
+TOOLSMITH = Agent(
+    "toolsmith",
+    "Toolsmith",
+    "coder_1",
+    (*READ, RUN_COMMAND, ASK_HUMAN),
+    _FINISH_WITH_TOOL,
+    takes_extra_tools=True,
+)
+
 
 @dataclass(frozen=True)
 class Fabricated(Tool):
-    """Its source stays in the database until it is called."""
+    """A fabrication as a tool. Its source stays in the database until it is called."""
 
+    is_logged_as_command: bool = True
     schema_given: Schema = field(default_factory=dict)
     version_id: int | None = None
-    source: str = ""  # Only of one that an evaluation's task forged, which has no version.
+    source: str = ""  # Only of one that an evaluation's task built, which has no version.
 
     @property
     def parameters(self) -> dict[str, Any]:
@@ -71,3 +92,7 @@ class Fabricated(Tool):
     def describe_call(self, arguments: Arguments) -> str:
         given = json.dumps(arguments, ensure_ascii=False) if arguments else ""
         return f"{self.name} {given}".strip()
+
+    def location_of(self, arguments: Arguments) -> Arguments:
+        """A fabrication's arguments can mean anything, so all of them count as its location."""
+        return {"path": self.describe_call(arguments)}

@@ -17,11 +17,11 @@ from agents.features.memories.actions import (
     decide_memories,
     edit_memory,
 )
+from agents.features.memories.documents import repository_lessons_markdown
 from agents.features.memories.models import Memory
 from agents.features.memories.queries import may_curate, memories_for
 from agents.models import Role
 from agents.queries.access import get_repository, repositories_for
-from agents.queries.documents import repository_lessons_markdown
 from agents.refusals import Refusal
 from agents.web.merging import MergingModelForm
 from agents.web.refused import page, person
@@ -67,7 +67,7 @@ class MemoryAdmin(ReadOnly, admin.ModelAdmin):
     search_fields = ["text", "mistake", "enforcement", "paths"]
     radio_fields = {"state": admin.HORIZONTAL}
     actions = ["accept", "reject"]
-    change_list_template = "admin/memories.html"
+    change_list_template = "memories/admin_list.html"
 
     def get_urls(self) -> list[URLPattern]:
         view = self.admin_site.admin_view(_lessons_file)

@@ -1,9 +1,13 @@
-"""What an agent's turn has taught: in its own words or, failing that, in those of its critics."""
+"""Memories in an agent's turn: those that it is told, and those that it leaves behind.
+
+Where the agent names no lesson itself, one is drawn from failed checks and people's messages.
+"""
 
 from collections.abc import Sequence
 from itertools import pairwise
 
 from agents.features.memories.learning import record_learnt
+from agents.features.memories.queries import relevant_memories
 from agents.features.memories.wording import (
     Kind,
     Learnt,
@@ -14,6 +18,7 @@ from agents.features.memories.wording import (
 )
 from agents.flow.cursor import Cursor
 from agents.flow.questions import GO_ON, WHILE_PAUSED
+from agents.harness.prompts import render
 from agents.harness.step_context import StepContext
 from agents.harness.tools.tool import Arguments
 from agents.models import Check, Entry
@@ -30,8 +35,12 @@ _TEACHES_NOTHING = (
 )
 
 
+def prompt_section(step: StepContext, about: str) -> str:
+    return render("parts/memories", memories=relevant_memories(step.task, step.path, about))
+
+
 def learn(step: StepContext, closing: Arguments, subject: str, paths: Sequence[str] = ()) -> None:
-    """Call in the write that ends an author's step, which is what makes it happen once."""
+    """Store what was learnt since the last hand-in, given the closing call's arguments."""
     if step.task.repository.is_throwaway:
         return
     with step.lease.write() as task:

@@ -3,12 +3,11 @@
 from dataclasses import replace
 
 from agents.engine.history.plans import add_plan_version
-from agents.features.memories.lessons import learn
 from agents.flow.outcomes import Done, Outcome
 from agents.flow.plan_limits import ITEM_FIELDS
 from agents.flow.steps.items import plan_items
 from agents.harness.environment import TaskEnvironment
-from agents.harness.loop import converse
+from agents.harness.loop import converse, report_hand_in
 from agents.harness.roles import PLANNER
 from agents.harness.step_context import StepContext
 from agents.models import Event
@@ -31,7 +30,7 @@ def plan(step: StepContext, env: TaskEnvironment) -> Outcome:
     count = f"{len(new)} item{'s' if len(new) > 1 else ''}"
     listing = "\n".join(map(str, items))
     step.log(Event.Kind.AGENT, f"Planned {count}.\n{listing}", actor=PLANNER.name)
-    learn(step, handed_in, headline(step.clean(task.text)))
+    report_hand_in(step, handed_in, headline(step.clean(task.text)))
     step.cursor = replace(
         cursor, plan=version.pk, plans_made=cursor.plans_made + 1, item_count=len(done + items)
     )

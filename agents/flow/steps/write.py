@@ -7,16 +7,15 @@ from django.utils import timezone
 from agents.adapters.files.operations import Files
 from agents.adapters.workspace.diffs import LARGEST_DIFF_BYTES, DiffTooLarge, diff_between
 from agents.adapters.workspace.trees import Unconvertible
-from agents.features.memories.lessons import learn
 from agents.flow.commits.messages import conventional_message
 from agents.flow.cursor import Candidate
 from agents.flow.outcomes import Done, NothingToDo, Outcome
 from agents.flow.steps.items import current_item, item_variables, plan_items, rework
 from agents.flow.steps.shown_diff import diff_for_model
-from agents.harness.assignment_facts import reading_facts
 from agents.harness.environment import TaskEnvironment
-from agents.harness.loop import FinalCall, converse
+from agents.harness.loop import FinalCall, converse, report_hand_in
 from agents.harness.objections import objections_to
+from agents.harness.prompt_facts import reading_facts
 from agents.harness.roles import DOCUMENTER, Agent, coder
 from agents.harness.step_context import StepContext
 from agents.models import Event
@@ -47,7 +46,7 @@ def document(step: StepContext, env: TaskEnvironment) -> Outcome:
     step.final_transaction()
     message = f"The docs need no change.\n{change.summary}"
     step.log(Event.Kind.AGENT, message, actor=DOCUMENTER.name)
-    learn(step, final_call.arguments, _subject(step))
+    report_hand_in(step, final_call.arguments, _subject(step))
     return NothingToDo()
 
 
@@ -94,11 +93,11 @@ def _hand_in(
     if reason:
         step.final_transaction()
         step.warn(reason)
-        learn(step, final_call.arguments, _subject(step))
+        report_hand_in(step, final_call.arguments, _subject(step))
         return rework(step, reason, checkpoint=checkpoint)
     count = len(changed)
     files = {0: "no change", 1: "a change to 1 file"}.get(count, f"a change to {count} files")
     step.final_transaction()
     step.log(Event.Kind.AGENT, f"Handed in {files}.\n{change.summary}", actor=agent.name)
-    learn(step, final_call.arguments, _subject(step), [file.path for file in changed])
+    report_hand_in(step, final_call.arguments, _subject(step), [file.path for file in changed])
     return Done(checkpoint=checkpoint)

@@ -1,10 +1,11 @@
 """The tools that end a role's turn, and the one that hands it to a person."""
 
 from agents.adapters.shell.command_policy import command_refusal
-from agents.features.memories.wording import Kind
 from agents.flow.plan_limits import MOST_ITEMS
 from agents.flow.table import Intent
 from agents.harness.tools.tool import Arguments, Tool, text
+
+LEARNT_KINDS = ("architecture", "style", "insight", "lesson")
 
 _NOT_BLANK = {"minLength": 1}
 _LEARNT = {
@@ -13,7 +14,7 @@ _LEARNT = {
     "items": {
         "type": "object",
         "properties": {
-            "kind": text("What it is.", enum=[kind.value for kind in Kind]),
+            "kind": text("What it is.", enum=list(LEARNT_KINDS)),
             "text": text("The fact, or the rule to keep, in one sentence that stands alone."),
             "mistake": text("For a lesson: what went wrong."),
             "enforcement": text("For a lesson: the test, command or review that catches it."),
@@ -24,7 +25,7 @@ _LEARNT = {
 
 
 class _HandIn(Tool):
-    """Finished work is never refused over the remarks that come with it."""
+    """A closing tool that leaves `learnt` unchecked, so that no finished work is refused for it."""
 
     def problem_with(self, arguments: Arguments) -> str | None:
         return super().problem_with({k: v for k, v in arguments.items() if k != "learnt"})
@@ -99,12 +100,6 @@ FINISH_WITH_ANSWER = Tool(
     "finish",
     "Give your answer. This ends your turn.",
     {"summary": text("The answer, with a path:line for each claim. Markdown.", **_NOT_BLANK)},
-)
-
-FINISH_WITH_TOOL = Tool(
-    "finish",
-    "Hand in the tool that you have forged. This ends your turn.",
-    {"summary": text("What it does, for the person who asked for it. Markdown.")},
 )
 
 SUBMIT_REVIEW = Tool(

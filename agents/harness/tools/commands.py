@@ -1,3 +1,5 @@
+"""The tools that run a command in the sandbox."""
+
 from agents.adapters.sandbox import CommandResult
 from agents.adapters.shell.command_policy import command_refusal
 from agents.adapters.shell.git_policy import ALLOWED, git_refusal
@@ -39,6 +41,8 @@ RUN_COMMAND = Tool(
     {"timeout": {"type": "number", "description": "A time limit in seconds.", "minimum": 0.1}},
     use=_run_command,
     changes_files=True,
+    runs_code=True,
+    is_logged_as_command=True,
 )
 
 GIT = Tool(
@@ -54,4 +58,5 @@ GIT = Tool(
     },
     use=_git,
     changes_files=True,
+    is_logged_as_command=True,
 )

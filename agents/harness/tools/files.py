@@ -1,3 +1,5 @@
+"""The tools that read and write files."""
+
 from agents.adapters.files.paths import is_output
 from agents.harness.tools.tool import Tool, ToolContext, text, whole_number
 

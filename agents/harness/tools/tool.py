@@ -1,3 +1,5 @@
+"""The definition of a tool. To add one: define it with a `use`, and list it in `roles.py`."""
+
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -14,7 +16,7 @@ Arguments = dict[str, Any]
 
 
 def arguments_of(call: dict[str, Any]) -> Arguments:
-    """Models send null for an option that they mean to leave out."""
+    """A call's arguments without nulls. Models send null for options that they leave out."""
     return json.loads(
         call["function"]["arguments"],
         object_hook=lambda found: {key: value for key, value in found.items() if value is not None},
@@ -40,9 +42,12 @@ class Tool:
     description: str
     required: dict[str, Any]
     optional: dict[str, Any] = field(default_factory=dict)
-    use: Callable[..., str] | None = None  # None for those that the harness itself answers.
-    changes_files: bool = False
-    check: Callable[[Arguments], str | None] | None = None  # What a schema cannot say.
+    # Called with a ToolContext and the arguments. None if the tool has a provider of its own.
+    use: Callable[..., str] | None = None
+    changes_files: bool = False  # A checkpoint is taken before each call.
+    runs_code: bool = False  # It needs the dependencies installed, and may write any file.
+    is_logged_as_command: bool = False  # The timeline shows its command, so not its result too.
+    check: Callable[[Arguments], str | None] | None = None  # Finds faults that pass the schema.
 
     @property
     def parameters(self) -> dict[str, Any]:
@@ -70,6 +75,10 @@ class Tool:
         subjects = (arguments.get(name) for name in ("command", "args", "pattern", "path"))
         subject = next(filter(None, subjects), "")
         return f"{self.name} {' '.join(subject) if isinstance(subject, list) else subject}".strip()
+
+    def location_of(self, arguments: Arguments) -> Arguments:
+        """The arguments that say where a call looked, for noticing an agent that is stuck."""
+        return arguments
 
 
 def text(description: str, **more: Any) -> dict[str, Any]:

@@ -26,8 +26,8 @@ _A_YEAR_IN_SECONDS = 365 * 24 * 3600
 @page
 def approval_page(request: HttpRequest, approval_id: int) -> HttpResponse:
     approval = get_any_approval(person(request), approval_id)
-    if approval.is_fabrication:
-        return redirect(approval.tool_version)
+    if approval.kind:
+        return redirect(approval.subject)
     if approval.state == Approval.State.PENDING:
         return redirect(approval.gated_task)
     return render(request, "approvals/approval.html", {"approval": approval, "task": approval.task})

@@ -1,10 +1,10 @@
-"""Downloads of the plan and the lessons."""
+"""Downloads of Markdown files, such as the plan."""
 
 from django.http import HttpRequest, HttpResponse
 from django.utils.http import content_disposition_header
 
 from agents.queries.access import get_task
-from agents.queries.documents import task_lessons_markdown, todo_markdown
+from agents.queries.documents import todo_markdown
 from agents.web.refused import page, person
 
 
@@ -16,8 +16,3 @@ def markdown_file(name: str, text: str) -> HttpResponse:
 @page
 def todo_file(request: HttpRequest, task_id: int) -> HttpResponse:
     return markdown_file("todo.md", todo_markdown(get_task(person(request), task_id)))
-
-
-@page
-def lessons_file(request: HttpRequest, task_id: int) -> HttpResponse:
-    return markdown_file("lessons.md", task_lessons_markdown(get_task(person(request), task_id)))

@@ -1,5 +1,5 @@
 from agents.adapters.files.operations import Files
-from agents.harness.excerpts import with_excerpts
+from agents.harness.prompt_facts import with_excerpts
 from agents.queries.planner_reads import Reading
 
 

@@ -1,8 +1,6 @@
 import json
 import re
-from pathlib import Path
 
-from django.conf import settings as django_settings
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -18,6 +16,7 @@ from agents.adapters.chat.compaction import (
     transcript,
 )
 from agents.adapters.providers.traits import corrected_estimate, estimate_tokens
+from agents.harness.prompts import prompt_folders
 from tests.support.model_wires import check_history
 
 TASK = "Add subtract.\n# Keep this heading\n" + "Every word counts. " * 100
@@ -126,9 +125,8 @@ def test_the_role_the_item_the_plan_and_peoples_words_are_never_cut():
 
 
 def test_every_section_of_an_assignment_is_either_kept_or_cut():
-    prompts = Path(django_settings.PROMPTS_DIR)
     others = ("architecture", "repository", "commands")
-    paths = [*prompts.glob("briefs/*"), *prompts.glob("parts/*")]
+    paths = [path for folder in prompt_folders() for path in folder.glob("*/*.md")]
     text = "\n".join(path.read_text() for path in paths if path.stem not in others)
     headings = re.findall(r"(?m)^# .*", text)
 

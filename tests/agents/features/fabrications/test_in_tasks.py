@@ -23,7 +23,7 @@ from agents.features.fabrications.models import (
 from agents.features.fabrications.tool_files import dump_tools
 from agents.features.fabrications.toolbox import MOST_RELEVANT
 from agents.flow.table import Intent, StepName
-from agents.harness.tool_calls import ToolRunner
+from agents.harness.tools.provider import ToolSession
 from agents.models import Approval, Repository, Task
 from agents.refusals import Conflict
 from tests.support.fabrications import (
@@ -136,15 +136,15 @@ def test_a_tool_that_goes_wrong_gives_a_precise_error_and_in_the_end_is_suspende
 
 
 def test_tools_follow_the_history_and_a_repeat_makes_no_second_version(site, monkeypatch):
-    store, cuts = ToolRunner._store, ["fabricate_tool", "count_lines"]
+    store, cuts = ToolSession.store_result, ["fabricate_tool", "count_lines"]
 
-    def cut_off_once(self, tool, *more, **details):
-        store(self, tool, *more, **details)
-        if tool.name in cuts:
-            cuts.remove(tool.name)
+    def cut_off_once(self, call, *more, **details):
+        store(self, call, *more, **details)
+        if call.tool.name in cuts:
+            cuts.remove(call.tool.name)
             raise Cancelled
 
-    monkeypatch.setattr(ToolRunner, "_store", cut_off_once)
+    monkeypatch.setattr(ToolSession, "store_result", cut_off_once)
     task = site.start(coder_who(fabricate(), COUNT))
     assert (cuts, FabricationVersion.objects.count(), FabricationUse.objects.count()) == ([], 1, 1)
 

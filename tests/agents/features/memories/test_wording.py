@@ -11,6 +11,7 @@ from agents.features.memories.wording import (
     learnt_by_model,
     with_fallbacks,
 )
+from agents.harness.tools.closing import LEARNT_KINDS
 from agents.text.relevance import scores, within_budget
 
 _KEYS = st.sampled_from(["kind", "text", "rule", "mistake", "enforcement", "other"])
@@ -99,3 +100,7 @@ def test_a_lesson_never_takes_the_place_of_a_persons_words():
     unrelated = Learnt(Kind.LESSON, Source.AGENT, "Read files before editing them.")
 
     assert with_fallbacks([unrelated], [person]) == [unrelated, person]
+
+
+def test_every_kind_that_models_are_offered_can_be_stored():
+    assert tuple(Kind) == LEARNT_KINDS

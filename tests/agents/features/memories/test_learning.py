@@ -7,11 +7,12 @@ import pytest
 from agents.actions.control import resume_task, send_message
 from agents.actions.time_travel import fork_task, rewind_task
 from agents.features.memories.actions import decide_memories
+from agents.features.memories.documents import task_lessons_markdown
 from agents.features.memories.models import Memory
 from agents.features.memories.queries import memories_for
 from agents.flow.table import StepName
 from agents.models import Step
-from agents.queries.documents import task_lessons_markdown, todo_markdown
+from agents.queries.documents import todo_markdown
 from tests.support.model_server import call, calls, in_turn
 from tests.support.team import (
     SLOPPY,

@@ -9,13 +9,13 @@ from agents.engine.history.entries import append_entry
 from agents.engine.locks import locked_task
 from agents.features.memories import learning
 from agents.features.memories.actions import add_memory, decide_memories, edit_memory
+from agents.features.memories.documents import task_lessons_markdown
 from agents.features.memories.models import Memory
 from agents.features.memories.queries import BUDGET_CHARACTERS, memories_for, relevant_memories
 from agents.features.memories.wording import Kind, Learnt, Source
 from agents.flow.cursor import Cursor
 from agents.flow.table import StepName
 from agents.models import AuditRecord, Entry, Membership, Repository, Role, Task
-from agents.queries.documents import task_lessons_markdown
 from agents.queries.history import path_to
 from agents.refusals import Conflict, Forbidden, NotFound, Refusal
 from tests.agents.api.test_routes import client_of, post

@@ -1,0 +1,87 @@
+"""The variables of the prompts: what an agent is told about its repository and its task.
+
+Nothing about the task goes in the system prompt, which must stay the same for the model's cache.
+"""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
+
+from django.conf import settings
+
+from agents import hooks
+from agents.adapters.files.operations import Files
+from agents.adapters.files.problem import FileProblem
+from agents.flow.config import PURPOSES
+from agents.harness.conversation import Conversation
+from agents.harness.environment import TaskEnvironment
+from agents.harness.roles import Agent
+from agents.harness.step_context import StepContext
+from agents.models.plans import items_of
+from agents.queries.planner_reads import Reading, planner_readings
+from agents.queries.plans import was_edited
+from agents.text.quotations import fenced
+
+MOST_EXCERPT_CHARACTERS = 8000
+
+
+def repository_facts(step: StepContext, env: TaskEnvironment) -> dict[str, Any]:
+    """For the system prompt."""
+    if not step.task.context:  # The router speaks before the context is loaded.
+        return {}
+    return {
+        "repository": step.task.repository.name,
+        "context": step.task.context,
+        "commands": {purpose: env.command(purpose) for purpose in PURPOSES},
+        "usual_seconds": settings.SHELL_TIMEOUT_SECONDS,
+        "longest_seconds": env.longest_command_seconds,
+    }
+
+
+def assignment_facts(step: StepContext, agent: Agent, conversation: Conversation) -> dict[str, Any]:
+    """For each assignment."""
+    path, item = step.path, _item_text(step)
+    readings = planner_readings(path, item)
+    about = " ".join([step.task.text, item, *(reading.path for reading in readings)])
+    return {
+        "request": step.task.text,
+        "quoted": fenced(step.task.context.get("quoted", [])),
+        "feedback": step.cursor.feedback,
+        "words": conversation.words_said_elsewhere(),
+        "closing": agent.closing.name,
+        "sections": [text for write in hooks.prompt_sections if (text := write(step, about))],
+        "plan_was_edited": was_edited(path, step.cursor),
+    }
+
+
+def reading_facts(step: StepContext, files: Files) -> dict[str, Any]:
+    """The lines that the planner read, for a coder's assignment."""
+    readings = planner_readings(step.path, _item_text(step))
+    excerpts, left = with_excerpts(files, readings)
+    return {"excerpts": excerpts, "readings": left}
+
+
+def with_excerpts(
+    files: Files, readings: Iterable[Reading]
+) -> tuple[list[tuple[str, str]], list[Reading]]:
+    """Each range that fits, as its path and present text, and the readings that are left."""
+    excerpts, left, room = [], [], MOST_EXCERPT_CHARACTERS
+    for reading in readings:
+        unshown = []
+        for first, last in reading.ranges:
+            text = ""
+            with suppress(FileProblem):
+                text = files.read(reading.path, first, last - first + 1)
+            if text and (size := len(reading.path) + len(text)) <= room:
+                excerpts.append((reading.path, text))
+                room -= size
+            else:
+                unshown.append((first, last))
+        if unshown:
+            left.append(Reading(reading.path, unshown))
+    return excerpts, left
+
+
+def _item_text(step: StepContext) -> str:
+    items = (item for item in items_of(step.cursor.plan) if item.index == step.cursor.item)
+    return " ".join(text for each in items for text in (each.description, each.acceptance))
