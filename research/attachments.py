@@ -1,4 +1,4 @@
-"""A file as a response. It is whole before its first byte is sent, so a failure is no file."""
+"""Sends a file as a download. It is written whole first, so a failure never sends half a file."""
 
 from collections.abc import AsyncIterator, Callable
 from contextlib import ExitStack

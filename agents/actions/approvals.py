@@ -8,7 +8,7 @@ from agents.engine.history.audit import record_audit
 from agents.engine.history.events import record_event
 from agents.engine.history.lifecycle import advance, proceed, set_phase
 from agents.engine.locks import locked_task
-from agents.flow.commits.edited_messages import edited_message
+from agents.flow.commits.messages import edited_message
 from agents.flow.outcomes import Approved, Outcome, PlanApproved, PlanReturned, Redirected
 from agents.flow.table import Phase
 from agents.models import Approval, Event, Task

@@ -13,5 +13,5 @@ class TaskConfig:
     fallback_model: str
     max_iterations: int
     commands: dict[str, str]  # By purpose, in place of the detected ones. "" means none.
-    switched_off: list[str] = field(default_factory=list)  # Of SWITCHES, by an evaluation.
+    switched_off: list[str] = field(default_factory=list)  # An evaluation's choice of SWITCHES.
     hidden_paths: list[str] = field(default_factory=list)  # Where an evaluation's answers lie.

@@ -7,7 +7,7 @@ from typing import TypedDict
 
 # What an agent hears when a person lets it go on and gives no instructions.
 GO_ON = "Go on, and use your own judgement."
-# Opens words that picked no choice. They are passed on to the agents, but never become a memory.
+# The prefix of a reply that picked no choice. Agents get such a reply, but it becomes no memory.
 WHILE_PAUSED = "Said while the task was paused on"
 
 _YES = r"(?:yes|y|yep|ok|okay|sure|go on|go ahead|carry on|continue|resume|proceed)"
@@ -25,8 +25,8 @@ class ChoiceId(StrEnum):
     CHECK_AGAIN = "check_again"  # Allows nothing new: the step asks again if it must.
     NEW_BRANCH = "new_branch"
     NEW_ORIGIN = "new_origin"
-    GO_ON = "go_on"  # Past a limit, or without an issue.
-    TRY_AGAIN = "try_again"  # Of a question that asks for instructions, which then pick it too.
+    GO_ON = "go_on"  # Go on past a limit, or without an unreadable issue.
+    TRY_AGAIN = "try_again"  # Giving instructions in words picks this too.
     STOP = "stop"
 
 
@@ -44,7 +44,7 @@ TRY_AGAIN = choice(ChoiceId.TRY_AGAIN, "Try again")
 
 
 def is_consent(words: str) -> bool:
-    """A plain yes and nothing else, since a doubtful one must cost neither money nor work."""
+    """Whether the words are only a plain yes. A doubtful one must cost neither money nor work."""
     return bool(_CONSENT.fullmatch(_bare(words)))
 
 
@@ -57,7 +57,7 @@ def asks_for_instructions(choices: Sequence[Choice]) -> bool:
 
 
 def picked_by(words: str, choices: Sequence[Choice]) -> Choice | None:
-    """The first choice is the one that goes on. Words never pick any other."""
+    """The choice that a person's words pick: only ever the first, which goes on, or none."""
     objects = words.endswith(("?", "\uff1f")) or _OBJECTION.fullmatch(_bare(words))
     instructs = asks_for_instructions(choices) and not objects
     return choices[0] if instructs or is_consent(words) else None

@@ -1,4 +1,4 @@
-"""The requests whose meaning is plain enough to need no model."""
+"""Recognises the requests whose intent is plain enough to need no model."""
 
 import re
 
@@ -48,7 +48,7 @@ def plain_intent(text: str) -> Intent | None:
 
 
 def named_task(text: str) -> int | None:
-    """The 12 of "continue #12" or "status of task 12"."""
+    """The task's number in a request such as "continue #12" or "status of task 12"."""
     words = _words(text)
     match = _RESUME.fullmatch(words) or _STATUS.fullmatch(words)
     return int(match["task"]) if match and match["task"] else None

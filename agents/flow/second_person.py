@@ -65,7 +65,7 @@ def checked_triggers(names: Collection[str]) -> list[str]:
 
 
 def parse_paths(text: str) -> list[str]:
-    """One pattern on each line, as in .gitignore. Raises Refusal."""
+    """Read guarded paths: one pattern on each line, as in .gitignore. Raises Refusal."""
     patterns = []
     for number, line in enumerate(without_mark(text).splitlines(), 1):
         if pattern := re.split(r"(?:^|\s)#", line, maxsplit=1)[0].strip():

@@ -1,4 +1,4 @@
-"""Holding an answer's citations against the commit, and marking those that fail."""
+"""Checks an answer's citations against the commit, and marks those that fail."""
 
 import re
 from collections.abc import Mapping, Set
@@ -17,7 +17,7 @@ _CLOSERS = re.compile(r"(?::[0-9]+)?[`*]*(?:\]\([^()\s]*\))?")
 
 
 def checked_citations(text: str, source: Source, read: Mapping[str, Set[int]]) -> list[Citation]:
-    """`read` has the numbers of the lines that the researcher was shown, by path."""
+    """The answer's citations, checked. `read` has the lines shown to the researcher, by path."""
     lines_of = lru_cache(maxsize=8)(partial(_lines, source))
     checked = []
     for citation in find_citations(text, FileNames(source.paths)):

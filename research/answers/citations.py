@@ -1,4 +1,4 @@
-"""Finding the `path:line` citations in an answer. Hosts, times, images and URLs are none."""
+"""Finds the `path:line` citations in an answer, and passes over hosts, times, images and URLs."""
 
 import re
 from collections import defaultdict
@@ -73,7 +73,7 @@ class FileNames:
 
 
 def find_citations(text: str, names: FileNames) -> Iterator[Citation]:
-    """In order, and never overlapping. Those that name no one file come with their problem."""
+    """The citations in order. One that names no single file comes with its problem."""
     position = 0
     for tail in _FIRST_SPAN.finditer(text):
         if tail.start() < position:
@@ -118,12 +118,12 @@ def _file_named(before: str, names: FileNames, emphasised: bool) -> tuple[int, s
 
 
 def could_be_a_host(name: str) -> bool:
-    """As in redis:6379, even beside a script named redis."""
+    """Whether the name may be a host's, as in redis:6379, even beside a script named redis."""
     return bool(re.fullmatch(r"[a-z0-9_-]+", name))
 
 
 def _without_openers(word: str) -> str:
-    """Brackets that close inside it are part of the name, as in app/[id]/page.tsx."""
+    """Strip opening brackets, but not those that the name closes, as in app/[id]/page.tsx."""
     for opener, closer in ("()", "[]", "{}"):
         while word.count(opener) > word.count(closer):
             word = word.partition(opener)[2]

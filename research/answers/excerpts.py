@@ -62,7 +62,7 @@ def excerpt_of(user: User, task_id: int, path: str, lines: str = "", start: str 
 
 
 def _may_read(user: User, task: Task, path: str) -> bool:
-    """A developer could ask about any file. A viewer gets those whose citations hold."""
+    """Whether the user may read the file: developers any, viewers only those validly cited."""
     if role_in(user, task.repository) >= Role.DEVELOPER:
         return True
     cited = (each for answer in thread_of(task).answers for each in answer.citations)

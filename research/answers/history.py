@@ -1,4 +1,4 @@
-"""Log, blame and show, on the pinned commit and its ancestors only.
+"""The researcher's log, blame and show tools, limited to the task's commit and its ancestors.
 
 No text of a model is an argument by itself, except a path after `--`. A commit is passed to git
 as the full id that it was found to have.
@@ -118,7 +118,7 @@ class History:
         return [f"The oldest tag that includes it: {tag}" for tag in split_lines(tags)[:1]]
 
     def _ancestor(self, name: str) -> str:
-        """A later commit is refused in the same words as one that does not exist."""
+        """Resolve a revision. A later commit is refused in the same words as a missing one."""
         pinned = self._source.commit
         if revision := _REVISION.fullmatch(name.strip() or "HEAD"):
             base, back = revision.groups()
@@ -149,7 +149,7 @@ def _pathspec(path: str) -> list[str]:
 
 
 def _fitting(lines: list[str]) -> list[str]:
-    """As many as make one page."""
+    """As many of the first lines as fit on one page."""
     shown, size = [], 0
     for line in lines:
         shown.append(excerpt(line, 0, _WIDEST_LINE))

@@ -22,7 +22,7 @@ def source_url(task: Task, citation: Citation) -> str:
 
 
 def linked_answer(task: Task, answer: Answer) -> SafeString:
-    """A word that no model can guess stands in for each citation while Markdown is rendered.
+    """Render an answer. An unguessable word stands in for each citation during Markdown.
 
     So no name is taken for emphasis, and only what was checked can become a link to this site.
     """

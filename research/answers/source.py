@@ -17,7 +17,7 @@ _CONFIG = {"core.bigFileThreshold": "1m"}
 
 
 class Unreadable(Exception):
-    """The message goes on from the file's name: "is a binary file"."""
+    """A file cannot be shown. The message follows its name, as in "is a binary file"."""
 
 
 class NoSuchFile(Unreadable):
@@ -44,7 +44,7 @@ class Source:
         return split_paths(self.git("ls-tree", "-r", "--name-only", "-z", self.commit))
 
     def lines(self, path: str, commit: str = "") -> list[str]:
-        """Numbered as read_file numbers them. A link is followed within the commit only."""
+        """A file's lines, numbered as by read_file. A link is followed only within the commit."""
         if not is_plain_path(path):
             raise NoSuchFile
         asked = f"{commit or self.commit}:{path}\n".encode()
@@ -65,7 +65,7 @@ def source_of(task: Task) -> Source:
 
 
 def is_plain_path(path: str) -> bool:
-    """From the root, in its shortest form, and fit to be passed to git."""
+    """Whether a path starts at the root, is in its shortest form, and is safe to pass to git."""
     is_sendable = len(path) <= _LONGEST_PATH and is_one_line(path)
     return is_sendable and not {"", ".", ".."} & set(path.split("/"))
 

@@ -36,7 +36,7 @@ def research(step: StepContext, env: TaskEnvironment) -> Completed | RunAgain:
         with step.lease.write():
             conversation.tell(render("bad_citations", failures=failed), correction=True)
             step.warn("\n".join(["Sent the answer back: not all of its citations hold.", *failed]))
-        step.catch_up()  # `converse` reads on from it.
+        step.catch_up()  # So that `converse` sees the correction.
 
     text, citations = marked(text, citations, source.commit)
     task = step.final_transaction()
@@ -45,7 +45,7 @@ def research(step: StepContext, env: TaskEnvironment) -> Completed | RunAgain:
 
 
 def _keep_files(step: StepContext, env: TaskEnvironment) -> None:
-    """Retention may have freed them before a follow-up, whose checkpoint needs a snapshot."""
+    """Check the files out again if retention freed them: a checkpoint needs a snapshot."""
     if not step.task.snapshot:
         with env.changing_files(), env.saving_files():
             step.log(Event.Kind.INFO, f"Checked out commit {step.task.base_commit[:12]} again.")
@@ -57,5 +57,5 @@ def _conversation(step: StepContext) -> Conversation:
 
 
 def _deliver(step: StepContext, text: str) -> Completed | RunAgain:
-    """A message that came while the citations were checked is a follow-up question."""
+    """Complete the task, unless a follow-up question came while the citations were checked."""
     return RunAgain() if step.has_waiting_notes() else Completed(text)

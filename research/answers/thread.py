@@ -71,7 +71,7 @@ def thread_of(task: Task) -> Thread:
 def record_answer(
     task: Task, number: int, text: str, citations: list[Citation], model: str
 ) -> None:
-    """`task` must be locked."""
+    """Store an answer with its citations. `task` must be locked."""
     answer = {"text": text, "citations": [asdict(each) for each in citations], "model": model}
     append_checkpoint(task, f"After answer {number}", answer=answer)
 

@@ -30,7 +30,7 @@ def waits_for_its_run(task: Task) -> bool:
 
 
 def stop_run(user: User | None, run_id: int) -> Evaluation:
-    """The instances in flight keep their place, so a resume pays for nothing twice."""
+    """Pause a run. Instances in flight keep their place, so a resume pays for nothing twice."""
     require_control(user, run_id)
     with locked_run(run_id) as run:
         if run.state == Evaluation.State.FINISHED:
@@ -57,7 +57,7 @@ def resume_run(
     max_cost_usd: float | None = None,
     parallel: int | None = None,
 ) -> Evaluation:
-    """A limit replaces the run's own, and what it has spent still counts. Twice does no harm."""
+    """Resume a run, if need be with a new limit, against which its spending so far counts."""
     require_control(user, run_id)
     with locked_run(run_id) as run:
         budget, former = run.budget, run.budget.limits

@@ -13,8 +13,7 @@ from rest_framework.routers import SimpleRouter
 from agents.api.listing import CreatedFilters, Resource
 from agents.api.negotiation import ServesFiles
 from agents.api.requests import caller, parsed
-from research.evaluations import downloads
-from research.evaluations import serializers as shapes
+from research.evaluations import downloads, serializers
 from research.evaluations.actions import resume_run, stop_run
 from research.evaluations.comparing import compare_runs
 from research.evaluations.queries import (
@@ -37,7 +36,7 @@ class Evaluations(Resource):
     """Runs of one configuration on one suite. `daedalus eval run` starts them."""
 
     queryset = Evaluation.objects.none()
-    serializer_class = shapes.EvaluationDetail
+    serializer_class = serializers.EvaluationDetail
     content_negotiation_class = ServesFiles
     filterset_class = EvaluationFilters
     search_fields = ["suite", "name"]
@@ -46,22 +45,22 @@ class Evaluations(Resource):
     def get_queryset(self) -> QuerySet[Evaluation]:
         return runs_for(caller(self.request))
 
-    @extend_schema(responses=shapes.EvaluationSerializer(many=True))
+    @extend_schema(responses=serializers.EvaluationSerializer(many=True))
     def list(self, request: Request) -> Response:
         runs = self.paginate_queryset(self.filter_queryset(self.get_queryset())) or []
         context = {"figures": figures_by_run(runs)}
-        data = shapes.EvaluationSerializer(runs, many=True, context=context).data
+        data = serializers.EvaluationSerializer(runs, many=True, context=context).data
         return self.get_paginated_response(data)
 
     @extend_schema(
-        parameters=[shapes.InstancesQuery],
+        parameters=[serializers.InstancesQuery],
         filters=False,
-        responses=shapes.EvaluationInstance(many=True),
+        responses=serializers.EvaluationInstance(many=True),
     )
     @action(detail=True)
     def instances(self, request: Request, pk: str) -> Response:
         run = get_run(caller(request), int(pk))
-        results = results_of(run).filter(**parsed(shapes.InstancesQuery, request.query_params))
+        results = results_of(run).filter(**parsed(serializers.InstancesQuery, request.query_params))
         shown = self.paginate_queryset(results) or []
         return self.get_paginated_response([result_data(result, run) for result in shown])
 
@@ -77,25 +76,29 @@ class Evaluations(Resource):
         """One row for each instance."""
         return downloads.results_file(get_run(caller(request), int(pk)))
 
-    @extend_schema(parameters=[shapes.ComparisonQuery], responses=shapes.EvaluationComparison)
+    @extend_schema(
+        parameters=[serializers.ComparisonQuery], responses=serializers.EvaluationComparison
+    )
     @action(detail=False)
     def compare(self, request: Request) -> Response:
         """Runs side by side, on the instances that all of them scored."""
-        run_ids = parsed(shapes.ComparisonQuery, request.query_params)["runs"]
-        return Response(shapes.EvaluationComparison(compare_runs(caller(request), run_ids)).data)
+        run_ids = parsed(serializers.ComparisonQuery, request.query_params)["runs"]
+        return Response(
+            serializers.EvaluationComparison(compare_runs(caller(request), run_ids)).data
+        )
 
     @extend_schema(request=None)
     @action(detail=True, methods=["post"])
     def stop(self, request: Request, pk: str) -> Response:
-        return Response(shapes.EvaluationDetail(stop_run(caller(request), int(pk))).data)
+        return Response(serializers.EvaluationDetail(stop_run(caller(request), int(pk))).data)
 
-    @extend_schema(request=shapes.EvaluationResumption)
+    @extend_schema(request=serializers.EvaluationResumption)
     @action(detail=True, methods=["post"])
     def resume(self, request: Request, pk: str) -> Response:
         require_control(caller(request), int(pk))
-        wishes = parsed(shapes.EvaluationResumption, request.data)
+        wishes = parsed(serializers.EvaluationResumption, request.data)
         run = resume_run(caller(request), int(pk), **wishes)
-        return Response(shapes.EvaluationDetail(run).data)
+        return Response(serializers.EvaluationDetail(run).data)
 
 
 router = SimpleRouter()

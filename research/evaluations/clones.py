@@ -19,12 +19,12 @@ _ROWS_SHARING_A_CACHE = 16
 
 
 def _root() -> Path:
-    """Hidden from every sandbox, like all of the workspace folder."""
+    """The folder for evaluations. Like all of the workspace folder, no sandbox sees it."""
     return settings.DAEDALUS_WORKSPACE_DIR / "evaluations"
 
 
 def scoring_cache(result: Result) -> Path:
-    """Neighbouring rows often install the same. One cache for all would grow with the suite."""
+    """A dependency cache for neighbouring rows. One for all would grow with the suite."""
     return _root() / f"scoring-{result.run.digest[:12]}-{result.run_id}-{_neighbours(result)[0]}"
 
 
@@ -56,7 +56,7 @@ def create_throwaway(result: Result, instance: Instance) -> Repository:
 
 
 def free_files(result: Result) -> bool:
-    """Its timeline, approvals and patch stay. False if a worker or a backup is in the way."""
+    """Delete an instance's files, but no rows. False if a worker or a backup is in the way."""
     task = result.task
     assert task and task.repository.is_throwaway
     repository = task.repository
@@ -67,7 +67,7 @@ def free_files(result: Result) -> bool:
             with locked_task(task.pk) as locked:
                 checkpoints_of(locked).delete()
                 locked.snapshot = locked.snapshot_tree = ""
-            # As much as can be: a file that will not go must not hold up the run.
+            # Errors are ignored: a file that cannot be deleted must not hold up the run.
             remove_tree(repository.store_directory)
             remove_tree(repository.dependencies_directory)
             remove_tree(folder_of(repository.key))

@@ -15,7 +15,7 @@ from research.models import Evaluation, Result
 
 @dataclass(frozen=True)
 class Difference:
-    """Between one run and the first."""
+    """How one run differs from the first of those compared."""
 
     gained: int  # Instances that it resolved, and the first did not.
     lost: int

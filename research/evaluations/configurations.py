@@ -29,7 +29,7 @@ _MOST_MERGES = 1000
 
 @dataclass(frozen=True)
 class Configuration:
-    """What it leaves out is as the installation has it."""
+    """The models and switches of a run. The installation's settings fill in the rest."""
 
     name: str = "default"
     models: dict[str, str] = field(default_factory=dict)
@@ -115,7 +115,7 @@ def _applied(settings: dict[str, Node], base: Configuration) -> Configuration:
 
 
 def _settings(node: Node, known: tuple[str, ...]) -> dict[str, Node]:
-    """With those that `<<` merges in. The nearest of them wins."""
+    """A YAML mapping's settings, with those that `<<` merges in. The nearest one wins."""
     settings: dict[str, Node] = {}
     waiting = [node]
     for _ in range(_MOST_MERGES):

@@ -26,7 +26,7 @@ _COMMITTED_WITHIN = timedelta(minutes=1)
 
 
 class OwnWorkers:
-    """Started whenever no worker takes steps. They end with this process, however it ends."""
+    """Workers started whenever no other takes steps. They always end with this process."""
 
     def __init__(self, count: int, say: Say) -> None:
         self._count, self._say = count, say
@@ -54,7 +54,7 @@ class OwnWorkers:
 
 @contextmanager
 def workers_for(runs: list[Evaluation], say: Say) -> Iterator[Callable[[], None]]:
-    """Yields a pause in which they work."""
+    """Keep workers running for the runs. Yields a function that waits while they work."""
     workers = OwnWorkers(max(run.parallel for run in runs), say)
 
     def let_them_work() -> None:
@@ -68,7 +68,7 @@ def workers_for(runs: list[Evaluation], say: Say) -> Iterator[Callable[[], None]
 
 
 def follow(runs: list[Evaluation], say: Say) -> None:
-    """Tells of each instance as it ends, until no run has anything left to do."""
+    """Report each instance as it ends, until no run has anything left to do."""
     progress = [_Progress(run, say, is_named=len(runs) > 1) for run in runs]
     with workers_for(runs, say) as let_them_work:
         while sum(retry_through_outages(each.look, say) for each in progress):

@@ -1,4 +1,4 @@
-"""The agents' work as text that `git apply` takes."""
+"""Turns the agents' work into a patch that `git apply` takes."""
 
 import tempfile
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Cost against resolve rate. Places are percentages for SVG attributes: no style may be inline."""
+"""Plots cost against resolve rate, in percentages for SVG attributes: no style may be inline."""
 
 import math
 from dataclasses import dataclass
@@ -28,7 +28,7 @@ class Plot:
 
 
 def plot_of(entrants: list[Entrant]) -> Plot | None:
-    """Each run's mean cost for a scored instance, since one that resolves none has a cost too."""
+    """Plot each run's mean cost per scored instance, which exists even if it resolves none."""
     entrants = [entrant for entrant in entrants if entrant.figures.scored]
     if not entrants:
         return None

@@ -18,7 +18,7 @@ Status = Result.Status
 
 
 def runs_for(user: User, at_least: Role = Role.VIEWER) -> QuerySet[Evaluation]:
-    """It takes that role in every source. In one that is not in Daedalus, the site-wide role."""
+    """Runs in all of whose sources the user has the role. For an unknown source, site-wide."""
     sourced = Result.objects.filter(run=OuterRef("pk"), source__isnull=False)
     closed = sourced.exclude(source__in=repositories_for(user, at_least))
     runs = Evaluation.objects.exclude(Exists(closed)).select_related("budget")
@@ -26,7 +26,7 @@ def runs_for(user: User, at_least: Role = Role.VIEWER) -> QuerySet[Evaluation]:
 
 
 def get_run(user: User | None, run_id: int) -> Evaluation:
-    """With no user, it is the server's operator who asks. So too in the actions."""
+    """A run that the user may see. No user means the server's operator, as in the actions."""
     runs = runs_for(user) if user else Evaluation.objects.all()
     if run := runs.filter(pk=run_id).first():
         return run
@@ -49,13 +49,13 @@ def results_of(*runs: Evaluation) -> QuerySet[Result]:
 
 
 def retryable(run: Evaluation) -> QuerySet[Result]:
-    """A row that could not be read would fail again, so it takes a new run."""
+    """The results to retry. A row that could not be read would fail again, so it is left out."""
     return run.results.filter(status=Status.ERROR).exclude(key="")
 
 
 @dataclass(frozen=True)
 class Figures:
-    """Cost and time are those of the scored instances, like the rate."""
+    """A run's totals. Cost and time, like the rate, cover the scored instances only."""
 
     total: int = 0
     resolved: int = 0
@@ -87,7 +87,7 @@ class Figures:
 
     @property
     def cost_usd(self) -> float | None:
-        """None when any call's price is unknown: a partial sum would read as the whole."""
+        """The cost, or None if any call's price is unknown: a partial sum would mislead."""
         return None if self.unpriced_calls else round(self.priced_usd, 6)
 
     @property
@@ -137,7 +137,7 @@ class Spent:
 
 
 def spent_by(run: Evaluation) -> Spent:
-    """All that counts against its budget, so errors and their retries too."""
+    """All that counts against the run's budget, which includes errors and their retries."""
     sums = Task.objects.filter(shared_budget=run.budget_id).aggregate(
         tokens=Sum(F("prompt_tokens") + F("completion_tokens"), default=0),
         usd=Sum("priced_usd", default=0.0),
@@ -176,7 +176,7 @@ def all_result_data(run: Evaluation) -> Iterator[dict[str, Any]]:
 
 
 def predictions_of(run: Evaluation) -> Iterator[dict[str, str]]:
-    """In the format of SWE-bench's harness, for each instance whose patch is settled."""
+    """SWE-bench predictions, one for each instance whose patch is final."""
     patches = run.results.filter(has_patch=True).values_list("instance_id", "patch")
     name = f"daedalus-{run.pk}"  # The harness makes a folder and a container of this name.
     secrets = known_secrets()  # A patch quotes the repository, which may hold one.

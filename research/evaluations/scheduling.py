@@ -49,7 +49,7 @@ def tend_runs() -> None:
 
 
 def after_step(task: Task, step: str, seconds: float) -> None:
-    """Counts the agents' time, and gives a resting instance's place to the next at once."""
+    """Count the agents' time and, if the instance has come to rest, start the next at once."""
     if not task.repository.is_throwaway:
         return
     stored = Task.objects.filter(pk=task.pk)
@@ -60,7 +60,7 @@ def after_step(task: Task, step: str, seconds: float) -> None:
 
 
 def is_at_work(run: Evaluation) -> bool:
-    """A paused run still is, until its last instance in flight has come to rest."""
+    """Whether a run is running, or is paused with an instance still in flight."""
     unsettled = Q(task__phase__in=[*RUNNING, Phase.FAILED], status=Status.UNDER_WAY)
     return run.state == State.RUNNING or run.results.filter(unsettled).exists()
 
@@ -103,7 +103,7 @@ def _free_those_ended() -> None:
 
 
 def _start_one() -> bool:
-    """All runs together stay within the `parallel` of the one whose turn it is."""
+    """Start an instance, if all runs together are within the `parallel` of the next in turn."""
     in_flight = Result.objects.filter(status=Status.UNDER_WAY, task__phase__in=RUNNING).count()
     waiting = Result.objects.filter(status=Status.NOT_RUN, has_files=False)
     with_room = Evaluation.objects.filter(

@@ -1,4 +1,4 @@
-"""From a suite and its configurations to stored runs. Only the command starts one."""
+"""Creates runs from a suite and its configurations. Only `daedalus eval run` does so."""
 
 import hashlib
 import json
@@ -52,7 +52,7 @@ class Started:
 
 
 def start_runs(request: Request, rows: Iterable[Instance | BadRow]) -> list[Started]:
-    """One for each configuration, unless the same one has a run to go on with."""
+    """A run for each configuration: an unfinished equal one if there is one, or else a new one."""
     sync_registry()  # The roles that repos.yaml gives in a source decide who sees the run.
     # On disk first: a suite may be large, and slow to read, and a transaction must be short.
     with tempfile.TemporaryFile("w+") as spool:
@@ -131,7 +131,7 @@ def _finite(limit: float | None) -> float | None:
 
 
 def _key(instance: Instance) -> str:
-    """Without `repo`, since a folder that has moved holds the same problem."""
+    """An instance's fingerprint. It leaves out `repo`, since a moved folder is the same problem."""
     return _digest(
         *(instance.instance_id, instance.base_commit, instance.problem_statement),
         *(instance.test_patch, instance.fail_to_pass, instance.pass_to_pass),

@@ -10,7 +10,7 @@ _Z = NormalDist().inv_cdf(1 - SIGNIFICANCE / 2)
 
 
 def wilson_interval(successes: int, trials: int) -> tuple[float, float]:
-    """At 95%. Unlike the usual one, it stays honest with few trials, and at none or all."""
+    """The 95% Wilson interval, which holds with few trials, and when none or all succeed."""
     middle = successes + _Z**2 / 2
     spread = _Z * math.sqrt(successes * (trials - successes) / trials + _Z**2 / 4)
     low, high = ((middle + sign * spread) / (trials + _Z**2) for sign in (-1, 1))
@@ -25,10 +25,10 @@ def chance_of_split(only_first: int, only_second: int) -> float:
 
 
 def percent(share: float) -> str:
-    """Never rounded to all or none, which would say more than is true."""
+    """A share as a percentage, never rounded to 0 or 100, which would claim too much."""
     return f"{min(max(share, 0.01), 0.99) if 0 < share < 1 else share:.0%}"
 
 
 def mean_dollars(amount: float) -> str:
-    """Whole cents would show 1.0 and 1.4 of them as the same cost."""
+    """A mean cost, finer than whole cents, which would show 1.0 and 1.4 cents as equal."""
     return f"${amount:.3f}" if 0.01 <= amount < 0.1 else dollars(amount)

@@ -1,4 +1,4 @@
-"""The two steps that an instance has around those of any task."""
+"""An evaluation's own steps: `prepare` before those of any task, and `score` after them."""
 
 from django.utils import timezone
 
@@ -78,7 +78,7 @@ def _result(step: StepContext) -> Result:
 def _settle_patch(
     step: StepContext, env: TaskEnvironment, result: Result, instance: Instance
 ) -> None:
-    """Stored before it is scored, so that a fault from here on costs no model call."""
+    """Store the patch before it is scored, so that a later fault costs no model call."""
     if result.run.patches == Evaluation.Patches.GOLD:
         result.patch = instance.patch
     elif result.run.uses_agents and step.task.base_commit:

@@ -21,7 +21,7 @@ class _Stamp(NamedTuple):
 
 @dataclass
 class Conversation:
-    """It holds no message until it is asked for them."""
+    """One agent's conversation. Its messages are loaded only when they are asked for."""
 
     task: Task
     key: str
@@ -42,7 +42,7 @@ class Conversation:
 
 
 def conversations_of(family: list[Task]) -> Iterator[Conversation]:
-    """What forks share comes once, and so does a beginning that one of them has carried on."""
+    """The conversations of a family of forks. A shared one, or a shared start, comes once."""
     by_end: dict[int, Conversation] = {}
     for task in family:
         for each in _conversations(task):
@@ -80,7 +80,7 @@ def _conversations(task: Task) -> list[Conversation]:
 
 
 def _decisions_by_entry(path: list[Link], stamps: dict[int, _Stamp]) -> dict[int, list[Decision]]:
-    """Under the entry that was the head when each was made. One that a rewind undid has none."""
+    """Decisions by the entry that was the head when each was made, but for rewound ones."""
     times = [stamps[link.id].created for link in path]
     placed: dict[int, list[Decision]] = {}
     for decision in decisions_in({stamp.task_id for stamp in stamps.values()}):

@@ -34,7 +34,7 @@ class Decision:
 
     @property
     def is_at_gate(self) -> bool:
-        """On the work itself. A set-up approval only allows an installation."""
+        """Whether this decides on the work itself, unlike a set-up approval."""
         return self.kind in (Approval.Type.COMMIT, Approval.Type.PLAN)
 
     @property
@@ -44,7 +44,7 @@ class Decision:
 
 
 def decisions_in(task_ids: set[int]) -> list[Decision]:
-    """Oldest first, with those that a rewind left behind."""
+    """A task's decisions, oldest first, including those that a rewind left behind."""
     return sorted([*_at_gates(task_ids), *_of_checks(task_ids)], key=lambda each: each.time)
 
 

@@ -40,7 +40,7 @@ class Export:
 
 
 def write_export(user: User | None, export: Export, file: IO[bytes]) -> int:
-    """Returns the number of rows. With no user, it is the server's operator."""
+    """Write an export, and return its number of rows. No user means the server's operator."""
     tasks = chosen_tasks(user, export.repo, export.since)
     written = 0
 

@@ -1,4 +1,4 @@
-"""Rows as a file. No writer holds more than a few of them."""
+"""Writes rows in each export format, with only a few of them in memory at a time."""
 
 import json
 from collections.abc import Iterable

@@ -1,4 +1,4 @@
-"""What the rows of both kinds are made of.
+"""The fields that rows of trajectories and of pairs share.
 
 A loader guesses a JSON or CSV file's types from its first rows. So no column is ever null or
 empty, and whatever has no fixed shape is JSON text.
@@ -74,7 +74,7 @@ def json_text(value: Any, secrets: Secrets) -> str:
 
 
 def masked(value: Any, secrets: Secrets) -> Any:
-    """Masks values rather than their JSON, in which any character may stand as an escape."""
+    """Mask secrets in the values, not in their JSON, where any character may be escaped."""
     if isinstance(value, str):
         return secrets.masked(storable(value))
     if isinstance(value, dict):
@@ -83,5 +83,5 @@ def masked(value: Any, secrets: Secrets) -> Any:
 
 
 def _time(time: datetime) -> str:
-    """With a fraction, or Arrow would read it from JSON as a timestamp, and from CSV as text."""
+    """A time with a fraction, or Arrow reads it from JSON as a timestamp and from CSV as text."""
     return time.isoformat(timespec="milliseconds")

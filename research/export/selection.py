@@ -14,7 +14,7 @@ _BATCH = 200
 
 
 def chosen_tasks(user: User | None, repo: str = "", since: date | None = None) -> QuerySet[Task]:
-    """Those that the user may see. With no user, it is the server's operator, who sees all."""
+    """The chosen tasks that the user may see. No user means the server's operator."""
     repositories = readable_repositories(user) if user else Repository.objects.all()
     if repo := repo.strip():
         if not (named := repositories.filter(name__iexact=repo).first()):

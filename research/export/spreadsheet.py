@@ -11,7 +11,7 @@ _CONTROLS = ("\t", "\r", "\n")
 
 
 def csv_lines(header: Iterable[str], rows: Iterable[Iterable[object]]) -> Iterator[str]:
-    """One record at a time, with its line ending. None is an empty cell."""
+    """Yield CSV records one at a time, each with its line ending. None is an empty cell."""
     for row in chain([header], rows):
         line = io.StringIO()
         # Text is always quoted: where cells are split at ";", one could otherwise start inside it.

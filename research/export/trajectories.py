@@ -25,7 +25,7 @@ COLUMNS = {
 
 
 def trajectories(conversation: Conversation, secrets: Secrets) -> Iterator[Row]:
-    """None until a tool call has had its result."""
+    """The rows of a conversation. There are none until a tool call has had its result."""
     entries = conversation.entries()
     reply, open_calls = unanswered_calls(entries)
     if reply and open_calls:  # Still running, or waiting for a person.

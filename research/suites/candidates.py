@@ -37,7 +37,7 @@ class Commit:
 
 
 def commits_of(history: Path, tip: str, most: int) -> Iterator[Commit]:
-    """Newest first, without merges: their changes are in the commits that they bring in."""
+    """The commits, newest first. Merges are left out: their changes are in other commits."""
     for commit in git_text(history, "rev-list", "--no-merges", f"-{most}", tip, "--").split():
         shown = ("rev-list", "-1", "--encoding=UTF-8", "--format=%P%n%aI%n%B", commit, "--")
         _, parent, date, message = git(history, *shown).decode(errors="replace").split("\n", 3)

@@ -25,7 +25,7 @@ _SAME_EACH_TIME = {
 
 
 def make_repository(instance: Instance, directory: Path, cache: Path) -> str:
-    """Makes a bare one with no remote, unless it is there, and returns its base commit."""
+    """Make a bare repository with no remote, unless it exists, and return its base commit."""
     directory = directory.resolve()
     draft = directory.with_name(f"{directory.name}.draft")
     with file_lock(directory.with_name(f"{directory.name}.lock")):

@@ -22,7 +22,7 @@ def choose_command(
     hidden: Collection[str],
     files: Collection[str],
 ) -> str:
-    """`hidden` is what the test patch changes, of `files`. Empty if no command is known."""
+    """The test command, or "" if none is known. `hidden` are the test patch's `files`."""
     command = own or context.test_command or _from_ids(tests, files)
     if _COMPOUND.search(command):  # There is no telling which part would take the arguments.
         return command
@@ -55,7 +55,7 @@ def _from_ids(tests: Sequence[str], files: Collection[str]) -> str:
 def _python_files(
     tests: Sequence[str], hidden: Collection[str], files: Collection[str]
 ) -> list[str]:
-    """Those of the test patch, and those that an id names. Empty means the whole suite."""
+    """Python test files that the test patch or an id names. Empty means the whole suite."""
     modules = {".".join(parts_of(test)[:-depth]) for test in tests for depth in (1, 2)}
     return sorted(
         path

@@ -22,7 +22,7 @@ def is_dataset_folder(folder: Path) -> bool:
 
 
 def dataset_rows(name: str, split: str) -> Iterator[tuple[int, object]]:
-    """`name` is one on the hub, or a folder's absolute path."""
+    """Stream a data set's rows. `name` is its name on the hub, or a folder's absolute path."""
     is_local = Path(name).is_absolute()
 
     def rows() -> Iterator[object]:
@@ -41,7 +41,7 @@ def dataset_rows(name: str, split: str) -> Iterator[tuple[int, object]]:
 
 
 def text_lines(path: Path, encoding: str) -> Iterator[str]:
-    """Bytes that are not UTF-8 come as surrogates, so that they spoil only their own line."""
+    """Stream a file's lines. Bytes that are not UTF-8 become surrogates, and spoil one line."""
     is_utf_8 = encoding.startswith("utf-8")
     with tempfile.TemporaryDirectory(prefix="daedalus-suite-") as cache:
         # `datasets` would take a name with [, * or :: for a pattern.
@@ -61,7 +61,7 @@ def text_lines(path: Path, encoding: str) -> Iterator[str]:
 
 
 def parquet_rows(path: Path) -> Iterator[tuple[int, object]]:
-    """With Arrow itself: whatever its batch size, `datasets` holds a row group, often the file."""
+    """Stream rows with Arrow itself, since `datasets` holds a row group, often the whole file."""
 
     def rows() -> Iterator[object]:
         from pyarrow.parquet import ParquetFile

@@ -60,7 +60,7 @@ def is_pytest_id(test: str) -> bool:
 
 
 def parts_of(test: str) -> list[str]:
-    """From the outside in: folders, module, class and function, or their like."""
+    """A test id's parts from the outside in: folders, module, class and function."""
     test = test.replace("__main__.", "", 1)  # A file that is run as a script has lost its name.
     if found := _UNITTEST_ID.fullmatch(test):
         return [*found[2].removesuffix(f".{found[1]}").split("."), found[1]]

@@ -29,7 +29,7 @@ class Instance:
 
     @property
     def agent_test_command(self) -> str | None:
-        """`test_command`, unless it would tell an agent of the hidden tests."""
+        """The `test_command` for agents: None if it would reveal the hidden tests."""
         files = re.findall(r"(?m)^\+\+\+ .*/([^/.\n]+)", self.test_patch)
         functions = [re.split(r"[\[ ]", test.rpartition("::")[2])[0] for test in self.fail_to_pass]
         words = set(re.findall(r"[\w-]+", self.test_command or ""))

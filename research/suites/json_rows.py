@@ -35,7 +35,7 @@ def json_rows(path: Path) -> Iterator[tuple[int, object]]:
 
 
 def is_one_row_a_line(path: Path) -> bool:
-    """And in UTF-8, so that a line can be added."""
+    """Whether a file is JSONL in UTF-8, so that a row can be appended."""
     with _open(path) as file:
         return file.encoding.startswith("utf-8") and _has_a_row_on_each_line(file)
 
@@ -48,13 +48,13 @@ def _open(path: Path) -> TextIO:
 
 
 def _has_a_row_on_each_line(file: TextIO) -> bool:
-    """By content, since either kind is often saved under the other's name."""
+    """Tell JSONL from JSON by content, since each is often saved under the other's name."""
     start = file.read(_CHUNK).lstrip()
     return not re.match(r'\[\s*(?:[{\]]|$)|\{[ \t]*\n\s*"', start)
 
 
 def _objects(file: TextIO) -> Iterator[str]:
-    """Cuts at the outermost braces, without parsing, so a fault stays within its row."""
+    """Cut text at its outermost braces, without parsing, so that a fault spoils only its row."""
     depth, in_text, held, carried = 0, False, "", ""
     while chunk := file.read(_CHUNK):
         chunk, carried, start = carried + chunk, "", 0

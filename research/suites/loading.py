@@ -21,7 +21,7 @@ _KINDS = "name a JSONL, JSON or Parquet file, a folder of exercises, or a data s
 
 
 def read_suite(name: str | Path, split: str = "test") -> Iterator[Instance | BadRow]:
-    """Raises Refusal, as it is read, if there is no row to be had. Files have no `split`."""
+    """Stream a suite's rows. Raises Refusal if it has none. Only a data set has a `split`."""
     is_empty = True
     try:
         for entry in _without_duplicates(_entries(str(name), split)):

@@ -25,13 +25,13 @@ from research.suites.json_rows import is_one_row_a_line
 from research.suites.loading import read_suite
 from research.suites.rows import write_row
 from research.suites.sources import history_with, suite_cache
-from research.suites.trials import proven
+from research.suites.validation import validated
 
 _INTERRUPTED = 130
 
 
 def mine(tell: Callable[[str], None], *, out: str, limit: int | None, **options: Any) -> str:
-    """Returns the closing sentence. The options are the command's."""
+    """Mine a suite with the options of `daedalus eval mine`, and return a summary sentence."""
     path, template = Path(out).expanduser(), _template(options)
     kept, dropped = _already_in(path, template), Counter[str]()
 
@@ -52,13 +52,13 @@ def mine(tell: Callable[[str], None], *, out: str, limit: int | None, **options:
     except KeyboardInterrupt:
         message = f"Interrupted. {summary()} The same command goes on from there."
         raise CommandError(message, returncode=_INTERRUPTED) from None
-    closing = summary()
+    sentence = summary()
     if not kept:
         raise Refusal(
             "No commit made an instance: look further back with --commits, "
             "or give a --setup-command and a --test-command that work."
         )
-    return closing
+    return sentence
 
 
 def _instances(
@@ -69,7 +69,7 @@ def _instances(
     tell: Callable[[str], None],
 ) -> Iterator[Instance]:
     cache = suite_cache()
-    # A clone is not held for the whole time, since each trial takes it again.
+    # A clone is not held for the whole time, since validating each commit takes it again.
     with history_with(template.repo, options["rev"], cache) as (history, tip):
         pass
     with _scratch(cache / "mining") as scratch:
@@ -84,14 +84,14 @@ def _instances(
                 continue
             tell(f"{commit.id[:12]} {headline(commit.message, 72)}")
             try:
-                instance = proven(instance, scratch / "trial", cache)
+                instance = validated(instance, scratch / "validation", cache)
             except Dropped as drop:
                 dropped[drop.reason] += 1
                 tell(f"    dropped: {drop}")
             else:
                 yield instance
             finally:
-                remove(scratch / "trial")
+                remove(scratch / "validation")
 
 
 def _template(options: dict[str, Any]) -> Instance:
@@ -129,7 +129,7 @@ def _template(options: dict[str, Any]) -> Instance:
 
 
 def _already_in(path: Path, template: Instance) -> set[str]:
-    """Refuses, before any work is done, a file to which rows cannot be added."""
+    """The instances already in the suite's file. Refuses a file that cannot be appended to."""
     if path.suffix.lower() == ".parquet" or path.is_dir():
         raise Refusal(f"{path} cannot be written as JSONL: name a file such as suite.jsonl.")
     if not os.access(path if path.exists() else path.parent, os.W_OK):
@@ -148,7 +148,7 @@ def _already_in(path: Path, template: Instance) -> set[str]:
 
 
 def _append(path: Path, instance: Instance) -> None:
-    """In one write, so that Ctrl-C leaves whole rows."""
+    """Append a row in one write, so that Ctrl-C leaves only whole rows."""
     try:
         with path.open("ab+", buffering=0) as file:
             size = file.seek(0, os.SEEK_END)
@@ -163,7 +163,7 @@ def _append(path: Path, instance: Instance) -> None:
 
 @contextmanager
 def _scratch(parent: Path) -> Iterator[Path]:
-    """Also removes the folders of miners that were killed."""
+    """A scratch folder for this process. Those of killed processes are removed first."""
     with ExitStack() as held:
         with file_lock(parent / "lock"):
             for lock in parent.glob("*/lock"):

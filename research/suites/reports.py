@@ -59,7 +59,7 @@ class Report:
 
 
 def read_records(records: bytes) -> Report:
-    """The tests could write to that file, so any line may be nonsense."""
+    """Read the recorder's file. The tests could write to it, so any line may be nonsense."""
     report = Report()
     for line in records.splitlines():
         with suppress(ValueError, RecursionError):
@@ -92,7 +92,7 @@ class OutputReader:
             self._read_line(line[:_LONGEST_LINE].rstrip())
 
     def report(self, exit_code: int) -> Report:
-        """Output that shows no failure does not describe a run that failed."""
+        """The results read so far. Output that shows no failure is ignored if the run failed."""
         self.read("\n")
         is_honest = exit_code == 0 or self._admits_failure or self._report.having("failed")
         return self._report if is_honest else Report()

@@ -1,4 +1,4 @@
-"""Between an instance and its row in SWE-bench's format."""
+"""Converts between an instance and its row in SWE-bench's format."""
 
 import json
 import os
@@ -13,7 +13,7 @@ from agents.text.decoding import without_mark
 from research.suites.instances import BadRow, Instance
 
 _FILLED = ("instance_id", "repo", "base_commit", "problem_statement", "FAIL_TO_PASS")
-# A misspelt one would otherwise change the score without a word.
+# A misspelt field would otherwise change the score without a word.
 _PRESENT = ("patch", "test_patch", "PASS_TO_PASS")
 _OPTIONAL = ("setup_command", "test_command", "image", "version", "created_at")
 _COLUMNS = {name.lower().replace("_", ""): name for name in (*_FILLED, *_PRESENT, *_OPTIONAL)}
@@ -22,7 +22,7 @@ _ADDRESS = re.compile(r"\w[\w+.-]*://.+|[\w.-]+@[\w.-]+:.+")
 
 
 def read_row(number: int, row: object, folder: Path) -> Instance | BadRow:
-    """`folder` is where a relative `repo` starts from."""
+    """The instance that a row describes. A relative `repo` starts from `folder`."""
     name = ""
     try:
         values = _by_column(row)
@@ -38,7 +38,7 @@ def bad_row(number: int, instance_id: str, problem: str) -> BadRow:
 
 
 def write_row(instance: Instance) -> dict[str, str]:
-    """Every value is text, as in SWE-bench, so that any reader infers one type for a column."""
+    """An instance's row. As in SWE-bench all values are text, so each column has one type."""
     return {
         "instance_id": instance.instance_id,
         "repo": instance.repo,
@@ -141,7 +141,7 @@ def _tests(values: dict[str, Any], column: str) -> tuple[str, ...]:
 
 
 def _locate(repo: str, folder: Path) -> str:
-    """A folder that exists wins over a repository of that name on GitHub."""
+    """Where a row's `repo` is. An existing folder wins over a GitHub repository of that name."""
     if _ADDRESS.fullmatch(repo):
         return repo
     path = os.path.expanduser(repo)

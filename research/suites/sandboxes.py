@@ -63,7 +63,7 @@ class Surroundings:
 
 
 class InstanceSandbox:
-    """Set-up reads only `setup_tree`, which the suite's author vouches for."""
+    """An instance's sandbox. Set-up reads only `setup_tree`, which the suite's author wrote."""
 
     def __init__(
         self,
@@ -90,7 +90,7 @@ class InstanceSandbox:
         variables: Callable[[Path], Mapping[str, str]],
         on_output: Callable[[str], None],
     ) -> CommandResult:
-        """`variables` is told the path under which the command sees `files`."""
+        """Run a command on `files`. `variables` is called with their path inside the sandbox."""
         sandbox = open_sandbox(
             self._profile,
             workspace=files,
@@ -117,7 +117,10 @@ class InstanceSandbox:
 
     @cached_property
     def _dependencies(self) -> Dependencies | None:
-        """Shared between instances with equal manifests, unless set-up builds from the source."""
+        """The installed dependencies.
+
+        Equal manifests share them, unless set-up builds the source.
+        """
         if not self.setup_command:
             return None
         entries = self._trees.entries(self._setup_tree)
@@ -153,17 +156,17 @@ class InstanceSandbox:
 
     @cached_property
     def _profile(self) -> Profile:
-        """A repository that Daedalus knows lends its image, variables and mirrors."""
+        """The sandbox profile. A repository that Daedalus knows lends its image and settings."""
         instance, context = self._instance, self._context
         repository = Repository.objects.filter(path=instance.repo).first() or Repository()
         stack_image = image_for(context.languages, context.package_managers)
         profile = sandbox_profile(repository, stack_image, self._slot)
         profile = replace(profile, image=instance.image or profile.image)
         commands = [self.setup_command, instance.test_command or context.test_command or ""]
-        trial = partial(
+        probe = partial(
             docker_problem, profile, programs_called(commands), cancelled=self._cancelled
         )
-        return replace(profile, backend=choose_sandbox(trial).backend)
+        return replace(profile, backend=choose_sandbox(probe).backend)
 
     @cached_property
     def _hidden(self) -> list[Path]:

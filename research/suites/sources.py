@@ -21,13 +21,16 @@ from agents.text.cleaning import without_url_credentials
 
 
 def suite_cache() -> Path:
-    """Whole clones, and what set-up runs installed. It may be deleted between runs."""
+    """The folder of whole clones and installed dependencies. It may be deleted between runs."""
     return settings.DAEDALUS_WORKSPACE_DIR / "evaluations" / "sources"
 
 
 @contextmanager
 def history_with(repo: str, revision: str, cache: Path) -> Iterator[tuple[Path, str]]:
-    """A repository that holds the commit, and the commit's id. A clone is held still meanwhile."""
+    """Yield a repository that holds the commit, and the commit's id.
+
+    A clone is locked meanwhile.
+    """
     place = repo.removeprefix("file://")
     if os.path.isabs(place):
         Target(Path(place)).head()  # Says what is wrong with the folder.
@@ -57,7 +60,7 @@ def history_with(repo: str, revision: str, cache: Path) -> Iterator[tuple[Path, 
 
 
 def places_of(repo: str) -> list[str]:
-    """Where on this server its files and its history lie. A worktree's history is elsewhere."""
+    """The paths of a repository's files and of its history, which differ for a worktree."""
     place = repo.removeprefix("file://")
     if not (os.path.isabs(place) and os.path.isdir(place)):
         return []

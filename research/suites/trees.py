@@ -33,11 +33,11 @@ _RUNNER_MODULES = sys.stdlib_module_names | {
 
 
 class DoesNotApply(Exception):
-    """The message is git's."""
+    """A patch does not apply. The message is git's."""
 
 
 class Trees:
-    """Those that start from the HEAD of `repository`. They are kept in `directory`."""
+    """Trees derived from the HEAD of `repository`, and kept in `directory`."""
 
     def __init__(self, repository: Path, directory: Path) -> None:
         self.clone = PrivateClone(directory / "clone")
@@ -76,7 +76,7 @@ class Trees:
         write_disposable_git(attributes, files, self._index, base=self.base, head=self.base)
 
     def _apply(self, patch: bytes) -> None:
-        """An editor may have changed the patch's line endings, but so may the files have CRLF."""
+        """Apply a patch whose line endings an editor may have changed. The files may be CRLF."""
         complaints = []
         for text in dict.fromkeys([patch, patch.replace(b"\r\n", b"\n")]):
             try:
@@ -120,6 +120,6 @@ def off_limits(
 
 
 def _is_runner_module(path: str) -> bool:
-    """`python -m` would import it in place of the real one."""
+    """Whether `python -m` would import this file in place of the real test runner."""
     found = re.fullmatch(r"(\w+)(?:/__init__)?\.py", path)
     return found is not None and found[1] in _RUNNER_MODULES

@@ -1,9 +1,11 @@
-"""A model's commit message, tidied until commitlint's conventional preset accepts it."""
+"""Commit messages: a model's is tidied for commitlint, and a person's is only checked."""
 
 import re
 import textwrap
 
 from agents.flow.commits.identity import kept_lines
+from agents.refusals import Refusal
+from agents.text.cleaning import UNSEEN, headline
 from agents.text.decoding import BYTE_ORDER_MARK
 
 _LONGEST_LINE = 100
@@ -23,7 +25,7 @@ _URL = re.compile(r"\bhttps?://\S")
 
 
 def conventional_message(written: str, *, fallback: str, default_type: str = "feat") -> str:
-    """A Conventional Commit, without any trailer that only we may write."""
+    """The text as a Conventional Commit, without the trailers that only Daedalus may write."""
     first, *body = _unwrapped(written) or _unwrapped(fallback) or [""]
     if match := _CONVENTIONAL.fullmatch(first):
         kind, scope, subject = match[1].lower(), (match[2] or "").strip(), match[4]
@@ -87,5 +89,19 @@ def _wrapped(text: str, width: int, *, whole_words: bool = False) -> list[str]:
 
 
 def _length(text: str) -> int:
-    """As JavaScript counts it, where an emoji is two."""
+    """The length as commitlint's JavaScript counts it, where an emoji is two."""
     return len(text) + sum(character > "\uffff" for character in text)
+
+
+def edited_message(written: str) -> str:
+    """A message that a person wrote. Unlike a model's, it is never reworded. Raises Refusal."""
+    for line in written.splitlines():
+        seen = UNSEEN.sub("", line)
+        if seen.strip() and not kept_lines(seen):
+            raise Refusal(
+                f'Only Daedalus writes the trailer "{headline(seen, 60)}": '
+                "remove that line from the commit message."
+            )
+    if not (lines := kept_lines(written)):
+        raise Refusal("The commit message is empty: write at least a subject line.")
+    return "\n".join(lines)

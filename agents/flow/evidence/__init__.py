@@ -1,1 +1,1 @@
-"""Runs the real commands on fresh exports, and compares. Exit codes decide; no model is asked."""
+"""Runs the repository's commands before and after a change, and compares. No model is asked."""

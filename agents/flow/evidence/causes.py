@@ -74,11 +74,11 @@ def as_cause(text: str) -> str:
 
 
 def kind_of(cause: str) -> str:
-    """The exception's name. A failure that names none is taken for a failed assertion."""
+    """The name of the exception in a cause. A cause that names none is a failed assertion."""
     found = _EXCEPTION.match(cause)
     return found[1] if found else "AssertionError"
 
 
 def is_something_missing(cause: str) -> bool:
-    """A package or a service, without which the test never reached the code."""
+    """Whether a missing package or service kept the test from reaching the code."""
     return bool(_MISSING.search(cause))

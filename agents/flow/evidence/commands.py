@@ -1,4 +1,4 @@
-"""Lint, build and tests, each beside its baseline; and the item's own verify command."""
+"""Checks a change with its item's verify command, and with lint, build and tests."""
 
 from dataclasses import asdict, replace
 from typing import Any
@@ -23,31 +23,33 @@ from agents.text.cleaning import headline, listing
 NOT_FOUND = "the test command ran no more than before: it skips them, or does not find them"
 
 
-def trial_of_change(
+def command_on_change(
     step: StepContext, env: TaskEnvironment, kind: Check.Kind, command: str
 ) -> CommandOnTree:
     cursor, is_test = step.cursor, kind == Check.Kind.TEST
     return CommandOnTree(step, env, command, cursor.change.tree, cursor.setup, kind.label, is_test)
 
 
-def before_item(trial: CommandOnTree) -> CommandOnTree:
-    cursor = trial.step.cursor
-    return _earlier(trial, cursor.parent, cursor.parent_setup, "before this change")
+def before_item(on_tree: CommandOnTree) -> CommandOnTree:
+    cursor = on_tree.step.cursor
+    return _earlier(on_tree, cursor.parent, cursor.parent_setup, "before this change")
 
 
 def check_command(step: StepContext, env: TaskEnvironment, kind: Check.Kind, command: str) -> Check:
-    trial = trial_of_change(step, env, kind, command)
-    ran = trial.decide()
+    on_tree = command_on_change(step, env, kind, command)
+    ran = on_tree.decide()
     # A verify command is meant to fail before the change, so that excuses nothing.
     if kind == Check.Kind.VERIFY:
         return record_check(step, kind, command, ran)
 
     excuses = bool(ran.exit_code)
-    before_task = _earlier(trial, step.task.base_commit, Setup(), "before the task")
-    base = _as_renamed(trial, before_task.baseline(excuses=excuses), step.task.base_commit)
-    parent = _as_renamed(trial, before_item(trial).baseline(excuses=excuses), step.cursor.parent)
-    if trial.runs_tests:
-        return _check_tests(trial, ran, base, parent)
+    before_task = _earlier(on_tree, step.task.base_commit, Setup(), "before the task")
+    base = _as_renamed(on_tree, before_task.baseline(excuses=excuses), step.task.base_commit)
+    parent = _as_renamed(
+        on_tree, before_item(on_tree).baseline(excuses=excuses), step.cursor.parent
+    )
+    if on_tree.runs_tests:
+        return _check_tests(on_tree, ran, base, parent)
     now = results_of(ran)
     outcome = _outcome(now, parent)
     excused = outcome == Check.Outcome.FAILED_BEFORE
@@ -64,30 +66,32 @@ def check_command(step: StepContext, env: TaskEnvironment, kind: Check.Kind, com
     )
 
 
-def _check_tests(trial: CommandOnTree, ran: CommandRun, base: Results, parent: Results) -> Check:
-    step = trial.step
+def _check_tests(on_tree: CommandOnTree, ran: CommandRun, base: Results, parent: Results) -> Check:
+    step = on_tree.step
     if not ran.timed_out:
         if _outcome(results_of(ran), parent) == Check.Outcome.FAILED_BEFORE:
-            twice = before_item(trial).twice()
-            parent = verdicts.steadily(*(_as_renamed(trial, r, step.cursor.parent) for r in twice))
+            twice = before_item(on_tree).twice()
+            parent = verdicts.common_failures(
+                *(_as_renamed(on_tree, r, step.cursor.parent) for r in twice)
+            )
         if verdicts.is_worse(results_of(ran), parent):
-            ran = replace(trial, actor=f"{trial.actor}, once more").decide(again=True)
+            ran = replace(on_tree, actor=f"{on_tree.actor}, once more").decide(again=True)
 
     now = results_of(ran)
-    tries = [results_of(each) for each in trial.runs() if not each.timed_out]
+    tries = [results_of(each) for each in on_tree.runs() if not each.timed_out]
     first = next((each for each in tries if verdicts.is_worse(each, parent)), now)
     outcome = _outcome(now, parent)
     if outcome != Check.Outcome.FAILED and first != now:
         outcome = Check.Outcome.FLAKY
     comparison = verdicts.compare(now, parent=parent, base=base, first=first)
-    patches = _patches(trial, step.task.base_commit) if comparison.fixed else []
+    patches = _patches(on_tree, step.task.base_commit) if comparison.fixed else []
     if weakened_tests(patches) or renames_tests(patches):
         comparison = verdicts.doubting_fixes(comparison)
 
-    untested = verdicts.why_untested(now, trial.command)
-    if not untested and misses_new_tests(trial, now, parent):
+    untested = verdicts.why_untested(now, on_tree.command)
+    if not untested and misses_new_tests(on_tree, now, parent):
         untested = f"The change adds tests, but {NOT_FOUND}."
-    not_run = [verdicts.why_unrun(now), _why_skipped(trial, now), _why_passed_over(trial)]
+    not_run = [verdicts.why_unrun(now), _why_skipped(on_tree, now), _why_passed_over(on_tree)]
     doubts = {
         "untested": " ".join(filter(None, [untested, *not_run])),
         "unchecked": " ".join(
@@ -96,7 +100,7 @@ def _check_tests(trial: CommandOnTree, ran: CommandRun, base: Results, parent: R
                 [
                     verdicts.why_not_the_same(now, parent),
                     verdicts.why_not_green(now),
-                    _why_stale(trial, now),
+                    _why_stale(on_tree, now),
                 ],
             )
         ),
@@ -106,7 +110,7 @@ def _check_tests(trial: CommandOnTree, ran: CommandRun, base: Results, parent: R
     return record_check(
         step,
         Check.Kind.TEST,
-        trial.command,
+        on_tree.command,
         ran,
         outcome=outcome,
         finding=verdicts.describe(now, base, comparison),
@@ -115,43 +119,43 @@ def _check_tests(trial: CommandOnTree, ran: CommandRun, base: Results, parent: R
     )
 
 
-def _why_skipped(trial: CommandOnTree, now: Results) -> str:
+def _why_skipped(on_tree: CommandOnTree, now: Results) -> str:
     if not now.skipped_count:
         return ""
-    files = skipping_test_files(trial.env.clone, trial.step.cursor.parent, trial.tree)
-    named = [trial.step.clean(f"{path} ({headline(line)})") for path, line in files.items()]
+    files = skipping_test_files(on_tree.env.clone, on_tree.step.cursor.parent, on_tree.tree)
+    named = [on_tree.step.clean(f"{path} ({headline(line)})") for path, line in files.items()]
     return f"Tests were skipped, probably those in {listing(named)}." if named else ""
 
 
-def _why_passed_over(trial: CommandOnTree) -> str:
-    """What a person's own test command covers is not known."""
-    step = trial.step
+def _why_passed_over(on_tree: CommandOnTree) -> str:
+    """Why the detected test command may miss changed files. A person's own is not judged."""
+    step = on_tree.step
     projects = [PassedOver(**each) for each in step.task.context.get("passed_over", ())]
     if not projects or "test" in step.config.commands:
         return ""
-    changed = changed_entries(trial.env.clone, step.cursor.parent, trial.tree)
+    changed = changed_entries(on_tree.env.clone, step.cursor.parent, on_tree.tree)
     concerned = [each for each in projects if any(each.concerns(entry.path) for entry in changed)]
     return step.clean(" ".join(each.reason for each in concerned))
 
 
-def _why_stale(trial: CommandOnTree, now: Results) -> str:
+def _why_stale(on_tree: CommandOnTree, now: Results) -> str:
     if not now.not_rebuilt:
         return ""
-    built_from = trial.setup.source or trial.step.task.base_commit
-    changed = changed_entries(trial.env.clone, built_from, trial.tree)
-    return why_stale(now.not_rebuilt, [trial.step.clean(entry.path) for entry in changed])
+    built_from = on_tree.setup.source or on_tree.step.task.base_commit
+    changed = changed_entries(on_tree.env.clone, built_from, on_tree.tree)
+    return why_stale(now.not_rebuilt, [on_tree.step.clean(entry.path) for entry in changed])
 
 
-def _as_renamed(trial: CommandOnTree, earlier: CommandRun, commit: str) -> Results:
-    """The results of a run on `commit`, in the names that the files have in the trial's tree."""
-    patches = _patches(trial, commit) if earlier.exit_code else []
+def _as_renamed(on_tree: CommandOnTree, earlier: CommandRun, commit: str) -> Results:
+    """The results of a run on `commit`, with files named as they are in the checked tree."""
+    patches = _patches(on_tree, commit) if earlier.exit_code else []
     renames = {file.old_path: file.path for file in patches if file.old_path}
     return verdicts.after_renames(results_of(earlier), renames)
 
 
-def misses_new_tests(trial: CommandOnTree, now: Results, parent: Results) -> bool:
-    cursor = trial.step.cursor
-    return verdicts.ran_no_more(now, parent) and adds_tests(_patches(trial, cursor.parent))
+def misses_new_tests(on_tree: CommandOnTree, now: Results, parent: Results) -> bool:
+    cursor = on_tree.step.cursor
+    return verdicts.ran_no_more(now, parent) and adds_tests(_patches(on_tree, cursor.parent))
 
 
 def _outcome(now: Results, parent: Results) -> Check.Outcome:
@@ -160,9 +164,9 @@ def _outcome(now: Results, parent: Results) -> Check.Outcome:
     return Check.Outcome.FAILED_BEFORE if now.exit_code else Check.Outcome.PASSED
 
 
-def _patches(trial: CommandOnTree, since: str) -> list[FilePatch]:
+def _patches(on_tree: CommandOnTree, since: str) -> list[FilePatch]:
     try:
-        return parse_patch(diff_between(trial.env.clone, since, trial.tree).text)
+        return parse_patch(diff_between(on_tree.env.clone, since, on_tree.tree).text)
     except DiffTooLarge:
         return []
 
@@ -183,6 +187,6 @@ def record_check(
     return check
 
 
-def _earlier(trial: CommandOnTree, commit: str, setup: Setup, when: str) -> CommandOnTree:
-    tree = trial.env.clone.tree_of(commit)
-    return replace(trial, tree=tree, setup=setup, actor=f"{trial.actor}, {when}")
+def _earlier(on_tree: CommandOnTree, commit: str, setup: Setup, when: str) -> CommandOnTree:
+    tree = on_tree.env.clone.tree_of(commit)
+    return replace(on_tree, tree=tree, setup=setup, actor=f"{on_tree.actor}, {when}")

@@ -1,4 +1,4 @@
-"""The commit message, through the repository's own check of it."""
+"""Checks a commit message with the repository's own commit-msg hooks."""
 
 from dataclasses import replace
 
@@ -6,7 +6,7 @@ from agents.adapters.context.git_hooks import COMMIT_MSG, MESSAGE_FILE
 from agents.flow.commits.identity import with_trailers
 from agents.flow.evidence.commands import record_check
 from agents.flow.evidence.hook_runs import CommittedHooks, what_it_lacks
-from agents.flow.evidence.pre_commit import message_trial
+from agents.flow.evidence.pre_commit import message_command
 from agents.flow.evidence.runs import CommandOnTree
 from agents.harness.environment import TaskEnvironment
 from agents.harness.step_context import StepContext
@@ -24,30 +24,32 @@ def check_message(step: StepContext, env: TaskEnvironment, hooks: CommittedHooks
     """A refused message goes back once. The check may want what only a person knows, such as a
     ticket's number, so the second refusal goes to the gate, where the message can be edited."""
     blocks = _SENT_BACK not in step.cursor.feedback
-    return [_check(trial, blocks=blocks) for trial in _trials(step, env, hooks)]
+    return [_check(on_tree, blocks=blocks) for on_tree in _message_hooks(step, env, hooks)]
 
 
 def recheck_edited_message(step: StepContext, env: TaskEnvironment) -> list[int] | None:
-    """If a person's edit of the message is refused: the ids of the change's checks, with that."""
+    """The ids of the change's checks, renewed, if a hook refuses a person's edited message."""
     change = step.cursor.change
     earlier = Check.objects.filter(pk__in=change.checks, kind=_KIND)
     if all(check.comparison["message"] == [change.message] for check in earlier):
         return None
-    trials = _trials(step, env, CommittedHooks(step, env))
-    if not any(_is_refused(trial) for trial in trials):
+    commands = _message_hooks(step, env, CommittedHooks(step, env))
+    if not any(_is_refused(on_tree) for on_tree in commands):
         return None
     outdated = {check.pk for check in earlier}
     kept = [pk for pk in change.checks if pk not in outdated]
-    return kept + [_check(trial, blocks=False).pk for trial in trials]
+    return kept + [_check(on_tree, blocks=False).pk for on_tree in commands]
 
 
-def _trials(step: StepContext, env: TaskEnvironment, hooks: CommittedHooks) -> list[CommandOnTree]:
-    trials = [hooks.trial(hook, _KIND.label) for hook in hooks.runnable(COMMIT_MSG)]
-    return [*trials, *filter(None, [message_trial(step, env, hooks)])]
+def _message_hooks(
+    step: StepContext, env: TaskEnvironment, hooks: CommittedHooks
+) -> list[CommandOnTree]:
+    commands = [hooks.command_for(hook, _KIND.label) for hook in hooks.runnable(COMMIT_MSG)]
+    return [*commands, *filter(None, [message_command(step, env, hooks)])]
 
 
-def _check(trial: CommandOnTree, *, blocks: bool) -> Check:
-    step, name, ran = trial.step, trial.shown_as, _as_committed(trial)
+def _check(on_tree: CommandOnTree, *, blocks: bool) -> Check:
+    step, name, ran = on_tree.step, on_tree.shown_as, _as_committed(on_tree)
     outcome, doubt = Check.Outcome.INCONCLUSIVE, ""
     if not ran.exit_code:
         outcome = Check.Outcome.PASSED
@@ -55,7 +57,7 @@ def _check(trial: CommandOnTree, *, blocks: bool) -> Check:
             doubt = f"The hook {name} would rewrite the message, and the commit will lack that."
     elif lacking := what_it_lacks(ran.output):
         doubt = f"The hook {name} could not run in full: {lacking}."
-    elif not _is_refused(trial):
+    elif not _is_refused(on_tree):
         doubt = f"The hook {name} accepts the message, but not with Daedalus's trailers."
     elif blocks:
         outcome = Check.Outcome.FAILED
@@ -75,22 +77,24 @@ def _check(trial: CommandOnTree, *, blocks: bool) -> Check:
     )
 
 
-def _is_refused(trial: CommandOnTree) -> bool:
-    """For the words that its author chose."""
-    ran = _as_committed(trial)
+def _is_refused(on_tree: CommandOnTree) -> bool:
+    """Whether the hook refuses the author's own words, and not only Daedalus's trailers."""
+    ran = _as_committed(on_tree)
     if not ran.exit_code or what_it_lacks(ran.output):
         return False
-    return bool(_run(trial, f"{trial.step.cursor.change.message}\n").exit_code)
+    return bool(_run(on_tree, f"{on_tree.step.cursor.change.message}\n").exit_code)
 
 
-def _as_committed(trial: CommandOnTree) -> CommandRun:
-    """The approver and the digest are not known yet, so the trailers have stand-ins."""
-    task, message = trial.step.task, trial.step.cursor.change.message
+def _as_committed(on_tree: CommandOnTree) -> CommandRun:
+    """Run the hook on the message with trailers, whose approver and digest are stand-ins."""
+    task, message = on_tree.step.task, on_tree.step.cursor.change.message
     named = {"approver": task.submitter.username, "digest": "0" * 64}
-    return _run(trial, with_trailers(message, task_id=task.pk, **named))
+    return _run(on_tree, with_trailers(message, task_id=task.pk, **named))
 
 
-def _run(trial: CommandOnTree, message: str) -> CommandRun:
-    files = {**trial.git_files, MESSAGE_FILE.removeprefix(".git/"): message.encode()}
-    command = _WATCHING_THE_MESSAGE.format(command=trial.command, file=MESSAGE_FILE, told=_REWROTE)
-    return replace(trial, command=command, git_files=files).decide()
+def _run(on_tree: CommandOnTree, message: str) -> CommandRun:
+    files = {**on_tree.git_files, MESSAGE_FILE.removeprefix(".git/"): message.encode()}
+    command = _WATCHING_THE_MESSAGE.format(
+        command=on_tree.command, file=MESSAGE_FILE, told=_REWROTE
+    )
+    return replace(on_tree, command=command, git_files=files).decide()

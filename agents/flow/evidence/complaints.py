@@ -27,7 +27,7 @@ _NUMBER = re.compile(r"(?<![A-Za-z\d])\d+(?:\.\d+)?(?: ?m?s\b)?")
 
 
 def without_chance(text: str) -> str:
-    """Without temporary names, times and addresses, which differ from run to run."""
+    """The text without temporary names, times and addresses, which differ between runs."""
     return " ".join(_CHANCE.sub("*", text).split())
 
 
@@ -39,7 +39,7 @@ class ComplaintsReader:
 
     @property
     def complaints(self) -> dict[str, int]:
-        """If no line looks like a complaint, any of them may be one."""
+        """What a failed command objects to. If no line looks like a complaint, any may be one."""
         lines = self._complaints or [line for line in self._other_lines if not _TALLY.search(line)]
         return dict(Counter(_NUMBER.sub("#", without_chance(line)) for line in lines))
 

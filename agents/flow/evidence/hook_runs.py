@@ -54,17 +54,17 @@ class CommittedHooks:
         hooks = (hook for hook in self.all if hook.stage == stage and hook.command)
         return [hook for hook in hooks if not hook.is_switched_off(self.variables)]
 
-    def trial(self, hook: Hook, actor: str) -> CommandOnTree:
+    def command_for(self, hook: Hook, actor: str) -> CommandOnTree:
         installed = self._lefthook if hook.manager == "lefthook" else None
         tools = f":{shlex.quote(str(installed.virtualenv / 'bin'))}" if installed else ""
         command = _AS_GIT_WOULD.format(tools=tools, command=shlex.quote(hook.command))
         step, read_only = self._step, [installed.root] if installed else []
-        trial = CommandOnTree(step, self._env, command, self._tree, step.cursor.setup, actor)
-        return replace(trial, read_only=read_only, shown_as=hook.name)
+        on_tree = CommandOnTree(step, self._env, command, self._tree, step.cursor.setup, actor)
+        return replace(on_tree, read_only=read_only, shown_as=hook.name)
 
     @cached_property
     def _tree(self) -> str:
-        """The change, less whatever it does to the hooks and their settings."""
+        """The change's tree, without its edits to the hooks and their settings."""
         tree = self._step.cursor.change.tree
         back = changed_entries(self._clone, tree, self._parent)
         entries = [entry for entry in back if is_hook_setting(entry.path)]
@@ -86,7 +86,7 @@ class CommittedHooks:
 
     @cached_property
     def _lefthook(self) -> Dependencies | None:
-        """None if the repository's own set-up brings it, or it cannot be had."""
+        """An installed lefthook. None if the repository's set-up brings it, or installing fails."""
         if "lefthook" in json.dumps(self._package.get("devDependencies")):
             return None
         return install_tool(self._env, _INSTALL_LEFTHOOK, "", lambda files: None)
@@ -95,7 +95,7 @@ class CommittedHooks:
 def install_tool(
     env: TaskEnvironment, command: str, inputs: str, export: Callable[[Path], None]
 ) -> Dependencies | None:
-    """In a set-up run of its own. None if that fails, now or earlier in the task."""
+    """Install a tool in a set-up run of its own. None if that fails, or failed earlier."""
     if env.installer.earlier_failure(command, inputs):
         return None
     try:

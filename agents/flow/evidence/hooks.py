@@ -1,4 +1,4 @@
-"""The repository's commit checks. Each is run in the sandbox, or named as not run."""
+"""Runs the repository's git hooks on a change in the sandbox, and names those that cannot run."""
 
 import re
 from collections.abc import Callable
@@ -46,13 +46,13 @@ def check_hooks(
 
 
 def _check(step: StepContext, hooks: CommittedHooks, hook: Hook) -> Check:
-    trial = hooks.trial(hook, _KIND.label)
-    ran = trial.decide()
+    on_tree = hooks.command_for(hook, _KIND.label)
+    ran = on_tree.decide()
     if not ran.exit_code:
         return record_check(step, _KIND, hook.name, ran)
     if lacking := what_it_lacks(ran.output):
         outcome, why = Check.Outcome.INCONCLUSIVE, f"could not run in full: {lacking}"
-    elif not is_worse(results_of(ran), results_of(before_item(trial).baseline(excuses=True))):
+    elif not is_worse(results_of(ran), results_of(before_item(on_tree).baseline(excuses=True))):
         outcome, why = Check.Outcome.FAILED_BEFORE, "fails, as it does without the change"
     else:
         return record_check(step, _KIND, hook.name, ran)
@@ -61,7 +61,7 @@ def _check(step: StepContext, hooks: CommittedHooks, hook: Hook) -> Check:
 
 
 def _only_in_the_checkout(step: StepContext, hooks: CommittedHooks) -> list[Hook]:
-    """Scripts that are not committed, and that no manager which we know of has put there."""
+    """Hook scripts that are not committed, and that no known hook manager installed."""
     repository = step.task.repository
     if repository.url or not (installed := installed_hooks(repository.checkout, STAGES)):
         return []

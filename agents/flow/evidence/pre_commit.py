@@ -11,7 +11,7 @@ import yaml
 
 from agents.adapters.context.git_hooks import MESSAGE_FILE, PRE_COMMIT_CONFIG
 from agents.adapters.sandbox import Dependencies
-from agents.flow.evidence.commands import record_check, trial_of_change
+from agents.flow.evidence.commands import command_on_change, record_check
 from agents.flow.evidence.hook_runs import CommittedHooks, install_tool
 from agents.flow.evidence.runs import CommandOnTree
 from agents.harness.environment import TaskEnvironment
@@ -36,17 +36,17 @@ _NOT_INSTALLED = "could not be installed (see Set-up in the timeline)"
 def check_pre_commit(
     step: StepContext, env: TaskEnvironment, hooks: CommittedHooks
 ) -> Check | None:
-    """By the committed configuration: an agent's own gets no network and switches nothing off."""
+    """Run the committed configuration: an agent's edit must not switch hooks off or get network."""
     if not (config := hooks.read(_CONFIG)):
         return None
     kind = Check.Kind.PRE_COMMIT
-    trial, left_out = _trial(step, env, config, kind, "--show-diff-on-failure")
-    if not trial:
-        doubts = {"unchecked": f"The pre-commit checks did not step, since they {_NOT_INSTALLED}."}
+    on_tree, left_out = _command(step, env, config, kind, "--show-diff-on-failure")
+    if not on_tree:
+        doubts = {"unchecked": f"The pre-commit checks did not run, since they {_NOT_INSTALLED}."}
         outcome, finding = Check.Outcome.INCONCLUSIVE, "Not run."
         return record_check(step, kind, "", None, outcome=outcome, finding=finding, doubts=doubts)
 
-    ran = trial.decide()
+    ran = on_tree.decide()
     missing = _MISSING_PROGRAM.findall(ran.output)
     skipped = {name.strip() for name in hooks.variables.get("SKIP", "").split(",")}
     not_run = {
@@ -65,20 +65,20 @@ def check_pre_commit(
     return record_check(step, kind, _SHOWN, ran, **fields)
 
 
-def message_trial(
+def message_command(
     step: StepContext, env: TaskEnvironment, hooks: CommittedHooks
 ) -> CommandOnTree | None:
-    """None if no hook checks messages, or if `check_pre_commit` names them as not installed."""
+    """The pre-commit command that checks messages. None if no such hook is installed."""
     if not _CHECKS_MESSAGES.search(config := hooks.read(_CONFIG)):
         return None
     options = f"--hook-stage commit-msg --commit-msg-filename {MESSAGE_FILE}"
-    return _trial(step, env, config, Check.Kind.COMMIT_MESSAGE, options)[0]
+    return _command(step, env, config, Check.Kind.COMMIT_MESSAGE, options)[0]
 
 
-def _trial(
+def _command(
     step: StepContext, env: TaskEnvironment, config: bytes, kind: Check.Kind, options: str
 ) -> tuple[CommandOnTree | None, list[str]]:
-    """And the hooks that it leaves out, since they could not be installed."""
+    """The pre-commit command, and the hooks that it leaves out since they are not installed."""
     left_out: list[str] = []
     installed = _install(step, env, config)
     if not installed and (reduced := _without_installs(config)):
@@ -92,8 +92,8 @@ def _trial(
         f"{shlex.quote(str(program)) if program.exists() else program.name} "
         f"run --config .git/{_CONFIG} {options}"
     )
-    trial = replace(trial_of_change(step, env, kind, command), shown_as=_SHOWN)
-    return replace(trial, read_only=[installed.root], git_files={_CONFIG: config}), left_out
+    on_tree = replace(command_on_change(step, env, kind, command), shown_as=_SHOWN)
+    return replace(on_tree, read_only=[installed.root], git_files={_CONFIG: config}), left_out
 
 
 def _install(step: StepContext, env: TaskEnvironment, config: bytes) -> Dependencies | None:

@@ -7,9 +7,9 @@ from agents.adapters.workspace.overlays import changed_entries, overlay
 from agents.flow.evidence.commands import (
     NOT_FOUND,
     before_item,
+    command_on_change,
     misses_new_tests,
     record_check,
-    trial_of_change,
 )
 from agents.flow.evidence.runs import results_of
 from agents.flow.evidence.verdicts import judge_proof
@@ -19,13 +19,13 @@ from agents.models import Check
 
 
 def check_proof(step: StepContext, env: TaskEnvironment, command: str) -> Check:
-    """It never blocks: a refactoring is right to pass its tests before and after."""
+    """Check that the new tests fail on the old code. This never blocks: a refactoring's do not."""
     cursor, kind = step.cursor, Check.Kind.PROOF
     entries = changed_entries(env.clone, cursor.parent, cursor.change.tree)
     tests = [entry for entry in entries if is_test_file(entry.path)]
-    trial = trial_of_change(step, env, Check.Kind.TEST, command)
-    tested = trial.baseline(excuses=True)  # The run that has just decided.
-    parent = before_item(trial).baseline(excuses=False)
+    on_tree = command_on_change(step, env, Check.Kind.TEST, command)
+    tested = on_tree.baseline(excuses=True)  # The run that has just decided.
+    parent = before_item(on_tree).baseline(excuses=False)
     has_new_tests = any(not entry.is_deleted for entry in tests)
 
     if has_new_tests and len(tests) == len(entries):
@@ -34,10 +34,10 @@ def check_proof(step: StepContext, env: TaskEnvironment, command: str) -> Check:
     if tests:
         # With the new dependencies, or a missing test library would pass for proof.
         mixed = overlay(env.clone, cursor.parent, tests)
-        old_code = replace(trial, tree=mixed, actor=kind.label).baseline(excuses=True)
+        old_code = replace(on_tree, tree=mixed, actor=kind.label).baseline(excuses=True)
     before, now = results_of(parent), results_of(tested)
     proof = judge_proof(results_of(old_code), parent=before, now=now, new=has_new_tests)
-    if not proof.holds and misses_new_tests(trial, now, before):
+    if not proof.holds and misses_new_tests(on_tree, now, before):
         return _no_proof(step, f"There are new tests, but {NOT_FOUND}.")
     return record_check(
         step,

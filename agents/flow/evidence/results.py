@@ -65,12 +65,14 @@ class Results:
     exit_code: int
     failed: dict[str, int] = field(default_factory=dict)  # Counted: tests may share a name.
     failed_count: int = 0  # As the runner's own total says.
-    passed_count: int | None = None  # None if it does not say.
-    complaints: dict[str, int] = field(default_factory=dict)  # A linter's, without line numbers.
+    passed_count: int | None = None  # None if the runner does not say.
+    complaints: dict[str, int] = field(default_factory=dict)  # From a linter, without line numbers.
     cut_short: bool = False
     causes: dict[str, str] = field(default_factory=dict)  # By test, where the output gives one.
-    unrun: list[str] = field(default_factory=list)  # Those of `failed` that could not even run.
-    failed_lines: dict[str, int] = field(default_factory=dict)  # Of a command that has several.
+    unrun: list[str] = field(default_factory=list)  # The failed tests that could not even run.
+    failed_lines: dict[str, int] = field(
+        default_factory=dict
+    )  # Failed lines of a multi-line command.
     skipped_count: int = 0
     hushed_count: int = 0  # Failures by the runner's total, in a run that exited with 0.
     not_rebuilt: list[str] = field(default_factory=list)  # What the run used as set-up built it.
@@ -191,7 +193,7 @@ def _unrun(failed: Iterable[str], causes: dict[str, str]) -> list[str]:
 
 
 def go_output(line: str) -> str:
-    """`go test -json` wraps each line of its usual output. Any other line stays as it is."""
+    """Unwrap a line of `go test -json`. Any other line stays as it is."""
     if not line.startswith(('{"Time":', '{"Action":')):
         return line
     with suppress(ValueError):
@@ -200,7 +202,7 @@ def go_output(line: str) -> str:
 
 
 def with_junit(results: Results, reports: Iterable[bytes]) -> Results:
-    """For runners whose output names no test, such as Maven and Gradle."""
+    """Add the tests of JUnit reports, for runners whose output names none, such as Maven."""
     if not (cases := [case for report in reports for case in _test_cases(report)]):
         return results
     statuses = Counter(map(_status, cases))

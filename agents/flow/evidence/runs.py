@@ -40,7 +40,7 @@ class CommandOnTree:
     shown_as: str = ""
 
     def decide(self, *, again: bool = False) -> CommandRun:
-        """A tree that has only ever passed is not tried anew."""
+        """The run that judges the tree. If all earlier runs passed, the last one is reused."""
         occasion = f"step {self.step.lease.step.pk}{', again' if again else ''}"
         earlier = self.step.task.command_runs.filter(recipe=self._recipe)
         if not earlier.exclude(exit_code=0).exists() and (passed := earlier.last()):
@@ -48,7 +48,7 @@ class CommandOnTree:
         return earlier.filter(occasion=occasion).last() or self._execute(occasion)
 
     def baseline(self, *, excuses: bool) -> CommandRun:
-        """Another task's green run will do, unless a failure is to be judged by this one."""
+        """A run to compare with. Another task's green run will do, unless it `excuses` failures."""
         runs = CommandRun.objects.filter(recipe=self._recipe)
         known = runs.filter(task=self.step.task).last()
         if not known and not excuses:
@@ -56,7 +56,7 @@ class CommandOnTree:
         return known or self._execute("")
 
     def runs(self) -> list[CommandRun]:
-        """This task's, oldest first."""
+        """This task's runs of the command on the tree, oldest first."""
         return list(self.step.task.command_runs.filter(recipe=self._recipe))
 
     def twice(self) -> list[CommandRun]:

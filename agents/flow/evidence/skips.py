@@ -1,4 +1,4 @@
-"""Tests of the changed code that skip themselves. A runner counts those, and does not name them."""
+"""Finds tests of the changed code that skip themselves, which runners count but do not name."""
 
 import re
 from pathlib import PurePosixPath
@@ -7,7 +7,7 @@ from agents.adapters.context.test_files import is_test_file
 from agents.adapters.workspace.clone import PrivateClone
 from agents.adapters.workspace.git import split_paths
 from agents.adapters.workspace.overlays import changed_entries, read_blob
-from agents.flow.triggers import test_syntax as syntax
+from agents.flow.triggers import test_syntax
 from agents.text.decoding import decoded
 
 _MOST_FILES_READ = 20
@@ -20,17 +20,17 @@ _SKIPS_THE_FILE = re.compile(
 
 
 def skipping_test_files(clone: PrivateClone, parent: str, tree: str) -> dict[str, str]:
-    """Those that changed or are named after a changed file, each with the line that skips it."""
+    """Test files that changed or are named after a changed file, each with its skip line."""
     changed = {_subject(entry.path) for entry in changed_entries(clone, parent, tree)}
     paths = split_paths(clone.run("ls-tree", "-r", "-z", "--name-only", tree))
     tests = [path for path in paths if _subject(path) in changed and is_test_file(path)]
     skipping = {}
-    for path in [path for path in tests if syntax.CODE.fullmatch(path)][:_MOST_FILES_READ]:
+    for path in [path for path in tests if test_syntax.CODE.fullmatch(path)][:_MOST_FILES_READ]:
         source = decoded(read_blob(clone, f"{tree}:{path}") or b"").text
-        skips = [line for line in source.splitlines() if syntax.SKIP.search(line)]
+        skips = [line for line in source.splitlines() if test_syntax.SKIP.search(line)]
         if whole := _SKIPS_THE_FILE.search(source):
             skipping[path] = whole[0].strip()
-        elif len(skips) >= len(syntax.TEST.findall(source)) > 0:
+        elif len(skips) >= len(test_syntax.TEST.findall(source)) > 0:
             skipping[path] = skips[0].strip()
     return skipping
 

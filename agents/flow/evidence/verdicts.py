@@ -1,4 +1,4 @@
-"""What runs before and after a change, taken together, say about it."""
+"""Judges a change by comparing the runs from before and after it."""
 
 import re
 from collections import Counter
@@ -52,7 +52,7 @@ def failed_otherwise(now: Results, before: Results) -> list[str]:
 
 
 def after_renames(before: Results, renames: Mapping[str, str]) -> Results:
-    """As if the files had had their new names: a failure that moves with its file is not new."""
+    """The results under the files' new names: a failure that moves with its file is not new."""
     if not renames:
         return before
     old_name = re.compile(rf"(?<![\w.-])(?:{'|'.join(map(re.escape, renames))})(?![\w/-])")
@@ -86,8 +86,8 @@ def is_worse(now: Results, before: Results) -> bool:
     return now.exit_code != before.exit_code and not fewer
 
 
-def steadily(one: Results, other: Results) -> Results:
-    """What was red in both of two runs on the same files. Only that can excuse a failure."""
+def common_failures(one: Results, other: Results) -> Results:
+    """What failed in both of two runs on the same files. Only that can excuse a failure."""
     if not (one.exit_code and other.exit_code):
         return other if one.exit_code else one
     return replace(
@@ -118,7 +118,7 @@ def compare(now: Results, *, parent: Results, base: Results, first: Results) -> 
 
 
 def doubting_fixes(comparison: Comparison) -> Comparison:
-    """A test that is deleted or skipped is no longer red either."""
+    """Stop counting as fixed the tests that may only have been deleted or skipped."""
     return replace(comparison, fixed=[], fixed_or_removed=comparison.fixed)
 
 
@@ -141,7 +141,7 @@ def describe(now: Results, base: Results, comparison: Comparison) -> str:
 
 
 def why_untested(now: Results, command: str) -> str:
-    """For a test run that is no worse than before. Empty if it vouches for the change."""
+    """Why a test run that is no worse than before is no proof. Empty if it is one."""
     if now.passed_count == 0:
         return "No test passed on this change, so none vouches for it."
     if not now.exit_code:
@@ -159,7 +159,7 @@ def why_unrun(now: Results) -> str:
 
 
 def why_not_the_same(now: Results, parent: Results) -> str:
-    """For a run that is no worse. A cause that is only a kind varied before the change too."""
+    """Why old failures may now have new causes. A bare exception name varied before too."""
     changes = [
         f'{name} (was "{cause}", is "{now.causes.get(name, "not given")}")'
         for name, cause in parent.causes.items()
@@ -169,7 +169,7 @@ def why_not_the_same(now: Results, parent: Results) -> str:
 
 
 def why_not_green(now: Results) -> str:
-    """As after `|| true`, or a script that drops its runner's exit code."""
+    """Why a run that exited with 0 still had failures, as after `|| true`."""
     told = f"The test command exits with 0, but its output counts failures: {now.hushed_count:,}."
     return told if now.hushed_count else ""
 
@@ -181,7 +181,7 @@ def ran_no_more(now: Results, parent: Results) -> bool:
 
 
 def why_fewer(now: Results, parent: Results) -> str:
-    """However tests were switched off, the runner's own count shows it."""
+    """Why fewer tests ran. The runner's own count shows it, however they were switched off."""
     if not parent.passed_count or (now.passed_count or 0) >= parent.passed_count:
         return ""
     if now.passed_count is None:

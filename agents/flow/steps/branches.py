@@ -14,7 +14,7 @@ def target_of(step: StepContext) -> Target:
 
 
 def push_url(step: StepContext) -> str:
-    """Empty if nothing is to be pushed."""
+    """The URL to which the task's branch is pushed. Empty if pushing is off."""
     return target_of(step).push_url() if step.task.repository.push else ""
 
 
@@ -35,7 +35,7 @@ def acceptable_tips(step: StepContext) -> set[str]:
 
 
 def first_branch(step: StepContext) -> str:
-    """A follow-up's is the one that it continues. A fork of one leaves that to its source."""
+    """The branch to start on: a follow-up continues its own, and all others get a new one."""
     task, target = step.task, target_of(step)
     if not task.continues_branch or task.forked_from_id:
         return free_branch(step)
@@ -52,7 +52,7 @@ def first_branch(step: StepContext) -> str:
 
 
 def usable_branch(step: StepContext) -> str:
-    """The task's branch, unless a rewind or a person has left other commits on it."""
+    """The task's branch, or a new one if a rewind or a person has left other commits on it."""
     branch = step.cursor.branch
     # Our last commit counts too: the branch may be deleted here, and still hold it at origin.
     ours = step.task.approvals.filter(branch=branch).exclude(commit="")
@@ -63,7 +63,7 @@ def usable_branch(step: StepContext) -> str:
 
 
 def free_branch(step: StepContext) -> str:
-    """A name that neither the repository, its origin nor another task uses. It is then reserved."""
+    """Reserve a branch name that neither the repository, its origin nor another task uses."""
     taken = target_of(step).branch_names(ask_origin=bool(push_url(step)))
     if "feature" in taken:
         raise Fault(

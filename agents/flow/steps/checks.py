@@ -1,4 +1,4 @@
-"""The repository's own commands, on exactly the tree that was handed in."""
+"""Runs the repository's own commands on exactly the tree that was handed in."""
 
 from agents.flow.evidence.commands import check_command
 from agents.flow.evidence.hooks import check_hooks
@@ -25,7 +25,7 @@ def required_commands(step: StepContext, env: TaskEnvironment) -> dict[Check.Kin
 
 
 def quick_checks(step: StepContext, env: TaskEnvironment) -> Outcome:
-    """All but the test suite, before the reviews, so that no model reviews broken code."""
+    """Run all commands but the tests. They precede the reviews, so no model reads broken code."""
     settled = settle_manifests(step, env, step.cursor.change.tree, handed_in=True)
     if not settled.installed:
         return rework(step, settled.notice)

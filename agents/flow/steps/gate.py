@@ -1,4 +1,4 @@
-"""Asks a person. The task then holds no worker until they decide."""
+"""Asks a person to approve a change or a plan. The task holds no worker until they decide."""
 
 from dataclasses import replace
 from typing import Any
@@ -91,7 +91,7 @@ def _triggers(approval: Approval, checks: list[Check]) -> list[dict[str, str]]:
 
 
 def _published_along(step: StepContext) -> list[dict[str, str]]:
-    """The approver consents to a push, so must know all that it publishes."""
+    """A trigger if the push would also publish other commits, which the approver must know."""
     count = unpushed_commits(step)
     reason = f"The push also publishes the checkout's own unpushed commits ({count}), unreviewed."
     return [{"type": "unchecked", "reason": reason}] if count else []

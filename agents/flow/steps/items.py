@@ -13,7 +13,7 @@ def plan_items(step: StepContext) -> list[TodoItem]:
 
 
 def current_item(step: StepContext) -> TodoItem | None:
-    """None while the docs are written, which come after the last item."""
+    """The plan item under way. None while the docs are written, after the last item."""
     return next((item for item in plan_items(step) if item.index == step.cursor.item), None)
 
 

@@ -1,4 +1,4 @@
-"""After an error that nobody foresaw: one new plan for the remaining items, then a person."""
+"""Handles an unexpected error in a step: the first leads to a new plan, the second to a person."""
 
 from agents.engine.history.entries import append_entry
 from agents.engine.history.lifecycle import advance, fail

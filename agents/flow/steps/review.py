@@ -9,8 +9,7 @@ from agents.adapters.workspace.diffs import diff_between
 from agents.engine.history.lifecycle import route_of
 from agents.flow.outcomes import Done, Outcome
 from agents.flow.steps.items import evidence, item_variables, rework
-from agents.flow.steps.review_parts import PART_CHARACTERS, in_parts
-from agents.flow.steps.shown_diff import shown_part
+from agents.flow.steps.review_parts import PART_CHARACTERS, in_parts, shown_part
 from agents.flow.table import StepName
 from agents.harness.environment import TaskEnvironment
 from agents.harness.loop import FinalCall, converse
@@ -106,7 +105,7 @@ def _review(
 
 
 def _part_characters(step: StepContext, agent: Agent) -> int:
-    """A third of the model's context, which also holds its instructions and what it reads."""
+    """The size of one part of a diff: a third of the model's context, which holds more too."""
     window = (
         None if step.task.is_demo else traits_of(step, step.config.models[agent.model_role]).window
     )

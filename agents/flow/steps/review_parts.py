@@ -1,4 +1,4 @@
-"""A diff in parts that a model can read, with source before data."""
+"""Cuts a diff into parts that a model can read, with source before data."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -6,9 +6,13 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from agents.adapters.context.test_files import is_test_file
-from agents.adapters.workspace.patches import FilePatch, parse_patch, split_patch
+from agents.adapters.workspace.diffs import DiffTooLarge, diff_between
+from agents.adapters.workspace.patches import FileChange, FilePatch, parse_patch, split_patch
+from agents.harness.environment import TaskEnvironment
+from agents.known_secrets import without_secrets
 from agents.text.cleaning import with_unseen_named
 
+_LISTED_FILES = 200
 PART_CHARACTERS = 60_000
 # What reviewing one change may cost. The gate names the files beyond these limits.
 MOST_CHARACTERS = 8 * PART_CHARACTERS
@@ -21,7 +25,7 @@ _DATA = re.compile(
       | (?:^|/)(?:vendor|third[-_]?party|dist|fixtures|testdata|__snapshots__|cassettes)/""",
     re.VERBOSE | re.IGNORECASE,
 )
-_SMALL_DATA_FILE = 4000  # Such a one is more often configuration, as package.json is.
+_SMALL_DATA_FILE = 4000  # A data file this small is more often configuration, as package.json is.
 
 
 class Piece(NamedTuple):
@@ -72,13 +76,13 @@ def _is_data(file: FilePatch, text: str) -> bool:
 
 
 def _rank(file: FilePatch, text: str) -> tuple[bool, ...]:
-    """A huge file goes after its kind, whatever its name, so that it crowds no other out."""
+    """A file's place in the order. A huge one goes last of its kind, to crowd no other out."""
     is_bulk = _is_data(file, text) or file.status == "deleted"
     return is_bulk, len(text) > PART_CHARACTERS, is_test_file(file.path)
 
 
 def _pieces(text: str, limit: int) -> Iterator[str]:
-    """Cut between lines, where there are any. Each later piece says which file it goes on with."""
+    """Cut a file's patch, between lines if possible. Each later piece names the file again."""
     continued = text.partition("\n")[0][: limit // 4] + " (continued)\n"
     heading, start = "", 0
     while len(heading) + len(text) - start > limit:
@@ -87,3 +91,26 @@ def _pieces(text: str, limit: int) -> Iterator[str]:
         yield heading + text[start:end]
         heading, start = continued, end
     yield heading + text[start:]
+
+
+def diff_for_model(env: TaskEnvironment, old: str, new: str) -> str:
+    """The diff, or its first part and a list of the files to read for the rest."""
+    try:
+        diff = diff_between(env.clone, old, new)
+    except DiffTooLarge:
+        return "[The diff is too large to show. Read the files.]"
+    return shown_part(in_parts(without_secrets(diff.text)), 0, diff.files)
+
+
+def shown_part(parted: PartedDiff, number: int, files: list[FileChange]) -> str:
+    text = parted.text(number)
+    elsewhere = parted.unseen({number: text})
+    if not (others := [file for file in files if file.path in elsewhere]):
+        return text
+    listed = "\n".join(map(_listed, others[:_LISTED_FILES]))
+    return f"{text}[Changed files that are not shown here, or not whole: {len(others)}]\n{listed}"
+
+
+def _listed(file: FileChange) -> str:
+    status = f"renamed from {file.old_path}" if file.old_path else file.status
+    return with_unseen_named(f"{file.path} ({status}, +{file.added} -{file.removed})")

@@ -11,7 +11,7 @@ from agents.flow.commits.messages import conventional_message
 from agents.flow.cursor import Candidate
 from agents.flow.outcomes import Done, NothingToDo, Outcome
 from agents.flow.steps.items import current_item, item_variables, plan_items, rework
-from agents.flow.steps.shown_diff import diff_for_model
+from agents.flow.steps.review_parts import diff_for_model
 from agents.harness.environment import TaskEnvironment
 from agents.harness.loop import FinalCall, converse, report_hand_in
 from agents.harness.objections import objections_to

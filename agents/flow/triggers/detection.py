@@ -1,4 +1,4 @@
-"""What about a change deserves a person's special attention."""
+"""Finds a change's triggers: the reasons why it deserves a person's special attention."""
 
 from collections.abc import Sequence
 from fnmatch import fnmatchcase

@@ -60,7 +60,7 @@ class LikelySecret(NamedTuple):
 
 
 def likely_secrets(files: Sequence[FilePatch], known: Secrets) -> list[LikelySecret]:
-    """One for each line that holds any, with the known ones first."""
+    """A finding for each added line that holds a secret, with known secrets first."""
     found = []
     for file in files:
         added = [line for hunk in file.hunks for line in hunk.lines if line.sign == "+"]
@@ -87,7 +87,7 @@ def _by_shape(text: str) -> Iterator[tuple[int, str]]:
 
 
 def _is_inside_data(match: re.Match[str]) -> bool:
-    """Enough base64 holds every short prefix by chance."""
+    """Whether a match lies in a long run of base64, which holds any short prefix by chance."""
     start = match.start()
     return start > 0 and match.string[start - 1 : start + 1].isalnum()
 
@@ -127,7 +127,7 @@ def _by_name(text: str, *, in_tests: bool) -> Iterator[tuple[int, str]]:
 
 
 def _looks_real(value: str, in_tests: bool) -> bool:
-    """Tests are full of short, invented passwords, so there it must be long and random."""
+    """Whether a password seems real. In tests, full of invented ones, it must look random."""
     if _PLACEHOLDER.search(value) or not (re.search(r"\d", value) and re.search("[A-Za-z]", value)):
         return False
     is_wordy = sum(map(len, _WORDS.findall(value))) > 0.6 * len(value)

@@ -1,4 +1,4 @@
-"""How tests, assertions and skips are written. A patch holds fragments, so these are patterns."""
+"""Patterns for tests, assertions and skips. A patch holds only fragments, which no parser reads."""
 
 import re
 

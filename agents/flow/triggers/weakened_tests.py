@@ -1,4 +1,4 @@
-"""Where a patch asks less of the code than the tests did before.
+"""Finds where a patch makes the tests ask less of the code than before.
 
 Each hunk's tests, assertions and skips are listed before and after, without their layout. What
 leaves one hunk and arrives in another has moved. What is replaced in its own hunk was edited.
@@ -12,7 +12,7 @@ from posixpath import basename
 
 from agents.adapters.context.test_files import is_test_file
 from agents.adapters.workspace.patches import FilePatch, Hunk
-from agents.flow.triggers import test_syntax as syntax
+from agents.flow.triggers import test_syntax
 
 _LONGEST_STATEMENT = 400
 _COMMENT = re.compile(
@@ -25,7 +25,7 @@ _TOKEN = re.compile(r"\w+|,(?!\s*[)\]}])|[^\s\"'`(){}\[\];,\\]")
 
 
 @dataclass
-class _Change:
+class _LostAndGained:
     """The things of one kind that a hunk loses and gains."""
 
     lost: Counter[str]
@@ -35,9 +35,9 @@ class _Change:
 @dataclass(eq=False)
 class _Edit:
     path: str
-    tests: _Change
-    assertions: _Change
-    skips: _Change
+    tests: _LostAndGained
+    assertions: _LostAndGained
+    skips: _LostAndGained
 
 
 def weakened_tests(files: Sequence[FilePatch]) -> list[str]:
@@ -77,7 +77,7 @@ def weakened_tests(files: Sequence[FilePatch]) -> list[str]:
 
 
 def adds_tests(files: Sequence[FilePatch]) -> bool:
-    """Whether it defines more tests than it removes."""
+    """Whether the patches define more tests than they remove."""
     edits = _edits(files)
     return sum(edit.tests.gained.total() - edit.tests.lost.total() for edit in edits) > 0
 
@@ -89,7 +89,7 @@ def renames_tests(files: Sequence[FilePatch]) -> bool:
 
 
 def with_edited_assertions(files: Sequence[FilePatch]) -> list[str]:
-    """Whether such an edit asks less of the code is for a reader to judge."""
+    """The files with edited assertions. Whether those ask less is for a reader to judge."""
     edits = _edits(files)
     return sorted({edit.path for edit in edits if edit.assertions.lost and edit.assertions.gained})
 
@@ -99,16 +99,18 @@ def _edits(files: Sequence[FilePatch]) -> list[_Edit]:
 
 
 def _edit(path: str, hunk: Hunk) -> _Edit | None:
-    if not syntax.CODE.fullmatch(path) or not (is_test_file(path) or path.endswith(".rs")):
+    if not test_syntax.CODE.fullmatch(path) or not (is_test_file(path) or path.endswith(".rs")):
         return None
     old, new = _code(hunk, "-"), _code(hunk, "+")
-    if not is_test_file(path) and not syntax.INLINE_TESTS.search(hunk.header + old + new):
+    if not is_test_file(path) and not test_syntax.INLINE_TESTS.search(hunk.header + old + new):
         return None
     return _Edit(
         path,
         tests=_change(_test_names(old), _test_names(new)),
-        assertions=_change(_statements(syntax.ASSERTION, old), _statements(syntax.ASSERTION, new)),
-        skips=_change(_statements(syntax.SKIP, old), _statements(syntax.SKIP, new)),
+        assertions=_change(
+            _statements(test_syntax.ASSERTION, old), _statements(test_syntax.ASSERTION, new)
+        ),
+        skips=_change(_statements(test_syntax.SKIP, old), _statements(test_syntax.SKIP, new)),
     )
 
 
@@ -118,11 +120,11 @@ def _code(hunk: Hunk, sign: str) -> str:
 
 
 def _test_names(code: str) -> Iterator[str]:
-    return (test[test.lastindex or 0] for test in syntax.TEST.finditer(code))
+    return (test[test.lastindex or 0] for test in test_syntax.TEST.finditer(code))
 
 
 def _statements(start: re.Pattern[str], code: str) -> Iterator[str]:
-    """Each in a form that no formatter changes: without its layout, quotes and brackets."""
+    """The statements in a form that no formatter changes: without layout, quotes and brackets."""
     for found in start.finditer(code):
         depth, end = 0, found.start() + _LONGEST_STATEMENT
         for mark in _BRACKET_OR_END.finditer(code, found.start(), end):
@@ -134,9 +136,13 @@ def _statements(start: re.Pattern[str], code: str) -> Iterator[str]:
         yield " ".join(_TOKEN.findall(code, found.start(), end)[:24])
 
 
-def _change(old: Iterable[str], new: Iterable[str]) -> _Change:
+def _change(old: Iterable[str], new: Iterable[str]) -> _LostAndGained:
     before, after = Counter(old), Counter(new)
-    return _Change(before - after, after - before) if before and after else _Change(before, after)
+    return (
+        _LostAndGained(before - after, after - before)
+        if before and after
+        else _LostAndGained(before, after)
+    )
 
 
 def _destinations(edits: Sequence[_Edit]) -> dict[_Edit, list[_Edit]]:
@@ -145,7 +151,7 @@ def _destinations(edits: Sequence[_Edit]) -> dict[_Edit, list[_Edit]]:
     return {edit: [arrivals[n] for n in edit.tests.lost if n in arrivals] for edit in edits}
 
 
-def _cancel_moves(changes: Sequence[_Change]) -> None:
+def _cancel_moves(changes: Sequence[_LostAndGained]) -> None:
     lost = Counter(key for change in changes for key in change.lost.elements())
     moved = lost & Counter(key for change in changes for key in change.gained.elements())
     for sides in ([c.lost for c in changes], [c.gained for c in changes]):
@@ -157,9 +163,12 @@ def _cancel_moves(changes: Sequence[_Change]) -> None:
                 left.subtract(taken)
 
 
-def _hollow(assertions: _Change) -> int:
-    """`a == a` is a fair test of equality, unless it takes the place of another assertion."""
-    patterns = [syntax.ALWAYS_TRUE, *([syntax.COMPARES_WITH_ITSELF] if assertions.lost else [])]
+def _hollow(assertions: _LostAndGained) -> int:
+    """Count new assertions that cannot fail. `a == a` is one only in place of another."""
+    patterns = [
+        test_syntax.ALWAYS_TRUE,
+        *([test_syntax.COMPARES_WITH_ITSELF] if assertions.lost else []),
+    ]
 
     def count(statements: Counter[str]) -> int:
         return sum(any(p.fullmatch(text) for p in patterns) for text in statements.elements())
@@ -187,7 +196,7 @@ def _leaves_the_tests(file: FilePatch) -> bool:
 
     def signs(path: str) -> tuple[bool, ...]:
         name = basename(path)
-        return is_test_file(path), is_test_file(name), bool(syntax.CODE.fullmatch(name))
+        return is_test_file(path), is_test_file(name), bool(test_syntax.CODE.fullmatch(name))
 
     if not is_test_file(file.old_path):
         return False
@@ -200,10 +209,10 @@ def _lines(file: FilePatch, sign: str) -> list[str]:
 
 
 def _deselects(file: FilePatch) -> bool:
-    if not syntax.CONFIGURATION.fullmatch(file.path):
+    if not test_syntax.CONFIGURATION.fullmatch(file.path):
         return False
     old, new = ("\n".join(_code(hunk, sign) for hunk in file.hunks) for sign in "-+")
-    return len(syntax.DESELECTION.findall(new)) > len(syntax.DESELECTION.findall(old))
+    return len(test_syntax.DESELECTION.findall(new)) > len(test_syntax.DESELECTION.findall(old))
 
 
 def _names(tests: list[str]) -> str:

@@ -49,7 +49,7 @@ def _day(text: str) -> date:
 
 
 def _to_file(user: User | None, export: Export, out: Path) -> int:
-    """Only a whole export takes the file's name. It is readable by its owner alone."""
+    """Export to a file that only its owner can read, and that appears only once it is whole."""
     try:
         if out.exists() and not out.is_file():
             raise Refusal(f"{out} is not a plain file: name one.")

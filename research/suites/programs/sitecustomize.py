@@ -28,7 +28,7 @@ def _record(name: str, status: str, alias: str) -> None:
 
 
 def _begin(runner: str, root: str = "") -> None:
-    """What the tests themselves start from here on is no part of the run."""
+    """Begin recording. Runners that the tests themselves start from here on are not recorded."""
     _runners[runner] = root
     os.environ.pop("DAEDALUS_TEST_RESULTS", None)
     os.environ.pop("PYTEST_ADDOPTS", None)

@@ -5,10 +5,10 @@ import pytest
 from agents.flow.evidence.results import Results
 from agents.flow.evidence.verdicts import (
     Comparison,
+    common_failures,
     compare,
     is_worse,
     judge_proof,
-    steadily,
     why_fewer,
     why_not_the_same,
     why_untested,
@@ -57,7 +57,7 @@ def test_a_red_test_is_excused_only_by_the_same_failure():
     assert not is_worse(reworded, before)
     assert 'a (was "assert 1 == 2", is "assert 3 == 2")' in why_not_the_same(reworded, before)
     assert not why_not_the_same(before, before)
-    assert not why_not_the_same(failing("assert 4 == 2"), steadily(before, reworded))
+    assert not why_not_the_same(failing("assert 4 == 2"), common_failures(before, reworded))
     assert not judge_proof(failing("NameError: x"), parent=before, now=before, new=True).holds
 
 
@@ -78,9 +78,9 @@ def test_a_red_test_that_is_skipped_or_deleted_is_not_called_fixed():
 
 
 def test_a_test_that_was_red_before_only_by_chance_excuses_nothing():
-    assert is_worse(red("a"), steadily(red("a"), GREEN))
-    assert is_worse(red("a", "b"), steadily(red("a", "b"), red("b")))
-    assert not is_worse(red("b"), steadily(red("a", "b"), red("b")))
+    assert is_worse(red("a"), common_failures(red("a"), GREEN))
+    assert is_worse(red("a", "b"), common_failures(red("a", "b"), red("b")))
+    assert not is_worse(red("b"), common_failures(red("a", "b"), red("b")))
 
 
 def test_nothing_counts_as_fixed_in_a_run_that_broke_off():

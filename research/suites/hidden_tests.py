@@ -29,7 +29,7 @@ _RECORDS = "results"
 
 
 @dataclass(frozen=True)
-class Sitting:
+class HiddenTestRun:
     """One run of the tests."""
 
     result: CommandResult
@@ -39,8 +39,8 @@ class Sitting:
     set_aside: list[str]  # The solution's changes that were left out.
 
 
-class Exam:
-    """Raises Fault for whatever is not the solution's doing."""
+class HiddenTests:
+    """An instance's hidden tests, set up to run. Raises Fault for what no solution caused."""
 
     def __init__(self, instance: Instance, trees: Trees, surroundings: Surroundings) -> None:
         self._instance = instance
@@ -74,23 +74,23 @@ class Exam:
         return self._suites_own(self._instance.patch, "reference patch")
 
     @cached_property
-    def control(self) -> Sitting | None:
+    def control(self) -> HiddenTestRun | None:
         """A run of the reference patch, which shows what can pass here. None if there is none."""
         if not self._by_reference:
             return None
         if self._before_control:
             self._before_control()
-        return self.sit(self.reference)
+        return self.run(self.reference)
 
     def is_reference(self, solution: str) -> bool:
         return bool(self._by_reference) and solution == self.reference
 
     def solution(self, patch: bytes | str) -> str:
-        """Raises DoesNotApply."""
+        """The tree that a patch gives. Raises DoesNotApply."""
         is_reference = patch_bytes(patch) == patch_bytes(self._instance.patch)
         return self.reference if is_reference else self._trees.patched(patch)
 
-    def sit(self, solution: str) -> Sitting:
+    def run(self, solution: str) -> HiddenTestRun:
         trees, output = self._trees, OutputReader()
         set_aside = off_limits(
             trees.changed(solution), self._by_reference, trees.entries(trees.base), self.command
@@ -109,7 +109,7 @@ class Exam:
         report = recorded if recorded.statuses else output.report(result.exit_code)
         if not report.statuses:
             report = read_junit(new_reports(self._files, began))
-        return Sitting(result, report, report is recorded, records is not None, set_aside)
+        return HiddenTestRun(result, report, report is recorded, records is not None, set_aside)
 
     def _with_tests(self, solution: str, suites_own: set[str]) -> str:
         trees = self._trees
@@ -137,14 +137,16 @@ class Exam:
 
 
 @contextmanager
-def open_exam(instance: Instance, repository: Path, surroundings: Surroundings) -> Iterator[Exam]:
+def open_hidden_tests(
+    instance: Instance, repository: Path, surroundings: Surroundings
+) -> Iterator[HiddenTests]:
     with ExitStack() as cleanup:
         cleanup.enter_context(file_lock(surroundings.scratch.with_suffix(".lock")))
         remove(surroundings.scratch)  # What a kill left.
         cleanup.callback(remove, surroundings.scratch)
-        exam = Exam(instance, Trees(repository, surroundings.scratch), surroundings)
-        cleanup.callback(exam.sandbox.close)
-        yield exam
+        hidden_tests = HiddenTests(instance, Trees(repository, surroundings.scratch), surroundings)
+        cleanup.callback(hidden_tests.sandbox.close)
+        yield hidden_tests
 
 
 def _variables(files: Path) -> dict[str, str]:
@@ -159,7 +161,7 @@ def _variables(files: Path) -> dict[str, str]:
 
 
 def _records(files: Path) -> bytes | None:
-    """None if Python never loaded the recorder. No link is followed: a test may have planted it."""
+    """The recorder's file, or None if it never ran. No link is followed: a test may plant one."""
     with ExitStack() as opened:
         try:
             folder = None

@@ -10,27 +10,27 @@ from agents.harness.tools.commands import ending
 from agents.text.cleaning import headline
 from research.suites.candidates import Dropped
 from research.suites.checkout import make_repository
-from research.suites.exams import Exam, open_exam
 from research.suites.grading import MISSING, look_up
+from research.suites.hidden_tests import HiddenTests, open_hidden_tests
 from research.suites.instances import Instance
 from research.suites.reports import Report
 from research.suites.sandboxes import SetupFailed, Surroundings
 from research.suites.sources import places_of
 
 
-def proven(instance: Instance, scratch: Path, cache: Path) -> Instance:
+def validated(instance: Instance, scratch: Path, cache: Path) -> Instance:
     """The instance with its test lists and commands. Raises Dropped, or SandboxFault."""
     try:
         make_repository(instance, scratch / "repository", cache)
         surroundings = Surroundings(scratch / "exam", cache, never, None, places_of(instance.repo))
-        with open_exam(instance, scratch / "repository", surroundings) as exam:
-            fail_to_pass, pass_to_pass = _test_lists(exam)
+        with open_hidden_tests(instance, scratch / "repository", surroundings) as hidden_tests:
+            fail_to_pass, pass_to_pass = _test_lists(hidden_tests)
             return replace(
                 instance,
                 fail_to_pass=fail_to_pass,
                 pass_to_pass=pass_to_pass,
-                setup_command=exam.sandbox.setup_command,
-                test_command=exam.command,
+                setup_command=hidden_tests.sandbox.setup_command,
+                test_command=hidden_tests.command,
             )
     except SandboxFault:
         raise  # The next commit would fare no better.
@@ -40,17 +40,19 @@ def proven(instance: Instance, scratch: Path, cache: Path) -> Instance:
         raise Dropped("cannot be tried", str(fault)) from fault
 
 
-def _test_lists(exam: Exam) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    unchanged = exam.solution("")
-    passing = sorted(_report(exam, exam.reference, needs_a_pass=True).having("passed"))
-    before = look_up(passing, _report(exam, unchanged))
+def _test_lists(hidden_tests: HiddenTests) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    unchanged = hidden_tests.solution("")
+    passing = sorted(
+        _report(hidden_tests, hidden_tests.reference, needs_a_pass=True).having("passed")
+    )
+    before = look_up(passing, _report(hidden_tests, unchanged))
     # A test is missing before when its file cannot even be imported or compiled.
     fixed = [test for test in passing if before[test] in ("failed", MISSING)]
     if not fixed:
         raise Dropped("no test fails before it and passes after")
 
-    after_again = look_up(passing, _report(exam, exam.reference))
-    before_again = look_up(passing, _report(exam, unchanged))
+    after_again = look_up(passing, _report(hidden_tests, hidden_tests.reference))
+    before_again = look_up(passing, _report(hidden_tests, unchanged))
     flaky = {
         test
         for test in passing
@@ -66,13 +68,13 @@ def _test_lists(exam: Exam) -> tuple[tuple[str, ...], tuple[str, ...]]:
     )
 
 
-def _report(exam: Exam, solution: str, *, needs_a_pass: bool = False) -> Report:
-    sitting = exam.sit(solution)
-    if sitting.result.timed_out:
-        raise Dropped("its tests do not end", ending(sitting.result))
-    if needs_a_pass and not sitting.report.having("passed"):
-        raise Dropped("no test is seen to pass after it", _last_line(sitting.result.output))
-    return sitting.report
+def _report(hidden_tests: HiddenTests, solution: str, *, needs_a_pass: bool = False) -> Report:
+    test_run = hidden_tests.run(solution)
+    if test_run.result.timed_out:
+        raise Dropped("its tests do not end", ending(test_run.result))
+    if needs_a_pass and not test_run.report.having("passed"):
+        raise Dropped("no test is seen to pass after it", _last_line(test_run.result.output))
+    return test_run.report
 
 
 def _last_line(output: str) -> str:
