@@ -57,7 +57,7 @@ def address_fields(location: Location) -> dict[str, str]:
 
 
 def _outdated(allowed: AllowList) -> list[Listed]:
-    rows = {location_of(row): row for row in Repository.objects.filter(is_throwaway=False)}
+    rows = {location_of(row): row for row in Repository.objects.real()}
     return [
         entry
         for entry in allowed.entries

@@ -40,7 +40,7 @@ def apply_retention() -> Freed:
     Receipt.objects.filter(created__lt=cutoff).delete()
     Session.objects.filter(expire_date__lt=timezone.now()).delete()
     with file_lock(retention_lock()):
-        for repository in Repository.objects.filter(is_throwaway=False):  # Those free their own.
+        for repository in Repository.objects.real():  # Those free their own.
             tasks = repository.tasks.only("repository", "phase", "snapshot")
             if not (tasks.filter(updated__gte=cutoff) | tasks.filter(phase__in=RUNNING)).exists():
                 discard_dependencies(repository.dependencies_directory)

@@ -88,7 +88,7 @@ def fork_task(
 ) -> Task:
     """Start a new task, owned by the user, that shares the history up to the checkpoint."""
     source = get_task(user, task_id)
-    if source.repository.is_throwaway:
+    if not source.repository.policy.is_directed_by_people:
         require_control(user, task_id)  # Raises, with the right message.
     require_usable(user, source.repository)
     note = validated_text(note, what="note")

@@ -52,7 +52,7 @@ def approval_of(
 def wait_for(step: StepContext, approval: Approval) -> None:
     """End the step with a pending approval. The task holds no worker until a person decides."""
     with step.lease.finish() as task:
-        if task.repository.is_throwaway and not approval.push_url:
+        if task.repository.policy.approves_automatically and not approval.push_url:
             _approve_automatically(step, task, approval)
             return
         approval.save()

@@ -1,16 +1,24 @@
 import uuid
 from pathlib import Path
+from typing import Self
 
 from django.conf import settings
 from django.db import models
 
 from agents.adapters.context.variables import ECOSYSTEMS
+from agents.flow.policy import EVALUATION, ORDINARY, TaskPolicy
 from agents.flow.second_person import Policy
 from agents.models.fields import JSONText
 from agents.models.model_profiles import ModelChoices
 
 NO_COMMAND = "none"
 _COMMAND_HELP = f'Empty uses the detected command. "{NO_COMMAND}" runs nothing.'
+
+
+class RepositoryQuerySet(models.QuerySet["Repository"]):
+    def real(self) -> Self:
+        """Leave out the throw-away clones of evaluations."""
+        return self.filter(is_throwaway=False)
 
 
 class Repository(ModelChoices):
@@ -78,6 +86,8 @@ class Repository(ModelChoices):
         "self", null=True, editable=False, on_delete=models.SET_NULL, related_name="+"
     )
 
+    objects = RepositoryQuerySet.as_manager()
+
     class Meta:
         ordering = ["name"]
         verbose_name_plural = "repositories"
@@ -91,6 +101,10 @@ class Repository(ModelChoices):
     @property
     def location(self) -> str:
         return self.url or self.path
+
+    @property
+    def policy(self) -> TaskPolicy:
+        return EVALUATION if self.is_throwaway else ORDINARY
 
     @property
     def second_person(self) -> Policy:

@@ -18,7 +18,7 @@ def role_in(user: User, repository: Repository | None) -> Role:
     """The user's role in a repository or, given None, their site-wide role."""
     if not user.is_active:
         return Role.NONE
-    if repository and repository.is_throwaway:  # Nobody steers a measurement.
+    if repository and not repository.policy.is_directed_by_people:  # Nobody steers a measurement.
         return min(role_in(user, repository.copy_of), Role.VIEWER)
     if user.is_superuser:
         return Role.ADMIN
@@ -39,7 +39,7 @@ def role_fingerprint(user_ids: Collection[int]) -> dict[int, Hashable]:
 
 def repositories_for(user: User, at_least: Role = Role.VIEWER) -> QuerySet[Repository]:
     """The repositories that the user may see, without the throw-away clones of evaluations."""
-    return Repository.objects.filter(_has_role(user, at_least, "pk"), is_throwaway=False)
+    return Repository.objects.real().filter(_has_role(user, at_least, "pk"))
 
 
 def get_repository(user: User, repository_id: int) -> Repository:
@@ -160,7 +160,7 @@ def name_task_of(row: object) -> None:
 
 def require_control(user: User, task_id: int) -> None:
     task = get_task(user, task_id)
-    if task.repository.is_throwaway:
+    if not task.repository.policy.is_directed_by_people:
         raise Forbidden(
             f"Task #{task_id} is part of an evaluation, which nobody may direct: "
             "stop or resume its run instead."

@@ -118,7 +118,7 @@ def container_slots() -> Path:
 
 
 def hidden_from_sandboxes() -> list[Path]:
-    real = Repository.objects.filter(is_throwaway=False)  # The others lie in our own folders.
+    real = Repository.objects.real()  # The others lie in our own folders.
     own = (settings.DAEDALUS_HOME, settings.DAEDALUS_WORKSPACE_DIR, Path(".env").resolve())
     return [*own, *map(Path, real.values_list("path", flat=True))]
 

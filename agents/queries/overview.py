@@ -71,7 +71,7 @@ def changes_since(time: datetime) -> set[tuple[int, datetime]]:
 def needs_stamp() -> object:
     """A fingerprint: while it and the roles stay the same, so does everyone's `tasks_needing`."""
     needy = Task.objects.filter(phase__in=[*WAITING, Phase.FAILED])
-    policies = Repository.objects.filter(is_throwaway=False).values_list(
+    policies = Repository.objects.real().values_list(
         "second_person_always", "second_person_triggers", "second_person_paths"
     )
     return needy.aggregate(Count("pk"), Sum("pk"), Max("updated")), list(policies.order_by("pk"))

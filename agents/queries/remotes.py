@@ -18,7 +18,7 @@ def remote_of(repository: Repository) -> Remote | None:
     """A repository's address on its server: its URL, or a local repository's origin."""
     if repository.url:
         return parse_remote(repository.url)
-    if not (repository.is_throwaway or repository.is_sample):
+    if repository.policy.uses_forges and not repository.is_sample:
         with suppress(Fault):
             return parse_remote(Target(Path(repository.path)).origin_url())
     return None
@@ -27,7 +27,7 @@ def remote_of(repository: Repository) -> Remote | None:
 def repository_at(remote: Remote) -> Repository | None:
     """The allowed repository at an address. New entries of repos.yaml need `sync_registry`."""
     admits = allow_list().admits
-    repositories = filter(admits, Repository.objects.filter(is_throwaway=False))
+    repositories = filter(admits, Repository.objects.real())
     return next(iter(those_at(remote, repositories)), None)
 
 

@@ -52,7 +52,7 @@ def _places(repo: str) -> list[Path]:
     if repo:
         return [Path(repo).expanduser().resolve()]
     default = Installation.load().default_repository
-    known = [*filter(None, [default]), *Repository.objects.filter(is_throwaway=False)]
+    known = [*filter(None, [default]), *Repository.objects.real()]
     target = filter(None, [target_path(current_environment())])
     return [Path.cwd(), *target, *(place for each in known for place in places_of(each))]
 
@@ -64,7 +64,7 @@ def _judge(commit: Commit, repository: Repository | None) -> Verdict:
     if approval is None:
         why = "no stored approval has its digest" if digest else "it names no approval"
         return Verdict(commit, None, [why])
-    if approval.repository.is_throwaway:
+    if approval.repository.policy.approves_automatically:
         why = "it was approved automatically in an evaluation, and no person saw it"
         return Verdict(commit, approval, [why])
 

@@ -150,7 +150,7 @@ def _source_id(repo: str, is_exercise: bool) -> int | None:
         found = filter(None, (row_at(each.resolve()) for each in places))
         return next((row.pk for row in found if not row.is_throwaway), None)
     try:
-        known = those_at(remote_named(repo), Repository.objects.filter(is_throwaway=False))
+        known = those_at(remote_named(repo), Repository.objects.real())
     except Fault:  # The instance will say so, as its error.
         return None
     return known[0].pk if known else None

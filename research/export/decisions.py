@@ -54,7 +54,9 @@ def _at_gates(task_ids: set[int]) -> Iterator[Decision]:
     rows = decided.select_related("task__repository").defer("diff", "task__context")
     for approval in rows.prefetch_related(published):
         task = approval.gated_task
-        is_person = approval.decided_by_id is not None and not task.repository.is_throwaway
+        is_person = (
+            approval.decided_by_id is not None and not task.repository.policy.approves_automatically
+        )
         said = [approval.comment, *(each.in_context for each in approval.line_comments.all())]
         yield Decision(
             task_id=task.pk,

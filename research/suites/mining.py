@@ -98,7 +98,7 @@ def _template(options: dict[str, Any]) -> Instance:
     """What all of the repository's instances share."""
     named = options["repo"].strip()
     folder = os.path.realpath(os.path.expanduser(named))
-    repositories = Repository.objects.filter(is_throwaway=False)
+    repositories = Repository.objects.real()
     if os.path.isdir(folder):
         known, repo = repositories.filter(path=folder).first(), folder
     elif known := repositories.filter(name__iexact=named).first():

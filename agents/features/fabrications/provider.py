@@ -83,7 +83,7 @@ class FabricationProvider(ToolProvider):
             text = f"{notice}{'Error: ' if outcome.failed else ''}{outcome.text}"
             with env.saving_files(), step.lease.write() as task:
                 session.store_result(call, text, failed=outcome.failed)
-                if outcome.is_use and tool.version_id and not step.task.repository.is_throwaway:
+                if outcome.is_use and tool.version_id and step.task.repository.policy.records_tools:
                     failure = outcome.text if outcome.failed else ""
                     failure = clipped(step.clean(failure), LOGGED_CHARACTERS)
                     record_use(task, tool.version_id, failure, objected=outcome.objected)

@@ -166,7 +166,7 @@ def second_person_reason(version: FabricationVersion, *, all_repositories: bool 
     """By the policy of each repository that it would serve in."""
     reached = [version.fabrication.repository]
     if all_repositories:
-        reached += Repository.objects.filter(is_throwaway=False)
+        reached += Repository.objects.real()
     triggers = [trigger["type"] for trigger in version.approval.triggers]
     for repository in reached:
         if reason := repository.second_person.reason(triggers, ()):

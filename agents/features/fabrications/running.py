@@ -107,7 +107,7 @@ def keep(
     step: StepContext, definition: Definition, proof: dict[str, Any], model: str
 ) -> dict[str, Any]:
     """Returns what the history must hold. Call in the transaction that stores that."""
-    if step.task.repository.is_throwaway:
+    if not step.task.repository.policy.records_tools:
         tool = Fabricated(definition.name, definition.description, {})
         given = {"schema_given": definition.parameters, "source": definition.source}
         return {"name": definition.name, "tool": asdict(tool) | given}

@@ -59,7 +59,7 @@ class Toolbox:
     @property
     def _repository(self) -> Repository | None:
         repository = self._step.task.repository
-        return repository.copy_of if repository.is_throwaway else repository
+        return repository.copy_of if repository.policy.borrows_tools else repository
 
     def usable(self) -> dict[str, Fabricated]:
         serving = serving_versions(self._repository)

@@ -34,7 +34,7 @@ class _Unreadable(Exception):
 def quote_issues(step: StepContext) -> None:
     """Read the task's issues once, into its context, so a rewind or a fork sees the same text."""
     task = step.task
-    if task.repository.is_throwaway or task.is_demo:
+    if not task.repository.policy.uses_forges or task.is_demo:
         return
     stored = Task.objects.values_list("context", flat=True).get(pk=task.pk)
     if "quoted" in stored:

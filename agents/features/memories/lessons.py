@@ -41,7 +41,7 @@ def prompt_section(step: StepContext, about: str) -> str:
 
 def learn(step: StepContext, closing: Arguments, subject: str, paths: Sequence[str] = ()) -> None:
     """Store what was learnt since the last hand-in, given the closing call's arguments."""
-    if step.task.repository.is_throwaway:
+    if not step.task.repository.policy.records_memories:
         return
     with step.lease.write() as task:
         since = _since_last_hand_in(path_to(task.head_id))

@@ -13,7 +13,7 @@ def recover(step: StepContext, error: Exception) -> None:
     cause = step.clean(f"{type(error).__name__}: {error}")[:1000]
     is_before_approval = cursor.has_open_item and cursor.step != StepName.COMMIT
     # An evaluation has no person to ask, and must not hold our own fault against its models.
-    has_nobody_left = cursor.replanned and step.task.repository.is_throwaway
+    has_nobody_left = cursor.replanned and not step.task.repository.policy.is_directed_by_people
     with step.lease.finish() as task:
         if not is_before_approval or cursor.documenting or has_nobody_left:
             fail(task, f"An unexpected error ({cause}): see daedalus.log, then resume the task.")

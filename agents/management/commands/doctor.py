@@ -86,7 +86,7 @@ def _checks() -> Iterator[tuple[str, Callable[[], str]]]:
     register_target()
     if (allowed := sync_registry()).file:
         yield "repos.yaml", partial(_allow_list, allowed)
-    real = Repository.objects.filter(is_sample=False, is_throwaway=False)
+    real = Repository.objects.real().filter(is_sample=False)
     repositories = list(filter(allowed.vouches_for, real))
     for repository in repositories:
         yield f"repository {repository.name}", partial(_repository, repository)

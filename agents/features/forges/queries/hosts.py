@@ -53,7 +53,7 @@ def _public_host_behind(host: ForgeHost) -> str:
 
 
 def project_of(repository: Repository) -> Project | None:
-    return None if repository.is_throwaway else project_at(remote_of(repository))
+    return project_at(remote_of(repository)) if repository.policy.uses_forges else None
 
 
 def configured_hosts() -> dict[str, ForgeHost]:
