@@ -16,7 +16,6 @@ from prometheus_client.metrics_core import (
     Metric,
 )
 from prometheus_client.registry import Collector
-from prometheus_client.utils import floatToGoString
 
 from agents.flow.table import Phase, StepName
 from agents.models import Approval, Task
@@ -76,11 +75,15 @@ def _step_time() -> Metric:
     )
     for step, found in counts.items():
         buckets = [
-            (floatToGoString(bound / 1000), sum(n for top, n in found.items() if top <= bound))
+            (_seconds_label(bound), sum(n for top, n in found.items() if top <= bound))
             for bound in (*StepTally.BOUNDS_MS, inf)
         ]
         histogram.add_metric([str(step)], buckets, milliseconds[step] / 1000)
     return histogram
+
+
+def _seconds_label(bound_ms: float) -> str:
+    return "+Inf" if bound_ms == inf else str(bound_ms / 1000)
 
 
 def _usage() -> Iterator[Metric]:
