@@ -3,25 +3,28 @@
 from dataclasses import dataclass
 from typing import Any
 
+from django.conf import settings
 from django.contrib.auth.models import User
 from django.db import IntegrityError
 
 from agents.actions.choosing import choose_repository, usable_repositories
 from agents.actions.control import resume_task
-from agents.actions.registry import sync_registry
+from agents.actions.registry import register_repository, sync_registry
 from agents.actions.validation import validated_text
+from agents.adapters.demo.replay import SAMPLE, demo_task
+from agents.adapters.workspace.sample import create_repository_once
 from agents.engine.history.events import record_event
 from agents.engine.history.lifecycle import queue_step
 from agents.engine.locks import locked_database, locked_task
 from agents.flow.routing import named_task, plain_intent
 from agents.flow.table import Intent, Phase
 from agents.flow.transitions import first_cursor
-from agents.models import Event, Repository, Task
-from agents.queries.access import get_task
+from agents.models import Event, Repository, Role, Task
+from agents.queries.access import get_task, role_in
 from agents.queries.allow_list import require_allowed
 from agents.queries.allow_list_file import check_branch
 from agents.queries.status import described, latest_task, status_sentence, still_waits
-from agents.refusals import Conflict, Refusal
+from agents.refusals import Conflict, Forbidden, Refusal
 
 _LONGEST_KEY = 255
 
@@ -123,3 +126,13 @@ def answer_about(user: User, intent: Intent, task: Task | None) -> Submission:
             return Submission(task, intent, f"{still_waits(task)}\n\n{task.question}")
         answer = f"is resumed ({task.phase_label.lower()})."
     return Submission(task, intent, f"Task #{task.pk} {answer}")
+
+
+def start_demo(user: User) -> Task:
+    """Start the demo task. Its model's replies are replayed, and all else about it is real."""
+    if role_in(user, None) < Role.DEVELOPER:
+        raise Forbidden("You may not start tasks: ask an admin for the developer role.")
+    path = settings.DAEDALUS_HOME / "sample" / "splitbill"
+    create_repository_once(path, SAMPLE)
+    repository = register_repository(path, is_sample=True)
+    return create_task(user, repository, demo_task(), Intent.CODE, is_demo=True)

@@ -13,8 +13,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from agents.actions.control import correct_verify_command, resume_task, send_message, stop_task
-from agents.actions.demo import start_demo
 from agents.actions.questions import answer_question
+from agents.actions.submit import start_demo
 from agents.actions.time_travel import fork_task, restore_files, rewind_task
 from agents.api import replies
 from agents.api.idempotency import IDEMPOTENCY_KEY, idempotent

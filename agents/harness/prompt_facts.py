@@ -18,7 +18,7 @@ from agents.harness.environment import TaskEnvironment
 from agents.harness.roles import Agent
 from agents.harness.step_context import StepContext
 from agents.models.plans import items_of
-from agents.queries.planner_reads import Reading, planner_readings
+from agents.queries.planner_reads import FileRead, planner_reads
 from agents.queries.plans import was_edited
 from agents.text.quotations import fenced
 
@@ -41,8 +41,8 @@ def repository_facts(step: StepContext, env: TaskEnvironment) -> dict[str, Any]:
 def assignment_facts(step: StepContext, agent: Agent, conversation: Conversation) -> dict[str, Any]:
     """For each assignment."""
     path, item = step.path, _item_text(step)
-    readings = planner_readings(path, item)
-    about = " ".join([step.task.text, item, *(reading.path for reading in readings)])
+    reads = planner_reads(path, item)
+    about = " ".join([step.task.text, item, *(read.path for read in reads)])
     return {
         "request": step.task.text,
         "quoted": fenced(step.task.context.get("quoted", [])),
@@ -56,29 +56,29 @@ def assignment_facts(step: StepContext, agent: Agent, conversation: Conversation
 
 def reading_facts(step: StepContext, files: Files) -> dict[str, Any]:
     """The lines that the planner read, for a coder's assignment."""
-    readings = planner_readings(step.path, _item_text(step))
-    excerpts, left = with_excerpts(files, readings)
-    return {"excerpts": excerpts, "readings": left}
+    reads = planner_reads(step.path, _item_text(step))
+    excerpts, left = with_excerpts(files, reads)
+    return {"excerpts": excerpts, "reads": left}
 
 
 def with_excerpts(
-    files: Files, readings: Iterable[Reading]
-) -> tuple[list[tuple[str, str]], list[Reading]]:
-    """Each range that fits, as its path and present text, and the readings that are left."""
+    files: Files, reads: Iterable[FileRead]
+) -> tuple[list[tuple[str, str]], list[FileRead]]:
+    """Each range that fits, as its path and present text, and the reads that are left."""
     excerpts, left, room = [], [], MOST_EXCERPT_CHARACTERS
-    for reading in readings:
+    for read in reads:
         unshown = []
-        for first, last in reading.ranges:
+        for first, last in read.ranges:
             text = ""
             with suppress(FileProblem):
-                text = files.read(reading.path, first, last - first + 1)
-            if text and (size := len(reading.path) + len(text)) <= room:
-                excerpts.append((reading.path, text))
+                text = files.read(read.path, first, last - first + 1)
+            if text and (size := len(read.path) + len(text)) <= room:
+                excerpts.append((read.path, text))
                 room -= size
             else:
                 unshown.append((first, last))
         if unshown:
-            left.append(Reading(reading.path, unshown))
+            left.append(FileRead(read.path, unshown))
     return excerpts, left
 
 

@@ -4,7 +4,7 @@ from django.contrib.auth.models import User
 
 from agents.models import Approval
 from agents.queries.access import approvals_to_decide, may_control
-from agents.queries.second_person import hands_in, second_person_reason
+from agents.queries.second_person import involvement_in, second_person_reason
 from agents.refusals import Conflict
 
 
@@ -16,10 +16,10 @@ def why_not_decide(user: User, approval: Approval, *, approving: bool) -> str:
     if not may_control(user, task):
         return "Only its submitter or a maintainer may decide on this task: ask one of them."
     reason = second_person_reason(approval) if approving else ""
-    if reason and (hand := hands_in(user, [task]).get(task.pk)):
+    if reason and (did := involvement_in(user, [task]).get(task.pk)):
         return (
             f"{task.repository} requires a second person's approval for {reason}. "
-            f"You cannot give it for task #{task.pk}, because you {hand}: "
+            f"You cannot give it for task #{task.pk}, because you {did}: "
             "ask a maintainer who did not submit, steer or fork it."
         )
     return ""

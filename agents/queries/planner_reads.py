@@ -17,18 +17,18 @@ _CALLS_AND_RESULTS = (Entry.Kind.REPLY, Entry.Kind.RESULT)
 _LINE_NUMBER = re.compile(r"^(\d+)\t", re.MULTILINE)
 
 
-class Reading(NamedTuple):
+class FileRead(NamedTuple):
     path: str
     ranges: list[tuple[int, int]]  # First and last line.
 
 
-def planner_readings(path: list[Link], about: str) -> list[Reading]:
+def planner_reads(path: list[Link], about: str) -> list[FileRead]:
     """The line ranges that the planner read: files named in `about` first, then the latest."""
     ranges: dict[str, list[tuple[int, int]]] = defaultdict(list)
     for file, lines in reversed(list(_reads(path))):
         ranges[file].append(lines)
     files = sorted(ranges, key=lambda file: (file not in about, basename(file) not in about))
-    return [Reading(file, _merged(ranges[file])) for file in files[:MOST_FILES]]
+    return [FileRead(file, _merged(ranges[file])) for file in files[:MOST_FILES]]
 
 
 def _reads(path: list[Link]) -> Iterator[tuple[str, tuple[int, int]]]:

@@ -1,4 +1,4 @@
-"""Which approvals need a second person, and who has had a hand in their tasks."""
+"""Which approvals need a second person, and who was involved in their tasks."""
 
 from collections import defaultdict
 from collections.abc import Collection
@@ -36,11 +36,11 @@ def barred_approvals(user: User, approvals: QuerySet[Approval]) -> list[int]:
     )
     if not candidates:
         return []
-    hands = hands_in(user, [approval.gated_task for approval in candidates])
+    hands = involvement_in(user, [approval.gated_task for approval in candidates])
     return [each.pk for each in candidates if each.task_id in hands and second_person_reason(each)]
 
 
-def hands_in(user: User, tasks: Collection[Task]) -> dict[int, str]:
+def involvement_in(user: User, tasks: Collection[Task]) -> dict[int, str]:
     """What the user did to each task that they were involved in, worded to follow "you"."""
     forks = Task.objects.filter(
         repository__in={task.repository_id for task in tasks}, forked_from__isnull=False
@@ -54,7 +54,7 @@ def hands_in(user: User, tasks: Collection[Task]) -> dict[int, str]:
     ancestors = {source for source, _, _ in sources.values()}
     steered = _steering_times(user, {task.pk for task in tasks} | ancestors)
 
-    def hand_in(task: Task) -> str:
+    def involvement(task: Task) -> str:
         if task.submitter_id == user.pk:
             return "forked it" if task.forked_from_id else "submitted it"
         if task.pk in steered:
@@ -70,7 +70,7 @@ def hands_in(user: User, tasks: Collection[Task]) -> dict[int, str]:
                 return f"steered task #{descendant}, which it was forked from"
         return ""
 
-    return {task.pk: hand for task in tasks if (hand := hand_in(task))}
+    return {task.pk: did for task in tasks if (did := involvement(task))}
 
 
 def _steering_times(user: User, task_ids: set[int]) -> dict[int, list[datetime]]:

@@ -12,7 +12,7 @@ from agents.features.fabrications.models import Fabrication, FabricationVersion,
 from agents.flow.table import Phase
 from agents.models import Repository, Role, Task
 from agents.queries.access import repositories_for, role_in, tasks_for
-from agents.queries.second_person import hands_in
+from agents.queries.second_person import involvement_in
 from agents.refusals import NotFound
 
 Status = FabricationVersion.Status
@@ -193,7 +193,9 @@ def why_not_decide(
 
 
 def _hand_in(user: User, version: FabricationVersion) -> bool:
-    return version.author_id == user.pk or bool(version.task and hands_in(user, [version.task]))
+    return version.author_id == user.pk or bool(
+        version.task and involvement_in(user, [version.task])
+    )
 
 
 def open_jobs(user: User) -> QuerySet[ToolJob]:

@@ -8,8 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from agents.actions.choosing import default_repository, usable_repositories
-from agents.actions.demo import start_demo
-from agents.actions.submit import submit_task
+from agents.actions.submit import start_demo, submit_task
 from agents.flow.table import Intent
 from agents.models import Role
 from agents.queries.access import repositories_for, role_in

@@ -1,21 +1,21 @@
 from agents.adapters.files.operations import Files
 from agents.harness.prompt_facts import with_excerpts
-from agents.queries.planner_reads import Reading
+from agents.queries.planner_reads import FileRead
 
 
 def test_ranges_are_shown_in_order_while_they_fit_and_the_others_are_listed(tmp_path):
     (tmp_path / "long.py").write_text("x = 1\n" * 2000)
     (tmp_path / "short.py").write_text("y = 2\n")
-    readings = [
-        Reading("long.py", [(1, 600), (1001, 1600)]),
-        Reading("gone.py", [(1, 5)]),
-        Reading("short.py", [(1, 9)]),
+    reads = [
+        FileRead("long.py", [(1, 600), (1001, 1600)]),
+        FileRead("gone.py", [(1, 5)]),
+        FileRead("short.py", [(1, 9)]),
     ]
 
-    excerpts, left = with_excerpts(Files(tmp_path), readings)
+    excerpts, left = with_excerpts(Files(tmp_path), reads)
 
     assert excerpts == [
         ("long.py", Files(tmp_path).read("long.py", 1, 600)),
         ("short.py", "1\ty = 2"),
     ]
-    assert left == [Reading("long.py", [(1001, 1600)]), Reading("gone.py", [(1, 5)])]
+    assert left == [FileRead("long.py", [(1001, 1600)]), FileRead("gone.py", [(1, 5)])]

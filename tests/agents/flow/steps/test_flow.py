@@ -3,7 +3,7 @@
 import pytest
 
 from agents.actions.control import resume_task
-from agents.actions.demo import start_demo
+from agents.actions.submit import start_demo
 from agents.models import Approval, Plan
 from agents.queries.history import checkpoints_of
 from agents.queries.status import task_status

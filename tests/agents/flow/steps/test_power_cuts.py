@@ -3,7 +3,7 @@
 import pytest
 
 from agents.actions.approvals import decide_approval
-from agents.actions.demo import start_demo
+from agents.actions.submit import start_demo
 from agents.adapters.workspace import state
 from checkpoints.store.flushing import flush_file_system
 from tests.support.model_server import calls
