@@ -34,13 +34,13 @@ def check_provider() -> None:
         raise Fault(f"The provider cannot be used ({error}): check OIDC_ISSUER.") from error
 
 
-def provider_page(request: HttpRequest) -> str:
+def sign_in_url(request: HttpRequest) -> str:
     """Return the provider's sign-in URL, and keep the state and nonce in the session."""
     with _explained():
         return _client().authorize_redirect(request, callback_url())["Location"]
 
 
-def vouched_person(request: HttpRequest) -> OidcIdentity:
+def verified_identity(request: HttpRequest) -> OidcIdentity:
     """Return who signed in. Authlib checks the state and the ID token's signature and claims."""
     with _explained():
         client = _client()

@@ -1,15 +1,14 @@
 from django.urls import path
 
-from agents.accounts.views import own_account, people, single_sign_on
-from agents.accounts.views import sign_in as accounts
+from agents.accounts.views import own_account, people, sign_in, single_sign_on
 
 urlpatterns = [
-    path("login/", accounts.sign_in, name="login"),
-    path("logout/", accounts.sign_out, name="logout"),
-    path("setup/<str:code>/", accounts.first_admin, name="first_admin"),
-    path("join/<str:code>/", accounts.join, name="join"),
-    path("reset/", accounts.forgotten_password, name="forgotten_password"),
-    path("reset/<str:code>/", accounts.reset_password, name="reset_password"),
+    path("login/", sign_in.sign_in, name="login"),
+    path("logout/", sign_in.sign_out, name="logout"),
+    path("setup/<str:code>/", sign_in.first_admin, name="first_admin"),
+    path("join/<str:code>/", sign_in.join, name="join"),
+    path("reset/", sign_in.forgotten_password, name="forgotten_password"),
+    path("reset/<str:code>/", sign_in.reset_password, name="reset_password"),
     path("sso/", single_sign_on.start, name="sso"),
     path("sso/callback/", single_sign_on.callback, name="sso_callback"),
     path("account/", own_account.profile, name="account"),

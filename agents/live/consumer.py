@@ -84,7 +84,7 @@ class TaskConsumer(_SendingConsumer):
             named=query.get("task"),
             after=query.get("after", 0),
             tail=query.get("tail"),
-            fleeting={kind for flag, kind in _FLAGS.items() if asked.get(flag) == "1"},
+            transient={kind for flag, kind in _FLAGS.items() if asked.get(flag) == "1"},
         )
 
 

@@ -11,13 +11,13 @@ from django.db import Error, connections
 
 from agents.accounts.actions.sockets import ACCESS
 from agents.engine.messaging import wake
-from agents.live.rounds import News, Rounds
+from agents.live.rounds import Rounds, Wakeups
 from agents.live.wakeups import listen
 from agents.live.watchers import BROKEN, Watcher
 
 logger = logging.getLogger(__name__)
 
-_UNPROMPTED_LOOK_SECONDS = 3.0
+_POLL_SECONDS = 3.0
 _RETRY_SECONDS = 0.5
 
 
@@ -31,27 +31,29 @@ class Hub:
     @contextmanager
     def serving(self, watcher: Watcher) -> Iterator[None]:
         if self._running is None or self._running.done():
-            self._news, self._stirred = News(), asyncio.Event()
+            self._wakeups, self._has_work = Wakeups(), asyncio.Event()
             self._running = asyncio.create_task(self._run())
         self._watchers.add(watcher)
-        self._stirred.set()
+        self._has_work.set()
         try:
             yield
         finally:
             self._watchers.discard(watcher)
             if not self._watchers:
-                self._stirred.set()
+                self._has_work.set()
 
     def has_sent(self, watcher: Watcher) -> None:
         """Mark a socket as idle. The hub skips busy sockets, so a slow one builds no backlog."""
         watcher.is_sending = False
         if watcher.skipped:
-            self._stirred.set()
+            self._has_work.set()
 
     async def _run(self) -> None:
         while self._watchers:  # Repeats if a socket opened during the clean-up below.
-            listening = asyncio.create_task(listen((wake.EVENTS, wake.DRAFTS, ACCESS), self._hear))
-            listening.add_done_callback(_complain)
+            listening = asyncio.create_task(
+                listen((wake.EVENTS, wake.DRAFTS, ACCESS), self._on_wakeup)
+            )
+            listening.add_done_callback(_log_failure)
             try:
                 await self._keep_reading()
             finally:
@@ -59,37 +61,37 @@ class Hub:
                 await asyncio.wait([listening])
                 await sync_to_async(connections.close_all)()
 
-    def _hear(self, topic: str, subjects: Collection[int]) -> None:
+    def _on_wakeup(self, topic: str, subjects: Collection[int]) -> None:
         if wake.ANYTHING in subjects:
-            self._news.look_unprompted = True
+            self._wakeups.poll = True
         elif topic == wake.EVENTS:
-            self._news.changed.update(subjects)
+            self._wakeups.changed.update(subjects)
         elif topic == wake.DRAFTS:
-            self._news.drafted.update(subjects)
+            self._wakeups.drafted.update(subjects)
         else:
-            self._news.access_changed = True
-        self._stirred.set()
+            self._wakeups.access_changed = True
+        self._has_work.set()
 
     async def _keep_reading(self) -> None:
         rounds, due, has_database = Rounds(), 0.0, True
-        next_look = time.monotonic() + _UNPROMPTED_LOOK_SECONDS
+        next_poll = time.monotonic() + _POLL_SECONDS
         while self._watchers:
             with suppress(TimeoutError):
-                async with asyncio.timeout(min(due, next_look) - time.monotonic()):
-                    await self._stirred.wait()
-            self._stirred.clear()
-            news, self._news = self._news, News()
-            if news.look_unprompted or time.monotonic() >= next_look:
-                news.look_unprompted = True
-                next_look = time.monotonic() + _UNPROMPTED_LOOK_SECONDS
+                async with asyncio.timeout(min(due, next_poll) - time.monotonic()):
+                    await self._has_work.wait()
+            self._has_work.clear()
+            wakeups, self._wakeups = self._wakeups, Wakeups()
+            if wakeups.poll or time.monotonic() >= next_poll:
+                wakeups.poll = True
+                next_poll = time.monotonic() + _POLL_SECONDS
             watchers = self._ready()
             try:
-                due = await sync_to_async(rounds.read)(watchers, news)
+                due = await sync_to_async(rounds.read)(watchers, wakeups)
             except Error as error:
                 if has_database:
                     logger.warning("Open sockets wait for the database: %s", error)
                 has_database, due = False, 0
-                self._news.add(news)
+                self._wakeups.add(wakeups)
                 await sync_to_async(connections.close_all)()
                 await asyncio.sleep(_RETRY_SECONDS)
                 continue
@@ -100,7 +102,7 @@ class Hub:
                     watcher.closing = BROKEN
             has_database = True
             for watcher in watchers:
-                _hand_over(watcher)
+                _flush(watcher)
             await asyncio.sleep(0)  # Let the sockets send, or the next round would skip them.
 
     def _ready(self) -> list[Watcher]:
@@ -115,13 +117,13 @@ class Hub:
         return ready
 
 
-def _hand_over(watcher: Watcher) -> None:
+def _flush(watcher: Watcher) -> None:
     if watcher.closing or watcher.unsent:
         watcher.outbox.put_nowait(watcher.closing or watcher.unsent)
         watcher.unsent, watcher.is_sending = [], True
 
 
-def _complain(listening: asyncio.Task[None]) -> None:
+def _log_failure(listening: asyncio.Task[None]) -> None:
     if not listening.cancelled():
         logger.error("Open sockets are no longer woken", exc_info=listening.exception())
 

@@ -42,7 +42,7 @@ def identify(scope: dict[str, Any]) -> tuple[User, Credential] | None:
     except AuthenticationFailed:
         return None
     # Browsers send cookies with a socket that any site opens, one on another local port included.
-    if b"origin" in headers and not _is_our_own(headers[b"origin"].decode("latin-1"), host):
+    if b"origin" in headers and not _is_same_origin(headers[b"origin"].decode("latin-1"), host):
         return None
     request = HttpRequest()
     cookies = parse_cookie(headers.get(b"cookie", b"").decode("latin-1"))
@@ -52,7 +52,7 @@ def identify(scope: dict[str, Any]) -> tuple[User, Credential] | None:
     return (user, request.session.session_key or "") if user.is_authenticated else None
 
 
-def standings(
+def auth_states(
     callers: Collection[tuple[int, Credential]],
 ) -> dict[tuple[int, Credential], AuthState]:
     if not callers:
@@ -75,7 +75,7 @@ def standings(
     }
 
 
-def _is_our_own(origin: str, host: str) -> bool:
+def _is_same_origin(origin: str, host: str) -> bool:
     if origin in settings.CSRF_TRUSTED_ORIGINS:
         return True
     try:

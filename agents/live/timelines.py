@@ -21,14 +21,14 @@ from agents.refusals import NotFound
 logger = logging.getLogger(__name__)
 
 # Readers of the messages that are never stored in the timeline, by message type.
-_FLEETING: dict[str, Callable[[int], dict[str, Any] | None]] = {
+_TRANSIENT: dict[str, Callable[[int], dict[str, Any] | None]] = {
     "draft": draft_of,
     "output": output_of,
 }
 # Lines come in bursts. A running task's status waits for the end of one, so as not to delay it.
 _STATUS_WAITS_SECONDS = 0.05
 _STATUS_WAITS_AT_MOST_SECONDS = 0.3
-_REREAD_AT_EACH_LOOK = 2
+_REREAD_AT_EACH_POLL = 2
 
 
 class TaskWatcher(Watcher):
@@ -39,14 +39,14 @@ class TaskWatcher(Watcher):
         named: int | None,
         after: int,
         tail: int | None,
-        fleeting: Collection[str],
+        transient: Collection[str],
     ) -> None:
         super().__init__(scope)
         self.named = self.task_id = named
-        self.seq, self.tail, self.fleeting = after, tail, fleeting
+        self.seq, self.tail, self.transient = after, tail, transient
         self._shown: dict[str, str] = {}
 
-    def fit_to_rights(self) -> None:
+    def check_access(self) -> None:
         self.is_fresh = self.is_fresh or self.named is None  # The user's latest task may differ.
         try:
             if self.task_id is not None:
@@ -81,19 +81,19 @@ class _Feed:
     is_stale: bool = True
     has_newcomer: bool = False
     status_due: float | None = None
-    status_owed_since: float = 0
-    owes_fleeting: bool = False
-    shows_fleeting: bool = False
+    status_pending_since: float = 0
+    transient_due: bool = False
+    shows_transient: bool = False
     status_time: float = 0
-    fleeting_time: float = 0
+    transient_time: float = 0
 
-    def owe_status(self, task: Task) -> None:
+    def schedule_status(self, task: Task) -> None:
         now = time.monotonic()
         if self.status_due is None:
-            self.status_owed_since = now
-        self.task, self.status_due = task, self.status_owed_since
+            self.status_pending_since = now
+        self.task, self.status_due = task, self.status_pending_since
         if task.is_running and not self.has_newcomer:
-            latest = self.status_owed_since + _STATUS_WAITS_AT_MOST_SECONDS
+            latest = self.status_pending_since + _STATUS_WAITS_AT_MOST_SECONDS
             self.status_due = min(now + _STATUS_WAITS_SECONDS, latest)
 
 
@@ -101,7 +101,7 @@ class Timelines:
     def __init__(self) -> None:
         self._feeds: dict[int, _Feed] = {}
 
-    def note(
+    def update(
         self, watchers: list[TaskWatcher], changed: Collection[int], drafted: Collection[int]
     ) -> None:
         _follow_latest([watcher for watcher in watchers if watcher.named is None], changed)
@@ -115,22 +115,22 @@ class Timelines:
         for pk, feed in self._feeds.items():
             feed.watchers = watched[pk]
             feed.is_stale |= pk in changed
-            feed.owes_fleeting |= pk in drafted or (pk in changed and feed.shows_fleeting)
+            feed.transient_due |= pk in drafted or (pk in changed and feed.shows_transient)
             for watcher in feed.watchers:
                 if watcher.is_fresh:
-                    feed.is_stale = feed.owes_fleeting = feed.has_newcomer = True
+                    feed.is_stale = feed.transient_due = feed.has_newcomer = True
                     watcher.is_fresh = False
 
-    def look_unprompted(self) -> None:
+    def poll(self) -> None:
         """Poll for lost wake-ups, and for changes that send none, such as a repository's policy."""
         known = {pk: feed for pk, feed in self._feeds.items() if feed.task}
         for pk, seq in Task.objects.filter(pk__in=known).values_list("pk", "last_seq"):
             feed = known[pk]
             assert feed.task
             feed.is_stale |= seq != feed.task.last_seq
-            feed.owes_fleeting |= feed.task.is_running or feed.shows_fleeting
+            feed.transient_due |= feed.task.is_running or feed.shows_transient
         by_age = sorted(known.values(), key=lambda feed: feed.status_time)
-        for feed in by_age[:_REREAD_AT_EACH_LOOK]:
+        for feed in by_age[:_REREAD_AT_EACH_POLL]:
             feed.is_stale = True
 
     def read_lines(self) -> None:
@@ -139,20 +139,20 @@ class Timelines:
         for pk in stale:
             feed = self._feeds[pk]
             if task := tasks.get(pk):
-                feed.owe_status(task)
+                feed.schedule_status(task)
                 feed.is_stale = not _read_lines(task, feed.watchers)
             else:
                 _close(feed, BROKEN)
 
-    def owed(self) -> Iterator[tuple[float, Callable[[], None]]]:
+    def pending_reads(self) -> Iterator[tuple[float, Callable[[], None]]]:
         """Yield each pending read, with the time at which it is due."""
         for feed in self._feeds.values():
             if feed.task is None:
                 continue
             if feed.status_due is not None:
                 yield feed.status_due, partial(_guarded, _read_status, feed, feed.task)
-            if feed.owes_fleeting and any(watcher.fleeting for watcher in feed.watchers):
-                yield feed.fleeting_time, partial(_guarded, _read_fleeting, feed, feed.task)
+            if feed.transient_due and any(watcher.transient for watcher in feed.watchers):
+                yield feed.transient_time, partial(_guarded, _read_transient, feed, feed.task)
 
     @property
     def is_behind(self) -> bool:
@@ -200,16 +200,16 @@ def _read_status(feed: _Feed, task: Task) -> None:
     feed.status_due, feed.has_newcomer, feed.status_time = None, False, time.monotonic()
 
 
-def _read_fleeting(feed: _Feed, task: Task) -> None:
-    feed.shows_fleeting = False
-    for kind, read in _FLEETING.items():
-        if asking := [watcher for watcher in feed.watchers if kind in watcher.fleeting]:
+def _read_transient(feed: _Feed, task: Task) -> None:
+    feed.shows_transient = False
+    for kind, read in _TRANSIENT.items():
+        if asking := [watcher for watcher in feed.watchers if kind in watcher.transient]:
             now = read(task.pk)
             text = encoded(kind, task_id=task.pk, **{kind: now})
             for watcher in asking:
                 watcher.show(kind, text, is_empty=now is None)
-            feed.shows_fleeting |= now is not None
-    feed.owes_fleeting, feed.fleeting_time = False, time.monotonic()
+            feed.shows_transient |= now is not None
+    feed.transient_due, feed.transient_time = False, time.monotonic()
 
 
 def _guarded(read: Callable[[_Feed, Task], None], feed: _Feed, task: Task) -> None:
@@ -224,6 +224,6 @@ def _guarded(read: Callable[[_Feed, Task], None], feed: _Feed, task: Task) -> No
 
 
 def _close(feed: _Feed, code: int) -> None:
-    feed.is_stale, feed.owes_fleeting, feed.status_due = False, False, None
+    feed.is_stale, feed.transient_due, feed.status_due = False, False, None
     for watcher in feed.watchers:
         watcher.closing = code

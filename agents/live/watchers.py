@@ -7,7 +7,7 @@ from typing import Any
 
 from django.contrib.auth.models import User
 
-from agents.live.identity import REFUSED, Credential, identify, standings
+from agents.live.identity import REFUSED, Credential, auth_states, identify
 from agents.refusals import Forbidden, Refusal
 
 BROKEN = 4500  # The close code after a server error, which makes the client reconnect.
@@ -21,7 +21,7 @@ class Watcher:
 
     def __init__(self, scope: dict[str, Any]) -> None:
         self._scope = scope
-        self.standing: Any = None  # The AuthState at the last access check.
+        self.auth_state: Any = None  # The AuthState at the last access check.
         self.is_fresh = True  # The socket has not yet been sent the current state.
         self.unsent: list[str] = []  # Messages that wait for the access check in `admit`.
         self.closing: int | None = None
@@ -34,9 +34,9 @@ class Watcher:
         if caller is None:
             raise Forbidden
         self.user, self.credential = caller
-        self.fit_to_rights()
+        self.check_access()
 
-    def fit_to_rights(self) -> None:
+    def check_access(self) -> None:
         """Raise a Refusal, or drop from `unsent` what the user may not see."""
         raise NotImplementedError
 
@@ -46,15 +46,15 @@ def admit(watchers: Collection[Watcher]) -> None:
 
     The whole check is repeated only for one whose token, session, user or roles have changed.
     """
-    now = standings({(watcher.user.pk, watcher.credential) for watcher in watchers})
+    now = auth_states({(watcher.user.pk, watcher.credential) for watcher in watchers})
     for watcher in watchers:
-        standing = now[watcher.user.pk, watcher.credential]
-        if standing != watcher.standing:
+        auth_state = now[watcher.user.pk, watcher.credential]
+        if auth_state != watcher.auth_state:
             try:
                 watcher.check()
             except Refusal:
                 watcher.closing = REFUSED
-            watcher.standing = standing
+            watcher.auth_state = auth_state
 
 
 def encoded(kind: str, /, **fields: Any) -> str:

@@ -7,11 +7,13 @@ from django.contrib import messages
 from django.contrib.auth.models import User
 from django.http import HttpRequest
 
-from agents.models import Approval
+from agents.adapters.workspace.patches import parse_patch
+from agents.flow.triggers.weakened_tests import with_edited_assertions
+from agents.models import Approval, Check
 from agents.queries.deciding import why_not_decide
 from agents.queries.reviews import comments_on, earlier_rounds, last_reviewed
 from agents.queries.second_person import second_person_reason
-from agents.web.all_clear import all_clear
+from agents.text.cleaning import listing
 from agents.web.refused import person
 from agents.web.rendering.diffs import show_diff
 
@@ -25,7 +27,7 @@ def review_of(request: HttpRequest, approval: Approval) -> dict[str, Any]:
         **comments_of(user, approval),
         "split": split,
         "diff": show_diff(approval.diff, split=split, whole=False),
-        "all_clear": partial(all_clear, approval),  # Called only if the template gets to it.
+        "all_clear": partial(_all_clear, approval),  # Called only if the template gets to it.
         "last_reviewed": last_reviewed(user, approval),
         "cannot_approve": why_not_decide(user, approval, approving=True),
         "second_person_for": second_person_reason(approval),
@@ -61,3 +63,21 @@ def keep_edited_message(
         request.session[f"{_EDITED_MESSAGE}:{approval.pk}"] = message
     else:
         messages.warning(request, f"Your commit message was not used: {message}")
+
+
+def _all_clear(approval: Approval) -> list[str]:
+    """Explain what "Nothing was flagged" covers, when `commit` is the only trigger."""
+    checks = list(approval.checks.all())
+    # A review with no finding is from a release that did not record what was shown.
+    if not any(check.model and check.finding for check in checks):
+        return ["Nothing was flagged."]
+    lines = [
+        "Nothing was flagged: every check ran, none got worse, and a model reviewed each file."
+    ]
+    if red := [name for check in checks for name in check.comparison.get("red_already", ())]:
+        lines.append(f"Still red, as before: {listing(red)}.")
+    if edited := with_edited_assertions(parse_patch(approval.diff)):
+        lines.append(f"It edits assertions in {listing(edited)}: check that they ask no less.")
+    if any(check.kind == Check.Kind.PROOF and check.outcome != "passed" for check in checks):
+        lines.append("No test proves this change, so judge its behaviour from the diff.")
+    return lines

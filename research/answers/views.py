@@ -3,7 +3,7 @@ from django.shortcuts import redirect, render
 from django.utils.safestring import SafeString
 
 from agents.web.refused import form_target, page, person
-from agents.web.rendering.syntax import Painter
+from agents.web.rendering.syntax import Highlighter
 from research.answers.coding import start_coding
 from research.answers.excerpts import PAGE_LINES, excerpt_of
 
@@ -12,7 +12,7 @@ from research.answers.excerpts import PAGE_LINES, excerpt_of
 def source_page(request: HttpRequest, task_id: int, path: str) -> HttpResponse:
     lines, start = request.GET.get("lines", ""), request.GET.get("start", "")
     excerpt = excerpt_of(person(request), task_id, path, lines, start)
-    painted = Painter().lines(path, excerpt.lines)
+    painted = Highlighter().lines(path, excerpt.lines)
     context = {
         "task": excerpt.task,
         "excerpt": excerpt,

@@ -8,7 +8,7 @@ from django.apps import apps
 from django.contrib.auth.models import User
 from django.db import models
 
-from agents.accounts.actions.single_sign_on import OidcIdentity, user_vouched_for
+from agents.accounts.actions.single_sign_on import OidcIdentity, user_for_identity
 from agents.engine.history.entries import append_entry
 from agents.models import Approval, Entry, ModelCall, Role, Task
 from agents.models.fields import JSONText
@@ -84,7 +84,7 @@ def test_an_address_with_a_dotless_i_signs_in_as_nobody_else(db):
     tim = a_user("tim")
 
     def vouched(address):
-        return user_vouched_for(
+        return user_for_identity(
             OidcIdentity("https://id.example.com", address, "new", address, "", "")
         )
 

@@ -27,27 +27,27 @@ class OidcIdentity:
     last_name: str
 
 
-def user_vouched_for(person: OidcIdentity) -> User:
+def user_for_identity(identity: OidcIdentity) -> User:
     with locked_database():
-        user = _connected_user(person) or _user_with_the_address(person) or _new_user(person)
+        user = _connected_user(identity) or _user_with_the_address(identity) or _new_user(identity)
         if not user.is_active:
             raise Forbidden("Your account here is deactivated: ask an admin.")
-        connect_account(user, person)
+        connect_account(user, identity)
     return user
 
 
-def connect_account(user: User, person: OidcIdentity) -> None:
+def connect_account(user: User, identity: OidcIdentity) -> None:
     with locked_database():
-        connected = _connected_user(person)
+        connected = _connected_user(identity)
         if connected == user:
             return
-        if connected or user.provider_accounts.filter(issuer=person.issuer).exists():
+        if connected or user.provider_accounts.filter(issuer=identity.issuer).exists():
             raise Conflict(
                 "One of the two accounts is already connected to another: "
                 "ask an admin to remove that connection."
             )
         account = ProviderAccount.objects.create(
-            user=user, issuer=person.issuer, subject=person.subject
+            user=user, issuer=identity.issuer, subject=identity.subject
         )
         record_audit(user, "Connected single sign-on", user.username, detail=str(account))
 
@@ -59,18 +59,18 @@ def disconnect_account(admin: User, user_id: int) -> None:
             record_audit(admin, "Disconnected single sign-on", user.username)
 
 
-def _connected_user(person: OidcIdentity) -> User | None:
+def _connected_user(identity: OidcIdentity) -> User | None:
     return User.objects.filter(
-        provider_accounts__issuer=person.issuer, provider_accounts__subject=person.subject
+        provider_accounts__issuer=identity.issuer, provider_accounts__subject=identity.subject
     ).first()
 
 
-def _user_with_the_address(person: OidcIdentity) -> User | None:
-    if not person.verified_email:
+def _user_with_the_address(identity: OidcIdentity) -> User | None:
+    if not identity.verified_email:
         return None
     # Compare as bytes, to fold ASCII case only: PostgreSQL would match a dotless i with an i.
-    alike = User.objects.filter(email__iexact=person.verified_email)
-    address = storable(person.verified_email).encode().lower()
+    alike = User.objects.filter(email__iexact=identity.verified_email)
+    address = storable(identity.verified_email).encode().lower()
     users = [user for user in alike if user.email.encode().lower() == address]
     # A user with a password can enter anyone's address, and so capture its owner's sign-in.
     if len(users) > 1 or any(user.has_usable_password() and user.is_active for user in users):
@@ -81,12 +81,12 @@ def _user_with_the_address(person: OidcIdentity) -> User | None:
     return users[0] if users else None
 
 
-def _new_user(person: OidcIdentity) -> User:
+def _new_user(identity: OidcIdentity) -> User:
     if not people().exists():  # A new user would invalidate the link that creates the first admin.
         raise Conflict("There is no admin yet: open the link that Daedalus printed at its start.")
     role = Role[settings.OIDC_DEFAULT_ROLE.upper()]
-    user = add_user(_free_name(person.username), role, None, email=person.verified_email)
-    user.first_name, user.last_name = person.first_name[:150], person.last_name[:150]
+    user = add_user(_free_name(identity.username), role, None, email=identity.verified_email)
+    user.first_name, user.last_name = identity.first_name[:150], identity.last_name[:150]
     user.save(update_fields=["first_name", "last_name"])
     return user
 

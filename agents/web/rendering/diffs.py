@@ -8,7 +8,7 @@ from itertools import groupby, zip_longest
 from django.utils.safestring import SafeString
 
 from agents.adapters.workspace.patches import FilePatch, Hunk, Line, parse_patch, split_patch
-from agents.web.rendering.syntax import Painter
+from agents.web.rendering.syntax import Highlighter
 from agents.web.rendering.text import plain
 
 # How much of a diff comes with the page, and with each request for more.
@@ -87,13 +87,13 @@ class _Room:
 
 def show_diff(patch: str, *, split: bool = False, whole: bool = True) -> ShownDiff:
     """Render a patch. Unless `whole`, files that do not fit get their rows from `show_more`."""
-    painter, room = Painter(), _Room(LINES_AT_ONCE, CHARACTERS_AT_ONCE)
+    highlighter, room = Highlighter(), _Room(LINES_AT_ONCE, CHARACTERS_AT_ONCE)
     files = []
     for number, text in enumerate(split_patch(patch), 1):
         [file] = parse_patch(text)
         lines = _lines_of(file)
         count = len(lines) if whole else room.take(lines) if room.holds(lines) else 0
-        files.append(_show_file(number, text, file, range(count), painter, split))
+        files.append(_show_file(number, text, file, range(count), highlighter, split))
     return ShownDiff(files)
 
 
@@ -103,7 +103,9 @@ def show_more(patch: str, number: int, start: int, *, split: bool = False) -> Sh
     for text in split_patch(patch)[number - 1 : number]:
         [file] = parse_patch(text)
         count = _Room(LINES_AT_ONCE, CHARACTERS_AT_ONCE).take(_lines_of(file)[start:])
-        files.append(_show_file(number, text, file, range(start, start + count), Painter(), split))
+        files.append(
+            _show_file(number, text, file, range(start, start + count), Highlighter(), split)
+        )
     return ShownDiff(files)
 
 
@@ -112,9 +114,11 @@ def _lines_of(file: FilePatch) -> list[Line]:
 
 
 def _show_file(
-    number: int, text: str, file: FilePatch, wanted: range, painter: Painter, split: bool
+    number: int, text: str, file: FilePatch, wanted: range, highlighter: Highlighter, split: bool
 ) -> ShownFile:
-    rows = [row for hunk in _cut(file, wanted) for row in _rows(file.path, hunk, painter, split)]
+    rows = [
+        row for hunk in _cut(file, wanted) for row in _rows(file.path, hunk, highlighter, split)
+    ]
     blocks = []
     for start in range(0, len(rows), _ROWS_PER_BLOCK):
         block = rows[start : start + _ROWS_PER_BLOCK]
@@ -146,13 +150,13 @@ def _cut(file: FilePatch, wanted: range) -> Iterator[Hunk]:
         first += len(hunk.lines)
 
 
-def _rows(path: str, hunk: Hunk, painter: Painter, split: bool) -> Iterator[str]:
+def _rows(path: str, hunk: Hunk, highlighter: Highlighter, split: bool) -> Iterator[str]:
     # The sides are highlighted apart, so that a removed quote cannot colour added lines.
     html: dict[Line, str] = {}
     for own, others in (("-", "+\\"), ("+", "-\\")):
         side = [line for line in hunk.lines if line.sign not in others]
         if own == "+" or any(line.sign == own for line in side):
-            painted = painter.lines(path, [_content(line) for line in side])
+            painted = highlighter.lines(path, [_content(line) for line in side])
             html.update(zip(side, painted, strict=True))
 
     def row(line: Line | None, *, old: bool = True, new: bool = True) -> str:

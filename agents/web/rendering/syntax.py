@@ -31,7 +31,7 @@ _CLASSES = (
 )
 
 
-class Painter:
+class Highlighter:
     """Highlights one diff within a budget of CPU time. Any lines after that stay plain."""
 
     def __init__(self) -> None:

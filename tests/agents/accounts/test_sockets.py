@@ -27,7 +27,7 @@ def user_of(**headers):
 def test_each_end_of_access_closes_an_idle_socket_unprompted(
     transactional_db, admin, developer, monkeypatch
 ):
-    monkeypatch.setattr(hub, "_UNPROMPTED_LOOK_SECONDS", 3600)
+    monkeypatch.setattr(hub, "_POLL_SECONDS", 3600)
 
     def closes(headers, end):
         async def listen():
@@ -61,7 +61,7 @@ def test_each_end_of_access_closes_an_idle_socket_unprompted(
 
 
 def test_an_idle_socket_closes_when_its_token_expires(transactional_db, developer, monkeypatch):
-    monkeypatch.setattr(hub, "_UNPROMPTED_LOOK_SECONDS", 0.05)
+    monkeypatch.setattr(hub, "_POLL_SECONDS", 0.05)
     token, secret = issue_token(developer, by=developer)
 
     async def listen():

@@ -19,7 +19,7 @@ from agents.engine.messaging import wake
 from agents.flow.table import Phase
 from agents.live import hub, timelines
 from agents.live.inboxes import InboxWatcher
-from agents.live.rounds import News, Rounds
+from agents.live.rounds import Rounds, Wakeups
 from agents.live.timelines import TaskWatcher
 from agents.models import Event, Membership, Role
 from agents.queries import status
@@ -48,16 +48,16 @@ def scope_of(user):
 
 def watching(user, task, after=0):
     named = task and task.pk
-    watcher = TaskWatcher(scope_of(user), named=named, after=after, tail=None, fleeting=())
+    watcher = TaskWatcher(scope_of(user), named=named, after=after, tail=None, transient=())
     watcher.check()
     return watcher
 
 
-def sent(rounds, watchers, *changed, **news):
+def sent(rounds, watchers, *changed, **wakeups):
     """What each gets, or the code with which it is closed."""
-    news = News({task.pk for task in changed}, **news)
-    while rounds.read(watchers, news) < float("inf"):
-        news = News()
+    wakeups = Wakeups({task.pk for task in changed}, **wakeups)
+    while rounds.read(watchers, wakeups) < float("inf"):
+        wakeups = Wakeups()
     got = [each.closing or [json.loads(text) for text in each.unsent] for each in watchers]
     for watcher in watchers:
         watcher.unsent = []
@@ -71,9 +71,9 @@ def test_a_line_takes_as_many_queries_for_many_people_as_for_one(task, monkeypat
     def queries(watchers):
         rounds = Rounds()
         sent(rounds, watchers)
-        say(task, "News")
+        say(task, "Wakeups")
         with CaptureQueriesContext(connection) as made:
-            assert {got[0]["message"] for got in sent(rounds, watchers, task)} == {"News"}
+            assert {got[0]["message"] for got in sent(rounds, watchers, task)} == {"Wakeups"}
         return len(made)
 
     one, *many = (watching(a_user(f"viewer{n}", Role.VIEWER), task) for n in range(7))
@@ -131,9 +131,9 @@ def test_a_change_whose_wake_up_was_lost_reaches_timeline_and_inbox(task, monkey
     inbox, rounds = InboxWatcher(scope_of(task.submitter)), Rounds()
     inbox.check()
     watchers = [watching(task.submitter, task), inbox]
-    sent(rounds, watchers, look_unprompted=True)
+    sent(rounds, watchers, poll=True)
     move(task, Phase.FAILED)
-    timeline, counts = sent(rounds, watchers, look_unprompted=True)
+    timeline, counts = sent(rounds, watchers, poll=True)
 
     assert (timeline[-1]["phase"], counts[-1]["needs_you"]) == ("failed", 1)
 
@@ -183,7 +183,7 @@ def test_a_socket_outlasts_a_fault_of_the_database(transactional_db, task, monke
 def test_the_channel_layer_wakes_sockets_and_its_outage_loses_no_line(
     transactional_db, task, redis, monkeypatch, caplog, outage
 ):
-    monkeypatch.setattr(hub, "_UNPROMPTED_LOOK_SECONDS", 3600 if outage is stopped else 0.5)
+    monkeypatch.setattr(hub, "_POLL_SECONDS", 3600 if outage is stopped else 0.5)
 
     user = task.submitter
 

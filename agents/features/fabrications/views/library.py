@@ -33,7 +33,7 @@ from agents.models import Role
 from agents.queries.access import repositories_for
 from agents.web.refused import form_target, go_back, page, person
 from agents.web.rendering.diffs import show_diff
-from agents.web.rendering.syntax import Painter
+from agents.web.rendering.syntax import Highlighter
 
 _PER_PAGE = 50
 _TRIALS_SHOWN = 3
@@ -68,9 +68,9 @@ def review_of_version(
     request: HttpRequest, standing: VersionStatus, version: FabricationVersion
 ) -> dict[str, Any]:
     """For the site and the admin alike."""
-    user, painter = person(request), Painter()
+    user, highlighter = person(request), Highlighter()
     listings = {
-        path: [SafeString(line) for line in painter.lines(path, text[:-1].split("\n"))]
+        path: [SafeString(line) for line in highlighter.lines(path, text[:-1].split("\n"))]
         for path, text in version.definition.files.items()
         if path != "description.txt"
     }
