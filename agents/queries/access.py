@@ -8,6 +8,7 @@ from django.db.models import Exists, F, IntegerField, OuterRef, Q, QuerySet, Sub
 from django.db.models.functions import Coalesce
 from django.db.models.lookups import GreaterThanOrEqual
 
+from agents import hooks
 from agents.log_context import name_task
 from agents.models import Approval, AuditRecord, Membership, Repository, Role, Task
 from agents.queries.second_person import barred_approvals
@@ -97,14 +98,16 @@ def readable_approvals(user: User) -> QuerySet[Approval]:
 
 
 def _approvals(repositories: QuerySet[Repository]) -> QuerySet[Approval]:
-    """Those of tasks and of fabrications alike can be filtered by the two names given here."""
-    home = "tool_version__fabrication__repository"
+    """Approvals of every kind, each annotated with `in_repository` and `repository_name`."""
+    kinds = list(hooks.approval_kinds)
+    homes = ["task__repository", *(f"{kind.subject}__{kind.repository}" for kind in kinds)]
+    # Coalesce needs two expressions, even if no feature adds a kind.
     approvals = Approval.objects.annotate(
-        in_repository=Coalesce("task__repository", home, output_field=IntegerField()),
-        repository_name=Coalesce("task__repository__name", f"{home}__name"),
+        in_repository=Coalesce(*homes, None, output_field=IntegerField()),
+        repository_name=Coalesce(*(f"{home}__name" for home in homes), None),
     )
     return approvals.filter(in_repository__in=repositories.values("pk")).select_related(
-        "task__repository", home, "tool_version__task"
+        *homes, *(f"{kind.subject}__task" for kind in kinds)
     )
 
 
