@@ -27,7 +27,7 @@ _CHECK_AGAIN = choice(ChoiceId.CHECK_AGAIN, "Check again")
 @dataclass(frozen=True)
 class Allowance:
     call: OpenCall
-    models: list[str]  # Those that the budgets have room for.
+    models: list[str]  # The models that the budgets have room for.
     reply_limit: float
 
 
@@ -47,7 +47,7 @@ def claim_room(
         record_lost_call(task)
         common: list[Budget] = []
         if task.shared_budget_id or daily_limits(task.submitter_id):
-            lock_submitter(task)  # Their tasks take turns at what is left.
+            lock_submitter(task)  # One person's tasks share a daily budget.
             common = shared_budgets(task) if task.shared_budget_id else daily_budgets(task)
         calls = ModelCall.objects.filter(task=task)
         longest = calls.aggregate(longest=Max("completion_tokens", default=0))["longest"]
@@ -107,7 +107,7 @@ def _no_room(budget: Budget, needed: float) -> str:
 
 
 def _in_an_evaluation(budget: Budget, needed: float, model: str) -> tuple[str, dict[str, float]]:
-    """Nobody is asked. An instance's own budget ends it, and anything else pauses its run."""
+    """The reason to halt an evaluation's task. Only its own budget spares the rest of the run."""
     if needed == math.inf:
         cause = f"The price of {model} is unknown, so a budget of {budget} cannot be kept."
         return f"{cause} {_PRICES}, or give the budget in tokens.", {"pauses_run": True}
@@ -118,7 +118,7 @@ def _in_an_evaluation(budget: Budget, needed: float, model: str) -> tuple[str, d
 
 
 def _too_little(task: Task, budget: Budget, needed: float) -> tuple[str, dict[str, float]]:
-    """The question, and what an answer to it grants."""
+    """The question to ask when a budget has no room, and what an answer to it grants."""
     words, facts = budget.in_words, _no_room(budget, needed)
     if budget.shared:
         return (

@@ -1,3 +1,5 @@
+"""Showing a finished command in the task's timeline."""
+
 from agents.adapters.sandbox import CommandResult
 from agents.harness.step_context import StepContext
 from agents.harness.tools.commands import ending

@@ -29,7 +29,7 @@ def make_room(
     *,
     refused: bool,
 ) -> bool:
-    """Compact if `request` is near the `window`, or was `refused` as too long. False if not."""
+    """Compact if `request` nears the `window` or was `refused` as too long. Says if it did."""
     room = None
     if window:
         ours_per_token = request.estimate / expected_tokens(step, request)

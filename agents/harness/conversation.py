@@ -52,7 +52,7 @@ class Conversation:
 
     @property
     def turns(self) -> list[Turn]:
-        """Since the step began or a person last spoke."""
+        """The agent's replies with their results, since the step began or a person spoke."""
         turns: list[Turn] = []
         for entry in self.of_this_step:
             if entry.kind in _FROM_PEOPLE:
@@ -67,7 +67,7 @@ class Conversation:
 
     @property
     def replies_since_answer(self) -> int:
-        """Since the step began, the agent last finished, or a person answered a question."""
+        """Count the replies since the step began, the agent finished, or a person answered."""
         count = 0
         for entry in self.of_this_step:
             is_answer = entry.kind == Entry.Kind.ANSWER or entry.details.get("is_answer")
@@ -80,7 +80,7 @@ class Conversation:
         return words_of_people([link for link in self._path if link.conversation != self._key])
 
     def replies_so_far(self, prefix: str) -> int:
-        """In this conversation, and in the earlier ones whose key begins with `prefix`."""
+        """Count the replies here, and in earlier conversations whose key begins with `prefix`."""
         earlier = (
             link
             for link in self._path
@@ -103,7 +103,7 @@ class Conversation:
         self.append(Entry.Kind.PROMPT, {"role": role, "content": self._step.clean(text)}, **details)
 
     def replace_with(self, parts: list[Part]) -> None:
-        """For the model, from here on. The history keeps all that went before."""
+        """Replace what the model is sent from here on. The history keeps all that went before."""
         self.append(Entry.Kind.COMPACTION, {}, parts=[asdict(part) for part in parts])
 
     def answer(self, call: dict[str, Any], text: str, **details: Any) -> None:
@@ -112,6 +112,7 @@ class Conversation:
         self.append(kind, message, **details)
 
     def deliver_notes(self) -> None:
+        """Append the messages that people have sent to the task since the last request."""
         if not self._step.has_waiting_notes():
             return
         with self._step.lease.write() as task:
@@ -129,7 +130,7 @@ class Conversation:
 
 
 def take_notes(notes: QuerySet[Note]) -> str:
-    """Call in the transaction that appends them, so that none is lost or heard twice."""
+    """Mark notes as delivered, and return their text. Call in the transaction that stores it."""
     words = "\n\n".join(notes.values_list("text", flat=True))
     notes.update(waiting=False)
     return words

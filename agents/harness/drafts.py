@@ -52,7 +52,7 @@ class DraftWriter:
 
 
 def settled(masked: str, secrets: Iterable[str]) -> str:
-    """Without the end, which could be the first half of a secret: only a whole one gets masked."""
+    """The text without its end, which could be half a secret: only a whole one gets masked."""
     begun = (
         length
         for secret in secrets

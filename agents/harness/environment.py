@@ -1,4 +1,4 @@
-"""A step's hands: the task's files, and the sandbox in which commands run on them."""
+"""The workspace, sandbox and private clone that a step works with."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -71,7 +71,7 @@ class TaskEnvironment:
         return self.install(self._step.cursor.setup)
 
     def install(self, setup: Setup) -> Dependencies | None:
-        """`setup` must be one that a person has committed or allowed."""
+        """Install dependencies, or reuse them. A person must have committed or allowed `setup`."""
         if not self.command("setup", setup):
             return None
         base = self._step.task.base_commit
@@ -86,7 +86,7 @@ class TaskEnvironment:
         return self.installer.earlier_failure(*self._recipe(setup))
 
     def has_unexamined_files(self) -> bool:
-        """True once for each state of the files."""
+        """Whether the files have changed since this was last asked. True at first."""
         examined, self._examined = self._examined, self._snapshot
         return examined != self._snapshot
 
@@ -102,7 +102,7 @@ class TaskEnvironment:
         read_only: Sequence[Path] = (),
         shown_as: str = "",
     ) -> CommandResult:
-        """People see `shown_as`, if given, in place of the command."""
+        """Run and log a command in the sandbox. People see `shown_as`, if given, in its place."""
         dependencies = self.install(setup or self._step.cursor.setup)
         with LiveOutput(self._step, shown_as or command, actor, on_output) as on_output:
             result = self.sandboxes.open(self.workspace.files, dependencies, read_only).run(
@@ -125,7 +125,7 @@ class TaskEnvironment:
 
     @contextmanager
     def changing_files(self) -> Iterator[None]:
-        """Whatever happens to the files in here is undone, unless `saving_files` keeps it."""
+        """Changes to the files in this block are undone, unless `saving_files` keeps them."""
         self.workspace.unsettle()
         yield
         self.workspace.settle(self._snapshot)
@@ -141,7 +141,7 @@ class TaskEnvironment:
         self._snapshot = snapshot.id
 
     def write_tree(self, *, strict: bool = False) -> str:
-        """Without what any of the task's set-ups has put among the files."""
+        """Write the workspace as a git tree, without the files that set-up commands created."""
         cache, files = self._step.task.repository.dependencies_directory, self.workspace.files
         former = (load_dependencies(cache, key) for key in self._step.cursor.setup.former)
         setups = [each for each in (self.dependencies, *former) if each]

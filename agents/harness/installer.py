@@ -1,4 +1,4 @@
-"""Runs set-up commands, which alone have the network. Callers vouch for what they install."""
+"""Runs set-up commands, which alone have the network. Callers check that they are allowed."""
 
 import hashlib
 from collections.abc import Callable
@@ -31,7 +31,7 @@ class Installer:
         self._sandboxes = sandboxes
 
     def install(self, command: str, inputs: str, export: Callable[[Path], None]) -> Dependencies:
-        """Cached by the command and by `inputs`, which names all that it reads."""
+        """Run a set-up command. The result is cached by it and by `inputs`, all that it reads."""
         step, key = self._step, self._key(command, inputs)
 
         def announce_and_export(files: Path) -> None:

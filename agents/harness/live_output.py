@@ -24,7 +24,7 @@ _SECONDS_BETWEEN = 0.5
 
 
 class LiveOutput:
-    """Entered around a command, it gives the `on_output` to run it with.
+    """A context manager around a command, which gives the `on_output` to run the command with.
 
     A thread does the writing, so the last words before a silence show too, a busy database never
     holds up the command, and one that ends quickly writes nothing.

@@ -79,7 +79,7 @@ def converse(
             continue
         _correct(agent, conversation)
         if agent is ROUTER and reason_to_ask(conversation.turns) and conversation.has_heard_people:
-            return _take_for_code(step)
+            return _assume_code_task(step)
         if agent.hears_people or _question_about(agent, conversation):
             conversation.deliver_notes()
         if question := _question_about(agent, conversation):
@@ -139,8 +139,8 @@ def _correct(agent: Agent, conversation: Conversation) -> None:
         )
 
 
-def _take_for_code(step: StepContext) -> FinalCall:
-    """Asking again would not help. A code task is the safe guess: it commits nothing unasked."""
+def _assume_code_task(step: StepContext) -> FinalCall:
+    """Stand in for a router that keeps failing. A code task is safe: it commits nothing unasked."""
     told = "The router gave no usable answer again, so this is taken as a request for code."
     step.log(Event.Kind.INFO, told, level=Event.Level.WARNING)
     return FinalCall({"intent": Intent.CODE.value}, step.config.models[ROUTER.model_role])

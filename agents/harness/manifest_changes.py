@@ -32,7 +32,7 @@ class Settled:
 
 
 def before_command(step: StepContext, env: TaskEnvironment) -> str:
-    """What the agent should know first, if anything. May end the step with NeedsApproval."""
+    """Install changed dependencies, and return a notice for the agent. May raise NeedsApproval."""
     if not env.has_unexamined_files():
         return ""
     notice = settle_manifests(step, env, env.write_tree(), handed_in=False).notice
@@ -45,15 +45,15 @@ def settle_manifests(
     """Bring the dependencies in line with the tree's manifests."""
     cursor = step.cursor
     for known in (cursor.setup, cursor.parent_setup):
-        if _serves(step, env, known, tree):
-            _put_in_force(step, known)
+        if _is_current(step, env, known, tree):
+            _use_setup(step, known)
             return Settled(installed=True)
 
     # Only the manifests: a build runs the project's own code, which nobody has reviewed yet.
     changed = _manifests(step, env, cursor.setup, cursor.parent, tree)
     setup = _detect(env, overlay(env.clone, cursor.parent, changed))
     if not env.command("setup", setup):
-        _put_in_force(step, replace(setup, source=""))
+        _use_setup(step, replace(setup, source=""))
         return Settled(installed=True)
     failure = env.earlier_failure(setup)
     if failure and not handed_in:
@@ -61,7 +61,7 @@ def settle_manifests(
     settled = _install(step, env, setup, tree, handed_in=handed_in)
     if settled.installed or not failure or setup.source == tree:
         return settled
-    # It has failed twice, so it may need new files, as a new package does.
+    # The manifests alone failed twice. The install may need new files, as a new package does.
     return _install(step, env, _detect(env, tree), tree, handed_in=handed_in)
 
 
@@ -74,7 +74,7 @@ def notice_first_tests(step: StepContext, env: TaskEnvironment) -> None:
         return
     setup = replace(cursor.setup, commands=_detect(env, tree).commands)
     if env.command("setup", setup) != env.command("setup"):
-        # It adds a test runner. The files that get the network are still the allowed ones.
+        # The new set-up adds a test runner. Only files that were allowed still get the network.
         source = setup.source or env.clone.tree_of(cursor.parent)
         setup = replace(setup, source=source, former=_former(step, env))
         try:
@@ -82,7 +82,7 @@ def notice_first_tests(step: StepContext, env: TaskEnvironment) -> None:
         except SetupFailed:
             step.warn("The runner for the change's tests could not be installed.")
             return
-    _put_in_force(step, setup)
+    _use_setup(step, setup)
 
 
 def _install(
@@ -119,7 +119,7 @@ def _manifests(
     ]
 
 
-def _serves(step: StepContext, env: TaskEnvironment, setup: Setup, tree: str) -> bool:
+def _is_current(step: StepContext, env: TaskEnvironment, setup: Setup, tree: str) -> bool:
     if setup.manifests and not setup.source and env.command("setup", setup):
         return False  # A person has set a command since, and nobody has allowed these manifests.
     for entry in _manifests(step, env, setup, setup.manifests or step.task.base_commit, tree):
@@ -139,7 +139,7 @@ def _detect(env: TaskEnvironment, tree: str) -> Setup:
 def _obtain_consent(
     step: StepContext, env: TaskEnvironment, setup: Setup, *, handed_in: bool
 ) -> str:
-    """Empty if it may be installed, else what to tell the agent."""
+    """Why `setup` may not be installed, or "". Raises NeedsApproval if a person must decide."""
     is_committed = setup.source == env.clone.tree_of(step.cursor.parent)
     if is_committed or not step.task.repository.approve_setup:
         return ""
@@ -163,7 +163,7 @@ def _obtain_consent(
 def _adopt(
     step: StepContext, env: TaskEnvironment, setup: Setup, dependencies: Dependencies
 ) -> list[str]:
-    """Returns the lock files that the installer rewrote, which belong to the change."""
+    """Switch to `setup`. Returns the lock files that it rewrote, which join the change."""
     setup = replace(setup, former=_former(step, env))
     written = []
     with env.changing_files():
@@ -188,7 +188,7 @@ def _former(step: StepContext, env: TaskEnvironment) -> list[str]:
     return [*step.cursor.setup.former, *([present.root.name] if present else [])]
 
 
-def _put_in_force(step: StepContext, setup: Setup) -> None:
+def _use_setup(step: StepContext, setup: Setup) -> None:
     if setup != step.cursor.setup:
         step.cursor = replace(step.cursor, setup=setup)
         with step.lease.write() as task:

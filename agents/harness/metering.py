@@ -36,14 +36,14 @@ class Request:
     purpose: str
     messages: list[dict[str, Any]]
     tools: list[dict[str, Any]] = field(default_factory=list)
-    actor: str = ""  # Under whose name people watch the reply. Without one, nobody does.
+    actor: str = ""  # The name under which the reply is shown live. If empty, it is not shown.
 
     @cached_property
     def estimate(self) -> int:
         return estimate_tokens(self.messages, self.tools)
 
     def as_call(self, model: str, usage: Usage, *, unfinished: bool = False) -> dict[str, Any]:
-        """The fields of its ModelCall."""
+        """The fields of the ModelCall that records this request."""
         asked = {"role": self.model_role, "purpose": self.purpose, "model": model}
         return asked | asdict(usage) | {"estimated_tokens": self.estimate, "unfinished": unfinished}
 

@@ -90,7 +90,7 @@ def _store(step: StepContext, agent: Agent, conversation: Conversation, reply: R
 
 
 def _problems(agent: Agent, reply: Reply) -> dict[str, str]:
-    """Why each call that must not run must not, by its id."""
+    """The reason to refuse each invalid call of a reply, by the call's id."""
     calls = reply.message.get("tool_calls") or []
     closings = sum(call["function"]["name"] == agent.closing.name for call in calls)
     problems = {}

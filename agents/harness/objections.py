@@ -1,4 +1,4 @@
-"""What no approval can admit to a commit. Asked at hand-in, at the gate and before committing."""
+"""Faults that bar a commit, even if approved. Checked at hand-in, at the gate and at commit."""
 
 from collections import Counter
 from functools import lru_cache
@@ -36,7 +36,7 @@ def objections_to(step: StepContext, env: TaskEnvironment, tree: str, message: s
 
 
 def objections_to_files(step: StepContext, env: TaskEnvironment) -> str:
-    """What the attributes have against the workspace as it is, so that its agent hears at once."""
+    """How the workspace now breaks its git attributes, so that the agent is told at once."""
     clone, parent = env.clone, step.cursor.parent
     if not Attributes.committed(clone, parent).can_refuse:
         return ""
@@ -52,7 +52,7 @@ def _listed(found: list[str]) -> str:
 
 
 def _against_attributes(clone: PrivateClone, parent: str, tree: str) -> list[str]:
-    """The change's own attributes count too: they can forbid more, and never allow more."""
+    """Files that break git attributes. The change's own can forbid more, but never allow more."""
     entries = changed_entries(clone, parent, tree)
     blobs = _written(entries)
     new = {entry.path for entry in entries if entry.is_new}
@@ -114,7 +114,7 @@ def _is_utf_8(blob: bytes) -> bool:
 
 @lru_cache(maxsize=8)
 def _adding_secrets(directory: Path, parent: str, tree: str, secrets: Secrets) -> list[str]:
-    """The paths. A secret that the change only moves, or leaves in its file, is not added."""
+    """The paths that gain a secret. One that is only moved, or was there, does not count."""
     clone = PrivateClone(directory)
     entries = changed_entries(clone, parent, tree)
     named = [e.path for e in entries if e.is_new and secrets.masked(e.path) != e.path]

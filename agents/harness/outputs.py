@@ -29,9 +29,9 @@ def run_keeping_output(
     on_output: Callable[[str], None] | None = None,
     **options: Any,
 ) -> CommandResult:
-    """As `Workbench.run_command`, but the mark of a cut says where to read on.
+    """Like `TaskEnvironment.run_command`, but saves output that is cut, and says where.
 
-    `on_output` hears each line once it can no longer be redrawn.
+    `on_output` gets each line once it can no longer be redrawn.
     """
     recording = _Recording()
 

@@ -43,7 +43,7 @@ _WHERE_COMMANDS_RUN = {
 
 
 class Sandboxes:
-    """One for each step."""
+    """Opens the sandboxes of one step, and frees the task's container when the step ends."""
 
     def __init__(self, step: StepContext, git_objects: Path) -> None:
         self._step = step
@@ -67,7 +67,7 @@ class Sandboxes:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Differs wherever an installation or a test run could come out differently."""
+        """A cache key that differs wherever an install or a test run could end differently."""
         profile = self._profile
         image = require_image(profile.image)["Id"] if self.backend == "docker" else ""
         settled = (sorted(profile.variables.items()), sorted(profile.mirrors.items()))
@@ -100,14 +100,14 @@ class Sandboxes:
         )
 
     def _held_profile(self) -> Profile:
-        """A worker that has been overtaken must not take its successor's container."""
+        """The profile, after a check of the lease: the container may be another worker's by now."""
         if self.backend == "docker":
             self._step.lease.require_held()
         return replace(self._profile, backend=self.backend)
 
     @cached_property
     def _profile(self) -> Profile:
-        """As it would be for Docker."""
+        """The sandbox's profile as if its backend were Docker, which is chosen later."""
         context = self._step.task.context
         image = image_for(context.get("languages", []), context.get("package_managers", []))
         return sandbox_profile(self._step.task.repository, image, self._slot)
@@ -125,7 +125,7 @@ class Sandboxes:
         if choice != kept:
             step.task.context["sandbox"] = asdict(choice)
             with step.lease.write() as task:
-                if task.context:  # Or the step that loads it stores it whole.
+                if task.context:  # An empty context is stored whole by the step that loads it.
                     task.context["sandbox"] = asdict(choice)
         if kept and kept.backend != choice.backend:
             step.warn(f"The sandbox is now {choice.backend}, and no longer {kept.backend}.")
@@ -146,7 +146,7 @@ class Sandboxes:
         return [*hidden_from_sandboxes(), *map(Path, self._step.config.hidden_paths)]
 
     def _release(self) -> None:
-        """Unless the task has another step to run: waiting for a person holds no container."""
+        """Remove the task's container, unless it has another step to run right away."""
         if self._slot.is_dir():
             try:
                 vacate(self._slot, partial(has_work, self._slot))

@@ -32,12 +32,12 @@ class Turn:
 
 
 def act_of(tool: str, arguments: Mapping[str, Any], result: str, files: str) -> str:
-    """The same for the same call with the same result, when it leaves the same `files`."""
+    """A digest that is equal for the same call with the same result and the same `files`."""
     return _digest(tool, arguments, _NOISE.sub("", result), files)
 
 
 def outcome_of(arguments: Mapping[str, Any], result: str, files: str) -> str:
-    """The same for results that teach the same about the same places, whichever calls gave them."""
+    """A digest that is equal for results that show the same about the same paths, by any call."""
     paths = [arguments.get("path") or ".", *_FILE_NAME.findall(str(arguments.get("command")))]
     if len(result) <= _SHORT_RESULT:
         paths += _FILE_NAME.findall(result)
@@ -55,7 +55,7 @@ def reason_to_nudge(turns: Sequence[Turn]) -> str | None:
 
 
 def reason_to_ask(turns: Sequence[Turn]) -> str | None:
-    """`turns` are those since the step began or a person last spoke."""
+    """Why a person must help, given the turns since the step began or a person last spoke."""
     latest = turns[-MALFORMED_IN_A_ROW:]
     if len(latest) == MALFORMED_IN_A_ROW and all(turn.malformed for turn in latest):
         return (
@@ -76,7 +76,7 @@ def reason_to_pause(replies: int) -> str | None:
 
 
 def _repeats(turns: Sequence[Turn]) -> int:
-    """How often the last turn's most repeated call has been made, unless that turn got on too."""
+    """How often the last turn's most repeated call was made. 0 if that turn made progress."""
     if not _idle(turns):
         return 0
     counts = Counter(act for turn in turns for act in turn.acts)

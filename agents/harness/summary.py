@@ -21,7 +21,7 @@ _PATIENCE_SECONDS = 120
 def architecture_summary(
     step: StepContext, cache: ContextCache, material: Callable[[], dict[str, str]]
 ) -> str:
-    """Empty if the model gives none. Other people's tasks get it too, so no task's words go in."""
+    """The summary, or "". Other people's tasks share it, so the prompt holds no task's text."""
     commit = step.task.base_commit
     with _one_at_a_time(step, cache.directory / "summary.lock"):
         known = cache.load("summary", commit) or {}

@@ -12,7 +12,7 @@ from agents.admin.queues import QueueAdmin
 from agents.features.fabrications.models import FabricationVersion, Suspension
 from agents.features.fabrications.queries import (
     Status,
-    get_standing,
+    get_overview,
     versions_awaiting,
     versions_for,
 )
@@ -54,8 +54,8 @@ class FabricationQueue(QueueAdmin):
         return f"{approval.get_state_display()}: {approval.title}"
 
     def page_context(self, request: HttpRequest, record: FabricationVersion) -> dict[str, Any]:
-        standing = get_standing(person(request), record.fabrication_id)
-        return self.queue_context(request, record.pk) | review_of_version(request, standing, record)
+        overview = get_overview(person(request), record.fabrication_id)
+        return self.queue_context(request, record.pk) | review_of_version(request, overview, record)
 
     @admin.display(description="description")
     def purpose(self, version: FabricationVersion) -> str:

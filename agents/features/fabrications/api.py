@@ -35,8 +35,8 @@ from agents.features.fabrications.queries import (
     approved_definitions,
     fabrications_for,
     get_fabrication,
-    get_standing,
-    standing_of,
+    get_overview,
+    overview_of,
     versions_for,
 )
 from agents.features.fabrications.views.library import download
@@ -85,9 +85,9 @@ class FabricationSerializer(s.Serializer):
     versions = ToolVersion(many=True)
 
     def to_representation(self, instance: Fabrication) -> dict[str, Any]:
-        standing = standing_of(instance)
-        data = super().to_representation(standing)
-        for version in () if standing.repository else data["versions"]:
+        overview = overview_of(instance)
+        data = super().to_representation(overview)
+        for version in () if overview.repository else data["versions"]:
             version.update(dict.fromkeys(_OF_ITS_REPOSITORY))
         return data
 
@@ -192,7 +192,7 @@ class Fabrications(Resource):
     def export(self, request: Request, pk: str) -> HttpResponse:
         """One version, as YAML."""
         number = parsed(VersionChoice, request.query_params).get("version")
-        return download([get_standing(caller(request), int(pk)).version(number).definition])
+        return download([get_overview(caller(request), int(pk)).version(number).definition])
 
     @extend_schema(request=ToolTrial, **_STARTS_A_TASK)
     @action(detail=True, methods=["post"], url_path="try", url_name="try")

@@ -19,6 +19,7 @@ from agents.text.masking import Secrets
 from agents.text.python_parsers import parse_python
 
 FIELDS = ("name", "description", "parameters", "source", "tests")
+# Names that no fabrication may take. Listed here because the web process imports no tool.
 BUILT_IN = (
     *("read_file", "list_files", "search_in_repo", "edit_file", "write_file", "delete_file"),
     *("run_command", "git", "git_log", "git_blame", "git_show", "ask_human", "finish"),
@@ -45,7 +46,7 @@ class Definition:
 
     @property
     def files(self) -> dict[str, str]:
-        """As a reviewer reads it."""
+        """The definition as files, for a reviewer to read."""
         return {
             "description.txt": f"{self.description}\n",
             "parameters.json": f"{json.dumps(self.parameters, indent=2, ensure_ascii=False)}\n",
@@ -55,7 +56,7 @@ class Definition:
 
 
 def checked_definition(fields: Mapping[str, Any], secrets: Secrets) -> Definition:
-    """Raises Refusal, in words for a model and a person alike."""
+    """A valid definition from these fields. Raises Refusal, worded for models and people."""
     name = _checked_name(_text(fields, "name").strip())
     description = _text(fields, "description").strip()
     if len(description) > LONGEST_DESCRIPTION:
@@ -72,7 +73,7 @@ def checked_definition(fields: Mapping[str, Any], secrets: Secrets) -> Definitio
 
 
 def patch_between(old: Definition | None, new: Definition) -> str:
-    """As git would write it."""
+    """The diff between two definitions, in git's format."""
     lines = []
     for path, text in new.files.items():
         before = _lines(old.files[path]) if old else []
@@ -124,7 +125,7 @@ def _bare(name: str) -> str:
 
 
 def _parsed(code: str, field: str) -> ast.Module:
-    """Only the sandbox compiles it: a few nested `finally` blocks can take gigabytes."""
+    """Parse code without compiling it: a few nested `finally` blocks can take gigabytes."""
     try:
         tree = parse_python(code)
     except SyntaxError as error:
@@ -140,7 +141,7 @@ def _parsed(code: str, field: str) -> ast.Module:
 
 
 def _commands_in(tree: ast.Module) -> Iterator[tuple[int, str]]:
-    """Those that are spelt out. As for any command, the sandbox is the guard."""
+    """The commands that are literals in the code, by line. The sandbox is the real guard."""
     for node in ast.walk(tree):
         match node:
             case ast.Call(ast.Attribute(ast.Name(module), function), [first, *_]) if (
@@ -157,7 +158,7 @@ def _spelt_out(node: ast.expr) -> str:
 
 
 def _fitted_to_run(parameters: Schema, tree: ast.Module) -> Schema:
-    """So that every call which the schema admits can be made: what `run` needs is required."""
+    """The schema, requiring all that `run` needs, so that every call it admits can be made."""
     found = [node for node in tree.body if isinstance(node, ast.FunctionDef) and node.name == "run"]
     if not found:
         raise Refusal("The source needs a plain `def run(**arguments) -> str` at its top level.")

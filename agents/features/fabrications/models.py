@@ -12,7 +12,7 @@ from agents.models.fields import JSONText
 
 
 class Fabrication(models.Model):
-    """A name in one repository. Its versions change status only while its row is locked."""
+    """A named tool in one repository. Its versions change status only under a lock."""
 
     repository = models.ForeignKey("Repository", models.PROTECT, related_name="fabrications")
     name = models.CharField(max_length=64)
@@ -33,7 +33,7 @@ class Fabrication(models.Model):
 
 
 class FabricationVersion(models.Model):
-    """Stored once it is proved. From then on only `status` and `all_repositories` change."""
+    """A proved version of a tool. Once stored, only `status` and `all_repositories` change."""
 
     class Status(models.TextChoices):
         PROPOSED = "proposed"
@@ -120,12 +120,12 @@ class FabricationVersion(models.Model):
         return Definition(self.name, self.description, self.parameters, self.source, self.tests)
 
 
-# What a maintainer has taken away. It runs nowhere, not even in the task that forged it.
+# A version in one of these states runs nowhere, not even in the task that built it.
 WITHDRAWN = (FabricationVersion.Status.REJECTED, FabricationVersion.Status.RETIRED)
 
 
 class FabricationUse(models.Model):
-    """One call by an agent. A call whose arguments never reach `run` is none."""
+    """One call of a version by an agent. A call that never reaches `run` is not recorded."""
 
     version = models.ForeignKey(FabricationVersion, models.CASCADE, related_name="uses")
     task = models.ForeignKey("Task", models.CASCADE, related_name="+")
@@ -141,7 +141,7 @@ class FabricationUse(models.Model):
 
 
 class Suspension(models.Model):
-    """In one repository: a tool for all may well work in the others."""
+    """A version's suspension in one repository. A shared tool may still work in the others."""
 
     version = models.ForeignKey(FabricationVersion, models.CASCADE, related_name="suspensions")
     repository = models.ForeignKey("Repository", models.CASCADE, related_name="+")
@@ -159,7 +159,7 @@ class Suspension(models.Model):
 
 
 class ToolJob(models.Model):
-    """What a task is to prove or try. One that is to forge a tool needs only its own text."""
+    """What a task is to prove or try. One that is to build a tool needs only its own text."""
 
     task = models.OneToOneField("Task", models.CASCADE, related_name="tool_job")
     definitions = models.TextField(default="[]", help_text="To prove, as JSON.")

@@ -21,7 +21,7 @@ _FOR_ALL = Q(status=Status.APPROVED, all_repositories=True)
 
 
 def serving_versions(repository: Repository | None) -> dict[str, FabricationVersion]:
-    """By name. A repository's own tool hides one for all that has its name, even if suspended."""
+    """The usable versions by name. A repository's own, even if suspended, hides a shared one."""
     own = Q(status=Status.APPROVED, fabrication__repository__pk=repository.pk if repository else 0)
     versions = FabricationVersion.objects.filter(own | _FOR_ALL).defer("source", "tests", "proof")
     by_name = {each.name: each for each in versions.order_by("-all_repositories")}
@@ -35,7 +35,7 @@ def suspended_in(repository: Repository | None) -> set[int]:
 
 
 def versions_for(user: User) -> QuerySet[FabricationVersion]:
-    """Those of the user's repositories, and those that serve in all."""
+    """The versions of the user's repositories, and those shared with all repositories."""
     repositories = repositories_for(user)
     at_home = Q(fabrication__repository__in=repositories)
     visible = at_home | _FOR_ALL if repositories.exists() else at_home
@@ -45,7 +45,7 @@ def versions_for(user: User) -> QuerySet[FabricationVersion]:
 
 
 def fabrications_for(user: User) -> QuerySet[Fabrication]:
-    """Fit for `standing_of`."""
+    """The fabrications that the user may see, with the figures that `overview_of` needs."""
     repositories, visible = repositories_for(user), versions_for(user)
     versions = (
         visible.defer("approval__diff")
@@ -76,7 +76,7 @@ def get_fabrication(user: User, fabrication_id: int) -> Fabrication:
 
 
 @dataclass(frozen=True)
-class VersionStatus:
+class FabricationOverview:
     """A fabrication as one person may see it."""
 
     fabrication: Fabrication
@@ -88,7 +88,7 @@ class VersionStatus:
 
     @property
     def current(self) -> FabricationVersion:
-        """The one that serves, else the one that waits, else the newest."""
+        """The approved version, else the proposed one, else the newest."""
         approved = [each for each in self.versions if each.status == Status.APPROVED]
         approved.sort(key=lambda each: each.all_repositories)
         return (approved or self.proposed or self.versions)[0]
@@ -110,7 +110,7 @@ class VersionStatus:
         return self.failures / self.uses if self.uses else None
 
     def compared_with(self, version: FabricationVersion) -> FabricationVersion | None:
-        """What its approval would replace, else the last approved before it, else the last."""
+        """The version to diff against: the one it would replace, else an earlier one."""
         if version.status == Status.PROPOSED and self.current.status == Status.APPROVED:
             return self.current
         earlier = [each for each in self.versions if each.number < version.number]
@@ -125,10 +125,10 @@ class VersionStatus:
         raise NotFound(f"{self.fabrication} has no version {number}.")
 
 
-def standing_of(fabrication: Fabrication) -> VersionStatus:
+def overview_of(fabrication: Fabrication) -> FabricationOverview:
     versions = list(fabrication.versions.all())
     figures = [vars(each) for each in versions]
-    return VersionStatus(
+    return FabricationOverview(
         fabrication,
         fabrication.repository if vars(fabrication)["is_at_home"] else None,
         versions,
@@ -138,17 +138,17 @@ def standing_of(fabrication: Fabrication) -> VersionStatus:
     )
 
 
-def get_standing(user: User, fabrication_id: int) -> VersionStatus:
-    return standing_of(get_fabrication(user, fabrication_id))
+def get_overview(user: User, fabrication_id: int) -> FabricationOverview:
+    return overview_of(get_fabrication(user, fabrication_id))
 
 
 def approved_definitions(fabrications: QuerySet[Fabrication]) -> list[Definition]:
-    current = (standing_of(each).current for each in fabrications)
+    current = (overview_of(each).current for each in fabrications)
     return [each.definition for each in current if each.status == Status.APPROVED]
 
 
 def proposals_for(user: User) -> QuerySet[FabricationVersion]:
-    """Those that the user may at least reject."""
+    """The proposed versions that the user may at least reject."""
     maintained = repositories_for(user, Role.MAINTAINER)
     return FabricationVersion.objects.filter(
         status=Status.PROPOSED, fabrication__repository__in=maintained
@@ -156,14 +156,14 @@ def proposals_for(user: User) -> QuerySet[FabricationVersion]:
 
 
 def versions_awaiting(user: User) -> QuerySet[FabricationVersion]:
-    """Those that the user may approve."""
+    """The proposed versions that the user may approve."""
     waiting = proposals_for(user).select_related("fabrication__repository", "approval")
     guarded = (each for each in waiting if second_person_reason(each))
-    return waiting.exclude(pk__in=[each.pk for each in guarded if _hand_in(user, each)])
+    return waiting.exclude(pk__in=[each.pk for each in guarded if _took_part(user, each)])
 
 
 def second_person_reason(version: FabricationVersion, *, all_repositories: bool = False) -> str:
-    """By the policy of each repository that it would serve in."""
+    """Why a repository that would get this version needs a second approver, or "" if none does."""
     reached = [version.fabrication.repository]
     if all_repositories:
         reached += Repository.objects.real()
@@ -177,14 +177,14 @@ def second_person_reason(version: FabricationVersion, *, all_repositories: bool 
 def why_not_decide(
     user: User, version: FabricationVersion, *, approving: bool, all_repositories: bool = False
 ) -> str:
-    """A sentence for the user, or "" if they may."""
+    """Why the user may not decide on this version, or "" if they may."""
     role = role_in(user, version.fabrication.repository)
     if role < Role.MAINTAINER:
         return f"Only a maintainer of its repository may decide on {version.name}: ask one."
     if all_repositories and role < Role.ADMIN:
         return "Only an admin may approve a tool for all repositories: ask one."
     reason = approving and second_person_reason(version, all_repositories=all_repositories)
-    if reason and _hand_in(user, version):
+    if reason and _took_part(user, version):
         return (
             f"{reason} You cannot give it for {version.name}, because you had a hand in it: "
             "ask someone who did not write or import it, nor submit, steer or fork its task."
@@ -192,14 +192,14 @@ def why_not_decide(
     return ""
 
 
-def _hand_in(user: User, version: FabricationVersion) -> bool:
+def _took_part(user: User, version: FabricationVersion) -> bool:
     return version.author_id == user.pk or bool(
         version.task and involvement_in(user, [version.task])
     )
 
 
 def open_jobs(user: User) -> QuerySet[ToolJob]:
-    """The user's own that will add a tool and are under way, or that lately came to nothing."""
+    """The user's jobs that are to add a tool, and are under way or failed within a day."""
     lately = Q(failed=True, task__updated__gt=timezone.now() - timedelta(days=1))
     own = ToolJob.objects.filter(task__in=tasks_for(user).filter(submitter=user), version=None)
     return own.filter(lately | ~Q(task__phase__in=[Phase.COMPLETE, Phase.STOPPED])).select_related(
@@ -208,7 +208,7 @@ def open_jobs(user: User) -> QuerySet[ToolJob]:
 
 
 def job_of(task: Task) -> ToolJob:
-    """A fork has that of its source."""
+    """The task's job. A fork has the job of the task that it was forked from."""
     while not hasattr(task, "tool_job") and task.forked_from:
         task = task.forked_from
     return task.tool_job

@@ -31,7 +31,7 @@ def propose_version(
     model: str = "",
     beside: Collection[str] = (),
 ) -> FabricationVersion:
-    """What is proposed or approved already is returned as it is, so a repeat adds nothing.
+    """Store a proposed version. An equal one that is proposed or approved is returned instead.
 
     `beside` holds the digests of what was submitted with it, which are no drafts of it.
     """
@@ -68,7 +68,7 @@ def propose_version(
 
 
 def withdraw(versions: list[FabricationVersion], status: FabricationVersion.Status) -> None:
-    """The database, or their repository, must be locked."""
+    """Take versions out of use. The database, or their repository, must be locked."""
     FabricationVersion.objects.filter(pk__in=[each.pk for each in versions]).update(status=status)
     Approval.objects.filter(tool_version__in=versions, state=Approval.State.PENDING).update(
         state=Approval.State.STALE
@@ -76,9 +76,9 @@ def withdraw(versions: list[FabricationVersion], status: FabricationVersion.Stat
 
 
 def record_use(task: Task, version_id: int, failure: str, *, objected: bool = False) -> None:
-    """`task` must be locked.
+    """Count a use, and suspend a version that keeps failing. `task` must be locked.
 
-    A tool that `objected` to its arguments may be right, so that adds no failure to a task's last.
+    A tool that `objected` to its arguments may be right, so that never adds to a run of failures.
     """
     lock_repository(task.repository_id)
     here = FabricationUse.objects.filter(
@@ -118,7 +118,7 @@ def _new_approval(
 
 
 def _triggers(definition: Definition) -> list[dict[str, str]]:
-    """In the whole of it, which is what will run."""
+    """Likely secrets and invisible text in the whole definition, not only in its changes."""
     files = parse_patch(patch_between(None, definition))
     secrets = [
         {"type": "secret", "reason": f"Line {each.line} of {each.path} may hold: {each.kind}."}

@@ -37,14 +37,14 @@ _STAND_INS = {"None": "null", '""': '""'}
 class Outcome:
     text: str
     failed: bool = False
-    is_use: bool = True  # If not, it says nothing about the tool.
+    is_use: bool = True  # If not, the call is left out of the tool's figures.
     objected: bool = False  # The tool blames its arguments, rightly or not.
 
 
 def prove(
     step: StepContext, env: TaskEnvironment, definition: Definition, actor: str
 ) -> dict[str, Any]:
-    """Returns the proof. Raises Refusal, with the output, if the tests show nothing."""
+    """Run the tool's tests, and return the proof. Raises Refusal if they fail or prove nothing."""
     tree, runs = env.write_tree(), []
 
     def test(title: str, stand_in: str = "") -> CommandResult:
@@ -92,7 +92,7 @@ def _fault_with_stand_in(result: CommandResult) -> str:
 
 
 def require_not_withdrawn(step: StepContext, definition: Definition) -> None:
-    """Or an agent could get back what a maintainer has taken away, by forging it again."""
+    """Refuse a rejected, retired or suspended tool, or an agent could just build it again."""
     same = FabricationVersion.objects.filter(
         fabrication__repository=step.task.repository, digest=definition.digest
     ).first()
@@ -106,7 +106,7 @@ def require_not_withdrawn(step: StepContext, definition: Definition) -> None:
 def keep(
     step: StepContext, definition: Definition, proof: dict[str, Any], model: str
 ) -> dict[str, Any]:
-    """Returns what the history must hold. Call in the transaction that stores that."""
+    """Propose a built tool. Store what this returns in the history, in the same transaction."""
     if not step.task.repository.policy.records_tools:
         tool = Fabricated(definition.name, definition.description, {})
         given = {"schema_given": definition.parameters, "source": definition.source}
@@ -126,7 +126,7 @@ def keep(
 def call(
     step: StepContext, env: TaskEnvironment, tool: Fabricated, given: Arguments, actor: str
 ) -> Outcome:
-    """In the workspace, which it may change."""
+    """Run a fabrication in the workspace, which it may change."""
     name, source = tool.name, tool.source
     if tool.version_id:
         version = FabricationVersion.objects.select_related("approval").get(pk=tool.version_id)
@@ -166,7 +166,7 @@ def call(
 
 
 def _command(*arguments: str) -> list[str]:
-    """No shell reads any of it, and no file is put where the tool or its tests could alter it."""
+    """The sandbox program as a command: no shell parses it, and the tool cannot alter it."""
     return ["python", "-c", _program_text(), *arguments]
 
 

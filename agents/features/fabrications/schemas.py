@@ -39,8 +39,8 @@ Schema = dict[str, Any]
 
 
 def checked_schema(given: Any) -> Schema:
-    """From a mapping or from JSON text. Raises Refusal."""
-    # Late: it takes a tenth of a second, and the models import this module.
+    """A valid schema, from a mapping or from JSON text. Raises Refusal."""
+    # Imported late: it takes a tenth of a second, and the models import this module.
     from jsonschema import Draft202012Validator, SchemaError
 
     schema = schema_data(given)
@@ -109,7 +109,7 @@ def _check_part(part: Any, place: str, depth: int) -> None:
 
 
 def _inner_parts(part: Schema, place: str) -> Iterator[tuple[str, Any]]:
-    """Those in a keyword of the wrong shape are left to the validator, which says so."""
+    """The nested schemas. A keyword of the wrong shape is left for the validator to report."""
     if isinstance(properties := part.get("properties"), dict):
         for name, inner in properties.items():
             if not _PROPERTY.fullmatch(name):
@@ -138,7 +138,7 @@ def _check_pattern(pattern: str, place: str) -> None:
 
 
 def _is_vast(pattern: str) -> bool:
-    """Compiling unrolls repeats, and has no time limit as matching has."""
+    """Guard against a pattern that is slow to compile: repeats are unrolled, with no time limit."""
     repeats = [(group, int(count or 1) + 1) for group, count in _REPEAT.findall(pattern)]
     of_a_character = max((copies for group, copies in repeats if not group), default=1)
     return of_a_character * math.prod(copies for group, copies in repeats if group) > _MOST_REPEATS

@@ -38,7 +38,7 @@ _Dumper.add_representer(str, _Dumper.represent_text)
 
 
 class _Loader(BoundedLoader):
-    """Only what JSON can say, so that a date stays text and a small file stays small."""
+    """Loads only JSON's types, so that a date stays text and a small file stays small."""
 
     def compose_node(self, parent: Any, index: Any) -> Any:
         if isinstance(event := self.peek_event(), yaml.AliasEvent):
@@ -87,7 +87,7 @@ def _importable_parts(definitions: Sequence[Definition]) -> list[bytes]:
 
 
 def parse_tools(data: bytes, secrets: Secrets) -> list[Definition]:
-    """All of them, or a Refusal. A list alone, or one tool alone, will do too.
+    """All the tools of an export, or a Refusal. A bare list, or a single tool, will do too.
 
     A name may come twice, as in an export of several repositories.
     """

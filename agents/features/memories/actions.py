@@ -26,7 +26,7 @@ _ACTIONS = {Memory.State.ACCEPTED: "Accepted a memory", Memory.State.REJECTED: "
 
 @locked_database()
 def add_memory(user: User, repository: Repository, fields: Mapping[str, str]) -> Memory:
-    """It is accepted from the start."""
+    """Add a maintainer's own memory, which is accepted from the start."""
     require_curator(user, repository)
     memory = Memory(repository=repository, source=Source.MAINTAINER)
     checked = checked_fields(memory, {"text": "", **fields})
@@ -60,7 +60,7 @@ def edit_memory(user: User, memory_id: int, fields: Mapping[str, str]) -> Memory
 
 @locked_database()
 def decide_memories(user: User, memory_ids: Collection[int], *, accepted: bool) -> list[Memory]:
-    """All of them or, if one is refused, none."""
+    """Accept or reject all these memories or, if one is refused, none."""
     state = Memory.State.ACCEPTED if accepted else Memory.State.REJECTED
     memories = list(memories_for(user).filter(pk__in=memory_ids))
     if missing := set(memory_ids) - {memory.pk for memory in memories}:

@@ -135,7 +135,7 @@ class MemoryAdmin(ReadOnly, admin.ModelAdmin):
 
     @admin.display(description="fact or rule", ordering="text")
     def label(self, memory: Memory) -> str:
-        """All that agents would be told, since it is accepted from the list."""
+        """All of a memory that agents would be told, since people accept it from the list."""
         more = {"Mistake": memory.mistake, "Enforcement": memory.enforcement}
         lines = ((name, plain(text)) for name, text in more.items() if text)
         return plain(memory.text) + format_html_join(

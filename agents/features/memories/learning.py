@@ -25,7 +25,7 @@ MOST_UNDECIDED = 1000
 
 
 def record_learnt(task: Task, learnt: Sequence[Learnt], paths: Sequence[str] = ()) -> None:
-    """Ties each to the task's head. Call in the transaction that moves the head on."""
+    """Store memories, tied to the task's head. Call in the transaction that moves the head on."""
     if not learnt:
         return
     lock_repository(task.repository_id)
@@ -54,7 +54,7 @@ def record_learnt(task: Task, learnt: Sequence[Learnt], paths: Sequence[str] = (
 
 
 def learn_from_rejection(task: Task, approval: Approval, comment: str) -> None:
-    """A rejection stops the task, so no agent is left to draw the lesson."""
+    """Store a rejection's comment as a lesson. The task stops, so no agent is left to do so."""
     if approval.type == Approval.Type.SETUP or not says_something(comment):
         return
     # An entry of its own, for the head may be a checkpoint, and rewinding to that must undo this.

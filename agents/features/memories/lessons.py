@@ -52,7 +52,7 @@ def learn(step: StepContext, closing: Arguments, subject: str, paths: Sequence[s
 
 
 def _since_last_hand_in(path: list[Link]) -> list[Link]:
-    """From the transition that followed an author's closing call."""
+    """The history from the transition that followed the last closing call of an author."""
     for index in range(len(path) - 1, 0, -1):
         before, link = path[index - 1], path[index]
         if link.kind == Entry.Kind.TRANSITION and before.conversation.startswith(_AUTHORS):
@@ -61,7 +61,7 @@ def _since_last_hand_in(path: list[Link]) -> list[Link]:
 
 
 def _failed_checks(links: list[Link]) -> list[Check]:
-    """Those that sent the work back: they were made just before the change left the cursor."""
+    """The checks that sent the work back: they failed just before the change left the cursor."""
     failed: list[Check] = []
     transitions = load_entries(link for link in links if link.kind == Entry.Kind.TRANSITION)
     for before, after in pairwise(transitions):
@@ -113,6 +113,6 @@ def _from_people(step: StepContext, links: list[Link], subject: str) -> list[Lea
 
 
 def _answer_of(step: StepContext, entry: Entry, answer: str) -> str:
-    """With its question, shortened so that the answer itself is never what gets cut."""
+    """An answer with its question, which is shortened so that the answer is never cut."""
     question = step.clean(entry.details["words"]).partition('": ')[0].removeprefix('Asked "')
     return f'Asked "{headline(single_line(question), 250)}": {answer}'

@@ -45,14 +45,14 @@ def require_curator(user: User, repository: Repository) -> None:
 
 
 def same_memory(repository_id: int, text: str) -> QuerySet[Memory]:
-    """In whatever state, and even if it has been reworded or taken back since."""
+    """The memory with this text, in any state, even if it was reworded or rewound since."""
     wanted = fingerprint(text)
     alike = Q(fingerprint=wanted) | Q(first_fingerprint=wanted)
     return Memory.objects.filter(alike, repository_id=repository_id)
 
 
 def standing_memories(repositories: QuerySet[Repository]) -> QuerySet[Memory]:
-    """All but those that rewinds took back before any person had decided on them."""
+    """All memories but those that a rewind took back before any person had decided on them."""
     memories = Memory.objects.filter(repository__in=repositories)
     rewinds: dict[int, list[_Rewind]] = defaultdict(list)
     # A task's history lives on from its own head, and from where each fork left it.
@@ -73,7 +73,7 @@ def standing_memories(repositories: QuerySet[Repository]) -> QuerySet[Memory]:
 
 
 def _leads_to(entry: int, tip: float, rewinds: Sequence[_Rewind]) -> bool:
-    """A task's entries follow each other by id, but for the jumps that its rewinds make."""
+    """Whether `entry` is on the path to `tip`. Entries follow each other by id, but for rewinds."""
     for rewind in rewinds:  # Newest first.
         if entry < rewind.id <= tip:
             tip = rewind.to
@@ -102,7 +102,7 @@ def accepted_memories(repository_id: int) -> QuerySet[Memory]:
 
 
 def relevant_memories(task: Task, path: list[Link], about: str) -> list[Memory]:
-    """The task's own, the style rules, and the accepted ones that share terms with `about`."""
+    """The task's own memories, style rules, and accepted ones that share terms with `about`."""
     source = task.repository.copy_of_id or task.repository_id
     if "memory" in task.config.get("switched_off", ()):
         return []

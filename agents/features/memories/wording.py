@@ -44,7 +44,7 @@ class Learnt:
     enforcement: str = ""
 
     def fit_to_store(self, clean: Callable[[str], str]) -> "Learnt":
-        """Masked before it is cut, or the cut could leave half a secret that nothing matches."""
+        """A masked and shortened copy. Masking comes first, or a cut could leave half a secret."""
         fields: dict[str, Any] = {
             name: headline(single_line(clean(getattr(self, name))), LONGEST[name])
             for name in ("text", "mistake", "enforcement")
@@ -53,12 +53,12 @@ class Learnt:
 
 
 def single_line(text: str) -> str:
-    """So that a memory can never pose as a heading of the prompt that quotes it."""
+    """The text on one line, so that a memory can never pose as a heading of a prompt."""
     return " ".join(text.split())
 
 
 def fingerprint(text: str) -> str:
-    """Alike for texts that differ only in case, spacing, punctuation and articles."""
+    """A digest that is equal for texts that differ only in case, spacing, punctuation, articles."""
     return hashlib.sha256(" ".join(_words(text)).encode()).hexdigest()
 
 
@@ -116,7 +116,7 @@ def with_fallbacks(by_model: Sequence[Learnt], fallbacks: Sequence[Learnt]) -> l
 
 
 def listed_paths(paths: Sequence[str]) -> str:
-    """As many as fit, one to a line."""
+    """As many of the paths as fit in a memory, one to a line."""
     listed = ""
     for path in paths:
         if path.isprintable() and len(listed) + len(path) < LONGEST["paths"]:

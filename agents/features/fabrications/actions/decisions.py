@@ -5,7 +5,7 @@ from django.contrib.auth.models import User
 from agents.engine.history.audit import record_audit
 from agents.engine.locks import locked_database
 from agents.features.fabrications.models import WITHDRAWN, FabricationUse, FabricationVersion
-from agents.features.fabrications.queries import Status, get_standing, why_not_decide
+from agents.features.fabrications.queries import Status, get_overview, why_not_decide
 from agents.features.fabrications.records import withdraw
 from agents.models import Approval, Role
 from agents.queries.access import role_in
@@ -33,7 +33,7 @@ def decide_version(
 @locked_database()
 def share_version(user: User, fabrication_id: int, number: int | None) -> None:
     """Approve for all repositories what is approved for one."""
-    version = get_standing(user, fabrication_id).version(number)
+    version = get_overview(user, fabrication_id).version(number)
     _require_decider(user, version, approving=True, all_repositories=True)
     if version.status != Status.APPROVED:
         raise Conflict(f"{version}, is {version.status}: only an approved one can be shared.")
@@ -44,8 +44,8 @@ def share_version(user: User, fabrication_id: int, number: int | None) -> None:
 
 @locked_database()
 def retire_fabrication(user: User, fabrication_id: int) -> None:
-    """Every version, for every task: also for one that forged it, or is about to call it."""
-    current = get_standing(user, fabrication_id).current
+    """Withdraw every version from every task, also one that built it or is about to call it."""
+    current = get_overview(user, fabrication_id).current
     _require_decider(user, current, approving=False)
     versions = current.fabrication.versions
     if usable := list(versions.exclude(status__in=WITHDRAWN)):
@@ -56,10 +56,10 @@ def retire_fabrication(user: User, fabrication_id: int) -> None:
 @locked_database()
 def reinstate_fabrication(user: User, fabrication_id: int) -> None:
     """End its suspensions in the repositories that the user maintains."""
-    standing = get_standing(user, fabrication_id)
-    own = [s for s in standing.suspensions if role_in(user, s.repository) >= Role.MAINTAINER]
-    if not standing.suspensions:
-        raise Conflict(f"{standing.fabrication} is not suspended.")
+    overview = get_overview(user, fabrication_id)
+    own = [s for s in overview.suspensions if role_in(user, s.repository) >= Role.MAINTAINER]
+    if not overview.suspensions:
+        raise Conflict(f"{overview.fabrication} is not suspended.")
     if not own:
         raise Forbidden("Only a maintainer of the repository may reinstate a tool there: ask one.")
     for suspension in own:
@@ -78,7 +78,7 @@ def _require_decider(
 
 
 def _put_in_service(version: FabricationVersion, *, all_repositories: bool) -> None:
-    """It replaces the versions whose reach it covers. One for all goes on serving elsewhere."""
+    """Approve a version in place of earlier ones. Only a shared one replaces a shared one."""
     if version.definition.digest != version.approval.digest:
         raise Conflict(f"{version}, is no longer what was proved: reject it.")
     approved = FabricationVersion.objects.filter(status=Status.APPROVED).exclude(pk=version.pk)

@@ -16,7 +16,7 @@ from agents.engine.history.entries import set_cursor
 from agents.engine.locks import locked_database, locked_task
 from agents.features.fabrications.definitions import Definition, checked_definition
 from agents.features.fabrications.models import FabricationVersion, ToolJob
-from agents.features.fabrications.queries import get_standing
+from agents.features.fabrications.queries import get_overview
 from agents.features.fabrications.tool_files import parse_tools
 from agents.flow.table import Intent, StepName
 from agents.known_secrets import known_secrets, without_secrets
@@ -46,8 +46,8 @@ def import_tools(user: User, repo: str, data: bytes) -> Task:
 
 def try_version(user: User, fabrication_id: int, number: int | None, arguments: Any) -> Task:
     """On a copy of its repository's HEAD. `arguments` is a mapping, or one as JSON."""
-    standing = get_standing(user, fabrication_id)
-    version, repository = standing.version(number), standing.fabrication.repository
+    overview = get_overview(user, fabrication_id)
+    version, repository = overview.version(number), overview.fabrication.repository
     if role_in(user, repository) < Role.MAINTAINER:
         raise Forbidden(f"Only a maintainer of its repository may try {version.name}: ask one.")
     if version.is_withdrawn:

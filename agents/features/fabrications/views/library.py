@@ -19,12 +19,12 @@ from agents.features.fabrications.actions.jobs import try_version
 from agents.features.fabrications.definitions import Definition, patch_between
 from agents.features.fabrications.models import FabricationVersion
 from agents.features.fabrications.queries import (
-    VersionStatus,
+    FabricationOverview,
     approved_definitions,
     fabrications_for,
-    get_standing,
+    get_overview,
     open_jobs,
-    standing_of,
+    overview_of,
     versions_for,
     why_not_decide,
 )
@@ -49,7 +49,7 @@ def library(request: HttpRequest) -> HttpResponse:
     listed = Paginator(tools, _PER_PAGE).get_page(request.GET.get("page"))
     context = {
         "page": listed,
-        "tools": [standing_of(each) for each in listed],
+        "tools": [overview_of(each) for each in listed],
         "search": search,
         "jobs": open_jobs(user)[:10],
         "may_add": repositories_for(user, Role.DEVELOPER).exists(),
@@ -59,24 +59,24 @@ def library(request: HttpRequest) -> HttpResponse:
 
 @page
 def tool_page(request: HttpRequest, fabrication_id: int, number: int | None = None) -> HttpResponse:
-    standing = get_standing(person(request), fabrication_id)
-    context = review_of_version(request, standing, standing.version(number))
+    overview = get_overview(person(request), fabrication_id)
+    context = review_of_version(request, overview, overview.version(number))
     return render(request, "fabrications/tool.html", context | {"back": request.path})
 
 
 def review_of_version(
-    request: HttpRequest, standing: VersionStatus, version: FabricationVersion
+    request: HttpRequest, overview: FabricationOverview, version: FabricationVersion
 ) -> dict[str, Any]:
-    """For the site and the admin alike."""
+    """The context of a version's review, which the site and the admin both show."""
     user, highlighter = person(request), Highlighter()
     listings = {
         path: [SafeString(line) for line in highlighter.lines(path, text[:-1].split("\n"))]
         for path, text in version.definition.files.items()
         if path != "description.txt"
     }
-    before = standing.compared_with(version)
+    before = overview.compared_with(version)
     return {
-        "standing": standing,
+        "overview": overview,
         "version": version,
         "listings": listings,
         "before": before,
@@ -91,7 +91,7 @@ def review_of_version(
 @page
 def export(request: HttpRequest, fabrication_id: int = 0, number: int = 0) -> HttpResponse:
     if fabrication_id:
-        version = get_standing(person(request), fabrication_id).version(number)
+        version = get_overview(person(request), fabrication_id).version(number)
         return download([version.definition])
     return download(approved_definitions(fabrications_for(person(request))))
 

@@ -9,7 +9,7 @@ from django.shortcuts import redirect, render
 
 from agents.features.fabrications.actions.jobs import ask_for_tool, import_tools, write_tool
 from agents.features.fabrications.definitions import Definition
-from agents.features.fabrications.queries import get_standing, open_jobs
+from agents.features.fabrications.queries import get_overview, open_jobs
 from agents.features.fabrications.tool_files import LARGEST_FILE
 from agents.models import Role, Task
 from agents.queries.access import repositories_for
@@ -101,9 +101,9 @@ def _initial(request: HttpRequest) -> dict[str, Any]:
     user = person(request)
     asked = {name: int(text) for name in request.GET if _is_id(text := request.GET.get(name, ""))}
     if "tool" in asked:
-        standing = get_standing(user, asked["tool"])
-        version = standing.version(asked.get("version"))
-        return {"repo": str(standing.repository or ""), **_as_typed(version.definition)}
+        overview = get_overview(user, asked["tool"])
+        version = overview.version(asked.get("version"))
+        return {"repo": str(overview.repository or ""), **_as_typed(version.definition)}
     if "job" in asked:
         job = open_jobs(user).filter(task=asked["job"]).first()
         if not job or not job.to_prove:
