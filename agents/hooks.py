@@ -55,6 +55,8 @@ navigation = Slot()
 account_tabs = Slot()
 # On a task's page: under the request.
 task_request = Slot()
+# On a task's page: at the end of the panel that holds its review, question or result.
+task_panel = Slot()
 # On a task's page: in the card which says that its branch is ready.
 task_ready = Slot()
 # On a task's page: under the plan, after the link to todo.md.

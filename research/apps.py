@@ -14,3 +14,4 @@ class ResearchConfig(AppConfig):
         hooks.periodic_jobs.add("research.evaluations.scheduling.tend_runs")
         hooks.after_step.add("research.evaluations.scheduling.after_step")
         hooks.navigation.add("evaluations/navigation.html", position=20)
+        hooks.task_panel.add("answers/panel.html")

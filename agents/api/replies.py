@@ -1,64 +1,66 @@
 """Serializers that describe non-model replies in the schema. A test checks them."""
 
 from django.utils.module_loading import import_string
-from rest_framework import serializers as s
+from rest_framework import serializers
 
 from agents import hooks
 from agents.flow.table import Intent, Phase
 from agents.models import Approval, Event, TodoItem
 
 
-def _phase() -> s.ChoiceField:
-    return s.ChoiceField([phase.value for phase in Phase])
+def _phase() -> serializers.ChoiceField:
+    return serializers.ChoiceField([phase.value for phase in Phase])
 
 
-def _intent() -> s.ChoiceField:
-    return s.ChoiceField([intent.value for intent in Intent], allow_null=True)
+def _intent() -> serializers.ChoiceField:
+    return serializers.ChoiceField([intent.value for intent in Intent], allow_null=True)
 
 
-def _text_or_null() -> s.CharField:
-    return s.CharField(allow_null=True)
+def _text_or_null() -> serializers.CharField:
+    return serializers.CharField(allow_null=True)
 
 
-class Submitted(s.Serializer):
-    task_id = s.IntegerField(allow_null=True)
+class Submitted(serializers.Serializer):
+    task_id = serializers.IntegerField(allow_null=True)
     intent = _intent()
     answer = _text_or_null()
 
 
-class TaskState(s.Serializer):
-    task_id = s.IntegerField()
+class TaskState(serializers.Serializer):
+    task_id = serializers.IntegerField()
     phase = _phase()
 
 
 class Heard(TaskState):
-    detail = s.CharField(required=False, help_text="Says so if the task still waits for an answer.")
+    detail = serializers.CharField(
+        required=False, help_text="Says so if the task still waits for an answer."
+    )
 
 
-class _Labelled(s.Serializer):
-    id: s.Field = s.IntegerField()
+class _Labelled(serializers.Serializer):
+    id: serializers.Field = serializers.IntegerField()
 
-    def get_fields(self) -> dict[str, s.Field]:
+    def get_fields(self) -> dict[str, serializers.Field]:
         # A class attribute would hide DRF's own.
-        return super().get_fields() | {"label": s.CharField()}
+        return super().get_fields() | {"label": serializers.CharField()}
 
 
 class Choice(_Labelled):
-    id = s.CharField()
+    id = serializers.CharField()
 
 
-class Decided(s.Serializer):
-    task_id = s.IntegerField(allow_null=True, help_text="Null for a hand-written tool.")
-    phase = s.ChoiceField([phase.value for phase in Phase], allow_null=True)
-    approval_id = s.IntegerField()
-    state = s.ChoiceField(Approval.State.values)
+class Decided(serializers.Serializer):
+    task_id = serializers.IntegerField(allow_null=True, help_text="Null for a hand-written tool.")
+    phase = serializers.ChoiceField([phase.value for phase in Phase], allow_null=True)
+    approval_id = serializers.IntegerField()
+    state = serializers.ChoiceField(Approval.State.values)
 
 
-class Item(s.Serializer):
-    description = s.CharField()
-    acceptance = s.CharField()
-    verify = s.CharField()
-    status = s.ChoiceField(TodoItem.Status.values)
+class Item(serializers.Serializer):
+    description = serializers.CharField()
+    acceptance = serializers.CharField()
+    verify = serializers.CharField()
+    status = serializers.ChoiceField(TodoItem.Status.values)
     commit = _text_or_null()
 
 
@@ -66,127 +68,127 @@ class DecidedPlan(Decided):
     todo_items = Item(many=True)
 
 
-class Trigger(s.Serializer):
-    type = s.CharField()
-    reason = s.CharField()
+class Trigger(serializers.Serializer):
+    type = serializers.CharField()
+    reason = serializers.CharField()
 
 
-class PendingApproval(s.Serializer):
-    id = s.IntegerField()
-    type = s.ChoiceField(Approval.Type.values)
-    title = s.CharField()
-    summary = s.CharField()
-    files = s.ListField(child=s.CharField())
-    changes = s.ListField(child=s.DictField())
-    acceptance = s.CharField()
-    effort = s.DictField()
-    checks = s.ListField(child=s.DictField())
-    diff_preview = s.CharField()
-    diff_truncated = s.BooleanField()
+class PendingApproval(serializers.Serializer):
+    id = serializers.IntegerField()
+    type = serializers.ChoiceField(Approval.Type.values)
+    title = serializers.CharField()
+    summary = serializers.CharField()
+    files = serializers.ListField(child=serializers.CharField())
+    changes = serializers.ListField(child=serializers.DictField())
+    acceptance = serializers.CharField()
+    effort = serializers.DictField()
+    checks = serializers.ListField(child=serializers.DictField())
+    diff_preview = serializers.CharField()
+    diff_truncated = serializers.BooleanField()
     triggers = Trigger(many=True)
     tree = _text_or_null()
     branch = _text_or_null()
     commit_message = _text_or_null()
     push_url = _text_or_null()
-    destination = s.CharField()
-    needs_second_person = s.BooleanField()
+    destination = serializers.CharField()
+    needs_second_person = serializers.BooleanField()
     second_person_reason = _text_or_null()
 
-    def get_fields(self) -> dict[str, s.Field]:
+    def get_fields(self) -> dict[str, serializers.Field]:
         # A class attribute would hide DRF's own.
         return super().get_fields() | {"parent": _text_or_null()}
 
 
-class Totals(s.Serializer):
-    calls = s.IntegerField()
-    prompt_tokens = s.IntegerField()
-    cached_tokens = s.IntegerField()
-    completion_tokens = s.IntegerField()
-    total_tokens = s.IntegerField()
-    cost_usd = s.FloatField(allow_null=True, help_text="Null if any price is unknown.")
+class Totals(serializers.Serializer):
+    calls = serializers.IntegerField()
+    prompt_tokens = serializers.IntegerField()
+    cached_tokens = serializers.IntegerField()
+    completion_tokens = serializers.IntegerField()
+    total_tokens = serializers.IntegerField()
+    cost_usd = serializers.FloatField(allow_null=True, help_text="Null if any price is unknown.")
 
 
 class TaskUsage(Totals):
-    max_tokens = s.FloatField(allow_null=True)
-    max_cost_usd = s.FloatField(allow_null=True)
-    by_role = s.DictField(child=Totals())
+    max_tokens = serializers.FloatField(allow_null=True)
+    max_cost_usd = serializers.FloatField(allow_null=True)
+    by_role = serializers.DictField(child=Totals())
 
 
 class GroupedTotals(Totals):
-    by_user = s.DictField(child=Totals())
-    by_role = s.DictField(child=Totals())
-    by_model = s.DictField(child=Totals())
+    by_user = serializers.DictField(child=Totals())
+    by_role = serializers.DictField(child=Totals())
+    by_model = serializers.DictField(child=Totals())
 
 
 class Status(TaskState):
-    task = s.CharField()
-    repo = s.CharField()
+    task = serializers.CharField()
+    repo = serializers.CharField()
     repo_description = _text_or_null()
     intent = _intent()
-    phase_label = s.CharField()
+    phase_label = serializers.CharField()
     branch = _text_or_null()
-    needs_human_approval = s.BooleanField()
+    needs_human_approval = serializers.BooleanField()
     pending_approval = PendingApproval(allow_null=True)
     todo_items = Item(many=True)
-    current_item_index = s.IntegerField()
+    current_item_index = serializers.IntegerField()
     question = _text_or_null()
     question_key = _text_or_null()
     choices = Choice(many=True, allow_null=True)
     answer = _text_or_null()
     error = _text_or_null()
     usage = TaskUsage()
-    demo = s.BooleanField()
+    demo = serializers.BooleanField()
 
-    def get_fields(self) -> dict[str, s.Field]:
+    def get_fields(self) -> dict[str, serializers.Field]:
         added = {f.name: import_string(f.serializer)(allow_null=True) for f in hooks.status_fields}
         return super().get_fields() | added
 
 
 class TaskDetail(Status):
-    id = s.IntegerField()
-    repository = s.IntegerField()
-    submitter = s.CharField()
-    forked_from = s.IntegerField(allow_null=True)
-    created = s.DateTimeField()
-    updated = s.DateTimeField()
+    id = serializers.IntegerField()
+    repository = serializers.IntegerField()
+    submitter = serializers.CharField()
+    forked_from = serializers.IntegerField(allow_null=True)
+    created = serializers.DateTimeField()
+    updated = serializers.DateTimeField()
 
 
-class LogLine(s.ModelSerializer):
+class LogLine(serializers.ModelSerializer):
     class Meta:
         model = Event
         fields = ["seq", "time", "level", "kind", "actor", "message"]
 
 
-class Logs(s.Serializer):
-    task_id = s.IntegerField()
+class Logs(serializers.Serializer):
+    task_id = serializers.IntegerField()
     logs = LogLine(many=True)
-    more = s.BooleanField()
+    more = serializers.BooleanField()
 
 
 class CheckpointRow(_Labelled):
-    tree = s.CharField()
-    created = s.DateTimeField()
-    current = s.BooleanField(help_text="False if a rewind left it behind.")
+    tree = serializers.CharField()
+    created = serializers.DateTimeField()
+    current = serializers.BooleanField(help_text="False if a rewind left it behind.")
 
 
-class Checkpoints(s.Serializer):
+class Checkpoints(serializers.Serializer):
     results = CheckpointRow(many=True)
 
 
 class CheckpointDetail(_Labelled):
-    against = s.IntegerField(allow_null=True)
-    diff = s.CharField()
+    against = serializers.IntegerField(allow_null=True)
+    diff = serializers.CharField()
     role = _text_or_null()
-    messages = s.ListField(child=s.DictField())
+    messages = serializers.ListField(child=serializers.DictField())
 
 
-class Side(s.Serializer):
-    task_id = s.IntegerField()
-    models = s.ListField(child=s.CharField())
-    diff = s.CharField(help_text="From where the two parted to its present files.")
-    problem = s.CharField(help_text="Why there is no diff, or empty.")
+class Side(serializers.Serializer):
+    task_id = serializers.IntegerField()
+    models = serializers.ListField(child=serializers.CharField())
+    diff = serializers.CharField(help_text="From where the two parted to its present files.")
+    problem = serializers.CharField(help_text="Why there is no diff, or empty.")
 
 
-class Comparison(s.Serializer):
+class Comparison(serializers.Serializer):
     original = Side()
     fork = Side()

@@ -1,4 +1,4 @@
-"""The shapes of what clients send. What the values must mean is for the actions to say."""
+"""Serializers of requests. They check types, and the actions check what the values mean."""
 
 import math
 from typing import Any, cast
@@ -148,7 +148,7 @@ class PlanRequest(serializers.Serializer):
     comment = optional_text()
 
     def to_internal_value(self, data: Any) -> Any:
-        # Before each item is checked. Those that are done may come too, hence the slack.
+        # Limit the length before validating items. Done items may be sent too, hence the slack.
         items = data.get("items") if isinstance(data, dict) else None
         if isinstance(items, list) and len(items) > 10 * MOST_ITEMS:
             raise serializers.ValidationError({"items": [f"Send {MOST_ITEMS} items at most."]})

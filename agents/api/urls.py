@@ -1,10 +1,12 @@
-from django.urls import include, path, re_path
+from typing import Any
+
+from django.urls import get_resolver, include, path, re_path, reverse
 from drf_spectacular.utils import extend_schema
 from rest_framework.decorators import api_view
 from rest_framework.exceptions import NotFound
 from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.routers import DefaultRouter
+from rest_framework.routers import APIRootView, DefaultRouter
 
 from agents import hooks
 from agents.api import (
@@ -21,7 +23,22 @@ from agents.api import (
     tasks,
 )
 from agents.api.requests import ID_PATTERN
-from agents.api.root import Root
+
+
+class Root(APIRootView):
+    """Every list of resources, whichever router or app serves it."""
+
+    def get(self, request: Request, *args: Any, **kwargs: Any) -> Response:
+        paths = sorted(
+            reverse(f"{namespace}:{name}")
+            for namespace, (_, resolver) in get_resolver().namespace_dict.items()
+            for name in resolver.reverse_dict
+            if isinstance(name, str) and name.endswith("-list")
+        )
+        root = reverse("api:api-root")
+        return Response(
+            {path.removeprefix(root).strip("/"): request.build_absolute_uri(path) for path in paths}
+        )
 
 
 @extend_schema(exclude=True)

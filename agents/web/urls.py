@@ -1,7 +1,7 @@
 from django.urls import URLPattern, URLResolver, include, path
 
 from agents import hooks
-from agents.web.views import checkpoints, documents, home, setup, tasks, workers
+from agents.web.views import approvals, checkpoints, documents, home, plans, setup, tasks, workers
 
 _of_checkpoint = [
     path("restore/", checkpoints.restore, name="restore"),
@@ -23,10 +23,19 @@ _of_task: list[URLPattern | URLResolver] = [
     path("checkpoints/<int:checkpoint_id>/", include(_of_checkpoint)),
 ]
 
+_of_approval = [
+    path("", approvals.approval_page, name="approval"),
+    path("decide/", approvals.decide, name="decide"),
+    path("files/", approvals.files, name="approval_files"),
+    path("comments/", approvals.new_comment, name="new_comment"),
+    path("comments/<int:comment_id>/", approvals.change_comment, name="change_comment"),
+    path("plan/", plans.plan_editor, name="plan_editor"),
+]
+
 urlpatterns = [
     path("", home.home, name="home"),
     path("", include("agents.accounts.urls")),
-    path("", include("agents.web.review_urls")),
+    path("approvals/<int:approval_id>/", include(_of_approval)),
     path("settings/", setup.settings_page, name="settings"),
     path("settings/provider/", setup.provider_hints, name="provider_hints"),
     path("settings/forget/", setup.forget, name="forget_provider_setting"),
