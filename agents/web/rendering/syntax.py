@@ -3,6 +3,7 @@
 import time
 from functools import lru_cache
 from pathlib import PurePosixPath
+from typing import Any
 
 from pygments.lexer import Lexer
 from pygments.lexers import find_lexer_class_for_filename
@@ -47,7 +48,7 @@ class Highlighter:
         html = {token: _html(*token) for token in set(tokens)}
         return "".join(html[token] for token in tokens).split("\n")[:-1]
 
-    def _tokens(self, path: str, source: str) -> list[tuple[tuple[str, ...], str]]:
+    def _tokens(self, path: str, source: str) -> list[tuple[Any, str]]:
         name = PurePosixPath(path)
         lexer = self._has_time() and _lexer_for(f"file{name.suffix}" if name.suffix else name.name)
         if not lexer:
@@ -63,7 +64,7 @@ class Highlighter:
         return time.thread_time() < self._deadline
 
 
-def _html(kind: tuple[str, ...], text: str) -> str:
+def _html(kind: Any, text: str) -> str:
     html = plain(text)
     if not (name := _class_of(kind)):
         return html
@@ -77,5 +78,5 @@ def _lexer_for(filename: str) -> Lexer | None:
 
 
 @lru_cache(maxsize=256)
-def _class_of(kind: tuple[str, ...]) -> str:
+def _class_of(kind: Any) -> str:
     return next((name for family, name in _CLASSES if kind in family), "")
