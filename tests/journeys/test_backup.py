@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 
+from tests.releases.archives import stored_releases
 from tests.support.model_server import hang, in_turn
 from tests.support.repositories import trees_on
 from tests.support.server import Api, Server
@@ -50,14 +51,6 @@ def test_a_new_home_finishes_what_was_running_or_waiting_at_the_backup(
             assert trees_on(repository, status["branch"]) == [each["tree"] for each in approvals]
 
 
-@pytest.fixture(scope="module")
-def whole_backup(tmp_path_factory):
-    server = Server(tmp_path_factory.mktemp("backed-up"))
-    server.add_user()
-    server.command("backup", server.directory / "backup")
-    return (server.directory / "backup").read_bytes()
-
-
 @pytest.mark.parametrize(
     "damage",
     [
@@ -67,9 +60,9 @@ def whole_backup(tmp_path_factory):
     ],
     ids=["other file", "cut short", "wrong checksum"],
 )
-def test_a_damaged_backup_is_refused_and_changes_nothing(whole_backup, tmp_path, damage):
+def test_a_damaged_backup_is_refused_and_changes_nothing(tmp_path, damage):
     backup = tmp_path / "backup"
-    backup.write_bytes(damage(whole_backup))
+    backup.write_bytes(damage((stored_releases()[-1] / "backup.tar.gz").read_bytes()))
     new = Server(tmp_path / "new")
 
     assert "is not a whole backup" in new.command("restore", backup, check=False).stderr

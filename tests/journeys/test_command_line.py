@@ -15,6 +15,7 @@ from tests.support.waiting import wait_until
 def test_a_task_from_the_terminal_with_a_doctor_before_and_after(server, model, repository):
     model.script = one_item()
     del server.environment["TARGET_REPO_PATH"]
+    server.migrate()
     assert "There is no user yet" in server.command("task", "Add x", check=False).stderr
     server.add_user()
     before = server.command("doctor", check=False)
@@ -50,6 +51,7 @@ def test_bad_input_gets_one_sentence(server, tmp_path):
 
 
 def test_the_web_process_alone_prints_the_link_for_the_first_admin(server):
+    server.migrate()
     options = {"cwd": server.directory, "env": server.environment, "text": True}
     with subprocess.Popen([server.program, "web"], stdout=subprocess.PIPE, **options) as web:
         try:
@@ -67,6 +69,7 @@ def test_inspect_needs_no_home(server, repository):
     assert not server.home.exists()
 
 
+@pytest.mark.slow
 def test_stop_ends_what_is_running_and_continue_resumes_after_a_restart(server, model):
     sleep = f"sleep 1000.{server.port}"
     model.script = Team([item("Wait", run(sleep))], overrides={"planner": in_turn(hang(), None)})

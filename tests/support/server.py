@@ -176,6 +176,12 @@ class Server:
     def first_link(self):
         return re.search(r"http://\S+/setup/\S+", self.output)[0]
 
+    def migrate(self):
+        """Saves the first command the seconds that migrating takes, where the backend is SQLite."""
+        if not self.database_url:
+            self.home.mkdir(mode=0o700)
+            copy_migrated_database(self.home / "daedalus.sqlite3")
+
     def add_user(self, name="admin", role="admin"):
         if (self.program, name, role) != (DAEDALUS, "admin", "admin") or self.home.exists():
             return Api(self.url, self._token_of_new_user(name, role))
@@ -196,9 +202,7 @@ def _installation_with_admin(backend):
     folder = tempfile.mkdtemp(prefix="daedalus-template-")
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     with Server(folder, backend=backend) as server:
-        if backend == "sqlite":
-            server.home.mkdir(mode=0o700)
-            copy_migrated_database(server.home / "daedalus.sqlite3")
+        server.migrate()
         return server, server._token_of_new_user("admin", "admin")
 
 

@@ -2,6 +2,8 @@ import signal
 import subprocess
 import sys
 
+import pytest
+
 from agents.actions.backup import write_backup
 from agents.disk import drafts_folder
 
@@ -15,6 +17,7 @@ main()
 """
 
 
+@pytest.mark.slow
 def test_a_backup_removes_what_a_killed_one_left(server, transactional_db, settings, tmp_path):
     for name in ("monday/.daedalus-previous", "tuesday"):
         (tmp_path / name).mkdir(parents=True)

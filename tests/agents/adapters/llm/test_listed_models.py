@@ -28,15 +28,19 @@ ONLY_A_PRICE = re.compile(r"azure/.*/|bedrock/[a-z-]+-\d/|vertex_ai/mistralai/")
 NOT_SUPPORTED = ("bedrock/claude_platform/", "vertex_ai/xai/")
 
 
+@pytest.mark.parametrize("which", ["default", pytest.param("others", marks=pytest.mark.slow)])
 @pytest.mark.parametrize("provider", HOSTS)
 def test_each_living_model_calls_a_tool_and_takes_its_result(
-    server, real_addresses, opening, provider
+    server, real_addresses, opening, provider, which
 ):
     server.script = lambda request: call("read_file", path="a.py").but(thinking="First I read.")
     environment = server.credentials(provider) | {"AZURE_API_BASE": "https://shop.openai.azure.com"}
     models = tool_callers(provider, pinned_on())
+    default = PROVIDERS[provider].default_model
+    chosen = [default] if which == "default" else [name for name in models if name != default]
     wrong = {}
-    for model, row in models.items():
+    for model in chosen:
+        row = models[model]
         if ONLY_A_PRICE.match(model) or model.startswith(NOT_SUPPORTED):
             continue
         server.requests.clear()

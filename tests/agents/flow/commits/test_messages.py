@@ -80,6 +80,7 @@ def test_any_message_gets_a_short_conventional_subject_and_none_of_our_trailers(
     assert not re.search(r"(?im)^\s*approved-by\s*:", message)
 
 
+@pytest.mark.slow
 def test_commitlint_accepts_whatever_a_model_writes(tmp_path):
     packages = [f"@commitlint/{name}@20.5.3" for name in ("lint", "load", "config-conventional")]
     install = [require("npm"), "install", "--prefix", ".", "--ignore-scripts", "--no-audit"]

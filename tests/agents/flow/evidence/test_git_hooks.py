@@ -29,6 +29,7 @@ def outcomes(approval):
     return {check.command: check.outcome for check in approval.checks.all() if check.command}
 
 
+@pytest.mark.slow
 def test_husky_lint_staged_and_commitlint_judge_by_their_committed_settings(site):
     versions = {"husky": "9.1.7", "lint-staged": "15.5.2", "@commitlint/cli": "19.8.1"}
     files = {
@@ -56,6 +57,7 @@ def test_husky_lint_staged_and_commitlint_judge_by_their_committed_settings(site
     assert ".husky/pre-commit" in triggers(approval)["ci_change"]
 
 
+@pytest.mark.slow
 def test_lefthook_checks_the_files_and_the_message(site):
     config = """
 pre-commit:

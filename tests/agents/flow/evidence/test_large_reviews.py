@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from agents.models import ModelProfile
 from tests.agents.flow.evidence.test_evidence_at_the_gate import triggers
 from tests.support.model_server import calls, hang, http_error
@@ -41,6 +43,7 @@ def test_an_objection_to_any_part_sends_the_change_back(site, settings):
     assert "The last row" in site.start(adding(lines("a.csv", 7000), peer_reviewer=peer)).question
 
 
+@pytest.mark.slow
 def test_a_kill_in_mid_review_repeats_only_the_call_in_flight(server, model):
     def parts():
         asked = (each for each in model.requests if role_of(each) == "peer_reviewer")
