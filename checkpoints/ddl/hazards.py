@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
 from checkpoints.ddl import shell_commands
-from checkpoints.ddl.shell_syntax import EXPANDED, Unparseable
+from checkpoints.ddl.shell_commands import EXPANDED
 from checkpoints.ddl.state import ancestors
+from checkpoints.shell import Unparseable
 
 # These change no file that they are given.
 READERS = {
@@ -63,7 +64,7 @@ def _folders(commands: list[list[str]], cwd: str) -> set[str]:
 
 def _commands(script: str) -> Iterator[list[str]]:
     try:
-        for words in shell_commands.commands(script):  # The parser leaves a variable's name in.
+        for words in shell_commands.commands(script):  # In doubt, `${a}b` may be anything.
             yield [re.sub(rf"{EXPANDED}[\w@]+", EXPANDED, word) for word in words]
     except (Unparseable, RecursionError):  # Its readable parts still tell something.
         for part in re.split(r"[;&|\n()`]", script):

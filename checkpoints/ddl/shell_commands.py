@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
-from checkpoints.ddl.shell_syntax import EXPANDED, Unparseable, simple_commands
+from checkpoints.shell import Command, Guess, Unparseable, Word, parse_script
 
+EXPANDED = "\0"  # Stands in a word for text that only the shell will know.
 KEYWORDS = {"!", "{", "}", "if", "then", "elif", "else", "while", "until", "do", "coproc"}
 SHELLS = {"sh", "bash", "rbash", "zsh", "dash", "ksh", "mksh", "ash", "csh", "tcsh", "fish"}
 # Each runs the command that follows its own options.
@@ -49,8 +50,24 @@ def _holds_text(script: str, pattern: str) -> bool:
 
 def commands(script: str) -> Iterator[list[str]]:
     """The words of each command that the script would start. Raises `Unparseable`."""
-    for words in simple_commands(script):
+    for words in _simple_commands(parse_script(script, strict=True)):
         yield from unwrap(words)
+
+
+def _simple_commands(parsed: list[Command]) -> Iterator[list[str]]:
+    """The words of each command, including those in groups and substitutions."""
+    for command in parsed:
+        for word in (*command.words, *command.targets, command.stdin or []):
+            for part in word:
+                if isinstance(part, list):
+                    yield from _simple_commands(part)
+        # A function's name counts as a command, so that no `()` can hide one.
+        yield [command.defines] if command.defines else [_text(word) for word in command.words]
+        yield from _simple_commands(command.group)
+
+
+def _text(word: Word) -> str:
+    return "".join(EXPANDED if isinstance(part, Guess | list) else part for part in word)
 
 
 def unwrap(words: list[str]) -> Iterator[list[str]]:

@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Collection, Sequence
 
-from agents.adapters.shell.parsing import UNKNOWN, Command, TooDeep, Word, parse_script
+from checkpoints.shell import UNKNOWN, Command, TooDeep, Word, parse_script
 
 LONGEST_COMMAND = 100_000
 

@@ -52,6 +52,14 @@ def matches(rule, command):
         "taskset 1 strace -f rm y",
         "uv run --frozen rm y",
         "for f do rm $f; done",
+        "a | b | c\nrm y > log",
+        "cd x\n\\rm y",
+        "echo `date` `rm y`",
+        "cat <$(rm y) <other",
+        "((rm y))",
+        "f() { rm y; }",
+        "$'\\x72m' y",
+        "cat <<E\n\tE\n'\nE\nrm y #'",
         "cat <<E\n E\n'\nE\nrm y #'",
     ],
 )
@@ -107,6 +115,8 @@ def test_a_command_that_cannot_be_parsed_is_checkpointed(command):
         "sh -c 'echo rm'",
         "cat > notes <<'END'\nrm y\nEND",
         "[ -f x ] && echo $HOME $((1 + 2))",
+        "n=$(($n * 2))",
+        "names=(rm mv)",
     ],
 )
 def test_a_mention_is_not_a_command(command):
