@@ -2,7 +2,8 @@
 
 import argparse
 
-from checkpoints.ddl import dispatch, runtimes
+from checkpoints.ddl import runtimes
+from checkpoints.ddl.commands import call
 
 # For these, what follows `--` is not ours to parse.
 TRAILING = {"run": "command", "shell": "command", "rewind": "extra", "diff": "paths"}
@@ -25,7 +26,7 @@ def main(arguments: list[str]) -> int:
     if not (function := options.pop("function", None)):
         parser.print_help()
         return 0
-    return dispatch.call(function, options)
+    return call(function, options)
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -10,7 +10,7 @@ from textual.widgets import DataTable, Footer, Static
 from textual.worker import get_current_worker
 
 from checkpoints.ddl import history
-from checkpoints.ddl.diff_view import coloured
+from checkpoints.ddl.diffs import coloured
 from checkpoints.ddl.history import Row
 from checkpoints.ddl.text import count, left_out_lines, printable
 from checkpoints.store import StoreError

@@ -13,9 +13,9 @@ def main() -> int:
 
     match arguments:
         case ["save", *words] if not words or (len(words) == 2 and words[0] == "-m"):
-            from checkpoints.ddl import dispatch
+            from checkpoints.ddl import commands
 
-            return dispatch.call("save.save", {"message": "".join(words[1:])})
+            return commands.call("save.save", {"message": "".join(words[1:])})
 
     from checkpoints.ddl import cli
 

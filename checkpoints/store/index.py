@@ -15,13 +15,14 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from checkpoints.store.listings import Listing
     from checkpoints.store.objects import Objects
-    from checkpoints.store.tracked import Answers
 
     # A directory as its parent sees it: its tree, its layout tree, and why it is left out.
     Node = tuple[str, str, str]
     Record = tuple[Listing, list[Node], Node]  # With its subdirectories' nodes and its own.
     Records = dict[str, Record]
     Chunk = tuple[int, int, str]  # Of an attached file: size, CRC and object id.
+    # Path -> (state of the git index that was read, the tracked files at or below the path).
+    Answers = dict[str, tuple[tuple[object, ...], list[str]]]
 
 AUDIT_OBJECTS = 200
 

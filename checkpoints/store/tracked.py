@@ -11,10 +11,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
 
-    from checkpoints.store.index import Index
-
-    # Path -> (state of the git index that was read, the tracked files at or below the path).
-    Answers = dict[str, tuple[tuple[object, ...], list[str]]]
+    from checkpoints.store.index import Answers, Index
 
 
 class ListedFiles:

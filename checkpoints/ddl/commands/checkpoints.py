@@ -4,7 +4,7 @@ import sys
 
 from checkpoints.ddl import history, retention
 from checkpoints.ddl.config import MEGABYTE, Config
-from checkpoints.ddl.diff_stat import stat_lines
+from checkpoints.ddl.diffs import coloured, stat_lines
 from checkpoints.ddl.errors import DdlError
 from checkpoints.ddl.state import State
 from checkpoints.ddl.text import count, note, printable, say, shorten
@@ -47,8 +47,6 @@ def diff(a: str | None, b: str | None, paths: list[str], stat: bool) -> int:
             say(line)
     elif sys.stdout.isatty():
         from rich.console import Console
-
-        from checkpoints.ddl.diff_view import coloured
 
         Console().print(coloured(patch), soft_wrap=True, end="")
     else:

@@ -61,7 +61,7 @@ def run_agent(state: State, agent: str, program: str, arguments: list[str]) -> i
 
 def _add_hook(launch: Launch) -> None:
     try:
-        launch.hook_problem = runtimes.load(launch.agent).prepare(launch)
+        launch.hook_problem = runtimes.add_hook(launch)
     except NoAnswer as error:
         launch.hook_problem = str(error)
     launch.remember()

@@ -11,7 +11,7 @@ from checkpoints.ddl import retention, runtimes
 from checkpoints.ddl.config import INITIAL, Config
 from checkpoints.ddl.errors import DdlError
 from checkpoints.ddl.runs import hook_command
-from checkpoints.ddl.runtimes import gemini_launch
+from checkpoints.ddl.runtimes.gemini.launch import extension_directory, remove_extension
 from checkpoints.ddl.state import State, ancestors, working_directory
 from checkpoints.ddl.text import note, say
 from checkpoints.store.files import write_whole
@@ -96,8 +96,8 @@ def _is_worktree(folder: str) -> bool:
 
 def _unhook(agent: str) -> int:
     runtimes.load(agent)  # Refuses an unknown name.
-    if agent == "gemini" and gemini_launch.remove_extension():
-        say(f"Removed {gemini_launch.extension_directory()}.")
+    if agent == "gemini" and remove_extension():
+        say(f"Removed {extension_directory()}.")
     else:
         say(f"Nothing to remove: ddl has written nothing to the settings of {agent}.")
     return 0

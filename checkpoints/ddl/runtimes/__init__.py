@@ -1,4 +1,8 @@
-"""One module per agent with a before-tool hook. To add an agent, add its module and its names."""
+"""The agents that ddl can hook. To add one, add its package and its name in NAMES.
+
+An agent's package is a `Runtime`, which is all that a hook loads. Its `launch` module has
+`add_hook`, for `ddl run`. Its `session` module, if it can be rewound, has a `Session` class.
+"""
 
 from __future__ import annotations
 
@@ -32,9 +36,6 @@ if TYPE_CHECKING:
         def settings(self, command: str) -> dict[str, Any]:
             """What SETTINGS_FILE must hold for the agent to call this hook command."""
 
-        def prepare(self, launch: Launch) -> str:
-            """Add the hook for one run. Returns why it will not be called, or "" if it will."""
-
 
 NAMES = ("claude", "codex", "cursor", "gemini", "opencode")
 PROGRAMS = {name: name for name in NAMES} | {"cursor-agent": "cursor"}
@@ -45,8 +46,18 @@ PATCH_HEADERS = ("*** Add File:", "*** Update File:", "*** Delete File:", "*** M
 def load(name: str) -> Runtime:
     if name not in NAMES:
         raise DdlError(f"There is no hook for {name!r}: choose one of {', '.join(NAMES)}.")
+    return module(name)
+
+
+def module(name: str) -> Any:
+    """A module below this package, such as `claude.launch`, loaded on first use."""
     __import__(f"{__name__}.{name}")  # `importlib` is slow to import.
     return sys.modules[f"{__name__}.{name}"]
+
+
+def add_hook(launch: Launch) -> str:
+    """Add the hook for one run. Returns why it will not be called, or "" if it will."""
+    return module(f"{launch.agent}.launch").add_hook(launch)
 
 
 def name_for(program: str) -> str:

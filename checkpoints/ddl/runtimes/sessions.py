@@ -1,7 +1,6 @@
 """The conversation that a checkpoint holds, and the new session that a rewind makes of it."""
 
 import contextlib
-import importlib
 import json
 import os
 from abc import ABC, abstractmethod
@@ -74,8 +73,7 @@ class Conversation(ABC):
 def conversation_of(state: State, store: Store, snapshot: Snapshot) -> Conversation:
     agent = snapshot.details["agent"]
     run = recall(state, snapshot.details.get("run", ""), agent)
-    module = importlib.import_module(f"{runtimes.__name__}.{agent}_session")
-    return module.Session(store, snapshot, run)
+    return runtimes.module(f"{agent}.session").Session(store, snapshot, run)
 
 
 def parse_lines(transcript: bytes) -> list[Record]:

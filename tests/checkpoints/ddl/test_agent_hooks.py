@@ -74,7 +74,7 @@ def test_codex_trusts_our_hook_alone_and_keeps_those_that_the_user_trusted(agent
 def codex_hooks(project):
     script = (
         "import json, sys; from checkpoints.ddl import runs, state;"
-        "from checkpoints.ddl.runtimes.codex_launch import _list_hooks;"
+        "from checkpoints.ddl.runtimes.codex.launch import _list_hooks;"
         "json.dump(_list_hooks(runs.Launch(state.State.find(), 'codex', 'codex'), []), sys.stdout)"
     )
     return json.loads(project.in_sandbox("python", "-c", script).stdout)

@@ -11,7 +11,10 @@ from hypothesis import strategies as st
 
 from checkpoints.ddl import runtimes
 from checkpoints.ddl.runs import Launch
-from checkpoints.ddl.runtimes import claude_session, codex_session, gemini_session, opencode_session
+from checkpoints.ddl.runtimes.claude import session as claude_session
+from checkpoints.ddl.runtimes.codex import session as codex_session
+from checkpoints.ddl.runtimes.gemini import session as gemini_session
+from checkpoints.ddl.runtimes.opencode import session as opencode_session
 from checkpoints.ddl.runtimes.queries import NoAnswer
 from checkpoints.ddl.state import State
 
@@ -118,7 +121,7 @@ def test_a_session_resumes_with_the_first_runs_options(
     agent, *arguments = shlex.split(first)
     run = Launch(State(str(tmp_path), str(tmp_path / "state")), agent, "/bin/true", arguments)
     with run.running(), contextlib.suppress(NoAnswer):
-        runtimes.load(agent).prepare(run)
+        runtimes.add_hook(run)
     conversation = SESSIONS[agent].Session(None, SimpleNamespace(details={"transcript": ""}), run)
     conversation.session = "S"
 

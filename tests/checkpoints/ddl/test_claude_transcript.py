@@ -5,8 +5,8 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from checkpoints.ddl.runtimes import claude_transcript
-from checkpoints.ddl.runtimes.claude_transcript import KEPT_KINDS, render
+from checkpoints.ddl.runtimes.claude import transcript as claude_transcript
+from checkpoints.ddl.runtimes.claude.transcript import KEPT_KINDS, render
 
 
 def use(call_id):

@@ -6,7 +6,8 @@ import os
 import tempfile
 
 from checkpoints.ddl.errors import DdlError
-from checkpoints.ddl.runtimes import command_line, opencode_launch, queries
+from checkpoints.ddl.runtimes import command_line, queries
+from checkpoints.ddl.runtimes.opencode import launch
 from checkpoints.ddl.runtimes.sessions import (
     Conversation,
     Record,
@@ -37,7 +38,7 @@ class Session(Conversation):
             mode, extra = self.run.headless or ["run"], extra[1:]
         if not mode and extra and not extra[0].startswith("-"):
             extra = ["--prompt", *extra]  # A bare word would be taken for the project's folder.
-        single = opencode_launch.REPEATED | opencode_launch.HEADLESS
+        single = launch.REPEATED | launch.HEADLESS
         options = command_line.unless_given([*mode, *self.run.repeated], extra, single)
         return [*options, "--session", self.session, *extra]
 

@@ -7,7 +7,8 @@ a copy of the first part of its session file.
 import json
 import uuid
 
-from checkpoints.ddl.runtimes import codex_launch, command_line
+from checkpoints.ddl.runtimes import command_line
+from checkpoints.ddl.runtimes.codex import launch
 from checkpoints.ddl.runtimes.sessions import Conversation, Record, parse_lines, render_lines
 
 TURN_ENDS = ("task_complete", "turn_aborted")
@@ -31,14 +32,14 @@ class Session(Conversation):
         mode = self.run.headless if headless else []
         if extra[:1] == ["exec"]:
             mode, extra = self.run.headless or ["exec"], extra[1:]
-        single = codex_launch.REPEATED | codex_launch.INTERACTIVE | codex_launch.HEADLESS
+        single = launch.REPEATED | launch.INTERACTIVE | launch.HEADLESS
         options = [*mode, *command_line.unless_given(self.run.repeated, extra, single)]
         if not mode:
             return ["resume", *options, self.session, *extra]
-        options = command_line.unless_given(options, extra, codex_launch.HEADLESS)
-        options = command_line.unless_given(options, options, codex_launch.INTERACTIVE)
+        options = command_line.unless_given(options, extra, launch.HEADLESS)
+        options = command_line.unless_given(options, options, launch.INTERACTIVE)
         # `exec` takes these, and its `resume` does not.
-        shared = codex_launch.REPEATED | {"--add-dir": 1}
+        shared = launch.REPEATED | {"--add-dir": 1}
         options += command_line.only(extra, shared)
         return [*options, "resume", self.session, *command_line.unless_given(extra, extra, shared)]
 

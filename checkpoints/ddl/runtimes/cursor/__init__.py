@@ -11,7 +11,6 @@ if TYPE_CHECKING:
     from typing import Any
 
     from checkpoints.ddl.calls import Payload
-    from checkpoints.ddl.runs import Launch
 
 ALLOW = {"permission": "allow"}  # Cursor blocks the call on a reply that lacks this field.
 SETTINGS_FILE = ".cursor/hooks.json"
@@ -39,12 +38,3 @@ def read_session(payload: Payload) -> tuple[dict[str, str], dict[str, str]]:
 def settings(command: str) -> dict[str, Any]:
     hook = {"command": command, "matcher": "Shell|Write|Delete", "timeout": HOOK_TIMEOUT_SECONDS}
     return {"version": 1, "hooks": {"preToolUse": [hook]}}
-
-
-def prepare(launch: Launch) -> str:
-    from pathlib import Path
-
-    files = (Path(folder, SETTINGS_FILE) for folder in (launch.state.root, Path.home()))
-    if any(file.is_file() and b" hook cursor" in file.read_bytes() for file in files):
-        return ""
-    return "Cursor takes hooks only from a file, for which see `ddl config hook cursor`"

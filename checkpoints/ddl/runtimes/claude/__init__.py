@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from typing import Any
 
     from checkpoints.ddl.calls import Payload
-    from checkpoints.ddl.runs import Launch
 
 ALLOW: dict[str, str] = {}
 SETTINGS_FILE = ".claude/settings.local.json"
@@ -58,9 +57,3 @@ def settings(command: str) -> dict[str, Any]:
     hook = {"type": "command", "command": command, "timeout": HOOK_TIMEOUT_SECONDS}
     matcher = "|".join([*EDITORS, *SHELLS, f"{MCP}.*"])
     return {"hooks": {"PreToolUse": [{"matcher": matcher, "hooks": [hook]}]}}
-
-
-def prepare(launch: Launch) -> str:
-    from checkpoints.ddl.runtimes.claude_launch import add_hook
-
-    return add_hook(launch)

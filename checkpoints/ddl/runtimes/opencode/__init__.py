@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-
 from checkpoints.ddl.calls import ToolCall, text, tool_of
 from checkpoints.ddl.rules import MCP
 from checkpoints.ddl.runtimes import patched_paths, session_with_transcript, working_folders
@@ -13,7 +11,6 @@ if TYPE_CHECKING:
     from typing import Any
 
     from checkpoints.ddl.calls import Payload
-    from checkpoints.ddl.runs import Launch
 
 ALLOW: dict[str, str] = {}
 SETTINGS_FILE = "opencode.json"
@@ -42,11 +39,6 @@ def read_session(payload: Payload) -> tuple[dict[str, str], dict[str, str]]:
 def settings(command: str, **options: str) -> dict[str, Any]:
     from pathlib import Path
 
-    plugin = Path(os.path.dirname(__file__), "opencode_plugin.js").as_uri()
+    # The plugin must not move: a permanent hook in a user's settings names its path.
+    plugin = (Path(__file__).parents[1] / "opencode_plugin.js").as_uri()
     return {"plugin": [[plugin, {"command": command, **options}]]}
-
-
-def prepare(launch: Launch) -> str:
-    from checkpoints.ddl.runtimes.opencode_launch import add_hook
-
-    return add_hook(launch)

@@ -6,13 +6,8 @@ import uuid
 from collections.abc import Iterator
 from pathlib import Path
 
-from checkpoints.ddl.runtimes import (
-    TRANSCRIPT,
-    claude,
-    claude_launch,
-    claude_transcript,
-    command_line,
-)
+from checkpoints.ddl.runtimes import TRANSCRIPT, claude, command_line
+from checkpoints.ddl.runtimes.claude import launch, transcript
 from checkpoints.ddl.runtimes.sessions import Conversation
 from checkpoints.store import StoreError
 
@@ -20,21 +15,21 @@ from checkpoints.store import StoreError
 class Session(Conversation):
     def fork(self) -> None:
         call_id, time = self.snapshot.details.get("call", ""), self.snapshot.created
-        entries = claude_transcript.caught_up(self.stored(), self._later_copies(), call_id, time)
-        entries = claude_transcript.cut(entries, call_id)
-        if not claude_transcript.has_messages(entries):
+        entries = transcript.caught_up(self.stored(), self._later_copies(), call_id, time)
+        entries = transcript.cut(entries, call_id)
+        if not transcript.has_messages(entries):
             raise self.nothing_saved()
         self.session = str(uuid.uuid4())
         self._history = Path(claude.history_directory(str(self.transcript), self.session))
         history = self.store.attached_files(self.snapshot.id, claude.FILE_HISTORY)
         self.files = {self._history / name: content for name, content in history.items()}
         copy = self.transcript.with_name(f"{self.session}.jsonl")
-        self.files[copy] = claude_transcript.render(entries, self.session)
+        self.files[copy] = transcript.render(entries, self.session)
 
     def resume_arguments(self, extra: list[str], headless: bool) -> list[str]:
-        claude_launch.take_settings(extra, self.run.state.root)  # Raises for a mistake in them.
+        launch.take_settings(extra, self.run.state.root)  # Raises for a mistake in them.
         mode = self.run.headless if headless else []
-        mode = command_line.unless_given(mode, extra, claude_launch.HEADLESS)
+        mode = command_line.unless_given(mode, extra, launch.HEADLESS)
         return [*self.run.repeated, *mode, "--resume", self.session, *extra]
 
     def discard(self) -> None:

@@ -1,10 +1,11 @@
 """Turns a checkpoint's conversation into a file that Gemini CLI imports as a new session."""
 
-from checkpoints.ddl.runtimes import command_line, gemini_launch
+from checkpoints.ddl.runtimes import command_line
+from checkpoints.ddl.runtimes.gemini import launch
 from checkpoints.ddl.runtimes.sessions import Conversation, Record, parse_lines, render_lines
 
 FINISHED = ("success", "error", "cancelled")
-PROMPTS = gemini_launch.HEADLESS | {"-i --prompt-interactive": 1}
+PROMPTS = launch.HEADLESS | {"-i --prompt-interactive": 1}
 
 
 class Session(Conversation):
@@ -18,11 +19,9 @@ class Session(Conversation):
         self.session, self.files = str(file), {file: render_lines(records)}
 
     def resume_arguments(self, extra: list[str], headless: bool) -> list[str]:
-        options = command_line.unless_given(self.run.repeated, extra, gemini_launch.REPEATED)
+        options = command_line.unless_given(self.run.repeated, extra, launch.REPEATED)
         if headless and not command_line.only(extra, PROMPTS):
-            prompt = command_line.operands(
-                extra, gemini_launch.REPEATED | {"-o --output-format": 1}
-            )
+            prompt = command_line.operands(extra, launch.REPEATED | {"-o --output-format": 1})
             extra = [word for word in extra if word not in prompt]
             extra.append(f"--prompt={' '.join(prompt)}")
         return [*options, "--session-file", self.session, *extra]

@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from typing import Any
 
     from checkpoints.ddl.calls import Payload
-    from checkpoints.ddl.runs import Launch
 
 ALLOW: dict[str, str] = {}
 SETTINGS_FILE = ".codex/hooks.json"
@@ -54,9 +53,3 @@ def _main_transcript(other: str, session: str) -> str:
 def settings(command: str) -> dict[str, Any]:
     hook = {"type": "command", "command": command, "timeout": HOOK_TIMEOUT_SECONDS}
     return {"hooks": {"PreToolUse": [{"matcher": MATCHER, "hooks": [hook]}]}}
-
-
-def prepare(launch: Launch) -> str:
-    from checkpoints.ddl.runtimes.codex_launch import add_hook
-
-    return add_hook(launch)

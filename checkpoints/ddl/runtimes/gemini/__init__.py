@@ -12,7 +12,6 @@ if TYPE_CHECKING:
     from typing import Any
 
     from checkpoints.ddl.calls import Payload
-    from checkpoints.ddl.runs import Launch
 
 ALLOW: dict[str, str] = {}
 SETTINGS_FILE = ".gemini/settings.json"
@@ -47,9 +46,3 @@ def settings(command: str) -> dict[str, Any]:
     hook = {"name": NAME, "type": "command", "command": command, "timeout": milliseconds}
     matcher = "|".join([*EDITORS, SHELL, "mcp_.*"])
     return {"hooks": {"BeforeTool": [{"matcher": matcher, "hooks": [hook]}]}}
-
-
-def prepare(launch: Launch) -> str:
-    from checkpoints.ddl.runtimes.gemini_launch import add_hook
-
-    return add_hook(launch)
