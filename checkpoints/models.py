@@ -2,7 +2,7 @@ from django.db import models
 
 
 class Checkpoint(models.Model):
-    """A named moment of a workspace. The files are in the store, pinned under `snapshot`."""
+    """A labelled state of a workspace. The files are in the store, pinned under `snapshot`."""
 
     label = models.CharField(max_length=200)
     snapshot = models.CharField(max_length=100)

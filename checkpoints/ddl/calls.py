@@ -1,4 +1,4 @@
-"""A tool call in the rules' terms, whichever agent makes it."""
+"""A tool call in one form for all agents, with the tool names that rules use."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ class ToolCall:
 
 
 def text(payload: Payload, *names: str) -> str:
-    """The first of these fields that holds text."""
+    """The value of the first named field that holds text, or ""."""
     for name in names:
         if isinstance(value := payload.get(name), str) and value:
             return value

@@ -57,7 +57,7 @@ class Config:
         try:
             return quickjson.loads(self._text, self._without_repeats)
         except (ValueError, RecursionError) as error:
-            cause, position = _json_fault(self._text, error)
+            cause, position = _json_error(self._text, error)
             line = self._text.count("\n", 0, position) + 1
             raise self._error(f"not valid JSON ({cause})", line) from None
 
@@ -116,7 +116,7 @@ class Config:
 
 
 def only_warns(path: str) -> bool:
-    """Whether an action may go ahead with no checkpoint. A broken file can still say so."""
+    """Whether an action may go ahead with no checkpoint. It works even on invalid JSON."""
     if chosen := os.environ.get("DDL_ON_FAILURE", "").strip():
         return chosen.lower() == "warn"
     try:
@@ -125,8 +125,8 @@ def only_warns(path: str) -> bool:
         return False
 
 
-def _json_fault(text: str, error: Exception) -> tuple[str, int]:
-    """The cause in plain words where the parser's are obscure, and its position."""
+def _json_error(text: str, error: Exception) -> tuple[str, int]:
+    """The cause of a JSON syntax error in plain words, and its position in the text."""
     position = getattr(error, "pos", 0)
     before, rest = text[:position].rstrip(), text[position:]
     if not text.strip():
@@ -143,9 +143,8 @@ def _read(path: str) -> str:
     try:
         with open(path, "rb") as file:
             data = file.read()
-        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8")
+        return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
     except FileNotFoundError:
         raise DdlError(f"{path} is missing: run `ddl init` to write the defaults.") from None
     except (OSError, UnicodeError) as error:
         raise DdlError(f"Cannot read {path} ({error}): save it as UTF-8.") from None
-    return text.removeprefix("\ufeff")

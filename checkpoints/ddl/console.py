@@ -1,4 +1,4 @@
-"""`ddl log` in a terminal. It only chooses: the action runs once the screen is given back."""
+"""The interactive `ddl log`. A chosen restore or rewind runs after the screen has closed."""
 
 from rich.text import Text
 from textual import work
@@ -36,7 +36,7 @@ class Confirm(ModalScreen[bool]):
 
 
 class RecoveryConsole(App[tuple[str, str]]):
-    """Ends with ("restore" or "rewind", the checkpoint's id), or with None."""
+    """The list of checkpoints. It returns ("restore" or "rewind", the chosen id), or None."""
 
     ENABLE_COMMAND_PALETTE = False
     CSS = """
@@ -148,13 +148,13 @@ def _describe(row: Row, against_workspace: bool) -> Text:
         patch, changes = row.store.compare(row.snapshot.id, other)
     except StoreError as error:
         return text.append(printable(str(error)), "red")
-    changes = history.without_implied(changes)
+    changes = history.without_implied_directories(changes)
     until = "the next checkpoint" if other else "now, which a restore would undo"
     text.append(f"{count(len(changes), 'change')} from here to {until}\n", "bold")
     for change in changes[:PREVIEW_FILES]:
         text.append(f"  {change.status:8} {printable(history.shown_path(change))}\n")
     if len(changes) > PREVIEW_FILES:
         text.append(f"  and {len(changes) - PREVIEW_FILES} more\n")
-    for line in history.beyond_diff(changes)[:PREVIEW_FILES]:
+    for line in history.lines_missing_from_diff(changes)[:PREVIEW_FILES]:
         text.append(f"{printable(line)}\n", "dim")
     return text.append("\n").append(coloured(patch, PREVIEW_LINES))

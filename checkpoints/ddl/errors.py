@@ -1,10 +1,10 @@
 class DdlError(Exception):
-    """Something that the user can put right. The message gives the cause and the fix."""
+    """An error that the user can put right. The message gives the cause and the fix."""
 
     exit_code = 1
 
 
-class Held(DdlError):
+class CommandHeld(DdlError):
     """A command may destroy something that no checkpoint can bring back."""
 
 
@@ -13,4 +13,8 @@ class CannotStart(DdlError):
 
 
 def why_not_run(error: BaseException) -> str:
-    return "it could not be undone" if isinstance(error, Held) else "no checkpoint could be taken"
+    return (
+        "it could not be undone"
+        if isinstance(error, CommandHeld)
+        else "no checkpoint could be taken"
+    )

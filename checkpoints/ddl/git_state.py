@@ -5,7 +5,7 @@ import os
 import shlex
 
 from checkpoints.store import Snapshot
-from checkpoints.store.contents import Change
+from checkpoints.store.contents import PathChange
 from checkpoints.store.git import list_staged
 from checkpoints.store.head import read_head
 from checkpoints.store.tracked import repository_of
@@ -21,7 +21,7 @@ OPERATIONS = {
 
 
 def head_lines(target: Snapshot, root: str) -> list[str]:
-    """How git has moved on since a checkpoint, and how to go back."""
+    """Lines that say how HEAD has moved since a checkpoint, and how to move it back."""
     then, now = target.details, read_head(root)
     if "head" not in then or "head" not in now:
         return []
@@ -46,7 +46,7 @@ def head_lines(target: Snapshot, root: str) -> list[str]:
     return [*lines, f"To take git back too, keeping these files: {commands}"]
 
 
-def still_staged(changes: list[Change], root: str) -> list[str]:
+def still_staged(changes: list[PathChange], root: str) -> list[str]:
     """The restored files whose undone version the next commit would take from the index."""
     top, directory = repository_of(f"{root}/")
     staged = list_staged(directory, top) if directory and changes else {}

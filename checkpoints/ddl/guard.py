@@ -6,9 +6,9 @@ import os
 
 from checkpoints.ddl import handover, retention
 from checkpoints.ddl.config import Config
-from checkpoints.ddl.errors import Held
+from checkpoints.ddl.errors import CommandHeld
 from checkpoints.ddl.rules import any_matches
-from checkpoints.ddl.text import shorten, some
+from checkpoints.ddl.text import first_few, shorten
 from checkpoints.store import Snapshot
 from checkpoints.store.exclusions import HOLDS_COMMANDS, TOO_DEEP, UNREADABLE
 
@@ -47,7 +47,7 @@ def checkpoint_before(
         details, attach = details | more_details, attach | copies
     snapshot = checkpoint(state, config, label=label, always=inside, details=details, attach=attach)
     if state.watch and any(words in call.command for words in ("ln ", "link", "cp -")):
-        state.watch.doubt_all()  # A new hard link outside the root raises no event.
+        state.watch.mark_all_dirty()  # A new hard link outside the root raises no event.
     _hold_if_destructive(call.command, cwd, state, snapshot)
     return snapshot
 
@@ -63,7 +63,7 @@ def checkpoint(state: State, config: Config, may_fork: bool = True, **arguments:
 
 
 def _may_delete_a_repository(command: str) -> bool:
-    """A rough test, which spares most commands the loading of the exact one."""
+    """A quick test of the text, so that most commands need not load the shell parser."""
     return "git clean" in command or ("rm " in command and (" -" in command or ".git" in command))
 
 
@@ -78,13 +78,15 @@ def _hold_if_destructive(command: str, cwd: str, state: State, snapshot: Snapsho
     from checkpoints.ddl import hazards
 
     if paths := hazards.endangered(command, cwd, list(large)):
-        raise Held(
-            f"It may destroy {some([large[path] for path in paths])}, of which checkpoints hold "
+        names = first_few([large[path] for path in paths])
+        raise CommandHeld(
+            f"It may destroy {names}, of which checkpoints hold "
             'no copy. Ask the user to run it, or with `ddl config edit` to raise "max_file_mb" '
             'and "max_large_total_mb", or to name the file in "exclude" if it may be lost.'
         )
     if paths := hazards.removed(command, cwd, list(unread)):
-        raise Held(
-            f"It would delete {some([unread[path] for path in paths])}, of which checkpoints hold "
-            "no copy. Make it readable first, or ask the user to run the command."
+        names = first_few([unread[path] for path in paths])
+        raise CommandHeld(
+            f"It would delete {names}, of which checkpoints hold no copy. "
+            "Make it readable first, or ask the user to run the command."
         )

@@ -1,4 +1,4 @@
-"""Hands work to a running `ddl run`, which watches the files and has all its code loaded."""
+"""Sends a hook's work to a running `ddl run`, which watches the files and so is faster."""
 
 import _socket  # `socket` imports `enum` and `selectors`, which are slow.
 import marshal
@@ -10,13 +10,13 @@ if TYPE_CHECKING:
 
 WATCHERS = "watchers"  # In the state directory, with a socket for each `ddl run`.
 STATE_VARIABLE = "DDL_STATE"  # Leads a hook without `--state` to the `ddl run` that it is under.
-GREETING = b"1"  # The version of this exchange: ddl may be upgraded while an agent runs.
+PROTOCOL_VERSION = b"1"  # Checked first, since ddl may be upgraded while an agent runs.
 HOOK_TIMEOUT_SECONDS = 300  # How long agents are told to wait for a hook.
-PATIENCE_SECONDS = 0.5  # For the greeting. `ddl run` may be suspended.
+CONNECT_SECONDS = 0.5  # For the first byte: `ddl run` may be suspended.
 
 
 def ask(state_directory: str, job: str, request: "dict[str, Any]") -> "Any":
-    """The reply, or None if the caller must do the job itself."""
+    """Have a `ddl run` do the job. Returns its reply, or None if the caller must do it."""
     try:
         directory = os.open(f"{state_directory}/{WATCHERS}", os.O_RDONLY | os.O_DIRECTORY)
     except OSError:
@@ -31,13 +31,13 @@ def ask(state_directory: str, job: str, request: "dict[str, Any]") -> "Any":
 
 
 def environment() -> list[str | None]:
-    """All that a hook reads of it. `ddl run` answers only hooks for which it is the same."""
+    """The variables that a hook reads. `ddl run` answers only if its own values match."""
     names = ("HOME", "DAEDALUS_HOME", "DDL_ON_FAILURE", "CLAUDE_CONFIG_DIR")
     return [os.environ.get(name) for name in names]
 
 
 def address(directory: int, name: str) -> str:
-    """A socket's path may hold only 107 bytes, which the state directory's alone can pass."""
+    """A short path to the socket: the limit is 107 bytes, and the real path may be longer."""
     return f"/proc/self/fd/{directory}/{name}"
 
 
@@ -54,13 +54,13 @@ def _ask(path: str, job: str, request: "dict[str, Any]") -> "Any":
     connection = None
     try:
         connection = _socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM)
-        connection.settimeout(PATIENCE_SECONDS)
+        connection.settimeout(CONNECT_SECONDS)
         try:
             connection.connect(path)
-        except ConnectionRefusedError:  # Its `ddl run` was killed.
+        except ConnectionRefusedError:  # The `ddl run` that made this socket was killed.
             os.unlink(path)
             return None
-        if connection.recv(1) != GREETING:
+        if connection.recv(1) != PROTOCOL_VERSION:
             return None
         connection.settimeout(None)
         send(connection, (job, request))

@@ -1,4 +1,4 @@
-"""Which files a shell command may destroy, as far as its text tells. In doubt, it may."""
+"""Which files a shell command may destroy, judged by its text. In doubt, a file is at risk."""
 
 import contextlib
 import os
@@ -11,18 +11,18 @@ from checkpoints.ddl.shell_commands import EXPANDED
 from checkpoints.ddl.state import ancestors
 from checkpoints.shell import Unparseable
 
-# These change no file that they are given.
+# Programs that change no file that they are given.
 READERS = {
     *("ls", "stat", "file", "du", "df", "wc", "cat", "head", "tail", "less", "xxd", "od", "tree"),
     *("grep", "rg", "cmp", "diff", "cut", "jq", "strings", "hexdump", "zcat", "ffprobe", "find"),
     *("md5sum", "sha1sum", "sha256sum", "shasum", "realpath", "readlink", "basename", "dirname"),
     *("echo", "printf", "test", "[", "[[", "cd", "pushd", "for", "eval", "mkdir", "touch"),
-    # What these start is judged by itself.
+    # The commands that these programs start are judged separately.
     *shell_commands.SHELLS,
     *shell_commands.WRAPPERS,
     *shell_commands.WRAPPERS_WITH_OPERAND,
 }
-# These change a file only with one of these options, by letter or by the start of its name.
+# Programs that change a file only with this option: its letter, and the start of its long name.
 IN_PLACE = {"sed": ("i", "--i"), "awk": ("i", "--i"), "sort": ("o", "--o")}
 REMOVERS = {"rm", "unlink", "shred", "truncate", "rimraf", "trash"}
 COPIERS = {"cp", "mv", "ln", "install", "rsync"}
@@ -34,26 +34,26 @@ _BRACES = re.compile(r"\{([^{}]*)\}")
 
 
 def endangered(script: str, cwd: str, paths: list[str]) -> list[str]:
-    """Those of the absolute `paths` that the script may delete or overwrite."""
+    """The absolute `paths` that the script may delete or overwrite."""
     for name, _ in _TEMPORARY.findall(script):  # What `mktemp` makes holds nothing older.
-        if len(re.findall(rf"(?<![\w${{/.-]){name}\b", script)) == 1:  # It is set only there.
+        if len(re.findall(rf"(?<![\w${{/.-]){name}\b", script)) == 1:  # It is assigned once.
             script = re.sub(rf"\${name}\b|\$\{{{name}\}}", "/dev/null/temporary", script)
     commands = list(_commands(script))
     folders = _folders(commands, cwd)
-    return [path for path in paths if _Judge(script, commands, folders, path).is_at_risk()]
+    return [path for path in paths if _RiskCheck(script, commands, folders, path).is_at_risk()]
 
 
 def removed(script: str, cwd: str, paths: list[str]) -> list[str]:
-    """Those of the absolute `paths` that an `rm` in the script names, or names a folder above."""
+    """The absolute `paths` that an `rm` in the script names, directly or by a folder above."""
     commands = list(_commands(script))
     folders = {folder for folder in _folders(commands, cwd) if EXPANDED not in folder}
     rms = [words for words in commands if words[0] == "rm" and "-delete" not in words]
     words = [word for rm in rms for word in _operands(rm[1:]) if EXPANDED not in word]
-    return [p for p in paths if any(map(_Judge(script, commands, folders, p).covers, words))]
+    return [p for p in paths if any(map(_RiskCheck(script, commands, folders, p).covers, words))]
 
 
 def _folders(commands: list[list[str]], cwd: str) -> set[str]:
-    """Where the commands may run. Which runs where is not worked out."""
+    """Every folder in which any of the commands may run."""
     folders = {cwd}
     for program, *arguments in commands:
         if program in ("cd", "pushd") or (program == "git" and arguments[:1] == ["-C"]):
@@ -66,7 +66,7 @@ def _commands(script: str) -> Iterator[list[str]]:
     try:
         for words in shell_commands.commands(script):  # In doubt, `${a}b` may be anything.
             yield [re.sub(rf"{EXPANDED}[\w@]+", EXPANDED, word) for word in words]
-    except (Unparseable, RecursionError):  # Its readable parts still tell something.
+    except (Unparseable, RecursionError):  # Fall back on a rough split of the script.
         for part in re.split(r"[;&|\n()`]", script):
             words = [_unquoted(word) for word in part.split()]
             if words and EXPANDED in words[0]:
@@ -75,7 +75,9 @@ def _commands(script: str) -> Iterator[list[str]]:
                 yield from shell_commands.unwrap(words)
 
 
-class _Judge:
+class _RiskCheck:
+    """Decides whether a script may destroy one path."""
+
     def __init__(
         self, script: str, commands: list[list[str]], folders: set[str], path: str
     ) -> None:
@@ -98,7 +100,7 @@ class _Judge:
         if program in IN_PLACE and not _writes_in_place(program, arguments):
             return False
         if program in REMOVERS or "--remove-files" in arguments:
-            return not self._is_passed_over() and any(map(self.covers, operands))
+            return not self._is_spared_by_find() and any(map(self.covers, operands))
         if program in COPIERS:
             return bool(operands) and self._copy_harms(program, arguments, operands)
         if program == "git":
@@ -129,7 +131,7 @@ class _Judge:
         landings = [f"{target}/{os.path.basename(source)}" for source in sources]
         return any(map(self.covers, landings))
 
-    def _is_passed_over(self) -> bool:
+    def _is_spared_by_find(self) -> bool:
         """Whether all that is removed comes from a `find` that asks for other names."""
         finds = [words for words in self._commands if words[0] == "find"]
         if not finds or re.search(r"`|\$(?!\?)", self._script):
@@ -150,7 +152,7 @@ class _Judge:
         return True
 
     def _names(self, word: str) -> bool:
-        """A word that is wholly up to the shell does not count: `> $log` is too common."""
+        """Whether the word may be the path. A bare variable is not: `> $log` is too common."""
         return bool(word.strip(EXPANDED)) and self._matches(word, [self._path])
 
     def covers(self, word: str) -> bool:
@@ -165,7 +167,7 @@ class _Judge:
         word = _BRACES.sub("*", _at_home(word))
         for folder in self._folders:
             pattern = os.path.join(folder, word)
-            if EXPANDED in pattern:  # That part may hold slashes, or start at the root.
+            if EXPANDED in pattern:  # An expansion may hold slashes, or start at the root.
                 head = "" if word.startswith(EXPANDED) or EXPANDED in folder else pattern
                 head = os.path.normpath(head.partition(EXPANDED)[0] + "*")
                 tail = pattern.rpartition(EXPANDED)[2].rstrip("/.")

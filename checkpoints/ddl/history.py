@@ -5,18 +5,20 @@ from functools import cached_property
 
 from checkpoints.ddl.errors import DdlError
 from checkpoints.ddl.runtimes.sessions import has_conversation
-from checkpoints.ddl.text import some
+from checkpoints.ddl.text import first_few
 from checkpoints.store import Snapshot, Store, StoreError
-from checkpoints.store.contents import Change
+from checkpoints.store.contents import PathChange
 
 MARKS = {"added": "+", "deleted": "-", "modified": "~"}
 
 
 class Row:
+    """One checkpoint in the log, with the changes that followed it."""
+
     def __init__(self, store: Store, snapshot: Snapshot, next_id: str | None) -> None:
         self.store = store
         self.snapshot = snapshot
-        self.next_id = next_id  # None for the newest, which the workspace follows.
+        self.next_id = next_id  # None for the newest, which is compared with the workspace.
 
     @property
     def time(self) -> datetime:
@@ -27,10 +29,10 @@ class Row:
         return "rewind" if has_conversation(self.snapshot) else "restore"
 
     @cached_property
-    def changes(self) -> list[Change] | None:
-        """What changed next, which for a hook is what the action did. None if unreadable."""
+    def changes(self) -> list[PathChange] | None:
+        """The changes up to the next checkpoint: what the action did. None if unreadable."""
         try:
-            return without_implied(self.store.changes(self.snapshot.id, self.next_id))
+            return without_implied_directories(self.store.changes(self.snapshot.id, self.next_id))
         except StoreError:
             return None
 
@@ -39,8 +41,8 @@ class Row:
         return "(unreadable)" if self.changes is None else summary(self.changes)
 
 
-def summary(changes: list[Change]) -> str:
-    return some([MARKS[change.status] + shown_path(change) for change in changes])
+def summary(changes: list[PathChange]) -> str:
+    return first_few([MARKS[change.status] + shown_path(change) for change in changes])
 
 
 def rows(store: Store) -> list[Row]:
@@ -60,13 +62,13 @@ def resolve(store: Store, prefix: str | None) -> Snapshot:
     if not found:
         raise DdlError(f"Unknown checkpoint {prefix!r}: `ddl log` lists the ids.")
     if len(found) > 1:
-        ids = some([snapshot.id for snapshot in found], 5)
+        ids = first_few([snapshot.id for snapshot in found], 5)
         raise DdlError(f"{prefix!r} is ambiguous, as it starts {ids}: give more of the id.")
     return found[0]
 
 
-def without_implied(changes: list[Change]) -> list[Change]:
-    """Leave out a directory that comes or goes along with listed files."""
+def without_implied_directories(changes: list[PathChange]) -> list[PathChange]:
+    """The changes, without directories that are added or deleted along with listed files."""
     parents = {change.path.rpartition("/")[0] for change in changes}
     return [
         change
@@ -75,14 +77,14 @@ def without_implied(changes: list[Change]) -> list[Change]:
     ]
 
 
-def shown_path(change: Change) -> str:
+def shown_path(change: PathChange) -> str:
     return f"{change.path}/" if change.is_directory else change.path
 
 
-def beyond_diff(changes: list[Change]) -> list[str]:
-    """The changes that a unified diff has no words for."""
+def lines_missing_from_diff(changes: list[PathChange]) -> list[str]:
+    """Lines for what a unified diff cannot show: modes and empty directories."""
     lines = []
-    for change in without_implied(changes):
+    for change in without_implied_directories(changes):
         path, old, new = shown_path(change), change.old, change.new
         if old and new and old.kind == new.kind and old.mode != new.mode:
             lines.append(f"{path}: mode {old.mode:04o} became {new.mode:04o}")

@@ -11,12 +11,12 @@ import sys
 
 from checkpoints.ddl import handover
 
-# An agent that tires of waiting runs the tool, so we must give up first.
+# An agent runs the tool if its hook times out, so the hook must give up and block first.
 DEADLINE_SECONDS = handover.HOOK_TIMEOUT_SECONDS - 20
 
 
 def main(arguments: list[str]) -> int:
-    gc.disable()  # The process ends before a collection could pay for itself.
+    gc.disable()  # The process is too short-lived to gain from collecting garbage.
     _signal.signal(_signal.SIGALRM, _give_up)
     _signal.alarm(DEADLINE_SECONDS)
     code, reply, message = _answer(arguments)
@@ -24,7 +24,7 @@ def main(arguments: list[str]) -> int:
         try:
             if line:
                 print(line, file=stream, flush=True)
-        except OSError:  # It may be on the full disk too. The exit code must still get through.
+        except OSError:  # The stream may be on a full disk. The exit code must still be given.
             continue
     return code
 

@@ -44,7 +44,7 @@ class HookCall:
         return is_same and os.path.isabs(cwd) and os.path.isabs(transcript)
 
     def answer(self, watched: State | None = None) -> Answer:
-        """Take the checkpoint that the call needs. It must have been `read`."""
+        """Take the checkpoint that the call needs. Call `read` first."""
         if self._call and self._state:
             details, attach = self._runtime.read_session(self._payload)
             run = self._options.get("--run", "")
@@ -56,7 +56,7 @@ class HookCall:
         import contextlib
 
         cause = str(error) if isinstance(error, DdlError | StoreError) else f"Unexpected {error!r}."
-        with contextlib.suppress(Exception):  # For the agent and the state, if they can be told.
+        with contextlib.suppress(Exception):  # To learn the agent and the state, if possible.
             self.read()
         if config.only_warns(self._state.config_file if self._state else ""):
             warning = printable(f"ddl: Going ahead without a checkpoint. {cause}")
@@ -76,6 +76,7 @@ def _read_payload(data: bytes | None) -> calls.Payload:
     if data is None:
         raise DdlError(f"The hook has no input: {fix}.")
     try:
+        # Not `utf-8-sig`: paths must come back as the same bytes in any locale.
         payload = quickjson.loads(os.fsdecode(data).removeprefix("\ufeff"))
     except ValueError as error:
         raise DdlError(f"The hook's input is not JSON ({error}): {fix}.") from None

@@ -1,4 +1,4 @@
-"""The `ddl` program. The hook and `save` run all the time, so they bypass the slow parser."""
+"""The `ddl` program. The hook and `save` run all the time, so they bypass `argparse`."""
 
 import os
 import sys
@@ -9,7 +9,7 @@ def main() -> int:
     if arguments[:1] == ["hook"] and not {"-h", "--help"}.intersection(arguments):
         from checkpoints.ddl import hook
 
-        os._exit(hook.main(arguments[1:]))  # Skips the interpreter's tidying, at 5 ms.
+        os._exit(hook.main(arguments[1:]))  # Skips the interpreter's shutdown, which takes 5 ms.
 
     match arguments:
         case ["save", *words] if not words or (len(words) == 2 and words[0] == "-m"):

@@ -1,12 +1,12 @@
 """Says what a restore did, and all that it could not do."""
 
 from checkpoints.ddl import git_state, history
-from checkpoints.ddl.text import count, note, say, some
+from checkpoints.ddl.text import count, first_few, note, say
 from checkpoints.store import Snapshot, processes
 from checkpoints.store.capture import relative_paths
-from checkpoints.store.exclusions import GAPS
+from checkpoints.store.exclusions import IRREPLACEABLE
 from checkpoints.store.files import is_within
-from checkpoints.store.restore import Restored
+from checkpoints.store.restore import RestoreResult
 
 VERBS = {"added": "create", "deleted": "remove", "modified": "revert"}
 LISTED_CHANGES = 20
@@ -14,8 +14,8 @@ LISTED_NAMES = 8
 BUILT = (".o", ".obj", ".a", ".so", ".dylib", ".class", ".tsbuildinfo")
 
 
-def report(result: Restored, target: Snapshot, chosen: list[str], dry_run: bool) -> None:
-    changes = history.without_implied(result.changes)
+def report(result: RestoreResult, target: Snapshot, chosen: list[str], dry_run: bool) -> None:
+    changes = history.without_implied_directories(result.changes)
     listed = changes if dry_run else changes[:LISTED_CHANGES]
     for change in listed:
         say(f"  {VERBS[change.status]}  {history.shown_path(change)}")
@@ -49,10 +49,10 @@ def report(result: Restored, target: Snapshot, chosen: list[str], dry_run: bool)
 
 def _name(what: str, paths: list[str]) -> None:
     if paths:
-        note(f"{what}: {some(paths, LISTED_NAMES)}")
+        note(f"{what}: {first_few(paths, LISTED_NAMES)}")
 
 
-def _name_side_effects(result: Restored) -> None:
+def _name_side_effects(result: RestoreResult) -> None:
     by_effect: dict[str, list[str]] = {}
     for path, effects in result.side_effects.items():
         for effect in effects:
@@ -67,6 +67,10 @@ def _name_side_effects(result: Restored) -> None:
 
 
 def _never_copied(target: Snapshot, chosen: list[str]) -> list[str]:
-    """What may have changed for good, even if something of that name is still there."""
+    """The paths that the checkpoint left out and no tool can regenerate: they may be lost."""
     places = set(relative_paths(chosen or ["."]))
-    return [p for p, reason in target.left_out.items() if reason in GAPS and is_within(p, places)]
+    return [
+        p
+        for p, reason in target.left_out.items()
+        if reason in IRREPLACEABLE and is_within(p, places)
+    ]

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from checkpoints.ddl import hazards
 from checkpoints.ddl.config import Config
-from checkpoints.ddl.errors import Held
+from checkpoints.ddl.errors import CommandHeld
 from checkpoints.ddl.state import State
 from checkpoints.ddl.text import note
 from checkpoints.store import Exclusions, Snapshot, Store
@@ -27,22 +27,22 @@ def copies_before(
     """The details and attachments that keep each `.git` that a command names for removal."""
     if not _MAY_REACH_ONE.search(command) and not _CLEANS_NESTED.search(command):
         return {}, {}
-    doomed = sorted(_find(state.root, config.exclusions))
+    at_risk = sorted(_find(state.root, config.exclusions))
     if not _FINDS_ALL.search(command):
-        named = hazards.removed(command, cwd, [f"{path}/objects" for path in doomed])
-        nested = set(doomed) - {f"{state.root}/.git"} if _CLEANS_NESTED.search(command) else set()
-        doomed = sorted(nested.union(map(os.path.dirname, named)))
-    if not doomed:
+        named = hazards.removed(command, cwd, [f"{path}/objects" for path in at_risk])
+        nested = set(at_risk) - {f"{state.root}/.git"} if _CLEANS_NESTED.search(command) else set()
+        at_risk = sorted(nested.union(map(os.path.dirname, named)))
+    if not at_risk:
         return {}, {}
-    files = {os.path.relpath(path, state.root): _files(path) for path in doomed}
+    files = {os.path.relpath(path, state.root): _files(path) for path in at_risk}
     size = sum(status.st_size for each in files.values() for status in each.values())
     if size > config.exclusions.max_large_bytes:
-        raise Held(
+        raise CommandHeld(
             f"It would delete the history in {', '.join(files)}, which is too large to copy "
             'first. Ask the user to run it, or to raise "max_large_total_mb" with '
             "`ddl config edit`."
         )
-    attach = {f"{'git' if os.path.isdir(p) else LINK}-{n}": p for n, p in enumerate(doomed)}
+    attach = {f"{'git' if os.path.isdir(p) else LINK}-{n}": p for n, p in enumerate(at_risk)}
     copies = list(zip(attach, files, map(_newest_object, files.values()), strict=True))
     return {"repositories": json.dumps(copies)}, attach
 
@@ -66,13 +66,13 @@ def _files(directory: str) -> dict[str, os.stat_result]:
 
 
 def _newest_object(files: dict[str, os.stat_result]) -> str:
-    """What tells this repository from one that `git init` or `git clone` puts in its place."""
+    """The newest object's path. A repository that replaces this one will lack that file."""
     objects = [name for name in files if re.fullmatch(r"objects/(../\w+|pack/.*\.pack)", name)]
     return max(objects, key=lambda name: files[name].st_mtime_ns, default="")
 
 
 def lost_since(snapshot: Snapshot, root: str) -> dict[str, str]:
-    """Each `.git` that it holds a copy of and that is gone or replaced, with its attachment."""
+    """Each `.git` that the snapshot copied and that is gone or replaced, with its attachment."""
     copies = json.loads(snapshot.details.get("repositories", "[]"))
     return {path: name for name, path, proof in copies if not Path(root, path, proof).exists()}
 

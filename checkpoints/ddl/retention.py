@@ -16,7 +16,7 @@ INTERVAL_SECONDS = 15 * 60
 
 
 def apply(state: State, config: Config) -> tuple[int, int, int]:
-    """Returns how many checkpoints were removed and kept, and the bytes freed."""
+    """Remove expired checkpoints. Returns how many were removed and kept, and the bytes freed."""
     from checkpoints.ddl import runs
 
     store = state.store()
@@ -39,7 +39,7 @@ def apply(state: State, config: Config) -> tuple[int, int, int]:
 
 
 def _remove_recovered(state: State, kept: set[str]) -> None:
-    """What a restore or rewind wrote out expires with the checkpoint whose id starts its name."""
+    """Delete the copies that a restore or rewind wrote out for checkpoints that have expired."""
     import shutil
     from pathlib import Path
 

@@ -12,7 +12,7 @@ MCP = "mcp__"
 
 class Rule:
     def __init__(self, text: str) -> None:
-        """Raises ValueError with the cause."""
+        """Parse a rule. Raises ValueError, with the cause, if it is invalid."""
         name, bracket, rest = text.strip().partition("(")
         name = name.strip()
         if bracket and not rest.endswith(")"):
@@ -49,9 +49,9 @@ class Rule:
 
 
 def _covers(pattern: str, path: str) -> bool:
-    """As a line of .gitignore would. Importing `pathspec` for this would double a hook's time."""
+    """Match a path as .gitignore does. Importing `pathspec` would double a hook's time."""
     if path.startswith("/") and not pattern.startswith("/"):
-        path = path.rpartition("/")[2]  # The folders above the root are not the pattern's business.
+        path = path.rpartition("/")[2]  # A relative pattern must not match folders above the root.
     if "/" not in pattern.rstrip("/"):
         pattern = f"**/{pattern}"
     return _starts_with(_segments(path), _segments(pattern))

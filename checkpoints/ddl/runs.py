@@ -23,7 +23,7 @@ STRING_OR_COMMENT = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/', re.DOT
 
 @dataclass
 class Launch:
-    """What a runtime may adjust before its agent starts."""
+    """One start of an agent: its program, arguments and variables, which `add_hook` adjusts."""
 
     state: State
     agent: str  # Empty for a program that has no hook.
@@ -40,7 +40,7 @@ class Launch:
 
     @property
     def directory(self) -> Path:
-        """For private files that last as long as this run's checkpoints."""
+        """The folder for this run's private files, which last as long as its checkpoints."""
         return Path(self.state.runs_directory, self.id)
 
     def hook_command(self, agent: str) -> str:
@@ -63,7 +63,7 @@ class Launch:
         return not (self.agent and self.hook_sees_all and self.hook_was_called())
 
     def outside(self, folders: list[str]) -> str:
-        """The hook's problem, if the agent is to work in one of these and it is unprotected."""
+        """Why the hook cannot help, if one of these working folders is outside the root."""
         for folder in folders:
             path = os.path.realpath(os.path.join(self.state.root, folder))
             if os.path.isdir(path) and not self.state.relative(path):
@@ -84,7 +84,7 @@ class Launch:
             fcntl.flock(fd, fcntl.LOCK_EX)
             yield
 
-    def remember(self) -> None:
+    def save(self) -> None:
         record = {"agent": self.agent, "program": self.program, "resume": self.repeated}
         record |= {"headless": self.headless, "hook_problem": self.hook_problem}
         self.write_json("run.json", record)
@@ -96,8 +96,8 @@ def hook_command(agent: str, options: list[str], blocks: bool = True) -> str:
     return shlex.join([*guard, own_program(), "hook", agent, *options])
 
 
-def recall(state: State, run_id: str, agent: str = "") -> Launch:
-    """An earlier run. If ddl did not start the agent or its program has moved, PATH is to tell."""
+def load_run(state: State, run_id: str, agent: str = "") -> Launch:
+    """Read an earlier run's record. If its program is unknown or has moved, PATH is used."""
     run = Launch(state, agent, agent, id=run_id)
     with contextlib.suppress(OSError, ValueError, KeyError):
         record = json.loads((run.directory / "run.json").read_bytes())
@@ -111,7 +111,7 @@ def recall(state: State, run_id: str, agent: str = "") -> Launch:
 
 def running(state: State) -> list[Launch]:
     ids = sorted(record.parent.name for record in Path(state.runs_directory).glob("*/run.json"))
-    return [recall(state, run_id) for run_id in ids if is_running(state, run_id)]
+    return [load_run(state, run_id) for run_id in ids if is_running(state, run_id)]
 
 
 def is_running(state: State, run_id: str) -> bool:
@@ -163,7 +163,7 @@ def read_settings(source: str | Path, where: str = "the settings given as JSON")
 
 
 def merge_settings(first: Any, second: Any) -> Any:
-    """Objects merge and lists join, so that the user's hooks stay beside ours."""
+    """Merge two settings: objects merge and lists join, so the user's hooks stay beside ours."""
     if isinstance(first, dict) and isinstance(second, dict):
         return first | {key: merge_settings(first.get(key), item) for key, item in second.items()}
     if isinstance(first, list) and isinstance(second, list):

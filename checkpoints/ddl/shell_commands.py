@@ -8,18 +8,18 @@ from checkpoints.shell import Command, Guess, Unparseable, Word, parse_script
 EXPANDED = "\0"  # Stands in a word for text that only the shell will know.
 KEYWORDS = {"!", "{", "}", "if", "then", "elif", "else", "while", "until", "do", "coproc"}
 SHELLS = {"sh", "bash", "rbash", "zsh", "dash", "ksh", "mksh", "ash", "csh", "tcsh", "fish"}
-# Each runs the command that follows its own options.
+# Programs that run the command that follows their own options.
 WRAPPERS = {
     *("env", "sudo", "doas", "pkexec", "xargs", "command", "builtin", "exec", "time", "nohup"),
     *("nice", "ionice", "stdbuf", "setsid", "busybox", "caffeinate", "noglob", "fakeroot"),
     *("strace", "ltrace", "unshare", "npx"),
 }
-# Each has an operand of its own before that, as in `timeout 5 rm` or `uv run rm`.
+# Wrappers with an operand before the command, as in `timeout 5 rm` or `uv run rm`.
 WRAPPERS_WITH_OPERAND = {
     *("timeout", "taskset", "chrt", "chroot", "repeat"),
     *("uv", "poetry", "pipenv", "pdm", "conda", "bundle", "npm", "pnpm", "yarn"),
 }
-# Each runs text in a way that is not worth predicting.
+# Programs and builtins that run text in ways that are not analysed here.
 OPAQUE = {"source", ".", "su", "trap", "alias", "watch", "parallel", "flock", "function"}
 # With one of these options, short or long, a wrapper takes a script instead of words.
 SCRIPT_OPTIONS = {
@@ -32,7 +32,7 @@ FIND_ACTIONS = {"-exec", "-execdir", "-ok", "-okdir"}
 
 
 def runs(script: str, pattern: str) -> bool:
-    """`pattern` is `prefix:*`, a glob or an exact command. A script we cannot read matches."""
+    """Whether the script runs `pattern`: `prefix:*`, a glob or a command. In doubt, it does."""
     if not script.strip() or _holds_text(script, pattern):
         return True
     try:
@@ -42,7 +42,7 @@ def runs(script: str, pattern: str) -> bool:
 
 
 def _holds_text(script: str, pattern: str) -> bool:
-    """For a pattern such as `* > *`, whose syntax no command's words retain."""
+    """Match a pattern that holds shell syntax, such as `* > *`, against the script's text."""
     words = pattern.removesuffix(":*").split()
     has_syntax = _is_assignment(words[0]) or any(char in pattern for char in ";&|<>'\"")
     return has_syntax and fnmatchcase("".join(script.split()), f"*{''.join(words)}*")
@@ -104,7 +104,7 @@ def _shell_scripts(arguments: list[str]) -> list[str]:
     starts = _operand_starts(arguments)
     scripts = [arguments[at] for at in starts if "c" in letters(arguments[:at])]
     if not scripts:
-        raise Unparseable  # It reads a file or its input.
+        raise Unparseable  # The shell reads its script from a file or its input.
     return scripts
 
 

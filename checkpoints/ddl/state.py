@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 
 class State:
+    """A protected folder, and the paths of what ddl keeps for it."""
+
     def __init__(self, root: str, directory: str = "") -> None:
         name = "".join(c if c.isascii() and c.isalnum() else "-" for c in os.path.basename(root))
         state_id = f"{name.strip('-')[:40] or 'repo'}-{blob_id(os.fsencode(root))[:12]}"
@@ -30,7 +32,7 @@ class State:
         self.recovered_directory = f"{self.directory}/recovered"
         self.retention_stamp = f"{self.directory}/last-gc"
         self.watch: Watch | None = None  # Only in the thread of `ddl run` that watches.
-        shadow.refuse_newer(self.store_directory)  # Its version stands for the whole state.
+        shadow.refuse_newer(self.store_directory)  # The store's format covers all state.
 
     @classmethod
     def at(cls, directory: str) -> State:
@@ -41,7 +43,7 @@ class State:
 
     @classmethod
     def find(cls, *starts: str) -> State:
-        """The state of the nearest initialized folder at or above one of these."""
+        """The state of the nearest initialized folder at or above one of `starts`."""
         starts = starts or (working_directory(),)
         for start in starts:
             for folder in ancestors(os.path.realpath(start)):
@@ -53,7 +55,7 @@ class State:
         return os.path.exists(self.root_file)
 
     def store(self, exclusions: Exclusions | None = None, may_fork: bool = True) -> Store:
-        """A process that has threads must turn `may_fork` off, unless it has a `watch`."""
+        """The folder's store. With threads and no `watch`, `may_fork` must be off."""
         from checkpoints.store import Store
 
         directory, root = self.store_directory, self.root
@@ -100,7 +102,7 @@ def ancestors(path: str) -> list[str]:
 
 
 def own_program() -> str:
-    """By absolute path: `python -m` could import a `checkpoints` folder of the user's instead."""
+    """The absolute path of `ddl`. `python -m` could import a user's own `checkpoints` folder."""
     if os.path.basename(sys.argv[0]) == "ddl":
         return os.path.abspath(sys.argv[0])
     return os.path.join(os.path.dirname(sys.executable), "ddl")

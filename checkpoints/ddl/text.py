@@ -1,4 +1,4 @@
-"""Wording for the terminal. File names and commands come from agents, and must stay plain text."""
+"""Terminal output. File names and commands come from agents, and must stay plain text."""
 
 import sys
 
@@ -21,7 +21,7 @@ def say(line: str) -> None:
 
 
 def note(line: str) -> None:
-    """For the person, not for a script that reads the output."""
+    """Print a line to standard error, so that scripts which read the output do not get it."""
     print(f"ddl: {printable(line)}", file=sys.stderr, flush=True)
 
 
@@ -33,7 +33,7 @@ def count(number: int, noun: str) -> str:
     return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
 
 
-def some(names: list[str], limit: int = 3) -> str:
+def first_few(names: list[str], limit: int = 3) -> str:
     rest = f" and {len(names) - limit} more" if len(names) > limit else ""
     return ", ".join(names[:limit]) + rest
 
@@ -42,7 +42,7 @@ def left_out_lines(left_out: dict[str, str]) -> list[str]:
     by_reason: dict[str, list[str]] = {}
     for path in sorted(left_out, key=lambda path: (path.count("/"), path)):
         by_reason.setdefault(left_out[path], []).append(path)
-    return [f"Left out ({reason}): {some(paths, 8)}" for reason, paths in by_reason.items()]
+    return [f"Left out ({reason}): {first_few(paths, 8)}" for reason, paths in by_reason.items()]
 
 
 def _spell(char: str) -> str:

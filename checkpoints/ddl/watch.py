@@ -1,6 +1,6 @@
 """The thread of `ddl run` that watches the files and takes the checkpoints that hooks ask for.
 
-For a program that announces nothing, it also checkpoints after each burst of changes.
+For a program that calls no hook, it also checkpoints after each burst of changes.
 """
 
 import contextlib
@@ -15,7 +15,7 @@ from typing import Self
 
 from checkpoints.ddl import handover, retention
 from checkpoints.ddl.config import Config
-from checkpoints.ddl.errors import DdlError, Held
+from checkpoints.ddl.errors import CommandHeld, DdlError
 from checkpoints.ddl.hook_call import Answer, HookCall
 from checkpoints.ddl.state import State
 from checkpoints.ddl.text import note
@@ -30,7 +30,7 @@ REQUEST_SECONDS = 5
 
 
 class Watcher:
-    """Runs for the length of a `with` block."""
+    """The watching thread, which runs for the length of a `with` block."""
 
     def __init__(self, state: State) -> None:
         self._state = State(state.root, state.directory)
@@ -44,12 +44,14 @@ class Watcher:
         self._is_ending = False
         self._burst_start: float | None = None
         self._last_change = 0.0
-        self._next_look = 0.0
+        self._next_check = 0.0
         self._activity: int | None = None
-        self._complaint = ""
+        self._last_error = ""
 
     def __enter__(self) -> Self:
-        self._bell, self._ringer = map(self._stack.enter_context, socket.socketpair())
+        self._wakeup_reader, self._wakeup_writer = map(
+            self._stack.enter_context, socket.socketpair()
+        )
         if sys.platform == "linux":
             with contextlib.suppress(OSError):  # Then each hook does its own work.
                 self._listeners.append(self._stack.enter_context(self._listening()))
@@ -59,17 +61,17 @@ class Watcher:
     def follow(self, label: str, details: dict[str, str], is_needed: Callable[[], bool]) -> None:
         """From now on, checkpoint after each burst of changes, for as long as `is_needed`."""
         self._label, self._details, self._is_needed = label, details, is_needed
-        self._ringer.send(b".")
+        self._wakeup_writer.send(b".")
 
     def __exit__(self, kind: object, *exception: object) -> None:
         with self._stack:
             self._is_ending = True
-            self._ringer.send(b".")
+            self._wakeup_writer.send(b".")
             if kind:  # Ctrl-C must not wait for a long first checkpoint.
                 return
             self._thread.join()
-        self._watch.close()  # The last look trusts nothing.
-        with self._complaining(), contextlib.closing(self._watch):
+        self._watch.close()  # So that the last scan checks every file.
+        with self._reporting_errors(), contextlib.closing(self._watch):
             self._checkpoint_changes()
 
     @contextlib.contextmanager
@@ -93,7 +95,7 @@ class Watcher:
     def _run(self) -> None:
         next_reading = 0.0
         while not self._is_ending:
-            sources = [self._bell.fileno(), *(each.fileno() for each in self._listeners)]
+            sources = [self._wakeup_reader.fileno(), *(each.fileno() for each in self._listeners)]
             events, is_gathering = self._watch.fileno(), time.monotonic() < next_reading
             if events is not None and not is_gathering:
                 sources.append(events)
@@ -102,8 +104,8 @@ class Watcher:
                 GATHER_SECONDS if is_busy else None if self._watch.is_complete else QUIET_SECONDS
             )
             ready = select.select(sources, [], [], pause)[0]
-            if self._bell.fileno() in ready:
-                self._bell.recv(100)
+            if self._wakeup_reader.fileno() in ready:
+                self._wakeup_reader.recv(100)
             if events in ready:
                 next_reading = time.monotonic() + GATHER_SECONDS
                 if self._watch.read_events():
@@ -111,14 +113,14 @@ class Watcher:
             for listener in self._listeners:
                 if listener.fileno() in ready:
                     self._serve(listener)
-            if time.monotonic() >= self._next_look and not self._is_ending:
-                self._look()
+            if time.monotonic() >= self._next_check and not self._is_ending:
+                self._check_for_changes()
 
     def _serve(self, listener: socket.socket) -> None:
-        # A hook that gets no reply takes the checkpoint itself, and words whatever goes wrong.
+        # A hook that gets no reply takes the checkpoint itself, and reports any error.
         with contextlib.suppress(Exception), listener.accept()[0] as connection:
             connection.settimeout(REQUEST_SECONDS)
-            connection.sendall(handover.GREETING)
+            connection.sendall(handover.PROTOCOL_VERSION)
             job, request = handover.receive(connection)
             if job == "snapshot":
                 handover.send(connection, vars(self._store().snapshot(**request)))
@@ -129,17 +131,17 @@ class Watcher:
         call.read()
         try:
             return call.answer(self._state) if call.is_for(self._state) else None
-        except Held as error:
+        except CommandHeld as error:
             return call.fail(error)
 
     def _note_change(self) -> None:
         self._last_change = time.monotonic()
         self._burst_start = self._burst_start or self._last_change
 
-    def _look(self) -> None:
+    def _check_for_changes(self) -> None:
         started = time.monotonic()
-        is_polling = not self._watch.is_complete  # Then only looking can tell of every change.
-        with self._complaining():
+        is_polling = not self._watch.is_complete  # Some changes raise no event.
+        with self._reporting_errors():
             if is_polling and self._is_needed():
                 earlier, self._activity = self._activity, self._store().activity()
                 if self._activity != earlier:
@@ -149,13 +151,13 @@ class Watcher:
                 self._burst_start = None
                 self._checkpoint_changes()
         pause = min((time.monotonic() - started) / BUSY_SHARE, LONGEST_BURST)
-        self._next_look = started + max(pause, QUIET_SECONDS if is_polling else 0)
+        self._next_check = started + max(pause, QUIET_SECONDS if is_polling else 0)
 
     def _checkpoint_changes(self) -> None:
         if not self._is_needed():
             return
         store = self._store()
-        with contextlib.suppress(IndexError, StoreError):  # Then there is nothing to repeat.
+        with contextlib.suppress(IndexError, StoreError):  # No checkpoint to compare with.
             if not store.is_behind(store.snapshots()[0].id):
                 return
         store.snapshot(self._label, details=self._details)
@@ -165,10 +167,10 @@ class Watcher:
         return self._state.store(Config(self._state.config_file).exclusions)
 
     @contextlib.contextmanager
-    def _complaining(self) -> Iterator[None]:
+    def _reporting_errors(self) -> Iterator[None]:
         try:
             yield
         except (DdlError, StoreError) as error:  # Nothing can be blocked, so say it once and go on.
-            if str(error) != self._complaint:
+            if str(error) != self._last_error:
                 note(f"Changes are not being checkpointed. {error}")
-            self._complaint = str(error)
+            self._last_error = str(error)

@@ -42,7 +42,7 @@ def write(objects: Objects, index: Index, paths: dict[str, str]) -> str:
 
 
 def read_files(objects: Objects, tree: str, prefix: str = "") -> dict[str, bytes]:
-    """The regular files below a tree. Those of an attached file are its chunks, in order."""
+    """The regular files below a tree. For an attached file, they are its chunks in order."""
     files = {}
     for name, (mode, object_id) in objects.read_tree(tree).items():
         if mode == TREE:
@@ -53,7 +53,7 @@ def read_files(objects: Objects, tree: str, prefix: str = "") -> dict[str, bytes
 
 
 def unpack(objects: Objects, tree: str, directory: str) -> None:
-    """Write out the regular files below a tree, privately."""
+    """Write out the regular files below a tree, readable by their owner alone."""
     os.makedirs(directory, 0o700, exist_ok=True)
     for name, (mode, object_id) in objects.read_tree(tree).items():
         if mode == TREE:
@@ -65,7 +65,7 @@ def unpack(objects: Objects, tree: str, directory: str) -> None:
 
 
 def _write_chunks(objects: Objects, path: str, earlier: list[Chunk]) -> list[Chunk]:
-    """Keep the earlier chunks that the file still starts with, and store only the rest."""
+    """Store a file in chunks, reusing the earlier ones that it still starts with."""
     chunks = []
     offset = 0
     with open(open_regular(path)[0], "rb") as file:

@@ -9,7 +9,7 @@ from checkpoints.store.errors import StoreError
 from checkpoints.store.files import is_within
 from checkpoints.store.objects import FILE, TREE
 from checkpoints.store.scan import Scan
-from checkpoints.store.survey import unchanged_directories
+from checkpoints.store.stat_checks import unchanged_directories
 from checkpoints.store.tracked import GitFiles, ListedFiles, history_inside
 
 TYPE_CHECKING = False
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 
 class Capture:
-    """Scans the workspace, as often as asked, and keeps the index in step."""
+    """Scans the workspace, once or more, and updates the index to match."""
 
     def __init__(
         self,
@@ -87,7 +87,7 @@ class Capture:
         if watch:
             scan.before_reading = watch.add
             if trusting and isinstance(self._tracked, GitFiles):
-                same_tracked = self._tracked.take_over(index)
+                same_tracked = self._tracked.reuse_answers(index)
             scan.skip(unchanged if trusting else set(), same_tracked)
         elif self._may_fork:
             scan.skip(unchanged_directories(self._workspace, index.records))
@@ -97,13 +97,13 @@ class Capture:
         return scan
 
     def attach(self, paths: dict[str, str] | None) -> str:
-        """The root of the last scan, with these outside files added."""
+        """The root tree of the last scan, with these outside files attached."""
         attached = ("attached", TREE, attachments.write(self._objects, self.index, paths or {}))
         return self._objects.write_tree(part for part in [*self._parts, attached] if part[2])
 
 
 def relative_paths(paths: Iterable[str | os.PathLike[str]]) -> list[str]:
-    """Normalised, with "" for the workspace itself."""
+    """The paths in normal form, with "" for the workspace itself. Others are refused."""
     clean = []
     for given in paths:
         path = os.path.normpath(given)

@@ -9,11 +9,11 @@ from checkpoints.store.files import read_if_present, remove
 from checkpoints.store.flushing import flush
 from checkpoints.store.objects import TREE, Objects
 from checkpoints.store.shadow import objects_lock
-from checkpoints.store.snapshots import Pins
+from checkpoints.store.snapshots import SnapshotRefs
 
 
-def collect(directory: str, objects: Objects, pins: Pins) -> int:
-    """Returns the bytes freed. The slow part runs beside snapshots; only the deleting excludes."""
+def collect(directory: str, objects: Objects, pins: SnapshotRefs) -> int:
+    """Delete unneeded objects and return the bytes freed. Only the deleting blocks snapshots."""
     needed: set[str] = set()
 
     def mark_pinned() -> None:
@@ -60,7 +60,7 @@ def _mark(objects: Objects, root: str, seen: set[str]) -> list[str]:
         if mode == TREE:
             try:
                 pending.extend(objects.read_tree(object_id).values())
-            except DamagedObject:  # Not seen: a snapshot may yet store it again.
+            except DamagedObject:  # Not marked as seen: a snapshot may store it again.
                 continue
         seen.add(object_id)
         found.append(object_id)

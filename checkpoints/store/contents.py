@@ -12,20 +12,24 @@ from checkpoints.store.objects import LINK, TREE, Objects
 
 
 class Entry(NamedTuple):
+    """A file, link or directory as a snapshot holds it."""
+
     kind: Literal["file", "link", "directory", "unknown"]  # "unknown" was wholly left out.
     mode: int = 0
     object_id: str = ""
     layout: str = ""
-    left_out: str = ""  # The reason. A directory with one holds only the files that had to stay.
-    chunks: str = ""  # Of a large file, for which `object_id` only stands in.
-    extras: dict[str, Any] | None = None  # Last, since they alone make no change.
+    left_out: str = (
+        ""  # Why it was left out. Such a directory holds only the files that had to stay.
+    )
+    chunks: str = ""  # The tree of a large file's chunks. `object_id` is then a placeholder.
+    extras: dict[str, Any] | None = None  # Last, so that comparisons can skip it.
 
     def blocks(self, objects: Objects) -> Iterator[bytes]:
         for part in self._parts(objects):
             yield from objects.stream(part)
 
     def is_intact(self, objects: Objects) -> bool:
-        """Every damaged part is also removed, so that the next scan stores it again."""
+        """Whether the stored content is whole. Damaged parts are removed, to be stored again."""
         try:
             return all([objects.is_intact(part) for part in set(self._parts(objects))])  # noqa: C419
         except DamagedObject:
@@ -38,7 +42,9 @@ class Entry(NamedTuple):
 UNKNOWN = Entry("unknown")
 
 
-class Change(NamedTuple):
+class PathChange(NamedTuple):
+    """One path that differs between two snapshots. None means that it is absent."""
+
     path: str
     old: Entry | None
     new: Entry | None
@@ -67,6 +73,8 @@ class Change(NamedTuple):
 
 
 class Contents:
+    """The entries of one snapshot, read from the store on demand."""
+
     def __init__(self, objects: Objects, root: str) -> None:
         parts = {name: object_id for name, (_, object_id) in objects.read_tree(root).items()}
         self._objects = objects
@@ -135,38 +143,43 @@ class Contents:
         return quickjson.loads(self._objects.read(layouts[ATTRIBUTES][1]).decode())
 
 
-def compare(old: Contents, new: Contents, alike: list[str] | None = None) -> Iterator[Change]:
+def compare(old: Contents, new: Contents, alike: list[str] | None = None) -> Iterator[PathChange]:
     """Each path that differs, parents first. Equal subtrees are not read.
 
     `alike` gains the files that differ only in how they are stored.
     """
 
     def walk(
-        prefix: str, before: Entry | None, after: Entry | None, blind: tuple[bool, bool]
-    ) -> Iterator[Change]:
+        prefix: str, before: Entry | None, after: Entry | None, in_left_out: tuple[bool, bool]
+    ) -> Iterator[PathChange]:
         old_entries, new_entries = old.children(before), new.children(after)
         for name in sorted(old_entries.keys() | new_entries.keys()):
             path = prefix + name
             # In a directory that was left out, a missing name may well have existed.
-            a = old_entries.get(name) or _absent(path, old, blind[0])
-            b = new_entries.get(name) or _absent(path, new, blind[1])
+            a = old_entries.get(name) or _absent(path, old, in_left_out[0])
+            b = new_entries.get(name) or _absent(path, new, in_left_out[1])
             if old.are_same(a, b):
                 if alike is not None and a and b and a.chunks != b.chunks:
                     alike.append(path)
                 continue
             if not (a and b and a.kind == b.kind == "directory" and a.mode == b.mode):
-                yield Change(path, a, b)
+                yield PathChange(path, a, b)
             if any(entry and entry.kind == "directory" for entry in (a, b)):
-                yield from walk(f"{path}/", a, b, (_is_blind(a, blind[0]), _is_blind(b, blind[1])))
+                yield from walk(
+                    f"{path}/",
+                    a,
+                    b,
+                    (_is_left_out(a, in_left_out[0]), _is_left_out(b, in_left_out[1])),
+                )
 
     return walk("", old.top, new.top, (False, False))
 
 
-def _absent(path: str, contents: Contents, blind: bool) -> Entry | None:
-    return UNKNOWN if blind and path not in contents.kept else None
+def _absent(path: str, contents: Contents, in_left_out: bool) -> Entry | None:
+    return UNKNOWN if in_left_out and path not in contents.kept else None
 
 
-def _is_blind(entry: Entry | None, inherited: bool) -> bool:
+def _is_left_out(entry: Entry | None, inherited: bool) -> bool:
     if entry is None or entry.kind in ("file", "link"):
         return False
     return inherited or entry.kind == "unknown" or bool(entry.left_out)

@@ -17,8 +17,8 @@ EXCLUDED = "a large file that is excluded by name"
 UNREADABLE = "unreadable"
 SPECIAL = "socket, FIFO or device"
 TOO_DEEP = "nested too deeply"
-HOLDS_COMMANDS = {TOO_LARGE, NO_ROOM, BUSY}  # Somebody's data, of which there is no copy.
-GAPS = {*HOLDS_COMMANDS, EXCLUDED, UNREADABLE, TOO_DEEP}  # What no tool can simply make again.
+HOLDS_COMMANDS = {TOO_LARGE, NO_ROOM, BUSY}  # A command that may destroy such a file is held.
+IRREPLACEABLE = {*HOLDS_COMMANDS, EXCLUDED, UNREADABLE, TOO_DEEP}  # No tool can regenerate these.
 
 # `target` and `venv` are also ordinary names in source trees, so below the root it takes a marker.
 DIRECTORIES = (
@@ -42,7 +42,7 @@ MARKERS = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", "maven-status")
 ORDINARY_NAMES = ("target", "venv")
 LARGE_BYTES = 50 << 20  # A larger file is stored in chunks.
 MAX_FILE_BYTES = 1024 << 20
-MAX_LARGE_BYTES = 4096 << 20  # Of all large files together.
+MAX_LARGE_BYTES = 4096 << 20  # For all large files together.
 
 _ENVIRONMENT = {
     *("pyvenv.cfg", "bin", "lib", "lib64", "include", "share", "etc", "man"),
@@ -82,12 +82,12 @@ class Exclusions:
         self._names = {pattern for pattern in patterns if "/" not in pattern}
         paths = {p.removeprefix("./").lstrip("/") for p in patterns if "/" in p}
         self._paths = paths.difference(ORDINARY_NAMES)
-        self._suspects = paths.intersection(ORDINARY_NAMES)
+        self._ordinary_paths = paths.intersection(ORDINARY_NAMES)
         self._globs = [p for p in patterns if "*" in p or "?" in p]
 
-    def is_suspect(self, path: str, names: list[str]) -> bool:
-        """Whether a directory with these names in it is regenerable, unless it `holds_work`."""
-        return path in self._suspects or not self.markers.isdisjoint(names)
+    def may_be_regenerable(self, path: str, names: list[str]) -> bool:
+        """Whether a directory with these names is regenerable, unless it `holds_user_files`."""
+        return path in self._ordinary_paths or not self.markers.isdisjoint(names)
 
     def covers(self, path: str, name: str) -> bool:
         if name in self._names or path in self._paths:
@@ -102,7 +102,7 @@ class Exclusions:
         )
 
 
-def holds_work(fd: int, names: list[str]) -> bool:
+def holds_user_files(fd: int, names: list[str]) -> bool:
     """Whether an open directory holds more than a tool put there, as after `python -m venv .`."""
     if "pyvenv.cfg" not in names:
         return any(name in _SOURCE_NAMES or name.endswith(_SOURCE_ENDINGS) for name in names)

@@ -13,9 +13,9 @@ if TYPE_CHECKING:
     Extras = dict[str, Any]
 
 SET_ID = stat.S_ISUID | stat.S_ISGID
-# The system gives each new file these by itself.
+# Extended attributes that the system sets on each new file by itself.
 _AUTOMATIC = ("security.selinux", "security.SMACK64", "security.ima", "security.evm")
-# Others, such as capabilities, grant privileges that must not pass to different bytes.
+# Only these are restored. Others, such as capabilities, could grant privileges to other content.
 _RESTORABLE = ("user.", "system.posix_acl_")
 
 

@@ -17,7 +17,7 @@ DIRECTORY_FLAGS = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 
 
 class Lock:
-    """A kernel lock: waiters queue, and it ends with its process, so it is never stale."""
+    """A file lock held by the kernel. It ends with its process, so it is never stale."""
 
     def __init__(self, path: str, shared: bool = False) -> None:
         self._path = path
@@ -41,7 +41,7 @@ class Lock:
 
 
 class Draft:
-    """A private file under a passing name. It is removed on exit unless it was kept."""
+    """A temporary file, to be renamed into place. It is removed on exit unless it was kept."""
 
     def __init__(self, directory: str) -> None:
         self._path = f"{directory}/tmp_{os.urandom(8).hex()}"
@@ -55,7 +55,7 @@ class Draft:
         write_all(self._fd, data)
 
     def keep(self) -> str:
-        """The draft's path. The caller now renames or removes it."""
+        """Return the draft's path. The caller must now rename or remove it."""
         self._kept = True
         return self._path
 
@@ -86,7 +86,7 @@ class Batch:
         self.waiting[path] = draft.keep()
 
     def commit(self) -> None:
-        """Name the files in the order in which they were added."""
+        """Flush the files, and rename them into place in the order in which they were added."""
         flush(self.waiting.values(), self.threads)
         directories = set()
         for path, draft in list(self.waiting.items()):
@@ -104,7 +104,7 @@ class Batch:
         return self
 
     def __exit__(self, kind: object, *exception: object) -> None:
-        """Commit what waits, or drop it after an error."""
+        """Commit the waiting files, or delete them after an error."""
         try:
             if kind is None:
                 self.commit()
@@ -134,7 +134,7 @@ def read_if_present(path: str) -> bytes:
 
 
 def this_boot() -> bytes:
-    """Differs after each start of the machine. Empty where the system does not say."""
+    """The id of the machine's current boot. Empty if the system gives none."""
     try:
         return read_if_present("/proc/sys/kernel/random/boot_id")
     except OSError:

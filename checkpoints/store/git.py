@@ -1,4 +1,4 @@
-"""What git itself is run for, cut off from the user's configuration."""
+"""The few jobs for which the store runs git, isolated from the user's configuration."""
 
 import os
 import subprocess

@@ -11,9 +11,9 @@ BRANCHES = "refs/heads/"
 
 
 def read_head(workspace: str) -> dict[str, str]:
-    """ "branch" is empty if HEAD is detached, and "head" before the first commit.
+    """Read HEAD. "branch" is empty if it is detached, and "head" before the first commit.
 
-    Outside a repository there is neither key. Starting git would cost a hook a third more.
+    Outside a repository there is neither key. Running git would make a hook a third slower.
     """
     _, directory = repository_of(f"{workspace}/")
     if not directory or not (head := _read(f"{directory}/HEAD")):

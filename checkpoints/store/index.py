@@ -1,4 +1,4 @@
-"""What the last snapshot of a workspace saw. Only a cache: a damaged one is started afresh."""
+"""The index: a cache of what a workspace's last scan saw. A damaged one is started afresh."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     Node = tuple[str, str, str]
     Record = tuple[Listing, list[Node], Node]  # With its subdirectories' nodes and its own.
     Records = dict[str, Record]
-    Chunk = tuple[int, int, str]  # Of an attached file: size, CRC and object id.
+    Chunk = tuple[int, int, str]  # An attached file's chunk: size, CRC and object id.
     # Path -> (state of the git index that was read, the tracked files at or below the path).
     Answers = dict[str, tuple[tuple[object, ...], list[str]]]
 
@@ -59,7 +59,7 @@ class Index:
         return sum(listings.file_count(record[0]) for record in self.records.values())
 
     def save(self, path: str, drafts: str) -> None:
-        data = marshal.dumps(vars(self), 2)  # Later versions spend time looking for repeats.
+        data = marshal.dumps(vars(self), 2)  # Later marshal versions are slower.
         with Draft(drafts) as draft:
             draft.write(_checksum(data))
             draft.write(data)

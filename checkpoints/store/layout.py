@@ -1,4 +1,4 @@
-"""What a git tree cannot say: exact modes, owners, empty directories, chunks and what was left out.
+"""The layout: what a git tree cannot hold, such as modes, owners, chunks and left-out paths.
 
 It is kept in a second tree of the same shape, which has an entry only for the directories where
 there is something to say, so it is shared between snapshots just as the files are.
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 USUAL_DIRECTORY_MODE = 0o755
 ATTRIBUTES = "attributes"
 SUBDIRECTORY = "+"  # A prefix, so that no directory's name collides with ATTRIBUTES.
-CHUNKS = "="  # The same, for the tree of a large file's chunks.
+CHUNKS = "="  # The prefix for the tree of a large file's chunks.
 
 
 def write_directory(

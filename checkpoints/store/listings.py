@@ -25,7 +25,7 @@ if TYPE_CHECKING:
         dict[str, Extras],  # For the files that have any, and as "." for the directory.
     ]
 
-UNTRUSTED = 0  # A stamp that matches nothing.
+UNTRUSTED = 0  # A stamp is a hash of a file's status. This one matches none.
 _CONTENT = struct.Struct("H20s")
 
 # No program can set ctime back, so an edit that keeps size and mtime still changes the stamp.

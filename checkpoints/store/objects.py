@@ -130,7 +130,7 @@ class Objects:
         return True
 
     def read_tree(self, object_id: str) -> dict[str, tuple[int, str]]:
-        """Each name's git mode and object id."""
+        """A tree's entries: each name with its git mode and object id."""
         data = self.read(object_id) if object_id not in ("", EMPTY_TREE) else b""
         entries = {}
         position = 0
@@ -143,7 +143,7 @@ class Objects:
 
 
 def _compressed(content: bytes) -> bytes:
-    """Media and archives do not shrink, and trying would take most of a large file's time."""
+    """Pack an object. Content that does not shrink, such as media, is not compressed."""
     if len(content) >= BLOCK:
         sample = b"".join(content[at : at + 2048] for at in range(0, len(content), BLOCK // 8))
         if len(zlib.compress(sample, FASTEST)) > 0.95 * len(sample):
@@ -167,7 +167,7 @@ def blob_id(data: bytes) -> str:
 
 
 def _sha1(size: int, start: bytes = b"") -> HASH:
-    """OpenSSL hashes faster than Python's own code, but loading it takes a hook 7 ms."""
+    """A SHA-1 hasher. OpenSSL's is faster but takes 7 ms to load, so small input avoids it."""
     if size < BLOCK and _builtin_sha1 and "hashlib" not in sys.modules:
         return _builtin_sha1(start)
     import hashlib

@@ -25,7 +25,7 @@ class MappedFiles:
                 # Reading a process's mappings takes up to 2 ms, and most have gained none.
                 if pages and ((now := _mapped_pages(entry.path)) != pages or paths):
                     pages, paths = now, self._read_maps(entry.path)
-            except OSError:  # Another user's, or it has ended.
+            except OSError:  # The process is another user's, or has ended.
                 pages, paths = 0, set()
             known[key] = pages, paths
         self._known = known
@@ -59,7 +59,7 @@ def holders_of_replaced(workspace: str, paths: set[str]) -> dict[str, str]:
 
 
 def _mapped_pages(process: str) -> int:
-    """Its memory apart from heap and stack. It is 0 for a kernel thread, which has none."""
+    """A process's pages apart from heap and stack. A kernel thread has 0."""
     fd = os.open(f"{process}/statm", os.O_RDONLY)
     try:
         size, _, _, _, _, data, _ = os.read(fd, 200).split()

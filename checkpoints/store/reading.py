@@ -29,7 +29,7 @@ _REPLACED = (errno.ELOOP, errno.ENOTDIR, errno.ENXIO, errno.EINVAL)
 
 
 class Reader:
-    """Lasts for one scan, whose large files share one limit."""
+    """Reads directories during one scan, and counts its large files against one limit."""
 
     def __init__(
         self,
@@ -44,7 +44,7 @@ class Reader:
         self._rules = rules
         self._reread = reread
         self._must_keep = must_keep
-        self._large: dict[str, int] = {}  # Path -> size, of those that are stored.
+        self._large: dict[str, int] = {}  # Path -> size, of the large files that are stored.
         self._started = time.time_ns()
 
     def read(
@@ -53,7 +53,7 @@ class Reader:
         """The listing of these names, and why any of them is left out."""
         known = listings.files(old) if old else {}
         for _ in range(DATABASE_READS):
-            found = _Found(fd, prefix)
+            found = _DirectoryEntries(fd, prefix)
             for name in sorted(names):
                 if name != ".git":
                     self._look_at(found, name, known.get(name))
@@ -72,7 +72,7 @@ class Reader:
         own = extras.read(fd, status) if prefix else {}
         return listings.pack(stamp, found.files, found.subdirectories, own), found.left_out
 
-    def _look_at(self, found: _Found, name: str, earlier: File | None) -> None:
+    def _look_at(self, found: _DirectoryEntries, name: str, earlier: File | None) -> None:
         path = found.prefix + name
         try:
             status = os.lstat(name, dir_fd=found.fd)
@@ -106,7 +106,7 @@ class Reader:
         disk = os.statvfs(self._objects.directory)
         return exclusions.NO_ROOM if is_new and 2 * size > disk.f_bavail * disk.f_frsize else ""
 
-    def _store(self, found: _Found, name: str, status: os.stat_result) -> None:
+    def _store(self, found: _DirectoryEntries, name: str, status: os.stat_result) -> None:
         stamp = self._stamp(status)
         is_link = stat.S_ISLNK(status.st_mode)
         if not is_link and not stat.S_ISREG(status.st_mode):
@@ -143,8 +143,8 @@ class Reader:
         return stamp_of(status) if status.st_ctime_ns + tick < self._started else UNTRUSTED
 
 
-class _Found:
-    """One reading of a directory."""
+class _DirectoryEntries:
+    """The files, subdirectories and left-out names found in one reading of a directory."""
 
     def __init__(self, fd: int, prefix: str) -> None:
         self.fd = fd
@@ -152,7 +152,7 @@ class _Found:
         self.files: Files = {}
         self.subdirectories: list[str] = []
         self.left_out: dict[str, str] = {}
-        self.stamps: dict[str, int] = {}  # Of every name, from before it was read.
+        self.stamps: dict[str, int] = {}  # Each name's stamp from before it was read.
         self.sqlite: set[str] = set()
         self.has_large = False
 

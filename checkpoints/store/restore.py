@@ -3,37 +3,39 @@
 import contextlib
 
 from checkpoints.store.capture import Capture
-from checkpoints.store.contents import Change, Contents, compare
+from checkpoints.store.contents import Contents, PathChange, compare
+from checkpoints.store.databases import DatabaseGroups
 from checkpoints.store.errors import DamagedObject, StoreError
 from checkpoints.store.exclusions import UNREADABLE
 from checkpoints.store.files import is_within
-from checkpoints.store.groups import Groups
 from checkpoints.store.objects import Objects
 from checkpoints.store.snapshots import Snapshot
 from checkpoints.store.writer import Writer
 
 
-class Restored:
-    def __init__(self, workspace: str, plan: "Plan", writer: Writer) -> None:
+class RestoreResult:
+    """What a restore changed, and what it could not."""
+
+    def __init__(self, workspace: str, plan: "RestorePlan", writer: Writer) -> None:
         self.workspace = workspace
         self.changes = plan.changes  # From the workspace as it was to the checkpoint.
         self.undo: Snapshot | None = None  # Pinned like any other, until the caller forgets it.
-        self.left_alone = plan.left_alone  # Newer, but we hold no copy of them.
-        self.missing = plan.missing  # Gone, and the checkpoint left them out.
+        self.left_alone = plan.left_alone  # Newer paths that stay, as no copy is stored.
+        self.missing = plan.missing  # Deleted paths that the checkpoint left out.
         self.held = plan.held  # Databases that stay, since a part of each cannot be restored.
-        self.moved_aside = writer.moved_aside  # In the way, and we hold no copy.
+        self.moved_aside = writer.moved_aside  # Paths in the way, of which no copy is stored.
         self.side_effects = writer.side_effects  # What a path lost besides its newer bytes.
         for path in plan.live:
             self.side_effects[path] = ["was copied while its server ran, and may need repair"]
 
     def leave(self, paths: set[str]) -> None:
-        """Record that these could not be removed after all."""
+        """Record that these paths could not be removed after all."""
         self.changes = [c for c in self.changes if c.new or c.path not in paths]
         parents = {path.rpartition("/")[0] for path in (*paths, *self.left_alone)}
         self.left_alone = sorted({*self.left_alone, *(paths - parents)})
 
 
-class Plan:
+class RestorePlan:
     """Scans the workspace so that the store holds an intact copy of all that will be replaced."""
 
     def __init__(
@@ -52,7 +54,7 @@ class Plan:
         self._read: set[str] = set()
         self._intact: set[str] = set()
         self.root = ""
-        self.changes: list[Change] = []
+        self.changes: list[PathChange] = []
         self.left_alone: list[str] = []
         self.missing: list[str] = []
         self.held: list[str] = []
@@ -61,8 +63,8 @@ class Plan:
             capture.index.kept = sorted(target.kept.union(capture.index.kept))
 
     def make(self, writer: Writer | None) -> None:
-        """Without a writer, nothing in the workspace changes, not even a mode."""
-        self._survey()
+        """Work out the changes. Without a writer, not even a mode in the workspace changes."""
+        self._find_changes()
         self._check_paths()
         self._check_target()
         unlocked: set[str] = set()
@@ -84,10 +86,10 @@ class Plan:
                 if change.path in unread and change.old and change.old.object_id:
                     change.old.is_intact(self._objects)  # A bad copy is taken anew.
             self._read |= unread
-            self._survey()
+            self._find_changes()
         self._check_target()
 
-    def _survey(self) -> None:
+    def _find_changes(self) -> None:
         try:
             changes = self._compare()
         except DamagedObject:  # If the workspace has the same content, this mends it.
@@ -97,15 +99,15 @@ class Plan:
         self.missing = [c.path for c in changes if c.old is None and not c.is_known]
         self.changes = [c for c in changes if c.is_restorable]
 
-    def _compare(self) -> list[Change]:
+    def _compare(self) -> list[PathChange]:
         self.root = self._capture.scan(self._read)
         present = Contents(self._objects, self.root)
-        groups = Groups(present, self._target, self._left_out)
+        groups = DatabaseGroups(present, self._target, self._left_out)
         changes = groups.choose(list(compare(present, self._target)), self._is_asked_for)
         self.held, self.live = groups.held, groups.live
         return changes
 
-    def _is_asked_for(self, change: Change) -> bool:
+    def _is_asked_for(self, change: PathChange) -> bool:
         if not self._paths or is_within(change.path, self._paths):
             return True
         lacks_parent = not (change.old and change.old.kind == "directory")
@@ -138,5 +140,5 @@ class Plan:
                 self._intact.add(new.object_id)
 
 
-def _needs_copy(change: Change) -> bool:
+def _needs_copy(change: PathChange) -> bool:
     return change.old is not None and change.old.kind != "directory"

@@ -10,7 +10,7 @@ import os
 import stat
 
 from checkpoints.store import listings
-from checkpoints.store.exclusions import HISTORY, REGENERABLE, TOO_DEEP, holds_work
+from checkpoints.store.exclusions import HISTORY, REGENERABLE, TOO_DEEP, holds_user_files
 from checkpoints.store.files import DIRECTORY_FLAGS
 from checkpoints.store.layout import USUAL_DIRECTORY_MODE, write_directory
 from checkpoints.store.reading import Reader, reason_for
@@ -56,18 +56,18 @@ class Scan:
         self._wanted: dict[str, set[str]] = {}  # Directory -> names that must be kept in it.
         self._want([*always, *kept])
         self._unchanged: set[str] = set()
-        self._settled: set[str] = set()  # Unchanged, and so is all below them.
+        self._clean_subtrees: set[str] = set()  # Directories with no change in or below them.
 
     def skip(self, unchanged: set[str], same_tracked: bool = False) -> None:
-        """Take these directories' listings as just checked.
+        """Trust these directories' listings without checking them again.
 
         With `same_tracked`, a directory that was left out by its name is not asked about again.
         """
         self._unchanged = unchanged = unchanged - self._reread
-        self._settled = set(unchanged)
+        self._clean_subtrees = set(unchanged)
         for path, (listing, children, _) in self._previous.items():
             if path not in unchanged:
-                self._unsettle(path)
+                self._mark_ancestors_dirty(path)
             elif listing[4]:
                 # A subdirectory with no listing was left out or damaged, and is judged anew.
                 for name, child in zip(listing[4], children, strict=True):
@@ -78,10 +78,10 @@ class Scan:
                         and below not in self._previous
                         and self._exclusions.covers(below, name)
                     ):
-                        self._unsettle(path)
+                        self._mark_ancestors_dirty(path)
 
     def run(self, root: str) -> tuple[str, str]:
-        """The directory's tree and its layout."""
+        """Scan a directory. Returns its tree and its layout."""
         fd = os.open(root, DIRECTORY_FLAGS)
         try:
             tree, layout, _ = self._directory(fd, "", partial=False)
@@ -89,9 +89,9 @@ class Scan:
             os.close(fd)
         return tree or self._objects.write_tree([]), layout
 
-    def _unsettle(self, path: str) -> None:
+    def _mark_ancestors_dirty(self, path: str) -> None:
         while path:
-            self._settled.discard(path)
+            self._clean_subtrees.discard(path)
             path = path.rpartition("/")[0]
 
     def _want(self, paths: Iterable[str]) -> None:
@@ -128,7 +128,7 @@ class Scan:
             reason, partial = HISTORY if path == self._history else REGENERABLE, True
             if not self._wants_part_of(path):
                 return "", "", reason
-        if not partial and path in self._settled:
+        if not partial and path in self._clean_subtrees:
             return self._carry_over(path)
         if path.count("/") >= MAX_DEPTH:
             return "", "", TOO_DEEP
@@ -143,7 +143,7 @@ class Scan:
         return (node[0], node[1], reason) if reason else node
 
     def _directory(self, fd: int, path: str, partial: bool) -> Node:
-        """In a `partial` directory, which the rules leave out, only wanted names are looked at."""
+        """Scan one directory. If the rules leave it out (`partial`), only wanted names count."""
         self.before_reading(path, fd)
         old = self._previous.get(path)
         prefix = f"{path}/" if path else ""
@@ -155,7 +155,7 @@ class Scan:
             try:
                 status = os.lstat(".", dir_fd=fd)  # Before listing: a later change must show.
                 names = [] if partial else os.listdir(fd)
-            except OSError as error:  # It may be readable and yet closed to entry.
+            except OSError as error:  # A directory can be readable but not searchable.
                 if not path:
                     raise
                 return "", "", reason_for(error)
@@ -191,11 +191,13 @@ class Scan:
         return tree, layout, reason
 
     def _is_regenerable(self, fd: int, path: str, names: list[str]) -> bool:
-        if not self._exclusions.is_suspect(path, names) or holds_work(fd, names):
+        if not self._exclusions.may_be_regenerable(path, names) or holds_user_files(fd, names):
             return False
         # One that held work last time stays in, so that the work's deletion shows as a change.
         if (old := self._previous.get(path)) and not old[2][2]:
-            return not self._exclusions.is_suspect(path, [*listings.names(old[0]), *old[0][4]])
+            return not self._exclusions.may_be_regenerable(
+                path, [*listings.names(old[0]), *old[0][4]]
+            )
         return True
 
     def _still_holds(self, fd: int, path: str, listing: Listing) -> bool:

@@ -6,7 +6,7 @@ from checkpoints.store.errors import StoreError, explain
 from checkpoints.store.files import Batch, Lock, read_if_present, write_whole
 from checkpoints.store.flushing import flush, make_directories
 
-FORMAT = 2  # With chunks. A store stays at 1 until it holds some.
+FORMAT = 2  # Format 2 adds chunks. A store stays at 1 until it holds some.
 
 _FOLDERS = ("objects", "refs/snapshots", "info", "notes", "workspaces", "drafts")
 _FILES = {
@@ -18,12 +18,12 @@ _FILES = {
         "[gc]\n\tpackRefs = false\n"
     ),
     "info/attributes": "* -text -filter -ident -working-tree-encoding !diff\n",
-    "format": "1\n",  # Last: it says that the rest is there.
+    "format": "1\n",  # Written last: it marks the store as complete.
 }
 
 
-class Use:
-    """Opens the store, keeps `collect` away meanwhile, and words the system's errors."""
+class OpenStore:
+    """Opens the store for a `with` block, locks out `collect`, and explains system errors."""
 
     def __init__(self, directory: str, doing: str) -> None:
         self._directory = directory
@@ -56,21 +56,21 @@ def prepare(directory: str) -> None:
         raise _newer(directory, int(found))
 
 
-def raise_format(directory: str) -> None:
-    """Call before writing what format 1 lacks."""
+def upgrade_format(directory: str) -> None:
+    """Mark the store as the newest format. Call it before writing chunks."""
     if int(read_if_present(f"{directory}/format")) < FORMAT:
         write_whole(f"{directory}/format", b"%d\n" % FORMAT, f"{directory}/drafts")
 
 
 def refuse_newer(directory: str) -> None:
-    """Writes nothing, for those who must know before they do."""
+    """Raise if the store's format is too new. Unlike `prepare`, it writes nothing."""
     found = read_if_present(f"{directory}/format").strip()
     if found.isdigit() and int(found) > FORMAT:
         raise _newer(directory, int(found))
 
 
 def objects_lock(directory: str, exclusive: bool = False) -> Lock:
-    """Shared by all who read or add objects, exclusive while unreachable ones are deleted."""
+    """The lock on objects: shared to read or add them, exclusive to delete unreachable ones."""
     return Lock(f"{directory}/objects.lock", shared=not exclusive)
 
 

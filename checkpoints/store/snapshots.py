@@ -30,13 +30,15 @@ class Snapshot:
         self.created = created  # Seconds since the epoch.
         self.label = label
         self.left_out = left_out  # Workspace-relative path -> reason.
-        self.details = details  # The caller's own.
+        self.details = details  # Whatever the caller recorded, such as the agent.
 
     def __repr__(self) -> str:
         return f"<Snapshot {self.id} {self.label!r}>"
 
 
-class Pins:
+class SnapshotRefs:
+    """The refs and notes of a store's snapshots. A ref pins objects: `collect` keeps them."""
+
     def __init__(self, directory: str) -> None:
         self._directory = directory
 

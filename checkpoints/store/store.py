@@ -13,15 +13,15 @@ from checkpoints.store.files import Lock, is_within
 from checkpoints.store.head import read_head
 from checkpoints.store.index import AUDIT_OBJECTS, Index
 from checkpoints.store.objects import Objects, blob_id
-from checkpoints.store.snapshots import Pins, Snapshot
-from checkpoints.store.survey import activity
+from checkpoints.store.snapshots import Snapshot, SnapshotRefs
+from checkpoints.store.stat_checks import activity
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
 
-    from checkpoints.store.contents import Change, Contents
-    from checkpoints.store.restore import Restored
+    from checkpoints.store.contents import Contents, PathChange
+    from checkpoints.store.restore import RestoreResult
     from checkpoints.store.watch import Watch
 
     Path = str | os.PathLike[str]
@@ -53,7 +53,7 @@ class Store:
         self._exclusions = exclusions or Exclusions()
         self._objects = Objects(self.directory)
         self._objects.batch.threads = watch.threads if watch else None
-        self._pins = Pins(self.directory)
+        self._refs = SnapshotRefs(self.directory)
         self._own = f"{self.directory}/workspaces/{blob_id(os.fsencode(self.workspace))}"
         self._index_drafts = self._objects.drafts
         if index_directory:  # On another host, the same path is another workspace.
@@ -88,13 +88,13 @@ class Store:
         details: dict[str, str] | None = None,
         attach: dict[str, str] | None = None,
         announce: Callable[[Snapshot], object] | None = None,
-    ) -> Restored:
+    ) -> RestoreResult:
         """Make the workspace, or these paths in it, match a snapshot.
 
         If anything differs or is attached, the present is checkpointed first. That snapshot goes
         to `announce` before any file changes, and is returned as `undo`.
         """
-        from checkpoints.store.restore import Plan, Restored
+        from checkpoints.store.restore import RestorePlan, RestoreResult
         from checkpoints.store.writer import Writer
 
         chosen = relative_paths(paths)
@@ -104,10 +104,10 @@ class Store:
                 os.makedirs(self.workspace, exist_ok=True)
             writer = Writer(self._objects, self.workspace)
             capture = self._capture()
-            left_out = self._pins.load(snapshot_id).left_out
-            plan = Plan(self._objects, capture, target, left_out, chosen)
+            left_out = self._refs.load(snapshot_id).left_out
+            plan = RestorePlan(self._objects, capture, target, left_out, chosen)
             plan.make(None if dry_run else writer)
-            result = Restored(self.workspace, plan, writer)
+            result = RestoreResult(self.workspace, plan, writer)
             if (plan.changes or attach) and not dry_run:
                 root = capture.attach(attach)
                 label = label or f"before restoring {snapshot_id}"
@@ -126,7 +126,7 @@ class Store:
 
     def compare(
         self, a_id: str, b_id: str | None, paths: Iterable[Path] = (), form: Iterable[str] = ("-p",)
-    ) -> tuple[bytes, list[Change]]:
+    ) -> tuple[bytes, list[PathChange]]:
         """What `git diff-tree` prints with the options in `form`, and all the `changes`."""
         from checkpoints.store.contents import compare
         from checkpoints.store.git import diff_trees
@@ -141,14 +141,14 @@ class Store:
             patch = diff_trees(self.directory, old.tree, new.tree, chosen, hidden, [*form])
             return patch, [change for change in changes if change.is_known]
 
-    def changes(self, a_id: str, b_id: str | None = None) -> list[Change]:
+    def changes(self, a_id: str, b_id: str | None = None) -> list[PathChange]:
         """The paths that differ, with the modes and empty directories that a diff cannot show."""
         from checkpoints.store.contents import compare
 
         with self._using("compare checkpoints"):
             return [change for change in compare(*self._pair(a_id, b_id)) if change.is_known]
 
-    def survey(self, snapshot_id: str) -> tuple[list[Change], dict[str, str], int]:
+    def status(self, snapshot_id: str) -> tuple[list[PathChange], dict[str, str], int]:
         """The changes since a snapshot, what a new one would leave out, and its number of files."""
         from checkpoints.store.contents import Contents, compare
 
@@ -173,7 +173,7 @@ class Store:
         from checkpoints.store.contents import UNKNOWN, compare
 
         with self._using("compare checkpoints"):
-            left_out = self._pins.load(snapshot_id).left_out
+            left_out = self._refs.load(snapshot_id).left_out
             folders = {path for path, reason in left_out.items() if reason == REGENERABLE}
             changes = compare(*self._pair(snapshot_id, None)) if folders else ()
             new = (c.path for c in changes if c.old == UNKNOWN and c.has_content)
@@ -185,9 +185,9 @@ class Store:
             return activity(self.workspace, self._index().records)
 
     def snapshots(self, prefix: str = "") -> list[Snapshot]:
-        """Those of every workspace whose id starts with `prefix`, newest first."""
+        """The snapshots of all workspaces whose ids start with `prefix`, newest first."""
         with self._using("list checkpoints"):
-            return self._pins.newest_first(prefix)
+            return self._refs.newest_first(prefix)
 
     def attached_files(self, snapshot_id: str, name: str) -> dict[str, bytes]:
         """The files of an attached directory, by relative path. Empty if it did not exist."""
@@ -209,13 +209,13 @@ class Store:
         from checkpoints.store.collect import added_sizes
 
         with self._using("measure checkpoints"):
-            return added_sizes(self._objects, map(self._pins.find_root, snapshot_ids))
+            return added_sizes(self._objects, map(self._refs.find_root, snapshot_ids))
 
     def forget(self, snapshot_ids: Iterable[str]) -> None:
         """Unpin snapshots, ignoring unknown ids. `collect` then frees their space."""
         with self._using("forget checkpoints"):
             for snapshot_id in snapshot_ids:
-                self._pins.remove(snapshot_id)
+                self._refs.remove(snapshot_id)
 
     def collect(self) -> int:
         """Delete the objects that no snapshot needs. Returns the bytes freed."""
@@ -223,12 +223,12 @@ class Store:
 
         try:
             shadow.prepare(self.directory)
-            return collect(self.directory, self._objects, self._pins)
+            return collect(self.directory, self._objects, self._refs)
         except OSError as error:
             raise explain(error, "free the space of old checkpoints", self.directory) from error
 
-    def _using(self, doing: str) -> shadow.Use:
-        return shadow.Use(self.directory, doing)
+    def _using(self, doing: str) -> shadow.OpenStore:
+        return shadow.OpenStore(self.directory, doing)
 
     def _workspace_lock(self) -> Lock:
         return Lock(f"{self._own}.lock")
@@ -247,7 +247,7 @@ class Store:
         capture = Capture(
             objects, index, self.workspace, rules, self._tracked, self._may_fork, watch
         )
-        is_pinned = bool(self._pins.find_root(index.snapshot_id))
+        is_pinned = bool(self._refs.find_root(index.snapshot_id))
         index.audit(objects, is_pinned, AUDIT_OBJECTS // 8 if watch else AUDIT_OBJECTS)
         return capture
 
@@ -256,9 +256,9 @@ class Store:
     ) -> Snapshot:
         details = (details or {}) | ({} if self._tracked else read_head(self.workspace))
         snapshot = Snapshot(
-            self._pins.new_id(), capture.tree, time.time(), label, capture.left_out, details
+            self._refs.new_id(), capture.tree, time.time(), label, capture.left_out, details
         )
-        self._pins.add(snapshot, root, self._objects.batch)
+        self._refs.add(snapshot, root, self._objects.batch)
         capture.index.snapshot_id = snapshot.id
         save = self._watch.save_index if self._watch else Index.save
         save(capture.index, f"{self._own}.index", self._index_drafts)
@@ -267,7 +267,7 @@ class Store:
     def _contents(self, snapshot_id: str) -> Contents:
         from checkpoints.store.contents import Contents
 
-        return Contents(self._objects, self._pins.root(snapshot_id))
+        return Contents(self._objects, self._refs.root(snapshot_id))
 
     def _pair(self, a_id: str, b_id: str | None) -> tuple[Contents, Contents]:
         from checkpoints.store.contents import Contents

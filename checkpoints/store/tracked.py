@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 class ListedFiles:
-    """The caller's own list, fetched at most once."""
+    """Tracked files from the caller's own list, which is fetched at most once."""
 
     def __init__(self, tracked: Callable[[], Iterable[str]]) -> None:
         self._tracked = tracked
@@ -29,7 +29,7 @@ class ListedFiles:
 
 
 class GitFiles:
-    """Asks the nearest repository above a path, and again only once its index has changed."""
+    """Tracked files from the nearest repository. Git is asked again only if its index changes."""
 
     def __init__(self, workspace: str, earlier: Answers) -> None:
         self._workspace = workspace
@@ -37,8 +37,8 @@ class GitFiles:
         self._listings: dict[str, list[str] | None] = {}
         self.answers: Answers = {}
 
-    def take_over(self, index: Index) -> bool:
-        """Keep the earlier answers without being asked, if no git index has changed since."""
+    def reuse_answers(self, index: Index) -> bool:
+        """Reuse all earlier answers if no git index has changed. Returns whether it did."""
         before, index.git_index = (
             index.git_index,
             _index_state(repository_of(f"{self._workspace}/")[1]),
@@ -53,7 +53,7 @@ class GitFiles:
         return self._with_nested({*self._ask(path), f"{path}/"})
 
     def _with_nested(self, paths: set[str]) -> list[str]:
-        """A path that ends in a slash may be a repository, with tracked files of its own."""
+        """Replace each path that ends in a slash by the files that a repository there tracks."""
         files = []
         for path in paths:
             if not path.endswith("/"):
@@ -73,7 +73,7 @@ class GitFiles:
                 answer = (state, _within(listing, path.rstrip("/")))
         if answer is None:
             return []
-        self.answers[path] = answer  # Even a stale one: in a wrecked repository it matters most.
+        self.answers[path] = answer  # Even if stale: a broken repository gives no other.
         return answer[1]
 
     def _list(self, top: str, directory: str) -> list[str] | None:

@@ -29,7 +29,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from checkpoints.store.index import Records
 
-# On others, such as NFS or a virtual machine's shared folder, files can change with no event.
+# On other file systems, such as NFS or a shared folder, files can change with no event.
 LOCAL_FILE_SYSTEMS = {
     *("ext2", "ext3", "ext4", "xfs", "btrfs", "zfs", "f2fs", "bcachefs", "tmpfs", "overlay"),
 }
@@ -46,10 +46,10 @@ class Watch:
         self.threads = ThreadPoolExecutor(FLUSHING_THREADS)
         self._workspace = os.path.realpath(workspace)
         self._inotify: INotify | None = None
-        self._numbers: dict[str, int] = {}  # The kernel's, for each watched directory.
+        self._descriptors: dict[str, int] = {}  # Watched directory -> its inotify descriptor.
         self._paths: dict[int, str] = {}
         self._children: dict[str, set[str]] = {}
-        self._doubted: set[str] = set()  # Emptied only once a snapshot holds what they had.
+        self._dirty: set[str] = set()  # Directories to scan. Cleared once a snapshot holds them.
         self._identity: object = None
         self._remote: set[str] = set()
         self._maps = MappedFiles(self._workspace)
@@ -61,7 +61,7 @@ class Watch:
         self._turn = 0
 
     def fileno(self) -> int | None:
-        """Readable when there are events. It may be another after any other call."""
+        """The descriptor that is readable when there are events. Any other call may replace it."""
         return self._inotify.fileno() if self._inotify else None
 
     def close(self) -> None:
@@ -69,14 +69,14 @@ class Watch:
         if self._inotify:
             self._inotify.close()
         self._inotify, self._identity, self.is_complete = None, None, False
-        self._numbers, self._paths, self._children = {}, {}, {}
+        self._descriptors, self._paths, self._children = {}, {}, {}
 
-    def doubt_all(self) -> None:
+    def mark_all_dirty(self) -> None:
         """Have the next snapshot check every directory."""
-        self._doubted.update(self._numbers)
+        self._dirty.update(self._descriptors)
 
     def read_events(self) -> bool:
-        """Take in all that the kernel has queued. Returns whether there was anything."""
+        """Process the kernel's queued events. Returns whether there were any."""
         events = self._inotify.read(timeout=0) if self._inotify else []
         seen = False
         for number, mask, _, name in events:
@@ -86,7 +86,7 @@ class Watch:
             if (path := self._paths.get(number)) is None:
                 continue
             seen = True
-            self._doubted.add(path)
+            self._dirty.add(path)
             if mask & _GONE or (name == ".git" and mask & _NAMES):
                 self._drop(path)  # A new repository changes what is tracked below it.
             elif name and mask & flags.ISDIR.value:
@@ -98,53 +98,53 @@ class Watch:
         self._mapped = self._maps.find()  # First: a mapping that ends later leaves an event.
         self._mapped_since |= self._mapped
         self.read_events()
-        self._check_ground()
+        self._reset_if_remounted()
         self.is_complete = self._inotify is not None
         trusted = [
             path
-            for path in self._numbers
+            for path in self._descriptors
             if path in records and listings.changes_raise_events(records[path][0])
         ]
         self._turn = (self._turn + SPOT_CHECKS) % max(1, len(trusted))
         if len(trusted) > SPOT_CHECKS:
             del trusted[self._turn : self._turn + SPOT_CHECKS]
-        return set(trusted) - self._doubted, self._mapped_since
+        return set(trusted) - self._dirty, self._mapped_since
 
     def add(self, path: str, fd: int) -> None:
         """Watch an open directory. Call before reading it."""
-        if path in self._numbers or not self._inotify:
+        if path in self._descriptors or not self._inotify:
             return
         parent = path.rpartition("/")[0]
         number = None
         # Only its parent's events can tell that a directory was moved or replaced.
-        if (not path or parent in self._numbers) and not is_within(path, self._remote):
+        if (not path or parent in self._descriptors) and not is_within(path, self._remote):
             with contextlib.suppress(OSError):  # The user's limit on watches may be used up.
                 number = self._inotify.add_watch(f"/proc/self/fd/{fd}", _EVENTS)
         if number is None or number in self._paths:  # The same directory under a second name.
             self.is_complete = False
             return
-        self._numbers[path], self._paths[number] = number, path
-        self._doubted.add(path)
+        self._descriptors[path], self._paths[number] = number, path
+        self._dirty.add(path)
         if path:
             self._children.setdefault(parent, set()).add(path)
 
     def load_index(self, path: str) -> Index:
-        """A copy, so that a scan that fails or pins nothing leaves no trace."""
+        """A copy of the index, so that a scan that fails or pins nothing leaves no trace."""
         if (stamp := _stamp(path)) != self._index_stamp:  # Another process has saved one.
             self._index, self._index_stamp = Index.load(path), stamp
-            self.doubt_all()
+            self.mark_all_dirty()
         return self._index.copy()
 
     def save_index(self, index: Index, path: str, drafts: str) -> None:
-        """Call once the last scan is pinned. To others, older stamps only mean more to read."""
+        """Keep a pinned scan's index. It is seldom written: a stale file only slows a reader."""
         same_rules = (index.kept, index.tracked) == (self._index.kept, self._index.tracked)
         if not same_rules or time.monotonic() - self._saved_at > SAVE_SECONDS or not self._saved_at:
             index.save(path, drafts)
             self._index_stamp, self._saved_at = _stamp(path), time.monotonic()
-        self._index, self._doubted, self._mapped_since = index, set(), set(self._mapped)
+        self._index, self._dirty, self._mapped_since = index, set(), set(self._mapped)
 
     def _drop(self, path: str) -> None:
-        if (number := self._numbers.pop(path, None)) is None:
+        if (number := self._descriptors.pop(path, None)) is None:
             return
         del self._paths[number]
         self._children.get(path.rpartition("/")[0], set()).discard(path)
@@ -154,7 +154,7 @@ class Watch:
             with contextlib.suppress(OSError):  # The kernel has dropped it already.
                 self._inotify.rm_watch(number)
 
-    def _check_ground(self) -> None:
+    def _reset_if_remounted(self) -> None:
         """Start afresh if the workspace itself was replaced, or anything was mounted in it."""
         if sys.platform != "linux":
             return

@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator
 
 from checkpoints.store import chunks, extras
-from checkpoints.store.contents import Change, Entry
+from checkpoints.store.contents import Entry, PathChange
 from checkpoints.store.files import DIRECTORY_FLAGS, open_regular, write_all
 from checkpoints.store.objects import Objects, blob_id
 
@@ -21,7 +21,7 @@ class Writer:
         self.not_removed: list[str] = []
         self.side_effects: dict[str, list[str]] = {}
 
-    def apply(self, changes: list[Change]) -> None:
+    def apply(self, changes: list[PathChange]) -> None:
         for path, old, new in reversed(changes):
             if old and (new is None or _is_directory(old) != _is_directory(new)):
                 self._remove(path, old)
@@ -57,7 +57,7 @@ class Writer:
                 self.not_removed.append(path)
 
     def _holds_copy(self, parent: int, name: str, old: Entry | None) -> bool:
-        """Asked at the last moment, since another program may be writing while we restore."""
+        """Whether the store has this file as it is now: another program may still be writing."""
         mode = os.lstat(name, dir_fd=parent).st_mode
         if old and old.kind == "link" and stat.S_ISLNK(mode):
             return blob_id(os.readlink(os.fsencode(name), dir_fd=parent)) == old.object_id
@@ -161,7 +161,7 @@ class Writer:
 
 
 def _outdate_caches(fd: int, parent: int, name: str) -> None:
-    """Python's bytecode and other caches tell a source by its size and the second of its time."""
+    """Advance a restored file's time if caches that go by size and second would miss it."""
     with contextlib.suppress(FileNotFoundError):
         old, new = os.lstat(name, dir_fd=parent), os.fstat(fd)
         if old.st_size == new.st_size and 0 <= int(old.st_mtime) - int(new.st_mtime) < 60:

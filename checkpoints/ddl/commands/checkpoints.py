@@ -14,7 +14,7 @@ def log(as_json: bool, plain: bool, limit: int | None) -> int:
     state = State.find()
     try:
         exclusions = Config(state.config_file).exclusions
-    except DdlError as error:  # Looking must stay possible.
+    except DdlError as error:  # The log must work even with a broken config.
         note(str(error))
         exclusions = None
     in_console = sys.stdin.isatty() and sys.stdout.isatty() and not plain
@@ -52,7 +52,7 @@ def diff(a: str | None, b: str | None, paths: list[str], stat: bool) -> int:
     else:
         sys.stdout.buffer.write(patch)
         sys.stdout.flush()
-    for line in [] if paths else history.beyond_diff(changes):
+    for line in [] if paths else history.lines_missing_from_diff(changes):
         note(line)
     return 0
 

@@ -41,7 +41,7 @@ def run_agent(state: State, agent: str, program: str, arguments: list[str]) -> i
     name = agent or os.path.basename(program)
     details = {"agent": name, "run": launch.id}
     with launch.running(), Watcher(state) as watcher:
-        launch.remember()
+        launch.save()
         with _failure_policy(state):
             # This also spares the first hook the reading of every file.
             label, trigger = f"start of {name}", {"trigger": "start"}
@@ -64,7 +64,7 @@ def _add_hook(launch: Launch) -> None:
         launch.hook_problem = runtimes.add_hook(launch)
     except NoAnswer as error:
         launch.hook_problem = str(error)
-    launch.remember()
+    launch.save()
     if launch.hook_problem:
         note(f"The hook is not live: {launch.hook_problem}.")
         note(
@@ -89,7 +89,7 @@ def shell(command: list[str]) -> int:
 
 
 def find_program(name: str, state: State) -> str:
-    """An absolute path, since the agent starts in the root and not where its name was typed."""
+    """The program's absolute path: the agent starts in the root, not in the current folder."""
     if found := shutil.which(name) or ("/" in name and shutil.which(f"{state.root}/{name}")):
         return os.path.abspath(found)
     raise CannotStart(f"Cannot find a program named {name!r}: install it, or give its path.")

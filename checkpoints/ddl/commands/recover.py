@@ -12,7 +12,7 @@ from checkpoints.ddl.text import say
 from checkpoints.store import Snapshot, Store
 from checkpoints.store.exclusions import SPECIAL
 from checkpoints.store.flushing import flush_file_system
-from checkpoints.store.restore import Restored
+from checkpoints.store.restore import RestoreResult
 
 
 def restore(prefix: str, paths: list[str], dry_run: bool) -> int:
@@ -23,7 +23,7 @@ def restore(prefix: str, paths: list[str], dry_run: bool) -> int:
     result = store.restore(
         target.id, chosen, dry_run=dry_run, details={"trigger": "restore"}, announce=_announce
     )
-    conclude(state, store, result, target, chosen, dry_run)
+    flush_and_report(state, store, result, target, chosen, dry_run)
     return 1 if result.held else 0
 
 
@@ -43,15 +43,20 @@ def undo(dry_run: bool) -> int:
                 say(f"Checkpointed the present. To redo: ddl restore {result.undo.id}")
             elif not dry_run:
                 store.snapshot(label, details=details)
-            conclude(state, store, result, target, [], dry_run)
+            flush_and_report(state, store, result, target, [], dry_run)
             return 1 if result.held else 0
         if result.undo:  # All that differed was a folder that cannot be removed.
             store.forget([result.undo.id])
     raise DdlError("Nothing to undo: no checkpoint comes before a change that is still there.")
 
 
-def conclude(
-    state: State, store: Store, result: Restored, target: Snapshot, chosen: list[str], dry_run: bool
+def flush_and_report(
+    state: State,
+    store: Store,
+    result: RestoreResult,
+    target: Snapshot,
+    chosen: list[str],
+    dry_run: bool,
 ) -> None:
     """Make a restore safe from a power cut, and then report it."""
     if result.changes and not dry_run:
@@ -72,7 +77,7 @@ def _before_changes(store: Store) -> Iterator[tuple[Snapshot, bool]]:
     """
     later: Snapshot | None = None
     skip_to = ""
-    for snapshot in _without_midway(store.snapshots()):
+    for snapshot in _without_mid_action(store.snapshots()):
         if skip_to and snapshot.id != skip_to:
             continue
         was_undone = bool(skip_to)
@@ -84,8 +89,8 @@ def _before_changes(store: Store) -> Iterator[tuple[Snapshot, bool]]:
         later = snapshot
 
 
-def _without_midway(snapshots: list[Snapshot]) -> list[Snapshot]:
-    """Once a run's hook marks its actions, a checkpoint that follows changes may be inside one."""
+def _without_mid_action(snapshots: list[Snapshot]) -> list[Snapshot]:
+    """Drop the watcher's checkpoints in runs with a live hook: they may be in mid-action."""
     kept, hooked_runs = [], set()
     for snapshot in reversed(snapshots):
         trigger, run = snapshot.details.get("trigger"), snapshot.details.get("run")
@@ -97,7 +102,7 @@ def _without_midway(snapshots: list[Snapshot]) -> list[Snapshot]:
 
 
 def _lost_between(snapshot: Snapshot, later: Snapshot | None, root: str) -> bool:
-    """Whether something went that no comparison of the two shows."""
+    """Whether a left-out file or a `.git` was deleted after `snapshot`. No diff shows that."""
     went = snapshot.left_out.keys() - (later.left_out if later else {})
     paths = (f"{root}/{path}" for path in went if snapshot.left_out[path] != SPECIAL)
     return not all(map(os.path.lexists, paths)) or bool(repositories.lost_since(snapshot, root))

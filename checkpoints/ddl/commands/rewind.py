@@ -53,7 +53,7 @@ def rewind(prefix: str, resume: bool, extra: list[str]) -> int:
         conversation.discard()
         raise
     conversation.write()  # Again: the restore removed it if sessions are kept in the workspace.
-    recover.conclude(state, store, result, target, [], dry_run=False)
+    recover.flush_and_report(state, store, result, target, [], dry_run=False)
     say(f"Session {target.details['session']} goes on from there as {conversation.session}.")
     command = [run.program, *arguments]
     if resume:

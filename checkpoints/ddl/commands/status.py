@@ -24,10 +24,13 @@ def status() -> int:
         _row("Protected", ["nothing yet: take a checkpoint with `ddl save` or `ddl run -- AGENT`"])
         return 0
     latest = snapshots[0]
-    changes, left_out, files = store.survey(latest.id)
+    changes, left_out, files = store.status(latest.id)
     time = f"{datetime.fromtimestamp(latest.created):%Y-%m-%d %H:%M:%S}"
     _row("Latest", [f"{latest.id}  {time}  {shorten(latest.label, 60)}"])
-    _row("Changed since", [history.summary(history.without_implied(changes)) or "nothing"])
+    _row(
+        "Changed since",
+        [history.summary(history.without_implied_directories(changes)) or "nothing"],
+    )
     _row("Protected", [f"{count(files, 'file')}, with {count(len(snapshots), 'checkpoint')}"])
     gaps = left_out_lines(left_out)
     if not HOLDS_COMMANDS.isdisjoint(left_out.values()):

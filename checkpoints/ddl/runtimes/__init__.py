@@ -25,7 +25,7 @@ if TYPE_CHECKING:
         ALLOW: dict[str, str]
 
         def read_call(self, payload: Payload) -> ToolCall | None:
-            """None for a tool that no rule can name."""
+            """The tool call in a hook's input, or None for a tool that no rule can name."""
 
         def folders(self, payload: Payload) -> list[str]:
             """The agent's working directory, then other places where its project may be."""
@@ -61,7 +61,7 @@ def add_hook(launch: Launch) -> str:
 
 
 def name_for(program: str) -> str:
-    """The agent that a program is, or "" if we know no hook for it."""
+    """The name of the agent that this program starts, or "" if ddl has no hook for it."""
     return PROGRAMS.get(os.path.basename(program), "")
 
 

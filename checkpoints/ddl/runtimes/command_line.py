@@ -33,7 +33,7 @@ def only(arguments: list[str], options: Options) -> list[str]:
 
 
 def take(arguments: list[str], names: str) -> tuple[list[str], list[str]]:
-    """The other arguments, and each value of this option."""
+    """Split off one option. Returns the other arguments, and each of the option's values."""
     others, values = [], []
     for key, words in groups(arguments, {names: 1}):
         if key:
@@ -44,12 +44,12 @@ def take(arguments: list[str], names: str) -> tuple[list[str], list[str]]:
 
 
 def operands(arguments: list[str], options: Options) -> list[str]:
-    """The words that are neither an option nor the value of one of these."""
+    """The words that are neither an option nor the value of one in `options`."""
     alone = (words[0] for key, words in groups(split(arguments)[0], options) if not key)
     return [word for word in alone if not word.startswith("-")]
 
 
 def unless_given(earlier: list[str], arguments: list[str], options: Options) -> list[str]:
-    """Earlier options, but for those that `arguments` set anew: agents refuse one given twice."""
+    """The `earlier` options that `arguments` do not set again: agents refuse a repeated one."""
     given = {key for key, _ in groups(arguments, options) if key}
     return [word for key, words in groups(earlier, options) if key not in given for word in words]

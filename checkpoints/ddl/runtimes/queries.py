@@ -22,7 +22,7 @@ class NoAnswer(DdlError):
 
 @contextlib.contextmanager
 def started(launch: Launch, arguments: list[str], **streams: Any) -> Iterator[Popen[bytes]]:
-    """The program, away from the terminal. Raise EOFError in the block if it gives no answer."""
+    """Start the agent's program detached. Raise EOFError in the block if it gives no answer."""
     name = f"`{' '.join([os.path.basename(launch.program), *arguments[:1]])}`"
     with tempfile.TemporaryFile() as errors:
         streams.setdefault("stderr", errors)

@@ -10,7 +10,7 @@ from typing import Any
 
 from checkpoints.ddl import runtimes
 from checkpoints.ddl.errors import DdlError
-from checkpoints.ddl.runs import Launch, recall
+from checkpoints.ddl.runs import Launch, load_run
 from checkpoints.ddl.state import State
 from checkpoints.store import Snapshot, Store
 
@@ -23,14 +23,14 @@ def has_conversation(snapshot: Snapshot) -> bool:
 
 
 class Conversation(ABC):
-    """One agent's way to go on from a checkpoint. The session that it came from is not touched."""
+    """Resumes one agent from a checkpoint in a new session. The original is not touched."""
 
     def __init__(self, store: Store, snapshot: Snapshot, run: Launch) -> None:
         self.store = store
         self.snapshot = snapshot
         self.run = run
         self.transcript = Path(snapshot.details["transcript"])
-        self.session = ""  # What the fork is called, once there is one.
+        self.session = ""  # The new session's id, which `fork` sets.
         self.files: dict[Path, bytes] = {}
 
     @abstractmethod
@@ -39,7 +39,7 @@ class Conversation(ABC):
 
     @abstractmethod
     def resume_arguments(self, extra: list[str], headless: bool) -> list[str]:
-        """What makes the program go on with the fork. `extra` is what the user added."""
+        """The arguments that resume the new session. `extra` is what the user added."""
 
     def present(self) -> tuple[dict[str, str], dict[str, str]]:
         """The details and attachments that keep the session as it stands now."""
@@ -72,7 +72,7 @@ class Conversation(ABC):
 
 def conversation_of(state: State, store: Store, snapshot: Snapshot) -> Conversation:
     agent = snapshot.details["agent"]
-    run = recall(state, snapshot.details.get("run", ""), agent)
+    run = load_run(state, snapshot.details.get("run", ""), agent)
     return runtimes.module(f"{agent}.session").Session(store, snapshot, run)
 
 

@@ -9,7 +9,7 @@ import pytest
 from checkpoints.ddl.state import State
 from checkpoints.ddl.watch import Watcher
 from checkpoints.store import watch
-from checkpoints.store.survey import activity
+from checkpoints.store.stat_checks import activity
 from tests.support import trees
 from tests.support.ddl_project import wait_until
 

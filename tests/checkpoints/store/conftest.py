@@ -11,7 +11,7 @@ def workspace(tmp_path):
     return tmp_path / "workspace"
 
 
-@pytest.fixture(params=[False, True], ids=["walk", "survey first"])
+@pytest.fixture(params=[False, True], ids=["walk", "stat checks first"])
 def may_fork(request):
     return request.param
 

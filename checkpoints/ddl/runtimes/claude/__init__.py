@@ -43,7 +43,7 @@ def read_session(payload: Payload) -> tuple[dict[str, str], dict[str, str]]:
 
 
 def history_directory(transcript: str, session: str) -> str:
-    """It lies beside `projects`, which holds a folder of transcripts per project."""
+    """The session's file history. It lies beside `projects`, which holds the transcripts."""
     projects = os.path.dirname(os.path.dirname(transcript))
     home = os.path.dirname(projects) if projects.endswith("/projects") else config_directory()
     return f"{home}/file-history/{session}"

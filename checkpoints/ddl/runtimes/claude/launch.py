@@ -11,7 +11,7 @@ from checkpoints.ddl.runtimes import claude, command_line, queries
 from checkpoints.ddl.runtimes.command_line import MANY
 from checkpoints.ddl.state import working_directory
 
-# A resumed session keeps these. The prompt and the choice of session belong to one run.
+# Options that a resumed session keeps. The prompt and the choice of session belong to one run.
 SWITCHES = (
     *("--allow-dangerously-skip-permissions", "--dangerously-skip-permissions", "--verbose"),
     *("--chrome", "--no-chrome", "--ide", "--strict-mcp-config", "--disable-slash-commands"),
@@ -50,7 +50,7 @@ def add_hook(launch: Launch) -> str:
 
 
 def take_settings(arguments: list[str], root: str) -> tuple[list[str], dict[str, Any]]:
-    """The other arguments, and what every `--settings` among these holds."""
+    """Split off every `--settings`. Returns the other arguments, and the merged settings."""
     others, values = command_line.take(arguments, "--settings")
     own: dict[str, Any] = {}
     for value in map(str.strip, values):
@@ -65,7 +65,7 @@ def take_settings(arguments: list[str], root: str) -> tuple[list[str], dict[str,
 
 
 def _runs_hooks(launch: Launch) -> bool:
-    """Have Claude start, run a hook that is added as ours is, and exit."""
+    """Whether Claude runs hooks from `--settings`, found by starting it with a trial hook."""
     mark = launch.directory / "loaded"
     hook = {"type": "command", "command": f": > {shlex.quote(str(mark))}"}
     trial = launch.write_json("trial.json", {"hooks": {"SessionStart": [{"hooks": [hook]}]}})

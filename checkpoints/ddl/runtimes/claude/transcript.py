@@ -76,7 +76,7 @@ def _count_through(entries: list[Entry], call_id: str) -> int:
 
 
 def _end(entries: list[Entry], call_id: str) -> int:
-    """Just past the call, or past the results of its parallel calls that finished before it."""
+    """Where to cut: just past the call, or past the results of parallel calls that ended first."""
     if not (end := _count_through(entries, call_id)):
         return len(entries)
     earlier_calls = _calls(entries[:end])
@@ -92,7 +92,7 @@ def _end(entries: list[Entry], call_id: str) -> int:
 def _without_calls(entries: list[Entry], call_ids: set[str]) -> list[Entry]:
     """The entries of known kinds that do not mention these calls."""
     kept = []
-    parents: dict[str, str | None] = {}  # Of dropped entries, for their children to inherit.
+    parents: dict[str, str | None] = {}  # Dropped entry -> its parent, for its children.
     for entry in entries:
         if entry.get("parentUuid") in parents:
             entry = entry | {"parentUuid": parents[entry["parentUuid"]]}

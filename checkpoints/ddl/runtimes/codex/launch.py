@@ -14,7 +14,7 @@ from checkpoints.ddl.runtimes import codex, command_line, queries
 CONFIG = "-c --config"
 PROFILE = "-p --profile"
 FEATURES = {"--enable": 1, "--disable": 1}
-# A resumed session keeps these, and every `-c` and feature.
+# Options that a resumed session keeps, along with every `-c` and feature.
 REPEATED = {
     **dict.fromkeys(["-m --model", PROFILE, "-s --sandbox", "--local-provider", "-C --cd"], 1),
     **dict.fromkeys(["--oss", "--approve-for-me", "--strict-config"], 0),
@@ -56,7 +56,7 @@ def add_hook(launch: Launch) -> str:
 
 
 def _without_hooks(values: list[str]) -> tuple[list[str], dict[str, Any]]:
-    """The user's other overrides, and the hooks among them, which ours would else replace."""
+    """Split the user's `-c` values into other settings and hooks, which are merged with ours."""
     others = []
     hooks: dict[str, Any] = {}
     for value in values:
@@ -72,7 +72,7 @@ def _as_flags(overrides: list[str], hooks: dict[str, Any]) -> list[str]:
 
 
 def _toml(value: object) -> str:
-    """On one line, which TOML libraries do not write."""
+    """A value as TOML on one line, which TOML libraries do not write."""
     if isinstance(value, dict):
         return "{" + ",".join(f"{_toml(key)}={_toml(item)}" for key, item in value.items()) + "}"
     if isinstance(value, list):
@@ -81,7 +81,7 @@ def _toml(value: object) -> str:
 
 
 def _profile_flags(arguments: list[str]) -> list[str]:
-    """The app server takes no profile, so it is told if the profile switches hooks on or off."""
+    """The profile's switch for hooks as a `-c` option, since the app server takes no profile."""
     home = os.environ.get("CODEX_HOME") or Path.home() / ".codex"
     for name in command_line.take(arguments, PROFILE)[1]:
         with contextlib.suppress(OSError, ValueError, KeyError):
@@ -91,7 +91,7 @@ def _profile_flags(arguments: list[str]) -> list[str]:
 
 
 def _list_hooks(launch: Launch, flags: list[str]) -> list[dict[str, Any]]:
-    """The hooks that Codex would load, by its app server."""
+    """Ask Codex's app server which hooks Codex would load."""
     requests = [
         {"id": 1, "method": "initialize", "params": {"clientInfo": {"name": "ddl", "version": ""}}},
         {"method": "initialized"},

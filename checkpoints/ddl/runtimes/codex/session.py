@@ -45,7 +45,7 @@ class Session(Conversation):
 
 
 def cut(records: list[Record], call_id: str) -> list[Record]:
-    """Up to the last prompt or result, before any mention of the call, that leaves no call open.
+    """The records up to the last prompt or result before the call that leaves no call open.
 
     Whatever follows that goes, so a record of unknown kind cannot carry the call over.
     """
@@ -75,7 +75,7 @@ def _payload(record: Record) -> Record:
 
 
 def _is_prompt(payload: Record) -> bool:
-    """The model's copy of a user's message, or the screen's."""
+    """Whether a record is a user's message, as sent to the model or as shown on the screen."""
     item = payload.get("item")
     shown = isinstance(item, dict) and item.get("type") == "UserMessage"
     return shown or payload.get("role") == "user"

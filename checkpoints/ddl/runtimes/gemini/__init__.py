@@ -17,7 +17,7 @@ ALLOW: dict[str, str] = {}
 SETTINGS_FILE = ".gemini/settings.json"
 EDITORS = {"replace": "Edit", "write_file": "Write"}
 SHELL = "run_shell_command"
-NAME = "ddl"  # Of the hook and of its extension.
+NAME = "ddl"  # The name of the hook and of its extension.
 
 
 def read_call(payload: Payload) -> ToolCall | None:

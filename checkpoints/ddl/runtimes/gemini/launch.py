@@ -23,7 +23,7 @@ EXTENSION = {
 }
 EXTENSIONS = "-e --extensions"
 SANDBOX = "-s --sandbox"
-# A resumed session keeps these.
+# Options that a resumed session keeps.
 REPEATED = {
     **dict.fromkeys(["-m --model", "--approval-mode", EXTENSIONS, "--include-directories"], 1),
     **dict.fromkeys(["--policy", "--admin-policy", "--allowed-tools"], 1),
@@ -41,7 +41,7 @@ def add_hook(launch: Launch) -> str:
     launch.headless = ["--prompt"] if command_line.only(launch.arguments, HEADLESS) else []
     launch.environment[HOOK_VARIABLE] = launch.hook_command("gemini")
     others, chosen = command_line.take(launch.arguments, EXTENSIONS)
-    if chosen:  # Then only those are loaded.
+    if chosen:  # Gemini then loads only the named extensions.
         names = [name for name in chosen if name != "none"]
         launch.arguments = [f"--extensions={','.join([*names, gemini.NAME])}", *others]
     try:
@@ -56,7 +56,7 @@ def extension_directory() -> Path:
 
 
 def remove_extension() -> bool:
-    """Whether there was one of ours."""
+    """Remove ddl's Gemini extension. Returns whether there was one."""
     if ours := _is_ours():
         shutil.rmtree(extension_directory())
     return ours

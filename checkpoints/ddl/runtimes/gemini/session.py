@@ -28,7 +28,7 @@ class Session(Conversation):
 
 
 def cut(records: list[Record]) -> list[Record]:
-    """Up to the last prompt or results before the reply whose calls are pending.
+    """The records up to the last prompt or results before the reply with pending calls.
 
     Whatever follows that goes, so a record of unknown kind cannot carry the call over. A message
     is written again, under the same id, each time that it changes.

@@ -7,7 +7,7 @@ from checkpoints.ddl.runs import Launch, merge_settings, read_settings
 from checkpoints.ddl.runtimes import command_line, opencode, queries
 
 SETTINGS_VARIABLE = "OPENCODE_CONFIG_CONTENT"
-# A resumed session keeps these.
+# Options that a resumed session keeps.
 REPEATED = {"-m --model": 1, "--agent": 1, "--auto": 0, "--pure": 0}
 HEADLESS = {"--variant": 1, "--dir": 1}
 OTHER_VALUES = {"--log-level": 1, "--prompt": 1, "-s --session": 1, "--port": 1, "--hostname": 1}

@@ -43,7 +43,7 @@ class Session(Conversation):
         return [*options, "--session", self.session, *extra]
 
     def present(self) -> tuple[dict[str, str], dict[str, str]]:
-        """opencode keeps its sessions in a database, so this one is exported first."""
+        """Export the session from opencode's database, so that a checkpoint can attach it."""
         with contextlib.suppress(DdlError, ValueError):  # Then only the files can be brought back.
             session = self.snapshot.details["session"]
             export = json.loads(queries.output(self.run, ["export", "--pure", session]))
@@ -73,7 +73,7 @@ class Session(Conversation):
 
 
 def cut(messages: list[Record]) -> list[Record]:
-    """Of a reply that is under way, only finished calls stay, and no other kind of part."""
+    """The messages, with an unfinished reply reduced to its finished calls."""
     kept = []
     for message in messages:
         info, parts = message["info"], message["parts"]
@@ -88,7 +88,7 @@ def cut(messages: list[Record]) -> list[Record]:
 
 
 def _renew_ids(records: list[Record]) -> None:
-    """An import skips ids that it knows. They sort by their start, so only their ends change."""
+    """Give the records new ids, since an import skips known ones. Their order is kept."""
     renewed = {record["id"]: record["id"][:-10] + os.urandom(5).hex() for record in records}
     for record in records:
         record.update(

@@ -4,14 +4,14 @@ import shutil
 
 import pytest
 
-from checkpoints.store import Store, survey
+from checkpoints.store import Store, stat_checks
 from tests.support import trees
 
 
 @pytest.fixture
 def store(tmp_path, workspace, monkeypatch):
-    monkeypatch.setattr(survey, "FILES_PER_PROCESS", 10)
-    monkeypatch.setattr(survey, "_cores", lambda: 3)
+    monkeypatch.setattr(stat_checks, "FILES_PER_PROCESS", 10)
+    monkeypatch.setattr(stat_checks, "_cores", lambda: 3)
     trees.write(workspace, {f"{n % 3}/{n % 5}/{n % 7}/{n}": "0000" for n in range(120)})
     return Store(tmp_path / "store", workspace, may_fork=True)
 
@@ -54,7 +54,7 @@ def test_checking_on_several_cores_finds_what_a_first_scan_finds(store, workspac
 
 def test_a_helper_that_dies_causes_no_miss(store, workspace, monkeypatch):
     first = store.snapshot()
-    monkeypatch.setattr(survey, "write_all", lambda *_: os._exit(1))
+    monkeypatch.setattr(stat_checks, "write_all", lambda *_: os._exit(1))
     for path in workspace.glob("0/*/*/*"):
         edit_keeping_size_and_mtime(path)
 

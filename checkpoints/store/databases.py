@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from checkpoints.store.contents import Change, Contents, Entry
-from checkpoints.store.exclusions import GAPS, SPECIAL
+from checkpoints.store.contents import Contents, Entry, PathChange
+from checkpoints.store.exclusions import IRREPLACEABLE, SPECIAL
 from checkpoints.store.files import is_within
 from checkpoints.store.reading import DATABASE_LOGS
 
@@ -17,24 +17,26 @@ DATA_DIRECTORIES = (
     {"data.mdb", "lock.mdb"},  # LMDB
 )
 
-_SERVER_RUNS = ("postmaster.pid", "ibtmp1")  # These go when the server stops.
+_SERVER_RUNS = ("postmaster.pid", "ibtmp1")  # Files that exist only while the server runs.
 
 Group = tuple[str, ...]  # A database's directory alone, or its file and then the companions.
 
 
-class Groups:
+class DatabaseGroups:
     def __init__(self, present: Contents, target: Contents, left_out: dict[str, str]) -> None:
-        """`left_out` is the target's."""
-        self.held: list[str] = []  # Those that stay as they are, since a part cannot be restored.
-        self.live: list[str] = []  # Those whose server ran while the target was taken.
+        """`left_out` is what the target snapshot left out, with the reasons."""
+        self.held: list[str] = []  # Databases left as they are, since a part cannot be restored.
+        self.live: list[str] = []  # Databases whose server ran while the target was taken.
         self._sides = (present, target)
-        self._gaps = [path for path, why in left_out.items() if why in GAPS]
+        self._gaps = [path for path, why in left_out.items() if why in IRREPLACEABLE]
         self._listed: dict[str, list[dict[str, Entry]]] = {}
         self._databases: dict[str, str] = {}
 
-    def choose(self, changes: list[Change], is_asked_for: Callable[[Change], bool]) -> list[Change]:
+    def choose(
+        self, changes: list[PathChange], is_asked_for: Callable[[PathChange], bool]
+    ) -> list[PathChange]:
         """The changes that were asked for, with each group among them whole or dropped."""
-        chosen, grouped = [], dict[Group, list[Change]]()
+        chosen, grouped = [], dict[Group, list[PathChange]]()
         for change in changes:
             if group := self._group_of(change):
                 grouped.setdefault(group, []).append(change)
@@ -56,14 +58,14 @@ class Groups:
                     self.live.append(group[0])
         return sorted(chosen, key=lambda change: change.path.split("/"))
 
-    def _is_incomplete(self, group: Group, members: list[Change]) -> bool:
+    def _is_incomplete(self, group: Group, members: list[PathChange]) -> bool:
         if len(group) == 1 and not self._as_change(group[0]).old:
             return False  # The whole directory is gone, so nothing can be mixed with it.
         stuck = (change.new or change.old for change in members if not change.is_restorable)
         has_gap = any(is_within(path, set(group)) for path in self._gaps)
         return has_gap or any(entry and entry.left_out != SPECIAL for entry in stuck)
 
-    def _group_of(self, change: Change) -> Group:
+    def _group_of(self, change: PathChange) -> Group:
         parent, _, name = change.path.rpartition("/")
         if database := self._database_around(change.path if change.is_directory else parent):
             return (database,)
@@ -88,10 +90,10 @@ class Groups:
             self._databases[directory] = above or (directory if is_one else "")
         return self._databases.get(directory, "")
 
-    def _as_change(self, path: str) -> Change:
+    def _as_change(self, path: str) -> PathChange:
         parent, _, name = path.rpartition("/")
         old, new = (side.get(name) for side in self._children(parent))
-        return Change(path, old, new)
+        return PathChange(path, old, new)
 
     def _children(self, directory: str) -> list[dict[str, Entry]]:
         if directory not in self._listed:

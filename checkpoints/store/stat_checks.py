@@ -1,4 +1,4 @@
-"""Quick looks at the directories of the last scan. They read file status only, never a file."""
+"""Quick checks for changes since the last scan. They read file status, never content."""
 
 from __future__ import annotations
 
@@ -17,20 +17,20 @@ if TYPE_CHECKING:
 FILES_PER_PROCESS = 2000  # With fewer, forking costs more than it saves.
 MOST_PROCESSES = 6
 BATCHES = 128
-_LOOK_FLAGS = DIRECTORY_FLAGS | getattr(os, "O_PATH", 0)  # Cheaper, where it exists.
+_STAT_FLAGS = DIRECTORY_FLAGS | getattr(os, "O_PATH", 0)  # Cheaper, where it exists.
 
 
 def unchanged_directories(root: str, records: Records) -> set[str]:
-    """Those whose listing still holds, checked on several cores. Only for a process that may fork.
+    """The directories that still match their listings. It forks, to use several cores.
 
-    Helpers report what is unchanged, so one that dies causes a second look and never a miss.
+    Children report what is unchanged, so if one dies, no change is missed.
     """
     paths = list(records)
     size = len(paths) // BATCHES + 1
     file_count = sum(listings.file_count(record[0]) for record in records.values())
-    helper_count = min(_cores(), MOST_PROCESSES, file_count // FILES_PER_PROCESS) - 1
+    child_count = min(_cores(), MOST_PROCESSES, file_count // FILES_PER_PROCESS) - 1
     root_fd = os.open(root, DIRECTORY_FLAGS)
-    # Each takes its next batch from one pipe, so a helper that gets no core holds nobody up.
+    # All take their next batch from one pipe, so a child that gets no core delays nobody.
     queue, queue_input = os.pipe()
     os.write(queue_input, bytes(range(BATCHES)))
     os.close(queue_input)
@@ -40,7 +40,7 @@ def unchanged_directories(root: str, records: Records) -> set[str]:
         while batch := os.read(queue, 1):
             for path in paths[batch[0] * size : (batch[0] + 1) * size]:
                 try:
-                    fd = os.open(path or ".", _LOOK_FLAGS, dir_fd=root_fd)
+                    fd = os.open(path or ".", _STAT_FLAGS, dir_fd=root_fd)
                 except OSError:
                     continue
                 if listings.is_unchanged(fd, records[path][0]):
@@ -49,15 +49,15 @@ def unchanged_directories(root: str, records: Records) -> set[str]:
         return found
 
     try:
-        helpers = [_Helper(check_batches) for _ in range(helper_count)]
-        return set(check_batches()).union(*[helper.result() for helper in helpers])
+        children = [_ChildProcess(check_batches) for _ in range(child_count)]
+        return set(check_batches()).union(*[child.result() for child in children])
     finally:
         os.close(queue)
         os.close(root_fd)
 
 
 def activity(root: str, records: Records) -> int:
-    """One stamp for these directories and the files that were found in them."""
+    """A hash of the status of the recorded directories and their files."""
     stamps = []
     for path, (listing, _, _) in sorted(records.items()):
         for name in (".", *listings.names(listing)):
@@ -68,7 +68,9 @@ def activity(root: str, records: Records) -> int:
     return hash(tuple(stamps))
 
 
-class _Helper:
+class _ChildProcess:
+    """A forked process that does `work` and sends back its result."""
+
     def __init__(self, work: Callable[[], list[str]]) -> None:
         self._output, pipe = os.pipe()
         try:
