@@ -1,1 +1,1 @@
-"""Reading shell commands, and which of them agents are refused."""
+"""Which shell and git commands agents are refused."""
