@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from django.db.models import Model, QuerySet
 
     from agents.harness.step_context import StepContext
-    from agents.harness.tools.provider import ToolProvider
+    from agents.harness.tool_provider import ToolProvider
     from agents.models import Approval, Task
 
 T = TypeVar("T")

@@ -25,7 +25,7 @@ from agents.harness.stuck import (
     reason_to_pause,
 )
 from agents.harness.tool_calls import ToolRunner
-from agents.harness.tools.provider import ToolSession
+from agents.harness.tool_provider import ToolSession
 from agents.harness.tools.tool import Arguments
 from agents.models import Entry, Event
 from agents.queries.history import parts_of

@@ -3,9 +3,9 @@
 from typing import Any
 
 from agents import hooks
+from agents.harness.builtin_providers import ClosingProvider, QuestionProvider, WorkspaceProvider
 from agents.harness.roles import Agent
-from agents.harness.tools.builtin import ClosingProvider, QuestionProvider, WorkspaceProvider
-from agents.harness.tools.provider import ToolCall, ToolSession
+from agents.harness.tool_provider import ToolCall, ToolSession
 from agents.models import Entry
 
 

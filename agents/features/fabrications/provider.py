@@ -8,7 +8,7 @@ from agents.features.fabrications.records import record_use
 from agents.features.fabrications.toolbox import Toolbox
 from agents.features.fabrications.tools import FABRICATE_TOOL, FIND_TOOLS, TOOLSMITH, Fabricated
 from agents.harness.roles import Agent
-from agents.harness.tools.provider import LOGGED_CHARACTERS, ToolCall, ToolProvider, ToolSession
+from agents.harness.tool_provider import LOGGED_CHARACTERS, ToolCall, ToolProvider, ToolSession
 from agents.harness.tools.tool import Tool
 from agents.refusals import Refusal
 from agents.text.cleaning import clipped

@@ -23,7 +23,7 @@ from agents.features.fabrications.models import (
 from agents.features.fabrications.tool_files import dump_tools
 from agents.features.fabrications.toolbox import MOST_RELEVANT
 from agents.flow.table import Intent, StepName
-from agents.harness.tools.provider import ToolSession
+from agents.harness.tool_provider import ToolSession
 from agents.models import Approval, Repository, Task
 from agents.refusals import Conflict
 from tests.support.fabrications import (

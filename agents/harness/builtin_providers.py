@@ -15,8 +15,8 @@ from agents.harness.conversation import take_notes
 from agents.harness.objections import objections_to_files
 from agents.harness.outputs import run_keeping_output
 from agents.harness.step_context import NeedsPerson
+from agents.harness.tool_provider import ToolCall, ToolProvider
 from agents.harness.tools.closing import ASK_HUMAN
-from agents.harness.tools.provider import ToolCall, ToolProvider
 from agents.harness.tools.tool import Tool, ToolContext, ToolProblem
 from agents.models import Entry
 

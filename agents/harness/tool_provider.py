@@ -1,6 +1,6 @@
 """The interface of a tool provider, and the session through which it stores its results.
 
-The core's providers are in `builtin.py`. A feature adds one to `hooks.tool_providers`.
+The core's providers are in `builtin_providers.py`. A feature adds one to `hooks.tool_providers`.
 """
 
 from abc import ABC, abstractmethod
