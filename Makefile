@@ -4,8 +4,8 @@ BIN := .venv/bin
 TEST_PROCESSES ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
 PYTEST = $(BIN)/pytest -n $(TEST_PROCESSES) --maxprocesses 6 --dist loadfile --no-loadscope-reorder
 ON_POSTGRES := tests/journeys --ignore tests/journeys/test_installed.py \
-	$(wildcard tests/databases/test_*_at_once.py) tests/databases/test_values.py \
-	tests/databases/test_full_disk.py tests/agents/monitoring/test_metrics.py \
+	$(wildcard tests/agents/engine/test_*_at_once.py) tests/agents/queries/test_metrics.py \
+	tests/agents/engine/database/test_values.py tests/agents/engine/database/test_full_disk.py \
 	-k 'not (anthropic or inspect_needs or damaged_backup or bad_input)'
 
 .PHONY: run test test-slow test-postgres check smoke pins add-pins

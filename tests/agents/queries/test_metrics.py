@@ -25,6 +25,11 @@ from tests.support.rows import a_step, a_task, a_user, a_worker
 PROMETHEUS_ACCEPTS = "application/openmetrics-text;version=1.0.0,text/plain;version=0.0.4;q=0.5"
 
 
+@pytest.fixture
+def admin(db):
+    return a_user("admin", Role.ADMIN)
+
+
 def bearer(user, **options):
     return {"Authorization": f"Bearer {issue_token(user, by=None, **options)[1]}"}
 

@@ -32,8 +32,8 @@ from agents.models.tasks import SharedBudget
 from daedalus_site.engines.postgresql.base import LONGEST_SILENCE
 from research.evaluations.following import _Progress
 from research.models import Evaluation
-from tests.databases.races import race
 from tests.support.fabrications import approved, definition
+from tests.support.races import race
 from tests.support.rows import a_task, a_user
 
 pytestmark = pytest.mark.django_db(transaction=True)

@@ -8,10 +8,16 @@ from agents.faults import Fault
 from agents.flow.table import Phase
 from agents.management.commands import doctor
 from agents.management.worker_state import marked_as_starting
+from agents.models import Role
 from tests.support.rows import a_step, a_task, a_user, a_worker
 from tests.support.services import Redis
 
 NO_WORKER = "No worker is running"
+
+
+@pytest.fixture
+def admin(db):
+    return a_user("admin", Role.ADMIN)
 
 
 def findings():

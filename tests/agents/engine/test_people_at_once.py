@@ -18,8 +18,8 @@ from agents.features.notifications import actions as notifications
 from agents.flow.table import Phase
 from agents.models import Approval, Repository, Role, Task
 from agents.refusals import Conflict, NotFound, Refusal
-from tests.databases.races import race
 from tests.support.fabrications import proposed
+from tests.support.races import race
 from tests.support.rows import a_repository, a_task, a_user
 
 pytestmark = pytest.mark.django_db(transaction=True)
