@@ -219,7 +219,7 @@ def test_locks_that_could_wait_in_a_circle_are_refused_on_any_database(tasks):
 
 
 def test_no_transaction_goes_round_the_policy():
-    root = Path(__file__).parents[2]
+    root = Path(__file__).parents[3]
     sources = [path for app in ("agents", "research") for path in (root / app).rglob("*.py")]
     opening = {
         str(path.relative_to(root))
