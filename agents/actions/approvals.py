@@ -70,7 +70,7 @@ def require_open(user: User, approval: Approval, *, approving: bool) -> None:
 def record_decision(
     task: Task, user: User, approval: Approval, state: Approval.State, comment: str
 ) -> None:
-    """`task` must be locked."""
+    """Close the approval, audit the decision and move the task on. `task` must be locked."""
     require_open(user, approval, approving=state == Approval.State.APPROVED)
     if not approval.close(user, state, comment):
         approval.refresh_from_db()

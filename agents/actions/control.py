@@ -29,9 +29,10 @@ def stop_task(user: User, task_id: int) -> Task:
 
 
 def resume_task(user: User, task_id: int, *, seen: str | None = None) -> Task:
-    """A task that is running or at a gate stays as it is, so asking twice does no harm.
+    """Resume a stopped or failed task, or answer its question by going on.
 
-    So does one with a question that the user has not `seen`: see `Task.asks`.
+    A task that is running or at a gate stays as it is, so asking twice does no harm. So does one
+    with a question that the user has not `seen`: see `Task.asks`.
     """
     require_control(user, task_id)
     with locked_task(task_id) as task:
@@ -68,7 +69,7 @@ def send_message(user: User, task_id: int, text: str, *, seen: str | None = None
 
 
 def correct_verify_command(user: User, task_id: int, index: int, command: str) -> None:
-    """A wrong one would fail its item for ever, and no agent may change it."""
+    """Change an item's verify command. No agent may, and a wrong one would fail for ever."""
     require_control(user, task_id)
     command = validated_text(command, what="command")
     with locked_task(task_id) as task:
@@ -80,7 +81,7 @@ def correct_verify_command(user: User, task_id: int, index: int, command: str) -
 
 
 def _follow_up(task: Task, user: User, text: str) -> None:
-    """The cursor still stands at the researcher, whose conversation the note reopens."""
+    """Ask a complete research task more. Its cursor is still at the research step."""
     if task.intent != Intent.RESEARCH:
         raise Conflict(f"Task #{task.pk} is complete: submit a new task for more work.")
     require_allowed(task.repository)

@@ -24,7 +24,7 @@ _NAMES = {"acceptance": "acceptance criteria", "verify": "verify command"}
 def approve_edited_plan(
     user: User, approval_id: int, items: Sequence[Mapping[str, str]], comment: str = ""
 ) -> Approval:
-    """`items` replace those that are not done, and that is what is approved: both or neither."""
+    """Replace the plan's open items with `items` and approve it, in one transaction."""
     approval = get_plan_approval(user, approval_id)
     comment = validated_text(comment, what="comment")
     edited = _checked_items(items)

@@ -29,7 +29,7 @@ from agents.text.cleaning import headline
 def answer_question(
     user: User, task_id: int, key: str | None, text: str = "", choice: str = ""
 ) -> Task:
-    """`key` is that of the question that the user saw, or None for whichever is open.
+    """Answer the question that has this `key`, or with None whichever is open.
 
     A late answer is refused: it must not steer the task, or send back its diff.
     """
@@ -46,7 +46,7 @@ def answer_question(
 
 
 def pass_on_question(user: User, task_id: int, key: str) -> Task:
-    """Resume, for one question in particular."""
+    """Go on without instructions, if the question with this `key` is still open."""
     require_control(user, task_id)
     with locked_task(task_id) as task:
         _require_asked(task, key)
@@ -63,7 +63,7 @@ def answer_by_resuming(task: Task, user: User) -> None:
 
 
 def answer_in_words(task: Task, user: User, text: str) -> None:
-    """`task` must be locked."""
+    """Give the words to the asking agent, or pick a choice by them. `task` must be locked."""
     if not task.choices:
         _tell_asker(task, user, text)
         _go_on(task)
@@ -120,9 +120,9 @@ def _tell_asker(task: Task, user: User, text: str) -> None:
 
 
 def _remark(task: Task, user: User, text: str) -> None:
-    """Words that pick nothing. Agents hear them if the task goes on, unless they only say no."""
+    """Keep a reply that picks no choice for the agents, unless it only says no."""
     if not is_plain_no(text):
-        # One paragraph, by which it is kept out of the memories.
+        # One paragraph, since its opening words keep that paragraph out of the memories.
         lines = filter(str.strip, text.splitlines())
         opening = f'{WHILE_PAUSED} "{headline(task.question)}":'
         task.notes.create(author=user, text="\n".join([opening, *lines]))

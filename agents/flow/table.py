@@ -76,52 +76,60 @@ class Stage(StrEnum):
 class StepRow(NamedTuple):
     function: str  # Its dotted path within agents.flow.steps, or FROM_HOOK.
     phase: Phase
-    activity: str  # Who works, and after " is ", what they do.
+    agent: str  # With `doing`, the sentence that says what is happening now.
+    doing: str
     stage: Stage | None = None  # None outside an item.
 
 
 FROM_HOOK = ""  # A feature or the research app names the function in `hooks.step_functions`.
 
 STEPS = {
-    StepName.ROUTE: StepRow("route.route", Phase.ROUTING, "Router is reading the request"),
+    StepName.ROUTE: StepRow("route.route", Phase.ROUTING, "Router", "is reading the request"),
     StepName.LOAD_CONTEXT: StepRow(
-        "load_context.load_context", Phase.LOADING_CONTEXT, "Daedalus is preparing the repository"
+        "load_context.load_context",
+        Phase.LOADING_CONTEXT,
+        "Daedalus",
+        "is preparing the repository",
     ),
-    StepName.PLAN: StepRow("plan.plan", Phase.PLANNING, "Planner is writing the plan"),
+    StepName.PLAN: StepRow("plan.plan", Phase.PLANNING, "Planner", "is writing the plan"),
     StepName.PLAN_GATE: StepRow(
-        "gate.plan_gate", Phase.PLANNING, "Daedalus is handing over the plan"
+        "gate.plan_gate", Phase.PLANNING, "Daedalus", "is handing over the plan"
     ),
-    StepName.CODE: StepRow("write.code", Phase.CODING, "Coder {author} is writing", Stage.CODE),
+    StepName.CODE: StepRow("write.code", Phase.CODING, "Coder {author}", "is writing", Stage.CODE),
     StepName.DOCUMENT: StepRow(
-        "write.document", Phase.DOCUMENTING, "Documenter is writing", Stage.CODE
+        "write.document", Phase.DOCUMENTING, "Documenter", "is writing", Stage.CODE
     ),
     StepName.QUICK_CHECKS: StepRow(
-        "checks.quick_checks", Phase.CODING, "Daedalus is checking", Stage.CODE
+        "checks.quick_checks", Phase.CODING, "Daedalus", "is checking", Stage.CODE
     ),
     StepName.PEER_REVIEW: StepRow(
-        "review.peer_review", Phase.PEER_REVIEW, "Coder {peer} is reviewing", Stage.REVIEW
+        "review.peer_review", Phase.PEER_REVIEW, "Coder {peer}", "is reviewing", Stage.REVIEW
     ),
     StepName.PLANNER_REVIEW: StepRow(
-        "review.planner_review", Phase.PLANNER_REVIEW, "Planner is reviewing", Stage.REVIEW
+        "review.planner_review", Phase.PLANNER_REVIEW, "Planner", "is reviewing", Stage.REVIEW
     ),
     StepName.RUN_TESTS: StepRow(
-        "checks.run_tests", Phase.TESTING, "Daedalus is testing", Stage.TEST
+        "checks.run_tests", Phase.TESTING, "Daedalus", "is testing", Stage.TEST
     ),
     StepName.TESTER_REVIEW: StepRow(
-        "review.tester_review", Phase.TESTING, "Tester is testing", Stage.TEST
+        "review.tester_review", Phase.TESTING, "Tester", "is testing", Stage.TEST
     ),
-    StepName.GATE: StepRow("gate.gate", Phase.TESTING, "Daedalus is handing over", Stage.APPROVE),
+    StepName.GATE: StepRow(
+        "gate.gate", Phase.TESTING, "Daedalus", "is handing over", Stage.APPROVE
+    ),
     StepName.COMMIT: StepRow(
-        "commit.commit", Phase.COMMITTING, "Daedalus is committing", Stage.COMMIT
+        "commit.commit", Phase.COMMITTING, "Daedalus", "is committing", Stage.COMMIT
     ),
-    StepName.PUSH: StepRow("push.push", Phase.COMMITTING, "Daedalus is pushing", Stage.COMMIT),
-    StepName.FINISH: StepRow("finish.finish", Phase.DOCUMENTING, "Daedalus is finishing"),
-    StepName.RESEARCH: StepRow(FROM_HOOK, Phase.RESEARCHING, "Researcher is reading the code"),
+    StepName.PUSH: StepRow("push.push", Phase.COMMITTING, "Daedalus", "is pushing", Stage.COMMIT),
+    StepName.FINISH: StepRow("finish.finish", Phase.DOCUMENTING, "Daedalus", "is finishing"),
+    StepName.RESEARCH: StepRow(FROM_HOOK, Phase.RESEARCHING, "Researcher", "is reading the code"),
     StepName.PREPARE: StepRow(
-        FROM_HOOK, Phase.LOADING_CONTEXT, "Daedalus is preparing the instance"
+        FROM_HOOK, Phase.LOADING_CONTEXT, "Daedalus", "is preparing the instance"
     ),
-    StepName.SCORE: StepRow(FROM_HOOK, Phase.TESTING, "Daedalus is running the hidden tests"),
-    StepName.BUILD_TOOL: StepRow(FROM_HOOK, Phase.CODING, "Toolsmith is forging the tool"),
-    StepName.PROVE_TOOLS: StepRow(FROM_HOOK, Phase.TESTING, "Daedalus is running the tool's tests"),
-    StepName.TRY_TOOL: StepRow(FROM_HOOK, Phase.TESTING, "Daedalus is trying the tool"),
+    StepName.SCORE: StepRow(FROM_HOOK, Phase.TESTING, "Daedalus", "is running the hidden tests"),
+    StepName.BUILD_TOOL: StepRow(FROM_HOOK, Phase.CODING, "Toolsmith", "is forging the tool"),
+    StepName.PROVE_TOOLS: StepRow(
+        FROM_HOOK, Phase.TESTING, "Daedalus", "is running the tool's tests"
+    ),
+    StepName.TRY_TOOL: StepRow(FROM_HOOK, Phase.TESTING, "Daedalus", "is trying the tool"),
 }

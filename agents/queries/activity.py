@@ -28,12 +28,12 @@ def work_in(task: Task) -> Work | None:
         return None
     cursor = task.cursor
     row = STEPS[cursor.step]
-    agent, doing = row.activity.split(" is ")
+    doing = row.doing
     if row.stage:
         item = f"item {cursor.item + 1} of {cursor.item_count}"
         doing += f" {'the docs' if cursor.documenting else item}"
     author = 1 + cursor.item % 2
-    return Work(agent.format(author=author, peer=3 - author), f"is {doing}", row.stage or "")
+    return Work(row.agent.format(author=author, peer=3 - author), doing, row.stage or "")
 
 
 def output_of(task_id: int) -> dict[str, Any] | None:

@@ -13,7 +13,7 @@ from rest_framework.routers import SimpleRouter
 from agents.api.listing import CreatedFilters, Resource
 from agents.api.negotiation import ServesFiles
 from agents.api.requests import caller, parsed
-from research.evaluations import downloads, serializers
+from research.evaluations import reports, serializers
 from research.evaluations.actions import resume_run, stop_run
 from research.evaluations.comparing import compare_runs
 from research.evaluations.queries import (
@@ -68,13 +68,13 @@ class Evaluations(Resource):
     @action(detail=True)
     def predictions(self, request: Request, pk: str) -> FileResponse:
         """In the format that SWE-bench's harness takes."""
-        return downloads.predictions_file(get_run(caller(request), int(pk)))
+        return reports.predictions_file(get_run(caller(request), int(pk)))
 
     @extend_schema(responses={(200, "text/csv"): str})
     @action(detail=True)
     def csv(self, request: Request, pk: str) -> FileResponse:
         """One row for each instance."""
-        return downloads.results_file(get_run(caller(request), int(pk)))
+        return reports.results_file(get_run(caller(request), int(pk)))
 
     @extend_schema(
         parameters=[serializers.ComparisonQuery], responses=serializers.EvaluationComparison

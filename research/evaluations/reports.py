@@ -1,10 +1,13 @@
 """A run's figures in words, and its results as files. Each is written one row at a time."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
 
+from django.http import FileResponse
+
 from agents.models.budgets import dollars
+from research.attachments import attachment
 from research.evaluations.queries import (
     RESULT_FIELDS,
     Figures,
@@ -67,3 +70,15 @@ def _rate(figures: Figures) -> str:
         f"resolved {figures.resolved:,} of {figures.scored:,} scored "
         f"({percent(figures.rate)}; 95% interval {low} to {high})."
     )
+
+
+def predictions_file(run: Evaluation) -> FileResponse:
+    return _file(f"predictions-{run.pk}.jsonl", prediction_lines(run))
+
+
+def results_file(run: Evaluation) -> FileResponse:
+    return _file(f"results-{run.pk}.csv", results_csv(run))
+
+
+def _file(name: str, lines: Iterable[str]) -> FileResponse:
+    return attachment(name, lambda file: file.writelines(line.encode() for line in lines))

@@ -9,7 +9,7 @@ from agents.api.requests import LARGEST_ID
 from agents.refusals import Refusal
 from agents.web.merging import MergingForm
 from agents.web.refused import form_target, page, person
-from research.evaluations import downloads, queries
+from research.evaluations import queries, reports
 from research.evaluations.actions import resume_run, stop_run
 from research.evaluations.comparing import compare_runs
 from research.evaluations.plot import plot_of
@@ -88,12 +88,12 @@ def comparison_page(request: HttpRequest) -> HttpResponse:
 
 @page
 def predictions(request: HttpRequest, run_id: int) -> Any:
-    return downloads.predictions_file(queries.get_run(person(request), run_id))
+    return reports.predictions_file(queries.get_run(person(request), run_id))
 
 
 @page
 def results(request: HttpRequest, run_id: int) -> Any:
-    return downloads.results_file(queries.get_run(person(request), run_id))
+    return reports.results_file(queries.get_run(person(request), run_id))
 
 
 @form_target

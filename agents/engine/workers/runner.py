@@ -1,4 +1,4 @@
-"""Runs one step under a lease, and gives every way in which it can end a place in the task."""
+"""Runs one step under a lease, and turns any exception into a state of its task."""
 
 import errno
 import logging
@@ -52,7 +52,7 @@ def run_leased(lease: Lease) -> None:
                 step = _run_through_outages(lease, lost)
         except BaseException as error:
             logger.error("Step %s broke off with %s", lease.step.name, type(error).__name__)
-            with suppress(Error):  # Then it runs out by itself.
+            with suppress(Error):  # If this fails, the lease expires by itself.
                 lease.abandon()
             raise
         seconds = time.monotonic() - started
@@ -126,7 +126,7 @@ def _outside_cause(error: Exception) -> str | None:
 
 
 def _settle_when_possible(step: StepContext, error: Exception) -> None:
-    """A locked or full database cannot take even the news of that, so wait until it can."""
+    """Store how the step ended, waiting for as long as the database is locked or full."""
     while True:
         try:
             with suppress(Cancelled):  # A person got there first.

@@ -26,7 +26,7 @@ def on_docs(step, **fields):
 
 @pytest.mark.parametrize("name", StepName)
 def test_every_step_has_a_row_and_a_function(name):
-    assert " is " in STEPS[name].activity
+    assert name in STEPS
     assert callable(step_function(name))
 
 
