@@ -46,6 +46,10 @@ _BEGINS_WITH_A_COMMAND = (
     *("list", "pipeline", "redirected_statement", "subshell", "compound_statement"),
     *("if_statement", "case_statement"),
 )
+_ON_ONE_LINE = (
+    *("command", "declaration_command", "unset_command", "redirected_statement", "file_redirect"),
+)
+_LINE_END = re.compile(rb"[ \t]*(#.*)?\n")
 _READS_STATUS = re.compile(rb"\$\{?(\?|PIPESTATUS)")
 _ONLY_PRINTS = re.compile(rb"(echo|printf)\s")
 _LEAVES = re.compile(rb"(exit|continue|break)(\s|$)")
@@ -68,7 +72,9 @@ _KILLS = re.compile(rb"\b(p?kill|killall)\s")
 def counting_every_line(command: str) -> str:
     """A script that runs `command` to its end, and fails if any statement of it did."""
     source = command.replace("\r\n", "\n").encode(errors="replace")
-    root = parse("bash", source)
+    while (root := parse("bash", source)) and (ends := _missed_line_ends(root, source)):
+        for end in sorted(ends, reverse=True):
+            source = source[:end] + b";" + source[end:]
     if root is None or root.has_error:
         return f"set -e; {source.decode()}"
     statements, last = list(_counted(root)), _body(root)[-1:]
@@ -91,6 +97,22 @@ def counting_every_line(command: str) -> str:
     for start, end, text in sorted(edits, reverse=True):
         source = source[:start] + text.encode() + source[end:]
     return _SCRIPT.format(script=source.decode())
+
+
+def _missed_line_ends(root: Node, source: bytes) -> set[int]:
+    """Where a command ends although tree-sitter-bash takes the next line for more of its words.
+
+    It does so, with no error, after `a | b | c` and before a line that starts with a backslash.
+    """
+    ends: set[int] = set()
+    waiting = [] if root.has_error else [root]
+    while waiting:
+        node = waiting.pop()
+        waiting += node.named_children
+        if node.type in _ON_ONE_LINE:
+            words = [child for child in node.children if child.type != "comment"]
+            ends.update(w.end_byte for w in words[:-1] if _LINE_END.match(source, w.end_byte))
+    return ends
 
 
 def _counted(root: Node) -> Iterator[Node]:
