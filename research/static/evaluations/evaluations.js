@@ -1,6 +1,6 @@
 // Keeps the figures current while a run goes on.
 
-import { fetchParts, SignedOut, updateParts } from "./live.js";
+import { fetchParts, SignedOut, updateParts } from "../daedalus/live.js";
 
 const PAUSE_MS = 3000;
 

@@ -1,6 +1,6 @@
 // Refreshes the state of a delivery while it is pending.
 
-import { fetchParts, updateParts } from "./live.js";
+import { fetchParts, updateParts } from "../daedalus/live.js";
 
 const FIRST_LOOK_MS = 700;
 
