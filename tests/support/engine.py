@@ -77,10 +77,11 @@ def _start(directory, host, owner):
     return f"no container starts: {done.stderr}" if done.returncode else ""
 
 
-def image_files():
+def image_files(more_programs=(), more_libraries=""):
     found = (shutil.which(name, path="/usr/bin:/bin:/usr/local/bin") for name in _PROGRAMS.split())
-    programs = [program for program in found if program]
-    libraries = [path for pattern in _LIBRARIES.split() for path in Path("/").glob(pattern)]
+    programs = [*filter(None, found), *more_programs]
+    patterns = f"{_LIBRARIES} {more_libraries}".split()
+    libraries = [path for pattern in patterns for path in Path("/").glob(pattern)]
     modules = [path for library in libraries for path in library.glob("lib-dynload/*.so")]
     linked = subprocess.run(["ldd", *programs, *modules], capture_output=True, text=True).stdout
     pending = [Path(name) for name in (*programs, *re.findall(r"(/\S+) \(0x", linked))]

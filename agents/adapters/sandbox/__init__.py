@@ -1,10 +1,11 @@
 """Runs commands for agents, away from the host's files and secrets. See docs/security.md."""
 
 from agents.adapters.sandbox.availability import SandboxFault, choose_backend
+from agents.adapters.sandbox.command import CommandResult
 from agents.adapters.sandbox.dependencies import Dependencies, load_dependencies
 from agents.adapters.sandbox.installation import install_dependencies
 from agents.adapters.sandbox.profile import Limits, Profile
-from agents.adapters.sandbox.sandbox import CommandResult, Sandbox, open_sandbox
+from agents.adapters.sandbox.sandbox import Sandbox, open_sandbox
 
 __all__ = [
     "CommandResult",

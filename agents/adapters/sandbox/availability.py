@@ -96,11 +96,14 @@ def bubblewrap_problem() -> str | None:
     )
 
 
+def shell_mounts() -> list[str]:
+    """Not all of /: bwrap fails if any mount below goes meanwhile, as when a container ends."""
+    return [option for path in _FOR_A_SHELL for option in ("--ro-bind-try", path, path)]
+
+
 def try_bubblewrap(program: str, *options: str) -> str | None:
     """Starts an empty sandbox. Returns what went wrong, if anything did."""
-    # Not all of /: bwrap fails if any mount below goes meanwhile, as when a container ends.
-    mounts = [option for path in _FOR_A_SHELL for option in ("--ro-bind-try", path, path)]
-    mounts += ["--proc", "/proc", "--dev", "/dev"]
+    mounts = [*shell_mounts(), "--proc", "/proc", "--dev", "/dev"]
     try:
         trial = subprocess.run(
             [program, *isolation(), *mounts, *options, "/bin/sh", "-c", ":"],

@@ -26,6 +26,9 @@ class Access:
     writable: Sequence[Path]
     packages: Mapping[str, Path]  # A place in the tree, and the cached directory that fills it.
     network: bool
+    joins: Sequence[str] = ()  # What `Backend.shared_network` gave, in place of an empty network.
+    lasting: bool = False  # It runs beside other commands.
+    writes_tree: bool = True
 
 
 @dataclass(frozen=True)
@@ -37,10 +40,21 @@ class Stage:
     # the command is dead.
     run: Callable[[Sequence[str], Mapping[str, str], Watch], int]
     also_writable: Sequence[Path] = ()  # The backend's own places, beside `scratch`.
+    # Halts a lasting command's processes, or lets them go on. See `Backend.can_pause`.
+    set_paused: Callable[[bool], None] = lambda paused: None
 
 
 class Backend(Protocol):
     mounts_packages: bool  # If not, installed packages are linked into the tree.
+    has_own_network: bool  # If not, commands share the host's ports.
+
+    def can_pause(self) -> bool: ...
+
+    def shared_network(self) -> AbstractContextManager[Sequence[str]]:
+        """A network with only a loopback, for several commands to join."""
+
+    def folder(self) -> AbstractContextManager[Path]:
+        """An empty temporary folder that can be a command's tree."""
 
     def toolchain(self) -> Toolchain: ...
 

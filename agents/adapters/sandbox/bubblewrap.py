@@ -20,10 +20,12 @@ from agents.adapters.sandbox.availability import (
     try_bubblewrap,
 )
 from agents.adapters.sandbox.backend import SCRATCH, TREE, Access, Stage
+from agents.adapters.sandbox.cgroups import Groups, limited_groups
 from agents.adapters.sandbox.confinement import Confinement, confinement
 from agents.adapters.sandbox.dependencies import cache_directories
 from agents.adapters.sandbox.identity import account_files, take_back
 from agents.adapters.sandbox.mounts import host_mounts
+from agents.adapters.sandbox.network_namespace import shared_namespace
 from agents.adapters.sandbox.process import run_process
 from agents.adapters.sandbox.profile import Limits
 from agents.adapters.sandbox.scratch import scratch_directory
@@ -41,9 +43,14 @@ _LAUNCH = """
     exec 2>/dev/null
     kill -9 $!; wait; exit $code
 """
-# From a session of its own, so that it survives to remove the control groups.
+# From a session of its own, so that it survives to remove the control groups. In version 1, a
+# frozen process dies only when it is thawed.
 _CLEAR_AWAY = """
     kill -9 -$0
+    for group; do
+        [ -e "$group/freezer.state" ] || continue
+        kill -9 $(cat "$group/cgroup.procs"); echo THAWED > "$group/freezer.state"
+    done
     for group; do for _ in 1 2 3 4 5; do sleep 0.2; rmdir "$group" && break; done; done
 """
 # This shell is process 1, and the kernel ends all others before it reports that one's exit. The
@@ -56,6 +63,7 @@ _INIT = """
 
 class Bubblewrap:
     mounts_packages = True
+    has_own_network = True
 
     def __init__(self, limits: Limits) -> None:
         program = shutil.which("bwrap")
@@ -63,6 +71,16 @@ class Bubblewrap:
             raise SandboxFault(bubblewrap_problem())
         self._program = program
         self._limits = limits
+
+    def can_pause(self) -> bool:
+        with limited_groups(self._limits, freezable=True) as groups:
+            return "freezer" in groups.by_controller
+
+    def shared_network(self) -> contextlib.AbstractContextManager[Sequence[str]]:
+        return shared_namespace(self._program)
+
+    def folder(self) -> contextlib.AbstractContextManager[Path]:
+        return scratch_directory()
 
     def toolchain(self) -> Toolchain:
         return find_toolchain()
@@ -90,7 +108,7 @@ class Bubblewrap:
                 [*self._launcher(access, scratch, environment, confined, copy), *argv],
                 directory=Path("/"),
                 environment={},
-                stop=_stop,
+                stop=functools.partial(_stop, confined.groups),
                 watch=watch,
                 descriptors=descriptors,
                 may_die=confined.groups.ran_out_of_memory,
@@ -102,8 +120,8 @@ class Bubblewrap:
         take_back(access.tree)
         with contextlib.ExitStack() as held:
             scratch = held.enter_context(scratch_directory())
-            confined = held.enter_context(confinement(self._limits))
-            yield Stage(scratch, run)
+            confined = held.enter_context(confinement(self._limits, freezable=access.lasting))
+            yield Stage(scratch, run, set_paused=confined.groups.set_frozen)
 
     def _launcher(
         self,
@@ -119,16 +137,17 @@ class Bubblewrap:
             groups=shlex.join(str(file.parent) for file in confined.groups.join_files),
         )
         options: list[str | Path] = ["/bin/sh", "-c", launch, "sh", *confined.prefix]
-        options += [self._program, *isolation(), "--as-pid-1", "--clearenv"]
+        options += [*access.joins, self._program, *isolation(), "--as-pid-1", "--clearenv"]
         for name, value in environment.items():
             options += ["--setenv", name, value]
-        options += ["--share-net"] if access.network else []
+        options += ["--share-net"] if access.joins or access.network else []
         options += ["--hostname", "localhost", "--proc", "/proc", "--dev", "/dev"]
         options += ["--bind", scratch / "tmp", "/tmp"]
         options += host_mounts(access, copy)
         for place, text in account_files(SCRATCH / "home").items():
             options += copy(text.encode(), place)
-        options += ["--bind", scratch, SCRATCH, "--bind", access.tree, TREE]
+        options += ["--bind", scratch, SCRATCH]
+        options += ["--bind" if access.writes_tree else "--ro-bind", access.tree, TREE]
         for place, source in access.packages.items():
             options += self._package_mounts(source, TREE / place)
         init = _INIT.format(confine="; ".join([":", *confined.inside]))
@@ -145,15 +164,22 @@ class Bubblewrap:
         return options
 
 
-def _stop(launcher: subprocess.Popen[bytes], control: socket.socket) -> None:
+def _stop(groups: Groups, launcher: subprocess.Popen[bytes], control: socket.socket) -> None:
     # Killing process 1, not bwrap, makes bwrap wait until the namespace is empty.
     with contextlib.suppress(psutil.NoSuchProcess):
         for child in psutil.Process(launcher.pid).children():
             for init in child.children():
+                # Frozen processes are killed one by one, or they would run on for an instant.
+                is_freezable = "freezer" in groups.by_controller
+                for process in init.children(recursive=True) if is_freezable else ():
+                    with contextlib.suppress(psutil.NoSuchProcess):
+                        process.kill()
                 init.kill()
+                groups.set_frozen(False)
                 return
     with contextlib.suppress(ProcessLookupError):
         os.killpg(launcher.pid, signal.SIGKILL)
+    groups.set_frozen(False)
 
 
 @functools.lru_cache(maxsize=256)

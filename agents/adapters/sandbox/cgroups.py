@@ -4,6 +4,7 @@ import contextlib
 import functools
 import os
 import re
+import time
 import uuid
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ CONTROLLERS = ("memory", "cpu", "pids")
 _ROOT = Path("/sys/fs/cgroup")
 _NAME = re.compile(r"daedalus-command-(\d+)-\w+")
 _PERIOD_MICROSECONDS = 100_000
+_FREEZING_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,22 @@ class Groups:
             for group in set(self.by_controller.values())
         ]
 
+    def set_frozen(self, frozen: bool) -> None:
+        """Halt or release the processes. Unlike SIGSTOP, no timer of theirs can undo this."""
+        if not (group := self.by_controller.get("freezer")):
+            return
+        if _is_unified(group):
+            (group / "cgroup.freeze").write_text(str(int(frozen)))
+            state, done = group / "cgroup.events", "frozen 1"
+        else:
+            state, done = group / "freezer.state", "FROZEN"
+            state.write_text(done if frozen else "THAWED")
+        deadline = time.monotonic() + _FREEZING_SECONDS
+        while frozen and done not in state.read_text():
+            if time.monotonic() > deadline:
+                raise TimeoutError("its processes could not be halted")
+            time.sleep(0.001)
+
     def ran_out_of_memory(self) -> bool:
         if not (group := self.by_controller.get("memory")):
             return False
@@ -43,10 +61,10 @@ class Groups:
 
 
 @contextlib.contextmanager
-def limited_groups(limits: Limits) -> Iterator[Groups]:
+def limited_groups(limits: Limits, *, freezable: bool = False) -> Iterator[Groups]:
     """A group for each controller that this process may use, which may be none."""
     name = f"daedalus-command-{os.getpid()}-{uuid.uuid4().hex[:8]}"
-    parents = _parents()
+    parents = {name: at for name, at in _parents().items() if freezable or name != "freezer"}
     groups = {}
     for parent in set(parents.values()):
         _remove_abandoned(parent)
@@ -56,6 +74,9 @@ def limited_groups(limits: Limits) -> Iterator[Groups]:
                 (parent / name).mkdir(exist_ok=True)
                 _limit(parent / name, controller, limits)
                 groups[controller] = parent / name
+        for group in list(groups.values()) if freezable else ():
+            if (group / "cgroup.freeze").exists():  # Version 2 has it in every group.
+                groups["freezer"] = group
         yield Groups(groups)
     finally:
         for parent in set(parents.values()):
@@ -76,7 +97,7 @@ def find_parents(membership: str, root: Path) -> dict[str, Path]:
             places = [own] if own == root else [own.parent, own]
             offers = {name: place for place in places for name in _passed_on(place)}
         for name, place in offers.items():
-            if name in CONTROLLERS and os.access(place / "cgroup.procs", os.W_OK):
+            if name in (*CONTROLLERS, "freezer") and os.access(place / "cgroup.procs", os.W_OK):
                 parents[name] = place
     return parents
 
@@ -109,7 +130,7 @@ def _limit(group: Path, controller: str, limits: Limits) -> None:
         (group / "cpu.max").write_text(f"{quota} {_PERIOD_MICROSECONDS}")
     elif controller == "cpu":
         (group / "cpu.cfs_quota_us").write_text(str(quota))
-    else:
+    elif controller == "memory":
         memory = str(limits.memory_bytes)
         (group / ("memory.max" if unified else "memory.limit_in_bytes")).write_text(memory)
         swap = group / ("memory.swap.max" if unified else "memory.memsw.limit_in_bytes")

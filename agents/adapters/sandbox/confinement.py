@@ -25,8 +25,8 @@ class Confinement:
 
 
 @contextlib.contextmanager
-def confinement(limits: Limits) -> Iterator[Confinement]:
-    with limited_groups(limits) as groups:
+def confinement(limits: Limits, *, freezable: bool = False) -> Iterator[Confinement]:
+    with limited_groups(limits, freezable=freezable) as groups:
         outside = [f"echo 0 > {shlex.quote(str(file))}" for file in groups.join_files]
         prefix, inside = [], []
         held = groups.by_controller

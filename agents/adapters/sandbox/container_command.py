@@ -68,6 +68,7 @@ def run_in_container(
     report = b""
     with contextlib.closing(attached), getattr(attached, "_sock", attached) as connection:
         try:
+            watch.on_start()
             for stream, data in _frames(connection, watch):
                 if stream == _OUTPUT:
                     watch.record(data)

@@ -22,6 +22,7 @@ _INSTALLATION = "daedalus.installation"
 _SLOT = "daedalus.slot"
 _SIGNATURE = "daedalus.signature"
 _FILES = "daedalus.files"
+_NETWORK = "daedalus.network"
 _REMOVAL_SECONDS = 30
 
 
@@ -34,6 +35,10 @@ class Container:
     def rest(self) -> None:
         if self.files.is_dir():  # Or another has taken its place.
             (self.slot / "idle").touch()
+
+    def set_paused(self, paused: bool) -> None:
+        with engine_faults():
+            (engine().pause if paused else engine().unpause)(self.id)
 
     def answers(self) -> bool:
         """Whether the container can start a process. The engine reports a dying one as running."""
@@ -67,7 +72,7 @@ class Container:
 
 
 def claim_container(
-    slot: Path, signature: str, describe: Callable[[Path], dict[str, Any]]
+    slot: Path, signature: str, describe: Callable[[Path], dict[str, Any]], network: str = ""
 ) -> Container:
     """The slot's container if it is idle and has this signature, or else a new one in its place.
 
@@ -82,19 +87,41 @@ def claim_container(
         if was_idle and fits and found["State"]["Running"]:
             return container
         container.remove()
+    return start_container(slot, _name(slot), describe, network, signature)
 
-    files = slot / uuid.uuid4().hex
+
+def new_folder(slot: Path) -> Path:
+    """A folder that the engine can mount, and that goes with the slot."""
+    folder = slot / uuid.uuid4().hex
     slot.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    files.mkdir(parents=True)
+    folder.mkdir(parents=True)
+    return folder
+
+
+def side_name(slot: Path) -> str:
+    """A name for a container that runs beside the slot's own, such as a service's."""
+    return f"{_name(slot)}-{uuid.uuid4().hex[:12]}"
+
+
+def start_container(
+    slot: Path,
+    name: str,
+    describe: Callable[[Path], dict[str, Any]],
+    network: str,
+    signature: str = "",
+) -> Container:
+    """`network` names the container whose network it shares, with which it is removed."""
+    files = new_folder(slot)
     labels = {
         _INSTALLATION: installation_label(slot.parent),
         _SLOT: slot.name,
         _SIGNATURE: signature,
         _FILES: files.name,
+        _NETWORK: network,
     }
     with contextlib.ExitStack() as undo, engine_faults():
         undo.callback(remove_tree, files)
-        created = engine().create_container(name=_name(slot), labels=labels, **describe(files))
+        created = engine().create_container(name=name, labels=labels, **describe(files))
         container = Container(created["Id"], slot, files)
         undo.callback(container.remove)
         engine().start(container.id)
@@ -103,20 +130,38 @@ def claim_container(
 
 
 def vacate(slot: Path, is_wanted: Callable[[], bool] = lambda: False) -> None:
-    """Removes the slot's container, unless its task is active or becomes so meanwhile."""
+    """Removes the slot's containers, unless its task is active or becomes so meanwhile."""
     if is_wanted():
         return
     leftovers = list(slot.glob("*/"))
     with engine_faults():
-        found = find(engine().inspect_container, _name(slot))
+        found = _labelled(slot, f"{_SLOT}={slot.name}")
     if not _take_idle(slot) and is_wanted():
         return
-    if found:
-        _container(found, slot).remove()
+    for container in found:
+        container.remove()
     for files in leftovers:
         remove_tree(files)
     with contextlib.suppress(OSError):
         slot.rmdir()
+
+
+def remove_network(slot: Path, network: str) -> None:
+    """Remove the container of that name, and all that share its network."""
+    with engine_faults():
+        found = _labelled(slot, f"{_NETWORK}={network}")
+    for container in found:
+        container.remove()
+
+
+def _labelled(slot: Path, label: str) -> list[Container]:
+    """Those that hold a network come last: Podman removes none that another depends on."""
+    wanted = {"label": [f"{_INSTALLATION}={installation_label(slot.parent)}", label]}
+    listed = engine().containers(all=True, filters=wanted)
+    listed.sort(key=lambda each: f"/{each['Labels'].get(_NETWORK)}" in each["Names"])
+    return [
+        Container(each["Id"], slot, slot / Path(each["Labels"][_FILES]).name) for each in listed
+    ]
 
 
 def is_mid_command(slot: Path) -> bool:

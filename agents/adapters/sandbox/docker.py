@@ -9,14 +9,20 @@ from typing import Any
 
 from agents.adapters.sandbox.backend import SCRATCH, TREE, Access, Stage
 from agents.adapters.sandbox.container_command import run_in_container
-from agents.adapters.sandbox.containers import claim_container
+from agents.adapters.sandbox.container_network import network_container
+from agents.adapters.sandbox.containers import (
+    claim_container,
+    new_folder,
+    side_name,
+    start_container,
+)
 from agents.adapters.sandbox.dependencies import cache_directories
 from agents.adapters.sandbox.engine import engine, require_image
 from agents.adapters.sandbox.identity import KEEPER, account_files, hand_over, make_readable
 from agents.adapters.sandbox.profile import Profile
 from agents.adapters.sandbox.toolchain import Toolchain
 from agents.adapters.sandbox.watch import Watch
-from agents.disk import is_directory, remove
+from agents.disk import is_directory, remove, remove_tree
 
 # Waiting for `sleep`, this shell also buries the processes that commands orphan.
 _KEEP_ALIVE = "while sleep 86400; do :; done"
@@ -26,12 +32,33 @@ _DEFAULT_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 class Docker:
     mounts_packages = True
+    has_own_network = True
 
     def __init__(self, profile: Profile) -> None:
         assert profile.slot and profile.image, "Docker needs an image, and a slot for its container"
         self._profile = profile
         self._slot = profile.slot
         self._found_image: dict[str, Any] = {}
+
+    def can_pause(self) -> bool:
+        return True
+
+    @contextlib.contextmanager
+    def shared_network(self) -> Iterator[Sequence[str]]:
+        def describe(files: Path) -> dict[str, Any]:
+            (tree := files / "tree").mkdir()
+            return self._describe(Access(tree, (), (), (), (), {}, network=False), files)
+
+        with network_container(self._slot, describe) as name:
+            yield [name]
+
+    @contextlib.contextmanager
+    def folder(self) -> Iterator[Path]:
+        folder = new_folder(self._slot)
+        try:
+            yield folder
+        finally:
+            remove_tree(folder)
 
     def toolchain(self) -> Toolchain:
         variables = dict(
@@ -57,18 +84,21 @@ class Docker:
             ending = run_in_container(container, argv, environment, watch)
             if ending.out_of_memory:
                 watch.remark(self._profile.limits.out_of_memory)
-            reusable = ending.clean and not access.network
+            reusable = ending.clean and not access.network and not access.lasting
             return ending.exit_code
 
         for place in (access.tree, *access.writable):
             hand_over(place)
         describe = partial(self._describe, access)
-        container = claim_container(self._slot, self._signature(access), describe)
+        network = "".join(access.joins)
+        if access.lasting:
+            container = start_container(self._slot, side_name(self._slot), describe, network)
+        else:
+            container = claim_container(self._slot, self._signature(access), describe, network)
         scratch = container.files / "private" / "0"
         try:
-            yield Stage(
-                scratch, run, [place for place in scratch.parent.iterdir() if place != scratch]
-            )
+            others = [place for place in scratch.parent.iterdir() if place != scratch]
+            yield Stage(scratch, run, others, container.set_paused)
         finally:
             if reusable:
                 mount_points = _temporary_mount_points(access, container.files)
@@ -89,7 +119,8 @@ class Docker:
         inodes = [(str(path), path.stat().st_ino) for path in mounted]
         # A mount point that is deleted frees its number, but an untouched one keeps its time.
         points = [(name, (access.tree / name).stat().st_ctime_ns) for name in access.packages]
-        facts = (self._image["Id"], self._profile.limits, access.network, inodes, points)
+        reach = (access.network, access.joins, access.writes_tree)
+        facts = (self._image["Id"], self._profile.limits, reach, inodes, points)
         return hashlib.sha256(repr(facts).encode()).hexdigest()
 
     def _describe(self, access: Access, files: Path) -> dict[str, Any]:
@@ -105,7 +136,7 @@ class Docker:
             # Podman would make /run writable, and what a command left there would reach the next.
             tmpfs={"/run": "mode=755"} | dict.fromkeys(volumes, "ro"),
             read_only=True,
-            network_mode=_setup_network() if access.network else "none",
+            network_mode=_network_mode(access),
             cap_drop=["ALL"],
             security_opt=["no-new-privileges"],
             mem_limit=limits.memory_bytes,
@@ -120,7 +151,7 @@ class Docker:
             "entrypoint": ["/bin/sh", "-c", _KEEP_ALIVE],
             "user": f"{KEEPER}:{KEEPER}",
             "stop_signal": "SIGKILL",
-            "hostname": "localhost",
+            "hostname": None if access.joins else "localhost",
             "working_dir": "/",
             "healthcheck": {"Test": ["NONE"]},
             "use_config_proxy": False,  # The operator's proxies may hold passwords.
@@ -150,6 +181,8 @@ def _mounts(access: Access, files: Path) -> dict[str, tuple[Path, bool]]:
         writable[str(place)].mkdir(parents=True)
     for point in _temporary_mount_points(access, files):
         point.mkdir(parents=True, exist_ok=True)  # The engine would make it root's.
+    if not access.writes_tree:
+        shown[str(TREE)] = writable.pop(str(TREE))
     return {place: (source, place not in writable) for place, source in (shown | writable).items()}
 
 
@@ -165,6 +198,12 @@ def _readable(access: Access) -> list[Path]:
         )
     ]
     return [path for path in (*tools, *access.read_only) if path.exists()]
+
+
+def _network_mode(access: Access) -> str:
+    if access.joins:
+        return f"container:{access.joins[0]}"
+    return _setup_network() if access.network else "none"
 
 
 def _setup_network() -> str:

@@ -12,6 +12,7 @@ from pathlib import Path
 from agents.adapters.context.installs import is_lock_file
 from agents.adapters.sandbox import ecosystems
 from agents.adapters.sandbox.availability import SandboxFault, one_line
+from agents.adapters.sandbox.command import CommandResult
 from agents.adapters.sandbox.dependencies import (
     NODE_CACHES,
     Dependencies,
@@ -22,7 +23,7 @@ from agents.adapters.sandbox.dependencies import (
 from agents.adapters.sandbox.environment import python_variables
 from agents.adapters.sandbox.package_indexes import find_package_indexes
 from agents.adapters.sandbox.profile import Profile
-from agents.adapters.sandbox.sandbox import CommandResult, Sandbox, SetupGrant, never, open_sandbox
+from agents.adapters.sandbox.sandbox import Sandbox, SetupGrant, never, open_sandbox
 from agents.adapters.sandbox.toolchain import fallback_python
 from agents.adapters.sandbox.virtualenv import is_virtualenv
 from agents.disk import is_directory, is_file, remove_tree

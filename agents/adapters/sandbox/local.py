@@ -1,6 +1,8 @@
 """Plain processes: a clean environment and a time limit, but no isolation."""
 
 import contextlib
+import os
+import signal
 import socket
 import subprocess
 import sys
@@ -20,6 +22,16 @@ _SUPERVISOR = Path(__file__).parent / "programs" / "supervise.py"
 
 class Local:
     mounts_packages = False
+    has_own_network = False
+
+    def can_pause(self) -> bool:
+        return True
+
+    def shared_network(self) -> contextlib.AbstractContextManager[Sequence[str]]:
+        return contextlib.nullcontext(())
+
+    def folder(self) -> contextlib.AbstractContextManager[Path]:
+        return scratch_directory()
 
     def toolchain(self) -> Toolchain:
         return find_toolchain()
@@ -32,7 +44,14 @@ class Local:
 
     @contextlib.contextmanager
     def stage(self, access: Access) -> Iterator[Stage]:
+        watches: list[Watch] = []
+
+        def set_paused(paused: bool) -> None:
+            for watch in watches:
+                _signal_all(watch, signal.SIGSTOP if paused else signal.SIGCONT)
+
         def run(argv: Sequence[str], environment: Mapping[str, str], watch: Watch) -> int:
+            watches.append(watch)
             # -I and -S keep the tree's files out of the supervisor's imports, and start it faster.
             psutil_location = Path(psutil.__file__).parent.parent
             launcher = [sys.executable, "-I", "-S", "-B", str(_SUPERVISOR), str(psutil_location)]
@@ -45,7 +64,19 @@ class Local:
             )
 
         with scratch_directory() as scratch:
-            yield Stage(scratch, run)
+            yield Stage(scratch, run, set_paused=set_paused)
+
+
+def _signal_all(watch: Watch, number: int) -> None:
+    """Signal a command's processes, and to halt them, also those started meanwhile."""
+    signalled: set[int] = set()
+    while new := set(watch.process_ids()) - signalled:
+        for process_id in new:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(process_id, number)
+        if number == signal.SIGCONT:
+            return
+        signalled |= new
 
 
 def _stop(supervisor: subprocess.Popen[bytes], control: socket.socket) -> None:

@@ -40,7 +40,7 @@ def place_dependencies(
             (place / _ORIGIN).unlink()
             (place / _ORIGIN).write_bytes(origin)
         else:
-            _copy(source, place, link=False)
+            copy_entry(source, place, link=False)
     return mounts
 
 
@@ -73,7 +73,8 @@ def _is_empty(place: Path) -> bool:
     return is_directory(place) and os.access(place, os.R_OK) and not os.listdir(place)
 
 
-def _copy(source: Path, place: Path, *, link: bool) -> None:
+def copy_entry(source: Path, place: Path, *, link: bool) -> None:
+    """Copy a file, folder or link. No link is followed, and special files are left out."""
     if source.is_symlink():
         place.symlink_to(os.readlink(source))
     elif is_directory(source):
@@ -88,7 +89,7 @@ def _copy_tree(source: Path, place: Path, *, link: bool) -> None:
     for name in os.listdir(source):
         if name != _ORIGIN:
             # Caches are rewritten in place, which a hard link would pass on to every task.
-            _copy(source / name, place / name, link=link and name != ".cache")
+            copy_entry(source / name, place / name, link=link and name != ".cache")
 
 
 def _hard_link(source: Path, place: Path) -> bool:

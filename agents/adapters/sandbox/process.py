@@ -55,7 +55,7 @@ def run_process(
         with process.stdout as pipe:
             os.set_blocking(pipe.fileno(), False)
             try:
-                _follow(process, pipe.fileno(), watch)
+                _follow(process, pipe.fileno(), control.fileno(), watch)
                 signals = _signals(control)
             finally:
                 if process.poll() is None:
@@ -71,12 +71,17 @@ def run_process(
     return process.returncode if process.returncode >= 0 else 128 - process.returncode
 
 
-def _follow(process: subprocess.Popen[bytes], pipe: int, watch: Watch) -> None:
+def _follow(process: subprocess.Popen[bytes], pipe: int, control: int, watch: Watch) -> None:
     """Read the command's output until the launcher exits or time runs out."""
     poller = select.poll()
     poller.register(pipe, select.POLLIN)
+    poller.register(control, select.POLLIN)
     while process.poll() is None and watch.has_time():
-        if not poller.poll(POLL_SECONDS * 1000):
+        ready = dict(poller.poll(POLL_SECONDS * 1000))
+        if control in ready:
+            poller.unregister(control)
+            watch.on_start()
+        if pipe not in ready:
             continue
         if chunk := os.read(pipe, CHUNK):
             watch.record(chunk)

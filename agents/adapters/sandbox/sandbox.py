@@ -4,14 +4,21 @@ import contextlib
 import os
 import shlex
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from agents.adapters.sandbox import ecosystems
 from agents.adapters.sandbox.availability import SandboxFault, no_such_backend
-from agents.adapters.sandbox.backend import Access, Backend
+from agents.adapters.sandbox.backend import Access, Backend, Stage
 from agents.adapters.sandbox.bubblewrap import Bubblewrap
+from agents.adapters.sandbox.command import (
+    CANNOT_EXECUTE,
+    KILLED,
+    TIMED_OUT,
+    CommandResult,
+    objection_to,
+)
 from agents.adapters.sandbox.dependencies import Dependencies
 from agents.adapters.sandbox.disk_watch import DiskWatch, TooMuchWritten
 from agents.adapters.sandbox.docker import Docker
@@ -30,11 +37,6 @@ from agents.adapters.sandbox.watch import Watch
 from agents.adapters.sandbox.written import remove_written
 from agents.faults import Cancelled
 
-_TIMED_OUT = 124  # As timeout(1) reports it.
-_CANNOT_EXECUTE = 126
-_KILLED = 137
-_LONGEST_ARGUMENT = 131_071  # Linux's limit.
-_LONGEST_COMMAND = 900_000  # macOS allows a megabyte, with the environment.
 _BEST_SHELL = 'command -v bash >/dev/null && exec bash -c "$1"; exec sh -c "$1"'
 
 _BACKENDS: dict[str, Callable[[Profile], Backend]] = {
@@ -45,17 +47,6 @@ _BACKENDS: dict[str, Callable[[Profile], Backend]] = {
 
 
 @dataclass(frozen=True)
-class CommandResult:
-    command: str
-    directory: str
-    exit_code: int
-    output: str
-    timed_out: bool
-    seconds: float
-    wrote_too_much: bool = False  # Then it was ended, and every file that it wrote is removed.
-
-
-@dataclass(frozen=True)
 class SetupGrant:
     """What the set-up run has and no other: the network, and a prefix to install into."""
 
@@ -63,6 +54,17 @@ class SetupGrant:
     search_path: Sequence[Path]
     variables: Mapping[str, str]
     files: Sequence[Path]
+
+
+@contextlib.contextmanager
+def preparing() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise SandboxFault(
+            f"The sandbox could not be prepared ({error}): "
+            "check the free space and the permissions there."
+        ) from error
 
 
 def never() -> bool:
@@ -78,6 +80,7 @@ class Sandbox:
     read_only: Sequence[Path] = ()
     dependencies: Dependencies | None = None
     setup: SetupGrant | None = None
+    joins: Sequence[str] = ()  # See `Backend.shared_network`.
 
     @property
     def toolchain(self) -> Toolchain:
@@ -93,11 +96,13 @@ class Sandbox:
         cancelled: Callable[[], bool] = never,
         on_output: Callable[[str], None] | None = None,
         checkout_bytes: Callable[[], int] | None = None,
+        meanwhile: Callable[[], contextlib.AbstractContextManager[None]] = contextlib.nullcontext,
     ) -> CommandResult:
         """Runs a shell line or an argv in the workspace, or in `directory` in its place.
 
         The disk limit is on what this command writes or, given `checkout_bytes`, on all that the
-        tree holds beyond that size. Raises OSError if someone else fills the disk meanwhile.
+        tree holds beyond that size. Raises OSError if someone else fills the disk.
+        `meanwhile` is entered only for as long as the host does nothing to the tree.
         """
         if cancelled():
             raise Cancelled
@@ -105,55 +110,57 @@ class Sandbox:
         tree = (directory or self.workspace).resolve()
         if not tree.is_dir():
             raise SandboxFault(f"The workspace {tree} is gone: resume the task to restore it.")
-        argv = [*self._shell(), command] if isinstance(command, str) else list(command)
+        argv = self.argv(command)
 
         watch, wrote_too_much = Watch(timeout, cancelled, on_output), False
-        if objection := _objection(argv):
+        if objection := objection_to(argv):
             watch.output.add(objection.encode())
-            exit_code = _CANNOT_EXECUTE
+            exit_code = CANNOT_EXECUTE
         else:
             try:
-                exit_code = self._launch(argv, tree, variables or {}, watch, checkout_bytes)
+                staged = self.staged(self.access(tree), variables or {}, watch, checkout_bytes)
+                with staged as (stage, environment):
+                    with contextlib.ExitStack() as running:
+                        watch.on_start = lambda: running.enter_context(meanwhile())
+                        exit_code = stage.run(argv, environment, watch)
+                    assert watch.disk
+                    watch.disk.check_at_end()
             except TooMuchWritten as reason:
                 assert watch.disk
                 remove_written(tree, watch.disk.started)
                 watch.remark(f"[The command was ended, and its writes taken back: {reason}.]")
-                exit_code, wrote_too_much = _KILLED, True
+                exit_code, wrote_too_much = KILLED, True
             watch.record(b"")
         return CommandResult(
             command=command if isinstance(command, str) else shlex.join(command),
             directory=str(self.backend.tree_seen_as(tree)),
-            exit_code=_TIMED_OUT if watch.timed_out else exit_code,
+            exit_code=TIMED_OUT if watch.timed_out else exit_code,
             output=watch.output.text(),
             timed_out=watch.timed_out,
             seconds=time.monotonic() - started,
             wrote_too_much=wrote_too_much,
         )
 
-    def _launch(
+    @contextlib.contextmanager
+    def staged(
         self,
-        argv: list[str],
-        tree: Path,
+        access: Access,
         variables: Mapping[str, str],
         watch: Watch,
-        checkout_bytes: Callable[[], int] | None,
-    ) -> int:
+        checkout_bytes: Callable[[], int] | None = None,
+    ) -> Iterator[tuple[Stage, dict[str, str]]]:
+        """A stage and the environment for one command. Gives `watch` the disks to follow."""
         with contextlib.ExitStack() as cleanup:
-            try:
-                access = self._access(tree)
+            with preparing():
                 stage = cleanup.enter_context(self.backend.stage(access))
                 self._furnish(stage.scratch)
-                environment = {**self._environment(tree, stage.scratch), **variables}
-            except OSError as error:
-                raise SandboxFault(
-                    f"The sandbox could not be prepared ({error}): "
-                    "check the free space and the permissions there."
-                ) from error
+                environment = {**self._environment(access.tree, stage.scratch), **variables}
             others = [stage.scratch, *stage.also_writable, *access.writable]
-            watch.disk = DiskWatch(self.profile.limits.disk_mb, tree, others, checkout_bytes)
-            exit_code = stage.run(argv, environment, watch)
-            watch.disk.check_at_end()
-            return exit_code
+            watch.disk = DiskWatch(self.profile.limits.disk_mb, access.tree, others, checkout_bytes)
+            yield stage, environment
+
+    def argv(self, command: str | Sequence[str]) -> list[str]:
+        return [*self._shell(), command] if isinstance(command, str) else list(command)
 
     def _shell(self) -> list[str]:
         if not self.toolchain.on_host:
@@ -183,7 +190,9 @@ class Sandbox:
         (scratch / "bin" / "python").write_text(f'#!/bin/sh\nexec {python} "$@"\n')
         (scratch / "bin" / "python").chmod(0o755)
 
-    def _access(self, tree: Path) -> Access:
+    @preparing()
+    def access(self, tree: Path) -> Access:
+        """What a command in `tree` may reach. Puts the installed packages in their places."""
         packages = {}
         if self.dependencies:
             packages = place_dependencies(
@@ -199,6 +208,7 @@ class Sandbox:
             read_only=[*self.read_only, *([self.dependencies.root] if self.dependencies else [])],
             writable=[self.setup.prefix] if self.setup else [],
             packages=packages,
+            joins=self.joins,
             network=self.setup is not None,
         )
 
@@ -254,19 +264,3 @@ def open_sandbox(
         raise no_such_backend(profile.backend)
     backend = _BACKENDS[profile.backend](profile)
     return Sandbox(backend, profile, workspace, tuple(hidden), tuple(read_only), dependencies)
-
-
-def _objection(argv: list[str]) -> str | None:
-    """Why these arguments cannot start a process, if so. A model wrote them, so it is told."""
-    if not argv or not argv[0]:
-        return "The command is empty: name a program to run."
-    try:
-        arguments = [argument.encode() for argument in argv]
-    except UnicodeEncodeError:
-        return "The command is not valid Unicode: write such bytes as escapes instead."
-    if any(b"\0" in argument for argument in arguments):
-        return "The command holds a NUL character: write it as an escape instead."
-    lengths = [len(argument) for argument in arguments]
-    if max(lengths) > _LONGEST_ARGUMENT or sum(lengths) + 9 * len(argv) > _LONGEST_COMMAND:
-        return "The command is too long: put it in a file and run that."
-    return None

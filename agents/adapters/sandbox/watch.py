@@ -22,6 +22,7 @@ class Watch:
         self.timed_out = False
         self.disk: DiskWatch | None = None  # Set once the sandbox stands.
         self.process_ids: Callable[[], Iterable[int]] = tuple  # The command's, on the host.
+        self.on_start: Callable[[], None] = lambda: None  # Called once all mounts are made.
         self._timeout = timeout
         self._cancelled = cancelled
         self._on_output = on_output
