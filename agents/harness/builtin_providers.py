@@ -17,8 +17,9 @@ from agents.harness.outputs import run_keeping_output
 from agents.harness.step_context import NeedsPerson
 from agents.harness.tool_provider import ToolCall, ToolProvider
 from agents.harness.tools.closing import ASK_HUMAN
+from agents.harness.tools.commands import START_SECONDS
 from agents.harness.tools.tool import Tool, ToolContext, ToolProblem
-from agents.models import Entry
+from agents.models import Entry, Event
 
 _IGNORED = "\n[git ignores this path, so it will be neither tested nor committed.]"
 
@@ -111,9 +112,19 @@ class WorkspaceProvider(ToolProvider):
             limit = min(timeout or settings.SHELL_TIMEOUT_SECONDS, env.longest_command_seconds)
             return run_keeping_output(step, env, command, limit, actor=actor, directory=export)
 
+        def start(command: str, timeout: float | None) -> CommandResult:
+            limit = min(timeout or START_SECONDS, env.longest_command_seconds)
+            return env.run_command(command, limit, actor=actor, directory=export, background=True)
+
+        def stop(command: str) -> bool:
+            if stopped := bool(env.turn and env.turn.stop_in_background(command)):
+                step.log(Event.Kind.TOOL, step.clean(f"Stopped {command}"), actor=actor)
+            return stopped
+
         root = export or env.workspace.files
         attributes = env.workspace.attributes
         # git's search would skip a file in UTF-16 that has no byte order mark.
         shortlist = None if attributes.has_encodings else partial(files_holding, env.clone, root)
         files = Files(root, shortlist, attributes.of_path)
-        return ToolContext(files, run_command, SavedOutputs(step.task.repository.store_directory))
+        outputs = SavedOutputs(step.task.repository.store_directory)
+        return ToolContext(files, run_command, outputs, start, stop)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from django.conf import settings
 from django.utils.functional import cached_property
@@ -20,6 +21,7 @@ from agents.harness.live_output import LiveOutput
 from agents.harness.sandboxes import Sandboxes
 from agents.harness.setup_files import SetupFiles
 from agents.harness.step_context import StepContext
+from agents.harness.turns import AgentTurn, lasting_sandbox
 from agents.models import CommandRun
 
 
@@ -33,6 +35,7 @@ class TaskEnvironment:
         self.sandboxes = Sandboxes(step, self.clone.history / "objects")
         self.installer = Installer(step, self.sandboxes)
         self._examined: str | None = None
+        self.turn: AgentTurn | None = None
 
     @cached_property
     def workspace(self) -> Workspace:
@@ -90,6 +93,15 @@ class TaskEnvironment:
         examined, self._examined = self._examined, self._snapshot
         return examined != self._snapshot
 
+    @contextmanager
+    def agents_turn(self, *, lost_processes: bool = False) -> Iterator[AgentTurn]:
+        """Services and background commands last for this block, and are dead after it."""
+        try:
+            with AgentTurn(self._step, self.sandboxes, lost_processes=lost_processes) as self.turn:
+                yield self.turn
+        finally:
+            self.turn = None
+
     def run_command(
         self,
         command: str | Sequence[str],
@@ -101,18 +113,30 @@ class TaskEnvironment:
         setup: Setup | None = None,
         read_only: Sequence[Path] = (),
         shown_as: str = "",
+        decides_on: str = "",
+        background: bool = False,
     ) -> CommandResult:
-        """Run and log a command in the sandbox. People see `shown_as`, if given, in its place."""
+        """Run and log a command in the sandbox. People see `shown_as`, if given, in its place.
+
+        A command that `decides_on` a tree, of which `directory` is a fresh export, gets services
+        of its own. For one in the `background`, `timeout` is how long to wait for its start.
+        """
         dependencies = self.install(setup or self._step.cursor.setup)
+        sandbox = self.sandboxes.open(directory or self.workspace.files, dependencies, read_only)
         with LiveOutput(self._step, shown_as or command, actor, on_output) as on_output:
-            result = self.sandboxes.open(self.workspace.files, dependencies, read_only).run(
-                command,
-                timeout=timeout,
-                directory=directory,
-                cancelled=self._step.cancelled,
-                on_output=on_output,
-                checkout_bytes=None if directory else self.workspace.checkout_bytes,
-            )
+            options: dict[str, Any] = {"timeout": timeout, "on_output": on_output}
+            options["checkout_bytes"] = None if directory else self.workspace.checkout_bytes
+            if decides_on:
+                with lasting_sandbox(
+                    self._step, self.sandboxes, sandbox, decides_on, is_pristine=True
+                ) as lasting:
+                    result = lasting.run_once(command, **options)
+            elif self.turn:
+                result = self.turn.run(
+                    sandbox, command, is_export=bool(directory), background=background, **options
+                )
+            else:
+                result = sandbox.run(command, cancelled=self._step.cancelled, **options)
         if result.wrote_too_much and not directory:
             self._restore(self.workspace)  # The sandbox has only removed what the command wrote.
             self.workspace.unsettle()

@@ -17,6 +17,7 @@ from agents.harness.model_calls import next_reply
 from agents.harness.prompt_facts import assignment_facts, repository_facts
 from agents.harness.prompts import render
 from agents.harness.roles import ROUTER, Agent
+from agents.harness.services import task_services
 from agents.harness.step_context import NeedsPerson, StepContext
 from agents.harness.stuck import (
     REPLIES_BEFORE_ASKING,
@@ -26,6 +27,7 @@ from agents.harness.stuck import (
 )
 from agents.harness.tool_calls import ToolRunner
 from agents.harness.tool_provider import ToolSession
+from agents.harness.tools.commands import RUN_COMMAND
 from agents.harness.tools.tool import Arguments
 from agents.models import Entry, Event
 from agents.queries.history import parts_of
@@ -65,7 +67,25 @@ def converse(
     tools = ToolRunner(ToolSession(step, env, agent, conversation, export))
     if not conversation.of_this_step:
         _open(step, env, agent, conversation, brief, variables)
+    with env.agents_turn(lost_processes=_had_processes(step, conversation)):
+        return _until_final_call(step, agent, conversation, tools)
 
+
+def _had_processes(step: StepContext, conversation: Conversation) -> bool:
+    """Whether the agent may count on services or background commands from an earlier run."""
+    replies = (entry for entry in conversation.entries if entry.kind == Entry.Kind.REPLY)
+    calls = (
+        call["function"] for reply in replies for call in reply.message.get("tool_calls") or ()
+    )
+    commands = [call["arguments"] for call in calls if call["name"] == RUN_COMMAND.name]
+    return bool(commands) and (
+        any('"background"' in each for each in commands) or bool(task_services(step).services)
+    )
+
+
+def _until_final_call(
+    step: StepContext, agent: Agent, conversation: Conversation, tools: ToolRunner
+) -> FinalCall:
     while True:
         if step.cancelled():
             raise Cancelled

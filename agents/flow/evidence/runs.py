@@ -12,11 +12,13 @@ from django.conf import settings
 from django.utils.functional import cached_property
 
 from agents.adapters.files.storage import read_bytes
+from agents.adapters.sandbox.services.servers import plan_fingerprint
 from agents.adapters.syntax.every_line import counting_every_line
 from agents.flow.cursor import Setup
 from agents.flow.evidence.results import Results, ResultsReader, with_junit
 from agents.harness.environment import TaskEnvironment
 from agents.harness.outputs import run_keeping_output
+from agents.harness.services import task_services
 from agents.harness.step_context import StepContext
 from agents.harness.tools.commands import ending
 from agents.models import CommandRun
@@ -67,7 +69,11 @@ class CommandOnTree:
     def _recipe(self) -> str:
         dependencies = self.env.install(self.setup)
         surroundings = (self.env.sandboxes.fingerprint, dependencies and dependencies.root)
-        recipe = repr((_RESULTS_FORMAT, self.tree, self.command, self.git_files, surroundings))
+        backend, plan = self.env.sandboxes.backend, task_services(self.step)
+        services = plan_fingerprint(backend, plan, self.step.cancelled)
+        recipe = services + repr(
+            (_RESULTS_FORMAT, self.tree, self.command, self.git_files, surroundings)
+        )
         return hashlib.sha256(recipe.encode()).hexdigest()
 
     def _execute(self, occasion: str) -> CommandRun:
@@ -90,6 +96,7 @@ class CommandOnTree:
                 setup=self.setup,
                 read_only=self.read_only,
                 shown_as=self.shown_as or self.command,
+                decides_on=self.tree,
             )
             results = reader.results(result.exit_code)
             says_enough = results.failed if result.exit_code else results.passed_count is not None

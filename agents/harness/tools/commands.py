@@ -5,8 +5,12 @@ from agents.adapters.shell.command_policy import command_refusal
 from agents.adapters.shell.git_policy import ALLOWED, git_refusal
 from agents.harness.tools.tool import Tool, ToolContext, ToolProblem, text
 
+START_SECONDS = 5  # How long a background command is given to open a port.
+
 
 def ending(result: CommandResult) -> str:
+    if result.runs_on:
+        return "running in the background"
     if result.wrote_too_much:
         return f"ended for writing too much to the disk, exit code {result.exit_code}"
     if result.timed_out:
@@ -20,10 +24,20 @@ def _report(result: CommandResult) -> str:
     return f"[{ending(result)}]\n{result.output or '(no output)'}"
 
 
-def _run_command(context: ToolContext, command: str, timeout: float | None = None) -> str:
+def _run_command(
+    context: ToolContext,
+    command: str,
+    timeout: float | None = None,
+    background: bool = False,
+    stop: bool = False,
+) -> str:
+    if stop:
+        if not context.stop_in_background(command):
+            raise ToolProblem("No such command runs in the background: give it as you started it.")
+        return "[stopped]"
     if refusal := command_refusal(command):
         raise ToolProblem(refusal)
-    return _report(context.run(command, timeout))
+    return _report((context.start_in_background if background else context.run)(command, timeout))
 
 
 def _git(context: ToolContext, args: list[str]) -> str:
@@ -38,7 +52,16 @@ RUN_COMMAND = Tool(
     "Run a shell command in the repository's root, with no input. Each call gets a new shell, "
     "and whatever it leaves running is ended.",
     {"command": text("The command line.", minLength=1)},
-    {"timeout": {"type": "number", "description": "A time limit in seconds.", "minimum": 0.1}},
+    {
+        "timeout": {"type": "number", "description": "A time limit in seconds.", "minimum": 0.1},
+        "background": {
+            "type": "boolean",
+            "description": "Leave it running until your turn ends, as for a server; add no `&`. "
+            "Waits until it opens a port, or for `timeout`. It runs while your other commands do, "
+            "and its new output follows theirs. Giving it again restarts it.",
+        },
+        "stop": {"type": "boolean", "description": "End the background command with this line."},
+    },
     use=_run_command,
     changes_files=True,
     runs_code=True,

@@ -34,6 +34,8 @@ class ToolContext:
     files: Files
     run: Callable[[str | Sequence[str], float | None], CommandResult]
     outputs: SavedOutputs
+    start_in_background: Callable[[str, float | None], CommandResult]
+    stop_in_background: Callable[[str], bool]
 
 
 @dataclass(frozen=True)

@@ -79,7 +79,11 @@ def test_a_very_long_line_can_be_read_to_its_end(tmp_path):
 
 def test_a_command_that_the_policy_refuses_is_not_run(tmp_path):
     ran = []
-    context = ToolContext(Files(tmp_path), lambda *given: ran.append(given), SavedOutputs(tmp_path))
+
+    def run(*given):
+        ran.append(given)
+
+    context = ToolContext(Files(tmp_path), run, SavedOutputs(tmp_path), run, run)
     with pytest.raises(ToolProblem):
         RUN_COMMAND.use(context, command="sudo ls")
     assert not ran

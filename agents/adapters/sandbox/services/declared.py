@@ -18,6 +18,10 @@ class Service:
     run: str = ""
     ready: str = ""  # A command that succeeds once `run` answers.
 
+    def __post_init__(self) -> None:
+        # A service is part of cache keys, and PostgreSQL stores JSON in an order of its own.
+        object.__setattr__(self, "variables", dict(sorted(self.variables.items())))
+
 
 @dataclass(frozen=True)
 class ServicePlan:

@@ -9,7 +9,7 @@ from pathlib import Path
 from agents.adapters.sandbox.availability import SandboxFault
 from agents.adapters.sandbox.engine import require_image
 from agents.adapters.sandbox.sandbox import Sandbox, open_sandbox
-from agents.adapters.sandbox.services.declared import Service
+from agents.adapters.sandbox.services.declared import Service, ServicePlan
 from agents.adapters.sandbox.services.known import KNOWN
 from agents.adapters.sandbox.services.programs import image_of, on_host, settings_of
 from agents.adapters.sandbox.spawned import Process, spawn
@@ -98,6 +98,13 @@ def programs_identity(backend: str, service: Service, cancelled: Callable[[], bo
     if backend != "docker":
         return repr(on_host(service))
     return require_image(image_of(service), cancelled)["Id"]
+
+
+def plan_fingerprint(backend: str, plan: ServicePlan, cancelled: Callable[[], bool]) -> str:
+    """Differs wherever the services could make a run end differently. Empty if there are none."""
+    known = (service for service in plan.services if not service.run)
+    programs = [programs_identity(backend, service, cancelled) for service in known]
+    return repr((plan, programs)) if plan else ""
 
 
 def known_server(
