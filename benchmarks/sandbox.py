@@ -5,6 +5,7 @@
 With no image it starts an engine of its own, as the tests do, which takes dockerd and root. With
 one it uses the engine that DOCKER_HOST names. The contenders run in shuffled order, so that other
 load falls on all alike. A backend's time includes opening the sandbox, as it does in a task.
+One contender also starts the host's PostgreSQL under bubblewrap, from data that is prepared once.
 """
 
 import argparse
@@ -21,16 +22,33 @@ from pathlib import Path
 
 from agents.adapters.sandbox import Profile, open_sandbox
 from agents.adapters.sandbox.containers import vacate
+from agents.adapters.sandbox.lasting import LastingSandbox
+from agents.adapters.sandbox.services.declared import Service, ServicePlan
+from agents.adapters.sandbox.services.running import ServiceSetup
+from agents.adapters.sandbox.services.templates import Templates
 from tests.support.engine import IMAGE, shared_engine
 
 MOST_MS_ADDED_BY_BUBBLEWRAP = 25
 LEAST_TIMES_FASTER_THAN_A_FRESH_CONTAINER = 4
+MOST_MS_ADDED_BY_POSTGRESQL = 1000
 COMMAND = "echo ok"
+POSTGRESQL = ServicePlan(
+    (Service("postgres", variables={"POSTGRES_DB": "shop"}),),
+    prepare="psql -qc 'CREATE TABLE numbers AS SELECT generate_series(1, 10000)'",
+)
 
 
 def in_sandbox(profile: Profile, workspace: Path) -> str:
     sandbox = open_sandbox(profile, workspace=workspace, hidden=[workspace.parent])
     return sandbox.run(COMMAND, timeout=60).output
+
+
+def with_postgresql(workspace: Path) -> str:
+    sandbox = open_sandbox("bubblewrap", workspace=workspace, hidden=[workspace.parent])
+    templates = Templates(workspace.parent / "templates")
+    services = ServiceSetup(POSTGRESQL, templates, 60, key="benchmark", is_pristine=True)
+    with LastingSandbox(sandbox, services) as lasting:
+        return lasting.run_once(COMMAND, timeout=60).output
 
 
 def as_process(*prefix: str) -> str:
@@ -66,6 +84,7 @@ def main() -> int:
             (workspace := Path(scratch, backend)).mkdir()
             profile = Profile(backend, image=image, slot=slot)
             contenders[backend] = partial(in_sandbox, profile, workspace)
+        contenders["with PostgreSQL"] = partial(with_postgresql, Path(scratch, "bubblewrap"))
         fresh = ("docker", "run", "--rm", "--network=none", image)
         contenders["fresh docker run"] = partial(as_process, *fresh)
         try:
@@ -79,7 +98,9 @@ def main() -> int:
     most, least = MOST_MS_ADDED_BY_BUBBLEWRAP, LEAST_TIMES_FASTER_THAN_A_FRESH_CONTAINER
     print(f"bubblewrap adds {added:.1f} ms (aim: at most {most})")
     print(f"docker is {ratio:.1f} times faster than a fresh container (aim: at least {least})")
-    return 0 if added <= most and ratio >= least else 1
+    database, allowed = ms["with PostgreSQL"] - ms["bubblewrap"], MOST_MS_ADDED_BY_POSTGRESQL
+    print(f"a prepared PostgreSQL adds {database:.0f} ms (aim: under {allowed})")
+    return 0 if added <= most and ratio >= least and database < allowed else 1
 
 
 if __name__ == "__main__":

@@ -23,7 +23,9 @@ from agents.adapters.sandbox.availability import Choice
 from agents.adapters.sandbox.containers import is_mid_command, vacate
 from agents.adapters.sandbox.engine import engine_problem, require_image
 from agents.adapters.sandbox.images import docker_problem, image_for, programs_called
+from agents.adapters.sandbox.services.programs import describe
 from agents.flow.config import PURPOSES
+from agents.harness.services import task_services
 from agents.harness.step_context import StepContext
 from agents.models import Event, Step
 from agents.queries.configuration import (
@@ -62,6 +64,8 @@ class Sandboxes:
     @property
     def description(self) -> str:
         where = _WHERE_COMMANDS_RUN[self.backend].format(image=self._profile.image)
+        if services := task_services(self._step).services:
+            where += f"\nServices: {'; '.join(describe(self.backend, each) for each in services)}."
         reason = self._choice.why_not_docker
         return f"{where}\nDocker is not used. {reason}" if reason else where
 

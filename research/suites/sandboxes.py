@@ -6,7 +6,7 @@ import re
 import uuid
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -26,6 +26,10 @@ from agents.adapters.sandbox import (
 from agents.adapters.sandbox.containers import vacate
 from agents.adapters.sandbox.engine import require_image
 from agents.adapters.sandbox.images import docker_problem, image_for, programs_called
+from agents.adapters.sandbox.lasting import LastingSandbox
+from agents.adapters.sandbox.services.declared import ServicePlan
+from agents.adapters.sandbox.services.running import ServiceSetup
+from agents.adapters.sandbox.services.templates import Templates
 from agents.adapters.sandbox.terminal import Terminal
 from agents.faults import Fault
 from agents.harness.tools.commands import ending
@@ -99,13 +103,16 @@ class InstanceSandbox:
             dependencies=self._dependencies,
         )
         terminal = Terminal(on_output)
-        result = sandbox.run(
-            command,
-            timeout=settings.TEST_TIMEOUT_SECONDS,
-            variables=variables(sandbox.backend.tree_seen_as(files.resolve())),
-            cancelled=self._cancelled,
-            on_output=terminal.write,
-        )
+        plan = ServicePlan.from_stored(asdict(self._context))
+        templates = Templates(self._surroundings.cache / "services")
+        services = ServiceSetup(plan, templates, settings.TEST_TIMEOUT_SECONDS)
+        with LastingSandbox(sandbox, services, self._cancelled) as lasting:
+            result = lasting.run_once(
+                command,
+                timeout=settings.TEST_TIMEOUT_SECONDS,
+                variables=variables(sandbox.backend.tree_seen_as(files.resolve())),
+                on_output=terminal.write,
+            )
         terminal.flush()
         self._tell(result)
         return result

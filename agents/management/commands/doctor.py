@@ -1,5 +1,5 @@
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from datetime import date
 from functools import partial
 from time import monotonic, sleep
@@ -20,6 +20,10 @@ from agents.adapters.providers.traits import chosen_effort
 from agents.adapters.sandbox import Profile
 from agents.adapters.sandbox.confinement import limits_in_force
 from agents.adapters.sandbox.images import docker_problem, image_for
+from agents.adapters.sandbox.sandbox import never
+from agents.adapters.sandbox.services.declared import Service, ServicePlan
+from agents.adapters.sandbox.services.programs import describe
+from agents.adapters.sandbox.services.servers import plan_fingerprint
 from agents.adapters.workspace.git import git_text
 from agents.engine.database.migrating import migrate
 from agents.faults import Fault
@@ -90,6 +94,8 @@ def _checks() -> Iterator[tuple[str, Callable[[], str]]]:
     repositories = list(filter(allowed.vouches_for, real))
     for repository in repositories:
         yield f"repository {repository.name}", partial(_repository, repository)
+        if services := _services_of(repository):
+            yield f"services of {repository.name}", partial(_services, services)
     for feature_checks in hooks.doctor_checks:
         yield from feature_checks()
     choices = [role_models(repository) for repository in repositories] or [role_models()]
@@ -155,6 +161,18 @@ def _sandbox() -> str:
     if choice.backend == "bubblewrap":
         found = f"bubblewrap, with {limits_in_force(limits)}"
     return f"{found}. {choice.why_not_docker}" if choice.why_not_docker else found
+
+
+def _services_of(repository: Repository) -> Sequence[Service]:
+    """Those that its latest task found."""
+    contexts = repository.tasks.exclude(context={}).order_by("pk").values_list("context", flat=True)
+    return ServicePlan.from_stored(contexts.last() or {}).services
+
+
+def _services(services: Sequence[Service]) -> str:
+    backend = choose_sandbox().backend
+    plan_fingerprint(backend, ServicePlan(tuple(services)), never)  # Pulls their images.
+    return "; ".join(describe(backend, service) for service in services)
 
 
 def _address() -> str:

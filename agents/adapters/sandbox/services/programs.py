@@ -45,6 +45,17 @@ def is_as_asked(service: Service, installed: Installed) -> bool:
     return _numbers(installed.version)[: len(wanted)] == wanted
 
 
+def describe(backend: str, service: Service) -> str:
+    """Which server will run. Raises SandboxFault if the host should have it and does not."""
+    if service.run:
+        return service.name
+    if backend == "docker":
+        return image_of(service)
+    installed, asked = on_host(service), service.image or service.version
+    differs = service.image or not is_as_asked(service, installed)
+    return f"the host's {service.name} {installed.version}" + (f", not {asked}" if differs else "")
+
+
 def settings_of(service: Service) -> dict[str, str]:
     """The database's name, its user and their password."""
     settings = dict.fromkeys(("name", "user", "password"), "")
