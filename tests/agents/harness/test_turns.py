@@ -71,7 +71,7 @@ def test_what_the_background_writes_stops_at_the_last_call(site):
     assert sleeper.count() == 0
     assert "[running in the background]" in told(site, "coder")
     assert "[stopped]" in told(site, "coder")
-    written = (task.workspace_directory / "files" / "n").read_text()
+    written = next(task.workspace_directory.rglob("n")).read_text()
     assert site.gate(task).diff.count("\n+x") == written.count("x") > 0
 
 
