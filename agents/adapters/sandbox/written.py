@@ -47,7 +47,7 @@ def files_to_checkpoint(root: Path) -> Iterator[os.stat_result]:
 
     def is_left_out(folder: str) -> bool:
         path, names = os.path.relpath(folder, root), os.listdir(folder)
-        return rules.covers(path, os.path.basename(path)) or rules.is_suspect(path, names)
+        return rules.covers(path, os.path.basename(path)) or rules.may_be_regenerable(path, names)
 
     return (each for _, each in _walk(root, is_left_out) if each.st_size <= rules.max_file_bytes)
 
