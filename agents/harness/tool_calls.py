@@ -5,16 +5,17 @@ from typing import Any
 from agents import hooks
 from agents.harness.builtin_providers import ClosingProvider, QuestionProvider, WorkspaceProvider
 from agents.harness.roles import Agent
-from agents.harness.tool_provider import ToolCall, ToolSession
+from agents.harness.tool_provider import ToolCall, ToolProvider, ToolSession
 from agents.models import Entry
+
+_BUILT_IN: tuple[type[ToolProvider], ...] = (ClosingProvider, QuestionProvider, WorkspaceProvider)
 
 
 class ToolRunner:
     def __init__(self, session: ToolSession) -> None:
         self._session = session
         # The first that has a name gets its calls, so no feature can replace a tool of the core.
-        providers = (ClosingProvider, QuestionProvider, WorkspaceProvider, *hooks.tool_providers)
-        self._providers = [provider(session) for provider in providers]
+        self._providers = [provider(session) for provider in (*_BUILT_IN, *hooks.tool_providers)]
 
     def equipped_agent(self) -> Agent:
         """The agent with all the tools of its next request."""
