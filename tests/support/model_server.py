@@ -72,6 +72,7 @@ class Answer:
     refusal: str = ""  # The model's own, which OpenAI gives in a field apart.
     filtered: bool = False  # The provider's safety rules ended it.
     deltas: tuple = ()  # Chat completion chunks of any shape.
+    argument_pieces: int = 8  # About how many chat completion chunks carry a call's arguments.
     gives_reason: bool = True  # Some servers that speak chat completions end without one.
     charge: dict | None = None  # What OpenRouter adds to the usage.
     error: tuple = ("Overloaded", None)  # The message and code of an "error" ending.

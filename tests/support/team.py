@@ -6,7 +6,7 @@ An answer depends on nothing but the request, so a call that is repeated gets th
 import re
 from dataclasses import dataclass, field
 
-from tests.support.model_server import call, calls
+from tests.support.model_server import Answer, call, calls
 
 # A change with this in its diff is sent back by the peer reviewer.
 SLOPPY = "# to be tidied"
@@ -69,6 +69,11 @@ class Team:
         role = role_of(request)
         if role in self.overrides and (answer := self.overrides[role](request)):
             return answer
+        answer = self._answer(role, request)
+        # Reading finely cut streams would be a tenth of each task's cost.
+        return answer.but(argument_pieces=1) if isinstance(answer, Answer) else answer
+
+    def _answer(self, role, request):
         if role == "router":
             return call("submit_intent", intent=self.intent)
         if role == "planner":

@@ -50,8 +50,8 @@ def test_an_old_finished_task_loses_its_files_and_keeps_its_approvals(site, week
     assert apply_retention() == Freed()
 
 
-def test_old_unfinished_tasks_and_forks_still_go_on(site, weeks_pass):
-    source = site.approve_all(site.submit(one_item()))
+def test_old_unfinished_tasks_and_forks_still_go_on(site, at_gate, weeks_pass):
+    source = site.approve_all(at_gate)
     waiting = site.gate(site.submit()).task
     fork = fork_task(site.admin, source.pk, site.checkpoint(source, "After coding").pk)
     stopped = stop_task(site.admin, site.work(fork, until="gate").pk)

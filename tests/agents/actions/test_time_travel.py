@@ -141,8 +141,8 @@ def test_a_fork_goes_its_own_way_with_another_model_and_leaves_its_source_alone(
     assert task_status(source)["todo_items"][0]["status"] == "in_progress"
 
 
-def test_a_fork_needs_approvals_of_its_own(site):
-    source = site.submit(one_item())
+def test_a_fork_needs_approvals_of_its_own(site, at_gate):
+    source = at_gate
     decide_approval(site.admin, site.gate(source).pk, approved=True)
     rewind_task(site.admin, source.pk, site.checkpoint(source, "After planning").pk)
     stop_task(site.admin, source.pk)
@@ -248,11 +248,13 @@ def test_restoring_the_files_of_a_research_task_does_not_make_it_code(site):
     assert "The files were put back" in site.requests()[-1].text
 
 
-def test_a_commit_that_landed_unrecorded_is_recorded_even_after_a_rewind(site, monkeypatch):
+def test_a_commit_that_landed_unrecorded_is_recorded_even_after_a_rewind(
+    site, at_gate, monkeypatch
+):
     def crash(*arguments):
         raise OperationalError("disk I/O error")
 
-    task = site.submit(one_item())
+    task = at_gate
     approval = site.gate(task)
     with monkeypatch.context() as patched:
         patched.setattr("agents.flow.steps.commit._record_commit", crash)

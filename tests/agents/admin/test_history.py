@@ -12,7 +12,7 @@ from checkpoints.models import Checkpoint
 from tests.access.areas import AREAS
 from tests.agents.web.pages import client_of, send, signed_in, words
 from tests.support.repositories import make_repository
-from tests.support.team import one_item, two_items
+from tests.support.team import two_items
 
 HISTORY = [Task, Plan, TodoItem, Approval, Checkpoint]
 
@@ -66,14 +66,14 @@ def test_not_even_an_admin_adds_edits_or_deletes_history(admin, site, at_gate):
         assert "delete_selected" not in admin.get(url(model)).text
 
 
-def test_the_queue_has_pending_first_and_lists_make_a_fixed_number_of_queries(admin, site):
+def test_the_queue_has_pending_first_and_lists_make_a_fixed_number_of_queries(admin, site, at_gate):
     def queries():
         with CaptureQueriesContext(connection) as made:
             for model in HISTORY:
                 admin.get(url(model))
         return len(made)
 
-    oldest = site.gate(site.start(one_item()))
+    oldest = site.gate(at_gate)
     with_one = queries()
     rejected, newest = site.gate(site.start()), site.gate(site.start())
     site.decide(rejected.task, approved=False)

@@ -114,9 +114,7 @@ def test_approving_changes_the_phase_before_it_replies_and_only_once(api, approv
         {"approved": True, "approval_id": "latest"},
     ],
 )
-def test_an_unclear_decision_decides_nothing(site, api, body):
-    approval = site.gate(site.submit(one_item()))
-
+def test_an_unclear_decision_decides_nothing(site, api, approval, body):
     assert post(api, "/api/approve", **body).status_code == 400
     assert api.post("/api/approve", {"comment": "A form with no decision."}).status_code == 400
     assert site.gate(approval.task) == approval

@@ -76,7 +76,8 @@ class ChatWire(Wire):
         events += [chunk(delta) for delta in answer.deltas]
         for index, (call_id, name, arguments) in enumerate(with_ids(answer, "call_")):
             parts = [tool_call(call_id, name, "")]
-            parts += [{"function": {"arguments": piece}} for piece in pieces(arguments)]
+            cut_up = pieces(arguments, answer.argument_pieces)
+            parts += [{"function": {"arguments": piece}} for piece in cut_up]
             events += [chunk({"tool_calls": [{"index": index, **part}]}) for part in parts]
         end = [chunk({}, self._reason(answer))] if answer.gives_reason else []
         if request.body.get("stream_options", {}).get("include_usage") and any(answer.usage):

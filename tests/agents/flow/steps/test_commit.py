@@ -231,8 +231,8 @@ def test_requested_changes_are_reviewed_and_tested_again(site):
     ]
 
 
-def test_a_stop_between_approval_and_commit_holds_the_commit_back(site):
-    task = site.submit(one_item())
+def test_a_stop_between_approval_and_commit_holds_the_commit_back(site, at_gate):
+    task = at_gate
     decide_approval(site.admin, site.gate(task).pk, approved=True)
     stop_task(site.admin, task.pk)
 
@@ -267,8 +267,8 @@ def test_the_gate_names_large_diffs_deletions_and_ci_files(site):
     }
 
 
-def test_the_lock_of_a_git_that_was_killed_while_moving_our_branch_is_cleared(site):
-    task = site.submit(one_item())
+def test_the_lock_of_a_git_that_was_killed_while_moving_our_branch_is_cleared(site, at_gate):
+    task = at_gate
     lock = site.repository / ".git/refs/heads" / f"{site.gate(task).branch}.lock"
     lock.parent.mkdir()
     lock.touch()
