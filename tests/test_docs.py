@@ -96,3 +96,12 @@ def test_the_example_file_shows_the_real_defaults(tmp_path):
     defaults = settings()
     (tmp_path / ".env").write_text("".join(f"{name}={value}\n" for name, value in EXAMPLE.items()))
     assert settings() == defaults
+
+
+def test_every_source_path_that_the_docs_name_exists():
+    pages = [ROOT / "README.md", ROOT / "AGENTS.md", *ROOT.glob("docs/*.md")]
+    pattern = r"`((?:agents|benchmarks|checkpoints|daedalus_site|research)/[\w/.]*)`"
+    paths = {path for page in pages for path in re.findall(pattern, page.read_text())}
+
+    assert "agents/flow/table.py" in paths
+    assert [path for path in sorted(paths) if not (ROOT / path).exists()] == []
