@@ -68,12 +68,13 @@ def run_in_container(
     report = b""
     with contextlib.closing(attached), getattr(attached, "_sock", attached) as connection:
         try:
-            watch.on_start()
             for stream, data in _frames(connection, watch):
                 if stream == _OUTPUT:
                     watch.record(data)
-                else:
-                    report = (report + data)[:_LONGEST_REPORT]
+                    continue
+                if not report:  # No sooner: the engine hangs if it is paused while it starts one.
+                    watch.on_start()
+                report = (report + data)[:_LONGEST_REPORT]
         finally:
             with contextlib.suppress(OSError):
                 connection.shutdown(socket.SHUT_RDWR)

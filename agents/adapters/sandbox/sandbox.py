@@ -37,7 +37,7 @@ from agents.adapters.sandbox.watch import Watch
 from agents.adapters.sandbox.written import remove_written
 from agents.faults import Cancelled
 
-_BEST_SHELL = 'command -v bash >/dev/null && exec bash -c "$1"; exec sh -c "$1"'
+_BEST_SHELL = 'command -v bash >/dev/null && exec bash -c "$@"; exec sh -c "$@"'
 
 _BACKENDS: dict[str, Callable[[Profile], Backend]] = {
     "docker": Docker,
