@@ -3,18 +3,21 @@
 from django.contrib.auth.models import User
 
 from agents.actions.approvals import record_decision
+from agents.actions.choosing import require_usable
+from agents.actions.new_tasks import require_thread_at_rest, start_follow_up
 from agents.actions.questions import answer_by_resuming, answer_in_words
 from agents.actions.validation import validated_text
 from agents.engine.history.audit import record_audit
 from agents.engine.history.events import record_event
 from agents.engine.history.lifecycle import proceed
 from agents.engine.history.people import record_action, record_words, stop_as
-from agents.engine.locks import locked_task
+from agents.engine.locks import lock_repository, locked_task
 from agents.flow.table import Intent, Phase
 from agents.models import Approval, Event, Task, TodoItem
 from agents.queries.access import require_control
 from agents.queries.allow_list import require_allowed
 from agents.queries.status import correctable_item, pending_approval
+from agents.queries.threads import has_handed_over, other_task_at_work
 from agents.refusals import Conflict
 
 
@@ -37,10 +40,11 @@ def resume_task(user: User, task_id: int, *, seen: str | None = None) -> Task:
     require_control(user, task_id)
     with locked_task(task_id) as task:
         if task.phase == Phase.COMPLETE:
-            raise Conflict(f"Task #{task.pk} is complete: submit a new task for more work.")
+            raise Conflict(f"Task #{task.pk} is complete: send it a message for more work.")
         if task.asks(seen):
             answer_by_resuming(task, user)
         elif task.is_halted:
+            require_thread_at_rest(task)
             record_action(task, user, "Resumed")
             task.config = {}  # Whatever was corrected in the meantime now applies.
             require_allowed(task.repository)
@@ -49,23 +53,35 @@ def resume_task(user: User, task_id: int, *, seen: str | None = None) -> Task:
 
 
 def send_message(user: User, task_id: int, text: str, *, seen: str | None = None) -> Task:
-    """Answer the task's question, steer it, ask for changes at a gate, or follow up an answer.
+    """Answer the task's question, steer it, ask for changes at a gate, or follow it up.
 
-    Words whose author has not `seen` the question only steer: see `Task.asks`.
+    Words whose author has not `seen` the question only steer: see `Task.asks`. Returns the task
+    that gets the words: for a complete code task, its follow-up.
     """
     require_control(user, task_id)
     text = validated_text(text, what="message", if_empty="write what the agent should know")
     with locked_task(task_id) as task:
-        if task.phase == Phase.COMPLETE:
-            _follow_up(task, user, text)
-        elif approval := pending_approval(task):
-            record_decision(task, user, approval, Approval.State.CHANGES_REQUESTED, text)
-        elif task.asks(seen):
-            answer_in_words(task, user, text)
-        else:
-            task.notes.create(author=user, text=text)
-            record_words(task, user, "Steered", text)
-    return task
+        if not has_handed_over(task):
+            _hear(task, user, text, seen)
+            return task
+        lock_repository(task.repository_id)
+        if not (busy := other_task_at_work(task)):
+            require_usable(user, task.repository)
+            return start_follow_up(task, user, text)
+    # The words were not written in reply to that task's question.
+    return send_message(user, busy.pk, text, seen="")
+
+
+def _hear(task: Task, user: User, text: str, seen: str | None) -> None:
+    if task.phase == Phase.COMPLETE:
+        _ask_more(task, user, text)
+    elif approval := pending_approval(task):
+        record_decision(task, user, approval, Approval.State.CHANGES_REQUESTED, text)
+    elif task.asks(seen):
+        answer_in_words(task, user, text)
+    else:
+        task.notes.create(author=user, text=text)
+        record_words(task, user, "Steered", text)
 
 
 def correct_verify_command(user: User, task_id: int, index: int, command: str) -> None:
@@ -80,7 +96,7 @@ def correct_verify_command(user: User, task_id: int, index: int, command: str) -
         record_audit(user, "Changed a verify command", str(item), task=task, detail=command)
 
 
-def _follow_up(task: Task, user: User, text: str) -> None:
+def _ask_more(task: Task, user: User, text: str) -> None:
     """Ask a complete research task more. Its cursor is still at the research step."""
     if task.intent != Intent.RESEARCH:
         raise Conflict(f"Task #{task.pk} is complete: submit a new task for more work.")

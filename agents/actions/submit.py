@@ -1,7 +1,6 @@
 """Taking a request: answering it at once if it is about another task, else starting a task."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from django.conf import settings
 from django.contrib.auth.models import User
@@ -9,20 +8,15 @@ from django.db import IntegrityError
 
 from agents.actions.choosing import choose_repository, usable_repositories
 from agents.actions.control import resume_task
+from agents.actions.new_tasks import create_task
 from agents.actions.registry import register_repository, sync_registry
 from agents.actions.validation import validated_text
 from agents.adapters.demo.replay import SAMPLE, demo_task
 from agents.adapters.workspace.sample import create_repository_once
-from agents.engine.history.events import record_event
-from agents.engine.history.lifecycle import queue_step
-from agents.engine.locks import locked_database, locked_task
 from agents.flow.routing import named_task, plain_intent
 from agents.flow.table import Intent, Phase
-from agents.flow.transitions import first_cursor
-from agents.models import Event, Repository, Role, Task
+from agents.models import Role, Task
 from agents.queries.access import get_task, role_in
-from agents.queries.allow_list import require_allowed
-from agents.queries.allow_list_file import check_branch
 from agents.queries.status import described, latest_task, status_sentence, still_waits
 from agents.refusals import Conflict, Forbidden, Refusal
 
@@ -77,27 +71,6 @@ def submit_task(
             ) from None
         return Submission(task, Intent(task.intent) if task.intent else None, task.answer)
     return Submission(task, intent, created=True)
-
-
-def create_task(
-    user: User, repository: Repository, text: str, intent: Intent | None, **options: Any
-) -> Task:
-    require_allowed(repository)
-    check_branch(options.get("continues_branch", ""))
-    cursor = first_cursor(intent)
-    with locked_database():
-        created = Task.objects.create(
-            repository=repository,
-            submitter=user,
-            text=text,
-            intent=intent or "",
-            stored_cursor=cursor.dump(),
-            **options,
-        )
-        with locked_task(created.pk) as task:
-            record_event(task, Event.Kind.PERSON, text, actor=user.username)
-            queue_step(task)
-    return task
 
 
 def task_meant(user: User, intent: Intent) -> Task | None:

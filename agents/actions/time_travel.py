@@ -5,6 +5,7 @@ from dataclasses import replace
 from django.contrib.auth.models import User
 
 from agents.actions.choosing import require_usable
+from agents.actions.new_tasks import require_thread_at_rest
 from agents.actions.validation import validated_text
 from agents.engine.history.audit import record_audit
 from agents.engine.history.entries import (
@@ -98,7 +99,7 @@ def fork_task(
             f"The model's name is too long: use {_LONGEST_MODEL_NAME} characters at most."
         )
     inherited = ("repository", "text", "intent", "base_commit", "context", "stored_cursor")
-    limits = ("approve_plan", "max_tokens", "max_cost_usd")
+    choices = ("base", "base_branch", "approve_plan", "max_tokens", "max_cost_usd")
     with locked_database():  # Or retention could free the checkpoint meanwhile.
         checkpoint = get_checkpoint(source, checkpoint_id)
         created = Task.objects.create(
@@ -109,7 +110,7 @@ def fork_task(
             continues_branch="" if checkpoint.entry.cursor["parent"] else source.continues_branch,
             model=model or source.model,
             is_demo=source.is_demo and not model,
-            **{name: getattr(source, name) for name in inherited + limits},
+            **{name: getattr(source, name) for name in inherited + choices},
         )
         with locked_task(created.pk) as fork:
             record_event(
@@ -133,6 +134,7 @@ def _named(checkpoint: Checkpoint) -> str:
 
 def _leave_present(task: Task, label: str) -> Checkpoint:
     require_allowed(task.repository)
+    require_thread_at_rest(task)
     unheard = list(task.notes.filter(waiting=True).values("author_id", "text", "question"))
     undo = append_checkpoint(task, label, notes=unheard)
     interrupt(task)

@@ -48,7 +48,21 @@ class Task(models.Model):
     forked_from = models.ForeignKey(
         "self", null=True, blank=True, on_delete=models.PROTECT, related_name="forks"
     )
+    follow_up_of = models.ForeignKey(
+        "self",
+        null=True,
+        blank=True,
+        on_delete=models.PROTECT,
+        related_name="follow_ups",
+        help_text="The first task of its thread.",
+    )
 
+    base = models.CharField(
+        max_length=200, blank=True, help_text="The branch, tag or commit that was asked for."
+    )
+    base_branch = models.CharField(
+        max_length=200, blank=True, help_text="The branch that its work is meant to be merged into."
+    )
     continues_branch = models.CharField(
         max_length=200, blank=True, help_text="A follow-up starts from its tip, and commits on it."
     )
@@ -131,6 +145,10 @@ class Task(models.Model):
     @property
     def cursor(self) -> Cursor:
         return Cursor.load(self.stored_cursor)
+
+    @property
+    def thread_id(self) -> int:
+        return self.follow_up_of_id or self.pk
 
     @property
     def workspace_directory(self) -> Path:

@@ -6,7 +6,7 @@ from textwrap import indent
 from django.contrib.auth.models import User
 
 from agents.actions.choosing import require_usable
-from agents.actions.submit import create_task
+from agents.actions.new_tasks import create_task
 from agents.actions.validation import validated_text
 from agents.engine.history.events import record_event
 from agents.engine.locks import locked_database, locked_task

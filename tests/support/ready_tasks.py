@@ -26,7 +26,7 @@ def make_ready(task, forge, branch=BRANCH, after="main"):
         intent="code",
         branch=branch,
         base_commit=parent,
-        context=task.context | {"base_branch": "main"},
+        base_branch="main",
         stored_cursor=Cursor(StepName.FINISH, parent=commit, branch=branch).dump(),
     )
     approved = {"type": "commit", "state": "approved", "message": f"feat: task {task.pk}"}

@@ -54,11 +54,16 @@ class PullRequest(ForgeJob):
         OPENED = "opened"
         FAILED = "failed"
 
+    class Ending(models.TextChoices):
+        CLOSED = "closed"
+        MERGED = "merged"
+
     task = models.ForeignKey("Task", on_delete=models.CASCADE, related_name="+")
     repository = models.ForeignKey("Repository", on_delete=models.CASCADE, related_name="+")
     branch = models.CharField(max_length=200)
     head = models.CharField(max_length=64, help_text="The last commit that its body describes.")
     state = models.CharField(max_length=10, choices=State, default=State.PENDING)
+    ending = models.CharField(max_length=10, choices=Ending, blank=True)  # As last seen.
     number = models.PositiveBigIntegerField(null=True)
     url = models.CharField(max_length=1000, blank=True)
     problem = models.TextField(blank=True)

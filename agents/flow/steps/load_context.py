@@ -23,7 +23,7 @@ def load_context(step: StepContext, env: TaskEnvironment) -> Outcome:
     step.task.base_commit = base
     step.cursor = replace(step.cursor, parent=base)
     step.task.context = read_context(step, env)
-    step.task.context["base_branch"] = target.head_branch()
+    step.task.base_branch = step.task.base_branch or target.head_branch()
     step.task.context["follows_attributes"] = True
     _describe(step, env)
 
@@ -42,6 +42,7 @@ def load_context(step: StepContext, env: TaskEnvironment) -> Outcome:
 
     task = step.final_transaction(env.changing_files(), env.saving_files())
     task.base_commit, task.context = base, step.task.context
+    task.base_branch = step.task.base_branch
     return Done(checkpoint="At the start")
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from django.contrib.auth.models import User
 
 from agents.actions.choosing import choose_repository
-from agents.actions.submit import create_task
+from agents.actions.new_tasks import create_task
 from agents.actions.validation import validated_text
 from agents.adapters.chat.tool_arguments import problem_with_arguments
 from agents.engine.history.audit import record_audit

@@ -8,14 +8,13 @@ from agents.features.forges.clients.events import PIPELINE, REVIEW
 from agents.features.forges.clients.registry import plugin_for
 from agents.features.forges.models import ForgeDelivery, PullRequest
 from agents.features.forges.queries.hosts import Project
-from agents.flow.table import Phase
 from agents.known_secrets import without_secrets
 from agents.models import Approval, Repository, Task
+from agents.queries.threads import ENDED, thread_of
 from agents.refusals import Refusal
 from agents.text.quotations import Quotation, bounded
 
 MAX_PIPELINE_FOLLOW_UPS = 3  # For one pull request.
-ENDED_PHASES = (Phase.COMPLETE, Phase.STOPPED)
 
 Outcome = ForgeDelivery.Outcome
 
@@ -50,8 +49,8 @@ def require_ready_for(delivery: ForgeDelivery, pull: PullRequest) -> None:
         if handled.exists():
             raise Refusal("That review has had its follow-up.")
     on_branch = Q(branch=pull.branch) | Q(continues_branch=pull.branch, branch="")
-    tasks = Task.objects.filter(on_branch, repository=pull.repository_id)
-    if busy := tasks.exclude(phase__in=ENDED_PHASES).values_list("pk", flat=True).first():
+    tasks = Task.objects.filter(on_branch, repository=pull.repository_id) | thread_of(pull.task)
+    if busy := tasks.exclude(phase__in=ENDED).values_list("pk", flat=True).first():
         raise NotYet(f"Task #{busy} is on that branch. This follows once it ends or is stopped.")
 
 

@@ -77,7 +77,7 @@ def _create(
     except GitFailed as failure:
         sentence = f"Cannot list the branches ({failure.detail}): {target.origin.remedy(failure)}."
         raise ForgeFault(sentence, retry_after=0) from None
-    base = task.repository.default_branch or task.context.get("base_branch")
+    base = task.repository.default_branch or task.base_branch
     if not task.repository.default_branch and base not in tips:
         base = forge.default_branch(project.path)
     title, body = title_and_body(task, _approved_commits(task, target, tips, base))

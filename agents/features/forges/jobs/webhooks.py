@@ -6,20 +6,21 @@ from django.contrib.auth.models import User
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from agents.actions.new_tasks import create_task, start_follow_up
 from agents.actions.registry import sync_registry
-from agents.actions.submit import create_task
 from agents.adapters.workspace.remotes import parse_remote
 from agents.engine.history.audit import record_audit
-from agents.engine.locks import locked_database
+from agents.engine.locks import locked_database, locked_task
 from agents.features.forges.clients.events import LABEL, PIPELINE
 from agents.features.forges.clients.registry import connected
 from agents.features.forges.jobs import follow_ups
-from agents.features.forges.jobs.follow_ups import ENDED_PHASES, NotYet
+from agents.features.forges.jobs.follow_ups import NotYet
 from agents.features.forges.models import ForgeDelivery
 from agents.features.forges.queries.hosts import Project, linked_user, project_at, repository_of
 from agents.flow.table import Intent
 from agents.models import Repository, Role, Task
 from agents.queries.access import role_in
+from agents.queries.threads import ENDED
 from agents.refusals import Refusal
 
 _RECHECK_AFTER = timedelta(seconds=10)
@@ -79,10 +80,13 @@ def _start_on_issue(delivery: ForgeDelivery, repository: Repository) -> None:
     _require_developer(user, repository)
     with locked_database():
         earlier = Task.objects.filter(pk__in=delivery.alike().values("task"))
-        if busy := earlier.exclude(phase__in=ENDED_PHASES).first():
+        if busy := earlier.exclude(phase__in=ENDED).first():
             raise Refusal(f"Task #{busy.pk} is already at work on that issue.")
+        _require_unhandled([delivery])
         # The issue's title is left out: a task's text is trusted as its submitter's own words.
-        _start([delivery], user, repository, f"Fix issue #{delivery.number}")
+        text, approve_plan = f"Fix issue #{delivery.number}", repository.approve_plans
+        task = create_task(user, repository, text, Intent.CODE, approve_plan=approve_plan)
+        _record_start([delivery], task)
 
 
 def _follow_up(delivery: ForgeDelivery, project: Project, repository: Repository) -> None:
@@ -94,22 +98,21 @@ def _follow_up(delivery: ForgeDelivery, project: Project, repository: Repository
         follow_ups.require_ready_for(delivery, pull)
         together, quotations = follow_ups.gather(forge, project, delivery, pull)
     what = "Repair the failed pipeline" if delivery.kind == PIPELINE else "Address the review"
-    with locked_database():
+    with locked_database(), locked_task(pull.task_id) as task:
         follow_ups.require_ready_for(delivery, pull)
+        _require_unhandled(together)
         text = f"{what} of {project.noun} {pull.number}"
-        options = {"continues_branch": pull.branch, "issue_title": pull.task.issue_title}
-        _start(together, user, repository, text, **options)
+        options = {"continues_branch": pull.branch, "issue_title": task.issue_title}
+        _record_start(together, start_follow_up(task, user, text, **options))
         ForgeDelivery.objects.filter(pk=delivery.pk).update(quotations=quotations)
 
 
-def _start(
-    deliveries: list[ForgeDelivery], user: User, repository: Repository, text: str, **options: str
-) -> None:
+def _require_unhandled(deliveries: list[ForgeDelivery]) -> None:
     if not deliveries or _waiting(*deliveries).count() != len(deliveries):
         raise NotYet("Another worker is handling it.")
-    task = create_task(
-        user, repository, text, Intent.CODE, approve_plan=repository.approve_plans, **options
-    )
-    record_audit(user, "Started a task by webhook", str(deliveries[0]), task=task)
+
+
+def _record_start(deliveries: list[ForgeDelivery], task: Task) -> None:
+    record_audit(task.submitter, "Started a task by webhook", str(deliveries[0]), task=task)
     started = {"outcome": Outcome.STARTED, "task": task}
     _waiting(*deliveries).update(**started, reason="", due=None, quotations=[])

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from agents.actions.submit import create_task
+from agents.actions.new_tasks import create_task
 from agents.actions.time_travel import fork_task, rewind_task
 from agents.faults import Cancelled
 from agents.features.fabrications import running

@@ -3,8 +3,8 @@ import shutil
 import pytest
 
 from agents.actions.control import resume_task, send_message
+from agents.actions.new_tasks import create_task
 from agents.actions.registry import register_target, sync_registry
-from agents.actions.submit import create_task
 from agents.actions.time_travel import rewind_task
 from agents.flow.table import Intent
 from agents.models import Repository

@@ -1,0 +1,77 @@
+"""Storing a new task: the first of a thread, or a follow-up that goes on from earlier ones."""
+
+from functools import partial
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.db import transaction
+
+from agents.engine.history.audit import record_audit
+from agents.engine.history.events import record_event
+from agents.engine.history.lifecycle import queue_step
+from agents.engine.locks import lock_repository, locked_database
+from agents.engine.messaging import wake
+from agents.flow.table import Intent
+from agents.flow.transitions import first_cursor
+from agents.models import Event, Repository, Task
+from agents.queries.allow_list import require_allowed
+from agents.queries.allow_list_file import check_branch
+from agents.queries.threads import branch_of_thread, other_task_at_work
+from agents.refusals import Conflict
+
+_INHERITED = ("base", "base_branch", "model", "max_tokens", "max_cost_usd")
+
+
+def create_task(
+    user: User, repository: Repository, text: str, intent: Intent | None, **options: Any
+) -> Task:
+    with locked_database():
+        return _insert(user, repository, text, intent, **options)
+
+
+def start_follow_up(task: Task, user: User, text: str, **options: Any) -> Task:
+    """Start a task on the branch of this task's thread. `task` must be locked, and have ended.
+
+    The caller has checked the user's role. `options` are columns of the new task.
+    """
+    require_thread_at_rest(task)
+    inherited = {name: getattr(task, name) for name in _INHERITED} | {
+        "follow_up_of_id": task.thread_id,
+        "continues_branch": branch_of_thread(task),
+        "approve_plan": task.approve_plan or task.repository.approve_plans,
+    }
+    follow_up = _insert(user, task.repository, text, Intent.CODE, **inherited | options)
+    told = f"Followed up in task #{follow_up.pk}: {follow_up.title}"
+    record_event(task, Event.Kind.INFO, told, actor=user.username)
+    record_audit(user, "Followed up", f"Task {task}", task=follow_up, detail=text)
+    return follow_up
+
+
+def require_thread_at_rest(task: Task) -> None:
+    """Only one task of a thread works on its branch at a time. `task` must be locked."""
+    lock_repository(task.repository_id)
+    if busy := other_task_at_work(task):
+        raise Conflict(
+            f"Task #{busy.pk} is at work on this branch: write to it, or stop it and try again."
+        )
+
+
+def _insert(
+    user: User, repository: Repository, text: str, intent: Intent | None, **options: Any
+) -> Task:
+    """Call it in a transaction. Nobody else can see the new row, so that needs no lock."""
+    require_allowed(repository)
+    check_branch(options.get("continues_branch", ""))
+    task = Task.objects.create(
+        repository=repository,
+        submitter=user,
+        text=text,
+        intent=intent or "",
+        stored_cursor=first_cursor(intent).dump(),
+        **options,
+    )
+    record_event(task, Event.Kind.PERSON, text, actor=user.username)
+    queue_step(task)
+    task.save()
+    transaction.on_commit(partial(wake.wake, wake.EVENTS, task.pk))
+    return task
