@@ -96,11 +96,16 @@ class TaskEnvironment:
     @contextmanager
     def agents_turn(self, *, lost_processes: bool = False) -> Iterator[AgentTurn]:
         """Services and background commands last for this block, and are dead after it."""
+        self.turn = turn = AgentTurn(self._step, self.sandboxes, lost_processes=lost_processes)
         try:
-            with AgentTurn(self._step, self.sandboxes, lost_processes=lost_processes) as self.turn:
-                yield self.turn
+            with turn:
+                yield turn
         finally:
             self.turn = None
+            if turn.wrote_in_background:
+                self.workspace.unsettle()
+        if turn.wrote_in_background:  # A process may write as it dies, after the last checkpoint.
+            self.workspace.bring_to(self._snapshot)
 
     def run_command(
         self,

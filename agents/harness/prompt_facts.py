@@ -16,6 +16,7 @@ from agents.flow.config import PURPOSES
 from agents.harness.conversation import Conversation
 from agents.harness.environment import TaskEnvironment
 from agents.harness.roles import Agent
+from agents.harness.services import task_services
 from agents.harness.step_context import StepContext
 from agents.models.plans import items_of
 from agents.queries.planner_reads import FileRead, planner_reads
@@ -33,6 +34,7 @@ def repository_facts(step: StepContext, env: TaskEnvironment) -> dict[str, Any]:
         "repository": step.task.repository.name,
         "context": step.task.context,
         "commands": {purpose: env.command(purpose) for purpose in PURPOSES},
+        "service_plan": task_services(step),
         "usual_seconds": settings.SHELL_TIMEOUT_SECONDS,
         "longest_seconds": env.longest_command_seconds,
     }

@@ -55,6 +55,7 @@ class AgentTurn(ExitStack):
         super().__init__()
         self._step, self._sandboxes = step, sandboxes
         self._notices = [_STARTED_ANEW] if lost_processes else []
+        self.wrote_in_background = False  # It may have, in the workspace.
         self._lasting: dict[Path, LastingSandbox] = {}  # By tree: the workspace, or an export.
 
     def lasting(self, sandbox: Sandbox, *, is_export: bool = False) -> LastingSandbox:
@@ -85,6 +86,7 @@ class AgentTurn(ExitStack):
                 return failure
             self._notices.append(failure.output)
         if background:
+            self.wrote_in_background |= not is_export
             result = lasting.start_in_background(command, options["timeout"])
         else:
             result = lasting.run(command, **options)

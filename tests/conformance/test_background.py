@@ -1,24 +1,16 @@
 """Processes that outlast a command: those in the background, and those with pipes."""
 
+import socket
 import time
+from dataclasses import replace
 
 import pytest
 
+from agents.adapters.sandbox import Limits, open_sandbox
 from agents.adapters.sandbox.bubblewrap import Bubblewrap
 from agents.adapters.sandbox.lasting import MOST_IN_BACKGROUND, LastingSandbox
 from agents.faults import Cancelled
 from tests.conformance.harness import Sleeper, eventually, worker
-
-SERVER = """python -c '
-import http.server as h
-server = h.HTTPServer(("127.0.0.1", 0), h.SimpleHTTPRequestHandler, False)
-server.socket.bind(server.server_address)
-open("port", "w").write(str(server.socket.getsockname()[1]))
-server.server_activate()
-server.serve_forever()'"""
-FETCH = """python -c '
-import urllib.request as r
-print(r.urlopen("http://127.0.0.1:" + open("port").read() + "/page").read().decode())'"""
 
 
 @pytest.fixture
@@ -33,14 +25,19 @@ def pausable(sandbox):
         pytest.skip("This user can make no control group, so background commands cannot write.")
 
 
-def test_the_next_command_reaches_a_server_whose_output_can_be_read(lasting, sandbox, pausable):
-    assert lasting.start_in_background(SERVER, 30).runs_on
+def test_the_next_command_reaches_a_server_whose_output_can_be_read(lasting, sandbox):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    page = f"r.urlopen('http://127.0.0.1:{port}/page').read().decode()"
+    fetch = f'python -c "import urllib.request as r; print({page})"'
 
-    assert lasting.run(f"printf hello > page; {FETCH}", timeout=30).output == "hello\n"
+    assert lasting.start_in_background(f"python -m http.server -b 127.0.0.1 {port}", 30).runs_on
+
+    assert lasting.run(f"printf hello > page; {fetch}", timeout=30).output == "hello\n"
     assert eventually(lambda: "GET /page" in lasting.news())
     assert lasting.news() == ""
     if sandbox.backend.has_own_network:
-        assert "refused" in sandbox.run(FETCH, timeout=30).output
+        assert "refused" in sandbox.run(fetch, timeout=30).output
 
 
 def test_strays_end_with_their_command_and_the_background_with_the_sandbox(lasting):
@@ -77,6 +74,15 @@ def test_a_background_that_cannot_be_paused_cannot_write(backend, lasting, works
     assert "only to $HOME" in result.output
     assert "'b': Read-only" in result.output.replace("‘", "'").replace("’", "'")  # noqa: RUF001
     assert not (workspace / "b").exists()
+
+
+def test_the_background_is_held_to_the_disk_limit(backend, workspace):
+    limited = replace(backend, limits=Limits(disk_mb=5))
+    with LastingSandbox(open_sandbox(limited, workspace=workspace, hidden=[])) as lasting:
+        result = lasting.start_in_background("head -c 9000000 /dev/zero > ~/big; sleep 80", 60)
+
+    assert (result.wrote_too_much, result.runs_on) == (True, False)
+    assert "disk limit of 5 MB" in result.output
 
 
 def test_a_background_command_that_fails_at_once_says_so(lasting):

@@ -8,6 +8,7 @@ command ended cleanly, and whoever deletes that file has the container to themse
 import contextlib
 import hashlib
 import os
+import signal
 import time
 import uuid
 from collections.abc import Callable, Iterator
@@ -39,6 +40,12 @@ class Container:
     def set_paused(self, paused: bool) -> None:
         with engine_faults():
             (engine().pause if paused else engine().unpause)(self.id)
+
+    def kill_processes(self) -> None:
+        """For a paused container: the engine would let them run for an instant as it removes it."""
+        for process_id in self.process_ids():
+            with contextlib.suppress(OSError):
+                os.kill(process_id, signal.SIGKILL)
 
     def answers(self) -> bool:
         """Whether the container can start a process. The engine reports a dying one as running."""

@@ -106,6 +106,8 @@ class Docker:
                     _empty(directory, mount_points)
                 container.rest()
             else:
+                if access.lasting:
+                    container.kill_processes()
                 container.remove()
 
     @property

@@ -98,6 +98,8 @@ class Process:
         try:
             with pipe_ends:
                 exit_code = run()
+            assert self._watch.disk
+            self._watch.disk.check_at_end()
         except Cancelled:
             pass
         except (TooMuchWritten, SandboxFault, OSError) as reason:

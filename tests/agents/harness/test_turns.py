@@ -41,6 +41,7 @@ def test_each_run_and_the_tester_get_the_data_of_their_own_tree(site):
 
     site.gate(task)
 
+    assert "start none yourself: redis." in site.requests("coder")[0].system
     assert "coder saw 12" in told(site, "coder")
     assert "tests saw 21" in task.checks.get(kind="test").output
     assert "tests saw 11" in site.timeline(task)  # The baseline.

@@ -4,6 +4,7 @@ import contextlib
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from agents.adapters.sandbox.command import CommandResult
 from agents.adapters.sandbox.sandbox import Sandbox, preparing
@@ -83,13 +84,15 @@ class Services(contextlib.ExitStack):
             return failure
         if is_prepared or not plan.prepare:
             return None
-        before = keeps and _last_change(sandbox)
+        if keeps:  # The first command puts the packages in place, and may change files' owners.
+            sandbox.run(":", timeout=setup.timeout, cancelled=self._cancelled)
+        before = keeps and _last_change(sandbox.workspace)
         result = sandbox.run(plan.prepare, timeout=setup.timeout, cancelled=self._cancelled)
         setup.on_prepared(result)
         if result.exit_code:
             return replace(result, output=f"[`prepare` failed: {plan.prepare}]\n{result.output}")
         # Nor are files that it writes, such as a generated client.
-        if keeps and _last_change(sandbox) == before:
+        if keeps and _last_change(sandbox.workspace) == before:
             in_order = [self._shut_down(server) for server in servers]
             if all(in_order):
                 with preparing():
@@ -142,7 +145,5 @@ class Services(contextlib.ExitStack):
         return process.exit_code == 0
 
 
-def _last_change(sandbox: Sandbox) -> int:
-    """When anything in the workspace last changed, once its packages are in place."""
-    tree = sandbox.access(sandbox.workspace.resolve()).tree
+def _last_change(tree: Path) -> int:
     return max(status.st_ctime_ns for status in (tree.stat(), *files_below(tree)))
