@@ -102,6 +102,8 @@ def _choose(task: Task, user: User, choice: Choice, text: str) -> None:
     record_action(task, user, "Resumed", choice["label"])
     if choice["id"] == ChoiceId.GRANT:
         _grant(task)
+    elif choice["id"] == ChoiceId.GO_UNTESTED:
+        task.context["may_be_untested"] = True
     elif choice["id"] in (ChoiceId.NEW_BRANCH, ChoiceId.NEW_ORIGIN):
         move_cursor(task, Answered(ChoiceId(choice["id"]), task.question))
     _go_on(task)

@@ -23,6 +23,7 @@ _PLAIN_NO = re.compile(rf"{_NO}(?: {_NO})*(?: please| thanks)?")
 class ChoiceId(StrEnum):
     GRANT = "grant"  # Gives what the task's `budget_request` names.
     CHECK_AGAIN = "check_again"  # Allows nothing new: the step asks again if it must.
+    GO_UNTESTED = "go_untested"  # Go on although the repository's tests cannot run.
     NEW_BRANCH = "new_branch"
     NEW_ORIGIN = "new_origin"
     GO_ON = "go_on"  # Go on past a limit, or without an unreadable issue.

@@ -13,11 +13,18 @@ from agents.adapters.context.conventions import describe_conventions
 from agents.adapters.context.editorconfig import editor_line_length
 from agents.adapters.context.files import RepositoryFiles, printable
 from agents.adapters.context.findings import Findings
+from agents.adapters.context.front_ends import Build, find_builds
 from agents.adapters.context.languages import count_languages, typical_file
 from agents.adapters.context.manifests import is_manifest
 from agents.adapters.context.passed_over import PassedOver, find_passed_over
+from agents.adapters.context.pins import find_pins
 from agents.adapters.context.projects import Project, find_projects
+from agents.adapters.context.recipe.detection import detect_services
+from agents.adapters.context.recipe.parsing import recipe_at
+from agents.adapters.context.recipe.values import DetectedServices
 from agents.adapters.context.shell import each_whatever_fails, in_a_copy, in_folder, until_one_fails
+from agents.adapters.sandbox.services.declared import Service, ServicePlan
+from agents.adapters.sandbox.versions import Pin
 from agents.faults import Fault
 
 _LONGEST_LIST = 20
@@ -44,6 +51,11 @@ class RepositoryContext:
     manifest_digest: str
     setup_inputs: list[str] = field(default_factory=list)  # Read by set-up, and no manifests.
     passed_over: list[PassedOver] = field(default_factory=list)
+    builds: list[Build] = field(default_factory=list)  # The parts of `build_command`.
+    pins: list[Pin] = field(default_factory=list)
+    detected_services: DetectedServices | None = None
+    services: tuple[Service, ...] = ()  # These two as `.daedalus.yml` gives them.
+    prepare: str = ""
 
 
 def inspect_repository(root: Path) -> RepositoryContext:
@@ -65,6 +77,8 @@ def inspect_repository(root: Path) -> RepositoryContext:
     conventions = describe_conventions(files, formatters, line_length)
     inputs = {posixpath.join(p.folder, name) for p in projects for name in p.findings.setup_inputs}
     manifest_digest = _digest(files, inputs, setup_command)
+    builds, pins = find_builds(files, active), find_pins(files, active)
+    detected_services, declared = detect_services(files), declared_services(root)
     return RepositoryContext(
         languages=languages,
         frameworks=_merge(findings.frameworks for findings in found),
@@ -83,16 +97,27 @@ def inspect_repository(root: Path) -> RepositoryContext:
         lint_command=each_whatever_fails(
             in_folder(p.folder, p.findings.lint_command) for p in active
         ),
-        build_command=each_whatever_fails(
-            in_folder(p.folder, p.findings.build_command) for p in active
-        ),
+        build_command=each_whatever_fails(build.command for build in builds),
         line_length=line_length,
         conventions=conventions,
         warnings=files.warnings[:_LONGEST_LIST],
         manifest_digest=manifest_digest,
         setup_inputs=sorted(name for name in inputs if not is_manifest(name)),
         passed_over=find_passed_over(files, active),
+        builds=builds,
+        pins=pins,
+        detected_services=detected_services,
+        services=declared.services,
+        prepare=declared.prepare,
     )
+
+
+def declared_services(root: Path) -> ServicePlan:
+    """Those of `.daedalus.yml`. Tasks and `inspect` report its mistakes."""
+    try:
+        return recipe_at(root).plan
+    except Fault:
+        return ServicePlan()
 
 
 def _merge(lists: Iterable[list[str]]) -> list[str]:

@@ -21,6 +21,12 @@ _CREDENTIALS = re.compile(
     r"://[^/\s]*@|://[^/\s:]*:(?!\d*/)\S*@|[?&;][\w-]{0,40}(token|key|secret|pass\w*|sig\w*)=",
     re.IGNORECASE,
 )
+# A URL of the sandbox's own loopback, where no password is a secret.
+_LOOPBACK_URL = re.compile(
+    r"://(?:[^/\s@]*@)?(?:localhost|127(?:\.\d{1,3}){3}|\[::1\])(?::\d+)?"
+    r"(?:[/?](?:(?!://|host(?:addr)?=)[^\s,])*)?(?=\s|$|,\s*[\w+]+://|,\s)",
+    re.IGNORECASE,
+)
 _QUOTED = re.compile(r"""(["'])(.*?)\1\s*(?:#.*)?""")
 
 
@@ -28,10 +34,21 @@ def parse_variables(text: str) -> dict[str, str]:
     """Parse NAME=value lines, or raise Refusal. No error repeats a value, which may be secret."""
     variables: dict[str, str] = {}
     for line, name, value in _assignments(text, "NAME=value"):
-        if name in _RESERVED:
-            raise Refusal(f"Line {line} sets {name}, which the sandbox sets itself: remove it.")
         _add(variables, line, name, value)
     return variables
+
+
+def variable_problem(name: str, value: str) -> str:
+    """Why commands cannot have this variable, as the rest of a sentence. Empty if they can."""
+    if not _NAME.fullmatch(name):
+        return "must give its variable a name of letters, digits and _."
+    if name in _RESERVED:
+        return f"sets {name}, which the sandbox sets itself: remove it."
+    if unseen := UNSEEN.search(value):
+        return f"holds the invisible {code_point(unseen[0])}: remove it."
+    if _CREDENTIALS.search(_LOOPBACK_URL.sub("", value)):
+        return "has a URL with credentials, which agents would see: leave them out."
+    return ""
 
 
 def parse_mirrors(text: str) -> dict[str, str]:
@@ -63,12 +80,8 @@ def _assignments(text: str, example: str) -> Iterator[tuple[int, str, str]]:
                 f"Line {line} must read like {example}, with a name of letters, digits and _."
             )
         value = _unquoted(value, line)
-        if unseen := UNSEEN.search(value):
-            raise Refusal(f"Line {line} holds the invisible {code_point(unseen[0])}: remove it.")
-        if _CREDENTIALS.search(value):
-            raise Refusal(
-                f"Line {line} has a URL with credentials, which agents would see: leave them out."
-            )
+        if problem := variable_problem(name, value):
+            raise Refusal(f"Line {line} {problem}")
         yield line, name, value
 
 
