@@ -125,6 +125,6 @@ class WorkspaceProvider(ToolProvider):
         attributes = env.workspace.attributes
         # git's search would skip a file in UTF-16 that has no byte order mark.
         shortlist = None if attributes.has_encodings else partial(files_holding, env.clone, root)
-        files = Files(root, shortlist, attributes.of_path)
+        files = Files(root, shortlist, env.workspace.attributes_of_path)
         outputs = SavedOutputs(step.task.repository.store_directory)
         return ToolContext(files, run_command, outputs, start, stop)

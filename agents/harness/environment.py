@@ -48,6 +48,7 @@ class TaskEnvironment:
             parent=step.cursor.parent,
             # The snapshots of a task that release 0.1.0 began hold its files unconverted.
             converts=not self._snapshot or "follows_attributes" in step.task.context,
+            submodules=step.task.context.get("submodules", ()),
         )
         self._restore(workspace)
         return workspace

@@ -4,10 +4,11 @@ from collections import Counter
 from functools import lru_cache
 from pathlib import Path
 
-from agents.adapters.files.attributes import under_filter
+from agents.adapters.files.attributes import LFS, under_filter
 from agents.adapters.workspace.attributes import Attributes
-from agents.adapters.workspace.blobs import mapped_blobs
+from agents.adapters.workspace.blobs import mapped_contents
 from agents.adapters.workspace.clone import PrivateClone
+from agents.adapters.workspace.lfs_changes import lfs_objections
 from agents.adapters.workspace.overlays import ChangedEntry, changed_entries
 from agents.adapters.workspace.trees import Unconvertible
 from agents.harness.environment import TaskEnvironment
@@ -36,9 +37,9 @@ def objections_to(step: StepContext, env: TaskEnvironment, tree: str, message: s
 
 
 def objections_to_files(step: StepContext, env: TaskEnvironment) -> str:
-    """How the workspace now breaks its git attributes, so that the agent is told at once."""
+    """How the workspace now breaks its attributes or submodules, to tell the agent at once."""
     clone, parent = env.clone, step.cursor.parent
-    if not Attributes.committed(clone, parent).can_refuse:
+    if not env.workspace.can_refuse:
         return ""
     try:
         return _listed(_against_attributes(clone, parent, env.write_tree(strict=True)))
@@ -62,8 +63,13 @@ def _against_attributes(clone: PrivateClone, parent: str, tree: str) -> list[str
     after = Attributes.committed(clone, tree).of(list(blobs)) if is_changing else before
     found = []
     for path in blobs:
-        if name := before[path].filter or after[path].filter:
+        if name := before[path].unapplied_filter or after[path].unapplied_filter:
             found.append(f"{under_filter(path, name)} Undo your change to it.")
+        elif after[path].filter == LFS != before[path].filter:
+            found.append(
+                f"{path} gets a Git LFS rule that counts only once it is committed. "
+                "Leave the file to a later change than its rule."
+            )
         elif after[path].encoding not in ("", before[path].encoding) and not _is_utf_8(
             clone.run("cat-file", "blob", blobs[path])
         ):
@@ -81,7 +87,7 @@ def _against_attributes(clone: PrivateClone, parent: str, tree: str) -> list[str
                 f"{path} gets a rule for its line ends that counts only once it is committed. "
                 "Save the file with LF in this change: git converts it from then on."
             )
-    return found
+    return found + lfs_objections(clone, parent, tree)
 
 
 def _against_the_checkout(step: StepContext, clone: PrivateClone, tree: str) -> list[str]:
@@ -92,10 +98,11 @@ def _against_the_checkout(step: StepContext, clone: PrivateClone, tree: str) -> 
     ):
         return []
     paths = list(_written(changed_entries(clone, step.cursor.parent, tree)))
+    committed = Attributes.committed(clone, step.cursor.parent).of(paths)
     return [
         f"{under_filter(path, its.filter, '.git/info/attributes')} Undo your change to it."
         for path, its in own.of(paths).items()
-        if its.filter
+        if its.filter not in ("", committed[path].filter)
     ]
 
 
@@ -136,6 +143,6 @@ def _secrets_in(
     clone: PrivateClone, blobs: dict[str, str], secrets: Secrets
 ) -> dict[str, Counter[str]]:
     counts = {
-        blob: count_secrets(data, secrets) for blob, data in mapped_blobs(clone, blobs.values())
+        blob: count_secrets(data, secrets) for blob, data in mapped_contents(clone, blobs.values())
     }
     return {path: counts[blob] for path, blob in blobs.items()}

@@ -75,7 +75,9 @@ class Sandboxes:
         profile = self._profile
         image = require_image(profile.image)["Id"] if self.backend == "docker" else ""
         settled = (sorted(profile.variables.items()), sorted(profile.mirrors.items()))
-        return repr((self.backend, image, profile.limits, settled))
+        context = self._step.task.context
+        parts = [context[name] for name in ("submodules", "missing_parts") if name in context]
+        return repr((self.backend, image, profile.limits, settled, *parts))
 
     def open(
         self, workspace: Path, dependencies: Dependencies | None, read_only: Sequence[Path] = ()

@@ -12,6 +12,7 @@ from agents.adapters.workspace.attributes import Attributes
 from agents.adapters.workspace.clone import PrivateClone
 from agents.adapters.workspace.disposable import write_disposable_git
 from agents.adapters.workspace.git import GitFailed, split_paths
+from agents.adapters.workspace.submodules import Submodules
 from agents.adapters.workspace.target import Target
 from agents.adapters.workspace.trees import check_out
 from agents.disk import remove
@@ -73,7 +74,14 @@ class Trees:
         remove(files)
         attributes = Attributes.committed(self.clone, self.base)
         check_out(attributes, tree, files, self._index)
-        write_disposable_git(attributes, files, self._index, base=self.base, head=self.base)
+        write_disposable_git(
+            attributes,
+            files,
+            self._index,
+            Submodules(attributes.clone),
+            base=self.base,
+            head=self.base,
+        )
 
     def _apply(self, patch: bytes) -> None:
         """Apply a patch whose line endings an editor may have changed. The files may be CRLF."""

@@ -7,6 +7,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote
 
+from tests.support.lfs_service import LfsService
 from tests.support.repositories import git
 
 
@@ -65,6 +66,7 @@ class GitServer(ThreadingHTTPServer):
         self.public = False
         self.moved_to = ""
         self.passwords = []
+        self.lfs = LfsService(self.url)
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
@@ -81,10 +83,16 @@ class _Git(BaseHTTPRequestHandler):
         server.passwords.append(password_of(self))
         if server.moved_to and password_of(self) == server.token:
             _reply(self, 301, {"Location": server.moved_to + self.path})
+        elif "/info/lfs/" in self.path:
+            body = _read_body(self)
+            _reply(self, *server.lfs.answer(self, body, password_of(self) == server.token))
         else:
             serve_git(self, server.root, server.token, public=server.public)
 
     def do_POST(self):
+        self.do_GET()
+
+    def do_PUT(self):
         self.do_GET()
 
     def log_message(self, *arguments):

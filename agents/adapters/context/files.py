@@ -8,6 +8,7 @@ import hashlib
 import io
 import json
 import os
+import re
 import stat
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -29,6 +30,7 @@ _NEVER_SOURCE = frozenset(
     {".git", ".hg", "node_modules", "__pycache__", ".venv", ".tox", ".nox"}
     | {".mypy_cache", ".pytest_cache", ".ruff_cache"}
 )
+_SUBMODULE_PATH = re.compile(r'^[ \t]*path[ \t]*=[ \t"]*([^"\r\n]*[^"\s/])', re.MULTILINE)
 _LARGEST_READ = 2_000_000
 
 
@@ -142,6 +144,7 @@ class RepositoryFiles:
 
     def _walk(self) -> Iterator[str]:
         pending: list[tuple[str, list[IgnoreFile]]] = [("", [])]
+        submodules: list[str] = []  # They are other projects, with checks of their own.
         while pending:
             prefix, rules = pending.pop()
             try:
@@ -152,11 +155,13 @@ class RepositoryFiles:
             names = {entry.name for entry in entries}
             if prefix and "pyvenv.cfg" in names:
                 continue
+            if not prefix and ".gitmodules" in names:
+                submodules = _SUBMODULE_PATH.findall(self.text(".gitmodules"))
             if ".gitignore" in names:
                 rules = [IgnoreFile(prefix, self.text(prefix + ".gitignore")), *rules]
             for entry in entries:
                 path = prefix + entry.name
-                if entry.name in _NEVER_SOURCE:
+                if entry.name in _NEVER_SOURCE or path in submodules:
                     continue
                 if entry.is_dir(follow_symlinks=False):
                     if not is_ignored(path + "/", entry.name, rules):

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from typing import Self
 
 FILE_NAME = ".gitattributes"
+LFS = "lfs"  # The one filter whose work Daedalus does.
 _CONVERSIONS = (b"text", b"crlf", b"eol", b"ident", b"working-tree-encoding", b"filter")
 _MACRO = b"[attr]"
 _RULE = re.compile(rb'[ \t\r]*(?:"((?:[^"\\]|\\.)*)"|([^# \t\r][^ \t\r]*))(.*)')
@@ -24,6 +25,11 @@ class PathAttributes:
     encoding: str = ""
     newline: str = "\n"
     is_text: bool = False  # Then git stores it with LF, unless it looks binary.
+    submodule: str = ""  # The one that it is in.
+
+    @property
+    def unapplied_filter(self) -> str:
+        return "" if self.filter == LFS else self.filter
 
     @classmethod
     def parse(cls, filter: str, encoding: str, text: str, eol: str) -> Self:
@@ -41,6 +47,18 @@ def under_filter(path: str, name: str, source: str = FILE_NAME) -> str:
         f"{path} cannot be committed: {source} puts it under the filter {name}, which "
         "Daedalus does not apply, so it would be stored unfiltered. A person must change this file."
     )
+
+
+def into_submodule(path: str, submodule: str) -> str:
+    return (
+        f"{path} cannot be committed: the submodule {submodule} is another repository, of which "
+        "this one only names a commit. A change to it needs a task in that repository."
+    )
+
+
+def unconverted_below(folder: bytes) -> bytes:
+    """A rule by which git takes a folder's files byte for byte."""
+    return b'"%s" -text -ident -working-tree-encoding\n' % _below(folder, b"*")
 
 
 def merged_attributes(files: Mapping[bytes, bytes]) -> bytes:

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from agents.adapters.files import paths
-from agents.adapters.files.attributes import PathAttributes, under_filter
+from agents.adapters.files.attributes import PathAttributes, into_submodule, under_filter
 from agents.adapters.files.display import around, count, page, printable
 from agents.adapters.files.elisions import refuse_elision
 from agents.adapters.files.listing import list_folder
@@ -119,6 +119,7 @@ class Files:
 
     def delete(self, path: str) -> str:
         with self._at(path, follow=False) as place:
+            _refuse_submodule(place, self._attributes(place.path))
             if not stat.S_ISDIR(_existing(place).st_mode):
                 os.unlink(place.name, dir_fd=place.folder)
             elif place.parts:
@@ -129,7 +130,8 @@ class Files:
 
     def _for_writing(self, place: Place) -> PathAttributes:
         attributes = self._attributes(place.path)
-        if attributes.filter:
+        _refuse_submodule(place, attributes)
+        if attributes.unapplied_filter:
             raise FileProblem(under_filter(place.path, attributes.filter))
         return attributes
 
@@ -145,6 +147,11 @@ class Files:
             if error.errno in (errno.ENOSPC, errno.EDQUOT):
                 raise Fault("The disk of the workspace is full: free some space.") from error
             raise FileProblem(_explain(error, path)) from None
+
+
+def _refuse_submodule(place: Place, attributes: PathAttributes) -> None:
+    if attributes.submodule:
+        raise FileProblem(into_submodule(place.path, attributes.submodule))
 
 
 def _explain(error: OSError, path: str) -> str:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from agents.adapters.files.attributes import FILE_NAME, PathAttributes, merged_attributes
+from agents.adapters.files.attributes import FILE_NAME, LFS, PathAttributes, merged_attributes
 from agents.adapters.workspace.blobs import CommitBlobs
 from agents.adapters.workspace.clone import EXACT_BYTES, LITTER, PrivateClone
 from agents.adapters.workspace.git import git_text, join_paths
@@ -44,6 +44,14 @@ class Attributes:
     @property
     def filters(self) -> list[str]:
         return sorted({os.fsdecode(name) for name in re.findall(rb"\sfilter=(\S+)", self.rules)})
+
+    @property
+    def has_lfs(self) -> bool:
+        return LFS in self.filters
+
+    def in_lfs(self, paths: Sequence[str]) -> list[str]:
+        found = self.of(paths) if self.has_lfs else {}
+        return [path for path, its in found.items() if its.filter == LFS]
 
     @property
     def has_encodings(self) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from agents.adapters.workspace.clone import PrivateClone
+from agents.adapters.workspace.lfs_store import LARGEST_POINTER_BYTES, Pointer
 
 
 class CommitBlobs:
@@ -47,10 +48,10 @@ class CommitBlobs:
         return contents
 
 
-def mapped_blobs(
+def mapped_contents(
     clone: PrivateClone, blobs: Iterable[str]
 ) -> Iterator[tuple[str, bytes | mmap.mmap]]:
-    """Yield each blob's id and content.
+    """Yield each blob's id and content. For an LFS pointer, that is the content which it names.
 
     The content is mapped, and valid until the next is yielded.
     """
@@ -62,7 +63,12 @@ def mapped_blobs(
         clone.run_on(*place, "update-index", "--index-info", stdin=listing.encode())
         clone.run_on(*place, "checkout-index", "--all")
         for blob in unique:
-            with open(Path(folder, blob), "rb") as file:
+            path = Path(folder, blob)
+            with path.open("rb") as file:
+                pointer = Pointer.parse(file.read(LARGEST_POINTER_BYTES))
+            if pointer and clone.lfs.has(pointer):
+                path = clone.lfs.path(pointer)
+            with path.open("rb") as file:
                 if not os.fstat(file.fileno()).st_size:
                     yield blob, b""
                     continue

@@ -14,6 +14,8 @@ from typing import Any
 
 from agents.adapters.workspace.flushing import flush_repository
 from agents.adapters.workspace.git import ISOLATED, git, is_object_id
+from agents.adapters.workspace.lfs_store import LfsStore
+from agents.adapters.workspace.partial import fetch_files_of, promisor_of
 from agents.adapters.workspace.target import Target
 from agents.disk import file_lock, flush_tree, remove, rename_flushed, replace_text
 
@@ -46,6 +48,7 @@ class PrivateClone:
         self.directory = directory
         self.history = directory / "history.git"
         self.changes = directory / "changes.git"
+        self.lfs = LfsStore(self.changes / "lfs")
 
     def take_head(self, target: Target, branch: str = "", *, at_origin: bool = False) -> str:
         """Copy in the target's head, or that branch's, with its history, and return its id."""
@@ -60,10 +63,14 @@ class PrivateClone:
                 *self.history.glob("refs/**/*.lock"),
             ):
                 left_by_a_kill.unlink()
+            # Of a partial clone we take one commit: it cannot give the files of older ones.
+            if is_partial := bool(promisor_of(source)):
+                fetch_files_of(source, head, target.origin)
+            depth = "--depth=1" if is_partial else "--update-shallow"
             # Not isolated: the operator's configuration may be what makes the target readable.
             git(
                 self.history,
-                *("fetch", "--quiet", "--update-shallow", "--no-write-fetch-head"),
+                *("fetch", "--quiet", depth, "--no-write-fetch-head"),
                 *(source, f"{head}:refs/bases/{head}"),
                 environment={"GIT_DIR": str(self.history)},
                 config={"protocol.file.allow": "always", "fetch.fsckObjects": "false"},
@@ -97,10 +104,11 @@ class PrivateClone:
 
     def keep(self, object_id: str) -> None:
         """Pin a tree or commit and put it on the disk, so that a row may name it."""
-        ref = f"refs/kept/{object_id}"
-        flush_repository(self.changes, ref)
-        # Written directly, since git's own lock file would outlive a kill.
-        replace_text(self.changes / ref, f"{object_id}\n", drafts=self.changes)
+        _pin(self.changes, f"refs/kept/{object_id}", object_id)
+
+    def keep_in_history(self, ref: str, tree: str) -> None:
+        """Pin a tree of approved files, which sandboxes may read."""
+        _pin(self.history, ref, tree)
 
     def commit(self, tree: str, parent: str, message: str, author: Person, when: datetime) -> str:
         """Make a commit. The same arguments always give the same id, which makes a retry safe."""
@@ -144,6 +152,12 @@ class PrivateClone:
         replace_text(draft / "info/exclude", LITTER, drafts=draft)
         flush_tree(self.history)
         rename_flushed(draft, self.changes)
+
+
+def _pin(repository: Path, ref: str, object_id: str) -> None:
+    flush_repository(repository, ref)
+    # Written directly, since git's own lock file would outlive a kill.
+    replace_text(repository / ref, f"{object_id}\n", drafts=repository)
 
 
 @lru_cache(maxsize=256)

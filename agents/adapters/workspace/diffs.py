@@ -7,6 +7,7 @@ from pathlib import Path
 
 from agents.adapters.workspace.clone import PrivateClone
 from agents.adapters.workspace.git import is_object_id, split_paths
+from agents.adapters.workspace.lfs_changes import with_lfs_text
 from agents.adapters.workspace.overlays import changed_entries
 from agents.adapters.workspace.patches import FileChange, FilePatch, parse_patch
 from agents.text.cleaning import storable
@@ -36,6 +37,7 @@ def diff_between(clone: PrivateClone, old: str, new: str) -> Diff:
 @lru_cache(maxsize=2)  # Each review and the gate ask for the same one, and it may be large.
 def _read_diff(directory: Path, old: str, new: str) -> Diff:
     clone = PrivateClone(directory)
+    old, new = with_lfs_text(clone, old, new)
     patch = _patch(clone, old, new)
     # One NUL makes git call a source file binary, which would hide it from review.
     binary = _binary_files(clone, old, new) if b"\nBinary files " in patch else []

@@ -6,14 +6,23 @@ from pathlib import Path
 
 from agents.adapters.workspace.attributes import Attributes
 from agents.adapters.workspace.clone import LITTER, PrivateClone
-from agents.adapters.workspace.git import ISOLATED, git
+from agents.adapters.workspace.git import ISOLATED, git, join_paths
+from agents.adapters.workspace.lfs_files import lfs_pointers
+from agents.adapters.workspace.submodules import Submodules
 from agents.disk import remove
 
 _UNFLUSHED = {"core.fsync": "none"}  # A snapshot keeps whatever of it must last.
 
 
 def write_disposable_git(
-    attributes: Attributes, files: Path, index: Path, *, base: str, head: str, staged: str = ""
+    attributes: Attributes,
+    files: Path,
+    index: Path,
+    submodules: Submodules,
+    *,
+    base: str,
+    head: str,
+    staged: str = "",
 ) -> None:
     """Replace `files/.git` by one whose HEAD is `head` and whose index is a copy of `index`.
 
@@ -42,6 +51,11 @@ def write_disposable_git(
         place = ISOLATED | {"GIT_DIR": str(draft)}
         git(draft, "unpack-objects", "-q", stdin=own, environment=place, config=_UNFLUSHED)
     shutil.copy2(index, draft / "index")
+    # This git has no LFS filter. It would call the real files changed, and put pointers back.
+    if real := list(lfs_pointers(attributes, staged)):
+        hide = ("update-index", "-z", "--skip-worktree", "--stdin")
+        clone.run_on(files, draft / "index", *hide, stdin=join_paths(real))
+    submodules.tell_git(draft)
 
     remove(files / ".git")
     shutil.move(draft, files / ".git")

@@ -30,6 +30,8 @@ _ALWAYS = {
     "gc.auto": "0",
     "maintenance.auto": "false",
 }
+# A partial clone would otherwise ask its server for whatever object a command misses.
+_OFFLINE = {"GIT_NO_LAZY_FETCH": "1"}
 _NO_PROMPTS = {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never", "GIT_OPTIONAL_LOCKS": "0"}
 # With no terminal, ssh cannot ask for a passphrase. But Linux gives each session an equal share of
 # the CPU, whatever its niceness, so commands that ask no server stay in the worker's.
@@ -67,7 +69,7 @@ def git(
             command,
             istream=subprocess.PIPE,
             as_process=True,
-            env={**_NO_PROMPTS, **(environment or {})},
+            env={**_NO_PROMPTS, **_OFFLINE, **(environment or {})},
             **(_OWN_SESSION if may_hang else _OWN_GROUP),
         )
     except GitCommandNotFound as error:

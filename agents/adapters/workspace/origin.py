@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -23,16 +24,24 @@ _TURNED_AWAY = re.compile(r"could not read|Authentication failed|error: 40[13]|n
 _REDIRECTED = re.compile(r"error: 30\d")
 
 
+class Unavailable(Exception):
+    """A submodule or an LFS server cannot be used. The message is a clause: cause, then fix."""
+
+
 @dataclass(frozen=True)
 class Origin:
     address: str = "origin"  # A URL, or the name that a checkout has for one.
     forge: ForgeHost | None = None  # Where it is, if that is one of ours.
     lends_credentials: bool = True  # Whether the operator's own keys and helpers may be used.
 
+    @property
+    def is_of_checkout(self) -> bool:
+        return self.address == "origin"
+
     def run(self, directory: Path, *arguments: str | Path, timeout: float) -> str:
         """Run git against the server. A checkout tries its owner's credentials before a token."""
         has_token = bool(self.forge and self.forge.token)
-        if has_token and self.address == "origin":
+        if has_token and self.is_of_checkout:
             try:
                 return self._run(directory, arguments, timeout, None)
             except GitFailed as failure:
@@ -63,8 +72,9 @@ class Origin:
         forge: ForgeHost | None,
     ) -> str:
         environment = {} if self.lends_credentials else dict(_NOTHING_OF_OUR_OWN)
+        environment["GIT_NO_LAZY_FETCH"] = "0"  # A partial clone may need more, to push.
         config = {}
-        if self.address != "origin":
+        if not self.is_of_checkout:
             # Or a repository around `directory` would have a say.
             environment["GIT_CEILING_DIRECTORIES"] = str(directory.parent)
             # We keep no record of the server's branches, so a push could send all of history.
@@ -77,7 +87,7 @@ class Origin:
                 f"credential.{site.scheme}://{site.netloc}.helper": _HELPER,
                 "http.followRedirects": "false",
             }
-            if self.address == "origin":
+            if self.is_of_checkout:
                 config |= _rewrites_of_origin(directory, forge)
         return git_text(
             directory,
@@ -87,6 +97,14 @@ class Origin:
             timeout=timeout,
             may_hang=True,
         )
+
+
+# Gives the way to an address that a repository's files name, or raises Unavailable.
+Reach = Callable[[str], Origin]
+
+
+def reach_nothing(address: str) -> Origin:
+    raise Unavailable("no other repository is allowed")
 
 
 def _rewrites_of_origin(checkout: Path, forge: ForgeHost) -> dict[str, str]:

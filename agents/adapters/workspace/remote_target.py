@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from agents.adapters.workspace.git import GitFailed
-from agents.adapters.workspace.origin import Origin
+from agents.adapters.workspace.origin import Origin, Reach, reach_nothing
 from agents.adapters.workspace.target import Target
 from agents.disk import file_lock, remove, rename_flushed, replace_text
 from agents.faults import Fault
@@ -20,8 +20,15 @@ class RemoteTarget(Target):
     Their branches land in `path`, a repository of our own that lasts, and are pushed from there.
     """
 
-    def __init__(self, path: Path, default_branch: str, origin: Origin, folder: Path) -> None:
-        super().__init__(path, default_branch, origin)
+    def __init__(
+        self,
+        path: Path,
+        default_branch: str,
+        origin: Origin,
+        folder: Path,
+        reach: Reach = reach_nothing,
+    ) -> None:
+        super().__init__(path, default_branch, origin, reach)
         self.folder = folder
         self.clone = folder / "clone.git"
 

@@ -16,7 +16,8 @@ from agents.adapters.workspace.git import (
     git_text,
     split_paths,
 )
-from agents.adapters.workspace.origin import Origin
+from agents.adapters.workspace.lfs_transfer import RepositoryLfs
+from agents.adapters.workspace.origin import Origin, Reach, Unavailable, reach_nothing
 from agents.faults import Fault
 from agents.text.cleaning import without_url_credentials
 
@@ -34,10 +35,18 @@ class BranchMoved(Fault):
 
 
 class Target:
-    def __init__(self, path: Path, default_branch: str = "", origin: Origin | None = None) -> None:
+    def __init__(
+        self,
+        path: Path,
+        default_branch: str = "",
+        origin: Origin | None = None,
+        reach: Reach = reach_nothing,
+    ) -> None:
         self.path = path
         self.default_branch = default_branch  # Empty follows HEAD.
         self.origin = origin or Origin()
+        self.reach = reach
+        self.lfs = RepositoryLfs(path, self.origin, reach, self._folder_of_origin)
 
     def head(self) -> str:
         self._require_repository()
@@ -49,13 +58,6 @@ class Target:
             )
         if not head:
             raise Fault(f"{self.path} has no commit yet: make a first commit there.")
-        if self._optional("config", "--get-regexp", r"^remote\..*\.promisor$") and (
-            b"\n?" in git(self.path, "rev-list", "--objects", "--missing=print", head)
-        ):
-            raise Fault(
-                f"{self.path} is a partial clone, and lacks files of its history: "
-                "clone it again without --filter."
-            )
         return head
 
     def head_branch(self) -> str:
@@ -97,7 +99,8 @@ class Target:
         # Comparing a file with its blob would run the repository's filters.
         filters = self._optional("config", "--name-only", "--get-regexp", r"^filter\.")
         off = {name: "false" if name.endswith(".required") else "" for name in filters.splitlines()}
-        return bool(git(self.path, "status", "--porcelain", "--ignore-submodules=all", config=off))
+        status = ("status", "--porcelain", "--ignore-submodules=all", "--no-renames")
+        return bool(git(self.path, *status, config=off))
 
     def unpushed_commits(self, commit: str) -> int:
         """How many of the commit's ancestors a push of our branch would publish along with it."""
@@ -164,6 +167,7 @@ class Target:
                 f"{branch} is checked out in {self.path}, and Daedalus never changes a checkout: "
                 "switch to another branch there, then resume the task."
             )
+        self.lfs.take_for(source, commit)
         git(
             self.path,
             *("fetch", *_OBJECTS_ONLY, source, commit),
@@ -176,8 +180,16 @@ class Target:
     def push(self, commit: str, branch: str) -> None:
         """Push the commit to a branch at origin, never by force."""
         ref, tracking_ref = f"refs/heads/{branch}", f"refs/remotes/origin/{branch}"
+        try:
+            self.lfs.push(commit)
+        except Unavailable as why:
+            raise Fault(
+                f"Commit {commit[:12]} is safe on {branch}, but is not pushed without its Git LFS "
+                f"files, since {why}. Mend that, then resume the task."
+            ) from why
         self._clear_own_lock(tracking_ref, commit)
-        if origin := self._origin_on_this_machine():
+        if folder := self._folder_of_origin():
+            origin = Target(folder)
             origin._clear_own_lock(ref, commit)
             # git passes none of our settings on to the side that receives.
             receiver = shlex.join(["git", *as_options(fsync_settings()), "receive-pack"])
@@ -187,11 +199,11 @@ class Target:
             self._push(commit, branch)
         flush_repository(self._git_directory(), tracking_ref)
 
-    def _origin_on_this_machine(self) -> "Target | None":
+    def _folder_of_origin(self) -> Path | None:
         url = self.push_url()
         place = self.path / url.removeprefix("file://")
         is_repository = url and any(os.path.exists(place / part) for part in ("objects", ".git"))
-        return Target(place) if is_repository else None
+        return place if is_repository else None
 
     def _push(self, commit: str, branch: str, *options: str) -> None:
         ref = f"refs/heads/{branch}"

@@ -11,12 +11,13 @@ from pathlib import Path
 from agents.adapters.workspace.attributes import Attributes
 from agents.adapters.workspace.clone import PrivateClone
 from agents.adapters.workspace.git import GitFailed, join_paths, split_paths
+from agents.adapters.workspace.lfs_files import store_contents, write_contents
 
 _ADD = ("update-index", "-z", "--add", "--replace", "--stdin")
 
 
 class Unconvertible(Exception):
-    """A file is not in its working-tree-encoding, so git refuses to add it."""
+    """A file is not in its working-tree-encoding, or was written into a submodule."""
 
 
 def check_out(attributes: Attributes, tree: str, files: Path, index: Path) -> None:
@@ -27,6 +28,7 @@ def check_out(attributes: Attributes, tree: str, files: Path, index: Path) -> No
         attributes.clone.run_on(
             files, index, "read-tree", "--reset", "-u", tree, variables=variables
         )
+    write_contents(attributes, tree, files)
 
 
 def write_tree(
@@ -47,16 +49,15 @@ def write_tree(
     with attributes.applied() as variables:
         run = partial(clone.run_on, files, index, variables=variables)
         run("read-tree", "--reset", parent)
-        listed = split_paths(run("diff-files", "-z", "--name-status", "--ignore-submodules=all"))
-        touched = dict(zip(listed[1::2], listed[::2], strict=True))
-        gone = {path for path, how in touched.items() if how == "D" or not _is_file(files / path)}
-        changed = sorted(touched.keys() - gone)
-        if changed and attributes.rules:
-            changed = _unlike_their_checkout(run, files, changed)
+        changed, gone = changed_tracked_files(attributes, run, files)
         if gone:
-            run("update-index", "-z", "--force-remove", "--stdin", stdin=join_paths(sorted(gone)))
+            run("update-index", "-z", "--force-remove", "--stdin", stdin=join_paths(gone))
 
         changed += [path for path in _untracked(clone, files, index) if not leave_out(path)]
+        if pointers := store_contents(attributes, parent, files, changed):
+            listing = [f"{entry}\t{path}" for path, entry in pointers.items()]
+            run("update-index", "-z", "--index-info", stdin=join_paths(listing))
+            changed = [path for path in changed if path not in pointers]
         try:
             if changed:
                 run(*_ADD, stdin=join_paths(changed))
@@ -76,6 +77,19 @@ def write_tree(
         tree = run("write-tree").decode().strip()
     clone.keep(tree)
     return tree
+
+
+def changed_tracked_files(
+    attributes: Attributes, run: Callable[..., bytes], files: Path
+) -> tuple[list[str], list[str]]:
+    """The index's files that may have changed, and those that are gone."""
+    listed = split_paths(run("diff-files", "-z", "--name-status", "--ignore-submodules=all"))
+    touched = dict(zip(listed[1::2], listed[::2], strict=True))
+    gone = {path for path, how in touched.items() if how == "D" or not _is_file(files / path)}
+    changed = sorted(touched.keys() - gone)
+    if changed and attributes.rules:
+        changed = _unlike_their_checkout(run, files, changed)
+    return changed, sorted(gone)
 
 
 def _unlike_their_checkout(run: Callable[..., bytes], files: Path, paths: list[str]) -> list[str]:

@@ -3,15 +3,25 @@
 import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from agents.adapters.files.attributes import PathAttributes
 from agents.adapters.workspace.attributes import Attributes
 from agents.adapters.workspace.blobs import CommitBlobs
 from agents.adapters.workspace.clone import PrivateClone
 from agents.adapters.workspace.disposable import restore_disposable_git, write_disposable_git
+from agents.adapters.workspace.lfs_files import lfs_pointers
 from agents.adapters.workspace.state import State
-from agents.adapters.workspace.trees import check_out, committable_paths, is_ignored, write_tree
+from agents.adapters.workspace.submodules import Submodules
+from agents.adapters.workspace.trees import (
+    Unconvertible,
+    check_out,
+    committable_paths,
+    is_ignored,
+    write_tree,
+)
 from agents.disk import file_lock, is_directory, remove
 from checkpoints.store import Snapshot, Store
 
@@ -30,11 +40,21 @@ def stored_checkpoints(store_directory: Path) -> Store:
 
 class Workspace:
     def __init__(
-        self, directory: Path, clone: PrivateClone, *, base: str, parent: str, converts: bool = True
+        self,
+        directory: Path,
+        clone: PrivateClone,
+        *,
+        base: str,
+        parent: str,
+        converts: bool = True,
+        submodules: Collection[str] = (),
     ) -> None:
+        """`submodules` has the commits of those submodules that the task was given."""
         self.files = directory / "files"
         self._directory = directory
         self._index = directory / "index"
+        self._submodules_index = directory / "submodules-index"
+        self._fetched = submodules
         self._state = directory / "state.json"
         self._clone = clone
         self._base = base
@@ -60,6 +80,21 @@ class Workspace:
         clone = self._clone
         return Attributes.committed(clone, commit) if self._converts else Attributes(clone)
 
+    @property
+    def submodules(self) -> Submodules:
+        """The last approved commit's, so a change to .gitmodules fetches nothing."""
+        return Submodules.of(self._clone, self._parent, self._fetched)
+
+    @property
+    def can_refuse(self) -> bool:
+        """Whether there may be files that cannot be committed."""
+        return self.attributes.can_refuse or bool(self.submodules.paths)
+
+    def attributes_of_path(self, path: str) -> PathAttributes:
+        if submodule := self.submodules.holding(path):
+            return replace(self.submodules.attributes.of_path(path), submodule=submodule)
+        return self.attributes.of_path(path)
+
     def convert_for(self, commit: str) -> None:
         """Write the files anew, by the attributes of a commit that was just made of them."""
         check_out(self._attributes_of(commit), commit, self.files, self._index)
@@ -79,6 +114,7 @@ class Workspace:
             self._state.unlink(missing_ok=True)
             remove(self.files)
             check_out(self.attributes, self._parent, self.files, self._index)
+            self.submodules.check_out(self.files, self._submodules_index)
         elif state and not state.is_ours:
             self._drop_indexes()
         self.unsettle()
@@ -99,7 +135,13 @@ class Workspace:
         else:
             head = self._parent
             write_disposable_git(
-                self.attributes, self.files, self._index, base=self._base, head=head, staged=head
+                self.attributes,
+                self.files,
+                self._index,
+                self.submodules,
+                base=self._base,
+                head=head,
+                staged=head,
             )
         self.settle(snapshot)
         return untouched
@@ -120,7 +162,8 @@ class Workspace:
                 remove(self.files / path)
 
     def _committable_paths(self) -> list[str]:
-        return committable_paths(self._clone, self._parent, self.files, self._index)
+        own = committable_paths(self._clone, self._parent, self.files, self._index)
+        return own + self.submodules.files()
 
     def unsettle(self) -> None:
         """Call before the files change. Until `settle`, a crash undoes whatever happens to them."""
@@ -138,8 +181,11 @@ class Workspace:
 
     def checkout_bytes(self) -> int:
         """About the space that the task's files took before it began."""
-        entries = CommitBlobs(self._clone, self._base).entries()
-        return sum(size + _BLOCK_BYTES for _, _, size in entries)
+        sizes = []
+        for tree in filter(None, (self._base, self.submodules.tree)):
+            sizes += [size for _, _, size in CommitBlobs(self._clone, tree).entries()]
+            sizes += [each.size for each in lfs_pointers(self._attributes_of(tree), tree).values()]
+        return sum(size + _BLOCK_BYTES for size in sizes)
 
     def is_ignored(self, path: str) -> bool:
         return is_ignored(self._clone, self.files, self._index, path)
@@ -147,6 +193,11 @@ class Workspace:
     def write_tree(
         self, leave_out: Callable[[str], bool] = lambda path: False, *, strict: bool = False
     ) -> str:
+        """The files as a tree. If `strict`, what it cannot hold raises Unconvertible."""
+        if strict and (
+            why := self.submodules.objection(self.files, self._submodules_index, leave_out)
+        ):
+            raise Unconvertible(why)
         return write_tree(
             self.attributes, self._parent, self.files, self._index, leave_out, strict=strict
         )
@@ -165,7 +216,11 @@ class Workspace:
     def write_export(self, tree: str, files: Path, *, head: str) -> None:
         index, attributes = self._directory / "export-index", self._attributes_of(head)
         check_out(attributes, tree, files, index)
-        write_disposable_git(attributes, files, index, base=self._base, head=head, staged=tree)
+        submodules = Submodules.of(self._clone, head, self._fetched)
+        submodules.check_out(files, self._directory / "export-submodules-index")
+        write_disposable_git(
+            attributes, files, index, submodules, base=self._base, head=head, staged=tree
+        )
 
 
 def discard_workspaces(task_directory: Path) -> bool:

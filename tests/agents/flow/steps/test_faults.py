@@ -130,15 +130,6 @@ def test_a_branch_named_feature(site):
     )
 
 
-def test_a_partial_clone(site, tmp_path):
-    commit_files(site.repository, {"README.md": "Changed, so that a clone can lack the first.\n"})
-    git(site.repository, "config", "uploadpack.allowFilter", "true")
-    git(tmp_path, "clone", "--filter=blob:none", site.repository.as_uri(), "partial")
-    site.environment["TARGET_REPO_PATH"] = str(tmp_path / "partial")
-
-    assert_fails_until_mended(site, "partial clone", lambda: git(tmp_path / "partial", "log", "-p"))
-
-
 @pytest.mark.parametrize("wire", ["openai", "anthropic", "ollama"])
 def test_a_server_that_cannot_stream_is_no_fault_and_is_asked_only_once(site, wire):
     site.environment |= site.model.environment(wire)

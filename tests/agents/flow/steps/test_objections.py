@@ -27,21 +27,16 @@ def paths_at_the_gate(site, *attempts):
     return [change["path"] for change in site.gate(task).changes]
 
 
-def with_filter(repository, name):
-    require(f"git-{name}")
-    if name == "crypt":
-        subprocess.run(["git-crypt", "init"], cwd=repository, check=True, capture_output=True)
-        rule = "private/** filter=git-crypt diff=git-crypt\n"
-    else:
-        git(repository, "lfs", "install", "--local")
-        rule = "private/** filter=lfs diff=lfs merge=lfs -text\n"
+def with_git_crypt(repository):
+    require("git-crypt")
+    subprocess.run(["git-crypt", "init"], cwd=repository, check=True, capture_output=True)
+    rule = "private/** filter=git-crypt diff=git-crypt\n"
     commit_files(repository, {".gitattributes": rule, "private/a.txt": "plain\n"})
     assert git(repository, "cat-file", "-s", "main:private/a.txt") != "6"
 
 
-@pytest.mark.parametrize("name", ["crypt", "lfs"])
-def test_a_change_under_a_filter_is_sent_back_and_its_other_files_carry_over(site, name):
-    with_filter(site.repository, name)
+def test_a_change_under_a_filter_is_sent_back_and_its_other_files_carry_over(site):
+    with_git_crypt(site.repository)
     careless = run(": > .gitattributes; echo clear | tee private/a.txt > private/b.txt")
     task = site.approve_all(site.submit(Team([item("Add it", careless, HARMLESS)])))
 

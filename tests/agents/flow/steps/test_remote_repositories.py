@@ -34,7 +34,7 @@ def follow_up(site, repository, branch):
 
 
 def test_a_listed_repository_is_cloned_and_pushed_to_over_http(site, file, tmp_path, settings):
-    commit_files(site.repository, {".gitattributes": "*.psd filter=lfs\n", ".gitmodules": ""})
+    commit_files(site.repository, {".gitattributes": "*.psd filter=crypt\n"})
     with GitServer(tmp_path / "forge", TOKEN) as forge:
         bare = publish(site.repository, forge.root, "acme/api")
         develop = push_as_someone_else(bare, "develop", "main")
@@ -45,8 +45,7 @@ def test_a_listed_repository_is_cloned_and_pushed_to_over_http(site, file, tmp_p
         assert not forge.passwords
 
         site.work(task, until="plan")
-        assert "filters are not applied (lfs)" in site.timeline(task)
-        assert "Submodules are not" in site.timeline(task)
+        assert "filters are not applied (crypt)" in site.timeline(task)
         site.gate(task)
         shutil.rmtree(settings.DAEDALUS_WORKSPACE_DIR / "clones")
         file.write_text("repos: {")
