@@ -10,7 +10,6 @@ from agents.adapters.providers.settings import default_model_of
 from agents.adapters.workspace.forge_hosts import host_of
 from agents.adapters.workspace.origin import Origin
 from agents.adapters.workspace.remotes import parse_remote
-from agents.models.budgets import dollars
 from tests.smoke.installation import Failed, at_gate, at_rest, completed, installation
 from tests.smoke.parties import model_setting
 from tests.support.repositories import git
@@ -41,7 +40,8 @@ def try_provider(provider, settings):
         if "def subtract" not in git(server.directory / "calc", "diff", "main", status["branch"]):
             raise Failed("What was committed has no subtract function.")
         models = ", ".join({call["model"] for call in api.get("/api/v1/usage/")["results"]})
-    tokens, cost = status["usage"]["total_tokens"], dollars(status["usage"]["cost_usd"])
+    tokens, usd = status["usage"]["total_tokens"], status["usage"]["cost_usd"]
+    cost = "unknown" if usd is None else f"${usd:.4f}"
     return f"{models} made a commit. Tokens: {tokens:,}. Cost: {cost}"
 
 
