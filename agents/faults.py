@@ -7,3 +7,7 @@ class Fault(Exception):
 
 class Cancelled(Exception):
     """The caller no longer wants the result."""
+
+
+class GivesWay(Cancelled):
+    """A step ends early, so that a decision on a waiting change is acted on. It goes on later."""

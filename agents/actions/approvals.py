@@ -1,19 +1,31 @@
 """A person's decision at a gate."""
 
+from collections.abc import Mapping, Sequence
+
 from django.contrib.auth.models import User
 
 from agents import hooks
 from agents.actions.validation import validated_text
 from agents.engine.history.audit import record_audit
 from agents.engine.history.events import record_event
-from agents.engine.history.lifecycle import advance, proceed, set_phase
+from agents.engine.history.lifecycle import advance, proceed, stop_rejected, void_approvals
+from agents.engine.history.people import audit_decision
 from agents.engine.locks import locked_task
 from agents.flow.commits.messages import edited_message
-from agents.flow.outcomes import Approved, Outcome, PlanApproved, PlanReturned, Redirected
-from agents.flow.table import Phase
+from agents.flow.outcomes import (
+    SENT_BACK,
+    Approved,
+    Outcome,
+    PlanApproved,
+    PlanReturned,
+    Redirected,
+)
+from agents.flow.stack import approval_ids
 from agents.models import Approval, Event, Task
+from agents.queries.access import require_control
 from agents.queries.deciding import approval_meant, why_not_decide
 from agents.queries.reviews import get_any_approval
+from agents.queries.status import waiting_changes
 from agents.refusals import Conflict, Forbidden, Refusal
 
 
@@ -59,11 +71,41 @@ def decide_approval(
     return approval
 
 
+def approve_changes(
+    user: User,
+    task_id: int,
+    trees: Sequence[str],
+    *,
+    comment: str = "",
+    messages: Mapping[int, str] | None = None,
+) -> list[Approval]:
+    """Approve the lowest waiting changes, if these are their trees, in order: all or none.
+
+    `messages` holds edited commit messages, by the id of their approval.
+    """
+    require_control(user, task_id)
+    comment = validated_text(comment, what="comment")
+    if not trees:
+        raise Refusal("No tree is named: list those of the lowest changes, as `stack` gives them.")
+    with locked_task(task_id) as task:
+        approvals = waiting_changes(task)[: len(trees)]
+        if [approval.tree for approval in approvals] != list(trees):
+            raise Conflict(
+                f"Those are not the lowest changes that wait in task #{task.pk}, so nothing was "
+                "approved: look at its stack again."
+            )
+        for approval in approvals:
+            if messages and approval.pk in messages:
+                _replace_message(task, user, approval, messages[approval.pk])
+            record_decision(task, user, approval, Approval.State.APPROVED, comment)
+    return approvals
+
+
 def require_open(user: User, approval: Approval, *, approving: bool) -> None:
     """Raise unless this user may decide on the approval, and it is still pending."""
     if reason := why_not_decide(user, approval, approving=approving):
         raise Forbidden(reason)
-    if approval.state != Approval.State.PENDING:
+    if not approval.is_undecided:
         raise Conflict(_why_closed(approval))
 
 
@@ -71,37 +113,49 @@ def record_decision(
     task: Task, user: User, approval: Approval, state: Approval.State, comment: str
 ) -> None:
     """Close the approval, audit the decision and move the task on. `task` must be locked."""
+    _close(task, user, approval, state, comment)
+    stacked = approval_ids(task.cursor)
+    if approval.pk in stacked:
+        if state != Approval.State.APPROVED:
+            void_approvals(task.approvals.filter(pk__in=stacked[stacked.index(approval.pk) + 1 :]))
+        proceed(task)
+        return
+    if state == Approval.State.REJECTED:
+        stop_rejected(task)  # The cursor stays at the gate, which a resume reopens.
+        return
+    if state == Approval.State.CHANGES_REQUESTED:
+        task.notes.create(author=user, text=approval.decision_text)
+    if approval.type == Approval.Type.SETUP:
+        proceed(task)  # The step that asked runs on, and finds the decision.
+    elif task.cursor.shelved_tree or task.is_running:
+        raise Conflict(f"Task #{task.pk} is committing an earlier change: decide after that.")
+    else:
+        advance(task, _outcome_of(approval, approved=state == Approval.State.APPROVED))
+
+
+def _close(task: Task, user: User, approval: Approval, state: Approval.State, comment: str) -> None:
+    approval.refresh_from_db()  # The gate may have made it the lowest of its stack just now.
     require_open(user, approval, approving=state == Approval.State.APPROVED)
-    if not approval.close(user, state, comment):
-        approval.refresh_from_db()
-        raise Conflict(_why_closed(approval))
-    said = "\n\n".join(filter(None, [comment, *_publish_drafts(user, approval)]))
+    if state == Approval.State.APPROVED and approval.state == Approval.State.STACKED:
+        if (lowest := waiting_changes(task)[0]) != approval:
+            raise Conflict(
+                f"Approval {approval.pk} builds on a change that still waits: "
+                f"approve approval {lowest.pk} first, or both together."
+            )
+        state = Approval.State.APPROVED_AHEAD
+    approval.close(user, state, comment)
+    approval.line_comments.filter(author=user).update(is_draft=False)
+    approval.refresh_from_db()
+    said = approval.decision_text
     if state == Approval.State.CHANGES_REQUESTED and not said:
         raise Refusal("The comment is empty: say what the agent should change.")
     record_event(
         task, Event.Kind.PERSON, f"{state.label}: {approval.title}\n{said}", actor=user.username
     )
-    subject = f"Approval {approval.pk} ({approval.type}): {approval.title}"
-    named = {"Comment": said, "Tree": approval.tree, "Digest": approval.digest}
-    detail = "\n".join(f"{name}: {value}" for name, value in named.items() if value)
-    record_audit(user, state.label, subject, task=task, detail=detail)
+    audit_decision(task, approval)
     if state == Approval.State.REJECTED:
         for listener in hooks.after_rejection:
             listener(task, approval, comment)
-        set_phase(task, Phase.STOPPED)  # The cursor stays at the gate, which a resume reopens.
-        return
-    if state == Approval.State.CHANGES_REQUESTED:
-        task.notes.create(author=user, text=said)
-    if approval.type == Approval.Type.SETUP:
-        proceed(task)  # The step that asked runs on, and finds the decision.
-    else:
-        advance(task, _outcome_of(approval, approved=state == Approval.State.APPROVED))
-
-
-def _publish_drafts(user: User, approval: Approval) -> list[str]:
-    own = approval.line_comments.filter(author=user)
-    own.update(is_draft=False)
-    return [comment.in_context for comment in own]
 
 
 def _replace_message(task: Task, user: User, approval: Approval, written: str) -> None:
@@ -129,13 +183,14 @@ def _outcome_of(approval: Approval, *, approved: bool) -> Outcome:
         return PlanReturned("A person read your plan and wants it changed.")
     if approved:
         return Approved(approval.pk, approval.message)
-    return Redirected("A person read your diff and wants it changed.")
+    return Redirected(SENT_BACK)
 
 
 def _why_closed(approval: Approval) -> str:
     if approval.state == Approval.State.STALE:
         return (
-            f"Approval {approval.pk} is stale, because its task was stopped or rewound: "
+            f"Approval {approval.pk} is stale, because its task was stopped or rewound, "
+            "or a change below it was sent back: "
             f"open task #{approval.task_id} to see where it stands."
         )
     return (

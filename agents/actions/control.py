@@ -75,7 +75,7 @@ def send_message(user: User, task_id: int, text: str, *, seen: str | None = None
 def _hear(task: Task, user: User, text: str, seen: str | None) -> None:
     if task.phase == Phase.COMPLETE:
         _ask_more(task, user, text)
-    elif approval := pending_approval(task):
+    elif task.phase == Phase.WAITING_FOR_APPROVAL and (approval := pending_approval(task)):
         record_decision(task, user, approval, Approval.State.CHANGES_REQUESTED, text)
     elif task.asks(seen):
         answer_in_words(task, user, text)

@@ -14,12 +14,14 @@ from agents.engine.history.entries import (
     set_cursor,
 )
 from agents.engine.history.events import record_event
-from agents.engine.history.lifecycle import interrupt, move_cursor, proceed
+from agents.engine.history.lifecycle import interrupt, move_cursor, proceed, void_approvals
 from agents.engine.locks import locked_database, locked_task
+from agents.flow import stack
 from agents.flow.cursor import Cursor
+from agents.flow.judging_files import may_judge_changes
 from agents.flow.outcomes import WROTE_MEANWHILE, Redirected
 from agents.flow.table import Phase, StepName
-from agents.models import Entry, Event, Plan, Task, TodoItem
+from agents.models import Approval, Entry, Event, Plan, Task, TodoItem
 from agents.queries.access import get_task, require_control
 from agents.queries.allow_list import require_allowed
 from agents.queries.checkpoints import get_checkpoint
@@ -56,7 +58,7 @@ def restore_files(user: User, task_id: int, checkpoint_id: int, note: str = "") 
     with locked_task(task_id) as task:
         checkpoint = get_checkpoint(task, checkpoint_id)
         cursor = task.cursor
-        if task.phase == Phase.COMPLETE or cursor.step in (StepName.PUSH, StepName.FINISH):
+        if task.phase == Phase.COMPLETE or not _can_take_files(cursor):
             raise Conflict(
                 f"Task #{task.pk} has no open item to take the files: rewind or fork it instead."
             )
@@ -65,7 +67,12 @@ def restore_files(user: User, task_id: int, checkpoint_id: int, note: str = "") 
         task.snapshot, task.snapshot_tree = checkpoint.snapshot, checkpoint.tree
         append_entry(task, Entry.Kind.REWIND)
         told = f"The files were put back as they were at: {checkpoint.label}. Read them anew."
-        if cursor.has_open_item:
+        if cursor.is_at_rest:
+            # They go to the change that they were taken from, as far as that still waits.
+            position = Cursor.load(checkpoint.entry.cursor).item - len(cursor.commits)
+            position = min(max(position, 0), len(cursor.below) - 1)
+            move_cursor(task, Redirected(told), stack.with_restored_files(cursor, position))
+        elif cursor.has_open_item:
             move_cursor(task, Redirected(told))
         else:
             task.notes.create(author=user, text=told)
@@ -128,6 +135,12 @@ def fork_task(
     return fork
 
 
+def _can_take_files(cursor: Cursor) -> bool:
+    is_elsewhere = cursor.shelved_tree or cursor.old_parent
+    is_closed = cursor.step in (StepName.PUSH, StepName.FINISH) and not cursor.is_at_rest
+    return not (is_elsewhere or is_closed)
+
+
 def _named(checkpoint: Checkpoint) -> str:
     return f"Checkpoint {checkpoint.pk} of task #{checkpoint.entry.task_id}: {checkpoint.label}"
 
@@ -136,8 +149,12 @@ def _leave_present(task: Task, label: str) -> Checkpoint:
     require_allowed(task.repository)
     require_thread_at_rest(task)
     unheard = list(task.notes.filter(waiting=True).values("author_id", "text", "question"))
-    undo = append_checkpoint(task, label, notes=unheard)
+    sent_back = task.approvals.filter(
+        pk__in=stack.approval_ids(task.cursor), state=Approval.State.CHANGES_REQUESTED
+    ).values_list("pk", flat=True)
+    undo = append_checkpoint(task, label, notes=unheard, sent_back=list(sent_back))
     interrupt(task)
+    void_approvals(task.approvals.all())
     task.question = task.answer = ""
     task.config = {}
     return undo
@@ -148,15 +165,36 @@ def _continue_from(
 ) -> None:
     task.head = checkpoint.entry
     task.snapshot, task.snapshot_tree = checkpoint.snapshot, checkpoint.tree
-    set_cursor(task, cursor)
+    cursor = _with_commits_made_since(cursor, checkpoint)
+    # No other decision that came after the checkpoint is acted on a second time.
+    standing = list(checkpoint.entry.details.get("sent_back", ()))
+    if cursor.step in (StepName.COMMIT, StepName.PUSH):
+        standing.append(cursor.change.approval)
+    set_cursor(task, stack.without_approvals(cursor, keeping=standing))
     append_entry(task, Entry.Kind.REWIND)
     for unheard in checkpoint.entry.details.get("notes", ()):
         task.notes.create(**unheard)
     if note:
         task.notes.create(author=user, text=note)
-        if cursor.has_open_item and cursor.change.tree:  # Handed in, so no writer would hear it.
+        # No writer would hear it, if the change is handed in.
+        if cursor.has_open_item and cursor.change.tree:
             move_cursor(task, Redirected(WROTE_MEANWHILE))
     proceed(task)
+
+
+def _with_commits_made_since(cursor: Cursor, checkpoint: Checkpoint) -> Cursor:
+    """A change that waited at the checkpoint, and was then committed as it is, stays committed.
+
+    One that may alter how the work above it is checked does not: its commit step sees to that.
+    """
+    committed = Approval.objects.filter(task=checkpoint.entry.task_id).exclude(commit="")
+    while cursor.below:
+        same = committed.filter(parent=cursor.approved_commit, tree=cursor.below[0].change.tree)
+        approval = same.defer("diff").first()
+        if not approval or any(map(may_judge_changes, approval.files)):
+            break
+        cursor = stack.with_lowest_committed(cursor, approval.commit)
+    return cursor
 
 
 def _copy_plan(plan_id: int | None, fork: Task) -> int | None:

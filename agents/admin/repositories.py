@@ -120,7 +120,10 @@ class RepositoryAdmin(ReadOnly, admin.ModelAdmin):
     fieldsets = [
         (None, {"fields": ["name", "url", "path", "default_branch", "description", "model"]}),
         ("Publishing", {"fields": ["push", "open_pull_requests"]}),
-        ("Approvals", {"fields": ["approve_plans", "approve_setup", "accept_memories"]}),
+        (
+            "Approvals",
+            {"fields": ["approve_plans", "approve_setup", "work_ahead", "accept_memories"]},
+        ),
         (
             "Require a second person",
             {

@@ -52,7 +52,7 @@ class ApprovalSerializer(serializers.ModelSerializer):
             *("id", "task_id", "type", "state", "title", "summary", "acceptance", "files"),
             *("triggers", "checks", "branch", "parent", "tree", "message", "digest", "push_url"),
             *("destination", "created", "decider_name", "decided_at", "comment", "commit"),
-            *("pushed_to", "changes", "effort", "repo", "needs_second_person"),
+            *("pushed_to", "item", "changes", "effort", "repo", "needs_second_person"),
         ]
 
     def get_fields(self) -> dict[str, serializers.Field]:
@@ -64,7 +64,7 @@ class ApprovalSerializer(serializers.ModelSerializer):
 
     def get_needs_second_person(self, approval: Approval) -> bool:
         """False once it is decided."""
-        if approval.state != Approval.State.PENDING:
+        if not approval.is_undecided:
             return False
         if kind := approval.kind:
             return bool(kind.second_person_reason(approval.subject))

@@ -99,6 +99,15 @@ class PendingApproval(serializers.Serializer):
         return super().get_fields() | {"parent": _text_or_null()}
 
 
+class WaitingChange(serializers.Serializer):
+    item = serializers.IntegerField(help_text="Its index in `todo_items`. The docs come after.")
+    title = serializers.CharField()
+    tree = serializers.CharField()
+    files = serializers.ListField(child=serializers.CharField())
+    triggers = Trigger(many=True)
+    approval_id = serializers.IntegerField()
+
+
 class Totals(serializers.Serializer):
     calls = serializers.IntegerField()
     prompt_tokens = serializers.IntegerField()
@@ -129,6 +138,7 @@ class Status(TaskState):
     branch = _text_or_null()
     needs_human_approval = serializers.BooleanField()
     pending_approval = PendingApproval(allow_null=True)
+    stack = WaitingChange(many=True, help_text="The changes that await a person, lowest first.")
     todo_items = Item(many=True)
     current_item_index = serializers.IntegerField()
     question = _text_or_null()

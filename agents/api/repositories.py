@@ -42,6 +42,7 @@ class RepositorySerializer(Strict, serializers.ModelSerializer):
         fields = [
             *("id", "name", "path", "url", "default_branch", "description"),
             *("push", "open_pull_requests", "approve_plans", "approve_setup", "accept_memories"),
+            "work_ahead",
             *("second_person_always", "second_person_triggers", "second_person_paths"),
             *_COMMANDS,
             *("sandbox_image", "package_mirrors", "sandbox_variables"),

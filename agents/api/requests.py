@@ -87,6 +87,13 @@ class Decision(serializers.Serializer):
         return value in (True, "true")
 
 
+class ApproveRequest(serializers.Serializer):
+    trees = serializers.ListField(
+        child=serializers.CharField(), help_text="Those of the lowest changes of `stack`, in order."
+    )
+    comment = optional_text()
+
+
 class DecisionRequest(Decision):
     approval_id = _optional_id()
 

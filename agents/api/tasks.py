@@ -12,6 +12,7 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from agents.actions.approvals import approve_changes
 from agents.actions.control import correct_verify_command, resume_task, send_message, stop_task
 from agents.actions.questions import answer_question
 from agents.actions.submit import start_demo
@@ -21,6 +22,7 @@ from agents.api.idempotency import IDEMPOTENCY_KEY, idempotent
 from agents.api.listing import CreatedFilters, IdFilter, Resource
 from agents.api.requests import (
     ID_PATTERN,
+    ApproveRequest,
     CheckpointQuery,
     ForkRequest,
     MessageRequest,
@@ -134,6 +136,13 @@ class Tasks(Resource):
         if task.phase == Phase.WAITING_FOR_INPUT:
             reply.data["detail"] = still_waits(task)
         return reply
+
+    @_command(ApproveRequest)
+    def approve(self, request: Request, pk: str) -> Response:
+        """Approve the lowest changes of the stack. 409 unless these are their trees, in order."""
+        user = caller(request)
+        approve_changes(user, int(pk), **parsed(ApproveRequest, request.data))
+        return _state(get_task(user, int(pk)))
 
     @_command(RewindRequest)
     def rewind(self, request: Request, pk: str) -> Response:

@@ -1,6 +1,6 @@
 """Where a task stands in the flow. With its files and its history, this is all of its state."""
 
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any, Self
 
 from agents.flow.table import STEPS, StepName
@@ -16,6 +16,9 @@ class Candidate:
     model: str = ""  # The model that wrote it.
     checks: list[int] = field(default_factory=list)
     approval: int | None = None
+    has_kept_reviews: bool = False  # It moved to a new parent, and its diff stayed the same.
+    # What later items build on while it waits. That commit never leaves the private clone.
+    provisional_commit: str = ""
 
 
 @dataclass(frozen=True)
@@ -32,43 +35,90 @@ class Setup:
 
 
 @dataclass(frozen=True)
-class Cursor:
+class ItemState:
+    """How far the work on one item, or on the docs, has come."""
+
     step: StepName
-    branch: str = ""
-    parent: str = ""  # The commit that the present item builds on.
-    plan: int | None = None
-    plans_made: int = 0  # Unlike the plan's id, the same in a fork.
-    item_count: int = 0
-    commits: list[str] = field(default_factory=list)  # One per finished item; "" if no change.
-    round: int = 0  # Changes handed in so far. Reviewers start afresh on each.
+    parent: str = ""  # The commit that it builds on, which may be a provisional one.
     iterations: int = 0  # Times sent back since the item began or a person last spoke.
     feedback: str = ""  # Why the work was last sent back.
     replanned: bool = False
     change: Candidate = field(default_factory=Candidate)
-    attempts: int = 0  # Changes handed in for the present item.
+    attempts: int = 0  # Changes handed in for the item.
     setup: Setup = field(default_factory=Setup)
     parent_setup: Setup = field(default_factory=Setup)
-    last_step: StepName = StepName.FINISH  # An evaluation or a job on a tool has another.
-    may_leave_branch: bool = False  # A person chose a new branch, if the push is refused.
-    origin_consent: str = ""  # The question, naming a new origin, that a person said yes to.
+    shelved_tree: str = ""  # Its files, while the workspace holds those of another item.
+    old_parent: str = ""  # What its files were written on, until they are merged onto `parent`.
+    after_restack: StepName | None = None  # The step that waits while `step` is RESTACK.
 
     @classmethod
     def load(cls, stored: dict[str, Any]) -> Self:
         return replace(
             cls(**stored),
             step=StepName(stored["step"]),
-            last_step=StepName(stored["last_step"]),
             change=Candidate(**stored["change"]),
             setup=Setup(**stored["setup"]),
             parent_setup=Setup(**stored["parent_setup"]),
+            after_restack=StepName(step) if (step := stored.get("after_restack")) else None,
+        )
+
+    @property
+    def is_unchanged(self) -> bool:
+        """Whether the item is finished, and needed no change."""
+        return self.change.provisional_commit == self.parent
+
+
+@dataclass(frozen=True)
+class Cursor(ItemState):
+    """The present item's state, and what holds for the whole task. See flow/stack.py."""
+
+    branch: str = ""
+    # The last approved commit, or the base. Whatever judges a change, or gets the network, is
+    # read from here and never from `parent`.
+    approved_commit: str = ""
+    plan: int | None = None
+    plans_made: int = 0  # Unlike the plan's id, the same in a fork.
+    item_count: int = 0
+    commits: list[str] = field(default_factory=list)  # One per committed item; "" if no change.
+    below: list[ItemState] = field(default_factory=list)  # Finished, uncommitted. Lowest first.
+    above: list[ItemState] = field(default_factory=list)  # Later work that waits. Lowest first.
+    round: int = 0  # Changes handed in so far. Reviewers start afresh on each.
+    last_step: StepName = StepName.FINISH  # An evaluation or a job on a tool has another.
+    may_leave_branch: bool = False  # A person chose a new branch, if the push is refused.
+    origin_consent: str = ""  # The question, naming a new origin, that a person said yes to.
+
+    @classmethod
+    def load(cls, stored: dict[str, Any]) -> Self:
+        """Release 0.1.0 stored no stack, and built on nothing but approved commits."""
+        return replace(
+            super().load(stored),
+            last_step=StepName(stored["last_step"]),
+            approved_commit=stored.get("approved_commit") or stored["parent"],
+            below=[ItemState.load(each) for each in stored.get("below", ())],
+            above=[ItemState.load(each) for each in stored.get("above", ())],
         )
 
     def dump(self) -> dict[str, Any]:
         return asdict(self)
 
     @property
+    def present(self) -> ItemState:
+        return ItemState(**_item_fields(self))
+
+    @property
+    def has_stack(self) -> bool:
+        return bool(self.below or self.above)
+
+    @property
+    def is_at_rest(self) -> bool:
+        """Whether changes wait for a person, and no agent has work left."""
+        return bool(self.below) and self.step == self.last_step
+
+    @property
     def item(self) -> int:
-        return len(self.commits)
+        """The present item's index. The docs, and whatever follows them, have `item_count`."""
+        finished = len(self.commits) + len(self.below)
+        return min(finished, self.item_count) if self.below else finished
 
     @property
     def documenting(self) -> bool:
@@ -86,8 +136,16 @@ class Cursor:
     def at(self, step: StepName, **changes: Any) -> Self:
         return replace(self, step=step, **changes)
 
+    def on(self, item: ItemState, **changes: Any) -> Self:
+        """With another item as the present one."""
+        return replace(self, **_item_fields(item) | changes)
+
     def with_change(self, **changes: Any) -> Self:
         return replace(self, change=replace(self.change, **changes))
 
     def with_checks(self, *ids: int) -> Self:
         return self.with_change(checks=[*self.change.checks, *ids])
+
+
+def _item_fields(item: ItemState) -> dict[str, Any]:
+    return {each.name: getattr(item, each.name) for each in fields(ItemState)}

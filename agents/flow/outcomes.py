@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from agents.flow.questions import ChoiceId
 
+SENT_BACK = "A person read your diff and wants it changed."
 WROTE_MEANWHILE = "A person has written since you handed this in."
 
 
@@ -43,10 +44,29 @@ class Redirected(Outcome):
 
 @dataclass(frozen=True)
 class Approved(Outcome):
-    """The change may be committed, with this message."""
+    """The lowest change may be committed, with this message."""
 
     approval: int
     message: str
+
+
+class Stacked(Outcome):
+    """The change waits for a person, and agents go on with the next item."""
+
+
+@dataclass(frozen=True)
+class Revisit(Outcome):
+    """The waiting change at this position of the stack must pass the gate again, or be reworked."""
+
+    position: int
+    is_sent_back: bool = False
+
+
+@dataclass(frozen=True)
+class Restack(Outcome):
+    """All uncommitted work is merged onto this approved commit, checked, and approved anew."""
+
+    parent: str
 
 
 class PlanApproved(Outcome):

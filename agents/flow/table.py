@@ -53,6 +53,7 @@ class StepName(StrEnum):
     RUN_TESTS = "run_tests"
     TESTER_REVIEW = "tester_review"
     GATE = "gate"
+    RESTACK = "restack"
     COMMIT = "commit"
     PUSH = "push"
     FINISH = "finish"
@@ -61,6 +62,9 @@ class StepName(StrEnum):
     BUILD_TOOL = "forge_tool"
     PROVE_TOOLS = "prove_tools"
     TRY_TOOL = "try_tool"
+
+
+REVIEWS = frozenset({StepName.PEER_REVIEW, StepName.PLANNER_REVIEW, StepName.TESTER_REVIEW})
 
 
 class Stage(StrEnum):
@@ -116,6 +120,9 @@ STEPS = {
     ),
     StepName.GATE: StepRow(
         "gate.gate", Phase.TESTING, "Daedalus", "is handing over", Stage.APPROVE
+    ),
+    StepName.RESTACK: StepRow(
+        "restack.restack", Phase.CODING, "Daedalus", "is returning to", Stage.CODE
     ),
     StepName.COMMIT: StepRow(
         "commit.commit", Phase.COMMITTING, "Daedalus", "is committing", Stage.COMMIT

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from agents.flow import outcomes
+from agents.flow import outcomes, stack
 from agents.flow.cursor import Candidate, Cursor
 from agents.flow.questions import ChoiceId
-from agents.flow.table import Intent, StepName
+from agents.flow.table import REVIEWS, Intent, StepName
 from agents.text.cleaning import clipped
 
 _QUOTED_CHARACTERS = 3000
@@ -37,6 +37,8 @@ class Route:
     def checks_after(self, cursor: Cursor) -> tuple[StepName, ...]:
         """The checks that the present change has still to pass after the cursor's step."""
         checks = self.docs_checks if cursor.documenting else self.code_checks
+        if cursor.change.has_kept_reviews:
+            checks = tuple(check for check in checks if check not in REVIEWS)
         return checks[checks.index(cursor.step) + 1 :] if cursor.step in checks else checks
 
 
@@ -54,7 +56,15 @@ def first_cursor(intent: Intent | None, *, is_evaluation: bool = False) -> Curso
 
 
 def next_step(cursor: Cursor, outcome: outcomes.Outcome, route: Route) -> Cursor | Ask:
-    """Where a task stands after `outcome`. The first row that matches decides."""
+    """Where a task stands after `outcome`."""
+    moved = _follow(cursor, outcome, route)
+    if isinstance(moved, Ask):
+        return Ask(moved.question, stack.ready_to_run(moved.cursor))
+    return stack.ready_to_run(moved)
+
+
+def _follow(cursor: Cursor, outcome: outcomes.Outcome, route: Route) -> Cursor | Ask:
+    """The first row that matches decides."""
     match cursor.step, outcome:
         # Finding out what to do
         case StepName.ROUTE | StepName.PREPARE, outcomes.Done():
@@ -74,13 +84,23 @@ def next_step(cursor: Cursor, outcome: outcomes.Outcome, route: Route) -> Cursor
             return cursor.at(next(iter(route.checks_after(cursor)), StepName.GATE))
         case _, outcomes.Approved(approval, message):
             # With the message, so that an edit is kept if the gate has to ask again.
-            return cursor.with_change(approval=approval, message=message).at(StepName.COMMIT)
+            lowest = stack.go_down(cursor, 0)
+            return lowest.with_change(approval=approval, message=message).at(StepName.COMMIT)
         case StepName.COMMIT, outcomes.Done():
             return cursor.at(StepName.PUSH)
         case StepName.PUSH, outcomes.Done():
-            return _to_next_item(cursor, commit=cursor.parent)
-        case StepName.DOCUMENT | StepName.GATE, outcomes.NothingToDo():
-            return _to_next_item(cursor, commit="")
+            return stack.go_up(cursor, commit=cursor.approved_commit)
+        case StepName.DOCUMENT | StepName.GATE, outcomes.NothingToDo() | outcomes.Stacked():
+            return stack.go_up(cursor)
+        # Returning to a change that waits
+        case _, outcomes.Revisit(position, is_sent_back=False):
+            return stack.go_down(cursor, position)
+        case _, outcomes.Revisit(position):
+            return stack.go_down(cursor, position).at(StepName.RESTACK, after_restack=StepName.GATE)
+        case _, outcomes.Restack(parent):
+            return stack.rebuilt(cursor, parent)
+        case StepName.RESTACK, outcomes.Done() if cursor.after_restack:
+            return cursor.at(cursor.after_restack, after_restack=None)
         # Going back
         case _, outcomes.Rework(reason, max_tries) if cursor.iterations + 1 < max_tries:
             return _to_author(cursor, reason, iterations=cursor.iterations + 1)
@@ -89,7 +109,10 @@ def next_step(cursor: Cursor, outcome: outcomes.Outcome, route: Route) -> Cursor
         case _, outcomes.Redirected(reason):
             return _to_author(cursor, reason)
         case StepName.GATE, outcomes.Outdated():
-            return cursor.with_change(checks=[]).at(StepName.QUICK_CHECKS, round=cursor.round + 1)
+            unchecked = cursor.with_change(checks=[], has_kept_reviews=False)
+            return unchecked.at(StepName.QUICK_CHECKS, round=cursor.round + 1)
+        case StepName.RESTACK, outcomes.Outdated():
+            return cursor.at(StepName.QUICK_CHECKS, after_restack=None)
         case StepName.COMMIT, outcomes.Outdated():
             return cursor.at(StepName.GATE)
         case StepName.FINISH, outcomes.Outdated():
@@ -98,7 +121,8 @@ def next_step(cursor: Cursor, outcome: outcomes.Outcome, route: Route) -> Cursor
             return Ask(f"{reason}\n\n{_NEW_PLAN_FAILED}", _to_author(cursor, reason))
         case _, outcomes.Crashed(reason):
             feedback = f"{reason}\nWhatever its coder had changed is still in the files."
-            return cursor.at(StepName.PLAN, replanned=True, feedback=feedback, change=Candidate())
+            dropped = replace(cursor, change=Candidate(), above=[])
+            return dropped.at(StepName.PLAN, replanned=True, feedback=feedback)
         # Answers to the questions of the push step, which then runs again
         case _, outcomes.Answered(ChoiceId.NEW_BRANCH):
             return replace(cursor, may_leave_branch=True)
@@ -119,17 +143,9 @@ _NEW_PLAN_FAILED = "A new plan did not help. What should the coder do?"
 def _to_author(cursor: Cursor, feedback: str = "", *, iterations: int = 0) -> Cursor:
     """To whoever writes the present item. Any earlier change is dropped, with its evidence."""
     step = StepName.DOCUMENT if cursor.documenting else StepName.CODE
-    return cursor.at(step, feedback=feedback, iterations=iterations, change=Candidate())
-
-
-def _to_next_item(cursor: Cursor, *, commit: str) -> Cursor:
-    """The docs follow the last item, and the task's last step follows the docs."""
-    done = replace(
-        cursor, attempts=0, parent_setup=cursor.setup, may_leave_branch=False, origin_consent=""
+    return cursor.at(
+        step, feedback=feedback, iterations=iterations, change=Candidate(), after_restack=None
     )
-    if cursor.documenting:
-        return done.at(cursor.last_step, feedback="", change=Candidate())
-    return _to_author(replace(done, commits=[*cursor.commits, commit], replanned=False))
 
 
 def _out_of_tries(cursor: Cursor, reason: str) -> str:

@@ -37,14 +37,18 @@ def approval_of(
     step: StepContext, env: TaskEnvironment, kind: Approval.Type, tree: str, *, untested: str = ""
 ) -> Approval:
     """An unsaved approval, with the tree's diff from the parent commit and what is risky in it."""
-    diff = diff_between(env.clone, step.cursor.parent, tree)
+    cursor = step.cursor
+    # A set-up's tree is made from the last approved commit, whatever waits in between.
+    is_stacked = kind == Approval.Type.COMMIT and cursor.below
+    parent = cursor.parent if is_stacked else cursor.approved_commit
+    diff = diff_between(env.clone, parent, tree)
     return Approval(
         task=step.task,
         type=kind,
         changes=[asdict(file) for file in diff.files],
         diff=step.clean(diff.text),
         triggers=find_triggers(diff.files, diff.text, untested=untested, secrets=step.secrets),
-        parent=step.cursor.parent,
+        parent=parent,
         tree=tree,
     )
 
@@ -57,7 +61,10 @@ def wait_for(step: StepContext, approval: Approval) -> None:
             return
         approval.save()
         step.log(Event.Kind.APPROVAL, f"Approval needed: {approval.title}\n{approval.destination}")
-        set_phase(task, Phase.WAITING_FOR_APPROVAL)
+        if task.cursor.has_stack:
+            proceed(task)  # A decision on the stack may have come meanwhile.
+        else:
+            set_phase(task, Phase.WAITING_FOR_APPROVAL)
 
 
 def _approve_automatically(step: StepContext, task: Task, approval: Approval) -> None:

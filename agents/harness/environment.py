@@ -15,6 +15,7 @@ from agents.adapters.workspace.clone import PrivateClone
 from agents.adapters.workspace.workspace import Workspace, exclusive_directory
 from agents.disk import is_file
 from agents.flow.cursor import Setup
+from agents.flow.stack import workspace_parent
 from agents.harness.command_log import log_command
 from agents.harness.installer import Installer
 from agents.harness.live_output import LiveOutput
@@ -45,7 +46,8 @@ class TaskEnvironment:
             directory,
             self.clone,
             base=step.task.base_commit,
-            parent=step.cursor.parent,
+            parent=workspace_parent(step.cursor),
+            approved=step.cursor.approved_commit,
             # The snapshots of a task that release 0.1.0 began hold its files unconverted.
             converts=not self._snapshot or "follows_attributes" in step.task.context,
             submodules=step.task.context.get("submodules", ()),
@@ -81,7 +83,7 @@ class TaskEnvironment:
         base = self._step.task.base_commit
 
         def export(files: Path) -> None:
-            head = self._step.cursor.parent if setup.source else base
+            head = self._step.cursor.approved_commit if setup.source else base
             self.workspace.write_export(setup.source or base, files, head=head)
 
         return self.installer.install(*self._recipe(setup), export)

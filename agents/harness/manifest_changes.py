@@ -50,8 +50,8 @@ def settle_manifests(
             return Settled(installed=True)
 
     # Only the manifests: a build runs the project's own code, which nobody has reviewed yet.
-    changed = _manifests(step, env, cursor.setup, cursor.parent, tree)
-    setup = _detect(env, overlay(env.clone, cursor.parent, changed))
+    changed = _manifests(step, env, cursor.setup, cursor.approved_commit, tree)
+    setup = _detect(env, overlay(env.clone, cursor.approved_commit, changed))
     if not env.command("setup", setup):
         _use_setup(step, replace(setup, source=""))
         return Settled(installed=True)
@@ -75,7 +75,7 @@ def notice_first_tests(step: StepContext, env: TaskEnvironment) -> None:
     setup = replace(cursor.setup, commands=_detect(env, tree).commands)
     if env.command("setup", setup) != env.command("setup"):
         # The new set-up adds a test runner. Only files that were allowed still get the network.
-        source = setup.source or env.clone.tree_of(cursor.parent)
+        source = setup.source or env.clone.tree_of(cursor.approved_commit)
         setup = replace(setup, source=source, former=_former(step, env))
         try:
             env.install(setup)
@@ -140,7 +140,7 @@ def _obtain_consent(
     step: StepContext, env: TaskEnvironment, setup: Setup, *, handed_in: bool
 ) -> str:
     """Why `setup` may not be installed, or "". Raises NeedsApproval if a person must decide."""
-    is_committed = setup.source == env.clone.tree_of(step.cursor.parent)
+    is_committed = setup.source == env.clone.tree_of(step.cursor.approved_commit)
     if is_committed or not step.task.repository.approve_setup:
         return ""
     asked = step.task.approvals.filter(type=Approval.Type.SETUP, tree=setup.source)

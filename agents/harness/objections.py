@@ -24,7 +24,7 @@ def objections_to(step: StepContext, env: TaskEnvironment, tree: str, message: s
     """What the change's author must put right. Empty if the tree may be committed."""
     clone, parent = env.clone, step.cursor.parent
     found = [
-        *_against_attributes(clone, parent, tree),
+        *_against_attributes(step, clone, tree),
         *_against_the_checkout(step, clone, tree),
         *(
             f"{path} adds a secret of this server, which nobody can approve. Remove it."
@@ -38,11 +38,10 @@ def objections_to(step: StepContext, env: TaskEnvironment, tree: str, message: s
 
 def objections_to_files(step: StepContext, env: TaskEnvironment) -> str:
     """How the workspace now breaks its attributes or submodules, to tell the agent at once."""
-    clone, parent = env.clone, step.cursor.parent
     if not env.workspace.can_refuse:
         return ""
     try:
-        return _listed(_against_attributes(clone, parent, env.write_tree(strict=True)))
+        return _listed(_against_attributes(step, env.clone, env.write_tree(strict=True)))
     except Unconvertible as problem:
         return str(problem)
 
@@ -52,12 +51,12 @@ def _listed(found: list[str]) -> str:
     return "\n".join(found[:_MOST_NAMED] + more)
 
 
-def _against_attributes(clone: PrivateClone, parent: str, tree: str) -> list[str]:
+def _against_attributes(step: StepContext, clone: PrivateClone, tree: str) -> list[str]:
     """Files that break git attributes. The change's own can forbid more, but never allow more."""
-    entries = changed_entries(clone, parent, tree)
+    entries = changed_entries(clone, step.cursor.parent, tree)
     blobs = _written(entries)
     new = {entry.path for entry in entries if entry.is_new}
-    committed = Attributes.committed(clone, parent)
+    committed = Attributes.committed(clone, step.cursor.approved_commit)
     is_changing = any(entry.is_attributes for entry in entries)
     before = committed.of(list(blobs))
     after = Attributes.committed(clone, tree).of(list(blobs)) if is_changing else before
@@ -87,7 +86,7 @@ def _against_attributes(clone: PrivateClone, parent: str, tree: str) -> list[str
                 f"{path} gets a rule for its line ends that counts only once it is committed. "
                 "Save the file with LF in this change: git converts it from then on."
             )
-    return found + lfs_objections(clone, parent, tree)
+    return found + lfs_objections(clone, step.cursor.approved_commit, tree)
 
 
 def _against_the_checkout(step: StepContext, clone: PrivateClone, tree: str) -> list[str]:
@@ -98,7 +97,7 @@ def _against_the_checkout(step: StepContext, clone: PrivateClone, tree: str) -> 
     ):
         return []
     paths = list(_written(changed_entries(clone, step.cursor.parent, tree)))
-    committed = Attributes.committed(clone, step.cursor.parent).of(paths)
+    committed = Attributes.committed(clone, step.cursor.approved_commit).of(paths)
     return [
         f"{under_filter(path, its.filter, '.git/info/attributes')} Undo your change to it."
         for path, its in own.of(paths).items()

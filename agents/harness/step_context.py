@@ -9,9 +9,10 @@ from django.utils.functional import cached_property
 
 from agents.adapters.chat.replies import Reply
 from agents.adapters.providers.traits import Traits
+from agents.engine.history.decisions import due_outcome
 from agents.engine.history.events import record_event
 from agents.engine.leases import Lease
-from agents.faults import Cancelled
+from agents.faults import Cancelled, GivesWay
 from agents.flow.config import TaskConfig
 from agents.flow.questions import Choice
 from agents.known_secrets import known_secrets
@@ -100,9 +101,14 @@ class StepContext:
         self.log(Event.Kind.INFO, message, level=Event.Level.WARNING)
 
     def before_call(self) -> None:
-        """Called before each model call: a draining worker can give the step up here at no loss."""
+        """Called before each model call, tool call and command, where a step can end at no loss."""
         if self.cancelled() or self.drains():
             raise Cancelled
+        self.give_way_to_decisions()
+
+    def give_way_to_decisions(self) -> None:
+        if self.cursor.below and due_outcome(self.task):
+            raise GivesWay
 
     def has_waiting_notes(self) -> bool:
         return self.task.notes.filter(waiting=True).exists()

@@ -93,10 +93,15 @@ class Approval(models.Model):
 
     class State(models.TextChoices):
         PENDING = "pending"
+        # These two lie above the lowest change of a stack, so their parent is provisional.
+        STACKED = "stacked"
+        APPROVED_AHEAD = "approved_ahead", "Approved ahead"
         APPROVED = "approved"
         CHANGES_REQUESTED = "changes_requested", "Changes requested"
         REJECTED = "rejected"
         STALE = "stale"
+
+    UNDECIDED = (State.PENDING, State.STACKED)
 
     # The task that waits for it. None for a feature's kind of approval, which therefore no
     # task's stop, rewind or gate ever meets.
@@ -104,6 +109,9 @@ class Approval(models.Model):
         "Task", null=True, blank=True, on_delete=models.PROTECT, related_name="approvals"
     )
     type = models.CharField(max_length=20, choices=Type)
+    item = models.PositiveIntegerField(
+        null=True, blank=True, help_text="A commit's place in the plan, from 0. The docs come last."
+    )
     title = models.CharField(max_length=200)
     summary = models.TextField()
     acceptance = models.TextField(blank=True)
@@ -139,9 +147,9 @@ class Approval(models.Model):
         indexes = [models.Index(fields=["commit"], name="approvals_by_commit")]
         constraints = [
             models.UniqueConstraint(
-                fields=["task"],
+                fields=["task", "type"],
                 condition=models.Q(state="pending"),
-                name="one_pending_approval_per_task",
+                name="one_pending_approval_per_task_and_type",
             ),
             models.CheckConstraint(
                 condition=models.Q(type="fabrication", task=None)
@@ -183,6 +191,16 @@ class Approval(models.Model):
         return self.gated_task.repository
 
     @property
+    def is_undecided(self) -> bool:
+        return self.state in self.UNDECIDED
+
+    @property
+    def decision_text(self) -> str:
+        """What its decider said: the comment, and then their comments on lines."""
+        on_lines = self.line_comments.filter(author=self.decided_by)
+        return "\n\n".join(filter(None, [self.comment, *(each.in_context for each in on_lines)]))
+
+    @property
     def files(self) -> list[str]:
         """Every path that the change touches, including both names of a renamed file."""
         names = ((change.get("old_path"), change["path"]) for change in self.changes)
@@ -214,7 +232,7 @@ class Approval(models.Model):
 
     def close(self, user: User, state: "Approval.State", comment: str) -> bool:
         """Store a decision. Of two at once, the second finds nothing to update, and gets False."""
-        decided = Approval.objects.filter(pk=self.pk, state=self.State.PENDING).update(
+        decided = Approval.objects.filter(pk=self.pk, state__in=self.UNDECIDED).update(
             state=state,
             decided_by=user,
             decider_name=user.username,

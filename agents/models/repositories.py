@@ -45,6 +45,9 @@ class Repository(ModelChoices):
         default=True,
         help_text="A person allows each change to a manifest before it is installed, with network.",
     )
+    work_ahead = models.BooleanField(
+        default=True, help_text="Agents go on with the next items while earlier changes wait."
+    )
     accept_memories = models.BooleanField(
         default=False, help_text="What a task learns reaches later tasks without a maintainer."
     )

@@ -166,12 +166,14 @@ class Task(models.Model):
     def question_key(self) -> str:
         """A key that tells the task's question from a later one, even one with the same words."""
         # Release 0.1.0 stored no line, and its messages in Telegram still take replies.
-        line = f":{self.question_seq}" if self.question_seq else ""
-        return sha256(f"{self.head_id}:{self.question}{line}".encode()).hexdigest()[:16]
+        place = f"{self.pk}:{self.question_seq}" if self.question_seq else self.head_id
+        return sha256(f"{place}:{self.question}".encode()).hexdigest()[:16]
 
     def asks(self, key: str | None) -> bool:
         """Whether the task waits on the question with that key. None means any, and "" none."""
-        return self.phase == Phase.WAITING_FOR_INPUT and key in (None, self.question_key)
+        # A question stays open while a change below the asking work is committed.
+        is_open = self.phase == Phase.WAITING_FOR_INPUT or (bool(self.question) and self.is_running)
+        return is_open and key in (None, self.question_key)
 
     @property
     def is_running(self) -> bool:

@@ -32,7 +32,11 @@ def approval_meant(user: User) -> int:
     change, and may not approve it, would approve a colleague's unseen. Only a task's approvals
     count.
     """
-    waiting = list(approvals_to_decide(user).values_list("pk", flat=True)[:2])
+    pending = approvals_to_decide(user)
+    # As in a task's status, a set-up or a plan comes before the changes that wait below it.
+    blocked = pending.exclude(type=Approval.Type.COMMIT).values("task")
+    pending = pending.exclude(type=Approval.Type.COMMIT, task__in=blocked)
+    waiting = list(pending.values_list("pk", flat=True)[:2])
     if not waiting:
         raise Conflict("No approval is waiting for you.")
     if len(waiting) > 1:

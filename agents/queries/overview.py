@@ -28,8 +28,8 @@ def tasks_needing(user: User) -> QuerySet[Task]:
     gates = Approval.objects.filter(state=Approval.State.PENDING, task__isnull=False)
     approvable = gates.exclude(pk__in=barred_approvals(user, gates))
     return controlled_tasks(user).filter(
-        Q(pk__in=approvable.values("task")) | ~Q(phase=Phase.WAITING_FOR_APPROVAL),
-        phase__in=[*WAITING, Phase.FAILED],  # On its own, so that PostgreSQL uses the index.
+        Q(pk__in=approvable.values("task")) | Q(phase__in=[Phase.WAITING_FOR_INPUT, Phase.FAILED]),
+        phase__in=[*RUNNING, *WAITING, Phase.FAILED],  # On its own, so that an index is used.
     )
 
 
@@ -74,7 +74,12 @@ def needs_stamp() -> object:
     policies = Repository.objects.real().values_list(
         "second_person_always", "second_person_triggers", "second_person_paths"
     )
-    return needy.aggregate(Count("pk"), Sum("pk"), Max("updated")), list(policies.order_by("pk"))
+    gates = Approval.objects.filter(state=Approval.State.PENDING)  # Also of tasks that work ahead.
+    return (
+        needy.aggregate(Count("pk"), Sum("pk"), Max("updated")),
+        gates.aggregate(Count("pk"), Sum("pk")),
+        list(policies.order_by("pk")),
+    )
 
 
 def _mentions(word: str) -> Q:

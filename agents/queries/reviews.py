@@ -36,7 +36,7 @@ def earlier_rounds(approval: Approval) -> QuerySet[Approval]:
     return Approval.objects.filter(
         task=approval.gated_task,
         type=approval.type,
-        parent=approval.parent,
+        commit="",
         title=approval.title,
         pk__lt=approval.pk,
     ).defer("diff")

@@ -81,11 +81,15 @@ def _steering_times(user: User, task_ids: set[int]) -> dict[int, list[datetime]]
     rejections = Approval.objects.filter(
         decided_by=user, task__in=task_ids, state=Approval.State.REJECTED
     ).exclude(comment="")
+    # A request for changes becomes a note only when the task returns to that change.
+    requests = Approval.objects.filter(
+        decided_by=user, task__in=task_ids, state=Approval.State.CHANGES_REQUESTED
+    )
     times: dict[int, list[Any]] = defaultdict(list)
     for task, time in (
         *notes.values_list("task", "created"),
         *edits.values_list("task", "time"),
-        *rejections.values_list("task", "decided_at"),
+        *(rejections | requests).values_list("task", "decided_at"),
     ):
         times[task].append(time)
     return times

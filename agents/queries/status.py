@@ -36,9 +36,19 @@ def named_or_latest_task(user: User, task_id: int | None) -> Task:
 
 
 def pending_approval(task: Task) -> Approval | None:
-    if task.phase != Phase.WAITING_FOR_APPROVAL:
+    """A set-up's or a plan's, which holds up the agents, or else that of the lowest change."""
+    if task.phase != Phase.WAITING_FOR_APPROVAL and not task.cursor.has_stack:
         return None
-    return task.approvals.filter(state=Approval.State.PENDING).first()
+    pending = task.approvals.filter(state=Approval.State.PENDING)
+    return min(pending, key=lambda each: each.type == Approval.Type.COMMIT, default=None)
+
+
+def waiting_changes(task: Task) -> list[Approval]:
+    """The finished changes that await a person, lowest first."""
+    if task.phase != Phase.WAITING_FOR_APPROVAL and not task.cursor.has_stack:
+        return []
+    undecided = task.approvals.filter(type=Approval.Type.COMMIT, state__in=Approval.UNDECIDED)
+    return list(undecided.defer("diff").order_by("item"))
 
 
 def todo_items(task: Task) -> list[TodoItem]:
@@ -71,6 +81,17 @@ def task_status(task: Task) -> dict[str, Any]:
         **feature_status(task),
         "needs_human_approval": approval is not None,
         "pending_approval": approval_summary(approval) if approval else None,
+        "stack": [
+            {
+                "item": task.cursor.item if each.item is None else each.item,
+                "title": each.title,
+                "tree": each.tree,
+                "files": each.files,
+                "triggers": each.triggers,
+                "approval_id": each.pk,
+            }
+            for each in waiting_changes(task)
+        ],
         "todo_items": [
             {
                 "description": item.description,
@@ -129,6 +150,8 @@ def status_sentence(task: Task) -> str:
     if items := todo_items(task):
         done = sum(item.status == TodoItem.Status.DONE for item in items)
         parts.append(f"{done} of {len(items)} items done.")
+    if count := len(waiting_changes(task)):
+        parts.append(f"{'1 change waits' if count == 1 else f'{count} changes wait'} for approval.")
     last = task.approvals.exclude(commit="").only("commit", "branch", "message", "task").first()
     if last:
         parts.append(f"Last commit: {last.commit[:12]} on {last.branch}, {headline(last.message)}.")

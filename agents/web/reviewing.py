@@ -42,7 +42,7 @@ def comments_of(user: User, approval: Approval) -> dict[str, Any]:
     said = [(each, [c for c in comments if c.approval_id == each.pk]) for each in rounds]
     return {
         "cannot_decide": cannot_decide,
-        "may_comment": approval.state == Approval.State.PENDING and not cannot_decide,
+        "may_comment": approval.is_undecided and not cannot_decide,
         "comments": [each for each in comments if each.approval_id == approval.pk],
         "rounds": [(each, on_lines) for each, on_lines in said if each.comment or on_lines],
     }

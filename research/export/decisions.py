@@ -11,7 +11,7 @@ from agents.models import Approval, Check
 from agents.models.comments import LineComment
 
 _REVIEWS = (Check.Kind.PEER_REVIEW, Check.Kind.PLANNER_REVIEW, Check.Kind.TESTER_REVIEW)
-_UNDECIDED = (Approval.State.PENDING, Approval.State.STALE)
+_UNDECIDED = (*Approval.UNDECIDED, Approval.State.APPROVED_AHEAD, Approval.State.STALE)
 
 
 class By(StrEnum):

@@ -46,10 +46,14 @@ class Workspace:
         *,
         base: str,
         parent: str,
+        approved: str = "",
         converts: bool = True,
         submodules: Collection[str] = (),
     ) -> None:
-        """`submodules` has the commits of those submodules that the task was given."""
+        """`approved` is the last approved commit, if `parent` is a provisional one above it.
+
+        `submodules` has the commits of those submodules that the task was given.
+        """
         self.files = directory / "files"
         self._directory = directory
         self._index = directory / "index"
@@ -59,8 +63,8 @@ class Workspace:
         self._clone = clone
         self._base = base
         self._parent = parent
+        self._approved = approved or parent
         self._converts = converts
-        self._git_name = f"git-{parent}"  # After a commit, agents get a fresh one.
         self._store = Store(
             checkpoint_store(clone.directory),
             self.files,
@@ -69,12 +73,16 @@ class Workspace:
         )
 
     @property
+    def _git_name(self) -> str:
+        return f"git-{self._parent}"  # On a new parent, agents get a fresh one.
+
+    @property
     def attributes(self) -> Attributes:
         """The last approved commit's attributes.
 
         A change that waits cannot alter how it is read.
         """
-        return self._attributes_of(self._parent)
+        return self._attributes_of(self._approved)
 
     def _attributes_of(self, commit: str) -> Attributes:
         clone = self._clone
@@ -83,7 +91,7 @@ class Workspace:
     @property
     def submodules(self) -> Submodules:
         """The last approved commit's, so a change to .gitmodules fetches nothing."""
-        return Submodules.of(self._clone, self._parent, self._fetched)
+        return Submodules.of(self._clone, self._approved, self._fetched)
 
     @property
     def can_refuse(self) -> bool:
@@ -98,6 +106,23 @@ class Workspace:
     def convert_for(self, commit: str) -> None:
         """Write the files anew, by the attributes of a commit that was just made of them."""
         check_out(self._attributes_of(commit), commit, self.files, self._index)
+
+    def replace_files(self, tree: str, *, parent: str) -> None:
+        """Make the files those of `tree`, as uncommitted work on `parent`."""
+        self._parent = parent
+        remove(self.files)
+        check_out(self.attributes, tree, self.files, self._index)
+        self._clone.run_on(self.files, self._index, "read-tree", "--reset", parent)
+        self.submodules.check_out(self.files, self._submodules_index)
+        write_disposable_git(
+            self.attributes,
+            self.files,
+            self._index,
+            self.submodules,
+            base=self._base,
+            head=parent,
+            staged=parent,
+        )
 
     def bring_to(self, snapshot: str) -> list[str]:
         """Make the files those of the snapshot or, with none, of the parent commit.
@@ -214,9 +239,11 @@ class Workspace:
             remove(files)
 
     def write_export(self, tree: str, files: Path, *, head: str) -> None:
-        index, attributes = self._directory / "export-index", self._attributes_of(head)
+        index = self._directory / "export-index"
+        rules = self._approved if head == self._parent else head
+        attributes = self._attributes_of(rules)
         check_out(attributes, tree, files, index)
-        submodules = Submodules.of(self._clone, head, self._fetched)
+        submodules = Submodules.of(self._clone, rules, self._fetched)
         submodules.check_out(files, self._directory / "export-submodules-index")
         write_disposable_git(
             attributes, files, index, submodules, base=self._base, head=head, staged=tree

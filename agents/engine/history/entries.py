@@ -50,10 +50,11 @@ def set_cursor(task: Task, cursor: Cursor) -> None:
 
 
 def _progress(index: int, cursor: Cursor) -> tuple[str, str]:
-    if index < cursor.item:
+    if index < len(cursor.commits):
         return TodoItem.Status.DONE, cursor.commits[index]
-    if index > cursor.item or STEPS[cursor.step].phase == Phase.PLANNING:
+    is_planning = index >= cursor.item and STEPS[cursor.step].phase == Phase.PLANNING
+    if is_planning or index > cursor.item + len(cursor.above):
         return TodoItem.Status.PENDING, ""
-    if cursor.step == StepName.PUSH:
-        return TodoItem.Status.IN_PROGRESS, cursor.parent
+    if cursor.step == StepName.PUSH and index == cursor.item:
+        return TodoItem.Status.IN_PROGRESS, cursor.approved_commit
     return TodoItem.Status.IN_PROGRESS, ""

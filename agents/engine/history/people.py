@@ -6,7 +6,7 @@ from agents.engine.history.audit import record_audit
 from agents.engine.history.events import record_event
 from agents.engine.history.lifecycle import interrupt, set_phase
 from agents.flow.table import Phase
-from agents.models import Event, Task
+from agents.models import Approval, Event, Task
 
 
 def record_words(task: Task, user: User, action: str, text: str) -> None:
@@ -19,6 +19,15 @@ def record_action(task: Task, user: User, action: str, choice: str = "") -> None
     record_event(task, Event.Kind.PERSON, told, actor=user.username)
     detail = f"{task.question}\n\nChose: {choice}" if choice else task.question
     record_audit(user, action, f"Task {task}", task=task, detail=detail)
+
+
+def audit_decision(task: Task, approval: Approval) -> None:
+    """`daedalus verify` looks for this record of an approval, which must end in its digest."""
+    subject = f"Approval {approval.pk} ({approval.type}): {approval.title}"
+    named = {"Comment": approval.decision_text, "Tree": approval.tree, "Digest": approval.digest}
+    detail = "\n".join(f"{name}: {value}" for name, value in named.items() if value)
+    action = approval.get_state_display()
+    record_audit(approval.decided_by, action, subject, task=task, detail=detail)
 
 
 def stop_as(task: Task, user: User) -> None:

@@ -20,7 +20,7 @@ from agents.engine.workers.periodic import run_after_step
 from agents.engine.workers.shutdown import shutdown
 from agents.engine.workers.step_functions import call_step
 from agents.engine.workers.sweeper import CRASHES_BEFORE_PAUSE
-from agents.faults import Cancelled, Fault
+from agents.faults import Cancelled, Fault, GivesWay
 from agents.flow.steps.recover import recover
 from agents.harness.approvals import NeedsApproval, wait_for
 from agents.harness.step_context import NeedsPerson, StepContext
@@ -96,7 +96,10 @@ def _run_through_outages(lease: Lease, lost: threading.Event) -> StepContext:
 
 
 def _settle(step: StepContext, error: Exception) -> None:
-    if isinstance(error, Cancelled) or shutdown.is_immediate:
+    if isinstance(error, GivesWay):
+        with step.lease.finish() as task:
+            lifecycle.proceed(task)
+    elif isinstance(error, Cancelled) or shutdown.is_immediate:
         step.lease.release()
     elif isinstance(error, NeedsApproval):
         wait_for(step, error.approval)

@@ -20,6 +20,7 @@ StepFunction = Callable[[StepContext, TaskEnvironment], StepResult]
 
 
 def call_step(step: StepContext) -> None:
+    step.give_way_to_decisions()
     is_switched_off = step.cursor.step in lifecycle.route_of(step.task).switched_off
     function = _pass_over if is_switched_off else step_function(step.cursor.step)
     with step.final_writes:

@@ -21,7 +21,7 @@ USUAL_DAYS = 30
 QUESTIONS = "Questions"
 
 _LONGEST_BY_DAY = 30
-_UNDECIDED = (Approval.State.PENDING, Approval.State.STALE)
+_UNDECIDED = (*Approval.UNDECIDED, Approval.State.APPROVED_AHEAD, Approval.State.STALE)
 _REVIEWS = (Check.Kind.PEER_REVIEW, Check.Kind.PLANNER_REVIEW, Check.Kind.TESTER_REVIEW)
 
 

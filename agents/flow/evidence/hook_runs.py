@@ -14,15 +14,16 @@ from django.utils.functional import cached_property
 from agents.adapters.context.git_hooks import PACKAGE_KEYS, Hook, find_hooks, is_hook_setting
 from agents.adapters.context.variables import parse_variables
 from agents.adapters.sandbox import Dependencies
+from agents.adapters.workspace.clone import PrivateClone
 from agents.adapters.workspace.git import split_paths
 from agents.adapters.workspace.overlays import ChangedEntry, changed_entries, overlay, read_blob
 from agents.flow.evidence.runs import CommandOnTree
+from agents.flow.judging_files import PACKAGE, may_judge_changes
 from agents.harness.environment import TaskEnvironment
 from agents.harness.installer import SetupFailed
 from agents.harness.step_context import StepContext
 from agents.text.decoding import decoded
 
-_PACKAGE = "package.json"
 _INSTALL_LEFTHOOK = "lefthook version 2>/dev/null || pip install --quiet lefthook"
 # Many hooks do nothing where CI is set. What one rewrites would be in a person's commit, and is not
 # in ours, so it counts as a failure whose diff the coder gets.
@@ -41,14 +42,14 @@ _LACKS_SOMETHING = re.compile(
 class CommittedHooks:
     def __init__(self, step: StepContext, env: TaskEnvironment) -> None:
         self._step, self._env, self._clone = step, env, env.clone
-        self._parent = step.cursor.parent
+        self._approved = step.cursor.approved_commit
         self.variables = parse_variables(step.task.repository.sandbox_variables)
-        paths = split_paths(self._clone.run("ls-tree", "-r", "-z", "--name-only", self._parent))
-        self._package = _json_object(self.read(_PACKAGE)) if _PACKAGE in paths else {}
+        paths = split_paths(self._clone.run("ls-tree", "-r", "-z", "--name-only", self._approved))
+        self._package = _json_object(self.read(PACKAGE)) if PACKAGE in paths else {}
         self.all = find_hooks(paths, lambda path: decoded(self.read(path)).text, self._package)
 
     def read(self, path: str) -> bytes:
-        return read_blob(self._clone, f"{self._parent}:{path}") or b""
+        return read_blob(self._clone, f"{self._approved}:{path}") or b""
 
     def runnable(self, stage: str) -> list[Hook]:
         hooks = (hook for hook in self.all if hook.stage == stage and hook.command)
@@ -66,10 +67,10 @@ class CommittedHooks:
     def _tree(self) -> str:
         """The change's tree, without its edits to the hooks and their settings."""
         tree = self._step.cursor.change.tree
-        back = changed_entries(self._clone, tree, self._parent)
+        back = changed_entries(self._clone, tree, self._approved)
         entries = [entry for entry in back if is_hook_setting(entry.path)]
         for entry in back:
-            if entry.path == _PACKAGE and not entry.is_deleted:
+            if entry.path == PACKAGE and not entry.is_deleted:
                 entries += self._with_committed_keys(entry)
         return overlay(self._clone, tree, entries) if entries else tree
 
@@ -90,6 +91,14 @@ class CommittedHooks:
         if "lefthook" in json.dumps(self._package.get("devDependencies")):
             return None
         return install_tool(self._env, _INSTALL_LEFTHOOK, "", lambda files: None)
+
+
+def judges_changes(clone: PrivateClone, entry: ChangedEntry) -> bool:
+    """Whether this changed file alters how later changes are read or checked."""
+    if entry.path != PACKAGE:
+        return may_judge_changes(entry.path)
+    old, new = (_json_object(read_blob(clone, b) or b"") for b in (entry.old_blob, entry.new_blob))
+    return any(old.get(key) != new.get(key) for key in PACKAGE_KEYS)
 
 
 def install_tool(

@@ -97,10 +97,10 @@ def _command(
 
 
 def _install(step: StepContext, env: TaskEnvironment, config: bytes) -> Dependencies | None:
-    parent = step.cursor.parent
+    approved = step.cursor.approved_commit
 
     def export(files: Path) -> None:
-        env.workspace.write_export(parent, files, head=parent)
+        env.workspace.write_export(approved, files, head=approved)
         (files / ".git" / _CONFIG).write_bytes(config)
 
     return install_tool(env, _INSTALL, hashlib.sha256(config).hexdigest(), export)

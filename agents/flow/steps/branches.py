@@ -27,10 +27,10 @@ def unpushed_commits(step: StepContext) -> int:
 
 def acceptable_tips(step: StepContext) -> set[str]:
     """Where the task's branch may stand for the next commit to go on it. "" is no branch."""
-    if step.cursor.parent != step.task.base_commit:
-        return {"", step.cursor.parent}
+    if step.cursor.approved_commit != step.task.base_commit:
+        return {"", step.cursor.approved_commit}
     if step.cursor.branch == step.task.continues_branch:
-        return {"", step.cursor.parent, step.task.context.get("outdated_tip", "")}
+        return {"", step.cursor.approved_commit, step.task.context.get("outdated_tip", "")}
     return {""}
 
 

@@ -10,8 +10,11 @@ from agents.adapters.workspace.target import BranchMoved
 from agents.engine.history.events import record_event
 from agents.engine.locks import locked_task
 from agents.flow.evidence.commit_message import recheck_edited_message
+from agents.flow.evidence.hook_runs import judges_changes
 from agents.flow.outcomes import Done, Outcome, Outdated
+from agents.flow.stack import with_outdated_above
 from agents.flow.steps.branches import acceptable_tips, target_of
+from agents.flow.steps.restack import shelve_later_work
 from agents.harness.environment import TaskEnvironment
 from agents.harness.objections import objections_to
 from agents.harness.step_context import StepContext
@@ -45,21 +48,19 @@ def commit(step: StepContext, env: TaskEnvironment) -> Outcome:
         return Outdated()
 
     _record_commit(approval, made)
-    step.cursor = replace(cursor, parent=made)
-    step.final_transaction(_with_files_for(made, approval, env))
+    entries = changed_entries(env.clone, approval.parent, approval.tree)
+    if cursor.above and any(judges_changes(env.clone, entry) for entry in entries):
+        shelve_later_work(step, env)  # While its files are still read by the former attributes.
+        step.cursor = with_outdated_above(step.cursor)
+    elif any(entry.is_attributes for entry in entries):
+        step.final_transaction(_with_files_for(made, env))
+    step.cursor = replace(step.cursor, approved_commit=made)
     return Done(checkpoint=f"After commit {made[:12]} of {cursor.item_name}")
 
 
 @contextmanager
-def _with_files_for(made: str, approval: Approval, env: TaskEnvironment) -> Iterator[None]:
-    """If the commit changes the attributes, the workspace follows them from now on."""
-    clone = env.clone
-    is_changing = any(
-        e.is_attributes for e in changed_entries(clone, approval.parent, approval.tree)
-    )
-    if not is_changing:
-        yield
-        return
+def _with_files_for(made: str, env: TaskEnvironment) -> Iterator[None]:
+    """The workspace follows the commit's attributes from now on."""
     with env.changing_files():
         env.workspace.convert_for(made)
         with env.saving_files():
@@ -103,5 +104,5 @@ def _covers_the_change(approval: Approval, step: StepContext) -> bool:
         approval.state == Approval.State.APPROVED
         and approval.digest == approval.expected_digest()
         and (approval.branch, approval.parent, approval.tree)
-        == (cursor.branch, cursor.parent, cursor.change.tree)
+        == (cursor.branch, cursor.approved_commit, cursor.change.tree)
     )

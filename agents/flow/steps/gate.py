@@ -1,6 +1,7 @@
-"""Asks a person to approve a change or a plan. The task holds no worker until they decide."""
+"""Asks a person to approve a change or a plan. Waiting for them takes no worker."""
 
 from dataclasses import replace
+from operator import itemgetter
 from typing import Any
 
 from django.contrib.auth.models import User
@@ -13,11 +14,13 @@ from agents.flow.outcomes import (
     Outdated,
     PlanReturned,
     Redirected,
+    Stacked,
 )
 from agents.flow.steps.branches import push_url, unpushed_commits, usable_branch
 from agents.flow.steps.checks import COMMAND_KINDS, required_commands
 from agents.flow.steps.commit import record_stray_commits
 from agents.flow.steps.items import current_item, evidence, plan_items, rework
+from agents.flow.steps.stacking import provisional_commit, put_in_stack
 from agents.harness.approvals import AwaitsDecision, approval_of
 from agents.harness.environment import TaskEnvironment
 from agents.harness.objections import objections_to
@@ -37,6 +40,11 @@ def gate(step: StepContext, env: TaskEnvironment) -> Outcome | AwaitsDecision:
     if ran != required_commands(step, env):
         step.warn("The commands have changed since this was checked, so it is checked anew.")
         return Outdated()
+    if (
+        not cursor.below
+        and len({*map(env.clone.tree_of, (cursor.parent, cursor.approved_commit))}) > 1
+    ):
+        raise RuntimeError("the change was not checked on the files of the last approved commit")
     record_stray_commits(step, env)
     if objections := objections_to(step, env, change.tree, change.message):
         step.final_transaction()
@@ -48,6 +56,7 @@ def gate(step: StepContext, env: TaskEnvironment) -> Outcome | AwaitsDecision:
     approval.triggers += _published_along(step)
     approval.triggers = _triggers(approval, checks)
     item = current_item(step)
+    approval.item = cursor.item
     approval.title = item.title if item else "Update the docs"
     approval.acceptance = item.acceptance if item else ""
     approval.summary, approval.message = change.summary, change.message
@@ -55,9 +64,13 @@ def gate(step: StepContext, env: TaskEnvironment) -> Outcome | AwaitsDecision:
     approval.author_name, approval.author_email = _identity(step.task.submitter)
     approval.branch, approval.push_url = usable_branch(step), push_url(step)
     approval.digest = approval.expected_digest()
+    joins_stack = approval.changes and (cursor.has_stack or _works_ahead(step))
+    provisional = joins_stack and (change.provisional_commit or provisional_commit(step, env))
 
     task = step.final_transaction()
-    if step.has_waiting_notes():
+    # A message is for the work at the top, and not for a change that only passes here again.
+    is_passing_again = cursor.above and (cursor.shelved_tree or change.approval)
+    if step.has_waiting_notes() and not is_passing_again:
         return Redirected(WROTE_MEANWHILE)
     if not approval.changes:
         message = f"No commit for {cursor.item_name}: the reviews agree that it needs no change."
@@ -65,8 +78,18 @@ def gate(step: StepContext, env: TaskEnvironment) -> Outcome | AwaitsDecision:
         return NothingToDo()
     if cursor.branch not in ("", approval.branch):
         step.warn(f"{cursor.branch} has other commits now: going on in {approval.branch}.")
-    set_cursor(task, replace(cursor, branch=approval.branch))
-    return AwaitsDecision(approval, checks)
+    step.cursor = replace(cursor, branch=approval.branch)
+    if not provisional:
+        set_cursor(task, step.cursor)
+        return AwaitsDecision(approval, checks)
+    stored = put_in_stack(step, task, approval, checks)
+    step.cursor = step.cursor.with_change(approval=stored, provisional_commit=provisional)
+    return Stacked(checkpoint="" if cursor.shelved_tree else f"After finishing {cursor.item_name}")
+
+
+def _works_ahead(step: StepContext) -> bool:
+    repository = step.task.repository
+    return repository.work_ahead and not repository.policy.approves_automatically
 
 
 def plan_gate(step: StepContext, env: TaskEnvironment) -> Outcome | AwaitsDecision:
@@ -98,15 +121,23 @@ def _published_along(step: StepContext) -> list[dict[str, str]]:
 
 
 def _effort(step: StepContext) -> dict[str, Any]:
-    task = step.task
-    committed = task.approvals.exclude(commit="").values_list("effort", flat=True).first()
-    before = committed or {"task_tokens": 0, "task_cost_usd": 0.0}
-    is_priced = task.cost_usd is not None
+    """What was spent since any change last came here, added to this item's earlier rounds."""
+    task, cursor = step.task, step.cursor
+    rounds = task.approvals.filter(type=Approval.Type.COMMIT)
+    own = rounds.filter(item=cursor.item, commit="").values_list("effort", flat=True).first()
+    if own and cursor.shelved_tree:
+        return own  # Nobody has worked on it since.
+    nothing = {"tokens": 0, "cost_usd": 0.0, "task_tokens": 0, "task_cost_usd": 0.0}
+    own = own or nothing
+    last = max([nothing, *rounds.values_list("effort", flat=True)], key=itemgetter("task_tokens"))
+    cost = None
+    if task.cost_usd is not None:
+        cost = round(own["cost_usd"] + task.priced_usd - last["task_cost_usd"], 6)
     return {
-        "model": step.cursor.change.model,
-        "attempts": step.cursor.attempts,
-        "tokens": task.total_tokens - before["task_tokens"],
-        "cost_usd": round(task.priced_usd - before["task_cost_usd"], 6) if is_priced else None,
+        "model": cursor.change.model,
+        "attempts": cursor.attempts,
+        "tokens": own["tokens"] + task.total_tokens - last["task_tokens"],
+        "cost_usd": cost,
         "task_tokens": task.total_tokens,
         "task_cost_usd": task.cost_usd,
     }

@@ -21,7 +21,7 @@ def load_context(step: StepContext, env: TaskEnvironment) -> Outcome:
         step.log(Event.Kind.INFO, f"Fetching {step.task.repository.url}")
     base = env.clone.take_head(target, continued, at_origin=bool(continued and push_url(step)))
     step.task.base_commit = base
-    step.cursor = replace(step.cursor, parent=base)
+    step.cursor = replace(step.cursor, parent=base, approved_commit=base)
     step.task.context = read_context(step, env)
     step.task.base_branch = step.task.base_branch or target.head_branch()
     step.task.context["follows_attributes"] = True

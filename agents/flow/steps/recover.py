@@ -14,8 +14,10 @@ def recover(step: StepContext, error: Exception) -> None:
     is_before_approval = cursor.has_open_item and cursor.step != StepName.COMMIT
     # An evaluation has no person to ask, and must not hold our own fault against its models.
     has_nobody_left = cursor.replanned and not step.task.repository.policy.is_directed_by_people
+    # A new plan would discard the work above a change that is being committed or reworked.
+    has_later_work = cursor.shelved_tree or any(e.step != cursor.last_step for e in cursor.above)
     with step.lease.finish() as task:
-        if not is_before_approval or cursor.documenting or has_nobody_left:
+        if not is_before_approval or cursor.documenting or has_later_work or has_nobody_left:
             fail(task, f"An unexpected error ({cause}): see daedalus.log, then resume the task.")
             return
         told = f"An unexpected error ended the work on {cursor.item_name}: {cause}"

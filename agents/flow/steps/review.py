@@ -10,7 +10,7 @@ from agents.engine.history.lifecycle import route_of
 from agents.flow.outcomes import Done, Outcome
 from agents.flow.steps.items import evidence, item_variables, rework
 from agents.flow.steps.review_parts import PART_CHARACTERS, in_parts, shown_part
-from agents.flow.table import StepName
+from agents.flow.table import REVIEWS
 from agents.harness.environment import TaskEnvironment
 from agents.harness.loop import FinalCall, converse
 from agents.harness.metering import traits_of
@@ -22,7 +22,6 @@ from agents.text.cleaning import listing
 _NOT_SHOWN = "not_shown"
 _SMALLEST_PART = 4000
 _NAMED_FILES = 30
-_REVIEWS = {StepName.PEER_REVIEW, StepName.PLANNER_REVIEW, StepName.TESTER_REVIEW}
 
 
 def peer_review(step: StepContext, env: TaskEnvironment) -> Outcome:
@@ -78,7 +77,7 @@ def _review(
     )
     comments = step.clean("\n\n".join(dict.fromkeys(filter(None, said))))
     not_shown = parted.unseen({number: each.assignment for number, each in final_calls.items()})
-    is_last = _REVIEWS.isdisjoint(route_of(step.task).checks_after(step.cursor))
+    is_last = REVIEWS.isdisjoint(route_of(step.task).checks_after(step.cursor))
     unseen = unseen & not_shown if is_last else set()
 
     task = step.final_transaction()

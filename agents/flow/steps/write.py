@@ -6,6 +6,7 @@ from django.utils import timezone
 
 from agents.adapters.files.operations import Files
 from agents.adapters.workspace.diffs import LARGEST_DIFF_BYTES, DiffTooLarge, diff_between
+from agents.adapters.workspace.merges import adds_conflict_markers
 from agents.adapters.workspace.trees import Unconvertible
 from agents.flow.commits.messages import conventional_message
 from agents.flow.cursor import Candidate
@@ -81,8 +82,11 @@ def _hand_in(
     try:
         if env.workspace.attributes.can_refuse:
             env.write_tree(strict=True)
-        changed = diff_between(env.clone, step.cursor.parent, change.tree).files
+        diff = diff_between(env.clone, step.cursor.parent, change.tree)
+        changed = diff.files
         reason = objections_to(step, env, change.tree)
+        if adds_conflict_markers(diff.text):
+            reason = "Your change still holds conflict markers (<<<<<<<). Settle each conflict."
     except Unconvertible as problem:
         reason = str(problem)
     except DiffTooLarge:

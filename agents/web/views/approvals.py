@@ -28,7 +28,7 @@ def approval_page(request: HttpRequest, approval_id: int) -> HttpResponse:
     approval = get_any_approval(person(request), approval_id)
     if approval.kind:
         return redirect(approval.subject)
-    if approval.state == Approval.State.PENDING:
+    if approval.is_undecided:
         return redirect(approval.gated_task)
     return render(request, "approvals/approval.html", {"approval": approval, "task": approval.task})
 

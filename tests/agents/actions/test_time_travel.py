@@ -200,7 +200,7 @@ def test_going_back_and_adding_no_commit_ends_on_a_branch_without_the_later_ones
     source = site.approve_all(site.submit(one_item(docs=write("README.md", "Unwanted.\n"))))
     site.model.script.docs = None
 
-    task = site.work(travel(site.admin, source.pk, site.checkpoint(source, "After commit").pk))
+    task = site.work(travel(site.admin, source.pk, site.checkpoint(source, "After finishing").pk))
 
     assert task.answer.startswith(f"Ready for PR: {source.branch}-2 at ")
     for repository in (site.repository, origin):

@@ -91,7 +91,7 @@ def test_the_coders_own_commits_never_reach_the_branch(site):
     )
     task = site.submit(Team([item("Add two", attempt), item("Look", run("git log --format=%s"))]))
     assert site.gate(task).files == ["a.py", "b.py"]
-    assert "Daedalus itself commits and pushes" in site.requests("coder")[-1].text
+    assert "Daedalus itself commits and pushes" in site.requests("coder")[1].text
 
     task = site.approve_all(task)
     assert git(site.repository, "log", "--format=%s", task.branch) == "feat: add two\nAdd files"

@@ -67,6 +67,7 @@ def test_checkpoints_follow_planning_coding_testing_and_the_commit(site, at_gate
         "Before write_file subtract.py",
         "After coding item 1",
         "After testing item 1",
+        "After finishing item 1",
         f"After commit {commit[:12]} of item 1",
     ]
 
