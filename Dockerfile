@@ -4,7 +4,7 @@ ARG PYTHON_VERSION=3.11
 FROM python:${PYTHON_VERSION}-slim-bookworm AS base
 ENV PYTHONUNBUFFERED=1
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends bubblewrap curl git openssh-client tini \
+    && apt-get install --yes --no-install-recommends bubblewrap curl git git-lfs openssh-client tini \
     && rm -rf /var/lib/apt/lists/*
 
 FROM base AS wheel

@@ -58,6 +58,9 @@ class LfsServer:
             git(scratch, "fast-import", "--quiet", stdin=listing.encode(), environment=ISOLATED)
             try:
                 self._run(scratch, "fetch", "--include=", "--exclude=", "origin", "wanted")
+            except Unavailable as failure:
+                fix = "check the credentials, and run 'git lfs push --all origin' where they are"
+                raise Unavailable(f"{failure}: {fix}") from failure
             finally:
                 store.take_from(LfsStore(scratch / "lfs"), pointers)
 

@@ -93,7 +93,13 @@ def _fetch_submodule(
     own = _cloned_by_owner(parent, name)
     if own and (submodule_tree(clone, commit) or _copy_tree(clone, own, commit)):
         return _Source(address, Target(own, reach=reach), own / "modules")
-    origin = reach(address)
+    try:
+        origin = reach(address)
+    except Unavailable as refusal:
+        if not parent.modules:
+            raise
+        other_way = "Or run 'git submodule update --init --recursive' in the checkout"
+        raise Unavailable(f"{refusal}. {other_way}") from refusal
     if not submodule_tree(clone, commit):
         _fetch_tree(clone, origin, commit)
     if origin.address.startswith("/"):
