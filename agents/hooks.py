@@ -93,6 +93,14 @@ class StatusField(NamedTuple):
     sentence: Callable[[dict[str, Any]], str]  # The value in words, for "status". May be empty.
 
 
+class EndedPullRequest(NamedTuple):
+    sentence: str  # That it was closed or merged, with its number.
+    is_merged: bool
+    head: str  # Its last commit, or "" if the forge does not say.
+
+
+# Given a task and a branch, asks the forge whether its pull request has ended. May raise Fault.
+ended_pull_requests: Hook[Callable[["Task", str], EndedPullRequest | None]] = Hook()
 # Added to a task's status in the API and the WebSocket.
 status_fields: Hook[StatusField] = Hook()
 # Called with the StepContext before any agent runs, to add to `step.task.context`.

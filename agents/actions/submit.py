@@ -17,6 +17,8 @@ from agents.flow.routing import named_task, plain_intent
 from agents.flow.table import Intent, Phase
 from agents.models import Role, Task
 from agents.queries.access import get_task, role_in
+from agents.queries.bases import base_columns
+from agents.text.base_mentions import base_mentions
 from agents.queries.status import described, latest_task, status_sentence, still_waits
 from agents.refusals import Conflict, Forbidden, Refusal
 
@@ -36,6 +38,7 @@ def submit_task(
     text: str,
     *,
     repo: str = "",
+    base: str = "",
     approve_plan: bool = False,
     max_tokens: int | None = None,
     max_cost_usd: float | None = None,
@@ -51,7 +54,8 @@ def submit_task(
             return answer_about(user, intent, get_task(user, task_id))
         return answer_about(user, intent, task_meant(user, intent))
 
-    repository = choose_repository(user, repo, text)
+    repository = choose_repository(user, repo, _without_base(text))
+    start = base_columns(repository, base, text)
     try:
         task = create_task(
             user,
@@ -62,15 +66,23 @@ def submit_task(
             max_tokens=max_tokens,
             max_cost_usd=max_cost_usd,
             idempotency_key=idempotency_key,
+            **start,
         )
     except IntegrityError:
         task = Task.objects.get(submitter=user, idempotency_key=idempotency_key)
-        if (task.text, task.repository_id) != (text, repository.pk):
+        if (task.text, task.repository_id, task.base) != (text, repository.pk, start.get("base", "")):
             raise Conflict(
                 f"That idempotency key belongs to task #{task.pk}: use a new key for a new task."
             ) from None
         return Submission(task, Intent(task.intent) if task.intent else None, task.answer)
     return Submission(task, intent, created=True)
+
+
+def _without_base(text: str) -> str:
+    """A branch such as release/1.2 would pass for a repository's owner and name."""
+    for mention in base_mentions(text):
+        text = text.replace(mention.words, "")
+    return text
 
 
 def task_meant(user: User, intent: Intent) -> Task | None:

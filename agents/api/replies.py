@@ -24,6 +24,7 @@ class Submitted(serializers.Serializer):
     task_id = serializers.IntegerField(allow_null=True)
     intent = _intent()
     answer = _text_or_null()
+    base = serializers.CharField(allow_null=True, help_text="Null for the default branch.")
 
 
 class TaskState(serializers.Serializer):
@@ -129,6 +130,11 @@ class GroupedTotals(Totals):
     by_model = serializers.DictField(child=Totals())
 
 
+class Result(serializers.Serializer):
+    repository = serializers.CharField(help_text="A URL, or a folder on the server.")
+    command = serializers.CharField(help_text="The git command that gets the branch.")
+
+
 class Status(TaskState):
     task = serializers.CharField()
     repo = serializers.CharField()
@@ -136,6 +142,10 @@ class Status(TaskState):
     intent = _intent()
     phase_label = serializers.CharField()
     branch = _text_or_null()
+    started_from = serializers.CharField(allow_null=True, help_text="The base that was named.")
+    follow_up_of = serializers.IntegerField(allow_null=True, help_text="Its thread's first task.")
+    thread = serializers.ListField(child=serializers.IntegerField(), help_text="Oldest first.")
+    result = Result(allow_null=True)
     needs_human_approval = serializers.BooleanField()
     pending_approval = PendingApproval(allow_null=True)
     stack = WaitingChange(many=True, help_text="The changes that await a person, lowest first.")

@@ -53,6 +53,7 @@ def _optional_id() -> serializers.IntegerField:
 class TaskRequest(serializers.Serializer):
     task = serializers.CharField(allow_blank=True)
     repo = optional_text()
+    base = optional_text()
     approve_plan = serializers.BooleanField(required=False, allow_null=True)
     max_tokens = serializers.IntegerField(
         required=False, allow_null=True, min_value=1, max_value=10**12

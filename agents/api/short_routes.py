@@ -43,6 +43,7 @@ def submit(request: Request) -> Response:
         "task_id": submission.task.pk if submission.task else None,
         "intent": submission.intent,
         "answer": submission.answer or None,
+        "base": (submission.task and submission.task.base) or None,
     }
     return Response(reply, status=201 if submission.created else 200)
 

@@ -57,7 +57,7 @@ class TaskSerializer(serializers.ModelSerializer):
         model = Task
         fields = [
             *("id", "task_id", "task", "repository", "repo", "submitter", "intent", "phase"),
-            *("issue_title", "branch", "forked_from", "created", "updated"),
+            *("issue_title", "branch", "forked_from", "follow_up_of", "created", "updated"),
         ]
 
 
@@ -70,6 +70,7 @@ class TaskFilters(CreatedFilters):
     )
     intent = filters.ChoiceFilter(choices=[(intent.value, intent.value) for intent in Intent])
     forked_from = IdFilter("forked_from_id")
+    follow_up_of = IdFilter("follow_up_of_id")
 
 
 def _command(
@@ -125,7 +126,10 @@ class Tasks(Resource):
 
     @_command(MessageRequest, replies.Heard)
     def message(self, request: Request, pk: str) -> Response:
-        """Answer a task's question, steer it, or at a gate request changes."""
+        """Answer a task's question, steer it, at a gate request changes, or follow it up.
+
+        `task_id` is the task that gets the message: for a complete code task, its follow-up.
+        """
         user, fields = caller(request), parsed(MessageRequest, request.data)
         text, choice = fields.get("text", ""), fields.get("choice", "")
         if (key := fields.get("question_key") or None) or choice:

@@ -52,7 +52,14 @@ def involvement_in(user: User, tasks: Collection[Task]) -> dict[int, str]:
         if forker == user.pk:
             forked.add(source)
     ancestors = {source for source, _, _ in sources.values()}
-    steered = _steering_times(user, {task.pk for task in tasks} | ancestors)
+    # A follow-up's agents read what was asked and said earlier in its thread.
+    threads = Task.objects.filter(pk__in={task.pk for task in tasks} | ancestors)
+    thread_ids = dict(threads.exclude(follow_up_of=None).values_list("pk", "follow_up_of"))
+    firsts = set(thread_ids.values())
+    members = Task.objects.filter(Q(pk__in=firsts) | Q(follow_up_of__in=firsts)).order_by("pk")
+    followed = list(members.values_list("pk", "follow_up_of", "submitter"))
+    known = {task.pk for task in tasks} | ancestors | {pk for pk, _, _ in followed}
+    steered = _steering_times(user, known)
 
     def involvement(task: Task) -> str:
         if task.submitter_id == user.pk:
@@ -68,6 +75,12 @@ def involvement_in(user: User, tasks: Collection[Task]) -> dict[int, str]:
                 return f"started task #{descendant}, which it was forked from"
             if any(time <= parted for time in steered.get(descendant, ())):
                 return f"steered task #{descendant}, which it was forked from"
+        for earlier, first, submitter in followed:
+            if earlier < descendant and (first or earlier) == thread_ids.get(descendant):
+                if submitter == user.pk:
+                    return f"submitted task #{earlier}, which it follows up"
+                if earlier in steered:
+                    return f"steered task #{earlier}, which it follows up"
         return ""
 
     return {task.pk: did for task in tasks if (did := involvement(task))}

@@ -12,6 +12,8 @@ from agents.models import Approval, Event, Repository, Task, TodoItem
 from agents.models.plans import items_of
 from agents.queries.access import get_task, tasks_for
 from agents.queries.second_person import second_person_reason
+from agents.queries.results import result_of
+from agents.queries.threads import thread_of
 from agents.queries.usage import task_usage
 from agents.refusals import Conflict, NotFound
 from agents.text.cleaning import headline
@@ -68,7 +70,7 @@ def correctable_item(task: Task, index: int) -> TodoItem:
 
 
 def task_status(task: Task) -> dict[str, Any]:
-    approval = pending_approval(task)
+    approval, result = pending_approval(task), result_of(task)
     return {
         "task_id": task.pk,
         "task": task.text,
@@ -78,6 +80,10 @@ def task_status(task: Task) -> dict[str, Any]:
         "phase": task.phase,
         "phase_label": task.phase_label,
         "branch": task.branch or None,
+        "started_from": task.base or None,
+        "follow_up_of": task.follow_up_of_id,
+        "thread": list(thread_of(task).values_list("pk", flat=True)),
+        "result": result and {"repository": result.repository, "command": result.command},
         **feature_status(task),
         "needs_human_approval": approval is not None,
         "pending_approval": approval_summary(approval) if approval else None,
@@ -106,7 +112,7 @@ def task_status(task: Task) -> dict[str, Any]:
         "question": task.question if task.phase == Phase.WAITING_FOR_INPUT else None,
         "question_key": task.question_key if task.phase == Phase.WAITING_FOR_INPUT else None,
         "choices": (task.choices or None) if task.phase == Phase.WAITING_FOR_INPUT else None,
-        "answer": task.answer or None,
+        "answer": f"{task.answer}\n{result}" if result else task.answer or None,
         "error": task.error or None,
         "usage": task_usage(task),
         "demo": task.is_demo,
@@ -164,6 +170,8 @@ def status_sentence(task: Task) -> str:
             parts.append(sentence)
     if task.error:
         parts.append(task.error)
+    if result := result_of(task):
+        parts.append(str(result))
     return " ".join(parts)
 
 

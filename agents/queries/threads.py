@@ -3,9 +3,16 @@
 from django.db.models import Q, QuerySet
 
 from agents.flow.table import Intent, Phase
-from agents.models import Task
+from collections.abc import Callable
+from agents import hooks
+from agents.faults import Fault
+from agents.models import Approval, Task
+from agents.models.plans import items_of
+from agents.text.cleaning import clipped, headline
 
 ENDED = (Phase.COMPLETE, Phase.STOPPED)  # Such a task leaves its branch to others.
+EARLIER_ROOM = 12_000  # Characters, for all that a follow-up is told of earlier tasks.
+_MOST_EARLIER_TASKS = 6
 
 
 def thread_of(task: Task) -> QuerySet[Task]:
@@ -32,3 +39,50 @@ def branch_of_thread(task: Task) -> str:
         if each.is_ready_for_pr or each.approvals.filter(branch=each.branch).exclude(commit=""):
             return each.branch
     return ""
+
+
+def earlier_work(task: Task) -> str:
+    """What the thread's earlier tasks were asked, planned, did and were told, within a bound."""
+    while task.forked_from:
+        task = task.forked_from
+    earlier = list(thread_of(task).filter(pk__lt=task.pk))
+    # The first task says what the branch is for, and the latest where it stands.
+    told = earlier[:1] + earlier[1:][-(_MOST_EARLIER_TASKS - 1) :]
+    return "\n\n".join(_account_of(each, EARLIER_ROOM // len(told)) for each in told)
+
+
+def ended_pull_request(
+    task: Task, branch: str, on_fault: Callable[[str], None] | None = None
+) -> hooks.EndedPullRequest | None:
+    """Ask the forge whether the branch's pull request is closed or merged.
+
+    If the forge cannot say, `on_fault` is told why. Without one, the Fault is raised.
+    """
+    try:
+        return next(filter(None, (ask(task, branch) for ask in hooks.ended_pull_requests)), None)
+    except Fault as fault:
+        if on_fault is None:
+            raise
+        on_fault(str(fault))
+        return None
+
+
+def _account_of(task: Task, room: int) -> str:
+    approvals = task.approvals.defer("diff").order_by("pk")
+    said = [note.text for note in task.notes.all()]
+    commented = approvals.exclude(state=Approval.State.CHANGES_REQUESTED).exclude(comment="")
+    parts = {
+        "Request": [task.text],
+        "Plan": [item.description for item in items_of(task.plan_id)],
+        "Committed": [
+            f"{each.commit[:12]} {headline(each.message)}. {each.summary}"
+            for each in approvals.exclude(commit="")
+        ],
+        "People said": [*said, *(each.comment for each in commented)],
+    }
+    lines = [f"## Task #{task.pk} ({task.get_phase_display().lower()})"]
+    for title, texts in parts.items():
+        if texts:
+            listed = "\n".join(f"- {' '.join(text.split())}" for text in texts)
+            lines += [f"{title}:", clipped(listed, room // len(parts))]
+    return "\n".join(lines)

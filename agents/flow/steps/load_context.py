@@ -8,6 +8,8 @@ from agents.faults import Fault
 from agents.flow.config import PURPOSES
 from agents.flow.outcomes import Done, Outcome
 from agents.flow.steps.branches import first_branch, push_url, target_of, unpushed_commits
+from agents.flow.steps.start import take_start
+from agents.queries.threads import earlier_work
 from agents.flow.table import Intent
 from agents.harness.environment import TaskEnvironment
 from agents.harness.repository_context import read_context, read_summary
@@ -16,15 +18,16 @@ from agents.models import Event
 
 
 def load_context(step: StepContext, env: TaskEnvironment) -> Outcome:
-    target, continued = target_of(step), step.task.continues_branch
+    target, unproposed = target_of(step), step.task.context.get("unproposed", "")
     if step.task.repository.url:
         step.log(Event.Kind.INFO, f"Fetching {step.task.repository.url}")
-    base = env.clone.take_head(target, continued, at_origin=bool(continued and push_url(step)))
+    base = take_start(step, env)
     step.task.base_commit = base
     step.cursor = replace(step.cursor, parent=base, approved_commit=base)
     step.task.context = read_context(step, env)
     step.task.base_branch = step.task.base_branch or target.head_branch()
     step.task.context["follows_attributes"] = True
+    step.task.context["earlier"] = {"work": earlier_work(step.task), "unproposed": unproposed}
     _describe(step, env)
 
     is_for_a_tool = step.task.intent == Intent.TOOL
@@ -42,7 +45,7 @@ def load_context(step: StepContext, env: TaskEnvironment) -> Outcome:
 
     task = step.final_transaction(env.changing_files(), env.saving_files())
     task.base_commit, task.context = base, step.task.context
-    task.base_branch = step.task.base_branch
+    task.base_branch, task.continues_branch = step.task.base_branch, step.task.continues_branch
     return Done(checkpoint="At the start")
 
 
@@ -57,7 +60,9 @@ def _require_keys(step: StepContext) -> None:
 def _describe(step: StepContext, env: TaskEnvironment) -> None:
     context, base, target = step.task.context, step.task.base_commit, target_of(step)
     stack = ", ".join(context["languages"] + context["frameworks"]) or "an unknown stack"
-    lines = [f"Starting from commit {base[:12]} of {step.task.repository.name} ({stack})."]
+    named = step.task.continues_branch or step.task.base
+    at = f" ({named})" if named not in ("", base) else ""
+    lines = [f"Starting from commit {base[:12]}{at} of {step.task.repository.name} ({stack})."]
     for purpose in PURPOSES:
         lines.append(f"{purpose.capitalize()} command: {env.command(purpose) or 'none'}")
     step.log(Event.Kind.INFO, "\n".join(lines))

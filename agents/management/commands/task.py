@@ -20,6 +20,8 @@ from agents.management.address import Address
 from agents.management.base import DaedalusCommand
 from agents.management.worker_state import adopt_worker_paths, workers_take_steps
 from agents.models import Repository, Task
+from agents.queries.bases import base_sentence
+from agents.queries.results import result_of
 from agents.queries.status import events_after
 from agents.refusals import Ambiguous, Refusal
 
@@ -32,6 +34,7 @@ class Command(DaedalusCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("text")
         parser.add_argument("--repo", default="", help="a repository's name, URL or folder")
+        parser.add_argument("--base", default="", help="a branch, tag or commit to start from")
         parser.add_argument("--user", help="who submits it (default: the first admin)")
         parser.add_argument(
             "--follow",
@@ -39,7 +42,7 @@ class Command(DaedalusCommand):
             help="print its timeline until it ends or needs a person",
         )
 
-    def handle(self, *, text: str, repo: str, user: str | None, follow: bool, **_: Any) -> None:
+    def handle(self, *, text: str, repo: str, base: str, user: str | None, follow: bool, **_: Any) -> None:
         submitter = find_user(user) if user else _first_user()
         adopt_worker_paths()
         allowed = sync_registry()
@@ -51,13 +54,15 @@ class Command(DaedalusCommand):
                 self.stderr.write(f"Added {folder} as {row.name}: tasks may use it from now on.")
             repo = row.name
         try:
-            submission = submit_task(submitter, text, repo=repo)
+            submission = submit_task(submitter, text, repo=repo, base=base)
         except Ambiguous as question:
             raise Refusal(f"{question} To choose one, use --repo.") from question
         task = submission.task
         self._say(submission.answer or f"Submitted task {task}")
         if task is None or submission.intent == Intent.STATUS:
             return
+        if submission.created and task.base:
+            self._say(base_sentence(task))
         if task.is_running and not workers_take_steps():
             self.stderr.write("No worker is running yet: the task waits for 'daedalus up'.")
         if follow:
@@ -80,6 +85,9 @@ class Command(DaedalusCommand):
                 listener.wait(2)
         if task.phase == Phase.FAILED:
             raise CommandError(f"Task #{task.pk} failed. Once that is mended, say 'continue'.")
+        task.refresh_from_db()
+        if result := result_of(task):
+            self._say(str(result))
         if task.is_waiting:
             site = Address(settings.WEB_HOST, settings.WEB_PORT).url
             self._say(f"It needs you: open {site}{task.get_absolute_url()}")

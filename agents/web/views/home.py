@@ -13,6 +13,7 @@ from agents.flow.table import Intent
 from agents.models import Role
 from agents.queries.access import repositories_for, role_in
 from agents.queries.allow_list import allow_list
+from agents.queries.bases import offered_bases
 from agents.queries.overview import tasks_by_urgency
 from agents.queries.paging import KeysFirstPaginator
 from agents.queries.setup import what_is_lacking
@@ -44,6 +45,16 @@ def live_list(request: HttpRequest) -> HttpResponse:
     return render(request, "tasks/list.html", _listing(request))
 
 
+@page
+def base_options(request: HttpRequest) -> HttpResponse:
+    """The picker's branches and tags. They load on demand, since a server may be slow to list."""
+    user, name = person(request), request.GET.get("repo", "")
+    usable = usable_repositories(user, allow_list())
+    default = default_repository(user)
+    chosen = [each for each in usable if (each.name == name if name else each == default)]
+    return render(request, "tasks/bases.html", {"bases": chosen and offered_bases(chosen[0])})
+
+
 def _listing(request: HttpRequest) -> dict[str, Any]:
     user = person(request)
     form = TaskFilter(request.GET, repositories_for(user))
@@ -58,14 +69,15 @@ def _listing(request: HttpRequest) -> dict[str, Any]:
 @form_target
 def submit(request: HttpRequest) -> HttpResponse:
     text, repo = request.POST.get("text", ""), request.POST.get("repo", "")
-    key = request.POST.get("idempotency_key", "")
+    key, base = request.POST.get("idempotency_key", ""), request.POST.get("base", "")
     submission = submit_task(
         person(request),
         text,
         repo=repo,
+        base=base,
         approve_plan="approve_plan" in request.POST,
         # The Back button can bring back a used form. With new text, it must start a new task.
-        idempotency_key=key and sha256(repr((key, repo, text)).encode()).hexdigest(),
+        idempotency_key=key and sha256(repr((key, repo, base, text)).encode()).hexdigest(),
     )
     if submission.task and submission.intent not in (Intent.STATUS, Intent.RESUME):
         return redirect(submission.task)

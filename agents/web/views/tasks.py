@@ -5,7 +5,7 @@ from zlib import crc32
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 
 from agents.actions.control import resume_task, send_message, stop_task
 from agents.actions.questions import answer_question, pass_on_question
@@ -14,6 +14,8 @@ from agents.models import Approval, Role, Task
 from agents.queries.access import get_task, may_control, role_in
 from agents.queries.activity import STAGES, work_in
 from agents.queries.status import feature_status, pending_approval, still_waits, todo_items
+from agents.queries.results import result_of
+from agents.queries.threads import ENDED, thread_of
 from agents.web.forms import TimelinePage
 from agents.web.refused import form_target, go_back, page, person
 
@@ -57,7 +59,7 @@ def live_parts(request: HttpRequest, task_id: int) -> HttpResponse:
 
 def _state(request: HttpRequest, task: Task) -> dict[str, Any]:
     user = person(request)
-    approval = pending_approval(task)
+    approval, thread = pending_approval(task), list(thread_of(task))
     return {
         "task": task,
         "back": task.get_absolute_url(),
@@ -68,6 +70,9 @@ def _state(request: HttpRequest, task: Task) -> dict[str, Any]:
         "items": todo_items(task),
         "approvals": task.approvals.only("task", "type", "title", "state", "commit", "pushed_to"),
         "forks": task.forks.only("forked_from", "model"),
+        "thread": thread if len(thread) > 1 else [],
+        "at_work": next((t for t in thread if t != task and t.phase not in ENDED), None),
+        "result": result_of(task),
         "may_control": may_control(user, task),
         "may_configure": user.is_staff and role_in(user, task.repository) >= Role.MAINTAINER,
     }
@@ -117,7 +122,7 @@ def message(request: HttpRequest, task_id: int) -> HttpResponse:
     if task.is_halted:
         messages.info(request, "The agent will get your message once the task is resumed.")
     _say_if_waiting(request, task)
-    return go_back(request)
+    return go_back(request) if task.pk == task_id else redirect(task)
 
 
 def _say_if_waiting(request: HttpRequest, task: Task) -> None:

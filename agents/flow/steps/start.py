@@ -1,0 +1,97 @@
+"""The commit that a task starts from: its base, or the tip of the branch that it follows up."""
+
+from agents.adapters.workspace.bases import find_base
+from agents.adapters.workspace.git import GitFailed
+from agents.flow.questions import ChoiceId, choice
+from agents.flow.steps.branches import push_url, target_of
+from agents.harness.environment import TaskEnvironment
+from agents.harness.step_context import NeedsPerson, StepContext
+from agents.models import Approval, Event
+from agents.queries.threads import ended_pull_request
+
+
+def take_start(step: StepContext, env: TaskEnvironment) -> str:
+    """Copy that commit into the private clone, and return its id.
+
+    A follow-up whose branch is merged or gone starts from the base, and `continues_branch` is
+    then cleared on `step.task`.
+    """
+    task = step.task
+    if not (branch := task.continues_branch):
+        return _take(step, env, task.base or (task.base_branch if task.follow_up_of_id else ""))
+    if not task.follow_up_of_id:
+        return env.clone.take_head(target_of(step), branch, at_origin=bool(push_url(step)))
+    tip, base = _take_branch(step, env, branch), take_base_branch(step, env)
+    name = task.base_branch or "the base"
+    ours = Approval.objects.filter(task__repository=task.repository_id, branch=branch)
+    last = tip or ours.exclude(commit="").values_list("commit", flat=True).first() or ""
+    ended = ended_pull_request(task, branch, on_fault=step.warn)
+    if ended and ended.is_merged:
+        why = ended.sentence
+    elif last and _holds_the_work(env, base, last):
+        why = f"{branch} has been merged."
+    elif tip:
+        return tip
+    else:
+        why = f"{branch} is gone."
+        _require_consent(step, f"{branch} is gone, and {name} lacks its work.", last, name)
+    step.log(Event.Kind.INFO, f"{why} This follow-up starts from {name}, on a new branch.")
+    task.continues_branch = ""
+    return base
+
+
+def take_base_branch(step: StepContext, env: TaskEnvironment) -> str:
+    """The present tip of the branch that the task's work is meant for."""
+    branch = step.task.base_branch
+    return (branch and _take_branch(step, env, branch)) or _take(step, env, "")
+
+
+def is_ancestor(env: TaskEnvironment, commit: str, descendant: str) -> bool:
+    """False also for a commit that the private clone has never seen."""
+    return _merge_base(env, commit, descendant) == commit
+
+
+def _take(step: StepContext, env: TaskEnvironment, name: str) -> str:
+    target = target_of(step)
+    if not name:
+        return env.clone.take_head(target)
+    base = find_base(target, name, ask_origin=bool(push_url(step)))
+    return env.clone.take_head(target, base.revision, at_origin=base.at_origin)
+
+
+def _take_branch(step: StepContext, env: TaskEnvironment, branch: str) -> str:
+    """The branch's tip at origin, or else in our copy. Empty if neither has the branch."""
+    target, repository = target_of(step), step.task.repository
+    if repository.url or push_url(step):
+        try:
+            tips = target.origin.branches(target.path)
+        except GitFailed:
+            tips = {branch: ""}  # Taking it then says what is wrong with origin.
+        if branch in tips and (push_url(step) or not target.branch_tip(branch)):
+            return env.clone.take_head(target, branch, at_origin=True)
+    tip = target.branch_tip(branch) or target.commit_at(f"refs/remotes/origin/{branch}")
+    return tip and env.clone.take_head(target, tip)
+
+
+def _holds_the_work(env: TaskEnvironment, base: str, commit: str) -> bool:
+    """Whether the base has the commit or, as after a squash, all that it has changed."""
+    fork = _merge_base(env, commit, base)
+    if not fork or fork == commit:
+        return bool(fork)
+    merged = env.clone.text("merge-tree", "--write-tree", base, commit, accept=(0, 1))
+    has_work = env.clone.tree_of(commit) != env.clone.tree_of(fork)
+    return has_work and merged == env.clone.tree_of(base)
+
+
+def _merge_base(env: TaskEnvironment, one: str, other: str) -> str:
+    return env.clone.text("merge-base", one, other, accept=(0, 1, 128))
+
+
+def _require_consent(step: StepContext, loss: str, last: str, base: str) -> None:
+    question = f"{loss} Its last commit was {last[:12]}. Shall the task go on without that work?"
+    if not step.answers_to(question).exists():
+        choices = [
+            choice(ChoiceId.GO_ON, f"Start from {base}, without it"),
+            choice(ChoiceId.CHECK_AGAIN, "I have restored the branch"),
+        ]
+        raise NeedsPerson(question, choices)
