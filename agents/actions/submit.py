@@ -18,9 +18,9 @@ from agents.flow.table import Intent, Phase
 from agents.models import Role, Task
 from agents.queries.access import get_task, role_in
 from agents.queries.bases import base_columns
-from agents.text.base_mentions import base_mentions
 from agents.queries.status import described, latest_task, status_sentence, still_waits
 from agents.refusals import Conflict, Forbidden, Refusal
+from agents.text.base_mentions import base_mentions
 
 _LONGEST_KEY = 255
 
@@ -70,7 +70,11 @@ def submit_task(
         )
     except IntegrityError:
         task = Task.objects.get(submitter=user, idempotency_key=idempotency_key)
-        if (task.text, task.repository_id, task.base) != (text, repository.pk, start.get("base", "")):
+        if (task.text, task.repository_id, task.base) != (
+            text,
+            repository.pk,
+            start.get("base", ""),
+        ):
             raise Conflict(
                 f"That idempotency key belongs to task #{task.pk}: use a new key for a new task."
             ) from None

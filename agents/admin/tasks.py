@@ -48,7 +48,15 @@ class TaskAdmin(RecordAdmin):
             "Origin and limits",
             {
                 "classes": ["collapse"],
-                "fields": ["forked_from", "model", "is_demo", "max_tokens", "max_cost_usd"],
+                "fields": [
+                    "follow_up_of",
+                    "base",
+                    "forked_from",
+                    "model",
+                    "is_demo",
+                    "max_tokens",
+                    "max_cost_usd",
+                ],
             },
         ),
     ]

@@ -48,6 +48,7 @@ def assignment_facts(step: StepContext, agent: Agent, conversation: Conversation
     return {
         "request": step.task.text,
         "quoted": fenced(step.task.context.get("quoted", [])),
+        "earlier": step.task.context.get("earlier", {"work": "", "unproposed": ""}),
         "feedback": step.cursor.feedback,
         "words": conversation.words_said_elsewhere(),
         "closing": agent.closing.name,

@@ -11,8 +11,8 @@ from agents.log_context import name_task
 from agents.models import Approval, Event, Repository, Task, TodoItem
 from agents.models.plans import items_of
 from agents.queries.access import get_task, tasks_for
-from agents.queries.second_person import second_person_reason
 from agents.queries.results import result_of
+from agents.queries.second_person import second_person_reason
 from agents.queries.threads import thread_of
 from agents.queries.usage import task_usage
 from agents.refusals import Conflict, NotFound

@@ -1,11 +1,12 @@
 """A thread is a code task and its follow-ups. They share a branch, and work on it in turn."""
 
+from collections.abc import Callable, Collection
+
 from django.db.models import Q, QuerySet
 
-from agents.flow.table import Intent, Phase
-from collections.abc import Callable
 from agents import hooks
 from agents.faults import Fault
+from agents.flow.table import Intent, Phase
 from agents.models import Approval, Task
 from agents.models.plans import items_of
 from agents.text.cleaning import clipped, headline
@@ -19,6 +20,14 @@ def thread_of(task: Task) -> QuerySet[Task]:
     """The tasks of this task's thread, itself included, oldest first."""
     members = Q(pk=task.thread_id) | Q(follow_up_of=task.thread_id)
     return Task.objects.filter(members).defer("context").order_by("id")
+
+
+def note_latest(tasks: Collection[Task]) -> None:
+    """Give each task a `latest_id`: its thread's last follow-up, or None. It takes one query."""
+    follow_ups = Task.objects.filter(follow_up_of__in={task.thread_id for task in tasks})
+    latest = dict(follow_ups.order_by("pk").values_list("follow_up_of", "pk"))
+    for task in tasks:
+        vars(task)["latest_id"] = latest.get(task.thread_id)
 
 
 def other_task_at_work(task: Task) -> Task | None:

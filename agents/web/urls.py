@@ -43,6 +43,7 @@ urlpatterns = [
     path("workers/", workers.workers_page, name="workers"),
     path("demo/", home.demo, name="demo"),
     path("tasks/live/", home.live_list, name="task_list_live"),
+    path("tasks/bases/", home.base_options, name="base_options"),
     path("tasks/new/", home.submit, name="submit"),
     path("tasks/<int:task_id>/", include(_of_task)),
     *(path("", include(patterns)) for patterns in hooks.page_urls),

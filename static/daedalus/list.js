@@ -40,6 +40,15 @@ if (filters) {
   filters.addEventListener("submit", (event) => event.preventDefault());
 }
 
+// The picker's branches and tags are those of the chosen repository.
+const base = document.getElementById("base");
+base?.addEventListener("focus", async () => {
+  const query = new URLSearchParams({ repo: base.form.elements.repo?.value ?? "" });
+  base.list.replaceChildren();
+  const parts = await fetchParts(`${base.dataset.source}?${query}`);
+  base.list.replaceChildren(...(parts?.getElementById("bases")?.children ?? []));
+});
+
 document.addEventListener("visibilitychange", refresh);
 setInterval(() => list().querySelector(".badge.running") && refresh(), WORKER_CHECK_MS);
 watchInbox({

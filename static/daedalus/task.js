@@ -1,6 +1,7 @@
 // The live task page. The socket brings timeline lines and what is being written, and says when
 // the rest has changed.
 
+import "./copying.js";
 import { setTitle, watchInbox } from "./inbox.js";
 import {
   fetchParts,
@@ -117,9 +118,10 @@ outdated.querySelector("button").addEventListener("click", async () => {
 if (steering) {
   const draft = `steering:${timeline.dataset.task}`;
   const said = [...timeline.querySelectorAll('[data-kind="person"]')].slice(-5);
-  const sent = sessionStorage.getItem(`${draft}:sent`);
-  if (sent && said.some((line) => line.textContent.includes(sent))) sessionStorage.removeItem(draft);
-  sessionStorage.removeItem(`${draft}:sent`);
+  // A message to a complete task shows up in its follow-up, so the draft may be another page's.
+  const sent = JSON.parse(sessionStorage.getItem("steering:sent"));
+  if (sent && said.some((line) => line.textContent.includes(sent.words))) sessionStorage.removeItem(sent.draft);
+  sessionStorage.removeItem("steering:sent");
   steering.value ||= sessionStorage.getItem(draft) ?? "";
   // A message answers only the question that was on the page when the message was begun.
   steering.addEventListener("beforeinput", () => {
@@ -129,7 +131,8 @@ if (steering) {
   steering.addEventListener("input", () => sessionStorage.setItem(draft, steering.value));
   steering.form.addEventListener("submit", () => {
     // The saved draft is deleted only once the message appears in the timeline.
-    sessionStorage.setItem(`${draft}:sent`, steering.value.trim().split("\n")[0].slice(0, 20));
+    const words = steering.value.trim().split("\n")[0].slice(0, 20);
+    sessionStorage.setItem("steering:sent", JSON.stringify({ draft, words }));
   });
 }
 

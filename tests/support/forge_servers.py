@@ -50,6 +50,20 @@ class _Forge(ThreadingHTTPServer):
     def tip(self, branch):
         return git(self.bare, "rev-parse", branch).strip()
 
+    def head_of(self, pull):
+        return pull.get("head") or self.tip(pull["branch"])
+
+    def end(self, how):
+        """End the first pull request: "close", "merge" or "squash". A merged branch is deleted."""
+        pull = self.pulls[0]
+        pull.update(open=False, merged=how != "close", head=self.tip(pull["branch"]))
+        if pull["merged"]:
+            tree = git(self.bare, "merge-tree", "--write-tree", pull["base"], pull["head"])
+            parents = ["-p", pull["base"], *["-p", pull["head"]] * (how == "merge")]
+            merge = git(self.bare, "commit-tree", tree, *parents, "-m", pull["title"])
+            git(self.bare, "update-ref", f"refs/heads/{pull['base']}", merge)
+            git(self.bare, "branch", "-D", pull["branch"])
+
     def create(self, branch, base, title, body):
         if any(pull["branch"] == branch and pull["open"] for pull in self.pulls):
             return self.already_there
@@ -99,7 +113,8 @@ class GitHubServer(_Forge):
             "number": number,
             "html_url": f"{self.project_url}/pull/{number}",
             "state": "open" if pull["open"] else "closed",
-            "head": {"ref": pull["branch"], "sha": self.tip(pull["branch"])},
+            "merged_at": "2026-01-01T12:00:00Z" if pull.get("merged") else None,
+            "head": {"ref": pull["branch"], "sha": self.head_of(pull)},
             "body": pull["body"],
         }
 
@@ -172,8 +187,8 @@ class GitLabServer(_Forge):
         return {
             "iid": number,
             "web_url": f"{self.project_url}/-/merge_requests/{number}",
-            "state": "opened" if pull["open"] else "closed",
-            "sha": self.tip(pull["branch"]),
+            "state": "opened" if pull["open"] else "merged" if pull.get("merged") else "closed",
+            "sha": self.head_of(pull),
             "description": pull["body"],
             **self.OWN,
         }

@@ -25,7 +25,7 @@ def _opens_pull_request(step: StepContext) -> bool:
     if not step.task.repository.open_pull_requests:
         return False
     obstacle = why_no_pull_request(step.task)
-    if not obstacle and earlier_pull_request(step.task):
+    if not obstacle and (earlier := earlier_pull_request(step.task)) and not earlier.ending:
         obstacle = "This work has a pull request on another branch, so a second needs a click."
     if obstacle:
         step.warn(obstacle)

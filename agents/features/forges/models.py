@@ -77,6 +77,11 @@ class PullRequest(ForgeJob):
     def __str__(self) -> str:
         return self.url or f"Pull request for {self.branch}"
 
+    @property
+    def may_be_asked_for(self) -> bool:
+        """Whether a person can ask again: opening it has failed, or it was closed unmerged."""
+        return self.state == self.State.FAILED or self.ending == self.Ending.CLOSED
+
 
 class ForgeDelivery(ForgeJob):
     """A correctly signed delivery of a webhook, and its outcome."""

@@ -7,14 +7,14 @@ from agents.adapters.providers.names import missing_setting
 from agents.faults import Fault
 from agents.flow.config import PURPOSES
 from agents.flow.outcomes import Done, Outcome
-from agents.flow.steps.branches import first_branch, push_url, target_of, unpushed_commits
+from agents.flow.steps.branches import first_branch, target_of, unpushed_commits
 from agents.flow.steps.start import take_start
-from agents.queries.threads import earlier_work
 from agents.flow.table import Intent
 from agents.harness.environment import TaskEnvironment
 from agents.harness.repository_context import read_context, read_summary
 from agents.harness.step_context import StepContext
 from agents.models import Event
+from agents.queries.threads import earlier_work
 
 
 def load_context(step: StepContext, env: TaskEnvironment) -> Outcome:

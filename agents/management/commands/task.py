@@ -42,7 +42,9 @@ class Command(DaedalusCommand):
             help="print its timeline until it ends or needs a person",
         )
 
-    def handle(self, *, text: str, repo: str, base: str, user: str | None, follow: bool, **_: Any) -> None:
+    def handle(
+        self, *, text: str, repo: str, base: str, user: str | None, follow: bool, **_: Any
+    ) -> None:
         submitter = find_user(user) if user else _first_user()
         adopt_worker_paths()
         allowed = sync_registry()

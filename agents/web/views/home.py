@@ -17,6 +17,7 @@ from agents.queries.bases import offered_bases
 from agents.queries.overview import tasks_by_urgency
 from agents.queries.paging import KeysFirstPaginator
 from agents.queries.setup import what_is_lacking
+from agents.queries.threads import note_latest
 from agents.web.forms import TaskFilter
 from agents.web.refused import form_target, page, person
 
@@ -59,9 +60,11 @@ def _listing(request: HttpRequest) -> dict[str, Any]:
     user = person(request)
     form = TaskFilter(request.GET, repositories_for(user))
     tasks = KeysFirstPaginator(tasks_by_urgency(user, **form.chosen), TASKS_PER_PAGE)
+    shown = tasks.get_page(request.GET.get("page"))
+    note_latest(shown)
     return {
         "form": form,
-        "tasks": tasks.get_page(request.GET.get("page")),
+        "tasks": shown,
         "may_submit": repositories_for(user, Role.DEVELOPER).exists(),
     }
 

@@ -13,8 +13,8 @@ from agents.flow.table import Phase
 from agents.models import Approval, Role, Task
 from agents.queries.access import get_task, may_control, role_in
 from agents.queries.activity import STAGES, work_in
-from agents.queries.status import feature_status, pending_approval, still_waits, todo_items
 from agents.queries.results import result_of
+from agents.queries.status import feature_status, pending_approval, still_waits, todo_items
 from agents.queries.threads import ENDED, thread_of
 from agents.web.forms import TimelinePage
 from agents.web.refused import form_target, go_back, page, person

@@ -15,7 +15,7 @@ from agents.refusals import Conflict
 
 
 def open_pull_request(user: User, task_id: int) -> PullRequest:
-    """Queue a ready task's pull request. A repeat changes nothing, unless opening has failed."""
+    """Queue a ready task's pull request. A repeat changes nothing, unless it failed or is closed."""
     require_control(user, task_id)
     found = get_task(user, task_id)
     require_allowed(found.repository)
@@ -24,12 +24,16 @@ def open_pull_request(user: User, task_id: int) -> PullRequest:
         if not task.is_ready_for_pr:
             raise Conflict(f"Task #{task_id} has no finished branch yet: wait until it is ready.")
         pull = pull_request_of(task)
-        if pull and pull.state != PullRequest.State.FAILED:
+        if pull and not pull.may_be_asked_for:
             return pull
         if obstacle:
             raise Conflict(obstacle)
         record_audit(user, "Asked for a pull request", task.branch, task=task)
         record_event(task, Event.Kind.INFO, "Asked for a pull request.", actor=user.username)
+        if pull and pull.ending:
+            PullRequest.objects.filter(pk=pull.pk).update(
+                state=PullRequest.State.PENDING, ending=""
+            )
         return queue_pull_request(task)
 
 

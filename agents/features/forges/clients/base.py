@@ -72,6 +72,11 @@ class RemotePullRequest:
     head: str  # Its last commit. Empty until the forge has computed it.
     is_open: bool
     body: str
+    is_merged: bool = False
+
+    @property
+    def ending(self) -> str:
+        return "" if self.is_open else "merged" if self.is_merged else "closed"
 
 
 @dataclass(frozen=True)

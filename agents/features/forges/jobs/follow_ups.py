@@ -6,6 +6,7 @@ from django.utils import timezone
 from agents.features.forges.clients.base import MAX_FAILED_JOBS, ForgeClient, ignoring_refusals
 from agents.features.forges.clients.events import PIPELINE, REVIEW
 from agents.features.forges.clients.registry import plugin_for
+from agents.features.forges.endings import record_ending
 from agents.features.forges.models import ForgeDelivery, PullRequest
 from agents.features.forges.queries.hosts import Project
 from agents.known_secrets import without_secrets
@@ -103,6 +104,7 @@ def _require_open(
     for remote in forge.pull_requests_from(project.path, pull.branch):
         if remote.number != pull.number:
             continue
+        record_ending(pull.repository_id, remote)
         if not remote.is_open:
             raise Refusal(f"The {project.noun} is no longer open.")
         if delivery.kind == PIPELINE and remote.head not in ("", delivery.commit):

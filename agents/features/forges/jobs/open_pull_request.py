@@ -11,6 +11,7 @@ from agents.engine.locks import locked_task
 from agents.faults import Fault
 from agents.features.forges.clients.base import ForgeClient, ForgeFault, RemotePullRequest
 from agents.features.forges.clients.registry import connected
+from agents.features.forges.endings import record_ending
 from agents.features.forges.models import PullRequest
 from agents.features.forges.queries.hosts import Project, project_of
 from agents.features.forges.queries.pull_requests import (
@@ -22,7 +23,7 @@ from agents.features.forges.queries.pull_requests import (
     why_no_pull_request,
 )
 from agents.models import Approval, Event, Task
-from agents.queries.targets import target_for
+from agents.queries.targets import places_of, target_for
 
 State = PullRequest.State
 
@@ -60,9 +61,13 @@ def record_failure(pull: PullRequest, problem: str) -> None:
 
 
 def _existing(forge: ForgeClient, project: Project, pull: PullRequest) -> RemotePullRequest | None:
-    """The branch's pull request, even if a person has closed it: they would not want another."""
+    """The branch's pull request. A closed one counts, until a person asks for another."""
     on_forge = forge.pull_requests_from(project.path, pull.branch)
-    ours = [each for each in on_forge if each.is_open or each.head == pull.head]
+    ours = [
+        each
+        for each in on_forge
+        if each.is_open or (each.head == pull.head and each.number > (pull.number or 0))
+    ]
     return max(ours, key=lambda each: each.is_open, default=None)
 
 
@@ -77,8 +82,9 @@ def _create(
     except GitFailed as failure:
         sentence = f"Cannot list the branches ({failure.detail}): {target.origin.remedy(failure)}."
         raise ForgeFault(sentence, retry_after=0) from None
-    base = task.repository.default_branch or task.base_branch
-    if not task.repository.default_branch and base not in tips:
+    is_named = task.base.removeprefix("origin/") == task.base_branch != ""
+    base = task.base_branch if is_named else task.repository.default_branch or task.base_branch
+    if not is_named and not task.repository.default_branch and base not in tips:
         base = forge.default_branch(project.path)
     title, body = title_and_body(task, _approved_commits(task, target, tips, base))
     if not pull.claim():
@@ -106,7 +112,9 @@ def _approved_commits(
             f"{branch} holds more than was approved here: someone else has pushed. "
             "Review that, and propose it yourself."
         )
-    if not task.repository.url and not _has(target, base, tips[base], start):
+    if task.repository.url and task.base:  # A tag or a commit may lie outside the base branch.
+        target = Target(places_of(task.repository, fetch=True)[0])
+    if (task.base or not task.repository.url) and not _has(target, base, tips[base], start):
         raise Fault(
             f"The task started from {start[:12]}, which {base} at origin lacks, so commits that "
             f"nobody approved here would be proposed too: push or fetch {base}, then try again."
@@ -128,7 +136,11 @@ def _record(pull: PullRequest, project: Project, remote: RemotePullRequest) -> N
     with locked_task(pull.task_id) as task:
         unopened = PullRequest.objects.filter(pk=pull.pk).exclude(state=State.OPENED)
         opened = {"number": remote.number, "url": remote.url, "problem": "", "due": None}
-        if not unopened.update(state=State.OPENED, **opened):
+        if not unopened.update(state=State.OPENED, ending=remote.ending, **opened):
+            return
+        if remote.ending:
+            told = f"The branch's {project.noun} was {remote.ending}: {remote.url}"
+            record_event(task, Event.Kind.INFO, told, level=Event.Level.WARNING)
             return
         record_event(task, Event.Kind.COMMIT, f"Opened the {project.noun}: {remote.url}")
         if remote.head not in ("", pull.head):
@@ -139,6 +151,7 @@ def _record(pull: PullRequest, project: Project, remote: RemotePullRequest) -> N
 def _add_evidence(forge: ForgeClient, project: Project, pull: PullRequest) -> None:
     if approvals := undescribed_approvals(pull):
         for remote in forge.pull_requests_from(project.path, pull.branch):
+            record_ending(pull.repository_id, remote)
             body = updated_body(remote.body, approvals)
             if remote.number == pull.number and body != remote.body:
                 forge.update_body(project.path, remote.number, body)

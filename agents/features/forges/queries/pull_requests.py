@@ -46,15 +46,20 @@ def earlier_pull_request(task: Task) -> PullRequest | None:
 def pull_request_status(task: Task) -> dict[str, Any] | None:
     if pull := pull_request_of(task):
         fields = {"url": pull.url or None, "problem": pull.problem or None}
-        return {"state": pull.state, "number": pull.number, **fields}
+        return {"state": pull.ending or pull.state, "number": pull.number, **fields}
     return None
+
+
+def _in_words(pull: dict[str, Any]) -> str:
+    ending = f" ({pull['state']})" if pull["state"] in PullRequest.Ending.values else ""
+    return f"Pull request{ending}: {pull['url']}" if pull["url"] else ""
 
 
 STATUS_FIELD = StatusField(
     name="pull_request",
     value=pull_request_status,
     serializer="agents.features.forges.api.PullRequestState",
-    sentence=lambda pull: f"Pull request: {pull['url']}" if pull["url"] else "",
+    sentence=_in_words,
 )
 
 
@@ -80,15 +85,18 @@ def may_open_pull_request(user: User, task: Task) -> bool:
     if not task.is_ready_for_pr or not may_control(user, task):
         return False
     pull = pull_request_of(task)
-    return (not pull or pull.state == PullRequest.State.FAILED) and not why_no_pull_request(task)
+    return (not pull or pull.may_be_asked_for) and not why_no_pull_request(task)
 
 
 def first_task(task: Task) -> Task:
-    """The task whose pull request this one follows up, directly or not, or else this one."""
+    """The first task whose commits this one's branch holds, and that have not been merged."""
     source = _with_its_sources(task)[-1]
-    pulls = PullRequest.objects.filter(repository=task.repository_id, task__lt=source.pk)
-    followed = pulls.filter(branch=source.continues_branch).first()
-    return first_task(followed.task) if followed else task
+    branch, repository = source.continues_branch, task.repository_id
+    merged = PullRequest.objects.filter(repository=repository, ending=PullRequest.Ending.MERGED)
+    if not branch or merged.filter(branch=branch).exists():
+        return task
+    followed = Task.objects.filter(repository=repository, branch=branch, pk__lt=source.pk).last()
+    return first_task(followed) if followed else task
 
 
 def approvals_between(task: Task, base: str, head: str) -> list[Approval] | None:

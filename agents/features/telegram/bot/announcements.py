@@ -14,6 +14,7 @@ from agents.flow.questions import asks_for_instructions
 from agents.flow.table import Intent
 from agents.models import Approval, Check, Event, Task
 from agents.queries.links import page_url
+from agents.queries.results import result_of
 from agents.text.cleaning import clipped, headline, with_unseen_named
 
 _FILES_SHOWN = 30
@@ -118,13 +119,17 @@ def _result(chat: Chat, notice: Notice, about: dict[str, Any]) -> None:
             button = ButtonData(ButtonAction.OPEN_PULL_REQUEST, task.pk, head_shown(task))
             about["buttons"] = [[("Open pull request", button.data)]]
         summary, detail = _outcome(task, notice.pull_request)
-        chat.say(*_heading(task, summary), detail, task.answer, page_url("task", task.pk), **about)
+        more = "Reply to this message to follow it up." if task.intent == Intent.CODE else ""
+        said = (detail, task.answer, str(result_of(task) or ""), more, page_url("task", task.pk))
+        chat.say(*_heading(task, summary), *said, **about)
 
 
 def _outcome(task: Task, pull: PullRequest | None) -> tuple[str, str]:
     """The end of the result's heading, and the detail below it."""
     if pull is None:
         return "is complete", ""
+    if pull.ending:
+        return "is complete", f"Its pull request was {pull.ending}: {pull.url}"
     if pull.state == PullRequest.State.OPENED:
         last = task.events.last()  # It warns if the head is not the approved commit.
         warning = last.message if last and last.level == Event.Level.WARNING else ""

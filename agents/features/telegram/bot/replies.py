@@ -16,6 +16,7 @@ from agents.features.telegram.models import TelegramMessage
 from agents.flow.questions import is_consent
 from agents.flow.table import Intent, Phase
 from agents.queries.access import get_task
+from agents.queries.threads import has_handed_over, other_task_at_work
 from agents.refusals import Conflict, Refusal
 
 _VERDICT = re.compile(
@@ -62,6 +63,11 @@ def is_bare_verdict(text: str) -> bool:
 
 def _tell_task(chat: Chat, task_id: int, text: str) -> None:
     task = get_task(chat.user, task_id)
+    is_handed_over = has_handed_over(task)
+    if is_handed_over and is_bare_verdict(text):
+        raise Refusal(f"Task #{task.pk} has ended. To follow it up, reply with what should change.")
+    busy = other_task_at_work(task) if is_handed_over else None
+    task = busy or task
     if task.is_waiting:  # The reply was written to an earlier message, not to this wait.
         raise Conflict(
             f"Task #{task.pk} now waits for a decision or an answer, so nothing was passed on: "
@@ -71,6 +77,8 @@ def _tell_task(chat: Chat, task_id: int, text: str) -> None:
     task = send_message(chat.user, task.pk, text, seen="")
     if follows_up:
         said = f"Task #{task.pk} is looking into that."
+    elif is_handed_over and not busy:
+        said = f"Started task #{task.pk}, which follows up task #{task_id}."
     elif task.is_halted:
         said = f"Task #{task.pk} will read that when it goes on: send /resume_{task.pk}"
     else:

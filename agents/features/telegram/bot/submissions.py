@@ -11,6 +11,7 @@ from agents.features.telegram.bot.chat import Chat
 from agents.features.telegram.bot.notices import Kind, notice_of
 from agents.features.telegram.models import TelegramMessage
 from agents.models import Task
+from agents.queries.bases import base_sentence
 from agents.queries.links import page_url
 from agents.queries.status import still_waits
 from agents.refusals import Ambiguous, Conflict
@@ -27,7 +28,7 @@ def submit(chat: Chat, text: str, repo: str = "") -> None:
     task = submission.task
     if task and submission.created:
         taken = f"Started task #{task.pk} in {task.repository.name}: {task.title}"
-        chat.say(taken, page_url("task", task.pk), kind=Kind.TAKEN, task=task)
+        chat.say(taken, base_sentence(task), page_url("task", task.pk), kind=Kind.TAKEN, task=task)
     else:
         report(chat, submission)
 

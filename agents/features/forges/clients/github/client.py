@@ -173,6 +173,5 @@ def _is_from(pull: dict[str, Any], project: str, branch: str) -> bool:
 
 def _pull_request(pull: dict[str, Any]) -> RemotePullRequest:
     head, is_open = (pull.get("head") or {}).get("sha", ""), pull.get("state", "open") == "open"
-    return RemotePullRequest(
-        pull["number"], pull["html_url"], head, is_open, pull.get("body") or ""
-    )
+    body, is_merged = pull.get("body") or "", bool(pull.get("merged_at"))
+    return RemotePullRequest(pull["number"], pull["html_url"], head, is_open, body, is_merged)

@@ -172,4 +172,5 @@ def _author(written: dict[str, Any]) -> str:
 def _pull_request(request: dict[str, Any]) -> RemotePullRequest:
     is_open = request.get("state", "opened") == "opened"
     head, body = request.get("sha") or "", request.get("description") or ""
-    return RemotePullRequest(request["iid"], request["web_url"], head, is_open, body)
+    is_merged = request.get("state") == "merged"
+    return RemotePullRequest(request["iid"], request["web_url"], head, is_open, body, is_merged)
