@@ -14,7 +14,7 @@ from rest_framework.views import APIView
 from agents.actions import installation
 from agents.actions.installation import remove_model_profile, save_model_profile
 from agents.api.listing import Resource
-from agents.api.requests import LARGEST_ID, Strict, caller, parsed
+from agents.api.requests import LARGEST_ID, caller, parsed, refuse_unknown_fields
 from agents.engine.locks import locked_database
 from agents.flow.config import MODEL_ROLES
 from agents.models import Installation
@@ -30,7 +30,7 @@ _PROVIDER_SETTING = re.compile(r"[A-Z0-9_]{1,60}_(API_KEY|BASE_URL|API_BASE)")
 _MOST_PROVIDER_SETTINGS = 100
 
 
-class SettingsSerializer(Strict, serializers.ModelSerializer):
+class SettingsSerializer(serializers.ModelSerializer):
     default_repository = serializers.IntegerField(
         source="default_repository_id",
         required=False,
@@ -120,7 +120,7 @@ class Settings(APIView):
         return self.get(request)
 
 
-class ModelProfileSerializer(Strict, serializers.ModelSerializer):
+class ModelProfileSerializer(serializers.ModelSerializer):
     class Meta:
         model = ModelProfile
         fields = [
@@ -166,6 +166,7 @@ class ModelProfiles(Resource):
 
     def _save(self, request: Request, profile: ModelProfile, status: int) -> Response:
         sent = ModelProfileSerializer(profile, data=request.data, partial=bool(profile.pk))
+        refuse_unknown_fields(sent, request.data)
         sent.is_valid(raise_exception=True)
         save_model_profile(caller(request), profile, sent.validated_data)
         return Response(ModelProfileSerializer(profile).data, status=status)

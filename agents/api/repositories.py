@@ -19,7 +19,6 @@ from agents.api.requests import (
     ROLE_NAMES,
     MembershipRequest,
     RoleRequest,
-    Strict,
     caller,
     parsed,
 )
@@ -32,7 +31,7 @@ from agents.refusals import Refusal
 _COMMANDS = [f"{purpose}_command" for purpose in PURPOSES]
 
 
-class RepositorySerializer(Strict, serializers.ModelSerializer):
+class RepositorySerializer(serializers.ModelSerializer):
     second_person_triggers = serializers.ListField(
         child=serializers.ChoiceField(list(TRIGGERS)), required=False, max_length=100
     )

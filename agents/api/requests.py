@@ -4,6 +4,7 @@ import math
 from typing import Any, cast
 
 from django.contrib.auth.models import User
+from django.http import QueryDict
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 from rest_framework.request import Request
@@ -24,20 +25,32 @@ def caller(request: Request) -> User:
 def parsed(
     shape: type[serializers.Serializer], data: Any, *, partial: bool = False
 ) -> dict[str, Any]:
-    """The valid fields of `data`. A null counts as left out."""
+    """The valid fields of `data`. A null counts as left out, and an unknown field is refused."""
     serializer = shape(data=data, partial=partial)
+    refuse_unknown_fields(serializer, data)
     serializer.is_valid(raise_exception=True)
     return {name: value for name, value in serializer.validated_data.items() if value is not None}
 
 
-class Strict(serializers.Serializer):
-    """For settings, where a misspelt name that is passed over leaves a guard switched off."""
+def parsed_query(shape: type[serializers.Serializer], query: QueryDict) -> dict[str, Any]:
+    """As `parsed`, but a query string may also hold what others read, such as `format`."""
+    known = query.copy()
+    for name in query.keys() - shape().fields.keys():
+        del known[name]
+    return parsed(shape, known)
 
-    def to_internal_value(self, data: Any) -> Any:
-        if isinstance(data, dict) and (unknown := sorted(data.keys() - self.fields.keys())):
-            known = ", ".join(name for name, field in self.fields.items() if not field.read_only)
-            raise Refusal(f"{unknown[0][:40]!r} is no field here: send any of {known}.")
-        return super().to_internal_value(data)
+
+def refuse_unknown_fields(field: serializers.Field, data: Any) -> None:
+    """A misspelt name that was passed over would leave a choice unmade, or a guard switched off."""
+    if isinstance(field, serializers.ListField | serializers.ListSerializer):
+        for each in data if isinstance(data, list) and field.child else ():
+            refuse_unknown_fields(cast(serializers.Field, field.child), each)
+    elif isinstance(field, serializers.Serializer) and isinstance(data, dict):
+        for name in sorted(data.keys() - {"csrfmiddlewaretoken"}):
+            if name not in field.fields:
+                known = ", ".join(key for key, each in field.fields.items() if not each.read_only)
+                raise Refusal(f"{name[:40]!r} is no field here: send any of {known}.")
+            refuse_unknown_fields(field.fields[name], data[name])
 
 
 def optional_text() -> serializers.CharField:
@@ -130,7 +143,7 @@ class VerifyRequest(serializers.Serializer):
     verify = serializers.CharField(allow_blank=True, help_text="A shell command, or empty.")
 
 
-class RoleRequest(Strict):
+class RoleRequest(serializers.Serializer):
     role = serializers.ChoiceField(list(ROLE_NAMES))
 
 
@@ -146,6 +159,7 @@ class PlanItem(serializers.Serializer):
     acceptance = optional_text()
     verify = optional_text()
     status = optional_text()
+    commit = serializers.CharField(read_only=True)  # So that a status's items can be sent back.
 
     def validate(self, fields: dict[str, Any]) -> dict[str, str]:
         return {name: value or "" for name, value in fields.items()}

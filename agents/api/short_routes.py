@@ -18,6 +18,7 @@ from agents.api.requests import (
     TaskRequest,
     caller,
     parsed,
+    parsed_query,
 )
 from agents.models import Approval
 from agents.queries.status import events_after, named_or_latest_task, task_status
@@ -70,7 +71,7 @@ def task(request: Request) -> Response:
 @api_view(["GET"])
 def status(request: Request) -> Response:
     """Where a task stands. Without `task`, your latest."""
-    query = parsed(StatusQuery, request.query_params)
+    query = parsed_query(StatusQuery, request.query_params)
     return Response(task_status(named_or_latest_task(caller(request), query.get("task"))))
 
 
@@ -94,7 +95,7 @@ def approve(request: Request) -> Response:
 @api_view(["GET"])
 def logs(request: Request) -> Response:
     """A task's timeline after a sequence number, oldest first. Without `task`, your latest."""
-    query = parsed(TaskQuery, request.query_params)
+    query = parsed_query(TaskQuery, request.query_params)
     found = named_or_latest_task(caller(request), query.get("task"))
     events = events_after(found.pk, query.get("after", 0))
     more = bool(events) and events[-1]["seq"] < found.last_seq

@@ -30,6 +30,7 @@ from agents.api.requests import (
     VerifyRequest,
     caller,
     parsed,
+    parsed_query,
 )
 from agents.api.short_routes import SUBMITTING, submit
 from agents.flow.table import Intent, Phase
@@ -189,7 +190,7 @@ class Tasks(Resource):
         """A checkpoint's conversation, and its diff from `against` or else the one before."""
         task = get_task(caller(request), int(pk))
         checkpoint = get_checkpoint(task, int(number))
-        against = parsed(CheckpointQuery, request.query_params).get("against")
+        against = parsed_query(CheckpointQuery, request.query_params).get("against")
         old = get_checkpoint(task, against) if against else previous_checkpoint(checkpoint)
         conversation = conversation_at(checkpoint)
         return Response(

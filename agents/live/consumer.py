@@ -10,7 +10,7 @@ from django.http import QueryDict
 from rest_framework import serializers
 from rest_framework.exceptions import ValidationError
 
-from agents.api.requests import TaskQuery, parsed
+from agents.api.requests import TaskQuery, parsed_query
 from agents.live.hub import hub
 from agents.live.identity import REFUSED
 from agents.live.inboxes import InboxWatcher
@@ -78,7 +78,7 @@ class TaskConsumer(_SendingConsumer):
 
     def watcher(self) -> Watcher:
         asked = QueryDict(self.scope["query_string"])
-        query = parsed(_SocketQuery, asked)
+        query = parsed_query(_SocketQuery, asked)
         return TaskWatcher(
             self.scope,
             named=query.get("task"),

@@ -10,7 +10,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from agents.api.replies import TaskState
-from agents.api.requests import ID_PATTERN, LARGEST_ID, caller, parsed
+from agents.api.requests import ID_PATTERN, LARGEST_ID, caller, parsed, parsed_query
 from agents.models import Task
 from research.answers.citations import Citation
 from research.answers.coding import start_coding
@@ -90,7 +90,9 @@ def answers(request: Request, pk: str) -> Response:
 @api_view(["GET"])
 def source(request: Request, pk: str) -> Response:
     """A page of a file's lines, at the commit that a research task reads."""
-    excerpt = excerpt_of(caller(request), int(pk), **parsed(SourceQuery, request.query_params))
+    excerpt = excerpt_of(
+        caller(request), int(pk), **parsed_query(SourceQuery, request.query_params)
+    )
     shown = {
         name: getattr(excerpt, name) for name in ("path", "start", "lines", "total", "problem")
     }

@@ -12,7 +12,7 @@ from rest_framework.routers import SimpleRouter
 
 from agents.api.listing import CreatedFilters, Resource
 from agents.api.negotiation import ServesFiles
-from agents.api.requests import caller, parsed
+from agents.api.requests import caller, parsed, parsed_query
 from research.evaluations import reports, serializers
 from research.evaluations.actions import resume_run, stop_run
 from research.evaluations.comparing import compare_runs
@@ -60,7 +60,9 @@ class Evaluations(Resource):
     @action(detail=True)
     def instances(self, request: Request, pk: str) -> Response:
         run = get_run(caller(request), int(pk))
-        results = results_of(run).filter(**parsed(serializers.InstancesQuery, request.query_params))
+        results = results_of(run).filter(
+            **parsed_query(serializers.InstancesQuery, request.query_params)
+        )
         shown = self.paginate_queryset(results) or []
         return self.get_paginated_response([result_data(result, run) for result in shown])
 
@@ -82,7 +84,7 @@ class Evaluations(Resource):
     @action(detail=False)
     def compare(self, request: Request) -> Response:
         """Runs side by side, on the instances that all of them scored."""
-        run_ids = parsed(serializers.ComparisonQuery, request.query_params)["runs"]
+        run_ids = parsed_query(serializers.ComparisonQuery, request.query_params)["runs"]
         return Response(
             serializers.EvaluationComparison(compare_runs(caller(request), run_ids)).data
         )

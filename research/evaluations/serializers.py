@@ -5,7 +5,7 @@ from typing import Any
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from agents.api.requests import LARGEST_ID, Strict, TaskRequest
+from agents.api.requests import LARGEST_ID, TaskRequest
 from research.evaluations.queries import Figures, figures_of, spent_by
 from research.models import Evaluation, Result
 
@@ -105,7 +105,7 @@ class InstancesQuery(serializers.Serializer):
     status = serializers.ChoiceField(Result.Status.choices, required=False)
 
 
-class EvaluationResumption(Strict):
+class EvaluationResumption(serializers.Serializer):
     retry_errors = serializers.BooleanField(required=False, allow_null=True)
     max_tokens = serializers.IntegerField(
         required=False, allow_null=True, min_value=1, max_value=10**12

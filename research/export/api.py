@@ -7,13 +7,13 @@ from rest_framework.request import Request
 from rest_framework.views import APIView
 
 from agents.api.negotiation import ServesFiles
-from agents.api.requests import Strict, caller, parsed
+from agents.api.requests import caller, parsed
 from research.attachments import CONTENT_TYPES
 from research.export.exporting import KINDS, Export, download
 from research.export.formats import FORMATS
 
 
-class ExportQuery(Strict):
+class ExportQuery(serializers.Serializer):
     repo = serializers.CharField(required=False, help_text="Only this repository, by its name.")
     since = serializers.DateField(required=False, help_text="Only tasks submitted since this day.")
 

@@ -18,10 +18,10 @@ from agents.accounts.actions import passwords, tokens
 from agents.accounts.api.people import Invitations, Users, UserSerializer
 from agents.accounts.models import ApiToken
 from agents.accounts.queries import tokens_for, users_with_roles
-from agents.api.requests import ID_PATTERN, Strict, caller, parsed
+from agents.api.requests import ID_PATTERN, caller, parsed
 
 
-class ProfileRequest(Strict):
+class ProfileRequest(serializers.Serializer):
     first_name = serializers.CharField(required=False, allow_blank=True, max_length=150)
     last_name = serializers.CharField(required=False, allow_blank=True, max_length=150)
     email = serializers.EmailField(required=False, allow_blank=True, max_length=254)
@@ -35,7 +35,7 @@ class PasswordRequest(serializers.Serializer):
     new_password = serializers.CharField(trim_whitespace=False)
 
 
-class TokenRequest(Strict):
+class TokenRequest(serializers.Serializer):
     name = serializers.CharField(max_length=tokens.LONGEST_NAME)
     expires_days = serializers.IntegerField(
         required=False, allow_null=True, min_value=1, max_value=tokens.MOST_DAYS

@@ -18,7 +18,7 @@ from agents.accounts.actions.single_sign_on import disconnect_account
 from agents.accounts.actions.users import change_access
 from agents.accounts.models import Invitation
 from agents.accounts.queries import get_user, invitations_for, site_wide_role, users_for
-from agents.api.requests import ID_PATTERN, Strict, caller, parsed
+from agents.api.requests import ID_PATTERN, caller, parsed
 from agents.models import Role
 
 
@@ -33,7 +33,7 @@ class RoleField(serializers.ChoiceField):
         return Role(value).name.lower()
 
 
-class InvitationRequest(Strict):
+class InvitationRequest(serializers.Serializer):
     role = RoleField()
     repository = serializers.IntegerField(
         required=False, allow_null=True, source="repository_id", help_text="Null is site-wide."
@@ -60,7 +60,7 @@ class InvitedSerializer(serializers.Serializer):
     emailed = serializers.BooleanField()
 
 
-class AccessRequest(Strict):
+class AccessRequest(serializers.Serializer):
     role = RoleField(required=False)
     is_active = serializers.BooleanField(required=False, allow_null=True)
 

@@ -1,11 +1,13 @@
 """The branches, tags and commits that a task can start from."""
 
 import re
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
 
+from agents.adapters.workspace.clone import PrivateClone
 from agents.adapters.workspace.git import GitFailed, git_text
 from agents.adapters.workspace.remote_target import RemoteTarget
 from agents.adapters.workspace.target import Target
@@ -20,8 +22,8 @@ _KINDS = {"refs/heads/": "branch", "refs/remotes/origin/": "branch", "refs/tags/
 class Base:
     name: str
     kind: str  # "branch", "tag" or "commit".
-    revision: str  # For `Target.start`, as is `at_origin`.
-    at_origin: bool = False
+    revision: str  # A full ref or a commit's id.
+    at_origin: bool = False  # The checkout may not have fetched it.
 
 
 class UnknownBase(Fault):
@@ -37,7 +39,7 @@ class UnknownBase(Fault):
 def bases_of(target: Target) -> dict[str, Base]:
     """The repository's branches and then its tags, by name. A checkout's origin is not asked."""
     if isinstance(target, RemoteTarget):
-        refs = target.refs()
+        refs = _refs_at_server(target)
     else:
         listing = ("for-each-ref", "--sort=-creatordate", "--format=%(refname)")
         refs = git_text(target.path, *listing).splitlines()
@@ -60,23 +62,66 @@ def find_base(target: Target, name: str, *, ask_origin: bool) -> Base:
         with suppress(GitFailed):  # What was last fetched will have to do.
             at_origin = target.origin.branches(target.path)
     if branch in at_origin:
-        return Base(name, "branch", branch, at_origin=True)
+        return Base(name, "branch", f"refs/heads/{branch}", at_origin=True)
     if isinstance(target, RemoteTarget):
         if branch in bases:
             return bases[branch]
-    elif target.commit_at(tracking := f"refs/remotes/origin/{branch}"):
+    elif commit_at(target.path, tracking := f"refs/remotes/origin/{branch}"):
         return Base(name, "branch", tracking)
-    if _COMMIT.fullmatch(name) and (commit := _commit(target, name.lower())):
-        return Base(commit, "commit", commit)
+    if _COMMIT.fullmatch(name):
+        with _readable(target) as place:
+            if commit := commit_at(place, name.lower()):
+                return Base(commit, "commit", commit)
     raise UnknownBase(name, list(bases | dict.fromkeys(at_origin)))
 
 
-def _commit(target: Target, prefix: str) -> str:
-    def look_in(place: Path) -> str:
-        arguments = ("rev-parse", "--quiet", "--verify", f"{prefix}^{{commit}}")
-        return git_text(place, *arguments, accept=(0, 1))
+def take_base(clone: PrivateClone, target: Target, base: Base) -> str:
+    """Copy the base into the private clone, with its history, and return its commit."""
+    if base.at_origin:
+        return clone.take_head(target, base.revision.removeprefix("refs/heads/"), at_origin=True)
+    with _readable(target) as place:
+        return take_revision(clone, target, place, base.revision)
 
-    if not isinstance(target, RemoteTarget):
-        return look_in(target.path)
-    with target.fetched(target.default_branch):
-        return look_in(target.clone)
+
+def take_revision(clone: PrivateClone, target: Target, place: Path, revision: str) -> str:
+    """As `take_base`, from one of the folders in which the target's commits lie."""
+    if not (commit := commit_at(place, revision)):
+        raise Fault(f"{revision} names no commit now: restore it, or submit a new task.")
+    return clone.take_head(_AtCommit(place, commit, target))
+
+
+def commit_at(place: Path, revision: str) -> str:
+    """The id of the commit that a ref or the start of an id names, or "" if there is none."""
+    arguments = ("rev-parse", "--quiet", "--verify", f"{revision}^{{commit}}")
+    return git_text(place, *arguments, accept=(0, 1))
+
+
+class _AtCommit(Target):
+    """A repository as if its HEAD stood at that commit."""
+
+    def __init__(self, place: Path, commit: str, target: Target) -> None:
+        super().__init__(place, origin=target.origin)
+        self._commit = commit
+
+    def head(self) -> str:
+        return self._commit
+
+
+@contextmanager
+def _readable(target: Target) -> Iterator[Path]:
+    if isinstance(target, RemoteTarget):
+        with target.fetched(target.default_branch):
+            yield target.clone
+    else:
+        yield target.path
+
+
+def _refs_at_server(target: RemoteTarget) -> list[str]:
+    target.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    listing = ("ls-remote", "--heads", "--tags", "--refs", target.origin.address)
+    try:
+        listed = target.origin.run(target.folder, *listing, timeout=15)
+    except GitFailed as failure:
+        remedy = target.origin.remedy(failure)
+        raise Fault(f"Cannot read {target.push_url()} ({failure.detail}): {remedy}.") from failure
+    return [line.partition("\t")[2] for line in listed.splitlines()]

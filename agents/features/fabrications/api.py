@@ -17,7 +17,7 @@ from agents.api import replies
 from agents.api.idempotency import IDEMPOTENCY_KEY, idempotent
 from agents.api.listing import CreatedFilters, Resource
 from agents.api.negotiation import ServesFiles
-from agents.api.requests import LARGEST_ID, Strict, caller, parsed
+from agents.api.requests import LARGEST_ID, caller, parsed, parsed_query
 from agents.features.fabrications.actions.decisions import (
     reinstate_fabrication,
     retire_fabrication,
@@ -92,7 +92,7 @@ class FabricationSerializer(s.Serializer):
         return data
 
 
-class _InRepository(Strict):
+class _InRepository(s.Serializer):
     repo = s.CharField(default="", allow_blank=True, help_text="Empty for the default one.")
 
 
@@ -118,7 +118,7 @@ class VersionChoice(s.Serializer):
     )
 
 
-class ToolTrial(VersionChoice, Strict):
+class ToolTrial(VersionChoice):
     arguments = s.DictField(default=dict)
 
 
@@ -191,7 +191,7 @@ class Fabrications(Resource):
     @action(detail=True)
     def export(self, request: Request, pk: str) -> HttpResponse:
         """One version, as YAML."""
-        number = parsed(VersionChoice, request.query_params).get("version")
+        number = parsed_query(VersionChoice, request.query_params).get("version")
         return download([get_overview(caller(request), int(pk)).version(number).definition])
 
     @extend_schema(request=ToolTrial, **_STARTS_A_TASK)

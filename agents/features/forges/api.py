@@ -13,7 +13,7 @@ from rest_framework.routers import SimpleRouter
 from rest_framework.views import APIView
 from rest_framework.viewsets import GenericViewSet
 
-from agents.api.requests import ID_PATTERN, Strict, caller, parsed
+from agents.api.requests import ID_PATTERN, caller, parsed
 from agents.features.forges.actions.accounts import find_account, link_account, unlink_account
 from agents.features.forges.actions.pull_requests import open_pull_request
 from agents.features.forges.actions.webhooks import receive_delivery
@@ -27,7 +27,7 @@ from agents.queries.access import get_task, require_admin
 _RECEIVED = inline_serializer("Received", {"detail": serializers.CharField()})
 
 
-class ForgeAccountRequest(Strict):
+class ForgeAccountRequest(serializers.Serializer):
     forge = serializers.ChoiceField(list(NAMES))
     user = serializers.SlugRelatedField("username", queryset=User.objects.all())
     login = serializers.CharField(max_length=200, default="")
@@ -56,7 +56,7 @@ class ForgeDeliverySerializer(serializers.ModelSerializer):
 
 
 class PullRequestState(serializers.Serializer):
-    state = serializers.CharField(help_text="pending, opened or failed")
+    state = serializers.CharField(help_text="pending, opened, failed, closed or merged")
     number = serializers.IntegerField(allow_null=True)
     url = serializers.CharField(allow_null=True)
     problem = serializers.CharField(allow_null=True)

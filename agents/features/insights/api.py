@@ -7,7 +7,7 @@ from rest_framework.decorators import api_view
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from agents.api.requests import caller, parsed
+from agents.api.requests import caller, parsed_query
 from agents.features.insights.queries import PERIODS, USUAL_DAYS, insights_for
 
 
@@ -55,7 +55,7 @@ class InsightsSerializer(serializers.Serializer):
 @api_view(["GET"])
 def insights(request: Request) -> Response:
     """The figures behind the charts. Over time, a name is the first date of a day or week."""
-    figures = insights_for(caller(request), **parsed(InsightsQuery, request.query_params))
+    figures = insights_for(caller(request), **parsed_query(InsightsQuery, request.query_params))
     return Response(InsightsSerializer(figures).data)
 
 

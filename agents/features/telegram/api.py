@@ -12,14 +12,14 @@ from rest_framework.views import APIView
 from rest_framework.viewsets import GenericViewSet
 
 from agents.accounts.models import ApiToken
-from agents.api.requests import ID_PATTERN, Strict, caller, parsed
+from agents.api.requests import ID_PATTERN, caller, parsed
 from agents.features.telegram import actions
 from agents.features.telegram.models import TelegramLink
 from agents.features.telegram.queries import links_for
 from agents.refusals import Forbidden
 
 
-class TelegramLinkRequest(Strict):
+class TelegramLinkRequest(serializers.Serializer):
     only_own_tasks = serializers.BooleanField()
 
 

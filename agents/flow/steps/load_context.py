@@ -8,7 +8,7 @@ from agents.faults import Fault
 from agents.flow.config import PURPOSES
 from agents.flow.outcomes import Done, Outcome
 from agents.flow.steps.branches import first_branch, target_of, unpushed_commits
-from agents.flow.steps.start import take_start
+from agents.flow.steps.start import starts_at_origin, take_start
 from agents.flow.table import Intent
 from agents.harness.environment import TaskEnvironment
 from agents.harness.repository_context import read_context, read_summary
@@ -28,6 +28,7 @@ def load_context(step: StepContext, env: TaskEnvironment) -> Outcome:
     step.task.base_branch = step.task.base_branch or target.head_branch()
     step.task.context["follows_attributes"] = True
     step.task.context["earlier"] = {"work": earlier_work(step.task), "unproposed": unproposed}
+    step.task.context["starts_at_origin"] = starts_at_origin(step)
     _describe(step, env)
 
     is_for_a_tool = step.task.intent == Intent.TOOL

@@ -1,9 +1,11 @@
 """The commit that a task starts from: its base, or the tip of the branch that it follows up."""
 
-from agents.adapters.workspace.bases import find_base
+from contextlib import suppress
+
+from agents.adapters.workspace.bases import commit_at, find_base, take_base, take_revision
 from agents.adapters.workspace.git import GitFailed
 from agents.flow.questions import ChoiceId, choice
-from agents.flow.steps.branches import push_url, target_of
+from agents.flow.steps.branches import push_url, target_of, unpushed_commits
 from agents.harness.environment import TaskEnvironment
 from agents.harness.step_context import NeedsPerson, StepContext
 from agents.models import Approval, Event
@@ -46,6 +48,15 @@ def take_base_branch(step: StepContext, env: TaskEnvironment) -> str:
     return (branch and _take_branch(step, env, branch)) or _take(step, env, "")
 
 
+def starts_at_origin(step: StepContext) -> bool:
+    """Whether origin has the task's first commit, though the checkout may not have fetched it."""
+    task, target = step.task, target_of(step)
+    if (task.base or task.follow_up_of_id) and unpushed_commits(step):
+        with suppress(GitFailed):
+            return task.base_commit in target.origin.branches(target.path).values()
+    return False
+
+
 def is_ancestor(env: TaskEnvironment, commit: str, descendant: str) -> bool:
     """False also for a commit that the private clone has never seen."""
     return _merge_base(env, commit, descendant) == commit
@@ -56,7 +67,7 @@ def _take(step: StepContext, env: TaskEnvironment, name: str) -> str:
     if not name:
         return env.clone.take_head(target)
     base = find_base(target, name, ask_origin=bool(push_url(step)))
-    return env.clone.take_head(target, base.revision, at_origin=base.at_origin)
+    return take_base(env.clone, target, base)
 
 
 def _take_branch(step: StepContext, env: TaskEnvironment, branch: str) -> str:
@@ -69,8 +80,8 @@ def _take_branch(step: StepContext, env: TaskEnvironment, branch: str) -> str:
             tips = {branch: ""}  # Taking it then says what is wrong with origin.
         if branch in tips and (push_url(step) or not target.branch_tip(branch)):
             return env.clone.take_head(target, branch, at_origin=True)
-    tip = target.branch_tip(branch) or target.commit_at(f"refs/remotes/origin/{branch}")
-    return tip and env.clone.take_head(target, tip)
+    tip = target.branch_tip(branch) or commit_at(target.path, f"refs/remotes/origin/{branch}")
+    return tip and take_revision(env.clone, target, target.path, tip)
 
 
 def _holds_the_work(env: TaskEnvironment, base: str, commit: str) -> bool:

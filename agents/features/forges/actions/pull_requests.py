@@ -15,7 +15,7 @@ from agents.refusals import Conflict
 
 
 def open_pull_request(user: User, task_id: int) -> PullRequest:
-    """Queue a ready task's pull request. A repeat changes nothing, unless it failed or is closed."""
+    """Queue a ready task's pull request. A repeat changes nothing, unless it failed or closed."""
     require_control(user, task_id)
     found = get_task(user, task_id)
     require_allowed(found.repository)

@@ -98,6 +98,8 @@ def _progress(task: Task, pull: PullRequest | None) -> str:
     """The pull request's part of a notice's key. It changes at each failure and first retry."""
     if pull and pull.state == PullRequest.State.FAILED:
         return f" failed {task.events.filter(level=Event.Level.WARNING).count()}"
+    if pull and pull.ending:
+        return f" {pull.ending} {pull.number}"
     return f" {pull.state}" if pull and (pull.url or pull.problem) else ""
 
 

@@ -1,0 +1,113 @@
+import subprocess
+
+import pytest
+
+from agents.actions.control import send_message
+from agents.models import Repository, Task
+from agents.queries.status import task_status
+from agents.refusals import Refusal
+from tests.support.git_http import GitServer, publish
+from tests.support.repositories import add_origin, commit_files, git
+from tests.support.team import MULTIPLY, Team, item, one_item, write
+
+
+@pytest.fixture
+def release(site):
+    """A commit that only the branch release/1.2 and the tag v1.2 hold."""
+    git(site.repository, "switch", "--quiet", "--create", "release/1.2")
+    commit = commit_files(site.repository, {"NEWS": "1.2\n"})
+    git(site.repository, "tag", "--annotate", "--message", "1.2", "v1.2")
+    git(site.repository, "switch", "--quiet", "main")
+    return commit
+
+
+@pytest.fixture
+def by_url(site, release, tmp_path):
+    with GitServer(tmp_path / "forge", "a-token-for-tests") as forge:
+        git(publish(site.repository, forge.root, "acme/api"), "fetch", site.repository, "*:*")
+        site.environment |= {"GITHUB_API_URL": forge.url, "GITHUB_TOKEN": "a-token-for-tests"}
+        yield Repository.objects.create(name="api", url=f"{forge.url}/acme/api.git", push=False)
+
+
+def run_command(task, folder):
+    status = task_status(task)
+    assert status["answer"].endswith(f"run:\n{status['result']['command']}")
+    subprocess.run(status["result"]["command"], shell=True, cwd=folder, check=True)
+
+
+@pytest.mark.parametrize("repo", ["", "api"])
+def test_a_base_is_a_branch_a_tag_or_a_commit(site, release, by_url, repo):
+    for base, branch in (("release/1.2", "release/1.2"), ("v1.2", "main"), (release[:8], "main")):
+        task = site.work(site.submit(one_item(), repo=repo, base=base), until="plan")
+        assert (task.base_commit, task.base_branch) == (release, branch), task.error
+        task.steps.update(state="cancelled")
+    with pytest.raises(Refusal, match=r"'relase/1\.2'\. Did you mean release/1\.2"):
+        site.submit(repo=repo, base="relase/1.2")
+    assert Task.objects.count() == 3
+
+
+@pytest.mark.parametrize("base", ["--all", "main~1", "a\0b", "\ud800", "x" * 201, "0" * 40, "HEAD"])
+def test_an_odd_base_creates_nothing(site, base):
+    with pytest.raises(Refusal):
+        site.submit(base=base)
+    assert not Task.objects.exists()
+
+
+def test_the_text_names_a_base_only_if_it_is_meant(site, release):
+    assert site.submit(text="In branch release/1.2: add subtract").base == "release/1.2"
+    assert site.submit(text="Fix the crash on branch deletion").base == ""
+    assert site.submit(text="Fix it on branch release/1.2", base="main").base == "main"
+    with pytest.raises(Refusal, match="Did you mean"):
+        site.submit(text="Fix it. Start from branch release.")
+
+
+def test_a_branch_that_only_origin_has_is_built_on_and_never_written_to(site, release, tmp_path):
+    origin = add_origin(site.repository)
+    git(origin, "fetch", site.repository, "release/1.2:theirs")
+    site.submit(text="status")
+    Repository.objects.update(push=True)
+    task = site.submit(one_item(), base="theirs")
+    assert "unpushed" not in str(site.gate(task).triggers)
+    task = site.approve_all(task)
+    assert git(origin, "rev-parse", f"{task.branch}^", "theirs").split() == [release] * 2
+    git(tmp_path, "clone", "--quiet", "--branch=main", origin, "mine")
+    run_command(task, tmp_path / "mine")
+    assert (tmp_path / "mine" / "subtract.py").exists()
+
+
+def test_a_branch_that_is_not_pushed_is_followed_up_and_fetched(site, by_url, tmp_path):
+    git(tmp_path, "clone", "--quiet", site.repository, "mine")
+    task = site.approve_all(site.submit(one_item(), repo="api"))
+    run_command(task, tmp_path / "mine")
+    site.model.script = Team([item("Add multiply", write("multiply.py", MULTIPLY))])
+    run_command(site.approve_all(send_message(site.admin, task.pk, "More")), tmp_path / "mine")
+    assert git(tmp_path / "mine", "branch", "--show-current") == task.branch
+    assert (tmp_path / "mine" / "multiply.py").exists()
+
+
+def test_the_home_page_offers_bases_and_keeps_a_refused_one(site, release, client):
+    client.force_login(site.admin)
+    offered = client.get("/tasks/bases/").text
+    assert '"release/1.2">branch' in offered and '"v1.2">tag' in offered
+    form = {"text": "Add subtract", "base": "v1.3", "back": "/"}
+    refused = client.post("/tasks/new/", form, follow=True).text
+    assert "Did you mean v1.2?" in refused and 'value="v1.3"' in refused
+    started = client.post("/tasks/new/", form | {"base": "v1.2"}, follow=True)
+    assert "from <code>v1.2</code>" in started.text
+
+
+def test_the_api_takes_a_base_and_names_an_unknown_field(site, release, client):
+    def post(path, **body):
+        return client.post(path, body, "application/json")
+
+    client.force_login(site.admin)
+    assert post("/api/task", task="Add subtract", base="v1.2").json()["base"] == "v1.2"
+    task = f"/api/v1/tasks/{Task.objects.get().pk}"
+    for refused in (
+        post("/api/task", task="Add subtract", branch="v1.2"),
+        post("/api/approve", approved=True, branch=""),
+        post(f"{task}/message/", text="More", branch=None),
+        client.post("/api/task", {"task": "Add subtract", "branch": "v1.2"}),
+    ):
+        assert refused.status_code == 400 and "'branch' is no field" in refused.json()["detail"]
+    assert Task.objects.count() == 1 and client.get("/api/status?_=1").status_code == 200
