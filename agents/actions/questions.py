@@ -2,6 +2,7 @@
 
 from django.contrib.auth.models import User
 
+from agents.actions.new_tasks import start_follow_up
 from agents.actions.validation import validated_text
 from agents.engine.history.events import record_event
 from agents.engine.history.lifecycle import move_cursor, proceed
@@ -24,6 +25,9 @@ from agents.queries.allow_list import require_allowed
 from agents.queries.status import still_waits
 from agents.refusals import Conflict, Refusal
 from agents.text.cleaning import headline
+
+# What a follow-up that makes a change anew keeps of the task's context.
+_CARRIED_OVER = ("unproposed", "quoted", "closes")
 
 
 def answer_question(
@@ -98,6 +102,11 @@ def _choose(task: Task, user: User, choice: Choice, text: str) -> None:
         _remark(task, user, text)
     if choice["id"] == ChoiceId.STOP:
         stop_as(task, user)
+        return
+    if choice["id"] == ChoiceId.ANEW:
+        stop_as(task, user)
+        carried = {key: task.context[key] for key in _CARRIED_OVER if key in task.context}
+        start_follow_up(task, user, task.text, issue_title=task.issue_title, context=carried)
         return
     record_action(task, user, "Resumed", choice["label"])
     if choice["id"] == ChoiceId.GRANT:

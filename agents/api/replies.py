@@ -24,7 +24,7 @@ class Submitted(serializers.Serializer):
     task_id = serializers.IntegerField(allow_null=True)
     intent = _intent()
     answer = _text_or_null()
-    base = serializers.CharField(allow_null=True, help_text="Null for the default branch.")
+    base = serializers.CharField(required=False, help_text="Left out for the default branch.")
 
 
 class TaskState(serializers.Serializer):

@@ -44,8 +44,9 @@ def submit(request: Request) -> Response:
         "task_id": submission.task.pk if submission.task else None,
         "intent": submission.intent,
         "answer": submission.answer or None,
-        "base": (submission.task and submission.task.base) or None,
     }
+    if submission.task and submission.task.base:
+        reply["base"] = submission.task.base
     return Response(reply, status=201 if submission.created else 200)
 
 

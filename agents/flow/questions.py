@@ -26,6 +26,7 @@ class ChoiceId(StrEnum):
     GO_UNTESTED = "go_untested"  # Go on although the repository's tests cannot run.
     NEW_BRANCH = "new_branch"
     NEW_ORIGIN = "new_origin"
+    ANEW = "anew"  # Stop, and have a follow-up make the change on the base.
     GO_ON = "go_on"  # Go on past a limit, or without an unreadable issue.
     TRY_AGAIN = "try_again"  # Giving instructions in words picks this too.
     STOP = "stop"

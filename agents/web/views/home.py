@@ -50,8 +50,7 @@ def live_list(request: HttpRequest) -> HttpResponse:
 def base_options(request: HttpRequest) -> HttpResponse:
     """The picker's branches and tags. They load on demand, since a server may be slow to list."""
     user, name = person(request), request.GET.get("repo", "")
-    usable = usable_repositories(user, allow_list())
-    default = default_repository(user)
+    default, usable = default_repository(user), usable_repositories(user, allow_list())
     chosen = [each for each in usable if (each.name == name if name else each == default)]
     return render(request, "tasks/bases.html", {"bases": chosen and offered_bases(chosen[0])})
 

@@ -185,9 +185,8 @@ def test_others_may_not_direct_a_task_unless_they_are_maintainers(
     ):
         assert other.get(path).status_code == reads, path
     for action in ("stop", "resume", "message", "rewind", "restore"):
-        assert (
-            post(other, f"{url}/{action}/", text="x", checkpoint=checkpoint).status_code == directs
-        )
+        body = {"text": "x"} if action == "message" else {"checkpoint": checkpoint}
+        assert post(other, f"{url}/{action}/", **body).status_code == directs
     assert (
         post(other, "/api/approve", approved=True, approval_id=approval.pk).status_code == directs
     )

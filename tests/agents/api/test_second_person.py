@@ -24,8 +24,9 @@ def approve(client, approval):
 
 
 def direct(client, task, action, **body):
-    checkpoint = checkpoints_of(task).first().pk
-    response = client.send("POST", f"tasks/{task.pk}/{action}/", checkpoint=checkpoint, **body)
+    if action != "message":
+        body["checkpoint"] = checkpoints_of(task).first().pk
+    response = client.send("POST", f"tasks/{task.pk}/{action}/", **body)
     assert response.status_code == 200, response.text
     return Task.objects.get(pk=response.json()["task_id"])
 
