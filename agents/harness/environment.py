@@ -19,6 +19,7 @@ from agents.flow.stack import workspace_parent
 from agents.harness.command_log import log_command
 from agents.harness.installer import Installer
 from agents.harness.live_output import LiveOutput
+from agents.harness.recipe import has_other_setup, own_commands
 from agents.harness.sandboxes import Sandboxes
 from agents.harness.setup_files import SetupFiles
 from agents.harness.step_context import StepContext
@@ -69,7 +70,7 @@ class TaskEnvironment:
         # A change can bring a project its first tests, but cannot choose another way to be tested.
         if purpose == "setup" or not detected:
             detected = setup.commands.get(purpose, detected)
-        command = step.config.commands.get(purpose, detected)
+        command = own_commands(step).get(purpose, detected)
         return updating_lock_files(command) if purpose == "setup" and setup.source else command
 
     @property
@@ -80,7 +81,7 @@ class TaskEnvironment:
         """Install dependencies, or reuse them. A person must have committed or allowed `setup`."""
         if not self.command("setup", setup):
             return None
-        base = self._step.task.base_commit
+        setup, base = self._in_force(setup), self._step.task.base_commit
 
         def export(files: Path) -> None:
             head = self._step.cursor.approved_commit if setup.source else base
@@ -89,7 +90,7 @@ class TaskEnvironment:
         return self.installer.install(*self._recipe(setup), export)
 
     def earlier_failure(self, setup: Setup) -> CommandRun | None:
-        return self.installer.earlier_failure(*self._recipe(setup))
+        return self.installer.earlier_failure(*self._recipe(self._in_force(setup)))
 
     def has_unexamined_files(self) -> bool:
         """Whether the files have changed since this was last asked. True at first."""
@@ -188,9 +189,16 @@ class TaskEnvironment:
 
         return self.workspace.write_tree(is_from_setup, strict=strict)
 
+    def _in_force(self, setup: Setup) -> Setup:
+        """A set-up command that was approved during the task may need files that came with it."""
+        step = self._step
+        if not has_other_setup(step, setup.source or step.task.base_commit):
+            return setup
+        return replace(setup, source=self.clone.tree_of(step.cursor.approved_commit))
+
     def _recipe(self, setup: Setup) -> tuple[str, str]:
         task = self._step.task
         inputs = setup.source or task.context["manifest_digest"]
-        if "setup" in self._step.config.commands and not setup.source:
+        if "setup" in own_commands(self._step) and not setup.source:
             inputs += task.base_commit  # A person's own command may depend on any file.
         return self.command("setup", setup), inputs

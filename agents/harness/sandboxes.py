@@ -1,7 +1,7 @@
 """Gives a task the sandbox that the installation and its repository ask for."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
@@ -22,9 +22,12 @@ from agents.adapters.sandbox import (
 from agents.adapters.sandbox.availability import Choice
 from agents.adapters.sandbox.containers import is_mid_command, vacate
 from agents.adapters.sandbox.engine import engine_problem, require_image
-from agents.adapters.sandbox.images import docker_problem, image_for, programs_called
+from agents.adapters.sandbox.images import docker_problem, image_for, is_official, programs_called
 from agents.adapters.sandbox.services.programs import describe
+from agents.adapters.sandbox.services.servers import plan_fingerprint
+from agents.adapters.sandbox.versions import Pin, in_image, on_host, pinned_image
 from agents.flow.config import PURPOSES
+from agents.harness.recipe import own_commands, task_recipe
 from agents.harness.services import task_services
 from agents.harness.step_context import StepContext
 from agents.models import Event, Step
@@ -79,6 +82,36 @@ class Sandboxes:
         parts = [context[name] for name in ("submodules", "missing_parts") if name in context]
         return repr((self.backend, image, profile.limits, settled, *parts))
 
+    def services_fingerprint(self) -> str:
+        """The same for the services. Raises SandboxFault if one cannot be had."""
+        return plan_fingerprint(self.backend, task_services(self._step), self._step.cancelled)
+
+    @property
+    def variables(self) -> Mapping[str, str]:
+        return self._profile.variables
+
+    def reconsider(self) -> None:
+        """Read the repository's variables and image anew."""
+        for name in ("_profile", "fingerprint"):
+            vars(self).pop(name, None)
+
+    def unmet_wishes(self) -> list[str]:
+        """A sentence for each version or image that the repository asks for, and does not get."""
+        is_docker, image = self.backend == "docker", self._profile.image
+        unmet = []
+        for pin in self._pins:
+            found = in_image(pin, image) if is_docker else on_host(pin)
+            if found and not (found.version and pin.accepts(found.version)):
+                have = found.version or "none"
+                unmet.append(f"The repository asks for {pin}, but commands have {have}.")
+        asked = task_recipe(self._step).image
+        if is_docker and asked not in ("", image) and not self._step.task.repository.sandbox_image:
+            unmet.append(
+                f"The image {asked} is not used, since it is no official one of a language: "
+                "an admin can name it on the repository's page."
+            )
+        return unmet
+
     def open(
         self, workspace: Path, dependencies: Dependencies | None, read_only: Sequence[Path] = ()
     ) -> Sandbox:
@@ -115,8 +148,16 @@ class Sandboxes:
     def _profile(self) -> Profile:
         """The sandbox's profile as if its backend were Docker, which is chosen later."""
         context = self._step.task.context
+        repository, recipe = self._step.task.repository, task_recipe(self._step)
         image = image_for(context.get("languages", []), context.get("package_managers", []))
-        return sandbox_profile(self._step.task.repository, image, self._slot)
+        profile = sandbox_profile(repository, pinned_image(image, self._pins), self._slot)
+        if is_official(recipe.image) and not repository.sandbox_image:
+            profile = replace(profile, image=recipe.image)
+        return replace(profile, variables={**recipe.variables, **profile.variables})
+
+    @property
+    def _pins(self) -> list[Pin]:
+        return [Pin(**each) for each in self._step.task.context.get("pins", ())]
 
     @cached_property
     def _choice(self) -> Choice:
@@ -142,7 +183,7 @@ class Sandboxes:
         detected = {name: step.task.context.get(f"{name}_command") or "" for name in PURPOSES}
         return docker_problem(
             profile,
-            programs_called((detected | step.config.commands).values()),
+            programs_called((detected | own_commands(step)).values()),
             cancelled=step.cancelled,
             on_pull=partial(step.log, Event.Kind.INFO, f"Pulling the image {profile.image}"),
         )

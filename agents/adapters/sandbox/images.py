@@ -21,6 +21,13 @@ _BY_LANGUAGE = {
     "kotlin": "maven:3-eclipse-temurin-21",
     "ruby": "ruby:3.3-bookworm",
 }
+_OFFICIAL = re.compile(
+    r"(?:docker\.io/)?(?:library/)?"
+    r"(?:python|pypy|node|golang|rust|ruby|maven|gradle|eclipse-temurin|amazoncorretto|clojure|php"
+    r"|composer|elixir|erlang|haskell|swift|dart|perl|gcc|debian|ubuntu|fedora|buildpack-deps"
+    r"|mcr\.microsoft\.com/[\w./-]+|ghcr\.io/astral-sh/uv|oven/bun)"
+    r"(?::[\w.-]+)?(?:@sha256:\w+)?"
+)
 _GRADLE = "gradle:8-jdk21"
 # A program that the image must have, by the words in a command that call for it. Set-up can
 # bring in tools such as uv and pnpm, but not what they run on.
@@ -40,6 +47,14 @@ def image_for(languages: Sequence[str], package_managers: Sequence[str]) -> str:
     if language in ("java", "kotlin") and "gradle" in package_managers:
         return _GRADLE
     return _BY_LANGUAGE[language]
+
+
+def is_official(image: str) -> bool:
+    """Whether a repository may name the image itself.
+
+    The engine pulls from any address with the operator's login, and holds private images too.
+    """
+    return bool(_OFFICIAL.fullmatch(image))
 
 
 def programs_called(commands: Iterable[str]) -> list[str]:

@@ -12,7 +12,6 @@ from typing import Any
 from django.utils.functional import cached_property
 
 from agents.adapters.context.git_hooks import PACKAGE_KEYS, Hook, find_hooks, is_hook_setting
-from agents.adapters.context.variables import parse_variables
 from agents.adapters.sandbox import Dependencies
 from agents.adapters.workspace.clone import PrivateClone
 from agents.adapters.workspace.git import split_paths
@@ -43,7 +42,7 @@ class CommittedHooks:
     def __init__(self, step: StepContext, env: TaskEnvironment) -> None:
         self._step, self._env, self._clone = step, env, env.clone
         self._approved = step.cursor.approved_commit
-        self.variables = parse_variables(step.task.repository.sandbox_variables)
+        self.variables = env.sandboxes.variables
         paths = split_paths(self._clone.run("ls-tree", "-r", "-z", "--name-only", self._approved))
         self._package = _json_object(self.read(PACKAGE)) if PACKAGE in paths else {}
         self.all = find_hooks(paths, lambda path: decoded(self.read(path)).text, self._package)

@@ -12,13 +12,11 @@ from django.conf import settings
 from django.utils.functional import cached_property
 
 from agents.adapters.files.storage import read_bytes
-from agents.adapters.sandbox.services.servers import plan_fingerprint
 from agents.adapters.syntax.every_line import counting_every_line
 from agents.flow.cursor import Setup
 from agents.flow.evidence.results import Results, ResultsReader, with_junit
 from agents.harness.environment import TaskEnvironment
 from agents.harness.outputs import run_keeping_output
-from agents.harness.services import task_services
 from agents.harness.step_context import StepContext
 from agents.harness.tools.commands import ending
 from agents.models import CommandRun
@@ -69,8 +67,7 @@ class CommandOnTree:
     def _recipe(self) -> str:
         dependencies = self.env.install(self.setup)
         surroundings = (self.env.sandboxes.fingerprint, dependencies and dependencies.root)
-        backend, plan = self.env.sandboxes.backend, task_services(self.step)
-        services = plan_fingerprint(backend, plan, self.step.cancelled)
+        services = self.env.sandboxes.services_fingerprint()
         recipe = services + repr(
             (_RESULTS_FORMAT, self.tree, self.command, self.git_files, surroundings)
         )

@@ -5,6 +5,7 @@ from fnmatch import fnmatchcase
 
 from agents.adapters.context.git_hooks import is_hook_setting
 from agents.adapters.context.manifests import is_manifest
+from agents.adapters.context.recipe.values import FILE_NAME
 from agents.adapters.workspace.patches import FileChange, parse_patch
 from agents.flow.triggers.likely_secrets import likely_secrets
 from agents.flow.triggers.weakened_tests import weakened_tests
@@ -13,6 +14,7 @@ from agents.text.masking import Secrets
 
 LARGE_DIFF_LINES = 400
 
+_NEW_RECIPE = f"Changes {FILE_NAME}, which decides how all later changes are set up and checked."
 _CI_FILES = (
     ".github/workflows/*",
     ".github/actions/*",
@@ -46,6 +48,7 @@ def find_triggers(
     leaks = [f"{s.path}:{s.line} ({s.kind})" for s in likely_secrets(patches, secrets)]
     lines = sum(file.added + file.removed for file in files)
     paths = [path for file in files for path in (file.old_path, file.path) if path]
+    ci = _naming("Changes CI in", [path for path in paths if _is_ci(path)])
     reasons = {
         "commit": "Every commit needs a person's approval.",
         "large_diff": (
@@ -54,7 +57,7 @@ def find_triggers(
             else ""
         ),
         "file_deletion": _naming("Deletes", [f.path for f in files if f.status == "deleted"]),
-        "ci_change": _naming("Changes CI in", [path for path in paths if _is_ci(path)]),
+        "ci_change": f"{ci} {_NEW_RECIPE if FILE_NAME in paths else ''}".strip(),
         "dependency_change": _naming(
             "May change dependencies in", [path for path in paths if is_manifest(path)]
         ),

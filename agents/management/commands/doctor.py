@@ -2,6 +2,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from datetime import date
 from functools import partial
+from pathlib import Path
 from time import monotonic, sleep
 from typing import Any
 from urllib.parse import urlsplit
@@ -15,6 +16,7 @@ from agents import hooks
 from agents.actions import health
 from agents.actions.registry import register_target, sync_registry
 from agents.adapters import llm
+from agents.adapters.context.loader import declared_services
 from agents.adapters.providers.table import retirement_of
 from agents.adapters.providers.traits import chosen_effort
 from agents.adapters.sandbox import Profile
@@ -164,7 +166,9 @@ def _sandbox() -> str:
 
 
 def _services_of(repository: Repository) -> Sequence[Service]:
-    """Those that its latest task found."""
+    """Those of its checkout's `.daedalus.yml`, or else those that its latest task used."""
+    if declared := declared_services(Path(repository.path)).services:
+        return declared
     contexts = repository.tasks.exclude(context={}).order_by("pk").values_list("context", flat=True)
     return ServicePlan.from_stored(contexts.last() or {}).services
 

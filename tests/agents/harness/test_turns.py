@@ -1,11 +1,10 @@
 """Services and background commands in whole tasks, with a real Redis."""
 
-from dataclasses import asdict
-
 from agents.actions.control import send_message
-from agents.adapters.sandbox.services.declared import Service, ServicePlan
+from agents.adapters.context.recipe.values import Recipe
+from agents.adapters.context.recipe.writing import recipe_text
+from agents.adapters.sandbox.services.declared import Service
 from agents.flow.table import StepName
-from agents.models import Task
 from tests.conformance.harness import Sleeper
 from tests.support.model_server import call, calls
 from tests.support.repositories import commit_files, remove_python
@@ -19,10 +18,9 @@ def with_redis(site, team):
     remove_python(site.repository)
     commit_files(site.repository, {"seed": "10", "Makefile": "test:\n\t@sh check\n"})
     commit_files(site.repository, {"check": f'echo "tests saw $({REDIS} incr n)"\n'})
-    task = site.work(site.submit(team), until=StepName.PLAN)
-    plan = ServicePlan((Service("redis"),), PREPARE)
-    Task.objects.filter(pk=task.pk).update(context=task.context | asdict(plan))
-    return task
+    recipe = Recipe(services=(Service("redis"),), prepare=PREPARE)
+    commit_files(site.repository, {".daedalus.yml": recipe_text(recipe)})
+    return site.work(site.submit(team), until=StepName.PLAN)
 
 
 def told(site, role):
