@@ -8,7 +8,7 @@ import time
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, Literal
 
 from agents.adapters.files.paths import locate
 from agents.adapters.workspace.attributes import Attributes
@@ -50,7 +50,8 @@ def write_contents(attributes: Attributes, tree: str, files: Path) -> None:
     store = attributes.clone.lfs
     for path, pointer in lfs_pointers(attributes, tree).items():
         if store.has(pointer):
-            shutil.copyfile(store.path(pointer), files / path)
+            with store.path(pointer).open("rb") as content, _open(files, path, "wb") as file:
+                shutil.copyfileobj(content, file)
 
 
 def store_contents(
@@ -59,13 +60,11 @@ def store_contents(
     """Store the LFS files among `paths`, and return the mode and blob of each one's pointer."""
     clone, found = attributes.clone, {}
     for path in attributes.in_lfs([path for path in paths if not (files / path).is_symlink()]):
-        with locate(files, path, follow=False) as place:
-            flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
-            with open(os.open(place.name, flags, dir_fd=place.folder), "rb") as file:
-                status, start = os.fstat(file.fileno()), file.read(LARGEST_POINTER_BYTES)
-                if start and not Pointer.parse(start):  # git-lfs leaves those as they are.
-                    mode = "100755" if status.st_mode & stat.S_IXUSR else "100644"
-                    found[path] = mode, _stored(clone.lfs, file, status)
+        with _open(files, path, "rb") as file:
+            status, start = os.fstat(file.fileno()), file.read(LARGEST_POINTER_BYTES)
+            if start and not Pointer.parse(start):  # git-lfs leaves those as they are.
+                mode = "100755" if status.st_mode & stat.S_IXUSR else "100644"
+                found[path] = mode, _stored(clone.lfs, file, status)
     if not found:
         return {}
     before = lfs_pointers(attributes, parent)
@@ -83,6 +82,16 @@ def write_blobs(clone: PrivateClone, contents: Sequence[bytes]) -> list[str]:
             Path(folder, str(number)).write_bytes(content)
         names = "".join(f"{folder}/{number}\n" for number in range(len(contents))).encode()
         return clone.text("hash-object", "-w", "--no-filters", "--stdin-paths", stdin=names).split()
+
+
+def _open(files: Path, path: str, mode: Literal["rb", "wb"]) -> BinaryIO:
+    """Open a file so that no link can lead out of `files`, even one that is made just now."""
+
+    def opener(name: str, flags: int) -> int:
+        return os.open(name, flags | os.O_NOFOLLOW | os.O_NONBLOCK, 0o666, dir_fd=place.folder)
+
+    with locate(files, path, follow=False) as place:
+        return open(place.name, mode, opener=opener)
 
 
 def _stored(store: LfsStore, file: BinaryIO, status: os.stat_result) -> Pointer:
