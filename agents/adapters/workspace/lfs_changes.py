@@ -6,7 +6,7 @@ from agents.adapters.workspace.attributes import Attributes
 from agents.adapters.workspace.clone import PrivateClone
 from agents.adapters.workspace.lfs_files import lfs_pointers, write_blobs
 from agents.adapters.workspace.lfs_store import pointers_among
-from agents.adapters.workspace.overlays import changed_entries, overlay
+from agents.adapters.workspace.overlays import ChangedEntry, changed_entries, overlay
 
 _LARGEST_SHOWN_BYTES = 1_000_000
 _MOST_SHOWN_BYTES = 3_000_000  # With more, the diff could grow too large to approve.
@@ -22,7 +22,7 @@ def with_lfs_text(clone: PrivateClone, old: str, new: str) -> tuple[str, str]:
         return old, new
     moved = {*before.values()} & {*after.values()}
     gone = {before[path] for path in before.keys() - after.keys()}
-    olds, news, room = [], [], _MOST_SHOWN_BYTES
+    olds, news, room = list[ChangedEntry](), list[ChangedEntry](), _MOST_SHOWN_BYTES
     for entry in changed_entries(clone, old, new):
         was, now = before.get(entry.path), after.get(entry.path)
         if (entry.is_deleted and was in moved) or (entry.is_new and now in gone):

@@ -32,7 +32,7 @@ class Pointer:
     @classmethod
     def of_content(cls, file: BinaryIO) -> Self:
         file.seek(0)
-        digest = hashlib.file_digest(file, "sha256")  # type: ignore[arg-type]
+        digest = hashlib.file_digest(file, "sha256")  # type: ignore[call-overload]
         return cls(digest.hexdigest(), file.tell())
 
     def __bytes__(self) -> bytes:
