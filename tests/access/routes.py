@@ -27,7 +27,7 @@ class Row:
 
 
 TEXT = {"text": "Use floats."}
-NEW_TASK = {"task": "Add x", "text": "Add x", "repo": MARK}
+NEW_TASK = {"task": "Add x", "repo": MARK}
 AT_CHECKPOINT = {"checkpoint": "{checkpoint}"}
 COMMENT = {"path": "subtract.py", "side": "new", "line": 1, **TEXT}
 NEW_PASSWORD = {"current_password": PASSWORD, "new_password": f"{PASSWORD}!"}
@@ -161,7 +161,8 @@ PAGES = [
     Row("forget_provider_setting", "POST", "", ADMIN, {"name": "OPENAI_API_KEY"}),
     Row("sandbox_consent", "POST", "", ADMIN, {"allowed": "yes"}),
     Row("demo", "POST", "", DEVELOPER),
-    Row("submit", "POST", "", DEVELOPER, NEW_TASK),
+    Row("submit", "POST", "", DEVELOPER, {"text": "Add x", "repo": MARK}),
+    Row("base_options", "GET", "", SIGNED_IN),
     *(
         Row(name, "GET", "task", VIEWER)
         for name in ("task", "task_live", "task_timeline", "todo_file", "lessons_file")
