@@ -1,5 +1,6 @@
 """The task list and its chat box."""
 
+from contextlib import suppress
 from hashlib import sha256
 from typing import Any
 from uuid import uuid4
@@ -9,6 +10,7 @@ from django.shortcuts import redirect, render
 
 from agents.actions.choosing import default_repository, usable_repositories
 from agents.actions.submit import start_demo, submit_task
+from agents.faults import Fault
 from agents.flow.table import Intent
 from agents.models import Role
 from agents.queries.access import repositories_for, role_in
@@ -52,7 +54,10 @@ def base_options(request: HttpRequest) -> HttpResponse:
     user, name = person(request), request.GET.get("repo", "")
     default, usable = default_repository(user), usable_repositories(user, allow_list())
     chosen = [each for each in usable if (each.name == name if name else each == default)]
-    return render(request, "tasks/bases.html", {"bases": chosen and offered_bases(chosen[0])})
+    bases = []
+    with suppress(Fault):  # Sending the task says what is wrong with the repository.
+        bases = offered_bases(chosen[0]) if chosen else []
+    return render(request, "tasks/bases.html", {"bases": bases})
 
 
 def _listing(request: HttpRequest) -> dict[str, Any]:
