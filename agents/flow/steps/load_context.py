@@ -1,17 +1,21 @@
 """Takes the commit to start from, reads what kind of project it is, and sets it up."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 from agents import hooks
+from agents.adapters.files.attributes import LFS
 from agents.adapters.providers.names import missing_setting
 from agents.faults import Fault
 from agents.flow.config import PURPOSES
+from agents.flow.evidence.baseline import require_baseline
 from agents.flow.outcomes import Done, Outcome
 from agents.flow.steps.branches import first_branch, target_of, unpushed_commits
 from agents.flow.steps.start import starts_at_origin, take_start
 from agents.flow.table import Intent
 from agents.harness.environment import TaskEnvironment
+from agents.harness.linked_parts import fetch_parts
 from agents.harness.repository_context import read_context, read_summary
+from agents.harness.services import task_services
 from agents.harness.step_context import StepContext
 from agents.models import Event
 from agents.queries.threads import earlier_work
@@ -24,7 +28,9 @@ def load_context(step: StepContext, env: TaskEnvironment) -> Outcome:
     base = take_start(step, env)
     step.task.base_commit = base
     step.cursor = replace(step.cursor, parent=base, approved_commit=base)
-    step.task.context = read_context(step, env)
+    may_be_untested = "may_be_untested" in step.task.context  # A person's answer.
+    step.task.context = fetch_parts(step, env.clone, base)
+    step.task.context |= read_context(step, env)
     step.task.base_branch = step.task.base_branch or target.head_branch()
     step.task.context["follows_attributes"] = True
     step.task.context["earlier"] = {"work": earlier_work(step.task), "unproposed": unproposed}
@@ -39,8 +45,10 @@ def load_context(step: StepContext, env: TaskEnvironment) -> Outcome:
     coding = step.task.intent == Intent.CODE
     if coding:
         _require_keys(step)
-        step.log(Event.Kind.INFO, env.sandboxes.description)
-        env.dependencies  # noqa: B018  Installs them, before any model is paid.
+        require_baseline(step, env, may_be_untested=may_be_untested)
+        step.task.context |= asdict(task_services(step))  # For `doctor`.
+        for unmet in env.sandboxes.unmet_wishes():
+            step.warn(unmet)
         step.cursor = replace(step.cursor, branch=first_branch(step))
     step.task.context["summary"] = "" if is_for_a_tool else read_summary(step, env)
 
@@ -75,12 +83,10 @@ def _describe(step: StepContext, env: TaskEnvironment) -> None:
         )
     if target.has_uncommitted_work():
         step.warn("The checkout has uncommitted changes. The task neither sees nor touches them.")
-    if (env.workspace.files / ".gitmodules").is_file():
-        step.warn("Submodules are not checked out: agents and tests see them as empty folders.")
-    if filters := env.workspace.attributes.filters:
+    if filters := [name for name in env.workspace.attributes.filters if name != LFS]:
         step.warn(
             f"Git's filters are not applied ({', '.join(filters)}): agents and tests see their "
-            "files as they are stored, such as pointers or ciphertext, and cannot change them."
+            "files as they are stored, such as ciphertext, and cannot change them."
         )
     coding = step.task.intent == Intent.CODE
     if coding and step.task.repository.url and not step.task.repository.push:

@@ -102,7 +102,7 @@ def test_a_newly_red_test_is_run_exactly_once_more_and_named_to_the_coder(site, 
     task = site.start(Team([item("Break it", write("calc.py", "def add(a, b):\n    return 0\n"))]))
 
     assert "Newly red, for you to mend: test_add" in task.question
-    assert list(task.command_runs.values_list("exit_code", flat=True)) == [1, 0, 1]
+    assert list(task.command_runs.values_list("exit_code", flat=True)) == [0, 1, 1]
 
 
 def test_a_change_that_makes_the_suite_end_early_and_green_is_flagged(site):

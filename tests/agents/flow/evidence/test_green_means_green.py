@@ -39,7 +39,7 @@ def test_a_setup_command_whose_first_line_fails_has_failed(site):
     remove_python(site.repository)
     site.environment["SETUP_COMMAND"] = "false\ntrue"
 
-    assert "The set-up command failed" in site.start(one_item()).error
+    assert "The set-up command failed" in site.start(one_item()).question
 
 
 def test_an_old_lint_error_excuses_itself_wherever_it_moves_and_no_other(site, one_try):

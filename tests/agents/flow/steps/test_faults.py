@@ -64,9 +64,11 @@ def test_an_unreachable_model(site):
 def test_a_failing_setup_command(site):
     remove_python(site.repository)
     site.environment["SETUP_COMMAND"] = "exit 7"
-    assert_fails_until_mended(
-        site, "set-up command failed (exit code 7", lambda: site.environment.pop("SETUP_COMMAND")
-    )
+    task = site.start(site.model.script)
+    assert "set-up command failed with exit code 7" in task.question
+
+    del site.environment["SETUP_COMMAND"]
+    assert site.gate(resume_task(site.admin, task.pk)).files == ["subtract.py"]
 
 
 def test_without_bubblewrap_nothing_runs_until_an_admin_consents(site, settings, monkeypatch):
