@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from email.utils import parseaddr
 from urllib.parse import SplitResult, unquote, urlsplit
 
+from agents.adapters.gateway.addresses import AllowedHosts
+from agents.text.cleaning import without_url_credentials
 from daedalus_site.env import BadSetting, words
 
 _WEB_PORTS = {"http": 80, "https": 443}
@@ -55,6 +57,18 @@ def trusted_proxies(
             f"DAEDALUS_TRUSTED_PROXIES cannot be used ({error}): list addresses or networks, "
             "such as 10.0.0.5, 172.18.0.0/16."
         ) from error
+
+
+def setup_allowed_hosts(values: Mapping[str, str]) -> tuple[str, ...]:
+    entries = tuple(words(values, "SETUP_ALLOWED_HOSTS"))
+    try:
+        AllowedHosts.parse(entries)
+    except ValueError as entry:
+        raise BadSetting(
+            f"SETUP_ALLOWED_HOSTS cannot use {without_url_credentials(str(entry))}: list hosts or "
+            "networks, such as git.corp.example, 10.0.0.5:8081, 10.2.0.0/16."
+        ) from None
+    return entries
 
 
 def oidc_issuer(values: Mapping[str, str]) -> str:

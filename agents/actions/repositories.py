@@ -53,6 +53,8 @@ def change_repository(user: User, repository: Repository, chosen: Mapping[str, A
     if fixed := [name for name in listed_fields(present) if name in wanted]:
         raise Conflict(f"repos.yaml sets the {fixed[0]} of {present}: change it there.")
     checked = {name: checked_setting(name, value) for name, value in wanted.items()}
+    if "package_mirrors" in wanted:
+        require_admin(user)  # Set-up may reach a mirror wherever it is, with the server's login.
     if "path" in wanted or "url" in wanted:
         require_admin(user)  # Whoever names a location can have agents read it.
         checked |= _moved(present, wanted.get("path", ""), wanted.get("url", ""))

@@ -145,9 +145,9 @@ class RepositoryAdmin(ReadOnly, admin.ModelAdmin):
         return repositories_for(person(request))
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
-        if obj and (listed := listed_fields(obj)):
-            return list(listed)
-        return [] if person(request).is_superuser else ["path", "url"]
+        listed = listed_fields(obj) if obj else ()
+        for_admins = () if person(request).is_superuser else ("path", "url", "package_mirrors")
+        return list(dict.fromkeys([*listed, *for_admins]))
 
     def has_add_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return person(request).is_superuser

@@ -84,7 +84,7 @@ class Repositories(Resource):
         return Response(RepositorySerializer(repository).data, status=201)
 
     def partial_update(self, request: Request, pk: str) -> Response:
-        """A maintainer changes settings and policy. Only an admin changes `path` or `url`."""
+        """A maintainer changes settings and policy, and an admin also mirrors, `path` or `url`."""
         repository = self.get_object()
         fields = parsed(RepositorySerializer, request.data, partial=True)
         changed = change_repository(caller(request), repository, fields)

@@ -1,10 +1,11 @@
-"""Runs set-up commands, which alone have the network. Callers check that they are allowed."""
+"""Runs set-up commands, which alone reach the network. Callers check that they are allowed."""
 
 import hashlib
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
+from agents.adapters.gateway.setup import Traffic
 from agents.adapters.sandbox import Dependencies
 from agents.adapters.syntax.every_line import counting_every_line
 from agents.faults import Fault
@@ -39,7 +40,9 @@ class Installer:
             export(files)
 
         script = counting_every_line(command)
-        dependencies, result = self._sandboxes.install(script, key, announce_and_export)
+        dependencies, result = self._sandboxes.install(
+            script, key, announce_and_export, self._log_traffic
+        )
         if result:
             log_command(step, replace(result, command=command), "Set-up")
         if dependencies and result:
@@ -55,6 +58,13 @@ class Installer:
 
     def earlier_failure(self, command: str, inputs: str) -> CommandRun | None:
         return self._step.task.command_runs.filter(recipe=self._key(command, inputs)).last()
+
+    def _log_traffic(self, traffic: Traffic) -> None:
+        if traffic.contacted:
+            self._step.log(Event.Kind.INFO, f"Set-up contacted {', '.join(traffic.contacted)}")
+        if traffic.refused:
+            hosts = ", ".join(f"{host} ({kind})" for host, kind in traffic.refused.items())
+            self._step.warn(f"Set-up was refused {hosts}. An admin can use SETUP_ALLOWED_HOSTS.")
 
     def _key(self, command: str, inputs: str) -> str:
         recipe = f"{self._sandboxes.fingerprint}\n{command}\n{inputs}"

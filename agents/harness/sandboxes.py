@@ -10,6 +10,7 @@ from django.conf import settings
 from django.db import OperationalError
 from django.utils.functional import cached_property
 
+from agents.adapters.gateway.setup import Traffic
 from agents.adapters.sandbox import (
     CommandResult,
     Dependencies,
@@ -124,7 +125,11 @@ class Sandboxes:
         )
 
     def install(
-        self, command: str, key: str, export: Callable[[Path], None]
+        self,
+        command: str,
+        key: str,
+        export: Callable[[Path], None],
+        on_traffic: Callable[[Traffic], None],
     ) -> tuple[Dependencies | None, CommandResult | None]:
         return install_dependencies(
             self._held_profile(),
@@ -136,6 +141,7 @@ class Sandboxes:
             read_only=[self._git_objects],
             timeout=settings.SETUP_TIMEOUT_SECONDS,
             cancelled=self._step.cancelled,
+            on_traffic=on_traffic,
         )
 
     def _held_profile(self) -> Profile:

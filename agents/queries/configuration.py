@@ -108,7 +108,9 @@ def sandbox_profile(repository: Repository, stack_image: str, slot: Path) -> Pro
     except Refusal as refusal:
         raise Fault(f"Mend the sandbox on the repository's admin page. {refusal}") from refusal
     image = repository.sandbox_image or settings.SANDBOX_IMAGE or stack_image
-    return Profile("docker", sandbox_limits(), variables, mirrors, image, slot)
+    return Profile(
+        "docker", sandbox_limits(), variables, mirrors, image, slot, settings.SETUP_ALLOWED_HOSTS
+    )
 
 
 def container_slots() -> Path:

@@ -75,8 +75,12 @@ def install(backend, cache, command, files=None, key="key", **options):
         command=command,
         cache=cache,
         key=key,
-        export=lambda tree: write(tree, files or {}),
-        **{"hidden": [], "timeout": 120, **options},
+        **{
+            "export": lambda tree: write(tree, files or {}),
+            "hidden": [],
+            "timeout": 120,
+            **options,
+        },
     )
 
 

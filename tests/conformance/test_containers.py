@@ -89,7 +89,7 @@ def test_packages_are_mounted_again_after_their_place_was_deleted(
     backend, workspace, tmp_path, containers
 ):
     dependencies, _ = install(backend, tmp_path / "cache", "mkdir -p node_modules/a")
-    assert containers() == []  # The one with a network.
+    assert containers() == []  # Set-up's own is not kept.
     sandbox = open_sandbox(backend, workspace=workspace, hidden=[], dependencies=dependencies)
     sandbox.run("true", timeout=30)
     (workspace / "node_modules").rmdir()

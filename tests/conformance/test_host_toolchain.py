@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from agents.adapters.sandbox import open_sandbox
+from agents.adapters.sandbox.toolchain import shown_paths
 from tests.conformance.harness import require_backend, write
 
 
@@ -89,3 +90,21 @@ def test_keys_beside_a_folder_of_programs_are_invisible(backend, workspace, tmp_
 
     output = sandbox.run(f"cat {application}/*/*", timeout=30).output
     assert output == "shown"
+
+
+@pytest.mark.parametrize("reached_by", ["PATH", "a link", "its virtual environment"])
+def test_a_project_in_the_home_directory_shows_only_its_programs(
+    backend, workspace, home, monkeypatch, reached_by
+):
+    files = {"bin/deploy": "#!/bin/sh\necho ran\n", "lib/keys.py": "planted", "share/db": "planted"}
+    shop = write(home / "shop", files)
+    if reached_by == "its virtual environment":
+        subprocess.run([sys.executable, "-m", "venv", "--without-pip", shop], check=True)
+    else:
+        write(shop, {"bin/.env": "planted"})
+    (home / "bin").mkdir()
+    (home / "bin/deploy").symlink_to(shop / "bin/deploy")
+    put_on_path(monkeypatch, home / "bin" if reached_by == "a link" else shop / "bin")
+    sandbox = open_sandbox(backend, workspace=workspace, hidden=[])
+    assert sandbox.run(f"deploy; grep -r planted {home}", timeout=30).output == "ran\n"
+    assert shop / "lib" not in shown_paths(sandbox.toolchain)

@@ -31,11 +31,11 @@ def limited(backend, workspace, **limits):
     return open_sandbox(replace(backend, limits=Limits(**limits)), workspace=workspace, hidden=[])
 
 
-def test_only_the_setup_run_reaches_the_hosts_network(backend, sandbox, tmp_path):
+def test_neither_a_command_nor_the_setup_run_shares_the_hosts_network(backend, sandbox, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as server:
         connect = f"echo > /dev/tcp/127.0.0.1/{server.getsockname()[1]}"
         assert "refused" in sandbox.run(connect, timeout=30).output
-        assert install(backend, tmp_path / "cache", connect)[1].exit_code == 0
+        assert "refused" in install(backend, tmp_path / "cache", connect)[1].output
 
 
 def test_a_command_is_not_root_and_can_gain_nothing(untouched):

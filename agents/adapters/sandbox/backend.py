@@ -25,7 +25,7 @@ class Access:
     read_only: Sequence[Path]  # Readable, even under a hidden path.
     writable: Sequence[Path]
     packages: Mapping[str, Path]  # A place in the tree, and the cached directory that fills it.
-    network: bool
+    network: bool  # Docker's bridge, where no Unix socket can lead to the gateway.
     joins: Sequence[str] = ()  # What `Backend.shared_network` gave, in place of an empty network.
     lasting: bool = False  # It runs beside other commands.
     writes_tree: bool = True

@@ -140,7 +140,7 @@ class Bubblewrap:
         options += [*access.joins, self._program, *isolation(), "--as-pid-1", "--clearenv"]
         for name, value in environment.items():
             options += ["--setenv", name, value]
-        options += ["--share-net"] if access.joins or access.network else []
+        options += ["--share-net"] if access.joins else []
         options += ["--hostname", "localhost", "--proc", "/proc", "--dev", "/dev"]
         options += ["--bind", scratch / "tmp", "/tmp"]
         options += host_mounts(access, copy)

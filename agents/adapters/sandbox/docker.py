@@ -84,7 +84,7 @@ class Docker:
             ending = run_in_container(container, argv, environment, watch)
             if ending.out_of_memory:
                 watch.remark(self._profile.limits.out_of_memory)
-            reusable = ending.clean and not access.network and not access.lasting
+            reusable = ending.clean and not access.writable and not access.lasting
             return ending.exit_code
 
         for place in (access.tree, *access.writable):
@@ -205,12 +205,7 @@ def _readable(access: Access) -> list[Path]:
 def _network_mode(access: Access) -> str:
     if access.joins:
         return f"container:{access.joins[0]}"
-    return _setup_network() if access.network else "none"
-
-
-def _setup_network() -> str:
-    bridges = [each for each in engine().networks(names=["bridge"]) if each["Name"] == "bridge"]
-    return "bridge" if bridges else "host"
+    return "bridge" if access.network else "none"
 
 
 def _temporary_mount_points(access: Access, files: Path) -> list[Path]:

@@ -1,4 +1,4 @@
-"""The operator's mirrors for Go, Cargo, Maven and Bundler, without those that hold credentials."""
+"""The operator's mirrors for Go, Cargo, Maven and Bundler, with whatever logins they hold."""
 
 import os
 import re
@@ -55,7 +55,7 @@ def bundler_mirrors(mirrors: Mapping[str, str]) -> dict[str, str]:
     found = dict(re.findall(r"""(?m)^(BUNDLE_MIRROR__\S+): +["']?([^"'\s]+)""", text))
     found |= {key: url for key, url in os.environ.items() if key.startswith("BUNDLE_MIRROR__")}
     found |= {"BUNDLE_MIRROR__ALL": mirrors["gem"]} if mirrors.get("gem") else {}
-    return {key: url for key, url in found.items() if _is_usable(key) and _is_usable(url)}
+    return {key: url for key, url in found.items() if "@" not in key and _is_usable(url)}
 
 
 def _replacement(text: str) -> str | None:
@@ -69,4 +69,4 @@ def _replacement(text: str) -> str | None:
 
 
 def _is_usable(value: str | None) -> bool:
-    return bool(value and value.isprintable() and not re.search(r"[@?]|\$\{", value))
+    return bool(value and value.isprintable() and "${" not in value)

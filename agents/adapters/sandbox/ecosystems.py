@@ -12,6 +12,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from xml.sax.saxutils import escape
 
+from agents.adapters.gateway.indexes import Indexes
 from agents.adapters.sandbox.ecosystem_mirrors import (
     bundler_mirrors,
     cargo_index,
@@ -44,12 +45,21 @@ _REWRITTEN = (".lck", ".lock", "trim.txt")
 _WRAPPER_DEPTH = 3  # dists/NAME/HASH holds the lock file, beside the unpacked distribution.
 
 
-def setup_variables(prefix: Path, mirrors: Mapping[str, str]) -> dict[str, str]:
-    """The variables of the set-up run, which may write to `prefix`."""
-    if index := cargo_index(mirrors):
+def setup_variables(
+    prefix: Path, mirrors: Mapping[str, str], indexes: Indexes | None = None
+) -> dict[str, str]:
+    """The variables of the set-up run, which may write to `prefix`. Adds mirrors to `indexes`."""
+    indexes = indexes or Indexes()
+
+    def shown(settings: Mapping[str, str]) -> dict[str, str]:
+        values = {key: indexes.add_within(value) for key, value in settings.items()}
+        # Another kind of address, such as ssh://, may still hold a login.
+        return {key: value for key, value in values.items() if value and not {*"@?"} & {*value}}
+
+    if index := shown({"cargo": cargo_index(mirrors) or ""}).get("cargo"):
         replacement = '[source.crates-io]\nreplace-with = "mirror"\n[source.mirror]\nregistry = '
         _write(prefix / "cargo/config.toml", replacement + json.dumps(index, ensure_ascii=False))
-    maven = maven_mirrors(mirrors)
+    maven = shown(maven_mirrors(mirrors))
     _write(prefix / "maven/.m2/settings.xml", _maven_settings(maven, offline=False))
     _write(prefix / "maven/.m2/offline.xml", _maven_settings(maven, offline=True))
     _write(prefix / "gradle/gradle.properties", _GRADLE_PROPERTIES)
@@ -59,10 +69,11 @@ def setup_variables(prefix: Path, mirrors: Mapping[str, str]) -> dict[str, str]:
         _write(prefix / "gradle/init.d/mirror.gradle", _GRADLE_MIRROR % quoted)
         (prefix / _WRAPPER_SOURCE).unlink(missing_ok=True)
         (prefix / _WRAPPER_SOURCE).symlink_to(central.rstrip("/"))
-    gems = "".join(f"{key}: {json.dumps(url)}\n" for key, url in bundler_mirrors(mirrors).items())
+    bundler = shown(bundler_mirrors(mirrors))
+    gems = "".join(f"{key}: {json.dumps(url)}\n" for key, url in bundler.items())
     _write(prefix / "bundler.yml", f"---\n{gems}")
     return {
-        **go_settings(mirrors),
+        **shown(go_settings(mirrors)),
         **_go_places(prefix),
         "GOCACHE": str(prefix / "go-build"),
         "GOBIN": str(prefix / "bin"),
@@ -75,6 +86,18 @@ def setup_variables(prefix: Path, mirrors: Mapping[str, str]) -> dict[str, str]:
         "GEM_HOME": str(prefix / "gems"),
         "BUNDLE_USER_CONFIG": str(prefix / "bundler.yml"),
     }
+
+
+def send_maven_through(prefix: Path, host: str, port: int) -> None:
+    """Name a proxy in the settings that `setup_variables` wrote, before any command has run."""
+    proxies = "".join(
+        f"<proxy><id>{scheme}</id><protocol>{scheme}</protocol>"
+        f"<host>{host}</host><port>{port}</port></proxy>"
+        for scheme in ("http", "https")
+    )
+    file = prefix / "maven/.m2/settings.xml"
+    text = file.read_text("utf-8")
+    _write(file, text.replace("</settings>", f"<proxies>{proxies}</proxies></settings>"))
 
 
 def run_variables(prefix: Path, scratch: Path, scratch_seen_as: Path) -> dict[str, str]:

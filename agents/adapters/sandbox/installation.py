@@ -1,4 +1,4 @@
-"""The set-up run: installs a repository's dependencies once, with network and without secrets."""
+"""The set-up run: installs a repository's dependencies once, behind the gateway."""
 
 import contextlib
 import dataclasses
@@ -10,6 +10,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from agents.adapters.context.installs import is_lock_file
+from agents.adapters.context.manifests import is_manifest
+from agents.adapters.gateway.indexes import Indexes
+from agents.adapters.gateway.setup import Traffic
 from agents.adapters.sandbox import ecosystems
 from agents.adapters.sandbox.availability import SandboxFault, one_line
 from agents.adapters.sandbox.command import CommandResult
@@ -21,12 +24,18 @@ from agents.adapters.sandbox.dependencies import (
     mark_complete,
 )
 from agents.adapters.sandbox.environment import python_variables
-from agents.adapters.sandbox.package_indexes import find_package_indexes
+from agents.adapters.sandbox.lock_files import portable_locks, read_texts
+from agents.adapters.sandbox.package_indexes import (
+    PackageIndexes,
+    find_package_indexes,
+    netrc_logins,
+)
 from agents.adapters.sandbox.profile import Profile
 from agents.adapters.sandbox.sandbox import Sandbox, SetupGrant, never, open_sandbox
+from agents.adapters.sandbox.setup_network import setup_network
 from agents.adapters.sandbox.toolchain import fallback_python
 from agents.adapters.sandbox.virtualenv import is_virtualenv
-from agents.disk import is_directory, is_file, remove_tree
+from agents.disk import is_directory, remove_tree
 from agents.faults import Cancelled
 
 _PYTHON_TOOL = re.compile(r"\b(pip|python|uv|poetry|pdm|pipenv|hatch|tox)[\d.]*\b")
@@ -39,7 +48,10 @@ _CREATE_VIRTUALENV = """
 """
 _IMPORT_FROM_TREE = Path(__file__).parent / "programs" / "import_from_tree.py"
 _OWN_STEP_SECONDS = 300
-_LARGEST_LOCK_BYTES = 10_000_000
+_WITHHELD = (
+    "The new {} is not taken over, since it names an index that only this server is set to use. "
+    "Name that index in the repository's manifest."
+)
 
 
 def install_dependencies(
@@ -54,6 +66,7 @@ def install_dependencies(
     read_only: Sequence[Path] = (),
     cancelled: Callable[[], bool] = never,
     on_output: Callable[[str], None] | None = None,
+    on_traffic: Callable[[Traffic], None] = lambda traffic: None,
 ) -> tuple[Dependencies | None, CommandResult | None]:
     """Run set-up unless it is cached. Returns the dependencies and the command's result, if any."""
     if cached := load_dependencies(cache, key):
@@ -62,30 +75,55 @@ def install_dependencies(
     with _locked(root, cancelled):
         if cached := load_dependencies(cache, key):
             return cached, None
-        sandbox = open_sandbox(profile, workspace=root / "tree", hidden=hidden, read_only=read_only)
+        gateway = root / "gateway"
+        readable = [*read_only, gateway]
+        sandbox = open_sandbox(profile, workspace=root / "tree", hidden=hidden, read_only=readable)
         entry = Dependencies(root, [], str(sandbox.backend.tree_seen_as(root / "tree")))
         try:
             remove_tree(root)  # What a killed set-up left.
             entry.tree.mkdir(parents=True)
             entry.tools.mkdir()
+            gateway.mkdir(mode=0o700)
             export(entry.tree)
             committed = _list_tree(entry.tree)
-            locks = _lock_files(entry.tree, committed)
+            manifests = read_texts(entry.tree, filter(_may_name_an_index, committed))
+            locks = {name: text for name, text in manifests.items() if is_lock_file(name)}
+            known = "\n".join(manifests.values())
 
+            mirrors, indexes = sandbox.profile.mirrors, Indexes(netrc_logins(), known)
+            settings = find_package_indexes(mirrors, indexes)
+            others = ecosystems.setup_variables(entry.tools, mirrors, indexes)
             needs_python = _needs_python(command, committed)
-            grant = _grant(entry, sandbox.profile.mirrors, needs_python)
+            grant = _grant(entry, settings, others, needs_python)
             sandbox = dataclasses.replace(sandbox, setup=grant)
-            if needs_python:
-                _create_virtualenv(sandbox, entry, command, cancelled)
-            result = sandbox.run(command, timeout=timeout, cancelled=cancelled, on_output=on_output)
+            with setup_network(sandbox, settings, indexes.all, gateway) as network:
+                if needs_python:
+                    _create_virtualenv(sandbox, entry, command, cancelled)
+                result = sandbox.run(
+                    [*network.launcher, *sandbox.argv(command)],
+                    timeout=timeout,
+                    variables=network.variables,
+                    cancelled=cancelled,
+                    on_output=on_output,
+                )
+            on_traffic(traffic := network.purpose.traffic)
+            result = _with_remarks(dataclasses.replace(result, command=command), traffic.advice())
             if result.exit_code != 0:
                 return None, result
 
             _import_from_tree(sandbox, entry, cancelled)
-            rewritten = _lock_files(entry.tree, locks).items() - locks.items()
+            remove_tree(gateway)
+            rewritten, withheld = portable_locks(
+                locks,
+                read_texts(entry.tree, locks),
+                indexes=[index.shown for index in indexes.all],
+                mirrors=settings.mirrors,
+                known=known,
+            )
+            result = _with_remarks(result, map(_WITHHELD.format, withheld))
             entry = dataclasses.replace(entry, paths=sorted(_keep_created(entry.tree, committed)))
             _add_cache_directories(entry)
-            mark_complete(entry, dict(sorted(rewritten)))
+            mark_complete(entry, rewritten)
             return entry, result
         except OSError as error:
             raise _cache_fault(error) from error
@@ -126,9 +164,12 @@ def _needs_python(command: str, committed: set[str]) -> bool:
     )
 
 
-def _grant(entry: Dependencies, mirrors: Mapping[str, str], needs_python: bool) -> SetupGrant:
-    indexes = find_package_indexes(mirrors)
-    variables = indexes.variables | {
+def _grant(
+    entry: Dependencies, settings: PackageIndexes, others: Mapping[str, str], needs_python: bool
+) -> SetupGrant:
+    (entry.tools / "npmrc").write_text(settings.npmrc, "utf-8")
+    variables = settings.variables | {
+        "NPM_CONFIG_USERCONFIG": str(entry.tools / "npmrc"),
         "NPM_CONFIG_PREFIX": str(entry.tools),
         "UV_PYTHON_INSTALL_DIR": str(entry.tools / "interpreters"),
         "UV_TOOL_DIR": str(entry.tools / "uv"),
@@ -136,14 +177,14 @@ def _grant(entry: Dependencies, mirrors: Mapping[str, str], needs_python: bool) 
         "UV_LINK_MODE": "copy",
         "UV_COMPILE_BYTECODE": "1",  # Later runs cannot write it.
     }
-    variables |= ecosystems.setup_variables(entry.tools, mirrors)
+    variables |= others
     if needs_python:
         variables |= python_variables(entry.virtualenv)
     else:
         # Should a script call pip after all, it fails, and spares an environment on PATH.
         variables["PIP_PYTHON"] = str(entry.virtualenv)
     search_path = [entry.virtualenv / "bin", entry.tools / "bin"]
-    return SetupGrant(entry.tools, search_path, variables, indexes.files)
+    return SetupGrant(entry.tools, search_path, variables, settings.files)
 
 
 def _create_virtualenv(
@@ -188,15 +229,14 @@ def _list_tree(tree: Path) -> set[str]:
     return names
 
 
-def _lock_files(tree: Path, names: Iterable[str]) -> dict[str, str]:
-    """Read the tree's lock files. Links are skipped: set-up may have aimed one at a host file."""
-    found = {}
-    for name in filter(is_lock_file, names):
-        path = tree / name
-        if is_file(path) and path.resolve() == path and path.stat().st_size <= _LARGEST_LOCK_BYTES:
-            with contextlib.suppress(UnicodeError):
-                found[name] = path.read_bytes().decode()
-    return found
+def _may_name_an_index(name: str) -> bool:
+    return is_manifest(name) or name.endswith((".npmrc", ".yarnrc", ".yarnrc.yml", "uv.toml"))
+
+
+def _with_remarks(result: CommandResult, remarks: Iterable[str]) -> CommandResult:
+    if text := "".join(f"[{remark}]\n" for remark in remarks):
+        return dataclasses.replace(result, output=f"{result.output.rstrip()}\n{text}".lstrip())
+    return result
 
 
 def _keep_created(tree: Path, committed: set[str], prefix: str = "") -> Iterator[str]:

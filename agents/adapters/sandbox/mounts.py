@@ -16,7 +16,6 @@ _ETC = """
     pki/ca-trust pki/tls/cert.pem pki/tls/certs pki/tls/openssl.cnf protocols python3* services
     ssl/cert.pem ssl/certs ssl/openssl.cnf terminfo timezone maven/m2.conf maven/logging
 """
-_NAME_RESOLUTION = ("resolv.conf", "host.conf", "gai.conf")
 _CONFIGURATION_UNDER_SYSTEM = ("/usr/etc", "/usr/local/etc")
 _MOST_LINKS = 40
 
@@ -28,7 +27,7 @@ def host_mounts(access: Access, copy: Callable[[bytes, str], list[str]]) -> list
     """
     hidden = frozenset(map(os.path.realpath, access.hidden))
     minute = this_minute()
-    tools, tool_links = _tools(tuple(access.tools), hidden, access.network, minute)
+    tools, tool_links = _tools(tuple(access.tools), hidden, minute)
     links = dict(tool_links)
     rules = dict.fromkeys(filter(os.path.exists, tools), "--ro-bind")
     private = _resolve([Path.home(), *_CONFIGURATION_UNDER_SYSTEM], {})
@@ -56,10 +55,10 @@ def host_mounts(access: Access, copy: Callable[[bytes, str], list[str]]) -> list
 
 @functools.lru_cache(maxsize=8)
 def _tools(
-    tools: tuple[Path, ...], hidden: frozenset[str], network: bool, minute: int
+    tools: tuple[Path, ...], hidden: frozenset[str], minute: int
 ) -> tuple[list[str], dict[str, str]]:
     links: dict[str, str] = {}
-    found = _resolve([*_system_paths(network), *tools], links)
+    found = _resolve([*_system_paths(), *tools], links)
     return [path for path in found if not any(map(Path(path).is_relative_to, hidden))], links
 
 
@@ -70,9 +69,9 @@ def _plain_setting(name: str, minute: int) -> bytes | None:
     return Path(name).read_bytes() if is_plain else None
 
 
-def _system_paths(network: bool) -> list[str | Path]:
+def _system_paths() -> list[str | Path]:
     paths: list[str | Path] = [*SYSTEM]
-    for name in (*_ETC.split(), *(_NAME_RESOLUTION if network else ())):
+    for name in _ETC.split():
         paths += Path("/etc").glob(name) if "*" in name else [f"/etc/{name}"]
     return paths
 

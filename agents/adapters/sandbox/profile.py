@@ -35,3 +35,4 @@ class Profile:
     mirrors: Mapping[str, str] = field(default_factory=dict)  # For the set-up run.
     image: str = ""
     slot: Path | None = None  # Stands for the one container: see containers.py.
+    allowed_hosts: tuple[str, ...] = ()  # What set-up may reach although it is not public.

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import shlex
+import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -48,7 +49,7 @@ _BACKENDS: dict[str, Callable[[Profile], Backend]] = {
 
 @dataclass(frozen=True)
 class SetupGrant:
-    """What the set-up run has and no other: the network, and a prefix to install into."""
+    """What the set-up run has and no other: index settings, and a prefix to install into."""
 
     prefix: Path
     search_path: Sequence[Path]
@@ -209,7 +210,7 @@ class Sandbox:
             writable=[self.setup.prefix] if self.setup else [],
             packages=packages,
             joins=self.joins,
-            network=self.setup is not None,
+            network=self.setup is not None and sys.platform != "linux",
         )
 
     def _environment(self, tree: Path, scratch: Path) -> dict[str, str]:

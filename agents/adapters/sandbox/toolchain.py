@@ -2,9 +2,10 @@
 
 import functools
 import os
+import re
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,6 +21,13 @@ _BESIDE_MARK = {
     "release": {"conf", "jmods"},
     "go.env": {"src", "pkg", "VERSION"},
 }
+# In the home directory, only a folder that has one of these programs counts as an installation.
+_TOOLCHAIN_PROGRAMS = re.compile(
+    r"(python|pypy|ruby|perl|php|lua)[\d.]*|node|deno|java|mvn|gradle|kotlinc|scala|sbt|go|rustc"
+    r"|gcc|clang|cmake|ghc|erl|elixir|julia|R|swift|dart|protoc|postgres|mysqld|mariadbd"
+    r"|brew|conda|pyenv|pyenv-virtualenv|rbenv|nodenv|goenv|asdf"
+)
+_LIBRARIES = re.compile(r"(python|pypy|perl)[\d.]*|node_modules|ruby|lib.*\.so[\d.]*")
 _DISTRIBUTION_BINS = ("/bin", "/sbin", "/usr/bin", "/usr/sbin")
 # These default to a place in HOME, and a command's HOME is not the operator's.
 _HOMES = {"PYENV_ROOT": ".pyenv", "RUSTUP_HOME": ".rustup", "ASDF_DATA_DIR": ".asdf"}
@@ -68,6 +76,12 @@ def _find_toolchain(settings: tuple[str | None, ...], minute: int) -> Toolchain:
     return Toolchain(search_path, sorted(files), variables)
 
 
+def shown_paths(toolchain: Toolchain, hidden: Sequence[Path] = ()) -> list[Path]:
+    """What commands see beyond the system's own folders, each under its outermost name."""
+    files = [path for path in toolchain.files if path.exists() and not path.is_relative_to("/usr")]
+    return [path for path in files if not {*path.parents} & {*files, *hidden}]
+
+
 def fallback_python() -> Path:
     """The Python under Daedalus's own environment, which is known to work."""
     return Path(sys.executable).resolve()
@@ -86,11 +100,14 @@ def _installation(directory: Path, home: Path, seen: set[Path]) -> Iterator[Path
     seen.add(directory)
     if not os.path.isdir(directory) or home.resolve().is_relative_to(directory.resolve()):
         return
-    yield directory
     prefix = directory.parent
-    if prefix == home / ".local":
-        yield prefix / "lib"  # Its share/ holds keyrings and the data of every application.
-    elif directory.name in ("bin", "shims") and not home.is_relative_to(prefix):
+    is_personal = _is_personal(directory, home)
+    yield from _programs(directory) if is_personal else [directory]
+    if prefix == home / ".local" or (
+        _is_at_home(prefix, home) and os.path.isfile(prefix / "pyvenv.cfg")
+    ):
+        yield from _libraries(prefix)  # An environment may have been made in a project's folder.
+    elif directory.name in ("bin", "shims") and not (is_personal or home.is_relative_to(prefix)):
         beside = {entry.name for entry in _entries(prefix)}
         marked = [{mark, *names} for mark, names in _BESIDE_MARK.items() if mark in beside]
         yield from (prefix / name for name in beside & _BESIDE_BIN.union(*marked))
@@ -104,8 +121,36 @@ def _installation(directory: Path, home: Path, seen: set[Path]) -> Iterator[Path
         for program in (target, target.resolve()):
             if "node_modules" in program.parts:
                 yield Path(*program.parts[: program.parts.index("node_modules") + 1])
-            elif program.parent.name == "bin":
+            elif program.parent.name == "bin" and not _is_personal(program.parent, home):
                 yield from _installation(program.parent, home, seen)
+
+
+def _is_at_home(path: Path, home: Path) -> bool:
+    return path.resolve().is_relative_to(home.resolve())
+
+
+def _is_personal(directory: Path, home: Path) -> bool:
+    """Whether a folder of programs is in the home directory, and no part of a toolchain."""
+    if not _is_at_home(directory, home) or directory.name == "shims":
+        return False
+    if _is_at_home(directory, home / ".local/share"):  # Where installers put their tools.
+        return False
+    return not any(_TOOLCHAIN_PROGRAMS.fullmatch(entry.name) for entry in _entries(directory))
+
+
+def _programs(directory: Path) -> list[Path]:
+    """A personal folder's programs, without the notes, keys or folders that lie among them."""
+    entries = [Path(entry) for entry in _entries(directory)]
+    programs = [path for path in entries if os.path.isfile(path) and os.access(path, os.X_OK)]
+    return [directory] if programs == entries else programs
+
+
+def _libraries(prefix: Path) -> Iterator[Path]:
+    """The packages under a prefix that may hold much else, as ~/.local does."""
+    if os.path.isfile(prefix / "pyvenv.cfg"):
+        yield prefix / "pyvenv.cfg"
+    for folder in (prefix / "lib", prefix / "lib64"):
+        yield from (Path(entry) for entry in _entries(folder) if _LIBRARIES.fullmatch(entry.name))
 
 
 def _entries(directory: Path) -> list[os.DirEntry[str]]:

@@ -26,6 +26,7 @@ from agents.adapters.sandbox.sandbox import never
 from agents.adapters.sandbox.services.declared import Service, ServicePlan
 from agents.adapters.sandbox.services.programs import describe
 from agents.adapters.sandbox.services.servers import plan_fingerprint
+from agents.adapters.sandbox.toolchain import find_toolchain, shown_paths
 from agents.adapters.workspace.git import git_text
 from agents.engine.database.migrating import migrate
 from agents.faults import Fault
@@ -38,6 +39,7 @@ from agents.queries.configuration import (
     choose_sandbox,
     container_slots,
     current_environment,
+    hidden_from_sandboxes,
     role_models,
     sandbox_limits,
 )
@@ -160,9 +162,12 @@ def _sandbox() -> str:
     if choice.backend == "docker":
         return f"docker, tried with {image}, with {limits}"
     found = "plain processes, which isolate nothing"
+    shown = []
     if choice.backend == "bubblewrap":
         found = f"bubblewrap, with {limits_in_force(limits)}"
-    return f"{found}. {choice.why_not_docker}" if choice.why_not_docker else found
+        shown = ["/usr", *map(str, shown_paths(find_toolchain(), hidden_from_sandboxes()))]
+    found += f". {choice.why_not_docker}" if choice.why_not_docker else ""
+    return found + "".join(f"\n           commands see {path}" for path in shown)
 
 
 def _services_of(repository: Repository) -> Sequence[Service]:

@@ -176,6 +176,7 @@ def test_a_maintainer_sets_policy_which_is_audited_but_no_path(calc, maintainer,
     assert changed == as_read | {"second_person_always": True}
     assert AuditRecord.objects.first().detail == "second_person_always: True (was: False)"
     assert maintainer.send("PATCH", url, path=str(repository)).status_code == 403
+    assert maintainer.send("PATCH", url, package_mirrors="pip=http://a.example").status_code == 403
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from agents.adapters.gateway.indexes import Indexes
 from agents.adapters.sandbox.ecosystems import run_variables, setup_variables
 from agents.text.safe_xml import parse_xml
 
@@ -77,14 +78,15 @@ def test_the_operators_mirrors_reach_setup_without_the_secrets_beside_them(home,
 
 def test_a_repositorys_mirrors_come_before_the_operators(home, prefix):
     write(home, operators_settings("https://other.example"))
-    url = f"{MIRROR}/a&'b\""
-    variables = setup_variables(prefix, dict.fromkeys(("go", "cargo", "maven", "gem"), url))
+    url = f"{MIRROR}/a&'b"
+    mirrors = dict.fromkeys(("go", "cargo", "maven", "gem"), url)
+    variables = setup_variables(prefix, mirrors, Indexes(known=url))
     assert mirrors_in_effect(prefix, variables) == [url, f"sparse+{url}/", url, url]
     assert "a&\\'b" in (prefix / "gradle/init.d/mirror.gradle").read_text()
 
 
 @pytest.mark.parametrize("url", ["https://me:planted@mirror.example", f"{MIRROR}?key=planted"])
-def test_a_mirror_with_a_credential_is_left_out(home, prefix, url):
+def test_a_mirrors_credential_is_left_out(home, prefix, url):
     write(home, operators_settings(url))
     assert "planted" not in everything_given(prefix, setup_variables(prefix, {}))
 
