@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from django.apps import apps
 from django.db import connections, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.backends.sqlite3.base import DatabaseWrapper as SQLite
+from django.db.migrations.executor import MigrationExecutor
 from django.db.models import AutoField, CharField, Field, Model, TextField
 
 from agents.faults import Fault
@@ -39,8 +39,13 @@ def sqlite_file(path: Path) -> Iterator[BaseDatabaseWrapper]:
         del connections[alias]
 
 
+@cache
 def _stored_models() -> list[type[Model]]:
-    """One model for each table, including the tables of many-to-many fields."""
+    """One model for each table, including the tables of many-to-many fields.
+
+    They come from the migrations, which still know the tables of a feature that is not installed.
+    """
+    apps = MigrationExecutor(None).loader.project_state().apps
     return [each for each in apps.get_models(include_auto_created=True) if not each._meta.proxy]
 
 
