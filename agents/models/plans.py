@@ -3,8 +3,7 @@ import re
 from django.db import models
 
 from agents.flow.plan_limits import ITEM_FIELDS
-from agents.text.cleaning import headline
-from agents.text.fences import fenced
+from agents.text.cleaning import fenced, headline
 
 
 class Plan(models.Model):

@@ -44,7 +44,7 @@ def _problem(citation: Citation, lines: list[str] | Unreadable, was_read: bool) 
         return "lines count from 1"
     if citation.last > len(lines):
         return f"the file has {count(len(lines), 'line')}"
-    # One who has seen that a line is blank may mean just that. Anyone else has guessed.
+    # A citation of blank lines is a guess, unless the researcher has read those lines.
     is_blank = not any(map(str.strip, lines[citation.first - 1 : citation.last]))
     return "the file is blank there" if is_blank and not was_read else ""
 

@@ -24,7 +24,7 @@ _SOURCE_SUFFIXES = {
     *("jsx", "kt", "md", "php", "py", "rb", "rs", "rst", "scala", "sh", "sql", "swift", "toml"),
     *("ts", "tsx", "txt", "vue", "xml", "yaml", "yml"),
 }
-# Files end in these too, as .env.local does, but a name that is no file is then a host's.
+# A name with such an ending is taken for a host's, unless it is a file, as .env.local may be.
 _HOST_SUFFIXES = {
     *("ai", "app", "cloud", "co", "com", "dev", "example", "in", "internal", "io", "lan", "local"),
     *("localhost", "net", "org", "prod", "production", "staging", "svc", "test"),

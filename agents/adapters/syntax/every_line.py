@@ -14,7 +14,7 @@ from tree_sitter import Node
 from agents.adapters.syntax.parsing import parse
 from agents.text.cleaning import headline
 
-# Failures are noted in a file, which subshells share. rules/results.py reads the report.
+# Failures are noted in a file, which subshells share. flow/evidence/results.py reads it.
 _SCRIPT = """\
 daedalus_log="$TMPDIR/.failures-$$"; : >"$daedalus_log"; daedalus_note() {{ \
 [ "$1" = 0 ] || printf '%s [Exit code %s from: %s]\\n' "$1" "$1" "$2" >>"$daedalus_log"; \

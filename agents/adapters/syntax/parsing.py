@@ -34,7 +34,7 @@ def grammar_of(path: str) -> str | None:
 
 
 def parse(grammar: str, source: bytes) -> Node | None:
-    """None if it takes too long, as recovery from many errors can."""
+    """The syntax tree, or None if parsing takes too long, as it can with many errors."""
     deadline = time.thread_time() + _TIME_LIMIT_SECONDS
     late = False
 

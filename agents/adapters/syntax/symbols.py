@@ -13,13 +13,13 @@ _MOST_SYMBOLS = 400
 _DEEPEST = 12
 _NAME = re.compile(r"[\w$]{1,80}[?!]?")
 
-# Node types, of all the grammars together. First, those that have a name and members.
+# Node types, of all the grammars together, that have a name and members.
 _OWNERS = {
     *("class", "class_definition", "class_declaration", "abstract_class_declaration"),
     *("class_specifier", "struct_specifier", "struct_declaration", "record_declaration"),
     *("interface_declaration", "enum_declaration", "trait_declaration", "trait_item", "module"),
 }
-# Those that have a name alone.
+# Node types that have a name and no members.
 _LEAVES = {
     *("function_definition", "function_declaration", "generator_function_declaration"),
     *("function_item", "function_signature_item", "function_signature", "method"),
@@ -29,7 +29,7 @@ _LEAVES = {
     *("enum_specifier", "annotation_type_declaration", "preproc_function_def"),
     *("variable_declarator", "assignment", "assignment_expression", "declaration"),
 }
-# Those that only hold others.
+# Node types that have no name, and only hold other nodes.
 _WRAPPERS = {
     *("block", "body_statement", "class_body", "interface_body", "enum_body", "declaration_list"),
     *("enum_body_declarations", "field_declaration_list", "decorated_definition"),
@@ -50,7 +50,7 @@ class Symbol(NamedTuple):
 
 
 def symbols_in(path: str, source: bytes) -> list[Symbol]:
-    """In the file's order. Empty for a language that we have no grammar for."""
+    """A file's symbols, in its order. Empty for a language that has no grammar here."""
     grammar = grammar_of(path)
     root = parse(grammar, source) if grammar else None
     if root is None:
@@ -91,7 +91,7 @@ def _name_node(node: Node) -> Node | None:
 
 
 def _is_definition(node: Node, name: str, owner: str) -> bool:
-    """Of variables, only constants, exports and functions are worth a place."""
+    """A variable counts as a symbol only if it is a constant, an export or a function."""
     if node.type == "declaration":
         declarator = node.child_by_field_name("declarator")
         return declarator is not None and declarator.type == "function_declarator"

@@ -17,7 +17,7 @@ from agents.harness.loop import converse
 from agents.harness.step_context import StepContext
 from agents.models import Event
 from agents.refusals import Refusal
-from agents.text.fences import fenced
+from agents.text.cleaning import fenced
 
 _MOST_FILES_NAMED = 50
 

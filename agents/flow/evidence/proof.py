@@ -32,7 +32,7 @@ def check_proof(step: StepContext, env: TaskEnvironment, command: str) -> Check:
         return _no_proof(step, "Only tests changed, so there is no old code to try them on.")
     old_code = parent
     if tests:
-        # With the new dependencies, or a missing test library would pass for proof.
+        # The old code gets the new dependencies, or a missing test library would count as proof.
         mixed = overlay(env.clone, cursor.parent, tests)
         old_code = replace(on_tree, tree=mixed, actor=kind.label).baseline(excuses=True)
     before, now = results_of(parent), results_of(tested)

@@ -70,9 +70,7 @@ class Results:
     cut_short: bool = False
     causes: dict[str, str] = field(default_factory=dict)  # By test, where the output gives one.
     unrun: list[str] = field(default_factory=list)  # The failed tests that could not even run.
-    failed_lines: dict[str, int] = field(
-        default_factory=dict
-    )  # Failed lines of a multi-line command.
+    failed_lines: dict[str, int] = field(default_factory=dict)  # Lines of the command that failed.
     skipped_count: int = 0
     hushed_count: int = 0  # Failures by the runner's total, in a run that exited with 0.
     not_rebuilt: list[str] = field(default_factory=list)  # What the run used as set-up built it.

@@ -45,7 +45,7 @@ SKIP = re.compile(
     )""",
     re.VERBOSE | re.MULTILINE,
 )
-# These two read an assertion's words and signs, with one space between them.
+# The next two patterns match an assertion's tokens, joined by single spaces.
 ALWAYS_TRUE = re.compile(
     r"(assert|assert ?\.? ?(true|ok|istrue)|assert !|expect) (true|1)"
     r"( \. (tobetruthy|(tobe|toequal|to be|to eq) (true|1)))?|assertfalse false"

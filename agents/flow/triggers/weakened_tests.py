@@ -132,7 +132,7 @@ def _statements(start: re.Pattern[str], code: str) -> Iterator[str]:
             if mark[0] == "\n" and depth <= 0:
                 end = mark.start()
                 break
-        # A long one is known by its start, since its layout decides where the limit falls.
+        # Only the first tokens count, since layout decides where a long assertion is cut off.
         yield " ".join(_TOKEN.findall(code, found.start(), end)[:24])
 
 

@@ -86,10 +86,10 @@ def change_comment(request: HttpRequest, approval_id: int, comment_id: int) -> H
     return _comments_after(change, request, approval_id)
 
 
-def _comments_after(deed: Callable[[], None], request: HttpRequest, pk: int) -> HttpResponse:
+def _comments_after(change: Callable[[], None], request: HttpRequest, pk: int) -> HttpResponse:
     """Apply a change and render the comments. A refusal is plain text, for the page's script."""
     try:
-        deed()
+        change()
     except (Refusal, Fault) as refusal:
         status = getattr(refusal, "status", 503)
         return HttpResponse(str(refusal), "text/plain; charset=utf-8", status=status)

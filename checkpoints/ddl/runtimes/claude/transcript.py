@@ -8,8 +8,7 @@ import json
 from collections.abc import Iterable
 from datetime import datetime
 
-from checkpoints.ddl.runtimes.sessions import Record as Entry
-from checkpoints.ddl.runtimes.sessions import parse_lines, render_lines
+from checkpoints.ddl.runtimes.sessions import Record, parse_lines, render_lines
 
 KEPT_KINDS = (
     *("user", "assistant", "system", "attachment", "summary", "content-replacement"),
@@ -19,7 +18,7 @@ KEPT_KINDS = (
 
 def caught_up(
     stored: bytes, later_copies: Iterable[bytes], call_id: str, checkpoint_time: float
-) -> list[Entry]:
+) -> list[Record]:
     """The entries that existed at a checkpoint, including those that were not yet in the file.
 
     Claude Code buffers its transcript, so the stored copy may be short or empty. A later copy has
@@ -38,7 +37,7 @@ def caught_up(
     return entries
 
 
-def cut(entries: list[Entry], call_id: str) -> list[Entry]:
+def cut(entries: list[Record], call_id: str) -> list[Record]:
     """The conversation up to a call, with no call left unanswered: providers refuse those."""
     entries = entries[: _end(entries, call_id)]
     entries = _without_calls(entries, ({call_id} | _calls(entries)) - _results(entries) - {""})
@@ -47,15 +46,15 @@ def cut(entries: list[Entry], call_id: str) -> list[Entry]:
     return entries
 
 
-def has_messages(entries: list[Entry]) -> bool:
+def has_messages(entries: list[Record]) -> bool:
     return any(entry.get("type") in ("user", "assistant") for entry in entries)
 
 
-def render(entries: list[Entry], session: str) -> bytes:
+def render(entries: list[Record], session: str) -> bytes:
     return render_lines(e | {"sessionId": session} if "sessionId" in e else e for e in entries)
 
 
-def _count_before(entries: list[Entry], time: float) -> int:
+def _count_before(entries: list[Record], time: float) -> int:
     """How many entries come before this time. An entry is stamped when made, not when written."""
     count = 0
     for at, entry in enumerate(entries):
@@ -70,12 +69,12 @@ def _count_before(entries: list[Entry], time: float) -> int:
     return count
 
 
-def _count_through(entries: list[Entry], call_id: str) -> int:
+def _count_through(entries: list[Record], call_id: str) -> int:
     """How many entries there are up to and including the call. 0 if none holds it."""
     return next((at + 1 for at, entry in enumerate(entries) if call_id in _calls([entry])), 0)
 
 
-def _end(entries: list[Entry], call_id: str) -> int:
+def _end(entries: list[Record], call_id: str) -> int:
     """Where to cut: just past the call, or past the results of parallel calls that ended first."""
     if not (end := _count_through(entries, call_id)):
         return len(entries)
@@ -89,7 +88,7 @@ def _end(entries: list[Entry], call_id: str) -> int:
     return end
 
 
-def _without_calls(entries: list[Entry], call_ids: set[str]) -> list[Entry]:
+def _without_calls(entries: list[Record], call_ids: set[str]) -> list[Record]:
     """The entries of known kinds that do not mention these calls."""
     kept = []
     parents: dict[str, str | None] = {}  # Dropped entry -> its parent, for its children.
@@ -107,25 +106,25 @@ def _without_calls(entries: list[Entry], call_ids: set[str]) -> list[Entry]:
     return kept
 
 
-def _blocks(entry: Entry) -> list[Entry]:
+def _blocks(entry: Record) -> list[Record]:
     message = entry.get("message")
     content = message.get("content") if isinstance(message, dict) else None
     return [b for b in content if isinstance(b, dict)] if isinstance(content, list) else []
 
 
-def _ids(entries: list[Entry], kind: str, field: str) -> set[str]:
+def _ids(entries: list[Record], kind: str, field: str) -> set[str]:
     blocks = (block for entry in entries for block in _blocks(entry))
     return {str(block.get(field)) for block in blocks if block.get("type") == kind}
 
 
-def _calls(entries: list[Entry]) -> set[str]:
+def _calls(entries: list[Record]) -> set[str]:
     return _ids(entries, "tool_use", "id")
 
 
-def _results(entries: list[Entry]) -> set[str]:
+def _results(entries: list[Record]) -> set[str]:
     return _ids(entries, "tool_result", "tool_use_id")
 
 
-def _is_only_thinking(entry: Entry) -> bool:
+def _is_only_thinking(entry: Record) -> bool:
     blocks = _blocks(entry)
     return bool(blocks) and all("thinking" in str(block.get("type")) for block in blocks)
