@@ -27,7 +27,9 @@ def result_of(task: Task) -> Result | None:
         return Result(url, f"In a clone of {url}", command)
     if not repository.url and (repository.checkout / ".git").exists():
         place = str(repository.checkout)
-        return Result(place, f"It is in {place}. There", f"git -C {quote(place)} switch {branch}")
+        return Result(
+            place, f"It is in {place}. On the server", f"git -C {quote(place)} switch {branch}"
+        )
     own = PrivateClone(repository.store_directory).changes
     place = str(own if repository.url else repository.checkout)
     # git fetches into no branch that is checked out.

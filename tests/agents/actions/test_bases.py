@@ -1,6 +1,8 @@
 import subprocess
+from io import StringIO
 
 import pytest
+from django.core.management import call_command
 
 from agents.actions.control import send_message
 from agents.models import Repository, Task
@@ -111,3 +113,12 @@ def test_the_api_takes_a_base_and_names_an_unknown_field(site, release, client):
     ):
         assert refused.status_code == 400 and "'branch' is no field" in refused.json()["detail"]
     assert Task.objects.count() == 1 and client.get("/api/status?_=1").status_code == 200
+
+
+def test_the_command_line_takes_a_base_and_a_folder_is_quoted(site, release, tmp_path):
+    folder, out = site.repository.rename(tmp_path / "it's $HOME"), StringIO()
+    site.model.script = one_item()
+    call_command("task", "Add subtract", repo=str(folder), base="v1.2", stdout=out, stderr=out)
+    assert "It starts from v1.2." in out.getvalue()
+    run_command(site.approve_all(Task.objects.get()), tmp_path)
+    assert (folder / "subtract.py").exists() and (folder / "NEWS").exists()

@@ -94,3 +94,12 @@ def test_a_pull_request_whose_head_was_not_approved_comes_with_that_warning(phon
 def test_without_a_token_there_is_no_button(phones, phone, ready):
     del phones.environment["GITHUB_TOKEN"]
     assert [sent.buttons for sent in phone.news()] == [{}]
+
+
+def test_a_reply_to_the_result_starts_one_follow_up(phone, ready):
+    (result,) = phone.news()
+    assert "what should change" in phone.says("LGTM", reply_to=result)
+    assert "which follows up" in phone.says("Multiply too", reply_to=result)
+    assert "Passed on" in phone.says("And divide", reply_to=result)
+    follow_up = ready.follow_ups.get()
+    assert (follow_up.continues_branch, follow_up.notes.get().text) == (BRANCH, "And divide")
