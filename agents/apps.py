@@ -1,6 +1,7 @@
 from django.apps import AppConfig
 from django.db.backends.signals import connection_created
 
+from agents import hooks
 from agents.engine.database.formats import check_first_connection
 
 
@@ -11,5 +12,6 @@ class AgentsConfig(AppConfig):
     def ready(self) -> None:
         from agents.models.fields import keep_text_storable
 
+        hooks.background_jobs.add("agents.engine.workers.base_watch.BASE_WATCH")
         connection_created.connect(check_first_connection)
         connection_created.connect(keep_text_storable)

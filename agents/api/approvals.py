@@ -17,6 +17,7 @@ from agents.api.idempotency import IDEMPOTENCY_KEY, idempotent
 from agents.api.listing import CreatedFilters, IdFilter, Resource
 from agents.api.negotiation import ServesFiles
 from agents.api.requests import Decision, caller, parsed
+from agents.api.sharing import EditsByHand
 from agents.api.short_routes import decided
 from agents.flow.second_person import TRIGGERS
 from agents.models import Approval, Check
@@ -52,7 +53,7 @@ class ApprovalSerializer(serializers.ModelSerializer):
             *("id", "task_id", "type", "state", "title", "summary", "acceptance", "files"),
             *("triggers", "checks", "branch", "parent", "tree", "message", "digest", "push_url"),
             *("destination", "created", "decider_name", "decided_at", "comment", "commit"),
-            *("pushed_to", "item", "changes", "effort", "repo", "needs_second_person"),
+            *("pushed_to", "item", "changes", "effort", "repo", "needs_second_person", "merged"),
         ]
 
     def get_fields(self) -> dict[str, serializers.Field]:
@@ -101,7 +102,7 @@ class ApprovalFilters(CreatedFilters):
         return approvals.filter(own if wanted else ~own)
 
 
-class Approvals(Resource):
+class Approvals(EditsByHand, Resource):
     """What people were asked to allow, with its evidence, newest first."""
 
     queryset = Approval.objects.none()

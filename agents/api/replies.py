@@ -97,7 +97,7 @@ class PendingApproval(serializers.Serializer):
 
     def get_fields(self) -> dict[str, serializers.Field]:
         # A class attribute would hide DRF's own.
-        return super().get_fields() | {"parent": _text_or_null()}
+        return super().get_fields() | {"parent": _text_or_null(), "merged": _text_or_null()}
 
 
 class WaitingChange(serializers.Serializer):
@@ -135,6 +135,14 @@ class Result(serializers.Serializer):
     command = serializers.CharField(help_text="The git command that gets the branch.")
 
 
+class BaseBranch(serializers.Serializer):
+    name = serializers.CharField()
+    behind = serializers.IntegerField(help_text="How many of its commits the task's branch lacks.")
+    conflicts = serializers.BooleanField()
+    conflicting_files = serializers.ListField(child=serializers.CharField())
+    updating = serializers.BooleanField(help_text="An update from it is under way.")
+
+
 class Status(TaskState):
     task = serializers.CharField()
     repo = serializers.CharField()
@@ -146,6 +154,7 @@ class Status(TaskState):
     follow_up_of = serializers.IntegerField(allow_null=True, help_text="Its thread's first task.")
     thread = serializers.ListField(child=serializers.IntegerField(), help_text="Oldest first.")
     result = Result(allow_null=True)
+    base = BaseBranch(allow_null=True)
     needs_human_approval = serializers.BooleanField()
     pending_approval = PendingApproval(allow_null=True)
     stack = WaitingChange(many=True, help_text="The changes that await a person, lowest first.")

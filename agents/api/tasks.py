@@ -32,6 +32,7 @@ from agents.api.requests import (
     parsed,
     parsed_query,
 )
+from agents.api.sharing import UpdatesFromBase
 from agents.api.short_routes import SUBMITTING, submit
 from agents.flow.table import Intent, Phase
 from agents.models import Task
@@ -87,7 +88,7 @@ def _command(
     return decorate
 
 
-class Tasks(Resource):
+class Tasks(UpdatesFromBase, Resource):
     """The tasks of every repository that you may see, newest first."""
 
     queryset = Task.objects.none()

@@ -50,6 +50,10 @@ class ItemState:
     shelved_tree: str = ""  # Its files, while the workspace holds those of another item.
     old_parent: str = ""  # What its files were written on, until they are merged onto `parent`.
     after_restack: StepName | None = None  # The step that waits while `step` is RESTACK.
+    # An update from the base lies lowest in the stack, and is no item of the plan.
+    is_merge: bool = False
+    merged: str = ""  # The base's commit that it brings in.
+    conflicts: list[str] = field(default_factory=list)  # The paths that git could not merge.
 
     @classmethod
     def load(cls, stored: dict[str, Any]) -> Self:
@@ -73,8 +77,8 @@ class Cursor(ItemState):
     """The present item's state, and what holds for the whole task. See flow/stack.py."""
 
     branch: str = ""
-    # The last approved commit, or the base. Whatever judges a change, or gets the network, is
-    # read from here and never from `parent`.
+    # The last approved commit, the base, or a person's commit on them. Whatever judges a change,
+    # or gets the network, is read from here and never from `parent`.
     approved_commit: str = ""
     plan: int | None = None
     plans_made: int = 0  # Unlike the plan's id, the same in a fork.
@@ -86,6 +90,10 @@ class Cursor(ItemState):
     last_step: StepName = StepName.FINISH  # An evaluation or a job on a tool has another.
     may_leave_branch: bool = False  # A person chose a new branch, if the push is refused.
     origin_consent: str = ""  # The question, naming a new origin, that a person said yes to.
+    outdated_tips: list[str] = field(default_factory=list)  # Where our copy of the branch may lag.
+    unpublished: int = 0  # People's commits that the next push would publish along with ours.
+    merged_base: str = ""  # The base's commit that the last update brought in.
+    edits: list[int] = field(default_factory=list)  # The approvals whose trees people edited.
 
     @classmethod
     def load(cls, stored: dict[str, Any]) -> Self:
@@ -110,6 +118,10 @@ class Cursor(ItemState):
         return bool(self.below or self.above)
 
     @property
+    def has_merge(self) -> bool:
+        return (self.below[0] if self.below else self).is_merge
+
+    @property
     def is_at_rest(self) -> bool:
         """Whether changes wait for a person, and no agent has work left."""
         return bool(self.below) and self.step == self.last_step
@@ -117,12 +129,12 @@ class Cursor(ItemState):
     @property
     def item(self) -> int:
         """The present item's index. The docs, and whatever follows them, have `item_count`."""
-        finished = len(self.commits) + len(self.below)
+        finished = len(self.commits) + sum(not each.is_merge for each in self.below)
         return min(finished, self.item_count) if self.below else finished
 
     @property
     def documenting(self) -> bool:
-        return self.plan is not None and self.item >= self.item_count
+        return self.plan is not None and self.item >= self.item_count and not self.is_merge
 
     @property
     def has_open_item(self) -> bool:
@@ -131,6 +143,8 @@ class Cursor(ItemState):
 
     @property
     def item_name(self) -> str:
+        if self.is_merge:
+            return "the update"
         return "the docs" if self.documenting else f"item {self.item + 1}"
 
     def at(self, step: StepName, **changes: Any) -> Self:

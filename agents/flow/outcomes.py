@@ -64,9 +64,20 @@ class Revisit(Outcome):
 
 @dataclass(frozen=True)
 class Restack(Outcome):
-    """All uncommitted work is merged onto this approved commit, checked, and approved anew."""
+    """People have committed to the branch, and its tip is the new `parent` of all uncommitted work.
+
+    Each change is merged onto it, checked again, and needs a new approval if its tree changes.
+    """
 
     parent: str
+
+
+class UpdateWanted(Outcome):
+    """A person asked for the base's new commits."""
+
+
+class Conflicted(Outcome):
+    """Git could not merge the base by itself."""
 
 
 class PlanApproved(Outcome):

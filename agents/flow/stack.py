@@ -13,7 +13,7 @@ from agents.flow.cursor import Candidate, Cursor, ItemState
 from agents.flow.table import StepName
 
 # These work on a tree, whatever the workspace holds.
-_WITHOUT_WORKSPACE = (StepName.GATE, StepName.COMMIT, StepName.PUSH)
+_WITHOUT_WORKSPACE = (StepName.MERGE, StepName.GATE, StepName.COMMIT, StepName.PUSH)
 
 
 def all_items(cursor: Cursor) -> list[ItemState]:
@@ -47,7 +47,7 @@ def go_up(cursor: Cursor, *, commit: str = "") -> Cursor:
     top = cursor.change.provisional_commit or cursor.parent
     has_change, left = top != cursor.parent, cursor
     if commit or not (has_change or cursor.below):
-        if not cursor.documenting:
+        if not (cursor.documenting or cursor.is_merge):
             left = replace(cursor, commits=[*cursor.commits, commit])
     elif has_change or not cursor.documenting:
         finished = cursor.with_change(provisional_commit=top).present
@@ -76,16 +76,28 @@ def with_outdated_above(cursor: Cursor) -> Cursor:
 
 
 def rebuilt(cursor: Cursor, parent: str) -> Cursor:
-    """Go to the lowest item, on a new approved parent. The restack step merges and checks each."""
-    lowest, *rest = all_items(cursor)
-    step = StepName.GATE if lowest.step == StepName.COMMIT else lowest.step
-    moved = _with_items(cursor, [replace(_outdated(lowest), step=step, parent=parent), *rest], 0)
-    return without_approvals(replace(moved, approved_commit=parent))
+    """Give the lowest change a new approved parent. The restack step merges and checks each."""
+    lowest = go_down(cursor, 0)
+    moved = lowest.on(_outdated(lowest.present), approved_commit=parent, parent=parent)
+    return moved.at(StepName.MERGE) if moved.is_merge else moved
 
 
-def with_lowest_committed(cursor: Cursor, commit: str) -> Cursor:
-    """Take the lowest waiting change off the stack, since this commit of it exists already."""
-    return ready_to_run(go_up(replace(go_down(cursor, 0), approved_commit=commit), commit=commit))
+def can_take_merge(cursor: Cursor) -> bool:
+    """Whether an update can go beneath the work now: not during a plan, a commit or a rework."""
+    is_on_top = not (cursor.above or cursor.shelved_tree or cursor.old_parent)
+    is_between_commits = cursor.has_open_item and cursor.step != StepName.COMMIT
+    is_free = is_on_top and not cursor.has_merge
+    return is_free and (is_between_commits or cursor.step == cursor.last_step)
+
+
+def with_merge(cursor: Cursor) -> Cursor:
+    """Put an update from the base beneath all uncommitted work, and go down to it."""
+    items, parent = all_items(cursor), cursor.approved_commit
+    setup = items[0].parent_setup
+    merge = ItemState(
+        StepName.MERGE, parent, setup=setup, parent_setup=setup, shelved_tree=parent, is_merge=True
+    )
+    return _with_items(cursor, [merge, *items], 0)
 
 
 def without_approvals(cursor: Cursor, keeping: Collection[int | None] = ()) -> Cursor:
@@ -119,7 +131,7 @@ def with_restored_files(cursor: Cursor, position: int) -> Cursor:
 def ready_to_run(cursor: Cursor) -> Cursor:
     """Put the restack step first, if the workspace lacks the files that the next step needs."""
     lacks_files = cursor.shelved_tree and cursor.step not in _WITHOUT_WORKSPACE
-    if cursor.step != StepName.RESTACK and (cursor.old_parent or lacks_files):
+    if cursor.step not in (StepName.RESTACK, StepName.MERGE) and (cursor.old_parent or lacks_files):
         return cursor.at(StepName.RESTACK, after_restack=cursor.step)
     if cursor.step == cursor.last_step and not cursor.below:
         return replace(cursor, parent=cursor.approved_commit or cursor.parent)

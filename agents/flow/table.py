@@ -54,6 +54,7 @@ class StepName(StrEnum):
     TESTER_REVIEW = "tester_review"
     GATE = "gate"
     RESTACK = "restack"
+    MERGE = "merge"
     COMMIT = "commit"
     PUSH = "push"
     FINISH = "finish"
@@ -124,6 +125,7 @@ STEPS = {
     StepName.RESTACK: StepRow(
         "restack.restack", Phase.CODING, "Daedalus", "is returning to", Stage.CODE
     ),
+    StepName.MERGE: StepRow("merge.merge", Phase.CODING, "Daedalus", "is merging", Stage.CODE),
     StepName.COMMIT: StepRow(
         "commit.commit", Phase.COMMITTING, "Daedalus", "is committing", Stage.COMMIT
     ),

@@ -18,6 +18,7 @@ class Route:
 
     intent: str = Intent.CODE
     has_plan_gate: bool = False
+    is_update: bool = False  # The task only brings in its base's new commits.
     # What a change must pass on its way to the gate, in order.
     code_checks: tuple[StepName, ...] = (
         StepName.QUICK_CHECKS,
@@ -71,6 +72,8 @@ def _follow(cursor: Cursor, outcome: outcomes.Outcome, route: Route) -> Cursor |
             return cursor.at(StepName.LOAD_CONTEXT)
         case StepName.LOAD_CONTEXT, outcomes.Done() if route.intent == Intent.TOOL:
             return cursor.at(cursor.last_step)
+        case StepName.LOAD_CONTEXT, outcomes.Done() if route.is_update:
+            return stack.with_merge(cursor.at(cursor.last_step))
         case StepName.LOAD_CONTEXT, outcomes.Done():
             return cursor.at(StepName.PLAN if route.intent == Intent.CODE else StepName.RESEARCH)
         case StepName.PLAN, outcomes.Done() if route.has_plan_gate:
@@ -81,7 +84,7 @@ def _follow(cursor: Cursor, outcome: outcomes.Outcome, route: Route) -> Cursor |
             return cursor.at(StepName.PLAN, feedback=reason)
         # Each item, and then the docs: write, check, approve, commit, push
         case step, outcomes.Done() if step in (*_WRITING, *route.code_checks, *route.docs_checks):
-            return cursor.at(next(iter(route.checks_after(cursor)), StepName.GATE))
+            return _to_next_check(cursor, route)
         case _, outcomes.Approved(approval, message):
             # With the message, so that an edit is kept if the gate has to ask again.
             lowest = stack.go_down(cursor, 0)
@@ -97,10 +100,21 @@ def _follow(cursor: Cursor, outcome: outcomes.Outcome, route: Route) -> Cursor |
             return stack.go_down(cursor, position)
         case _, outcomes.Revisit(position):
             return stack.go_down(cursor, position).at(StepName.RESTACK, after_restack=StepName.GATE)
-        case _, outcomes.Restack(parent):
-            return stack.rebuilt(cursor, parent)
         case StepName.RESTACK, outcomes.Done() if cursor.after_restack:
             return cursor.at(cursor.after_restack, after_restack=None)
+        # Sharing the branch with people's commits, and with the base's
+        case _, outcomes.Restack(parent):
+            return stack.rebuilt(cursor, parent)
+        case _, outcomes.UpdateWanted():
+            return stack.with_merge(cursor)
+        case StepName.MERGE, outcomes.Done():
+            return _to_next_check(cursor, route)
+        case StepName.MERGE, outcomes.Conflicted():
+            return _to_author(cursor)
+        case StepName.MERGE, outcomes.NothingToDo():
+            return stack.go_up(cursor)
+        case StepName.FINISH, outcomes.Redirected() if cursor.plan is None:
+            return cursor.at(StepName.PLAN)
         # Going back
         case _, outcomes.Rework(reason, max_tries) if cursor.iterations + 1 < max_tries:
             return _to_author(cursor, reason, iterations=cursor.iterations + 1)
@@ -110,10 +124,10 @@ def _follow(cursor: Cursor, outcome: outcomes.Outcome, route: Route) -> Cursor |
             return _to_author(cursor, reason)
         case StepName.GATE, outcomes.Outdated():
             unchecked = cursor.with_change(checks=[], has_kept_reviews=False)
-            return unchecked.at(StepName.QUICK_CHECKS, round=cursor.round + 1)
+            return _to_next_check(replace(unchecked, round=cursor.round + 1), route)
         case StepName.RESTACK, outcomes.Outdated():
-            return cursor.at(StepName.QUICK_CHECKS, after_restack=None)
-        case StepName.COMMIT, outcomes.Outdated():
+            return _to_next_check(replace(cursor, after_restack=None), route)
+        case StepName.COMMIT | StepName.PUSH, outcomes.Outdated():
             return cursor.at(StepName.GATE)
         case StepName.FINISH, outcomes.Outdated():
             return cursor
@@ -138,6 +152,10 @@ def _follow(cursor: Cursor, outcome: outcomes.Outcome, route: Route) -> Cursor |
 
 _WRITING = (StepName.CODE, StepName.DOCUMENT)
 _NEW_PLAN_FAILED = "A new plan did not help. What should the coder do?"
+
+
+def _to_next_check(cursor: Cursor, route: Route) -> Cursor:
+    return cursor.at(next(iter(route.checks_after(cursor)), StepName.GATE))
 
 
 def _to_author(cursor: Cursor, feedback: str = "", *, iterations: int = 0) -> Cursor:

@@ -6,8 +6,10 @@ from dataclasses import asdict, dataclass
 from django.utils import timezone
 
 from agents.adapters.workspace.diffs import diff_between
+from agents.adapters.workspace.overlays import ChangedEntry, overlay
 from agents.engine.history.lifecycle import advance, proceed, set_phase
 from agents.flow.outcomes import Approved, PlanApproved
+from agents.flow.stack import can_take_merge
 from agents.flow.table import Phase
 from agents.flow.triggers.detection import find_triggers
 from agents.harness.environment import TaskEnvironment
@@ -34,14 +36,25 @@ class NeedsApproval(Exception):
 
 
 def approval_of(
-    step: StepContext, env: TaskEnvironment, kind: Approval.Type, tree: str, *, untested: str = ""
+    step: StepContext,
+    env: TaskEnvironment,
+    kind: Approval.Type,
+    tree: str,
+    *,
+    untested: str = "",
+    only: Sequence[ChangedEntry] = (),
 ) -> Approval:
-    """An unsaved approval, with the tree's diff from the parent commit and what is risky in it."""
+    """An unsaved approval, with the tree's diff from the parent commit and what is risky in it.
+
+    A merge's diff is from git's own result. With `only`, the diff shows just those entries.
+    """
     cursor = step.cursor
     # A set-up's tree is made from the last approved commit, whatever waits in between.
     is_stacked = kind == Approval.Type.COMMIT and cursor.below
     parent = cursor.parent if is_stacked else cursor.approved_commit
-    diff = diff_between(env.clone, parent, tree)
+    merged = cursor.merged if kind == Approval.Type.COMMIT else ""
+    shown = overlay(env.clone, parent, only) if only else tree
+    diff = diff_between(env.clone, cursor.parent if merged else parent, shown)
     return Approval(
         task=step.task,
         type=kind,
@@ -49,6 +62,7 @@ def approval_of(
         diff=step.clean(diff.text),
         triggers=find_triggers(diff.files, diff.text, untested=untested, secrets=step.secrets),
         parent=parent,
+        merged=merged,
         tree=tree,
     )
 
@@ -61,8 +75,8 @@ def wait_for(step: StepContext, approval: Approval) -> None:
             return
         approval.save()
         step.log(Event.Kind.APPROVAL, f"Approval needed: {approval.title}\n{approval.destination}")
-        if task.cursor.has_stack:
-            proceed(task)  # A decision on the stack may have come meanwhile.
+        if task.cursor.has_stack or (task.wants_update and can_take_merge(task.cursor)):
+            proceed(task)  # A decision on the stack, or a wish to update, may have come meanwhile.
         else:
             set_phase(task, Phase.WAITING_FOR_APPROVAL)
 

@@ -62,7 +62,8 @@ def converse(
     `part` of one.
     """
     cursor = step.cursor
-    key = f"{agent.role}:{cursor.item}:{cursor.plans_made}:{'' if remembers else cursor.round}"
+    subject = cursor.merged or cursor.item
+    key = f"{agent.role}:{subject}:{cursor.plans_made}:{'' if remembers else cursor.round}"
     conversation = Conversation(step, f"{key}:{part}" if part else key)
     tools = ToolRunner(ToolSession(step, env, agent, conversation, export))
     if not conversation.of_this_step:

@@ -50,7 +50,7 @@ def settle_manifests(
             return Settled(installed=True)
 
     # Only the manifests: a build runs the project's own code, which nobody has reviewed yet.
-    changed = _manifests(step, env, cursor.setup, cursor.approved_commit, tree)
+    changed = changed_manifests(step, env, cursor.setup, cursor.approved_commit, tree)
     setup = _detect(env, overlay(env.clone, cursor.approved_commit, changed))
     if not env.command("setup", setup):
         _use_setup(step, replace(setup, source=""))
@@ -63,6 +63,21 @@ def settle_manifests(
         return settled
     # The manifests alone failed twice. The install may need new files, as a new package does.
     return _install(step, env, _detect(env, tree), tree, handed_in=handed_in)
+
+
+def trusted_setup(step: StepContext, env: TaskEnvironment, commit: str) -> Setup:
+    """The set-up for a commit on the last approved one, whose manifests may have the network."""
+    former, approved = step.cursor.parent_setup, step.cursor.approved_commit
+    if _is_current(step, env, former, commit):
+        return former
+    changed = changed_manifests(step, env, former, approved, commit)
+    setup = replace(_detect(env, overlay(env.clone, approved, changed)), former=_former(step, env))
+    try:
+        env.install(setup)
+    except SetupFailed:
+        step.warn(f"The dependencies of {commit[:12]} could not be installed.")
+        return former
+    return setup if env.command("setup", setup) else replace(setup, source="")
 
 
 def notice_first_tests(step: StepContext, env: TaskEnvironment) -> None:
@@ -102,7 +117,7 @@ def _install(
     return Settled(True, f"Your changed dependencies are installed.{updated}")
 
 
-def _manifests(
+def changed_manifests(
     step: StepContext, env: TaskEnvironment, setup: Setup, old: str, new: str
 ) -> list[ChangedEntry]:
     inputs = {*step.task.context["setup_inputs"], *setup.inputs}
@@ -122,7 +137,9 @@ def _manifests(
 def _is_current(step: StepContext, env: TaskEnvironment, setup: Setup, tree: str) -> bool:
     if setup.manifests and not setup.source and env.command("setup", setup):
         return False  # A person has set a command since, and nobody has allowed these manifests.
-    for entry in _manifests(step, env, setup, setup.manifests or step.task.base_commit, tree):
+    for entry in changed_manifests(
+        step, env, setup, setup.manifests or step.task.base_commit, tree
+    ):
         old, new = (read_blob(env.clone, blob) for blob in (entry.old_blob, entry.new_blob))
         if old is None or new is None or affects_installation(entry.path, old, new):
             return False

@@ -12,18 +12,22 @@ from django.conf import settings
 from agents import hooks
 from agents.adapters.files.operations import Files
 from agents.adapters.files.problem import FileProblem
+from agents.adapters.workspace.clone import PrivateClone
+from agents.adapters.workspace.diffs import diff_between
 from agents.flow.config import PURPOSES
 from agents.harness.conversation import Conversation
 from agents.harness.environment import TaskEnvironment
 from agents.harness.roles import Agent
 from agents.harness.services import task_services
 from agents.harness.step_context import StepContext
+from agents.models import Approval
 from agents.models.plans import items_of
 from agents.queries.planner_reads import FileRead, planner_reads
 from agents.queries.plans import was_edited
 from agents.text.quotations import fenced
 
 MOST_EXCERPT_CHARACTERS = 8000
+_MOST_EDITS = 5
 
 
 def repository_facts(step: StepContext, env: TaskEnvironment) -> dict[str, Any]:
@@ -51,6 +55,7 @@ def assignment_facts(step: StepContext, agent: Agent, conversation: Conversation
         "earlier": step.task.context.get("earlier", {"work": "", "unproposed": ""}),
         "feedback": step.cursor.feedback,
         "words": conversation.words_said_elsewhere(),
+        "edits": _hand_edits(step),
         "closing": agent.closing.name,
         "sections": [text for write in hooks.prompt_sections if (text := write(step, about))],
         "plan_was_edited": was_edited(path, step.cursor),
@@ -83,6 +88,16 @@ def with_excerpts(
         if unshown:
             left.append(FileRead(read.path, unshown))
     return excerpts, left
+
+
+def _hand_edits(step: StepContext) -> list[tuple[str, str]]:
+    """Who made each of the latest edits, and its diff."""
+    clone = PrivateClone(step.task.repository.store_directory)
+    edits = Approval.objects.filter(pk__in=step.cursor.edits[-_MOST_EDITS:]).defer("diff")
+    return [
+        (edit.decider_name, step.clean(diff_between(clone, edit.tree, edit.edited_tree).text))
+        for edit in edits.order_by("pk")
+    ]
 
 
 def _item_text(step: StepContext) -> str:

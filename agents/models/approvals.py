@@ -123,6 +123,7 @@ class Approval(models.Model):
 
     branch = models.CharField(max_length=200, blank=True)
     parent = models.CharField(max_length=64, blank=True)
+    merged = models.CharField(max_length=64, blank=True, help_text="A merge's second parent.")
     tree = models.CharField(max_length=64, blank=True)
     message = models.TextField(blank=True)
     digest = models.CharField(max_length=64, blank=True)
@@ -138,6 +139,7 @@ class Approval(models.Model):
     decider_name = models.CharField(max_length=150, blank=True, help_text="As it was then.")
     decided_at = models.DateTimeField(null=True, blank=True)
     comment = models.TextField(blank=True)
+    edited_tree = models.CharField(max_length=64, blank=True, help_text="After a person's edit.")
 
     commit = models.CharField(max_length=64, blank=True)
     pushed_to = models.TextField(blank=True)
@@ -211,11 +213,13 @@ class Approval(models.Model):
         """What approving does, as a sentence."""
         if self.type == self.Type.PLAN:
             return "Approving starts the work. Each commit will still wait for approval."
+        if self.type == self.Type.SETUP and self.branch:
+            return "Approving lets these files steer the checks, and installs with network access."
         if self.type == self.Type.SETUP:
             return "Approving installs this with network access. Nothing is committed yet."
         if kind := self.kind:
             return kind.destination(self.subject)
-        landing = f"Commits to {self.branch}"
+        landing = f"Commits {'a merge ' if self.merged else ''}to {self.branch}"
         if not self.repository.url:
             landing += f" in {self.repository.path}"
         elif not self.push_url:
@@ -246,6 +250,7 @@ class Approval(models.Model):
             repository=self.repository.key.hex,
             branch=self.branch,
             parent=self.parent,
+            merged=self.merged,
             tree=self.tree,
             message=self.message,
         )

@@ -88,6 +88,7 @@ class Repository(ModelChoices):
     copy_of = models.ForeignKey(
         "self", null=True, editable=False, on_delete=models.SET_NULL, related_name="+"
     )
+    bases_checked = models.DateTimeField(null=True, editable=False)
 
     objects = RepositoryQuerySet.as_manager()
 

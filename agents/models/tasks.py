@@ -66,6 +66,9 @@ class Task(models.Model):
     continues_branch = models.CharField(
         max_length=200, blank=True, help_text="A follow-up starts from its tip, and commits on it."
     )
+    is_update = models.BooleanField(default=False, help_text="It only merges its base branch.")
+    wants_update = models.BooleanField(default=False, help_text="Until that merge can begin.")
+    base_state = JSONText(default=dict, blank=True)  # See agents.actions.bases.
 
     phase = models.CharField(
         max_length=30,
@@ -192,6 +195,13 @@ class Task(models.Model):
         if self.phase != Phase.COMPLETE or self.cursor.last_step != StepName.FINISH:
             return False
         return self.cursor.parent not in ("", self.base_commit)
+
+    @property
+    def is_updating(self) -> bool:
+        """Whether an update from the base was asked for, and is not yet committed."""
+        cursor = self.cursor
+        is_due = self.wants_update or (self.is_update and not cursor.parent)
+        return is_due or cursor.has_merge
 
     @property
     def phase_label(self) -> str:

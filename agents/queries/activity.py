@@ -31,7 +31,7 @@ def work_in(task: Task) -> Work | None:
     doing = row.doing
     if row.stage:
         item = f"item {cursor.item + 1} of {cursor.item_count}"
-        doing += f" {'the docs' if cursor.documenting else item}"
+        doing += f" {cursor.item_name if cursor.documenting or cursor.is_merge else item}"
     author = 1 + cursor.item % 2
     return Work(row.agent.format(author=author, peer=3 - author), doing, row.stage or "")
 

@@ -10,8 +10,9 @@ from django.db.models import Q, QuerySet
 
 from agents.models import Approval, AuditRecord, Note, Task
 
+EDITED_BY_HAND = "Edited files"
 # What changes a task's course without leaving a note, by its name in the audit trail.
-_EDITS = ("Rewound", "Restored files", "Edited a plan", "Changed a verify command")
+_EDITS = ("Rewound", "Restored files", "Edited a plan", "Changed a verify command", EDITED_BY_HAND)
 
 
 def second_person_reason(approval: Approval) -> str:

@@ -13,6 +13,7 @@ from agents.models.plans import items_of
 from agents.queries.access import get_task, tasks_for
 from agents.queries.results import result_of
 from agents.queries.second_person import second_person_reason
+from agents.queries.shared_branches import base_status
 from agents.queries.threads import thread_of
 from agents.queries.usage import task_usage
 from agents.refusals import Conflict, NotFound
@@ -50,7 +51,7 @@ def waiting_changes(task: Task) -> list[Approval]:
     if task.phase != Phase.WAITING_FOR_APPROVAL and not task.cursor.has_stack:
         return []
     undecided = task.approvals.filter(type=Approval.Type.COMMIT, state__in=Approval.UNDECIDED)
-    return list(undecided.defer("diff").order_by("item"))
+    return list(undecided.defer("diff").order_by("item", "-merged"))
 
 
 def todo_items(task: Task) -> list[TodoItem]:
@@ -84,6 +85,7 @@ def task_status(task: Task) -> dict[str, Any]:
         "follow_up_of": task.follow_up_of_id,
         "thread": list(thread_of(task).values_list("pk", flat=True)),
         "result": result and {"repository": result.repository, "command": result.command},
+        "base": base_status(task),
         **feature_status(task),
         "needs_human_approval": approval is not None,
         "pending_approval": approval_summary(approval) if approval else None,
@@ -140,6 +142,7 @@ def approval_summary(approval: Approval) -> dict[str, Any]:
         "triggers": approval.triggers,
         "tree": approval.tree or None,
         "parent": approval.parent or None,
+        "merged": approval.merged or None,
         "branch": approval.branch or None,
         "commit_message": approval.message or None,
         "push_url": approval.push_url or None,
@@ -163,6 +166,8 @@ def status_sentence(task: Task) -> str:
         parts.append(f"Last commit: {last.commit[:12]} on {last.branch}, {headline(last.message)}.")
     elif task.intent == Intent.CODE:
         parts.append("No commit yet.")
+    if (base := base_status(task)) and base["behind"]:
+        parts.append(f"{base['name']} has moved{', and conflicts' if base['conflicts'] else ''}.")
     if task.phase == Phase.WAITING_FOR_INPUT:
         parts.append(f"It asks: {headline(task.question, 300)}")
     for field in hooks.status_fields:

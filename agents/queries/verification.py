@@ -63,7 +63,7 @@ def _judge(commit: Commit, repository: Repository | None) -> Verdict:
     approval = approvals.filter(commit=commit.id).first() or approvals.filter(digest=digest).first()
     if approval is None:
         why = "no stored approval has its digest" if digest else "it names no approval"
-        return Verdict(commit, None, [why])
+        return Verdict(commit, None, [f"it is {commit.author}'s commit, and {why}"])
     if approval.repository.policy.approves_automatically:
         why = "it was approved automatically in an evaluation, and no person saw it"
         return Verdict(commit, approval, [why])
@@ -75,9 +75,10 @@ def _judge(commit: Commit, repository: Repository | None) -> Verdict:
         detail__endswith=approval.digest,
     )
     is_whole = approval.digest == approval.expected_digest() and decision.exists()
+    parents = [*filter(None, [approval.parent, approval.merged])]
     differences = {
         "its files differ from the approved ones": commit.tree != approval.tree,
-        "it has another parent than was approved": commit.parents != [approval.parent],
+        "it has another parent than was approved": commit.parents != parents,
         "its message or trailers were changed": commit.message != approval.signed_message,
     }
     objections = [text for text, differs in differences.items() if differs]

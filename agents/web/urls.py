@@ -1,7 +1,17 @@
 from django.urls import URLPattern, URLResolver, include, path
 
 from agents import hooks
-from agents.web.views import approvals, checkpoints, documents, home, plans, setup, tasks, workers
+from agents.web.views import (
+    approvals,
+    checkpoints,
+    documents,
+    home,
+    plans,
+    setup,
+    sharing,
+    tasks,
+    workers,
+)
 
 _of_checkpoint = [
     path("restore/", checkpoints.restore, name="restore"),
@@ -17,6 +27,7 @@ _of_task: list[URLPattern | URLResolver] = [
     path("resume/", tasks.resume, name="resume"),
     path("answer/", tasks.answer, name="answer"),
     path("message/", tasks.message, name="message"),
+    path("update/", sharing.update, name="update_from_base"),
     path("todo.md", documents.todo_file, name="todo_file"),
     path("compare/", checkpoints.compare, name="compare"),
     path("checkpoints/", checkpoints.checkpoints_page, name="checkpoints"),
@@ -27,6 +38,7 @@ _of_approval = [
     path("", approvals.approval_page, name="approval"),
     path("decide/", approvals.decide, name="decide"),
     path("files/", approvals.files, name="approval_files"),
+    path("edit/", sharing.editor, name="edit_change"),
     path("comments/", approvals.new_comment, name="new_comment"),
     path("comments/<int:comment_id>/", approvals.change_comment, name="change_comment"),
     path("plan/", plans.plan_editor, name="plan_editor"),

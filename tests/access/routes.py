@@ -31,6 +31,7 @@ NEW_TASK = {"task": "Add x", "repo": MARK}
 AT_CHECKPOINT = {"checkpoint": "{checkpoint}"}
 COMMENT = {"path": "subtract.py", "side": "new", "line": 1, **TEXT}
 NEW_PASSWORD = {"current_password": PASSWORD, "new_password": f"{PASSWORD}!"}
+STALE, EDIT, PATCH = {"tree": "0"}, {"path": "subtract.py", **TEXT}, {"patch": "x"}
 APPROVE = {"decision": "approve"}
 
 API = [
@@ -54,6 +55,7 @@ API = [
     Row("api:task-checkpoint", "GET", "task checkpoint", VIEWER),
     Row("api:task-compare", "GET", "fork", VIEWER),
     Row("api:task-stop", "POST", "task", SUBMITTER),
+    Row("api:task-update-from-base", "POST", "task", SUBMITTER, answers=409),
     Row("api:task-resume", "POST", "asking", SUBMITTER),
     Row("api:task-message", "POST", "task", SUBMITTER, TEXT),
     Row("api:task-rewind", "POST", "task", SUBMITTER, AT_CHECKPOINT),
@@ -66,6 +68,9 @@ API = [
         for part in ("detail", "diff", "comments", "rework")
     ),
     Row("api:approval-decide", "POST", "approval", SUBMITTER, {"approved": True}),
+    Row("api:approval-file", "GET", "approval", SUBMITTER, {"path": ".."}, answers=400),
+    Row("api:approval-edit", "POST", "approval", SUBMITTER, STALE | EDIT, answers=409),
+    Row("api:approval-apply-patch", "POST", "approval", SUBMITTER, STALE | PATCH, answers=409),
     Row("api:approval-plan", "POST", "plan_approval", SUBMITTER, {"items": [{"description": "x"}]}),
     Row("api:approval-comments", "POST", "approval", SUBMITTER, COMMENT),
     Row("api:approval-comment", "PUT", "approval draft", AUTHOR, TEXT),
@@ -170,6 +175,7 @@ PAGES = [
     Row("checkpoints", "GET", "task", VIEWER),
     Row("compare", "GET", "fork", VIEWER),
     Row("stop", "POST", "task", SUBMITTER),
+    Row("update_from_base", "POST", "task", SUBMITTER, answers=409),
     Row("resume", "POST", "asking", SUBMITTER),
     Row("answer", "POST", "asking", SUBMITTER, TEXT | {"question": "{key}"}),
     Row("message", "POST", "task", SUBMITTER, TEXT),
@@ -179,6 +185,8 @@ PAGES = [
     Row("approval", "GET", "approval", VIEWER),
     Row("approval_files", "GET", "approval", VIEWER),
     Row("decide", "POST", "approval", SUBMITTER, APPROVE),
+    Row("edit_change", "GET", "approval", VIEWER),
+    Row("edit_change", "POST", "approval", SUBMITTER, STALE | EDIT, answers=409),
     Row("new_comment", "POST", "approval", SUBMITTER, COMMENT),
     Row("change_comment", "POST", "approval draft", AUTHOR, TEXT),
     Row("plan_editor", "GET", "plan_approval", SUBMITTER),

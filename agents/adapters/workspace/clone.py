@@ -110,15 +110,25 @@ class PrivateClone:
         """Pin a tree of approved files, which sandboxes may read."""
         _pin(self.history, ref, tree)
 
-    def commit(self, tree: str, parent: str, message: str, author: Person, when: datetime) -> str:
+    def commit(
+        self,
+        tree: str,
+        parent: str,
+        message: str,
+        author: Person,
+        when: datetime,
+        *,
+        merged: str = "",
+    ) -> str:
         """Make a commit. The same arguments always give the same id, which makes a retry safe."""
         identity = {}
         for part, person in (("AUTHOR", author), ("COMMITTER", COMMITTER)):
             identity[f"GIT_{part}_NAME"] = person.name
             identity[f"GIT_{part}_EMAIL"] = person.email
             identity[f"GIT_{part}_DATE"] = f"{int(when.timestamp())} +0000"
+        parents = ("-p", parent, *(("-p", merged) if merged else ()))
         made = self._run(
-            self.changes, identity, "commit-tree", tree, "-p", parent, stdin=message.encode()
+            self.changes, identity, "commit-tree", tree, *parents, stdin=message.encode()
         )
         commit = made.decode().strip()
         self.keep(commit)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from agents.adapters.workspace.git import GitFailed, git, git_text
+from agents.text.cleaning import headline, storable
 
 # A replacement ref would let one commit pass under another's id.
 _AS_STORED = {"GIT_NO_REPLACE_OBJECTS": "1"}
@@ -15,6 +16,7 @@ class Commit:
     tree: str
     parents: list[str]
     message: str
+    author: str  # As the commit says, which nothing vouches for.
 
 
 def commit_ids(repository: Path, revision: str) -> list[str] | None:
@@ -40,4 +42,5 @@ def read_commit(repository: Path, commit_id: str) -> Commit:
         tree=fields[0][1],
         parents=[value for name, value in fields if name == "parent"],
         message=message,
+        author=headline(storable(dict(fields).get("author", "").partition(" <")[0])),
     )

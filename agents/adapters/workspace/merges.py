@@ -1,5 +1,6 @@
 """Three-way merges of trees, in the private clone."""
 
+import os
 import re
 import tempfile
 from functools import partial
@@ -10,6 +11,7 @@ from agents.adapters.workspace.clone import PrivateClone
 from agents.adapters.workspace.git import join_paths, split_paths
 
 _OURS, _THEIRS = "the new parent", "your change"
+_ANY_MARKER = "^(<{7} |>{7} |={7}\r?$)"
 _POSITIONS = re.compile(r"^(?:index |@@ ).*\n", re.MULTILINE)
 
 
@@ -45,6 +47,20 @@ def merge_trees(clone: PrivateClone, *, base: str, onto: str, change: str) -> Me
 def adds_conflict_markers(patch: str) -> bool:
     """Whether a patch adds the markers that `merge_trees` writes."""
     return f"\n+<<<<<<< {_OURS}" in patch or f"\n+>>>>>>> {_THEIRS}" in patch
+
+
+def with_conflict_markers(clone: PrivateClone, tree: str, *sides: str) -> list[str]:
+    """The tree's files that hold a marker of `merge_trees`, or more such lines than its sides."""
+    labelled = _line_counts(clone, tree, f"^(<{{7}} {_OURS}|>{{7}} {_THEIRS})")
+    dividers, *before = (_line_counts(clone, each, _ANY_MARKER) for each in (tree, *sides))
+    added = (path for path in dividers if dividers[path] > sum(c.get(path, 0) for c in before))
+    return sorted({*labelled, *added})
+
+
+def _line_counts(clone: PrivateClone, tree: str, pattern: str) -> dict[str, int]:
+    found = clone.run("grep", "-z", "-I", "-c", "-E", pattern, tree, accept=(0, 1))
+    counts = re.findall(r"\w+:([^\0]*)\0(\d+)\n", os.fsdecode(found))
+    return {path: int(count) for path, count in counts}
 
 
 def is_same_patch(one: str, other: str) -> bool:

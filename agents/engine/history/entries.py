@@ -55,6 +55,6 @@ def _progress(index: int, cursor: Cursor) -> tuple[str, str]:
     is_planning = index >= cursor.item and STEPS[cursor.step].phase == Phase.PLANNING
     if is_planning or index > cursor.item + len(cursor.above):
         return TodoItem.Status.PENDING, ""
-    if cursor.step == StepName.PUSH and index == cursor.item:
+    if cursor.step == StepName.PUSH and index == cursor.item and not cursor.is_merge:
         return TodoItem.Status.IN_PROGRESS, cursor.approved_commit
     return TodoItem.Status.IN_PROGRESS, ""

@@ -14,7 +14,7 @@ from agents.engine.messaging import wake
 from agents.engine.messaging.queue import enqueue_step
 from agents.flow import stack
 from agents.flow.cursor import Cursor
-from agents.flow.outcomes import WROTE_MEANWHILE, Answered, Outcome, Redirected
+from agents.flow.outcomes import WROTE_MEANWHILE, Answered, Outcome, Redirected, UpdateWanted
 from agents.flow.questions import STOP, TRY_AGAIN, Choice, ChoiceId
 from agents.flow.table import STEPS, Phase, StepName
 from agents.flow.transitions import Ask, Route, next_step
@@ -47,7 +47,7 @@ def working_phase(task: Task) -> Phase:
 
 def route_of(task: Task) -> Route:
     switched_off = frozenset(task.config.get("switched_off", ()))
-    return Route(task.intent, task.approve_plan, switched_off=switched_off)
+    return Route(task.intent, task.approve_plan, task.is_update, switched_off=switched_off)
 
 
 def advance(task: Task, outcome: Outcome, cursor: Cursor | None = None) -> None:
@@ -90,6 +90,8 @@ def proceed(task: Task) -> None:
     """Go on from the cursor, unless a question or an approval still holds its step up."""
     if task.cursor.has_stack and not _apply_decisions(task):
         return
+    if task.wants_update and stack.can_take_merge(task.cursor):
+        _begin_update(task)
     task.error = ""
     if phase := _waiting_phase(task):
         set_phase(task, phase)
@@ -112,8 +114,19 @@ def _apply_decisions(task: Task) -> bool:
     return True
 
 
+def _begin_update(task: Task) -> None:
+    """Each change that waits will get a new tree, and whoever was asking can ask again."""
+    task.wants_update = False
+    void_approvals(task.approvals.all())
+    move_cursor(task, UpdateWanted())
+
+
 def _waiting_phase(task: Task) -> Phase | None:
     cursor = task.cursor
+    # A set-up approval that names the branch is for people's commits, which lie below all work.
+    is_at_bottom = cursor.step in (StepName.GATE, StepName.MERGE) and cursor.has_stack
+    if is_at_bottom and blocking_approvals(task).exclude(branch="").exists():
+        return Phase.WAITING_FOR_APPROVAL
     # The work at the top may wait for a person while a change below it is committed.
     if cursor.shelved_tree or cursor.step == StepName.RESTACK:
         is_of_push = any(each["id"] in _PUSH_CHOICES for each in task.choices)
@@ -121,7 +134,7 @@ def _waiting_phase(task: Task) -> Phase | None:
         return Phase.WAITING_FOR_INPUT if is_held else None
     if task.question:
         return Phase.WAITING_FOR_INPUT
-    if cursor.is_at_rest or (cursor.has_stack and blocking_approvals(task).exists()):
+    if cursor.is_at_rest or blocking_approvals(task).exists():
         return Phase.WAITING_FOR_APPROVAL
     return None
 

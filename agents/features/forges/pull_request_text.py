@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from agents.adapters.workspace.ancestry import LoggedCommit
 from agents.text.cleaning import headline
 
 LONGEST_BODY = 60_000  # Bytes. GitHub takes 65,536 characters, and GitLab more.
@@ -45,11 +46,13 @@ def body_of(
     plan: Sequence[tuple[str, str]],
     changes: Sequence[CommittedChange],
     mask: Mask,
+    others: Sequence[LoggedCommit] = (),
 ) -> str:
     """The body. Each line begins with our own words, so none is a GitLab quick action."""
     lines = [f"Closes #{number}" for number in closes]
     lines += ["", f"**Request:** {_inert(mask(request), 2000)}", ""]
-    lines += [f"Written by agents in [a Daedalus task]({task_url}). People merge.", "", "## Plan"]
+    lines += [f"Written by agents in [a Daedalus task]({task_url}). People merge."]
+    lines += [*_by_people(others, mask), "", "## Plan"]
     for number, (description, acceptance) in enumerate(plan, 1):
         lines.append(f"- **Item {number}:** {_inert(mask(description))}")
         if acceptance:
@@ -69,6 +72,24 @@ def with_follow_up(
     lines = ["", "", "## Follow-up", f"Written by agents in [a Daedalus task]({task_url})."]
     room = max(LONGEST_BODY - len(body.encode()), _LEAST_ROOM)
     return body + _within("\n".join([*lines, *_evidence(new, mask)]), room)
+
+
+def with_others(body: str, others: Sequence[LoggedCommit], mask: Mask) -> str:
+    """Append those of people's commits that the body does not list yet."""
+    new = [commit for commit in others if commit.id[:12] not in body]
+    room = LONGEST_BODY - len(body.encode())
+    if not new or room < _LEAST_ROOM:
+        return body
+    return body + _within("\n".join(["", *_by_people(new, mask)]), room)
+
+
+def _by_people(others: Sequence[LoggedCommit], mask: Mask) -> list[str]:
+    lines = [
+        f"- {each.id[:12]} by {_inert(mask(each.author), 80)}: {_inert(mask(each.subject), 200)}"
+        for each in others
+    ]
+    heading = ["", "## Commits by people", "These were not approved in Daedalus."]
+    return heading + lines if others else []
 
 
 def _heading(change: CommittedChange) -> str:

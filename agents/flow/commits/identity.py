@@ -43,8 +43,11 @@ def digest_named_in(message: str) -> str:
     return found[-1] if found else ""
 
 
-def approval_digest(*, repository: str, branch: str, parent: str, tree: str, message: str) -> str:
-    named = json.dumps([repository, branch, parent, tree, message])
+def approval_digest(
+    *, repository: str, branch: str, parent: str, tree: str, message: str, merged: str = ""
+) -> str:
+    """`merged` is a merge's second parent."""
+    named = json.dumps([repository, branch, [parent, merged] if merged else parent, tree, message])
     return hashlib.sha256(named.encode()).hexdigest()
 
 

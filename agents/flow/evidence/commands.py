@@ -32,7 +32,12 @@ def command_on_change(
 
 def before_item(on_tree: CommandOnTree) -> CommandOnTree:
     cursor = on_tree.step.cursor
-    return _earlier(on_tree, cursor.parent, cursor.parent_setup, "before this change")
+    if not cursor.is_merge:
+        return _earlier(on_tree, cursor.parent, cursor.parent_setup, "before this change")
+    # Git's own merge excuses nothing. A failure is old only if one of the two sides has it.
+    ours = _earlier(on_tree, cursor.approved_commit, cursor.parent_setup, "before the update")
+    theirs = _earlier(on_tree, cursor.merged, cursor.setup, "on the base")
+    return theirs if theirs.baseline(excuses=False).exit_code else ours
 
 
 def check_command(step: StepContext, env: TaskEnvironment, kind: Check.Kind, command: str) -> Check:
@@ -104,7 +109,8 @@ def _check_tests(on_tree: CommandOnTree, ran: CommandRun, base: Results, parent:
                 ],
             )
         ),
-        "test_weakened": verdicts.why_fewer(now, parent),
+        # The base may have removed tests of its own.
+        "test_weakened": "" if step.cursor.is_merge else verdicts.why_fewer(now, parent),
         "flaky_test": verdicts.why_flaky(comparison) if outcome == Check.Outcome.FLAKY else "",
     }
     return record_check(

@@ -23,7 +23,8 @@ _PUSH_STAGE = re.compile(rb"[-\[,] ?['\"]?push\b")
 def check_hooks(
     step: StepContext, env: TaskEnvironment, *, pushes: Callable[[], bool]
 ) -> list[Check]:
-    if step.cursor.change.tree == env.clone.tree_of(step.cursor.parent):
+    cursor = step.cursor
+    if cursor.change.tree == env.clone.tree_of(cursor.parent) and not cursor.is_merge:
         return []  # There will be no commit.
     hooks = CommittedHooks(step, env)
     checks = [_check(step, hooks, hook) for hook in hooks.runnable(PRE_COMMIT)]

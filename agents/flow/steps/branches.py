@@ -27,11 +27,12 @@ def unpushed_commits(step: StepContext) -> int:
 
 def acceptable_tips(step: StepContext) -> set[str]:
     """Where the task's branch may stand for the next commit to go on it. "" is no branch."""
-    if step.cursor.approved_commit != step.task.base_commit:
-        return {"", step.cursor.approved_commit}
-    if step.cursor.branch == step.task.continues_branch:
-        return {"", step.cursor.approved_commit, step.task.context.get("outdated_tip", "")}
-    return {""}
+    cursor, task = step.cursor, step.task
+    is_continued = cursor.branch == task.continues_branch
+    if cursor.approved_commit == task.base_commit and not is_continued:
+        return {"", *cursor.outdated_tips}
+    lagging = task.context.get("outdated_tip", "") if is_continued else ""
+    return {"", cursor.approved_commit, lagging, *cursor.outdated_tips}
 
 
 def first_branch(step: StepContext) -> str:

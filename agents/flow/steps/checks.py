@@ -48,7 +48,7 @@ def run_tests(step: StepContext, env: TaskEnvironment) -> Outcome:
         if check.outcome == Check.Outcome.FAILED:
             return rework(step, render("failed_checks", checks=[check]), checkpoint=checkpoint)
         cursor = cursor.with_checks(check.pk)
-        if not cursor.documenting:
+        if not (cursor.documenting or cursor.is_merge):
             cursor = cursor.with_checks(check_proof(step, env, command).pk)
     else:
         step.warn("This repository has no test command, so no test was run.")

@@ -15,6 +15,7 @@ from agents.flow.outcomes import Done, Outcome, Outdated
 from agents.flow.stack import with_outdated_above
 from agents.flow.steps.branches import acceptable_tips, target_of
 from agents.flow.steps.restack import shelve_later_work
+from agents.flow.steps.shared_branch import branch_tips, tip_of_others
 from agents.harness.environment import TaskEnvironment
 from agents.harness.objections import objections_to
 from agents.harness.step_context import StepContext
@@ -28,6 +29,9 @@ def commit(step: StepContext, env: TaskEnvironment) -> Outcome:
     if not approval or not _covers_the_change(approval, step):
         return Outdated()
     made = _make_commit(env, approval)
+    has_new_parent = tip_of_others(step, branch_tips(step, env), cursor)
+    if has_new_parent and not target_of(step).has_landed(made, approval.branch):
+        return Outdated()  # The gate takes in people's commits.
     # A secret may have become known since the gate.
     objections = objections_to(step, env, approval.tree, approval.message)
     if objections and not target_of(step).has_landed(made, approval.branch):
@@ -81,8 +85,9 @@ def _make_commit(env: TaskEnvironment, approval: Approval) -> str:
     assert approval.decided_at
     message = approval.signed_message
     author = Person(approval.author_name, approval.author_email)
-    clone = env.clone
-    return clone.commit(approval.tree, approval.parent, message, author, approval.decided_at)
+    return env.clone.commit(
+        approval.tree, approval.parent, message, author, approval.decided_at, merged=approval.merged
+    )
 
 
 def _record_commit(approval: Approval, made: str) -> None:
@@ -91,6 +96,8 @@ def _record_commit(approval: Approval, made: str) -> None:
         if Approval.objects.filter(pk=approval.pk, commit="").update(commit=made):
             told = f"Committed {made[:12]} to {approval.branch}: {headline(approval.message)}"
             record_event(task, Event.Kind.COMMIT, told)
+            if approval.merged:
+                task.base_state = {}
 
 
 def decided_approval(step: StepContext) -> Approval | None:
@@ -103,6 +110,6 @@ def _covers_the_change(approval: Approval, step: StepContext) -> bool:
     return (
         approval.state == Approval.State.APPROVED
         and approval.digest == approval.expected_digest()
-        and (approval.branch, approval.parent, approval.tree)
-        == (cursor.branch, cursor.approved_commit, cursor.change.tree)
+        and (approval.branch, approval.parent, approval.merged, approval.tree)
+        == (cursor.branch, cursor.approved_commit, cursor.merged, cursor.change.tree)
     )

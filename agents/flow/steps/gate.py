@@ -20,9 +20,11 @@ from agents.flow.steps.branches import push_url, unpushed_commits, usable_branch
 from agents.flow.steps.checks import COMMAND_KINDS, required_commands
 from agents.flow.steps.commit import record_stray_commits
 from agents.flow.steps.items import current_item, evidence, plan_items, rework
+from agents.flow.steps.shared_branch import take_in_commits
 from agents.flow.steps.stacking import provisional_commit, put_in_stack
 from agents.harness.approvals import AwaitsDecision, approval_of
 from agents.harness.environment import TaskEnvironment
+from agents.harness.linked_parts import missing_parts
 from agents.harness.objections import objections_to
 from agents.harness.step_context import StepContext
 from agents.models import Approval, Check, Event
@@ -36,16 +38,18 @@ def gate(step: StepContext, env: TaskEnvironment) -> Outcome | AwaitsDecision:
     is_lacking = not checks and Check.Kind.PLANNER_REVIEW not in step.config.switched_off
     if is_lacking or any(c.tree != change.tree or c.outcome == c.Outcome.FAILED for c in checks):
         raise RuntimeError("the evidence does not vouch for the tree that was handed in")
+    record_stray_commits(step, env)
+    if not cursor.below and (moved := take_in_commits(step, env)):
+        return moved
     ran = {check.kind: check.command for check in checks if check.kind in COMMAND_KINDS}
     if ran != required_commands(step, env):
         step.warn("The commands have changed since this was checked, so it is checked anew.")
         return Outdated()
     if (
-        not cursor.below
+        not (cursor.below or cursor.is_merge)
         and len({*map(env.clone.tree_of, (cursor.parent, cursor.approved_commit))}) > 1
     ):
         raise RuntimeError("the change was not checked on the files of the last approved commit")
-    record_stray_commits(step, env)
     if objections := objections_to(step, env, change.tree, change.message):
         step.final_transaction()
         step.warn(objections)
@@ -53,7 +57,7 @@ def gate(step: StepContext, env: TaskEnvironment) -> Outcome | AwaitsDecision:
     is_tested = any(check.kind == Check.Kind.TEST for check in checks)
     untested = "" if is_tested else _NO_TEST_COMMAND
     approval = approval_of(step, env, Approval.Type.COMMIT, change.tree, untested=untested)
-    approval.triggers += _published_along(step)
+    approval.triggers += _published_along(step) + missing_parts(step)
     approval.triggers = _triggers(approval, checks)
     item = current_item(step)
     approval.item = cursor.item
@@ -64,15 +68,16 @@ def gate(step: StepContext, env: TaskEnvironment) -> Outcome | AwaitsDecision:
     approval.author_name, approval.author_email = _identity(step.task.submitter)
     approval.branch, approval.push_url = usable_branch(step), push_url(step)
     approval.digest = approval.expected_digest()
-    joins_stack = approval.changes and (cursor.has_stack or _works_ahead(step))
+    makes_commit = bool(approval.changes) or cursor.is_merge
+    joins_stack = makes_commit and (cursor.has_stack or _works_ahead(step))
     provisional = joins_stack and (change.provisional_commit or provisional_commit(step, env))
 
     task = step.final_transaction()
     # A message is for the work at the top, and not for a change that only passes here again.
-    is_passing_again = cursor.above and (cursor.shelved_tree or change.approval)
+    is_passing_again = cursor.above and (cursor.shelved_tree or change.approval or cursor.is_merge)
     if step.has_waiting_notes() and not is_passing_again:
         return Redirected(WROTE_MEANWHILE)
-    if not approval.changes:
+    if not makes_commit:
         message = f"No commit for {cursor.item_name}: the reviews agree that it needs no change."
         step.log(Event.Kind.INFO, message)
         return NothingToDo()
@@ -115,7 +120,7 @@ def _triggers(approval: Approval, checks: list[Check]) -> list[dict[str, str]]:
 
 def _published_along(step: StepContext) -> list[dict[str, str]]:
     """A trigger if the push would also publish other commits, which the approver must know."""
-    count = unpushed_commits(step)
+    count = unpushed_commits(step) + (step.cursor.unpublished if push_url(step) else 0)
     reason = f"The push also publishes the checkout's own unpushed commits ({count}), unreviewed."
     return [{"type": "unchecked", "reason": reason}] if count else []
 

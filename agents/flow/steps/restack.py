@@ -9,6 +9,7 @@ from agents.engine.history.lifecycle import blocking_approvals, void_approvals
 from agents.flow import stack
 from agents.flow.cursor import Cursor
 from agents.flow.outcomes import SENT_BACK, Done, Outcome, Outdated, Redirected
+from agents.flow.steps.hand_edits import record_edit, waiting_edit, with_edit
 from agents.flow.steps.items import evidence
 from agents.flow.table import REVIEWS, StepName
 from agents.harness.environment import TaskEnvironment
@@ -37,14 +38,18 @@ def restack(step: StepContext, env: TaskEnvironment) -> Outcome:
         onto=before.parent,
         change=before.shelved_tree or env.write_tree(),
     )
+    if edit := waiting_edit(step):
+        merged = with_edit(env, merged, edit)
     step.final_writes.enter_context(env.changing_files())
     env.workspace.replace_files(merged.tree, parent=before.parent)
     step.cursor = replace(before, shelved_tree="", old_parent="", round=before.round + 1)
     tree = env.write_tree()  # New attributes may store a file differently.
-    has_same_diff = not merged.conflicts and _has_same_diff(env, before, tree)
+    has_same_diff = not (merged.conflicts or edit) and _has_same_diff(env, before, tree)
 
     task = step.final_transaction(env.saving_files())
     _withdraw_requests(step, task)
+    if edit:
+        record_edit(step, task, edit)
     reasons = _requested_changes(task, before)
     if merged.conflicts:
         paths = step.clean(listing(merged.conflicts, _NAMED_FILES))
@@ -53,7 +58,7 @@ def restack(step: StepContext, env: TaskEnvironment) -> Outcome:
     checkpoint = f"After returning to {before.item_name}"
     if reasons:
         return Redirected("\n\n".join(reasons), checkpoint=checkpoint)
-    if not (before.old_parent and before.change.tree):
+    if not (edit or (before.old_parent and before.change.tree)):
         return Done(checkpoint=checkpoint)
 
     if tree != before.change.tree:

@@ -2,8 +2,14 @@
 
 from contextlib import suppress
 
+from django.db.models import QuerySet
+
+from agents.adapters.context.manifests import is_manifest
+from agents.adapters.workspace.ancestry import fork_point, holds
 from agents.adapters.workspace.bases import commit_at, find_base, take_base, take_revision
 from agents.adapters.workspace.git import GitFailed
+from agents.adapters.workspace.overlays import changed_entries
+from agents.flow.evidence.hook_runs import judges_changes
 from agents.flow.questions import ChoiceId, choice
 from agents.flow.steps.branches import push_url, target_of, unpushed_commits
 from agents.harness.environment import TaskEnvironment
@@ -33,7 +39,7 @@ def take_start(step: StepContext, env: TaskEnvironment) -> str:
     elif last and _holds_the_work(env, base, last):
         why = f"{branch} has been merged."
     elif tip:
-        return tip
+        return _trusted_tip(env, ours, tip)
     else:
         why = f"{branch} is gone."
         _require_consent(step, f"{branch} is gone, and {name} lacks its work.", last, name)
@@ -59,7 +65,7 @@ def starts_at_origin(step: StepContext) -> bool:
 
 def is_ancestor(env: TaskEnvironment, commit: str, descendant: str) -> bool:
     """False also for a commit that the private clone has never seen."""
-    return _merge_base(env, commit, descendant) == commit
+    return holds(env.clone, descendant, commit)
 
 
 def _take(step: StepContext, env: TaskEnvironment, name: str) -> str:
@@ -84,18 +90,26 @@ def _take_branch(step: StepContext, env: TaskEnvironment, branch: str) -> str:
     return tip and take_revision(env.clone, target, target.path, tip)
 
 
+def _trusted_tip(env: TaskEnvironment, ours: QuerySet[Approval], tip: str) -> str:
+    """The tip, or our last commit on it if people have changed the set-up since.
+
+    The gate then asks for a set-up approval before the work is built on their commits.
+    """
+    made = ours.exclude(commit="").values_list("commit", flat=True)
+    last = next((commit for commit in made if is_ancestor(env, commit, tip)), tip)
+    entries = changed_entries(env.clone, last, tip)
+    is_plain = not any(is_manifest(e.path) or judges_changes(env.clone, e) for e in entries)
+    return tip if is_plain else last
+
+
 def _holds_the_work(env: TaskEnvironment, base: str, commit: str) -> bool:
     """Whether the base has the commit or, as after a squash, all that it has changed."""
-    fork = _merge_base(env, commit, base)
+    fork = fork_point(env.clone, commit, base)
     if not fork or fork == commit:
         return bool(fork)
     merged = env.clone.text("merge-tree", "--write-tree", base, commit, accept=(0, 1))
     has_work = env.clone.tree_of(commit) != env.clone.tree_of(fork)
     return has_work and merged == env.clone.tree_of(base)
-
-
-def _merge_base(env: TaskEnvironment, one: str, other: str) -> str:
-    return env.clone.text("merge-base", one, other, accept=(0, 1, 128))
 
 
 def _require_consent(step: StepContext, loss: str, last: str, base: str) -> None:

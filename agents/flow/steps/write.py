@@ -11,11 +11,12 @@ from agents.adapters.workspace.trees import Unconvertible
 from agents.flow.commits.messages import conventional_message
 from agents.flow.cursor import Candidate
 from agents.flow.outcomes import Done, NothingToDo, Outcome
+from agents.flow.steps.hand_edits import undone_edit
 from agents.flow.steps.items import current_item, item_variables, plan_items, rework
 from agents.flow.steps.review_parts import diff_for_model
 from agents.harness.environment import TaskEnvironment
 from agents.harness.loop import FinalCall, converse, report_hand_in
-from agents.harness.objections import objections_to
+from agents.harness.objections import objections_to, objections_to_files
 from agents.harness.prompt_facts import reading_facts
 from agents.harness.roles import DOCUMENTER, Agent, coder
 from agents.harness.step_context import StepContext
@@ -26,7 +27,9 @@ def code(step: StepContext, env: TaskEnvironment) -> Outcome:
     agent = coder(step.cursor.item)
     variables = item_variables(step) | reading_facts(step, Files(env.workspace.files))
     final_call = converse(step, env, agent, "briefs/code", variables, remembers=True)
-    change = _change(step, env, final_call, variables["item"].title, "feat")
+    change = _change(
+        step, env, final_call, variables["item"].title, "chore" if step.cursor.is_merge else "feat"
+    )
     return _hand_in(step, env, agent, change, final_call)
 
 
@@ -38,11 +41,11 @@ def document(step: StepContext, env: TaskEnvironment) -> Outcome:
     variables = {
         "plan": plan_items(step),
         "day": timezone.localdate().isoformat(),  # For a changelog.
-        "diff": diff_for_model(env, step.task.base_commit, cursor.parent),
+        "diff": diff_for_model(env, cursor.merged_base or step.task.base_commit, cursor.parent),
     }
     final_call = converse(step, env, DOCUMENTER, "briefs/document", variables, remembers=True)
     change = _change(step, env, final_call, "update the documentation", "docs")
-    if change.tree != env.clone.tree_of(cursor.parent):
+    if change.tree != env.clone.tree_of(cursor.parent) or objections_to_files(step, env):
         return _hand_in(step, env, DOCUMENTER, change, final_call)
     step.final_transaction()
     message = f"The docs need no change.\n{change.summary}"
@@ -80,11 +83,11 @@ def _hand_in(
         "After documenting" if agent is DOCUMENTER else f"After coding {step.cursor.item_name}"
     )
     try:
-        if env.workspace.attributes.can_refuse:
+        if env.workspace.can_refuse:
             env.write_tree(strict=True)
         diff = diff_between(env.clone, step.cursor.parent, change.tree)
         changed = diff.files
-        reason = objections_to(step, env, change.tree)
+        reason = objections_to(step, env, change.tree) or undone_edit(step, env, change.tree)
         if adds_conflict_markers(diff.text):
             reason = "Your change still holds conflict markers (<<<<<<<). Settle each conflict."
     except Unconvertible as problem:

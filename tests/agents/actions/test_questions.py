@@ -113,7 +113,7 @@ def test_more_calls_than_the_limit_need_consent(site, monkeypatch):
 def test_nothing_but_consent_leaves_someone_elses_commit_behind(site):
     origin = add_origin(site.repository)
     task = site.decide(site.submit(two_items()))
-    theirs = git(origin, "commit-tree", "main^{tree}", "-p", task.branch, "-m", "Theirs")
+    theirs = git(origin, "commit-tree", "main^{tree}", "-p", "main", "-m", "Rewritten")
     git(origin, "update-ref", f"refs/heads/{task.branch}", theirs)
     first = site.decide(task)
 

@@ -4,6 +4,8 @@ from contextlib import suppress
 
 from django.utils import timezone
 
+from agents.adapters.workspace.ancestry import Tips, holds
+from agents.adapters.workspace.clone import PrivateClone
 from agents.adapters.workspace.git import GitFailed
 from agents.adapters.workspace.target import Target
 from agents.engine.history.events import record_event
@@ -15,14 +17,13 @@ from agents.features.forges.endings import record_ending
 from agents.features.forges.models import PullRequest
 from agents.features.forges.queries.hosts import Project, project_of
 from agents.features.forges.queries.pull_requests import (
-    approvals_between,
     first_task,
     title_and_body,
     undescribed_approvals,
     updated_body,
     why_no_pull_request,
 )
-from agents.models import Approval, Event, Task
+from agents.models import Event, Task
 from agents.queries.targets import places_of, target_for
 
 State = PullRequest.State
@@ -86,7 +87,7 @@ def _create(
     base = task.base_branch if is_named else task.repository.default_branch or task.base_branch
     if not is_named and not task.repository.default_branch and base not in tips:
         base = forge.default_branch(project.path)
-    title, body = title_and_body(task, _approved_commits(task, target, tips, base))
+    title, body = title_and_body(task, _tip_to_propose(task, target, tips, base))
     if not pull.claim():
         return None
     try:
@@ -98,18 +99,16 @@ def _create(
         raise
 
 
-def _approved_commits(
-    task: Task, target: Target, tips: dict[str, str], base: str
-) -> list[Approval]:
-    """The approvals of the branch's commits. Raises Fault if it holds any other commit."""
+def _tip_to_propose(task: Task, target: Target, tips: dict[str, str], base: str) -> str:
+    """The branch's tip at origin. Raises Fault if it lacks the task's work, or hides other work."""
     branch, head, start = task.branch, task.cursor.parent, first_task(task).base_commit
     for needed in (branch, base):
         if needed not in tips:
             raise Fault(f"{target.push_url()} has no branch {needed}: push it, then try again.")
-    approvals = approvals_between(task, start, head)
-    if tips[branch] != head or approvals is None:
+    clone, tip = PrivateClone(task.repository.store_directory), tips[branch]
+    if tip != head and not holds(clone, tip := Tips(clone, target, tips).at_origin(branch), head):
         raise Fault(
-            f"{branch} holds more than was approved here: someone else has pushed. "
+            f"{branch} at origin lacks commit {head[:12]}: it was rewritten, or not pushed. "
             "Review that, and propose it yourself."
         )
     if task.repository.url and task.base:  # A tag or a commit may lie outside the base branch.
@@ -119,7 +118,7 @@ def _approved_commits(
             f"The task started from {start[:12]}, which {base} at origin lacks, so commits that "
             f"nobody approved here would be proposed too: push or fetch {base}, then try again."
         )
-    return approvals
+    return tip
 
 
 def _has(checkout: Target, branch: str, tip: str, commit: str) -> bool:

@@ -6,6 +6,8 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet
 
+from agents.adapters.workspace.ancestry import LoggedCommit, commits_between
+from agents.adapters.workspace.clone import PrivateClone
 from agents.faults import Fault
 from agents.features.forges.models import PullRequest
 from agents.features.forges.pull_request_text import (
@@ -13,6 +15,7 @@ from agents.features.forges.pull_request_text import (
     body_of,
     title_of,
     with_follow_up,
+    with_others,
 )
 from agents.features.forges.queries.hosts import project_of
 from agents.hooks import StatusField
@@ -99,18 +102,21 @@ def first_task(task: Task) -> Task:
     return first_task(followed) if followed else task
 
 
-def approvals_between(task: Task, base: str, head: str) -> list[Approval] | None:
-    """The approvals of the commits from base to head, or None if one of them has none.
+def commits_up_to(task: Task, head: str) -> tuple[list[Approval], list[LoggedCommit]]:
+    """The branch's commits since its first task began: the approvals of ours, and people's own.
 
-    They are found through parents, since a fork shares commits with the task that it came from.
+    Ours are found by their ids, since a fork shares commits with the task that it came from.
     """
-    chain: list[Approval] = []
-    while head != base:
-        if not (last := _committed(task.repository_id).filter(commit=head).first()):
-            return None
-        chain.insert(0, last)
+    start, committed = first_task(task).base_commit, _committed(task.repository_id)
+    latest: list[Approval] = []
+    while head != start and (last := committed.filter(commit=head).first()):
+        latest.insert(0, last)
         head = last.parent
-    return chain
+    clone = PrivateClone(task.repository.store_directory)
+    earlier = commits_between(clone, start, head) if head != start else []
+    ours = {each.commit: each for each in committed.filter(commit__in=[c.id for c in earlier])}
+    approvals = [ours[commit.id] for commit in earlier if commit.id in ours]
+    return approvals + latest, [commit for commit in earlier if commit.id not in ours]
 
 
 def undescribed_approvals(pull: PullRequest) -> list[Approval]:
@@ -121,7 +127,8 @@ def undescribed_approvals(pull: PullRequest) -> list[Approval]:
     return list(later.order_by("pk"))
 
 
-def title_and_body(task: Task, approvals: list[Approval]) -> tuple[str, str]:
+def title_and_body(task: Task, head: str) -> tuple[str, str]:
+    approvals, others = commits_up_to(task, head)
     first = first_task(task)
     items = TodoItem.objects.filter(plan_id__in=[first.plan_id or 0, task.plan_id or 0])
     body = body_of(
@@ -130,6 +137,7 @@ def title_and_body(task: Task, approvals: list[Approval]) -> tuple[str, str]:
         closes=first.context.get("closes", []),
         plan=[(item.description, item.acceptance) for item in items.order_by("plan", "index")],
         changes=[_change(approval) for approval in approvals],
+        others=others,
         mask=without_secrets,
     )
     title = approvals[0].message if len(items) == 1 and approvals else first.title
@@ -142,7 +150,8 @@ def updated_body(body: str, approvals: list[Approval]) -> str:
         body = with_follow_up(
             body, task_url=page_url("task", task.pk), changes=changes, mask=without_secrets
         )
-    return body
+    _, others = commits_up_to(approvals[-1].gated_task, approvals[-1].commit)
+    return with_others(body, others, without_secrets)
 
 
 def _with_its_sources(task: Task) -> list[Task]:

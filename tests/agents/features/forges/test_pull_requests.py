@@ -3,10 +3,13 @@ import time
 import pytest
 from django.utils import timezone
 
+from agents.adapters.workspace.clone import PrivateClone
 from agents.features.forges.actions.pull_requests import open_pull_request, queue_evidence
 from agents.features.forges.jobs.open_pull_request import open_or_update
 from agents.features.forges.models import PullRequest
+from agents.features.forges.queries.pull_requests import title_and_body
 from agents.models import Repository, Task
+from agents.queries.targets import target_for
 from tests.support.forge_servers import PROJECT, GitHubServer
 from tests.support.ready_tasks import BRANCH, commit_on, make_ready
 from tests.support.repositories import git
@@ -51,15 +54,23 @@ def test_a_worker_whose_job_another_has_taken_creates_nothing(forge, ready):
 
 
 @on_one_forge
-def test_a_commit_of_someone_else_is_not_proposed_on_top_or_beneath(forge, ready):
-    approved = forge.tip(BRANCH)
-    commit_on(forge, BRANCH, approved)
-    assert "someone else has pushed" in forge.propose(ready).problem and not forge.pulls
-    git(forge.bare, "branch", "--force", BRANCH, approved)
-    forge.propose(ready)
-    commit_on(forge, BRANCH, approved)
+def test_a_person_s_commits_are_listed_as_theirs_and_a_rewritten_branch_is_refused(forge, ready):
+    approved, target = forge.tip(BRANCH), target_for(ready.repository)
+    target.path.rmdir()
+    PrivateClone(ready.repository.store_directory).take_head(target, BRANCH)
+    git(forge.bare, "branch", "--force", BRANCH, "main")
+    assert "it was rewritten" in forge.propose(ready).problem and not forge.pulls
+
+    on_top = commit_on(forge, BRANCH, approved)
+    assert forge.propose(ready).state == "opened"
     moved = make_ready(another(ready, continues_branch=BRANCH), forge, "feature/new", after=BRANCH)
-    assert "someone else has pushed" in forge.propose(moved).problem and len(forge.pulls) == 1
+    assert forge.propose(moved).state == "opened"
+
+    for task, head in ((ready, on_top), (moved, moved.cursor.parent)):
+        _, body = title_and_body(task, head)
+        assert f"- {on_top[:12]} by Owner: {BRANCH}" in body
+        assert f"### {approved[:12]}" in body
+    assert all(f"{on_top[:12]} by Owner" in str(pull) for pull in forge.pulls)
 
 
 @on_one_forge

@@ -147,10 +147,10 @@ def test_a_refused_push_keeps_the_commit_and_can_be_retried(site):
     assert task.approvals.count() == 1
 
 
-def test_a_push_never_overwrites_what_someone_else_has_pushed(site):
+def test_a_push_never_overwrites_a_branch_that_someone_has_rewritten(site):
     origin = add_origin(site.repository)
     task = site.decide(site.submit(two_items()))
-    theirs = git(origin, "commit-tree", "main^{tree}", "-p", task.branch, "-m", "Theirs")
+    theirs = git(origin, "commit-tree", "main^{tree}", "-p", "main", "-m", "Theirs")
     git(origin, "update-ref", f"refs/heads/{task.branch}", theirs)
 
     asking = site.decide(task)

@@ -22,8 +22,8 @@ def file(site, tmp_path):
     return tmp_path / "repos.yaml"
 
 
-def push_as_someone_else(bare, branch, parent):
-    theirs = git(bare, "commit-tree", f"{parent}^{{tree}}", "-p", parent, "-m", "Theirs")
+def push_as_someone_else(bare, branch, parent, message="Theirs"):
+    theirs = git(bare, "commit-tree", f"{parent}^{{tree}}", "-p", parent, "-m", message)
     git(bare, "update-ref", f"refs/heads/{branch}", theirs)
     return theirs
 
@@ -62,7 +62,7 @@ def test_a_listed_repository_is_cloned_and_pushed_to_over_http(site, file, tmp_p
     assert TOKEN not in site.timeline(task) + str(site.model.requests)
 
 
-def test_a_follow_up_commits_on_its_branch_and_asks_if_that_moves(site, file, tmp_path):
+def test_a_follow_up_commits_on_its_branch_and_asks_if_that_is_rewritten(site, file, tmp_path):
     bare = publish(site.repository, tmp_path, "api")
     file.write_text("repos:\n- url: api.git\n")
     first = push_as_someone_else(bare, "feature/x", "main")
@@ -70,7 +70,7 @@ def test_a_follow_up_commits_on_its_branch_and_asks_if_that_moves(site, file, tm
     task = follow_up(site, Repository.objects.get(name="api"), "feature/x")
 
     assert (site.gate(task).branch, site.gate(task).parent) == ("feature/x", first)
-    theirs = push_as_someone_else(bare, "feature/x", first)
+    theirs = push_as_someone_else(bare, "feature/x", "main", "Rewritten")
     task = site.decide(task)
     assert (task.phase, task.branch) == ("waiting_for_input", "feature/x")
     task = site.work(send_message(site.admin, task.pk, "No, thanks"))
