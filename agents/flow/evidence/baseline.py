@@ -17,7 +17,7 @@ from agents.harness.recipe import committed_recipe, detected_services, mistake_i
 from agents.harness.services import task_services
 from agents.harness.step_context import NeedsPerson, StepContext
 from agents.models import Check, CommandRun, Event
-from agents.text.fences import fenced
+from agents.text.cleaning import fenced
 
 _CHOICES = (
     choice(ChoiceId.CHECK_AGAIN, "Check again"),
