@@ -18,6 +18,8 @@ from agents.queries.access import (
     approvals_to_decide,
 )
 from agents.queries.reviews import without_large_fields
+from agents.web.refused import person
+from agents.web.stacks import stack_context
 from agents.web.tags import risks
 from agents.web.views.approvals import decide_as_posted
 
@@ -44,8 +46,7 @@ class ApprovalAdmin(QueueAdmin):
         return approvals_awaiting(user)
 
     def decide(self, request: HttpRequest, pk: int) -> str:
-        approval = decide_as_posted(request, pk)
-        return f"{approval.get_state_display()}: {approval.title}"
+        return decide_as_posted(request, pk)
 
     def get_ordering(self, request: HttpRequest) -> list[Any]:
         """What has waited longest comes first, and what is decided follows, newest first."""
@@ -64,7 +65,9 @@ class ApprovalAdmin(QueueAdmin):
         return super().change_view(request, object_id, *more, **named)
 
     def page_context(self, request: HttpRequest, record: Approval) -> dict[str, Any]:
-        return self.item_context(request, record.pk, record.gated_task) | {"approval": record}
+        task = record.gated_task
+        stack = stack_context(person(request), task, record)
+        return self.item_context(request, record.pk, task) | stack | {"approval": record}
 
     @admin.display(description="task", ordering="task")
     def task_number(self, approval: Approval) -> str:

@@ -20,8 +20,10 @@ from agents.queries.status import task_status
 def approve_plan(request: Request, pk: str) -> Response:
     """Approve a plan with edits. `items` replace those that are not done."""
     fields = parsed(PlanRequest, request.data)
-    # A client may send back the status's `todo_items`, edited, including those that are done.
-    items = [item for item in fields.pop("items") if item.get("status") != TodoItem.Status.DONE]
+    # A client may send back the status's `todo_items`, edited, including the finished ones. At a
+    # plan's gate, only those whose change waits for approval are in progress.
+    finished = (TodoItem.Status.DONE, TodoItem.Status.IN_PROGRESS)
+    items = [item for item in fields.pop("items") if item.get("status") not in finished]
     approval = approve_edited_plan(caller(request), int(pk), items, **fields)
     return Response(
         decided(approval) | {"todo_items": task_status(approval.gated_task)["todo_items"]}

@@ -1,5 +1,7 @@
 """An approval's line comments, and its earlier rounds."""
 
+from collections.abc import Sequence
+
 from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet
 
@@ -70,3 +72,14 @@ def without_large_fields(approvals: QuerySet[Approval]) -> QuerySet[Approval]:
     """For lists, which show neither a diff nor a task's context."""
     contexts = (f"{kind.subject}__task__context" for kind in hooks.approval_kinds)
     return approvals.defer("diff", "task__context", *contexts)
+
+
+def diff_of_stack(changes: Sequence[Approval]) -> str:
+    """The changes, lowest first, as one diff."""
+    clone = PrivateClone(changes[0].repository.store_directory)
+    try:
+        return without_secrets(diff_between(clone, changes[0].parent, changes[-1].tree).text)
+    except DiffTooLarge:
+        raise Refusal(
+            f"Together they change over {LARGEST_DIFF_BYTES // 10**6} MB: read them one by one."
+        ) from None

@@ -71,7 +71,7 @@ def correctable_item(task: Task, index: int) -> TodoItem:
 
 
 def task_status(task: Task) -> dict[str, Any]:
-    approval, result = pending_approval(task), result_of(task)
+    approval, result, cursor = pending_approval(task), result_of(task), task.cursor
     return {
         "task_id": task.pk,
         "task": task.text,
@@ -91,7 +91,7 @@ def task_status(task: Task) -> dict[str, Any]:
         "pending_approval": approval_summary(approval) if approval else None,
         "stack": [
             {
-                "item": task.cursor.item if each.item is None else each.item,
+                "item": cursor.item if each.item is None else each.item,
                 "title": each.title,
                 "tree": each.tree,
                 "files": each.files,
@@ -110,7 +110,8 @@ def task_status(task: Task) -> dict[str, Any]:
             }
             for item in todo_items(task)
         ],
-        "current_item_index": task.cursor.item,
+        # At rest, it is the item that `pending_approval` is about.
+        "current_item_index": len(cursor.commits) if cursor.is_at_rest else cursor.item,
         "question": task.question if task.phase == Phase.WAITING_FOR_INPUT else None,
         "question_key": task.question_key if task.phase == Phase.WAITING_FOR_INPUT else None,
         "choices": (task.choices or None) if task.phase == Phase.WAITING_FOR_INPUT else None,

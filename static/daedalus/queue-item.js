@@ -26,15 +26,16 @@ function showLine({ seq, time, actor, message }) {
 }
 
 // Shows the task's new status, and keeps the form with what was typed in it.
-function showStatus({ phase_label, pending_approval, question }) {
+function showStatus({ phase_label, pending_approval, stack, question }) {
   document.getElementById("task-phase").textContent = phase_label;
   const form = document.querySelector("form.decision, form[data-question]");
   if (!form) return;
+  const undecided = [pending_approval?.id, ...stack.map((change) => change.approval_id)];
   const isCurrent = form.matches(".decision")
-    ? form.closest(".review").dataset.approval === String(pending_approval?.id)
+    ? undecided.includes(Number(form.closest(".review").dataset.approval))
     : question !== null;
   if (isCurrent) return;
-  for (const button of form.querySelectorAll("button")) button.disabled = true;
+  for (const button of [...form.elements].filter((each) => each.matches("button"))) button.disabled = true;
   document.getElementById("moved-on").hidden = false;
 }
 

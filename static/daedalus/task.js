@@ -19,12 +19,13 @@ const connection = document.getElementById("connection");
 const outdated = document.getElementById("outdated");
 const steering = document.getElementById("steering");
 const showsThePast = "past" in timeline.dataset;
+const change = new URLSearchParams(location.search).get("change") ?? "";
 
 let signedOut = false;
 
 const refresh = oneAtATime(async () => {
   try {
-    const query = new URLSearchParams({ panel: panel().dataset.name });
+    const query = new URLSearchParams({ panel: panel().dataset.name, change });
     const parts = await fetchParts(`${timeline.dataset.source}?${query}`);
     if (parts) show(parts);
     else setTimeout(refresh, SLOWEST_RETRY_MS);
@@ -103,7 +104,7 @@ function freeze(shown) {
 }
 
 outdated.querySelector("button").addEventListener("click", async () => {
-  const parts = await fetchParts(timeline.dataset.source);
+  const parts = await fetchParts(`${timeline.dataset.source}?${new URLSearchParams({ change })}`);
   if (!parts) return;
   const typed = panel().querySelector("textarea")?.value;
   panel().replaceWith(parts.getElementById("panel"));

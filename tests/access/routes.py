@@ -58,6 +58,7 @@ API = [
     Row("api:task-update-from-base", "POST", "task", SUBMITTER, answers=409),
     Row("api:task-resume", "POST", "asking", SUBMITTER),
     Row("api:task-message", "POST", "task", SUBMITTER, TEXT),
+    Row("api:task-approve", "POST", "task", SUBMITTER, {"trees": ["1"]}, answers=409),
     Row("api:task-rewind", "POST", "task", SUBMITTER, AT_CHECKPOINT),
     Row("api:task-restore", "POST", "task", SUBMITTER, AT_CHECKPOINT),
     Row("api:task-fork", "POST", "task", DEVELOPER, AT_CHECKPOINT),

@@ -20,7 +20,7 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from agents.actions.approvals import decide_approval
+from agents.actions.approvals import approve_changes, decide_approval
 from agents.actions.control import resume_task, send_message, stop_task
 from agents.actions.questions import answer_question
 from agents.actions.submit import submit_task
@@ -31,8 +31,9 @@ from agents.engine.workers.sweeper import sweep
 from agents.faults import Cancelled
 from agents.flow.questions import GO_ON
 from agents.harness.step_context import StepContext
-from agents.models import Approval, Entry, Step, Task
+from agents.models import Approval, AuditRecord, Entry, Step, Task
 from agents.queries.history import checkpoints_of
+from agents.queries.status import waiting_changes
 from agents.refusals import Conflict
 from tests.support.model_server import call
 from tests.support.repositories import add_origin, git
@@ -41,7 +42,8 @@ from tests.support.team import Team, item, write
 pytestmark = pytest.mark.slow
 
 THEIRS = "Pushed by someone else to"
-some_work = st.sampled_from([20, 20, 0, 1, 2, 5])
+some_work = st.sampled_from([40, 40, 0, 1, 2, 5, 9])
+some_place = st.integers(0, 3)
 some_trouble = st.sampled_from(["doubt", "budget", "push"])
 
 
@@ -56,6 +58,7 @@ def pick(things, number):
 
 def machine_on(site):
     origin = add_origin(site.repository)
+    agreed = set()  # Each approval's id and tree, as a person saw them when approving.
 
     class TaskMachine(RuleBasedStateMachine):
         @initialize()
@@ -72,7 +75,10 @@ def machine_on(site):
             for _ in range(6):  # A stop, and then a question of each kind.
                 with suppress(Conflict):
                     resume_task(site.admin, self.task.pk)
-                task = site.approve_all(self.task)
+                task = site.work(self.task)
+                while task.approvals.filter(state="pending").exists():
+                    self.decide(task.approvals.filter(state="pending")[0], approved=True)
+                    task = site.work(task)
             assert task.phase == "complete"
             self.each_commit_is_exactly_what_one_approval_names()
 
@@ -80,24 +86,48 @@ def machine_on(site):
             for _ in range(steps):
                 site.step()
 
-        @rule(age=st.sampled_from([0, 0, 1]), steps=some_work)
-        def approve(self, age, steps):
-            self.decide(age, approved=True)
+        def stack(self):
+            return waiting_changes(Task.objects.get(pk=self.task.pk))
+
+        def somewhere(self, place):
+            """A waiting change, or past their number any approval, such as a closed one."""
+            known = [*self.stack(), *Approval.objects.filter(task__gte=self.first.pk)]
+            return pick(known, place)
+
+        @rule(place=some_place, steps=some_work)
+        def approve(self, place, steps):
+            self.decide(self.somewhere(place), approved=True)
             self.work(steps)
 
-        @rule(rework=st.booleans(), age=st.sampled_from([0, 0, 1]), steps=some_work)
-        def object(self, rework, age, steps):
-            self.decide(age, approved=False, rework=rework, comment="Again.")
+        @rule(skipped=st.sampled_from([0, 0, 0, 1]), count=st.integers(1, 3), steps=some_work)
+        def approve_several(self, skipped, count, steps):
+            stack = self.stack()
+            if named := stack[skipped : skipped + count]:
+                try:
+                    approve_changes(site.admin, self.task.pk, [each.tree for each in named])
+                except Conflict:
+                    assert skipped
+                    assert self.stack() == stack
+                else:
+                    assert not skipped
+                    agreed.update((each.pk, each.tree) for each in named)
             self.work(steps)
 
-        def decide(self, age, **decision):
-            approval = pick(Approval.objects.filter(task__gte=self.first.pk), age)
+        @rule(rework=st.sampled_from([True, True, False]), place=some_place, steps=some_work)
+        def object(self, rework, place, steps):
+            self.decide(self.somewhere(place), approved=False, rework=rework, comment="Again.")
+            self.work(steps)
+
+        def decide(self, approval, *, approved, **decision):
+            is_in_turn = not approved or approval in waiting_changes(approval.task)[:1]
+            is_open = approval.is_undecided and is_in_turn
             try:
-                decide_approval(site.admin, approval.pk, **decision)
+                decide_approval(site.admin, approval.pk, approved=approved, **decision)
             except Conflict:
-                assert approval.state != "pending"
+                assert not is_open
             else:
-                assert approval.state == "pending"
+                assert is_open
+                agreed.update([(approval.pk, approval.tree)] if approved else [])
 
         @rule(act=st.sampled_from([stop_task, resume_task, resume_task, steer]), steps=some_work)
         def direct(self, act, steps):
@@ -145,6 +175,7 @@ def machine_on(site):
         def each_commit_is_exactly_what_one_approval_names(self):
             approved = Approval.objects.filter(state="approved").exclude(commit="")
             assert self.commits() == {f"{a.commit} {a.tree} {a.parent}" for a in approved}
+            assert {(each.pk, each.tree) for each in approved} <= agreed
 
         @invariant()
         def each_approval_has_its_own_trees_evidence(self):
@@ -157,8 +188,13 @@ def machine_on(site):
             for task in Task.objects.filter(pk__gte=self.first.pk):
                 assert task.phase != "failed", task.error
                 assert task.is_running == task.steps.filter(state__in=Step.UNFINISHED).exists()
-                at_gate = task.phase == "waiting_for_approval"
-                assert at_gate == task.approvals.filter(state="pending").exists()
+                states = [each.state for each in waiting_changes(task)]
+                assert len(states) == task.approvals.filter(state__in=Approval.UNDECIDED).count()
+                assert set(states[1:]) <= {"stacked"}
+                if task.phase == "waiting_for_approval":
+                    assert states[0] == "pending"
+                elif task.phase in ("stopped", "complete"):
+                    assert states == []
                 assert not task.events.filter(kind="error").exists()
                 assert task.events.count() == task.last_seq
             assert site.model.refusals == []
@@ -177,7 +213,7 @@ def machine_with_questions_on(site, reached):
         def submit(self, trouble):
             super().submit()
             self.keys = [""]
-            self.a_question_comes_up(trouble, typed=True, steps=20)
+            self.a_question_comes_up(trouble, typed=True, steps=40)
 
         def now(self):
             return Task.objects.get(pk=self.task.pk)
@@ -194,9 +230,13 @@ def machine_with_questions_on(site, reached):
                 origin, "branch", "--list", task.branch
             ):
                 message = f"{THEIRS} {task.branch}"
-                commit = git(origin, "commit-tree", "main^{tree}", "-p", "main", "-m", message)
+                commit = git(origin, "commit-tree", "main^{tree}", "-m", message)
                 git(origin, "update-ref", f"refs/heads/{task.branch}", commit)
-            self.decide(0, approved=True)  # So that there is work in which it can come up.
+            # So that there is work in which it can come up.
+            if trouble == "push":
+                self.decide(self.somewhere(0), approved=True)
+            else:
+                self.decide(self.somewhere(0), approved=False, rework=True, comment="Again.")
             self.work(steps)
 
         def asking_once(self, is_typed_meanwhile):
@@ -266,10 +306,10 @@ def machine_with_questions_on(site, reached):
     return WithQuestions
 
 
-def explore(site, machine, examples):
+def explore(site, machine, examples, items):
     site.environment["TEST_COMMAND"] = ""
     site.model.script = Team(
-        [item(name, *(write(f"{name}.py", f"x = {n}\n") for n in range(9))) for name in "ab"]
+        [item(name, *(write(f"{name}.py", f"x = {n}\n") for n in range(9))) for name in items]
     )
     run_state_machine_as_test(
         machine,
@@ -286,15 +326,17 @@ def explore(site, machine, examples):
 
 
 def test_nothing_is_ever_committed_without_a_matching_approval(site):
-    explore(site, machine_on(site), examples=10)
+    explore(site, machine_on(site), examples=10, items="abc")
 
     reached = set(Approval.objects.values_list("state", flat=True))
-    assert reached == {"approved", "changes_requested", "rejected", "stale"}
+    assert reached >= {"approved", "changes_requested", "rejected", "stale"}
+    assert Approval.objects.filter(state="changes_requested", item__gt=0).exists()
+    assert AuditRecord.objects.filter(action="Approved ahead").exists()
 
 
 def test_nothing_but_an_answer_to_the_open_question_lets_a_task_go_on(site):
     reached = set()
-    explore(site, machine_with_questions_on(site, reached), examples=14)
+    explore(site, machine_with_questions_on(site, reached), examples=14, items="ab")
 
     assert {kind for kind, _ in reached} >= {"agent", "grant", "new_branch"}
     assert {goes_on for _, goes_on in reached} == {True, False}

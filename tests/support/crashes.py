@@ -74,7 +74,8 @@ class Crashes:
         self._team = Team(
             [
                 item("Add subtract", calls(write("subtract.py", SUBTRACT), tally)),
-                item("Add multiply", calls(tally, write("multiply.py", MULTIPLY))),
+                item("Add multiply", tally, write("multiply.py", MULTIPLY)),
+                item("Add a note", write("NOTES.md", "It multiplies.\n")),
             ]
         )
         model.script = self._answer
@@ -85,18 +86,18 @@ class Crashes:
             flush_file_system(disk.path)
         server.start(WORKERS)
 
-        task = self.api.submit()
-        _, status = self.api.approve_all(task)
-        self._undisturbed_trees = trees_on(repository, status["branch"])
+        self._approved, self._has_sent_back = [], False
+        self._drive(task := self.api.submit())
+        self._undisturbed_trees = trees_on(repository, self.api.status(task)["branch"])
         self._undisturbed_calls = len(model.requests)
-        assert len(self._undisturbed_trees) == 2
+        assert len(self._undisturbed_trees) == 3
 
     def run_task(self, plan, seed=0):
         """Each (moment, victim) in turn, for as long as the task lasts."""
         self._random = random.Random(seed)
         self.model.script = self._answer
         self.model.requests.clear()
-        self._approved = {}
+        self._approved, self._has_sent_back = [], False
         outcome = Outcome()
         task = None
         for moment, victim in plan:
@@ -132,7 +133,7 @@ class Crashes:
         self._moment = moment
 
     def _drive(self, task):
-        """Approve until the armed moment comes (True) or the task is complete (False)."""
+        """Decide until the armed moment comes (True) or the task is complete (False)."""
         gives_up = time.monotonic() + 180
         while not self._reached.wait(0.03):
             phase, error = self._query("SELECT phase, error FROM agents_task WHERE id = %s", task)
@@ -147,11 +148,22 @@ class Crashes:
                 or (self._moment == "random" and time.monotonic() > self._deadline)
             ):
                 return True
-            if phase == "waiting_for_approval":
-                approval = self.api.status(task)["pending_approval"]
-                self.api.post("/api/approve", approved=True, approval_id=approval["id"])
-                self._approved[approval["id"]] = approval["tree"]
+            if phase == "waiting_for_approval" or (not self._approved and self._progress(task)[1]):
+                self._decide(task)
         return True
+
+    def _decide(self, task):
+        """Approve the first change while agents work. At rest, send the second back, so that the
+        third is merged onto its rework, and then approve both in one decision."""
+        stack = self.api.status(task)["stack"]
+        if self._approved and not self._has_sent_back:
+            rework = {"approved": False, "rework": True, "comment": "Multiply too."}
+            self.api.post("/api/approve", approval_id=stack[0]["approval_id"], **rework)
+            self._has_sent_back = True
+            return
+        trees = [each["tree"] for each in (stack if self._approved else stack[:1])]
+        self.api.post(f"/api/v1/tasks/{task}/approve/", trees=trees)
+        self._approved += trees
 
     def _kill_and_recover(self, task, victim):
         if victim in SERVERS:
@@ -230,7 +242,7 @@ class Crashes:
         branch = status["branch"]
         assert status["phase"] == "complete"
         assert trees_on(self.repository, branch) == self._undisturbed_trees, outcome
-        assert list(self._approved.values()) == self._undisturbed_trees, outcome
+        assert self._approved == self._undisturbed_trees, outcome
         commits = git(self.repository, "rev-list", "--reverse", f"main..{branch}").split()
         assert [each["commit"] for each in status["todo_items"]] == commits, outcome
         assert git(self.origin, "rev-parse", branch) == commits[-1], outcome
@@ -240,7 +252,7 @@ class Crashes:
 
         logs = self.api.logs(task)
         assert [log["seq"] for log in logs] == list(range(1, len(logs) + 1)), outcome
-        assert sum(log["kind"] == "commit" for log in logs) == 4, "Two commits and two pushes"
+        assert sum(log["kind"] == "commit" for log in logs) == 6, "Three commits and three pushes"
         worker_kills = sum(victim not in ("web", *SERVERS) for _, victim, _ in outcome.kills)
         assert 0 <= outcome.repeated_calls <= worker_kills, outcome
         (answered,) = self._query(

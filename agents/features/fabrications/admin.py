@@ -50,8 +50,7 @@ class FabricationQueue(QueueAdmin):
         return versions_awaiting(user)
 
     def decide(self, request: HttpRequest, pk: int) -> str:
-        approval = decide_as_posted(request, self.get_object(request, str(pk)).approval_id)
-        return f"{approval.get_state_display()}: {approval.title}"
+        return decide_as_posted(request, self.get_object(request, str(pk)).approval_id)
 
     def page_context(self, request: HttpRequest, record: FabricationVersion) -> dict[str, Any]:
         overview = get_overview(person(request), record.fabrication_id)

@@ -11,13 +11,11 @@ from django.utils import timezone
 from agents.engine.locks import locked_database
 from agents.features.notifications.models import Channel, Delivery, Wait
 from agents.features.notifications.queries import (
-    NEED_OF_PHASE,
     concerns,
     still_waits,
     unnoticed_waits,
 )
 from agents.features.notifications.sending import NotSent, send
-from agents.flow.table import Phase
 from agents.hooks import BackgroundJob
 from agents.log_context import about_task
 from agents.retrying import next_pause
@@ -55,19 +53,16 @@ OUTBOX = BackgroundJob(next_due, empty_outbox)
 
 
 def notice_waits() -> None:
-    for event in unnoticed_waits():
-        need = NEED_OF_PHASE.get(Phase(event.task.phase))
-        if need is None:
-            continue
-        wait = Wait(task=event.task, seq=event.seq, need=need)
+    for wait, began in unnoticed_waits():
         # A new channel is not flooded with what was waiting before it.
-        channels = Channel.objects.filter(created__lte=event.time).select_related("user")
+        channels = Channel.objects.filter(created__lte=began).select_related("user")
         concerned = [channel.pk for channel in channels if concerns(channel, wait)]
         with locked_database():
-            wait, is_new = Wait.objects.get_or_create(task=wait.task, seq=wait.seq, need=need)
+            place = {"task": wait.task, "seq": wait.seq}
+            stored, is_new = Wait.objects.get_or_create(**place, defaults={"need": wait.need})
             if is_new:
                 remaining = Channel.objects.filter(pk__in=concerned)
-                Delivery.objects.bulk_create(Delivery(channel=c, wait=wait) for c in remaining)
+                Delivery.objects.bulk_create(Delivery(channel=c, wait=stored) for c in remaining)
 
 
 def _pending() -> QuerySet[Delivery]:

@@ -1,20 +1,17 @@
 """The channels that a user manages, and the waiting tasks not yet notified."""
 
+from datetime import datetime
+
 from django.contrib.auth.models import User
 from django.db.models import Exists, OuterRef, Prefetch, Q, QuerySet, Subquery
+from django.db.models.functions import Coalesce
 
 from agents.features.notifications.models import Channel, Delivery, Need, Wait
 from agents.flow.table import Phase
-from agents.models import Event, Role, Task
+from agents.models import Approval, Event, Role, Task
 from agents.queries.access import repositories_for, role_in
 from agents.queries.overview import tasks_needing
 from agents.refusals import NotFound
-
-NEED_OF_PHASE = {
-    Phase.WAITING_FOR_APPROVAL: Need.APPROVAL,
-    Phase.WAITING_FOR_INPUT: Need.QUESTION,
-    Phase.FAILED: Need.FAILURE,
-}
 
 
 def channels_for(user: User) -> QuerySet[Channel]:
@@ -37,15 +34,20 @@ def get_channel(user: User, channel_id: int) -> Channel:
     return channel
 
 
-def unnoticed_waits() -> list[Event]:
-    """Return the event with which each task began to wait, if it has no Wait yet."""
-    noticed = Wait.objects.filter(task=OuterRef("task"), seq=OuterRef("seq"))
+def unnoticed_waits() -> list[tuple[Wait, datetime]]:
+    """Return an unsaved Wait for each that has none yet, and the time at which it began."""
     tasks = Task.objects.filter(repository__is_throwaway=False)
-    return list(_beginnings(tasks).exclude(Exists(noticed)).select_related("task"))
+    waits = []
+    for need in Need:
+        noticed = Wait.objects.filter(task=OuterRef("task"), need=need, seq__gte=OuterRef("seq"))
+        events = _beginnings(tasks, need).exclude(Exists(noticed)).select_related("task")
+        waits += [(Wait(task=e.task, seq=e.seq, need=need), e.time) for e in events]
+    return waits
 
 
 def still_waits(wait: Wait) -> bool:
-    return _beginnings(Task.objects.filter(pk=wait.task_id)).filter(seq=wait.seq).exists()
+    task = Task.objects.filter(pk=wait.task_id)
+    return _beginnings(task, Need(wait.need)).filter(seq__lte=wait.seq).exists()
 
 
 def concerns(channel: Channel, wait: Wait) -> bool:
@@ -59,7 +61,23 @@ def concerns(channel: Channel, wait: Wait) -> bool:
     return tasks_needing(channel.user).filter(pk=wait.task_id).exists()
 
 
-def _beginnings(tasks: QuerySet[Task]) -> QuerySet[Event]:
-    changes = Event.objects.filter(task=OuterRef("pk"), kind=Event.Kind.PHASE).order_by("-seq")
-    waiting = tasks.filter(phase__in=NEED_OF_PHASE)
-    return Event.objects.filter(pk__in=waiting.values(last=Subquery(changes.values("pk")[:1])))
+def _beginnings(tasks: QuerySet[Task], need: Need) -> QuerySet[Event]:
+    """The event with which each task that has this need began to have it.
+
+    A commit of a waiting change interrupts the phase, and begins nothing. Of a stack, the flow
+    announces only the first change, and the moment when all are ready.
+    """
+    events = Event.objects.filter(task=OuterRef("pk")).order_by("-seq")
+    phase_changes = events.filter(kind=Event.Kind.PHASE)
+    if need == Need.APPROVAL:
+        pending = Approval.objects.filter(state=Approval.State.PENDING)
+        tasks = tasks.filter(pk__in=pending.values("task"))
+        events = events.filter(kind=Event.Kind.APPROVAL)
+    elif need == Need.QUESTION:
+        tasks = tasks.filter(phase=Phase.WAITING_FOR_INPUT)
+        events = events.filter(seq=OuterRef("question_seq"))
+    else:
+        tasks, events = tasks.filter(phase=Phase.FAILED), phase_changes
+    # Release 0.1.0 did not store a question's line.
+    latest = (Subquery(each.values("pk")[:1]) for each in (events, phase_changes))
+    return Event.objects.filter(pk__in=tasks.values(beginning=Coalesce(*latest)))

@@ -18,7 +18,7 @@ from agents.features.notifications.models import Delivery, Need, Wait
 from agents.features.notifications.webhooks import inert, signature, why_not_reach
 from agents.known_secrets import without_secrets
 from agents.queries.links import page_url
-from agents.queries.status import pending_approval
+from agents.queries.status import pending_approval, waiting_changes
 from agents.text.cleaning import headline
 
 WEBHOOK_SECONDS = 10.0
@@ -55,10 +55,12 @@ def send(delivery: Delivery) -> None:
 
 def _message(wait: Wait) -> _Message:
     task = wait.task
-    approval = pending_approval(task)
+    approval = pending_approval(task) if wait.need == Need.APPROVAL else None
     detail = task.error or task.question
     if approval:
         detail = f"{approval.get_type_display()}: {approval.title}"
+    if approval and task.cursor.is_at_rest and (count := len(waiting_changes(task))) > 1:
+        detail = f"All {count} changes are ready. The first: {approval.title}"
     lines = [task.text, detail, f"In {task.repository.name}, for {task.submitter.username}"]
     return _Message(
         f"Task #{task.pk} {_ASKS[Need(wait.need)]}",

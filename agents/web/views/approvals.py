@@ -10,15 +10,15 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
-from agents.actions.approvals import decide_approval
+from agents.actions.approvals import approve_changes, decide_approval
 from agents.actions.comments import add_comment, delete_comment, edit_comment
 from agents.faults import Fault
-from agents.models import Approval
 from agents.queries.reviews import diff_since, get_any_approval, get_approval, last_reviewed
 from agents.refusals import NotFound, Refusal
 from agents.web.refused import form_target, go_back, page, person
 from agents.web.rendering.diffs import show_diff, show_more
 from agents.web.reviewing import LAYOUT_COOKIE, comments_of, keep_edited_message, wants_split
+from agents.web.stacks import foremost_approval
 
 _A_YEAR_IN_SECONDS = 365 * 24 * 3600
 
@@ -29,7 +29,9 @@ def approval_page(request: HttpRequest, approval_id: int) -> HttpResponse:
     if approval.kind:
         return redirect(approval.subject)
     if approval.is_undecided:
-        return redirect(approval.gated_task)
+        task = approval.gated_task
+        query = "" if approval == foremost_approval(task) else f"?change={approval.pk}"
+        return redirect(task.get_absolute_url() + query)
     return render(request, "approvals/approval.html", {"approval": approval, "task": approval.task})
 
 
@@ -107,19 +109,30 @@ def _number(text: str) -> int:
 
 @form_target
 def decide(request: HttpRequest, approval_id: int) -> HttpResponse:
-    approval = decide_as_posted(request, approval_id)
+    said = decide_as_posted(request, approval_id)
+    task = get_any_approval(person(request), approval_id).task
     # The task page already shows the decision.
-    if not approval.task or request.POST.get("back") != approval.task.get_absolute_url():
-        messages.success(request, f"{approval.get_state_display()}: {approval.title}")
+    if not task or request.POST.get("back") != task.get_absolute_url():
+        messages.success(request, said)
     return go_back(request)
 
 
-def decide_as_posted(request: HttpRequest, approval_id: int) -> Approval:
+def decide_as_posted(request: HttpRequest, approval_id: int) -> str:
+    """Returns what was decided, in words. With `trees`, the lowest changes are approved."""
     decision, message = request.POST.get("decision"), request.POST.get("message")
     try:
+        if trees := request.POST.get("trees", "").split():
+            approved = approve_changes(
+                person(request),
+                get_approval(person(request), approval_id).gated_task.pk,
+                trees,
+                comment=request.POST.get("comment", ""),
+                messages={} if message is None else {approval_id: message},
+            )
+            return f"Approved: {'; '.join(each.title for each in approved)}"
         if decision not in ("approve", "approve_for_all", "rework", "reject"):
             raise Refusal("No decision was made: approve, request changes or reject.")
-        return decide_approval(
+        approval = decide_approval(
             person(request),
             approval_id,
             approved=decision in ("approve", "approve_for_all"),
@@ -128,6 +141,7 @@ def decide_as_posted(request: HttpRequest, approval_id: int) -> Approval:
             comment=request.POST.get("comment", ""),
             message=message if decision == "approve" else None,
         )
+        return f"{approval.get_state_display()}: {approval.title}"
     except (Refusal, Fault) as refusal:
         if message is not None:
             approval = get_approval(person(request), approval_id)

@@ -10,14 +10,15 @@ from django.shortcuts import redirect, render
 from agents.actions.control import resume_task, send_message, stop_task
 from agents.actions.questions import answer_question, pass_on_question
 from agents.flow.table import Phase
-from agents.models import Approval, Role, Task
+from agents.models import Role, Task
 from agents.queries.access import get_task, may_control, role_in
 from agents.queries.activity import STAGES, work_in
 from agents.queries.results import result_of
-from agents.queries.status import feature_status, pending_approval, still_waits, todo_items
+from agents.queries.status import feature_status, still_waits, todo_items
 from agents.queries.threads import ENDED, thread_of
 from agents.web.forms import TimelinePage
 from agents.web.refused import form_target, go_back, page, person
+from agents.web.stacks import chosen_in_stack
 
 EVENTS_SHOWN = 300
 
@@ -59,12 +60,12 @@ def live_parts(request: HttpRequest, task_id: int) -> HttpResponse:
 
 def _state(request: HttpRequest, task: Task) -> dict[str, Any]:
     user = person(request)
-    approval, thread = pending_approval(task), list(thread_of(task))
+    chosen, thread = chosen_in_stack(request, user, task), list(thread_of(task))
     return {
         "task": task,
         "back": task.get_absolute_url(),
-        "approval": approval,
-        "panel": _panel_name(task, approval),
+        **chosen,
+        "panel": chosen["review_key"] or _panel_name(task),
         "work": work_in(task),
         "stages": STAGES,
         "items": todo_items(task),
@@ -78,10 +79,8 @@ def _state(request: HttpRequest, task: Task) -> dict[str, Any]:
     }
 
 
-def _panel_name(task: Task, approval: Approval | None) -> str:
+def _panel_name(task: Task) -> str:
     """Return a key that changes whenever the panel at the top of the page does."""
-    if approval:
-        return f"approval-{approval.pk}"
     if task.is_running:
         return "none"
     said = f"{task.question_key}{task.error}{task.answer}{feature_status(task)}"

@@ -44,7 +44,15 @@ function currentFile() {
   return document.activeElement.closest(".file-frame") ?? [...review().querySelectorAll(".file-frame")].find(onScreen);
 }
 
+// Opens the next or the previous change of the stack.
+function openChange(step) {
+  const rows = [...document.querySelectorAll("#changes li")];
+  rows[rows.findIndex((row) => row.ariaCurrent) + step]?.querySelector("a").click();
+}
+
 const KEYS = {
+  "]": () => openChange(1),
+  "[": () => openChange(-1),
   j: () => move(files(), 1),
   k: () => move(files(), -1),
   n: () => move(changes(), 1),

@@ -4,12 +4,13 @@ from html import unescape
 import pytest
 
 from agents.accounts.actions.users import add_user
+from agents.actions.approvals import approve_changes, decide_approval
 from agents.actions.control import stop_task
 from agents.actions.plans import approve_edited_plan
 from agents.actions.time_travel import fork_task, rewind_task
 from agents.flow.table import StepName
 from agents.models import AuditRecord, Role, Task
-from agents.queries.status import todo_items
+from agents.queries.status import todo_items, waiting_changes
 from tests.agents.api.test_routes import client_of, post
 from tests.agents.web.pages import signed_in, words
 from tests.support.team import two_items
@@ -54,11 +55,16 @@ def test_an_edit_is_what_is_approved_coded_rewound_to_and_forked(site, approval)
     assert "the plan stands" not in site.requests("coder")[-1].text
 
 
-def test_items_that_are_done_stay(site, approval, monkeypatch):
-    task = site.decide(approval.task)
+@pytest.mark.parametrize("is_committed", [True, False])
+def test_items_that_are_finished_stay(site, approval, monkeypatch, is_committed):
+    decide_approval(site.admin, approval.pk, approved=True)
+    task = site.work(approval.task, until="gate")
     with monkeypatch.context() as patch:
         patch.setattr("agents.flow.steps.write.item_variables", lambda run: 1 / 0)
-        site.decide(task)  # The second item's error leads to a new plan.
+        task = site.work(task)  # The second item's error leads to a new plan.
+    if is_committed:
+        approve_changes(site.admin, task.pk, [waiting_changes(task)[0].tree])
+        site.work(task)
     api = client_of(site.admin)
     status = api.get("/api/status").json()
     done = status["todo_items"][0]
@@ -66,7 +72,7 @@ def test_items_that_are_done_stay(site, approval, monkeypatch):
     url = f"/api/v1/approvals/{status['pending_approval']['id']}/plan/"
     items = post(api, url, items=[done, DIVIDE]).json()["todo_items"]
 
-    assert done["commit"]
+    assert bool(done["commit"]) == is_committed
     assert items == [done, DIVIDE | {"status": "in_progress", "commit": None}]
 
 

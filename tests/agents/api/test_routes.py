@@ -260,4 +260,5 @@ def test_a_key_gives_forks_messages_and_decisions_one_effect(site, api):
     for _ in range(2):
         send(f"/api/v1/tasks/{task.pk}/fork/", checkpoint=site.checkpoint(task, "planning").pk)
         send(f"/api/v1/tasks/{task.pk}/message/", text="Again.")
+    site.work(task)
     assert (task.forks.count(), task.notes.count()) == (1, 1)

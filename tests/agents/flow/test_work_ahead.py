@@ -6,6 +6,7 @@ from agents.actions.approvals import approve_changes, decide_approval
 from agents.actions.comments import add_comment
 from agents.actions.control import resume_task, send_message, stop_task
 from agents.actions.questions import answer_question
+from agents.actions.time_travel import fork_task, rewind_task
 from agents.models import Approval, Repository, Task
 from agents.queries.status import task_status, waiting_changes
 from agents.queries.verification import verify_revision
@@ -247,3 +248,53 @@ def test_a_repository_can_switch_it_off(site):
     assert (task.phase, len(trees(task))) == ("waiting_for_approval", 1)
     assert {item_of(each) for each in site.requests("coder")} == {0}
     assert approve(site, approve(site, task)).is_ready_for_pr
+
+
+def test_a_rewind_keeps_the_commits_of_changes_that_waited_at_its_checkpoint(site):
+    task = approve(site, site.start(items("ab")), 1)
+    first = git(site.repository, "rev-parse", task.branch)
+
+    task = rewind_task(site.admin, task.pk, site.checkpoint(task, "write_file b.py").pk)
+    task = site.work(task)
+
+    (second,) = waiting_changes(task)
+    assert (second.parent, second.branch) == (first, task.branch)
+
+
+def test_a_fork_asks_anew_for_each_change_that_waits(site):
+    source = site.start(items("ab"))
+
+    fork = site.work(
+        fork_task(site.admin, source.pk, site.checkpoint(source, "finishing item 2").pk)
+    )
+
+    assert trees(fork) == trees(source)
+    assert objections(site, fork := approve(site, fork)) == [[], []]
+    assert feature_branches(site.repository) == [fork.branch]
+    assert len(trees(source)) == 2
+
+
+def test_a_set_up_comes_first_and_gets_no_code_from_a_change_that_waits(site):
+    site.environment["SETUP_COMMAND"] = "true"
+    script = items("ab")
+    script.items[1] = item("b", write("requirements.txt", "tabulate\n"))
+    task = site.start(script)
+
+    asked = task_status(task)["pending_approval"]
+    assert (asked["type"], asked["files"]) == ("setup", ["requirements.txt"])
+    assert asked["parent"] == task.base_commit
+    task = approve(site, task)
+    assert len(trees_on(site.repository, task.branch)) == 1
+    assert task_status(task)["pending_approval"]["id"] == asked["id"]
+    assert site.approve_all(task).is_ready_for_pr
+
+
+def test_the_lowest_is_committed_while_the_task_is_paused_on_its_budget(site):
+    task = site.work(site.submit(items("ab")), until="gate")
+    Task.objects.update(max_tokens=1)
+    paused = site.work(task)
+
+    task = approve(site, paused)
+
+    assert len(trees_on(site.repository, task.branch)) == 1
+    assert (task.phase, task.question_key) == ("waiting_for_input", paused.question_key)

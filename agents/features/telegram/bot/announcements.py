@@ -8,11 +8,12 @@ from agents.features.forges.queries.pull_requests import may_open_pull_request
 from agents.features.telegram.bot.button_data import ButtonAction, ButtonData
 from agents.features.telegram.bot.chat import Buttons, Chat
 from agents.features.telegram.bot.formatting import Block, bold, prose, quoted, verbatim
-from agents.features.telegram.bot.notices import Kind, Notice, head_shown
+from agents.features.telegram.bot.notices import Kind, Notice, head_shown, stack_fingerprint
 from agents.features.telegram.models import TelegramMessage
 from agents.flow.questions import asks_for_instructions
 from agents.flow.table import Intent
 from agents.models import Approval, Check, Event, Task
+from agents.queries.deciding import why_not_decide
 from agents.queries.links import page_url
 from agents.queries.results import result_of
 from agents.text.cleaning import clipped, headline, with_unseen_named
@@ -91,20 +92,45 @@ def _approval(chat: Chat, notice: Notice, approval: Approval, about: dict[str, A
     buttons = [
         (_LABELS[action], ButtonData(action, approval.pk, notice.shown).data) for action in actions
     ]
-    triggers = [f"• {trigger['type']}: {trigger['reason']}" for trigger in approval.triggers]
+    heading, changes = "needs approval", _change(approval)
+    if notice.stack:
+        heading = f"has all {len(notice.stack)} changes ready for approval"
+        changes = [part for n, each in enumerate(notice.stack, 1) for part in _change(each, n)]
+        changes.append("A button without a number is for the first change alone.")
+    rows = (*_stack_buttons(chat, notice), buttons[:-2], buttons[-2:])
     chat.say(
-        *_heading(task, "needs approval"),
-        bold(_one_line(f"{approval.get_type_display()}: {approval.title}")),
+        *_heading(task, heading),
+        *changes,
+        f"{approval.destination}\n{page_url('approval', approval.pk)}",
+        notice.why_not_approve,
+        buttons=[row for row in rows if row],
+        **about,
+    )
+
+
+def _change(approval: Approval, number: int = 0) -> list[Block | str]:
+    triggers = [f"• {trigger['type']}: {trigger['reason']}" for trigger in approval.triggers]
+    name = f"{number}." if number else f"{approval.get_type_display()}:"
+    return [
+        bold(_one_line(f"{name} {approval.title}")),
         quoted(with_unseen_named(approval.summary)),
         _listing("Triggers", triggers),
         _listing("Evidence", [_evidence(check) for check in approval.checks.all()]),
         verbatim(_files(approval)),
         quoted(approval.message and f"Commit message:\n{with_unseen_named(approval.message)}"),
-        f"{approval.destination}\n{page_url('approval', approval.pk)}",
-        notice.why_not_approve,
-        buttons=[row for row in (buttons[:-2], buttons[-2:]) if row],
-        **about,
-    )
+    ]
+
+
+def _stack_buttons(chat: Chat, notice: Notice) -> Buttons:
+    """A button for each number of lowest changes, from two on, that the user may approve."""
+    rows: Buttons = []
+    for count, change in enumerate(notice.stack, 1):
+        if why_not_decide(chat.user, change, approving=True):
+            break
+        shown = stack_fingerprint(notice.stack[:count])
+        label = f"Approve {'all' if count == len(notice.stack) else 'the first'} {count}"
+        rows.append([(label, ButtonData(ButtonAction.APPROVE_UP_TO, change.pk, shown).data)])
+    return rows[:0:-1]
 
 
 def _result(chat: Chat, notice: Notice, about: dict[str, Any]) -> None:

@@ -9,6 +9,7 @@ from agents.refusals import Refusal
 
 class ButtonAction(StrEnum):
     APPROVE = "approve"
+    APPROVE_UP_TO = "stack"  # The subject, and the waiting changes below it.
     REQUEST_CHANGES = "changes"
     REJECT = "reject"
     OPEN_PULL_REQUEST = "pull"

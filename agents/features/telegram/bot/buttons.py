@@ -2,18 +2,19 @@
 
 from django.contrib.auth.models import User
 
-from agents.actions.approvals import decide_approval
+from agents.actions.approvals import approve_changes, decide_approval
 from agents.actions.questions import answer_question
 from agents.features.forges.actions.pull_requests import open_pull_request
 from agents.features.telegram.bot.button_data import ButtonAction, ButtonData, parse_button_data
 from agents.features.telegram.bot.chat import Chat
-from agents.features.telegram.bot.notices import Kind, fingerprint, head_shown
+from agents.features.telegram.bot.notices import Kind, fingerprint, head_shown, stack_fingerprint
 from agents.features.telegram.bot.submissions import choose, report_answer
 from agents.features.telegram.models import TelegramMessage
 from agents.models import Approval
 from agents.queries.access import get_task
 from agents.queries.deciding import why_not_decide
 from agents.queries.reviews import get_approval
+from agents.queries.status import waiting_changes
 from agents.refusals import Conflict, Forbidden
 
 
@@ -28,7 +29,22 @@ def handle_press(chat: Chat, data: str) -> str:
         return report_answer(chat, task)
     if button.action == ButtonAction.OPEN_PULL_REQUEST:
         return _open_pull_request(chat, button)
+    if button.action == ButtonAction.APPROVE_UP_TO:
+        return _approve_up_to(chat, button)
     return _decide(chat, button)
+
+
+def _approve_up_to(chat: Chat, button: ButtonData) -> str:
+    highest = get_approval(chat.user, button.subject)
+    task = highest.gated_task
+    waiting = waiting_changes(task)
+    changes = waiting[: waiting.index(highest) + 1] if highest in waiting else []
+    if stack_fingerprint(changes) != button.shown:
+        raise _stale("button", "the changes that it showed no longer wait as they did", task.pk)
+    approve_changes(chat.user, task.pk, [each.tree for each in changes])
+    said = f"Approved {len(changes)} changes. Task #{task.pk} goes on."
+    chat.say(said, task=task)
+    return said
 
 
 def _open_pull_request(chat: Chat, button: ButtonData) -> str:

@@ -1,5 +1,6 @@
 """The notices due to each person. They are derived from tasks, so no task waits for the bot."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from hashlib import sha256
@@ -16,13 +17,14 @@ from agents.flow.table import WAITING, Intent, Phase
 from agents.models import Approval, Event, Task
 from agents.queries.access import controlled_tasks, may_control
 from agents.queries.deciding import why_not_decide
-from agents.queries.status import pending_approval
+from agents.queries.status import pending_approval, waiting_changes
+from agents.text.cleaning import headline
 
 Kind = TelegramMessage.Kind
 
 # Older outcomes are not reported. This must be shorter than the outbox's RETENTION.
 MAX_NOTICE_AGE = timedelta(days=7)
-REPORTED_PHASES = WAITING | {Phase.FAILED, Phase.COMPLETE}
+_OF_STACK = " stack "  # In the key of a notice that shows several changes.
 
 
 @dataclass(frozen=True)
@@ -33,16 +35,41 @@ class Notice:
     approval: Approval | None = None
     why_not_approve: str = ""
     pull_request: PullRequest | None = None
+    stack: Sequence[Approval] = ()  # All the changes, once agents have finished and several wait.
 
     @property
     def key(self) -> str:
-        return f"{self.kind} {self.task.pk} {self.shown} {'barred' if self.why_not_approve else ''}"
+        key = f"{self.kind} {self.task.pk} {self.shown} {'barred' if self.why_not_approve else ''}"
+        return f"{key}{_OF_STACK}{stack_fingerprint(self.stack)}" if self.stack else key
 
 
 def fingerprint(approval: Approval) -> str:
     """A hash of what a person is shown. It has the time, since a restore reuses ids."""
     shown = (approval.created.timestamp(), approval.title, approval.summary, approval.digest)
     return sha256(repr((*shown, approval.tree, approval.push_url)).encode()).hexdigest()[:16]
+
+
+def stack_fingerprint(changes: Sequence[Approval]) -> str:
+    return sha256("".join(map(fingerprint, changes)).encode()).hexdigest()[:16]
+
+
+def diff_for(message: TelegramMessage) -> str:
+    """The file that comes with a notice: its approval's diff, or each of a stack's in turn."""
+    assert message.approval
+    if _OF_STACK not in message.notice:
+        return message.approval.diff
+    changes = enumerate(waiting_changes(message.approval.gated_task), 1)
+    return "\n".join(f"# {number}. {headline(each.title)}\n{each.diff}" for number, each in changes)
+
+
+def may_have_news() -> Q:
+    return _waits() | Q(phase__in=[Phase.FAILED, Phase.COMPLETE])
+
+
+def _waits() -> Q:
+    """Tasks that wait for a person, if only with their lowest change."""
+    pending = Approval.objects.filter(state=Approval.State.PENDING, task__isnull=False)
+    return Q(phase__in=WAITING) | Q(pk__in=pending.values("task"))
 
 
 def head_shown(task: Task) -> str:
@@ -53,9 +80,12 @@ def notice_of(user: User, task: Task) -> Notice | None:
     """What there is to tell this user of the task as it is now."""
     if not may_control(user, task):
         return None
-    if approval := pending_approval(task):
+    is_held_up = task.phase in (Phase.WAITING_FOR_INPUT, Phase.FAILED)
+    if not is_held_up and (approval := pending_approval(task)):
         reason = why_not_decide(user, approval, approving=True)
-        return Notice(Kind.APPROVAL, task, fingerprint(approval), approval, reason)
+        changes = waiting_changes(task) if task.cursor.is_at_rest else []
+        stack = changes if len(changes) > 1 else ()
+        return Notice(Kind.APPROVAL, task, fingerprint(approval), approval, reason, stack=stack)
     if task.phase == Phase.WAITING_FOR_INPUT:
         return Notice(Kind.QUESTION, task, task.question_key)
     if task.phase not in (Phase.FAILED, Phase.COMPLETE):
@@ -76,7 +106,7 @@ def unreported_tasks(chat: Chat, among: QuerySet[Task]) -> QuerySet[Task]:
     # A new link is not flooded with what others had left waiting, or with old outcomes.
     is_new = Q(began__gte=chat.link.created)
     theirs = own | asked_here if chat.link.only_own_tasks else own | is_new
-    waits = Q(phase__in=WAITING) & theirs
+    waits = _waits() & theirs
     failures = Q(phase=Phase.FAILED) & theirs
     # An answer goes to where its question was asked.
     results = Q(phase=Phase.COMPLETE) & (asked_here | (own & Q(intent=Intent.CODE)))
@@ -86,7 +116,7 @@ def unreported_tasks(chat: Chat, among: QuerySet[Task]) -> QuerySet[Task]:
     ended_lately = Q(phase__in=[Phase.FAILED, Phase.COMPLETE], updated__gte=recently)
     return (
         controlled_tasks(chat.user)
-        .filter(pk__in=among.filter(Q(phase__in=WAITING) | ended_lately))
+        .filter(pk__in=among.filter(_waits() | ended_lately))
         .alias(began=Subquery(_phase_changes(OuterRef("pk")).values("time")[:1]))
         .filter(waits | outcomes)
         .exclude(Exists(about_task.filter(as_of=OuterRef("updated"))))

@@ -14,7 +14,12 @@ from agents.faults import Fault
 from agents.features.telegram.bot.announcements import announce
 from agents.features.telegram.bot.chat import Chat
 from agents.features.telegram.bot.client import ChatClosed, RateLimited, Rejected
-from agents.features.telegram.bot.notices import REPORTED_PHASES, notice_of, unreported_tasks
+from agents.features.telegram.bot.notices import (
+    diff_for,
+    may_have_news,
+    notice_of,
+    unreported_tasks,
+)
 from agents.features.telegram.models import TelegramLink, TelegramMessage, TelegramReceipt
 from agents.features.telegram.queries import allowed_telegram_ids
 from agents.flow.table import WAITING
@@ -43,7 +48,7 @@ class Outgoing:
 
 def collect(bot_id: int, task_ids: Collection[int] | None = None) -> set[int]:
     """Queue the notices due on those tasks, or on all. Returns the chats with messages."""
-    tasks = Task.objects.filter(phase__in=REPORTED_PHASES)
+    tasks = Task.objects.filter(may_have_news())
     if task_ids is not None:
         tasks = tasks.filter(pk__in=task_ids)
     if tasks.exists():
@@ -70,8 +75,7 @@ def take(bot_id: int, chat_id: int) -> Outgoing | float | None:
         _row(message).update(attempts=F("attempts") + 1)
         if not message.has_diff:
             return Outgoing(message)
-        assert message.approval
-        diff = without_secrets(message.approval.diff).encode()
+        diff = without_secrets(diff_for(message)).encode()
         if len(diff) <= LARGEST_FILE_BYTES:
             return Outgoing(message, (f"task-{message.task_id}-{message.approval_id}.diff", diff))
         _do_without_diff(message)

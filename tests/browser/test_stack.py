@@ -1,0 +1,33 @@
+from playwright.sync_api import expect
+
+from tests.browser.accessibility import assert_accessible
+from tests.support.repositories import trees_on
+from tests.support.team import Team, item, write
+
+NAMES = ("subtract", "multiply", "divide", "negate")
+
+
+def test_a_task_of_four_items_takes_one_visit_and_one_click(page, visit, running):
+    running.model.script = Team(
+        [item(f"Add {name}", write(f"{name}.py", f"def {name}():\n    pass\n")) for name in NAMES]
+    )
+    task = running.api.submit()
+    visit(f"/tasks/{task}/")
+
+    # The stack grows by itself, while the first change stays open.
+    approve_all = page.get_by_role("button", name="Approve all 4")
+    expect(approve_all).to_be_in_viewport(ratio=1)
+    expect(page.get_by_text("Each builds on the one before.")).to_be_visible()
+    expect(page.locator(".review h2")).to_have_text("Add subtract")
+    trees = [each["tree"] for each in running.api.status(task)["stack"]]
+    assert_accessible(page)
+    page.keyboard.press("]")
+    expect(page.locator(".review h2")).to_have_text("Add multiply")
+    expect(page.locator(".review .file")).to_have_count(1)
+    expect(page.get_by_role("button", name="Approve this and all before it")).to_be_visible()
+    page.set_viewport_size({"width": 375, "height": 720})
+    assert page.evaluate("document.documentElement.scrollWidth") == 375
+    approve_all.click()
+
+    expect(page.get_by_role("heading", name="Ready for PR").first).to_be_visible()
+    assert trees_on(running.repository, running.api.status(task)["branch"]) == trees
