@@ -173,3 +173,9 @@ def test_any_task_finishes_and_commits_only_what_passed_every_check_and_the_gate
         assert Cursor.load(moved.dump()) == moved
         cursor = moved
     assert (cursor.step, cursor.item) == (StepName.FINISH, item_count)
+
+
+def test_a_change_that_is_checked_anew_begins_at_the_first_check_of_its_route():
+    route = Route(code_checks=(StepName.RUN_TESTS, StepName.QUICK_CHECKS))
+
+    assert next_step(on_item("gate"), Outdated(), route).step == StepName.RUN_TESTS
