@@ -19,11 +19,16 @@ from tests.support.package_index import SECRET, package_index
 from tests.support.programs import require
 
 LOGIN = basic("me", SECRET)
-FETCH = """python3 -c '
-import sys, urllib.request as r
-try: print(r.urlopen(sys.argv[1]).read().decode())
-except OSError as error: print(error)
-' """
+FETCH = {
+    "fetch": """#!/usr/bin/env python3
+import sys, urllib.request
+try:
+    print(urllib.request.urlopen(sys.argv[1]).read().decode())
+except OSError as error:
+    print(error)
+"""
+}
+ISOLATING = [pytest.param("docker", marks=pytest.mark.slow), "bubblewrap"]
 EVERYTHING = "env; grep -rs planted0 $HOME $NPM_CONFIG_PREFIX/.. . || true"
 EMPTY_UV_LOCK = 'version = 1\nrequires-python = ">=3.8"\n'
 PROJECT = '[project]\nname = "shop"\nversion = "1"\ndependencies = [%s]\n'
@@ -55,15 +60,15 @@ def certificate(tmp_path, monkeypatch):
 
 def test_the_hosts_loopback_is_refused_with_the_fix_until_an_admin_lists_it(backend, cache):
     with package_index() as server:
-        seen, command = [], f"{FETCH} {server.url}/simple/inhouse/"
-        _, result = install(backend, cache, command, on_traffic=seen.append)
+        seen, command = [], f"./fetch {server.url}/simple/inhouse/"
+        _, result = install(backend, cache, command, FETCH, on_traffic=seen.append)
         assert "403" in result.output
         assert f"an admin can add {server.host} to SETUP_ALLOWED_HOSTS" in result.output
         assert (seen[0].refused, seen[0].contacted) == ({server.host: "the host's loopback"}, {})
         assert server.requests == []
 
         listed = replace(backend, allowed_hosts=(server.host,))
-        _, result = install(listed, cache, command, key="listed", on_traffic=seen.append)
+        _, result = install(listed, cache, command, FETCH, key="listed", on_traffic=seen.append)
         assert ".whl" in result.output
         assert (seen[1].refused, list(seen[1].contacted)) == ({}, [server.host])
 
@@ -71,7 +76,7 @@ def test_the_hosts_loopback_is_refused_with_the_fix_until_an_admin_lists_it(back
 def test_a_mirror_cannot_redirect_to_another_port_of_the_host(backend, cache):
     with package_index() as mirror, package_index() as other:
         profile = replace(backend, mirrors={"pip": f"{mirror.url}/simple"})
-        _, result = install(profile, cache, f"{FETCH} {mirror.url}/redirect?{other.url}/")
+        _, result = install(profile, cache, f"./fetch {mirror.url}/redirect?{other.url}/", FETCH)
         assert f"The gateway refused {other.host}" in result.output
         assert (len(mirror.requests), other.requests) == (1, [])
 
@@ -79,7 +84,7 @@ def test_a_mirror_cannot_redirect_to_another_port_of_the_host(backend, cache):
 def test_a_mirror_on_loopback_serves_a_program_that_asks_no_proxy(backend, cache):
     with package_index() as mirror:
         profile = replace(backend, mirrors={"go": mirror.url})
-        _, result = install(profile, cache, f"no_proxy='*' {FETCH} $GOPROXY/simple/inhouse/")
+        _, result = install(profile, cache, "no_proxy='*' ./fetch $GOPROXY/simple/inhouse/", FETCH)
         assert ".whl" in result.output
 
 
@@ -141,6 +146,19 @@ def test_npm_uses_a_private_registry_and_never_sees_its_login(
         assert "127.0.0.1" not in files["package-lock.json"]
         if place == "scope":
             assert install(backend, cache, "npm ci", files, key="again")[1].exit_code == 0
+
+
+@pytest.mark.parametrize("backend", ISOLATING, indirect=True)
+@pytest.mark.parametrize("usable", [("forward.pl", "forward.cjs"), ()])
+def test_set_up_does_without_python_and_says_if_nothing_can_forward(
+    backend, cache, tmp_path, monkeypatch, usable
+):
+    programs = {name: (forwarder._PROGRAMS / name).read_text() for name in usable}
+    monkeypatch.setattr(forwarder, "_PROGRAMS", write(tmp_path / "programs", programs))
+    with package_index() as server:
+        listed = replace(backend, allowed_hosts=(server.host,))
+        _, result = install(listed, cache, f"./fetch {server.url}/simple/inhouse/", FETCH)
+    assert (".whl" if usable else "needs python3, perl or node") in result.output
 
 
 @pytest.mark.parametrize("program", ["forward.py", "forward.pl", "forward.cjs"])

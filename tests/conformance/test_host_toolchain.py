@@ -107,4 +107,6 @@ def test_a_project_in_the_home_directory_shows_only_its_programs(
     put_on_path(monkeypatch, home / "bin" if reached_by == "a link" else shop / "bin")
     sandbox = open_sandbox(backend, workspace=workspace, hidden=[])
     assert sandbox.run(f"deploy; grep -r planted {home}", timeout=30).output == "ran\n"
-    assert shop / "lib" not in shown_paths(sandbox.toolchain)
+    listed = shown_paths(sandbox.toolchain)
+    assert {shop / "bin", shop / "bin/deploy"} & set(listed)
+    assert shop / "lib" not in listed

@@ -16,6 +16,7 @@ import time
 from pathlib import Path
 
 import psutil
+from uv import find_uv_bin
 
 IMAGE = "daedalus-tests:latest"
 
@@ -83,6 +84,7 @@ def image_files(more_programs=(), more_libraries=""):
     patterns = f"{_LIBRARIES} {more_libraries}".split()
     libraries = [path for pattern in patterns for path in Path("/").glob(pattern)]
     modules = [path for library in libraries for path in library.glob("lib-dynload/*.so")]
+    modules.append(Path(find_uv_bin()))  # Tests bring uv along, and it needs its libraries.
     linked = subprocess.run(["ldd", *programs, *modules], capture_output=True, text=True).stdout
     pending = [Path(name) for name in (*programs, *re.findall(r"(/\S+) \(0x", linked))]
     files = {path for path in map(Path, ("/bin", "/lib", "/lib64")) if path.is_symlink()}
