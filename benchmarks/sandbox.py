@@ -23,9 +23,9 @@ from pathlib import Path
 from agents.adapters.sandbox import Profile, open_sandbox
 from agents.adapters.sandbox.containers import vacate
 from agents.adapters.sandbox.lasting import LastingSandbox
-from agents.adapters.sandbox.services.declared import Service, ServicePlan
 from agents.adapters.sandbox.services.running import ServiceSetup
 from agents.adapters.sandbox.services.templates import Templates
+from agents.adapters.servers.declared import Service, ServicePlan
 from tests.support.engine import IMAGE, shared_engine
 
 MOST_MS_ADDED_BY_BUBBLEWRAP = 25

@@ -19,6 +19,7 @@ from agents.harness.approvals import NeedsApproval, approval_of
 from agents.harness.environment import TaskEnvironment
 from agents.harness.installer import SetupFailed
 from agents.harness.prompts import render
+from agents.harness.recipe import own_commands
 from agents.harness.step_context import StepContext
 from agents.models import Approval, Event
 
@@ -83,7 +84,7 @@ def trusted_setup(step: StepContext, env: TaskEnvironment, commit: str) -> Setup
 def notice_first_tests(step: StepContext, env: TaskEnvironment) -> None:
     """Gives a repository with no test command the one that the change's own tests call for."""
     cursor, tree = step.cursor, step.cursor.change.tree
-    if env.command("test") or "test" in step.config.commands:
+    if env.command("test") or "test" in own_commands(step):
         return
     if not any(is_test_file(e.path) for e in changed_entries(env.clone, cursor.parent, tree)):
         return
@@ -122,9 +123,7 @@ def changed_manifests(
 ) -> list[ChangedEntry]:
     inputs = {*step.task.context["setup_inputs"], *setup.inputs}
     # A person's own command may read a file under any name.
-    named = {
-        word.removeprefix("./") for word in _WORD.findall(step.config.commands.get("setup", ""))
-    }
+    named = {word.removeprefix("./") for word in _WORD.findall(own_commands(step).get("setup", ""))}
     return [
         entry
         for entry in changed_entries(env.clone, old, new)

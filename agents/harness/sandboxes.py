@@ -10,6 +10,7 @@ from django.conf import settings
 from django.db import OperationalError
 from django.utils.functional import cached_property
 
+from agents.adapters.context.pins import Pin
 from agents.adapters.gateway.setup import Traffic
 from agents.adapters.sandbox import (
     CommandResult,
@@ -26,7 +27,7 @@ from agents.adapters.sandbox.engine import engine_problem, require_image
 from agents.adapters.sandbox.images import docker_problem, image_for, is_official, programs_called
 from agents.adapters.sandbox.services.programs import describe
 from agents.adapters.sandbox.services.servers import plan_fingerprint
-from agents.adapters.sandbox.versions import Pin, in_image, on_host, pinned_image
+from agents.adapters.sandbox.versions import NAMES, in_image, on_host, pinned_image
 from agents.flow.config import PURPOSES
 from agents.harness.recipe import own_commands, task_recipe
 from agents.harness.services import task_services
@@ -81,7 +82,9 @@ class Sandboxes:
         settled = (sorted(profile.variables.items()), sorted(profile.mirrors.items()))
         context = self._step.task.context
         parts = [context[name] for name in ("submodules", "missing_parts") if name in context]
-        return repr((self.backend, image, profile.limits, settled, *parts))
+        return repr(
+            (self.backend, image, profile.limits, settled, *parts, *self._pinned_programs.values())
+        )
 
     def services_fingerprint(self) -> str:
         """The same for the services. Raises SandboxFault if one cannot be had."""
@@ -148,7 +151,7 @@ class Sandboxes:
         """The profile, after a check of the lease: the container may be another worker's by now."""
         if self.backend == "docker":
             self._step.lease.require_held()
-        return replace(self._profile, backend=self.backend)
+        return replace(self._profile, backend=self.backend, programs=self._pinned_programs)
 
     @cached_property
     def _profile(self) -> Profile:
@@ -160,6 +163,12 @@ class Sandboxes:
         if is_official(recipe.image) and not repository.sandbox_image:
             profile = replace(profile, image=recipe.image)
         return replace(profile, variables={**recipe.variables, **profile.variables})
+
+    @cached_property
+    def _pinned_programs(self) -> dict[str, str]:
+        pins = [] if self.backend == "docker" else self._pins
+        found = ((pin.tool, on_host(pin).program) for pin in pins)
+        return {name: program for tool, program in found if program for name in NAMES[tool]}
 
     @property
     def _pins(self) -> list[Pin]:

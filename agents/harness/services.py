@@ -1,6 +1,6 @@
 """The services that a task's commands get."""
 
-from agents.adapters.sandbox.services.declared import ServicePlan
+from agents.adapters.servers.declared import ServicePlan
 from agents.harness.recipe import is_left_out, task_recipe
 from agents.harness.step_context import StepContext
 

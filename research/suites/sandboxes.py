@@ -27,10 +27,10 @@ from agents.adapters.sandbox.containers import vacate
 from agents.adapters.sandbox.engine import require_image
 from agents.adapters.sandbox.images import docker_problem, image_for, programs_called
 from agents.adapters.sandbox.lasting import LastingSandbox
-from agents.adapters.sandbox.services.declared import ServicePlan
 from agents.adapters.sandbox.services.running import ServiceSetup
 from agents.adapters.sandbox.services.templates import Templates
 from agents.adapters.sandbox.terminal import Terminal
+from agents.adapters.servers.declared import ServicePlan
 from agents.faults import Fault
 from agents.harness.tools.commands import ending
 from agents.models import Repository

@@ -9,10 +9,10 @@ import pytest
 from agents.adapters.sandbox import SandboxFault, open_sandbox
 from agents.adapters.sandbox.lasting import LastingSandbox
 from agents.adapters.sandbox.services import servers
-from agents.adapters.sandbox.services.declared import Service, ServicePlan
-from agents.adapters.sandbox.services.known import KNOWN
 from agents.adapters.sandbox.services.running import ServiceSetup
 from agents.adapters.sandbox.services.templates import Templates
+from agents.adapters.servers.declared import Service, ServicePlan
+from agents.adapters.servers.known import KNOWN
 from tests.conformance.harness import Sleeper, eventually, worker, write
 from tests.support.service_images import with_servers
 
@@ -160,7 +160,7 @@ def test_no_service_outlives_a_killed_worker(profile, workspace, tmp_path):
     code = f"""
 import time
 from agents.adapters.sandbox.lasting import LastingSandbox, ServiceSetup
-from agents.adapters.sandbox.services.declared import Service, ServicePlan
+from agents.adapters.servers.declared import Service, ServicePlan
 from agents.adapters.sandbox.services.templates import Templates
 setup = ServiceSetup(ServicePlan({services!r}), Templates({tmp_path / "templates"!r}), 60)
 lasting = LastingSandbox(open_sandbox({profile!r}, workspace={workspace!r}, hidden=[]), setup)

@@ -9,8 +9,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from agents.adapters.sandbox.engine import engine, find
-from agents.adapters.sandbox.services.declared import Service
 from agents.adapters.sandbox.services.programs import image_of, on_host
+from agents.adapters.servers.declared import Service
 from tests.support.engine import image_files
 
 _IMAGE = "daedalus-tests:servers"

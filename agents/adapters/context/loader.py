@@ -17,14 +17,13 @@ from agents.adapters.context.front_ends import Build, find_builds
 from agents.adapters.context.languages import count_languages, typical_file
 from agents.adapters.context.manifests import is_manifest
 from agents.adapters.context.passed_over import PassedOver, find_passed_over
-from agents.adapters.context.pins import find_pins
+from agents.adapters.context.pins import Pin, find_pins
 from agents.adapters.context.projects import Project, find_projects
 from agents.adapters.context.recipe.detection import detect_services
 from agents.adapters.context.recipe.parsing import recipe_at
 from agents.adapters.context.recipe.values import DetectedServices
 from agents.adapters.context.shell import each_whatever_fails, in_a_copy, in_folder, until_one_fails
-from agents.adapters.sandbox.services.declared import Service, ServicePlan
-from agents.adapters.sandbox.versions import Pin
+from agents.adapters.servers.declared import Service, ServicePlan
 from agents.faults import Fault
 
 _LONGEST_LIST = 20

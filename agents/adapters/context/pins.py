@@ -3,10 +3,13 @@
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from agents.adapters.context.files import RepositoryFiles, printable, table
 from agents.adapters.context.projects import Project
-from agents.adapters.sandbox.versions import Pin
 
 _LANGUAGES = {"python": "python", "node": "javascript"}
 _VERSION_FILES = {"python": (".python-version",), "node": (".nvmrc", ".node-version")}
@@ -16,13 +19,33 @@ _SERIES = {"python": re.compile(r"(?:c?python-?)?(\d+\.\d+)"), "node": re.compil
 _BOUND = re.compile(r"(>=|<=|[<>^~=])?\s*v?(\d{1,4})((?:\.\d{1,4}){0,2})[\w.*-]*")
 
 
+@dataclass(frozen=True)
+class Pin:
+    tool: str  # python or node.
+    wanted: str  # As the repository wrote it.
+    ranges: Sequence[str]  # Specifiers, of which a version must meet one.
+    source: str
+
+    def __str__(self) -> str:
+        return f"{self.tool.capitalize()} {self.wanted} ({self.source})"
+
+    @property
+    def is_readable(self) -> bool:
+        with suppress(InvalidSpecifier):
+            return all(map(SpecifierSet, self.ranges))
+        return False
+
+    def accepts(self, version: str) -> bool:
+        return any(version in SpecifierSet(each) for each in self.ranges)
+
+
 def find_pins(files: RepositoryFiles, projects: Sequence[Project]) -> list[Pin]:
     """At most one pin for each tool: that of the largest project which has one."""
     pins = []
     for tool, language in _LANGUAGES.items():
         folders = [p.folder for p in projects if language in p.findings.languages]
         places = dict.fromkeys(place for folder in folders for place in (folder, ""))
-        exact = [pin for place in places for pin in _of_version_files(files, tool, place)]
+        exact = [pin for place in places or [""] for pin in _of_version_files(files, tool, place)]
         ranges = [pin for place in places for pin in _of_manifest(files, tool, place)]
         pins += [*exact, *ranges][:1]
     return pins

@@ -36,3 +36,5 @@ class Profile:
     image: str = ""
     slot: Path | None = None  # Stands for the one container: see containers.py.
     allowed_hosts: tuple[str, ...] = ()  # What set-up may reach although it is not public.
+    # On the host, the pinned programs that commands get, by the names that call them.
+    programs: Mapping[str, str] = field(default_factory=dict)

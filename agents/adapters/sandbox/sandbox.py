@@ -32,7 +32,12 @@ from agents.adapters.sandbox.environment import (
 from agents.adapters.sandbox.local import Local
 from agents.adapters.sandbox.placement import place_dependencies
 from agents.adapters.sandbox.profile import Profile
-from agents.adapters.sandbox.toolchain import Toolchain, fallback_python, user_packages
+from agents.adapters.sandbox.toolchain import (
+    Toolchain,
+    fallback_python,
+    user_packages,
+    with_programs,
+)
 from agents.adapters.sandbox.virtualenv import is_virtualenv, relocate
 from agents.adapters.sandbox.watch import Watch
 from agents.adapters.sandbox.written import remove_written
@@ -85,7 +90,7 @@ class Sandbox:
 
     @property
     def toolchain(self) -> Toolchain:
-        return self.backend.toolchain()
+        return with_programs(self.backend.toolchain(), self.profile.programs.values())
 
     def run(
         self,
@@ -178,18 +183,18 @@ class Sandbox:
         return None
 
     def _furnish(self, scratch: Path) -> None:
-        for name in ("home", "tmp", "bin"):
+        for name in ("home", "tmp", "bin", "pinned"):
             (scratch / name).mkdir()
         (scratch / "home" / ".gitconfig").write_text(GIT_CONFIG)
+        for name, program in self.profile.programs.items():
+            _write_launcher(scratch / "pinned" / name, shlex.quote(program))
         if not self.toolchain.on_host:
             python = "python3"
         elif self._which("python"):
             return
         else:
             python = shlex.quote(self._which("python3") or str(fallback_python()))
-        # Not a symlink: a virtual environment made through one would point into scratch.
-        (scratch / "bin" / "python").write_text(f'#!/bin/sh\nexec {python} "$@"\n')
-        (scratch / "bin" / "python").chmod(0o755)
+        _write_launcher(scratch / "bin" / "python", python)
 
     @preparing()
     def access(self, tree: Path) -> Access:
@@ -230,6 +235,7 @@ class Sandbox:
             first.append(self.dependencies.tools / "bin")
             if "node_modules" in self.dependencies.paths:
                 first.append(self.backend.tree_seen_as(tree) / "node_modules" / ".bin")
+        first += [private / "pinned"] if self.profile.programs else []
         search_path: list[str | Path] = [*first, *self.toolchain.search_path, private / "bin"]
         return base_environment(private, search_path) | variables | dict(self.profile.variables)
 
@@ -265,3 +271,9 @@ def open_sandbox(
         raise no_such_backend(profile.backend)
     backend = _BACKENDS[profile.backend](profile)
     return Sandbox(backend, profile, workspace, tuple(hidden), tuple(read_only), dependencies)
+
+
+def _write_launcher(path: Path, program: str) -> None:
+    """Not a symlink: a virtual environment made through one would point into scratch."""
+    path.write_text(f'#!/bin/sh\nexec {program} "$@"\n')
+    path.chmod(0o755)

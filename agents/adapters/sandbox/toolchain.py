@@ -5,8 +5,8 @@ import os
 import re
 import sys
 import time
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 # What an installation keeps beside its bin/. The rest may be secret, as in ~/.cargo.
@@ -46,6 +46,16 @@ class Toolchain:
 def find_toolchain() -> Toolchain:
     settings = tuple(map(os.environ.get, ("PATH", "HOME", *_HOMES, *_SELECTORS)))
     return _find_toolchain(settings, this_minute())
+
+
+def with_programs(toolchain: Toolchain, programs: Iterable[str]) -> Toolchain:
+    """Add the installations of these programs, and put their folders first on the PATH."""
+    folders = [str(Path(program).parent) for program in programs]
+    if not (new := [each for each in dict.fromkeys(folders) if each not in toolchain.search_path]):
+        return toolchain
+    files = {file for each in new for file in _installation(Path(each), Path.home(), set())}
+    search_path = [*new, *toolchain.search_path]
+    return replace(toolchain, search_path=search_path, files=sorted({*toolchain.files, *files}))
 
 
 def this_minute() -> int:

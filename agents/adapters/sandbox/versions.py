@@ -6,13 +6,12 @@ import re
 import shutil
 import subprocess
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import Version
 
+from agents.adapters.context.pins import Pin
 from agents.adapters.sandbox.toolchain import find_toolchain, this_minute
 
 # The names by which commands call each tool.
@@ -38,26 +37,6 @@ _IMAGES = {
     "node": ("22", "24", "20", "18", "16", "25", "23", "21"),
 }
 _ASKING_SECONDS = 10
-
-
-@dataclass(frozen=True)
-class Pin:
-    tool: str  # One of NAMES.
-    wanted: str  # As the repository wrote it.
-    ranges: Sequence[str]  # Specifiers, of which a version must meet one.
-    source: str
-
-    def __str__(self) -> str:
-        return f"{self.tool.capitalize()} {self.wanted} ({self.source})"
-
-    @property
-    def is_readable(self) -> bool:
-        with suppress(InvalidSpecifier):
-            return all(map(SpecifierSet, self.ranges))
-        return False
-
-    def accepts(self, version: str) -> bool:
-        return any(version in SpecifierSet(each) for each in self.ranges)
 
 
 @dataclass(frozen=True)

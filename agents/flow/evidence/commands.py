@@ -10,12 +10,15 @@ from agents.adapters.workspace.overlays import changed_entries
 from agents.adapters.workspace.patches import FilePatch, parse_patch
 from agents.flow.cursor import Setup
 from agents.flow.evidence import verdicts
+from agents.flow.evidence.baseline import obstacle_in
 from agents.flow.evidence.results import Results
 from agents.flow.evidence.runs import CommandOnTree, results_of
 from agents.flow.evidence.skips import skipping_test_files
+from agents.flow.evidence.surroundings import needed_build, why_unlike_ci, why_untested
 from agents.flow.evidence.verdicts import Comparison
 from agents.flow.triggers.weakened_tests import adds_tests, renames_tests, weakened_tests
 from agents.harness.environment import TaskEnvironment
+from agents.harness.recipe import own_commands
 from agents.harness.step_context import StepContext
 from agents.models import Check, CommandRun
 from agents.text.cleaning import headline, listing
@@ -41,8 +44,22 @@ def before_item(on_tree: CommandOnTree) -> CommandOnTree:
 
 
 def check_command(step: StepContext, env: TaskEnvironment, kind: Check.Kind, command: str) -> Check:
+    left_out = needed_build(step, env)[1] if kind == Check.Kind.BUILD else ""
+    if not command:
+        outcome = Check.Outcome.INCONCLUSIVE
+        return record_check(step, kind, "", None, outcome=outcome, finding=left_out)
     on_tree = command_on_change(step, env, kind, command)
     ran = on_tree.decide()
+    if kind in (Check.Kind.VERIFY, Check.Kind.TEST) and _still_cannot_run(step, env, ran):
+        return record_check(
+            step,
+            kind,
+            command,
+            ran,
+            outcome=Check.Outcome.INCONCLUSIVE,
+            finding="It cannot run here.",
+            doubts={"untested": why_untested(step, tests_run=False)} if on_tree.runs_tests else {},
+        )
     # A verify command is meant to fail before the change, so that excuses nothing.
     if kind == Check.Kind.VERIFY:
         return record_check(step, kind, command, ran)
@@ -65,10 +82,18 @@ def check_command(step: StepContext, env: TaskEnvironment, kind: Check.Kind, com
         command,
         ran,
         outcome=outcome,
-        finding=verdicts.describe(now, base, Comparison()),
+        finding=f"{verdicts.describe(now, base, Comparison())} {left_out}".strip(),
         comparison={"new_complaints": new} if new else {},
         doubts={"unchecked": f"The {kind} command fails, as it did before."} if excused else {},
     )
+
+
+def _still_cannot_run(step: StepContext, env: TaskEnvironment, ran: CommandRun) -> bool:
+    """Whether the run failed for want of what a person chose to go on without."""
+    if not step.task.context.get("untested") or not obstacle_in(step, ran):
+        return False
+    tests = command_on_change(step, env, Check.Kind.TEST, env.command("test"))
+    return not tests.command or bool(obstacle_in(step, before_item(tests).baseline(excuses=False)))
 
 
 def _check_tests(on_tree: CommandOnTree, ran: CommandRun, base: Results, parent: Results) -> Check:
@@ -96,6 +121,7 @@ def _check_tests(on_tree: CommandOnTree, ran: CommandRun, base: Results, parent:
     untested = verdicts.why_untested(now, on_tree.command)
     if not untested and misses_new_tests(on_tree, now, parent):
         untested = f"The change adds tests, but {NOT_FOUND}."
+    untested = f"{untested} {why_untested(step, tests_run=not now.exit_code)}".strip()
     not_run = [verdicts.why_unrun(now), _why_skipped(on_tree, now), _why_passed_over(on_tree)]
     doubts = {
         "untested": " ".join(filter(None, [untested, *not_run])),
@@ -106,6 +132,7 @@ def _check_tests(on_tree: CommandOnTree, ran: CommandRun, base: Results, parent:
                     verdicts.why_not_the_same(now, parent),
                     verdicts.why_not_green(now),
                     _why_stale(on_tree, now),
+                    why_unlike_ci(step, on_tree.env),
                 ],
             )
         ),
@@ -137,7 +164,7 @@ def _why_passed_over(on_tree: CommandOnTree) -> str:
     """Why the detected test command may miss changed files. A person's own is not judged."""
     step = on_tree.step
     projects = [PassedOver(**each) for each in step.task.context.get("passed_over", ())]
-    if not projects or "test" in step.config.commands:
+    if not projects or "test" in own_commands(step):
         return ""
     changed = changed_entries(on_tree.env.clone, step.cursor.parent, on_tree.tree)
     concerned = [each for each in projects if any(each.concerns(entry.path) for entry in changed)]

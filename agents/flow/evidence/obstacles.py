@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from agents.adapters.sandbox.services.known import KNOWN
+from agents.adapters.servers.known import KNOWN
 from agents.flow.evidence.results import Results
 
 _NOT_FOUND = 127

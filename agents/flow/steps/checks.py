@@ -3,12 +3,14 @@
 from agents.flow.evidence.commands import check_command
 from agents.flow.evidence.hooks import check_hooks
 from agents.flow.evidence.proof import check_proof
+from agents.flow.evidence.surroundings import needed_build
 from agents.flow.outcomes import Done, Outcome
 from agents.flow.steps.branches import push_url
 from agents.flow.steps.items import current_item, rework
 from agents.harness.environment import TaskEnvironment
 from agents.harness.manifest_changes import notice_first_tests, settle_manifests
 from agents.harness.prompts import render
+from agents.harness.recipe import mistake_in
 from agents.harness.step_context import StepContext
 from agents.models import Check
 
@@ -21,11 +23,17 @@ def required_commands(step: StepContext, env: TaskEnvironment) -> dict[Check.Kin
     commands = {
         kind: verify if kind == Check.Kind.VERIFY else env.command(kind) for kind in COMMAND_KINDS
     }
-    return {kind: command for kind, command in commands.items() if command}
+    required = {kind: command for kind, command in commands.items() if command}
+    if Check.Kind.BUILD in required:  # It stays even if empty, to record what was left out.
+        required[Check.Kind.BUILD] = needed_build(step, env)[0]
+    return required
 
 
 def quick_checks(step: StepContext, env: TaskEnvironment) -> Outcome:
     """Run all commands but the tests. They precede the reviews, so no model reads broken code."""
+    mistake = mistake_in(step, step.cursor.change.tree)
+    if mistake not in ("", mistake_in(step, step.cursor.parent)):
+        return rework(step, step.clean(mistake))
     settled = settle_manifests(step, env, step.cursor.change.tree, handed_in=True)
     if not settled.installed:
         return rework(step, settled.notice)
@@ -48,7 +56,8 @@ def run_tests(step: StepContext, env: TaskEnvironment) -> Outcome:
         if check.outcome == Check.Outcome.FAILED:
             return rework(step, render("failed_checks", checks=[check]), checkpoint=checkpoint)
         cursor = cursor.with_checks(check.pk)
-        if not (cursor.documenting or cursor.is_merge):
+        has_run = check.outcome != Check.Outcome.INCONCLUSIVE
+        if has_run and not (cursor.documenting or cursor.is_merge):
             cursor = cursor.with_checks(check_proof(step, env, command).pk)
     else:
         step.warn("This repository has no test command, so no test was run.")

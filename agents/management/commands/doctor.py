@@ -23,10 +23,10 @@ from agents.adapters.sandbox import Profile
 from agents.adapters.sandbox.confinement import limits_in_force
 from agents.adapters.sandbox.images import docker_problem, image_for
 from agents.adapters.sandbox.sandbox import never
-from agents.adapters.sandbox.services.declared import Service, ServicePlan
 from agents.adapters.sandbox.services.programs import describe
 from agents.adapters.sandbox.services.servers import plan_fingerprint
 from agents.adapters.sandbox.toolchain import find_toolchain, shown_paths
+from agents.adapters.servers.declared import Service, ServicePlan
 from agents.adapters.workspace.git import git_text
 from agents.engine.database.migrating import migrate
 from agents.faults import Fault

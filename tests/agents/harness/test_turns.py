@@ -3,7 +3,7 @@
 from agents.actions.control import send_message
 from agents.adapters.context.recipe.values import Recipe
 from agents.adapters.context.recipe.writing import recipe_text
-from agents.adapters.sandbox.services.declared import Service
+from agents.adapters.servers.declared import Service
 from agents.flow.table import StepName
 from tests.conformance.harness import Sleeper
 from tests.support.model_server import call, calls

@@ -8,8 +8,8 @@ from typing import Any
 from agents.adapters.context.files import strings
 from agents.adapters.context.recipe.parsing import VERSION, port_of
 from agents.adapters.context.variables import variable_problem
-from agents.adapters.sandbox.services.declared import Service
-from agents.adapters.sandbox.services.known import KNOWN
+from agents.adapters.servers.declared import Service
+from agents.adapters.servers.known import KNOWN
 
 _SERVER_OF_IMAGE = {
     "postgres": r"postgres(?:ql)?(?:-ssl)?|postgis|pgvector|timescaledb(?:-ha)?",

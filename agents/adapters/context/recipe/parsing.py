@@ -16,8 +16,8 @@ from agents.adapters.context.recipe.nodes import (
 )
 from agents.adapters.context.recipe.values import COMMANDS, FILE_NAME, McpServer, Recipe
 from agents.adapters.context.variables import check_image, variable_problem
-from agents.adapters.sandbox.services.declared import Service
-from agents.adapters.sandbox.services.known import KNOWN
+from agents.adapters.servers.declared import Service
+from agents.adapters.servers.known import KNOWN
 from agents.disk import is_file
 from agents.faults import Fault
 from agents.refusals import Refusal

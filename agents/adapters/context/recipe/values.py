@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from agents.adapters.sandbox.services.declared import Service, ServicePlan
+from agents.adapters.servers.declared import Service, ServicePlan
 
 FILE_NAME = ".daedalus.yml"
 COMMANDS = ("setup", "lint", "build", "test")

@@ -6,7 +6,7 @@ from typing import Any
 import yaml
 
 from agents.adapters.context.recipe.values import Recipe
-from agents.adapters.sandbox.services.declared import Service
+from agents.adapters.servers.declared import Service
 
 
 def recipe_text(recipe: Recipe) -> str:

@@ -11,9 +11,9 @@ from pathlib import Path
 from urllib.parse import quote
 
 from agents.adapters.sandbox.availability import SandboxFault
-from agents.adapters.sandbox.services.declared import Service
-from agents.adapters.sandbox.services.known import KNOWN
 from agents.adapters.sandbox.toolchain import find_toolchain, this_minute
+from agents.adapters.servers.declared import Service
+from agents.adapters.servers.known import KNOWN
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,6 @@ from pathlib import Path
 
 from agents.adapters.sandbox.command import CommandResult
 from agents.adapters.sandbox.sandbox import Sandbox, preparing
-from agents.adapters.sandbox.services.declared import ServicePlan
-from agents.adapters.sandbox.services.known import KNOWN
 from agents.adapters.sandbox.services.programs import variables_for_commands
 from agents.adapters.sandbox.services.servers import (
     READY_SECONDS,
@@ -22,6 +20,8 @@ from agents.adapters.sandbox.services.servers import (
 from agents.adapters.sandbox.services.templates import Templates
 from agents.adapters.sandbox.spawned import Process
 from agents.adapters.sandbox.written import files_below
+from agents.adapters.servers.declared import ServicePlan
+from agents.adapters.servers.known import KNOWN
 
 _STOP_FLAG = "stop"
 

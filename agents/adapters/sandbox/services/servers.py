@@ -9,10 +9,10 @@ from pathlib import Path
 from agents.adapters.sandbox.availability import SandboxFault
 from agents.adapters.sandbox.engine import require_image
 from agents.adapters.sandbox.sandbox import Sandbox, open_sandbox
-from agents.adapters.sandbox.services.declared import Service, ServicePlan
-from agents.adapters.sandbox.services.known import KNOWN
 from agents.adapters.sandbox.services.programs import image_of, on_host, settings_of
 from agents.adapters.sandbox.spawned import Process, spawn
+from agents.adapters.servers.declared import Service, ServicePlan
+from agents.adapters.servers.known import KNOWN
 
 READY_SECONDS = 90
 

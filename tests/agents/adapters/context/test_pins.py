@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from agents.adapters.sandbox.versions import Found, Pin, on_host, pinned_image
+from agents.adapters.context.pins import Pin
+from agents.adapters.sandbox.versions import Found, on_host, pinned_image
 
 PYTHON = {"app.py": "", "pyproject.toml": '[project]\nname = "a"\nrequires-python = ">=3.13"'}
 

@@ -4,7 +4,7 @@ import pytest
 
 from agents.adapters.context.recipe.parsing import recipe_at
 from agents.adapters.context.recipe.values import DetectedServices
-from agents.adapters.sandbox.services.declared import Service
+from agents.adapters.servers.declared import Service
 from daedalus_site import inspection
 
 WORKFLOW = """\

@@ -6,7 +6,7 @@ from agents.adapters.context.recipe.parsing import LARGEST_BYTES, parse_recipe
 from agents.adapters.context.recipe.values import COMMANDS, McpServer, Recipe
 from agents.adapters.context.recipe.writing import recipe_text
 from agents.adapters.context.variables import parse_variables
-from agents.adapters.sandbox.services.declared import Service
+from agents.adapters.servers.declared import Service
 from agents.refusals import Refusal
 from agents.text.masking import Secrets, secrets_in
 from agents.text.yaml_files import BrokenFile
