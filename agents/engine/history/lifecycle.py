@@ -21,7 +21,7 @@ from agents.flow.transitions import Ask, Route, next_step
 from agents.models import Approval, Event, Step, Task
 from agents.text.cleaning import storable
 
-_PUSH_CHOICES = (ChoiceId.NEW_BRANCH, ChoiceId.NEW_ORIGIN)
+_PUSH_CHOICES = (ChoiceId.NEW_BRANCH, ChoiceId.NEW_ORIGIN, ChoiceId.ANEW)
 
 
 def set_phase(task: Task, phase: Phase) -> None:
@@ -130,7 +130,7 @@ def _waiting_phase(task: Task) -> Phase | None:
     # The work at the top may wait for a person while a change below it is committed.
     if cursor.shelved_tree or cursor.step == StepName.RESTACK:
         is_of_push = any(each["id"] in _PUSH_CHOICES for each in task.choices)
-        is_held = task.question and is_of_push and cursor.step == StepName.PUSH
+        is_held = task.question and is_of_push and cursor.step in (StepName.GATE, StepName.PUSH)
         return Phase.WAITING_FOR_INPUT if is_held else None
     if task.question:
         return Phase.WAITING_FOR_INPUT

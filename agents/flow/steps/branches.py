@@ -20,7 +20,11 @@ def push_url(step: StepContext) -> str:
 
 def unpushed_commits(step: StepContext) -> int:
     """How many commits of the checkout, which origin lacks, the task's push would publish."""
-    if not push_url(step) or step.task.continues_branch:
+    if (
+        not push_url(step)
+        or step.task.continues_branch
+        or step.task.context.get("starts_at_origin")
+    ):
         return 0
     return target_of(step).unpushed_commits(step.task.base_commit)
 

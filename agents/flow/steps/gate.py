@@ -16,9 +16,10 @@ from agents.flow.outcomes import (
     Redirected,
     Stacked,
 )
-from agents.flow.steps.branches import push_url, unpushed_commits, usable_branch
+from agents.flow.steps.branches import push_url, unpushed_commits
 from agents.flow.steps.checks import COMMAND_KINDS, required_commands
 from agents.flow.steps.commit import record_stray_commits
+from agents.flow.steps.ended_pull_requests import branch_to_propose
 from agents.flow.steps.items import current_item, evidence, plan_items, rework
 from agents.flow.steps.shared_branch import take_in_commits
 from agents.flow.steps.stacking import provisional_commit, put_in_stack
@@ -57,6 +58,8 @@ def gate(step: StepContext, env: TaskEnvironment) -> Outcome | AwaitsDecision:
     is_tested = any(check.kind == Check.Kind.TEST for check in checks)
     untested = "" if is_tested else _NO_TEST_COMMAND
     approval = approval_of(step, env, Approval.Type.COMMIT, change.tree, untested=untested)
+    branch, why_new = branch_to_propose(step, env, change.tree)
+    approval.triggers += [{"type": "unchecked", "reason": why_new}] if why_new else []
     approval.triggers += _published_along(step) + missing_parts(step)
     approval.triggers = _triggers(approval, checks)
     item = current_item(step)
@@ -66,7 +69,7 @@ def gate(step: StepContext, env: TaskEnvironment) -> Outcome | AwaitsDecision:
     approval.summary, approval.message = change.summary, change.message
     approval.effort = _effort(step)
     approval.author_name, approval.author_email = _identity(step.task.submitter)
-    approval.branch, approval.push_url = usable_branch(step), push_url(step)
+    approval.branch, approval.push_url = branch, push_url(step)
     approval.digest = approval.expected_digest()
     makes_commit = bool(approval.changes) or cursor.is_merge
     joins_stack = makes_commit and (cursor.has_stack or _works_ahead(step))
@@ -82,7 +85,7 @@ def gate(step: StepContext, env: TaskEnvironment) -> Outcome | AwaitsDecision:
         step.log(Event.Kind.INFO, message)
         return NothingToDo()
     if cursor.branch not in ("", approval.branch):
-        step.warn(f"{cursor.branch} has other commits now: going on in {approval.branch}.")
+        step.warn(why_new or f"{cursor.branch} has other commits now: going on in {branch}.")
     step.cursor = replace(cursor, branch=approval.branch)
     if not provisional:
         set_cursor(task, step.cursor)

@@ -10,6 +10,7 @@ from agents.flow.outcomes import Done, Outcome, Outdated
 from agents.flow.questions import ChoiceId, choice
 from agents.flow.steps.branches import push_url, target_of
 from agents.flow.steps.commit import decided_approval
+from agents.flow.steps.ended_pull_requests import must_leave_branch
 from agents.flow.steps.shared_branch import branch_tips, tip_of_others
 from agents.harness.environment import TaskEnvironment
 from agents.harness.step_context import NeedsPerson, StepContext
@@ -36,6 +37,9 @@ def push(step: StepContext, env: TaskEnvironment) -> Outcome:
         )
         if url != approval.push_url and cursor.origin_consent != changed:
             raise NeedsPerson(changed, _IF_CHANGED)
+        if must_leave_branch(step, env, approval):
+            step.cursor = replace(cursor, branch="")
+            return Done()
         try:
             _push(step, env, approval, url)
         except BranchMoved:
