@@ -1,6 +1,7 @@
 """Takes the commit to start from, reads what kind of project it is, and sets it up."""
 
 from dataclasses import asdict, replace
+from typing import Any
 
 from agents import hooks
 from agents.adapters.files.attributes import LFS
@@ -29,8 +30,9 @@ def load_context(step: StepContext, env: TaskEnvironment) -> Outcome:
     step.task.base_commit = base
     step.cursor = replace(step.cursor, parent=base, approved_commit=base)
     may_be_untested = "may_be_untested" in step.task.context  # A person's answer.
-    step.task.context = fetch_parts(step, env.clone, base)
-    step.task.context |= read_context(step, env)
+    parts: dict[str, Any] = fetch_parts(step, env.clone, base)
+    step.task.context = parts  # The workspace is filled with them.
+    step.task.context = read_context(step, env) | parts
     step.task.base_branch = step.task.base_branch or target.head_branch()
     step.task.context["follows_attributes"] = True
     step.task.context["earlier"] = {"work": earlier_work(step.task), "unproposed": unproposed}

@@ -50,7 +50,8 @@ def _from_job(files: RepositoryFiles, job: Job) -> DetectedServices | None:
         return None
     # Where the suite runs once for each database, the run on a server is the one to follow.
     tests = max(testing, key=lambda step: bool(re.search("postgres|mysql", str(step.variables))))
-    containers, variables, source = job.containers, {}, f"{job.path}, job {job.name}"
+    variables: dict[str, str] = {}
+    containers, source = job.containers, f"{job.path}, job {job.name}"
     if not on_loopback(containers, {})[0] and (composed := _composed(files, job, tests)):
         path, containers, variables = composed
         source += f", with {path}"
