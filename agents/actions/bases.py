@@ -1,6 +1,7 @@
 """Comparing a task with its base, and asking for the base's new commits to be merged in."""
 
 from functools import partial
+from pathlib import PurePosixPath
 from typing import Any
 
 from django.contrib.auth.models import User
@@ -10,6 +11,7 @@ from agents.actions.choosing import require_usable
 from agents.actions.new_tasks import start_follow_up
 from agents.adapters.workspace.ancestry import Tips, count_beyond, fork_point, holds
 from agents.adapters.workspace.merges import merge_trees
+from agents.adapters.workspace.overlays import ChangedEntry, changed_entries
 from agents.engine.history.lifecycle import proceed
 from agents.engine.history.people import record_words
 from agents.engine.locks import lock_repository, locked_task
@@ -98,8 +100,17 @@ def compare_with_base(task: Task, tips: Tips) -> None:
 def _distance(tips: Tips, head: str, work: str, base: str) -> dict[str, Any]:
     if (common := fork_point(tips.clone, head, base)) in ("", base):
         return {}
-    conflicts = merge_trees(tips.clone, base=common, onto=base, change=work).conflicts
+    conflicts = []
+    if _overlap(*(changed_entries(tips.clone, common, side) for side in (base, work))):
+        conflicts = merge_trees(tips.clone, base=common, onto=base, change=work).conflicts
     return {
         "behind": count_beyond(tips.clone, base, head),
         "conflicts": [without_secrets(storable(path)) for path in conflicts[:_NAMED_FILES]],
     }
+
+
+def _overlap(one: list[ChangedEntry], other: list[ChangedEntry]) -> bool:
+    """Whether two changes meet at any path. Trying the merge costs a whole checkout."""
+    files = [{PurePosixPath(entry.path) for entry in side} for side in (one, other)]
+    folders = [{folder for path in side for folder in path.parents} for side in files]
+    return bool(files[0] & (files[1] | folders[1]) or files[1] & folders[0])

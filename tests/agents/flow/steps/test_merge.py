@@ -113,6 +113,7 @@ def test_a_clean_merge_that_breaks_the_tests_goes_to_the_coder(site, origin):
     assert approval.checks.get(kind="test").outcome == "passed"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("works_ahead", [True, False])
 @pytest.mark.parametrize("moment", ["plan", "code", "gate", "rest", "push", "finish"])
 def test_a_task_under_way_is_updated_beneath_its_open_work(site, origin, moment, works_ahead):

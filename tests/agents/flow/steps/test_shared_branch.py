@@ -27,7 +27,7 @@ def after_one_commit(site, script=None):
     return site.decide(site.submit(script or two_items()))
 
 
-@pytest.mark.parametrize("works_ahead", [True, False])
+@pytest.mark.parametrize("works_ahead", [True, pytest.param(False, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("moment", ["gate", "commit", "push"])
 def test_a_pushed_commit_is_built_on_and_the_change_checked_again(
     site, origin, moment, works_ahead
