@@ -185,13 +185,14 @@ def _continue_from(
 def _with_commits_made_since(cursor: Cursor, checkpoint: Checkpoint) -> Cursor:
     """A change that waited at the checkpoint, and was then committed as it is, stays committed.
 
-    One that may alter how the work above it is checked does not: its commit step sees to that.
+    A merge, or a change that may alter how the work above it is checked, does not: its commit
+    step sees to that.
     """
     committed = Approval.objects.filter(task=checkpoint.entry.task_id).exclude(commit="")
     while cursor.below:
         same = committed.filter(parent=cursor.approved_commit, tree=cursor.below[0].change.tree)
         approval = same.defer("diff").first()
-        if not approval or any(map(may_judge_changes, approval.files)):
+        if not approval or approval.merged or any(map(may_judge_changes, approval.files)):
             break
         cursor = stack.with_lowest_committed(cursor, approval.commit)
     return cursor

@@ -82,6 +82,11 @@ def rebuilt(cursor: Cursor, parent: str) -> Cursor:
     return moved.at(StepName.MERGE) if moved.is_merge else moved
 
 
+def with_lowest_committed(cursor: Cursor, commit: str) -> Cursor:
+    """Take the lowest waiting change off the stack, since this commit of it exists already."""
+    return ready_to_run(go_up(replace(go_down(cursor, 0), approved_commit=commit), commit=commit))
+
+
 def can_take_merge(cursor: Cursor) -> bool:
     """Whether an update can go beneath the work now: not during a plan, a commit or a rework."""
     is_on_top = not (cursor.above or cursor.shelved_tree or cursor.old_parent)
