@@ -63,7 +63,7 @@ def restack(step: StepContext, env: TaskEnvironment) -> Outcome:
 
     if tree != before.change.tree:
         from_here = stack.all_items(before)[len(before.below) :]
-        void_approvals(task.approvals.filter(pk__in=[e.change.approval for e in from_here]))
+        void_approvals(task.approvals.filter(pk__in=[e.change.approval or 0 for e in from_here]))
     is_reviewed = before.after_restack == StepName.GATE or before.change.has_kept_reviews
     kept = _keep_reviews(step, task, tree) if has_same_diff and is_reviewed else []
     step.cursor = step.cursor.with_change(
@@ -95,6 +95,7 @@ def _requested_changes(task: Task, cursor: Cursor) -> list[str]:
     """Hand a person's request on only now, so that no agent of another item takes it as theirs."""
     sent_back = task.approvals.filter(state=Approval.State.CHANGES_REQUESTED).defer("diff")
     if approval := sent_back.filter(pk=cursor.change.approval or 0).first():
+        assert approval.decided_by
         task.notes.create(author=approval.decided_by, text=approval.decision_text)
         return [SENT_BACK]
     return []

@@ -123,7 +123,7 @@ def _change(approval: Approval, number: int = 0) -> list[Block | str]:
 
 def _stack_buttons(chat: Chat, notice: Notice) -> Buttons:
     """A button for each number of lowest changes, from two on, that the user may approve."""
-    rows: Buttons = []
+    rows = []
     for count, change in enumerate(notice.stack, 1):
         if why_not_decide(chat.user, change, approving=True):
             break
