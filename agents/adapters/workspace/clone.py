@@ -15,7 +15,7 @@ from typing import Any
 from agents.adapters.workspace.flushing import flush_repository
 from agents.adapters.workspace.git import ISOLATED, git, is_object_id
 from agents.adapters.workspace.lfs_store import LfsStore
-from agents.adapters.workspace.partial import fetch_files_of, promisor_of
+from agents.adapters.workspace.partial import prepare_copy, promisor_of
 from agents.adapters.workspace.target import Target
 from agents.disk import file_lock, flush_tree, remove, rename_flushed, replace_text
 
@@ -63,18 +63,10 @@ class PrivateClone:
                 *self.history.glob("refs/**/*.lock"),
             ):
                 left_by_a_kill.unlink()
-            # Of a partial clone we take one commit: it cannot give the files of older ones.
-            if is_partial := bool(promisor_of(source)):
-                fetch_files_of(source, head, target.origin)
-            depth = "--depth=1" if is_partial else "--update-shallow"
-            # Not isolated: the operator's configuration may be what makes the target readable.
-            git(
-                self.history,
-                *("fetch", "--quiet", depth, "--no-write-fetch-head"),
-                *(source, f"{head}:refs/bases/{head}"),
-                environment={"GIT_DIR": str(self.history)},
-                config={"protocol.file.allow": "always", "fetch.fsckObjects": "false"},
-            )
+            if promisor_of(source):
+                for root in prepare_copy(source, head, self.history, target.origin):
+                    self._copy(source, root, "--depth=1")
+            self._copy(source, head, "--update-shallow")
             flush_repository(self.history, f"refs/bases/{head}")
             if (self.history / "shallow").exists():
                 replace_text(self.changes / "shallow", (self.history / "shallow").read_text())
@@ -139,6 +131,16 @@ class PrivateClone:
     ) -> bytes:
         environment = {**ISOLATED, "GIT_DIR": str(self.changes), **environment}
         return git(directory, *arguments, environment=environment, config=_CONFIG, **options)
+
+    def _copy(self, source: Path, commit: str, depth: str) -> None:
+        # Not isolated: the operator's configuration may be what makes the target readable.
+        git(
+            self.history,
+            *("fetch", "--quiet", depth, "--no-write-fetch-head"),
+            *(source, f"{commit}:refs/bases/{commit}"),
+            environment={"GIT_DIR": str(self.history)},
+            config={"protocol.file.allow": "always", "fetch.fsckObjects": "false"},
+        )
 
     def _create(self, object_format: str) -> None:
         draft = self.directory / "draft.git"

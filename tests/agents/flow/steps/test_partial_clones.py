@@ -3,6 +3,8 @@
 import pytest
 
 from agents.actions.control import resume_task
+from agents.adapters.workspace.clone import PrivateClone
+from agents.adapters.workspace.target import Target
 from agents.queries.verification import verify_revision
 from tests.support.repositories import add_origin, commit_files, git, remove_python
 from tests.support.team import Team, item, run
@@ -24,6 +26,7 @@ def two_changes():
     return Team([first, item("Add again", run("git log -p > /dev/null && echo b > b.txt"))])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     ["--filter=blob:none", "--filter=tree:0 --sparse", "--filter=blob:none --sparse --depth=1"],
@@ -42,6 +45,24 @@ def test_a_task_goes_through_to_the_push(site, tmp_path, options):
     git(origin, "fsck")
     git(checkout, "fsck")
     assert (checkout / "far").exists() != ("--sparse" in options)
+
+
+@pytest.mark.parametrize("kind", ["blob:none", "tree:0"])
+def test_a_later_base_keeps_its_line_to_an_earlier_one(site, tmp_path, kind):
+    _, checkout = clone_with(site, tmp_path, f"--filter={kind} --sparse")
+    clone, theirs = PrivateClone(tmp_path / "store"), site.repository
+    first = clone.take_head(Target(checkout))
+    git(theirs, "checkout", "-b", "older", "main~2")
+    commit_files(theirs, {"far/side.txt": "side\n"})
+    git(theirs, "checkout", "main")
+    commit_files(theirs, {"far/away/a.txt": "newer\n"})
+    git(theirs, "merge", "older")
+    git(theirs, "push", "origin", "main")
+    git(checkout, "pull")
+
+    assert clone.text("merge-base", first, clone.take_head(Target(checkout))) == first
+    assert clone.take_head(Target(checkout), "main") == git(theirs, "rev-parse", "main")
+    git(clone.history, "fsck")
 
 
 def test_files_that_cannot_be_fetched_are_named(site, tmp_path):
