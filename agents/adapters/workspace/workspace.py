@@ -90,8 +90,8 @@ class Workspace:
 
     @property
     def submodules(self) -> Submodules:
-        """The last approved commit's, so a change to .gitmodules fetches nothing."""
-        return Submodules.of(self._clone, self._approved, self._fetched)
+        """The parent's. No agent can change them, but a merge that waits may have moved them."""
+        return Submodules.of(self._clone, self._parent, self._fetched)
 
     @property
     def can_refuse(self) -> bool:
