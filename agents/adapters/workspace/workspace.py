@@ -243,7 +243,7 @@ class Workspace:
         rules = self._approved if head == self._parent else head
         attributes = self._attributes_of(rules)
         check_out(attributes, tree, files, index)
-        submodules = Submodules.of(self._clone, rules, self._fetched)
+        submodules = Submodules.of(self._clone, head, self._fetched)
         submodules.check_out(files, self._directory / "export-submodules-index")
         write_disposable_git(
             attributes, files, index, submodules, base=self._base, head=head, staged=tree
