@@ -62,6 +62,8 @@ def _open_change(user: User, approval_id: int, tree: str | None = None) -> Appro
             f"That is not the tree of approval {approval.pk}, so nothing was changed: "
             "look at the change again."
         )
+    if not PrivateClone(approval.repository.store_directory).changes.exists():
+        raise Conflict("The change's files are not on this host: share the stores with it.")
     return approval
 
 

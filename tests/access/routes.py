@@ -69,7 +69,7 @@ API = [
         for part in ("detail", "diff", "comments", "rework")
     ),
     Row("api:approval-decide", "POST", "approval", SUBMITTER, {"approved": True}),
-    Row("api:approval-file", "GET", "approval", SUBMITTER, {"path": ".."}, answers=400),
+    Row("api:approval-file", "GET", "approval", SUBMITTER, {"path": "a.py"}, answers=409),
     Row("api:approval-edit", "POST", "approval", SUBMITTER, STALE | EDIT, answers=409),
     Row("api:approval-apply-patch", "POST", "approval", SUBMITTER, STALE | PATCH, answers=409),
     Row("api:approval-plan", "POST", "plan_approval", SUBMITTER, {"items": [{"description": "x"}]}),

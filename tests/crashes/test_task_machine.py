@@ -171,10 +171,18 @@ def machine_on(site):
                 *git(origin, *listing).splitlines(),
             }
 
+        def has_given_way(self, approval):
+            """Whether a person's push overtook its commit, which is then on no branch."""
+            told = f"first, so commit {approval.commit[:12]} is not pushed"
+            return not approval.pushed_to and told in site.timeline(approval.task)
+
         @invariant()
         def each_commit_is_exactly_what_one_approval_names(self):
             approved = Approval.objects.filter(state="approved").exclude(commit="")
-            assert self.commits() == {f"{a.commit} {a.tree} {a.parent}" for a in approved}
+            named = {f"{a.commit} {a.tree} {a.parent} {a.merged}".strip(): a for a in approved}
+            made = self.commits()
+            assert made <= named.keys()
+            assert all(self.has_given_way(named[each]) for each in named.keys() - made)
             assert {(each.pk, each.tree) for each in approved} <= agreed
 
         @invariant()

@@ -18,7 +18,6 @@ from agents.web.refused import form_target, go_back, page, person
 @form_target
 def update(request: HttpRequest, task_id: int) -> HttpResponse:
     task = update_from_base(person(request), task_id)
-    messages.success(request, f"Task #{task.pk} merges {task.base_branch}, for you to approve.")
     return go_back(request) if task.pk == task_id else redirect(task)
 
 
