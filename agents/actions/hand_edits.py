@@ -8,6 +8,7 @@ from agents.actions.approvals import require_open
 from agents.adapters.files.problem import FileProblem
 from agents.adapters.files.text import Document
 from agents.adapters.workspace.clone import PrivateClone
+from agents.adapters.workspace.git import GitFailed
 from agents.adapters.workspace.overlays import changed_entries
 from agents.adapters.workspace.patch_files import apply_patch
 from agents.adapters.workspace.tree_files import document_in, ignored_in, with_files, with_text
@@ -62,8 +63,10 @@ def _open_change(user: User, approval_id: int, tree: str | None = None) -> Appro
             f"That is not the tree of approval {approval.pk}, so nothing was changed: "
             "look at the change again."
         )
-    if not PrivateClone(approval.repository.store_directory).changes.exists():
-        raise Conflict("The change's files are not on this host: share the stores with it.")
+    try:
+        PrivateClone(approval.repository.store_directory).tree_of(approval.tree)
+    except GitFailed:
+        raise Conflict("The change's files are not on this host: share the stores.") from None
     return approval
 
 

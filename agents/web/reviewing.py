@@ -69,7 +69,8 @@ def _all_clear(approval: Approval) -> list[str]:
     """Explain what "Nothing was flagged" covers, when `commit` is the only trigger."""
     checks = list(approval.checks.all())
     # A review with no finding is from a release that did not record what was shown.
-    if not any(check.model and check.finding for check in checks):
+    # No model reads the files that a merge takes from the base.
+    if approval.merged or not any(check.model and check.finding for check in checks):
         return ["Nothing was flagged."]
     lines = [
         "Nothing was flagged: every check ran, none got worse, and a model reviewed each file."

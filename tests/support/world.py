@@ -67,6 +67,7 @@ def build_world(settings, directory):
         "task": running,
         "fork": task(forked_from=running),
         "asking": task(phase=Phase.WAITING_FOR_INPUT, question=f"{MARK}?"),
+        "updating": task(base_branch="main", base_commit="1" * 40, wants_update=True),
         "checkpoint": checkpoints_of(running).last(),
         "plan": running.plan,
         "item": running.plan.items.get(),

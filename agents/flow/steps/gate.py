@@ -29,6 +29,7 @@ from agents.harness.linked_parts import missing_parts
 from agents.harness.objections import objections_to
 from agents.harness.step_context import StepContext
 from agents.models import Approval, Check, Event
+from agents.text.cleaning import listing
 
 _NO_TEST_COMMAND = "No test suite ran on this change: the repository has no test command."
 
@@ -67,6 +68,8 @@ def gate(step: StepContext, env: TaskEnvironment) -> Outcome | AwaitsDecision:
     approval.title = item.title if item else "Update the docs"
     approval.acceptance = item.acceptance if item else ""
     approval.summary, approval.message = change.summary, change.message
+    if cursor.conflicts:  # One without markers may leave no trace in the diff.
+        approval.summary += f"\n\nGit could not merge {listing(cursor.conflicts)} by itself."
     approval.effort = _effort(step)
     approval.author_name, approval.author_email = _identity(step.task.submitter)
     approval.branch, approval.push_url = branch, push_url(step)

@@ -8,6 +8,7 @@ from django.utils import timezone
 from agents.actions.approvals import decide_approval
 from agents.actions.bases import update_from_base
 from agents.actions.hand_edits import edit_file
+from agents.actions.registry import sync_registry
 from agents.engine.workers.base_watch import check_bases, check_due_bases, next_check_due
 from agents.flow.commits.identity import approval_digest
 from agents.models import Repository, Task
@@ -16,7 +17,7 @@ from agents.queries.verification import verify_revision
 from agents.refusals import Conflict, Refusal
 from tests.support.colleague import Colleague, history
 from tests.support.repositories import add_origin, commit_files, git
-from tests.support.team import SUBTRACT, finish, one_item, two_items, write
+from tests.support.team import SUBTRACT, Team, finish, item, one_item, two_items, write
 
 MERGE = "chore: merge main"
 THEIRS = "def subtract(x, y):\n    return x - y\n"
@@ -176,3 +177,37 @@ def test_the_workers_look_at_a_base_soon_and_leave_the_task_as_it_is(site, origi
     assert task_status(after)["base"]["conflicting_files"] == ["subtract.py"]
     assert after.updated == task.updated
     assert next_check_due() - Repository.objects.get().bases_checked == timedelta(seconds=10)
+
+
+def test_a_conflict_without_markers_is_named_to_the_approver(site, origin):
+    script = Team([item("Reword", write("README.md", "# Calculator\n"))])
+    task = site.approve_all(site.submit(script))
+    git(site.repository, "rm", "--quiet", "README.md")
+    git(site.repository, "commit", "--quiet", "--message", "Remove it")
+    script.overrides["coder"] = settling(finish())
+
+    approval = site.gate(update_from_base(site.admin, task.pk))
+
+    assert "Git could not merge README.md" in approval.summary
+    assert "unpushed commits (1)" in str(approval.triggers)
+
+
+@pytest.mark.slow
+def test_by_url_a_persons_manifest_needs_consent_and_the_bases_does_not(site, origin, tmp_path):
+    colleague = Colleague(origin)
+    colleague.push("main", {"deps.txt": "a\n", "more.txt": "a\n"})
+    (tmp_path / "repos.yaml").write_text(f"repos:\n- url: {origin.name}\n  name: api\n")
+    site.environment["REPOS_YAML_PATH"] = str(tmp_path / "repos.yaml")
+    sync_registry()
+    Repository.objects.update(setup_command="cat deps.txt more.txt")
+    task = site.decide(site.submit(two_items(), repo="api"))
+    colleague.push(task.branch, {"deps.txt": "b\n"})
+    site.approve_all(task)
+    colleague.push("main", {"more.txt": "b\n"})
+
+    update = site.approve_all(update_from_base(site.admin, task.pk))
+
+    assert [each.files for each in task.approvals.filter(type="setup")] == [["deps.txt"]]
+    assert [each.type for each in update.approvals.all()] == ["commit"]
+    ours = ["feat: add subtract", "Theirs", "feat: add multiply", MERGE]
+    assert history(origin, task.branch) == ours
