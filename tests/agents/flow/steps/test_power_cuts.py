@@ -59,7 +59,8 @@ def test_a_task_outlasts_a_cut_after_every_step(site_on_disk, disk, monkeypatch,
 def test_what_checkpoints_leave_out_is_kept_until_a_reboot(site_on_disk, monkeypatch, reboot):
     site = site_on_disk
     build = run("mkdir .tox; touch .tox/built a.txt")
-    task = site.start(Team([item("Build", build), item("Look", run("ls -A .tox > seen.txt"))]))
+    script = Team([item("Build", build), item("Look", run("ls -A .tox > seen.txt"))])
+    task = site.work(site.submit(script), until="gate")
 
     restart(monkeypatch, reboot=reboot)
 
