@@ -18,7 +18,17 @@ _NO_CONNECTION = re.compile(
 _NO_PROGRAM = re.compile(r"([\w.+-]{1,60}): (?:command )?not found$")
 _NO_PACKAGE = re.compile(
     r"No module named|ImportError|Cannot find (?:module|package)|cannot load such file"
-    r"|ImproperlyConfigured|while loading conftest"
+    r"|ImproperlyConfigured|while loading conftest|django/conf/__init__\.py"
+)
+_RAISED = re.compile(r"(?:E +)?([\w.]*(?:Error|Exception|ImproperlyConfigured): .*)")
+_NO_VARIABLE = re.compile(r"(?:<frozen os>|raise KeyError\(key\)).*\n(?:E +)?KeyError: '(\w+)'")
+_NO_LOGIN = re.compile(
+    r"""(?P<POSTGRES_USER>role) "[\w.-]+" does not|(?P<POSTGRES_DB>database) "[\w.-]+" does not"""
+    r"|(?P<MYSQL_USER>Access denied for user)|(?P<MYSQL_DATABASE>Unknown database)"
+)
+_UNKNOWN_HOST = re.compile(
+    r"""(?:translate host name|resolve host|ENOTFOUND|EAI_AGAIN|connecting to|server host)"""
+    r""" ["']?(?!localhost\b)([a-z][\w.-]*\w)"""
 )
 _SERVICE_FAILED = re.compile(r"The service \S+ (?:ended|was not ready)|\[`prepare` failed")
 _SIGNS = {
@@ -55,6 +65,9 @@ def find_obstacle(results: Results, output: str, running: Collection[str] = ()) 
         return Obstacle(
             "The services could not be made ready.", fix, shown_by=output.strip(), part="services"
         )
+    login = next(filter(None, map(_NO_LOGIN.search, lines)), None)
+    if login and running and _all_failed_to_begin(results):
+        return _missing_login(login, running)
     refused = list(filter(_NO_CONNECTION.search, lines))
     if refused and _all_failed_to_begin(results):
         return _missing_service(refused, output, running)
@@ -67,7 +80,15 @@ def find_obstacle(results: Results, output: str, running: Collection[str] = ()) 
     ):
         fix = "Install it on the server or in set-up, or name another command in .daedalus.yml:"
         return Obstacle(f"The program {found[1]} is missing.", fix, "test: COMMAND", found[0])
-    elif not (shown_by := next(filter(_NO_PACKAGE.search, reversed(lines)), "")):
+    elif unset := _NO_VARIABLE.search("\n".join(lines)):
+        name = unset[1]
+        cause, fix = f"The variable {name} is not set.", "Give it a value in .daedalus.yml:"
+        return Obstacle(cause, fix, f"variables: {{{name}: VALUE}}", f"KeyError: '{name}'")
+    elif sign := next(filter(_NO_PACKAGE.search, reversed(lines)), ""):
+        # pytest calls any error in a conftest an ImportError. The last one raised says what it is.
+        raised = next(filter(None, map(_RAISED.fullmatch, reversed(lines))), None)
+        shown_by = raised[1] if raised else sign
+    else:
         return None
     return Obstacle(
         "Errors keep every test from starting.",
@@ -91,6 +112,20 @@ def _all_failed_to_begin(results: Results) -> bool:
     )
 
 
+def _missing_login(found: re.Match[str], running: Collection[str]) -> Obstacle:
+    variable = found.lastgroup or ""
+    server = "postgres" if variable.startswith("POSTGRES") else "mysql"
+    server = "mariadb" if server == "mysql" and "mariadb" in running else server
+    password = ", MYSQL_PASSWORD: VALUE" if variable == "MYSQL_USER" else ""
+    others = "".join(f"\n  - {name}" for name in running if name != server and name in KNOWN)
+    return Obstacle(
+        f"{KNOWN[server].title} runs, but lacks the user or the database that the suite asks for.",
+        "Name it in .daedalus.yml:",
+        f"services:\n  - {{name: {server}, variables: {{{variable}: VALUE{password}}}}}{others}",
+        found.string,
+    )
+
+
 def _missing_service(refused: list[str], output: str, running: Collection[str]) -> Obstacle:
     # The lines that tell of the failure decide. Only if they name no server does the rest.
     for text in ("\n".join(refused), output):
@@ -106,8 +141,10 @@ def _missing_service(refused: list[str], output: str, running: Collection[str]) 
             f"The suite needs {titles}.", "Say so in .daedalus.yml:", lines, refused[-1]
         )
     if names and not others:
+        host = _UNKNOWN_HOST.search("\n".join(refused))
+        place = f"the host `{host[1]}`, and not at" if host else "another address than"
         return Obstacle(
-            f"The suite looks for {titles} at another address than localhost and its port.",
+            f"The suite looks for {titles} at {place} localhost and its port.",
             "Point the application's own setting there in .daedalus.yml, such as:",
             "variables: {DB_HOST: localhost}",
             refused[-1],
