@@ -24,6 +24,7 @@ _FILE = re.compile(
     r"(?:docker-)?compose(?:[.-](test|tests|ci|dev|local))?\.ya?ml"
 )
 _ORDER = ("test", "tests", "ci", None, "dev", "local")
+_EXAMPLE_ENDINGS = ("", ".example", ".sample", ".template", ".dist")
 _ABOUT_A_DATABASE = re.compile(r"(?:^|_)(?:DB|DATABASE|POSTGRES|PG|MYSQL|MARIADB|SQL|REDIS)")
 
 
@@ -83,9 +84,13 @@ def _variables(
 
 
 def _dotenv(files: RepositoryFiles, path: str) -> dict[str, str]:
-    """Only a file that git does not ignore is read: any other may hold real secrets."""
+    """Only a file that git does not ignore is read: any other may hold real secrets.
+
+    In its place stands the example that people are told to copy.
+    """
     variables: dict[str, str] = {}
-    for line in parse_stream(io.StringIO(files.text(path, 100_000) if files.has(path) else "")):
+    found = next(filter(files.has, (path + ending for ending in _EXAMPLE_ENDINGS)), None)
+    for line in parse_stream(io.StringIO(files.text(found, 100_000) if found else "")):
         if line.key and line.value is not None:
             variables |= all_expanded({line.key: line.value}, variables)
     return variables

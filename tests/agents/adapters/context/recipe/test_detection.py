@@ -115,6 +115,12 @@ def test_an_ignored_env_file_is_not_read(detected):
     assert found.services[0].variables == {}
 
 
+def test_the_example_stands_in_for_an_ignored_env_file(detected):
+    files = {".env": "PASSWORD=real", ".env.example": "export PASSWORD=pw", ".gitignore": ".env"}
+    found = detected({"compose.yaml": COMPOSE} | files)
+    assert found.services[0].variables == {"MYSQL_ROOT_PASSWORD": "pw"}
+
+
 @pytest.mark.parametrize("name", [".gitlab-ci.yml", "compose.yml", ".github/workflows/a.yml"])
 @pytest.mark.parametrize(
     "text",
@@ -140,6 +146,8 @@ def test_inspect_shows_the_source_and_writes_the_file_once(detected, root, capsy
     inspection.inspect([str(root), "--write"])
     written = recipe_at(root)
     assert (written.services, written.variables) == (found.services, found.variables)
+    text = (root / ".daedalus.yml").read_text()
+    assert "\n- {name: postgres, version: '16', variables: {POSTGRES_DB: shop," in text
     (root / ".daedalus.yml").write_text("test: ./check\nservices: []")
     with pytest.raises(SystemExit, match="exists already"):
         inspection.inspect([str(root), "--write"])
