@@ -1,7 +1,7 @@
 """Whenever people edit, push and update, nothing unapproved is committed, and nothing is lost."""
 
 from contextlib import suppress
-from itertools import count, cycle
+from itertools import count
 
 import pytest
 from hypothesis import strategies as st
@@ -20,11 +20,10 @@ from tests.support.repositories import git
 pytestmark = pytest.mark.slow
 
 
-def machine_with_people_on(site):
+def machine_with_people_on(site, opening):
     TaskMachine = machine_on(site)
     origin = site.repository.with_name(f"{site.repository.name}-origin.git")
     colleague, numbers = Colleague(origin), count()
-    openings = cycle(["edit", "push", "update"])
 
     class WithPeople(TaskMachine):
         @initialize()
@@ -32,8 +31,8 @@ def machine_with_people_on(site):
             git(site.repository, "pull", "--quiet", "origin", "main")
             super().submit()
             self.pushed, self.edited, self.has_travelled = {}, set(), False
-            # Each kind of event is under way in some examples, whichever rules are drawn then.
-            if (opening := next(openings)) == "edit":
+            # One kind of event is under way from the start, whichever rules are drawn then.
+            if opening == "edit":
                 self.edit_by_hand(place=1, steps=1)
             elif opening == "update":
                 self.update(steps=2)
@@ -96,9 +95,14 @@ def machine_with_people_on(site):
     return WithPeople
 
 
-def test_people_and_agents_share_a_branch(site):
-    explore(site, machine_with_people_on(site), examples=6, items="abc")
+@pytest.mark.parametrize("opening", ["edit", "push", "update"])
+def test_people_and_agents_share_a_branch(site, opening):
+    explore(site, machine_with_people_on(site, opening), examples=2, items="abc")
 
-    assert Approval.objects.exclude(merged="").exclude(commit="").exists()
-    assert Approval.objects.filter(summary__contains="Edited by hand").exclude(commit="").exists()
-    assert Event.objects.filter(message__startswith="Building on what people").exists()
+    committed = Approval.objects.exclude(commit="")
+    reached = {
+        "edit": committed.filter(summary__contains="Edited by hand"),
+        "push": Event.objects.filter(message__startswith="Building on what people"),
+        "update": committed.exclude(merged=""),
+    }
+    assert reached[opening].exists()
