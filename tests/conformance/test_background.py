@@ -149,3 +149,7 @@ time.sleep(90)
         assert eventually(lambda: paused.count() == piped.count() == 1)
 
     assert eventually(lambda: paused.count() == piped.count() == 0)
+
+
+def test_a_command_that_is_slow_to_open_its_port_says_so(lasting):
+    assert "No open port was seen yet" in lasting.start_in_background("sleep 80", 0).output

@@ -17,6 +17,7 @@ from agents.adapters.sandbox.spawned import Process, spawn
 from agents.adapters.sandbox.written import remove_written
 
 MOST_IN_BACKGROUND = 4
+_NO_PORT = "[No open port was seen yet. If it is a server, wait for it within your next command.]\n"
 
 
 class LastingSandbox(contextlib.ExitStack):
@@ -103,12 +104,13 @@ class LastingSandbox(contextlib.ExitStack):
         process = self.enter_context(spawn(self._current(), command, writes_tree=can_pause))
         self._background[command] = process
         with self._background_running():
-            process.wait(patience, self._cancelled, until=process.listens)
+            is_settled = process.wait(patience, self._cancelled, until=process.listens)
         if process.exit_code is not None:
             self.stop_in_background(command)
         if process.wrote_too_much:
             remove_written(tree, since)
         note = "" if can_pause else "[On this server, it can write only to $HOME and $TMPDIR.]\n"
+        note += "" if is_settled else _NO_PORT
         return CommandResult(
             command,
             seen_as,

@@ -5,7 +5,7 @@ from agents.adapters.shell.command_policy import command_refusal
 from agents.adapters.shell.git_policy import ALLOWED, git_refusal
 from agents.harness.tools.tool import Tool, ToolContext, ToolProblem, text
 
-START_SECONDS = 5  # How long a background command is given to open a port.
+START_SECONDS = 30  # How long a background command is given to open a port.
 
 
 def ending(result: CommandResult) -> str:
@@ -57,8 +57,9 @@ RUN_COMMAND = Tool(
         "background": {
             "type": "boolean",
             "description": "Leave it running until your turn ends, as for a server; add no `&`. "
-            "Waits until it opens a port, or for `timeout`. It runs while your other commands do, "
-            "and its new output follows theirs. Giving it again restarts it.",
+            f"Waits until it opens a port, or for `timeout` ({START_SECONDS} s). It runs while "
+            "your other commands do, and its new output follows theirs. Giving it again restarts "
+            "it.",
         },
         "stop": {"type": "boolean", "description": "End the background command with this line."},
     },
