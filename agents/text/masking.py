@@ -11,7 +11,9 @@ MASK = "[secret]"
 _SECRET_NAME = re.compile(r"(?:KEY|TOKEN|_PASS|_PWD|_PAT)(?:_|$)|SECRET|PASSWORD|PASSWD|PASSPHRASE")
 _SAYS_WHERE = ("_PATH", "_FILE", "_DIR", "_NAME")
 _SECRET_FIELDS = ("private_key", "client_secret", "refresh_token")
+# With these, a URL is also that of the sandbox's own database, which a change must be able to name.
 _LOOPBACK = ("localhost", "127.0.0.1", "[::1]")
+_STOCK_PASSWORDS = ("postgres", "mysql", "root", "password")
 _URL_LOGIN = re.compile(r"(?:://|^)([^\s/:@]*)(?::([^\s/]*))?@(\[::1\]|[^\s/@:,]*)")
 _URL_PARAMETER = re.compile(r"[?&][\w-]*(?:password|token|key|secret)=([^\s&#]+)", re.IGNORECASE)
 _CUT = re.compile(r"\n\[\.\.\. [\d,]+ characters left out \.\.\.\]\n")
@@ -58,8 +60,8 @@ def _secrets_in_urls(text: str) -> Iterator[str]:
             yield from [user] if len(user) >= _PIECE else []  # A token in place of a name.
         elif len(password) >= _LONG or _UNLIKE_A_WORD.fullmatch(password):
             yield from (password, unquote(password))
-        elif host not in _LOOPBACK:  # There, it is also the login of the sandbox's own services.
-            yield f":{password}@{host}"  # "postgres" is a secret only here.
+        elif not (host in _LOOPBACK and password in _STOCK_PASSWORDS):
+            yield f":{password}@{host}"  # An ordinary word is a secret only here.
     for value in _URL_PARAMETER.findall(text):
         yield from (value, unquote(value))
 

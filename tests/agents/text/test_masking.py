@@ -39,6 +39,12 @@ def test_a_password_that_is_an_ordinary_word_is_masked_only_in_its_url():
     assert masked(f"postgres at {url}", URL=url) == "postgres at postgres://app[secret]/app"
 
 
+@pytest.mark.parametrize("host", ["localhost", "127.0.0.1", "[::1]"])
+def test_on_loopback_only_a_stock_password_is_no_secret(host):
+    own, stock = (f"postgres://app:{word}@{host}/app" for word in ("tulip", "postgres"))
+    assert masked(f"{own} {stock}", A=own, B=stock) == f"postgres://app[secret]/app {stock}"
+
+
 def test_ordinary_text_is_left_alone():
     text = "test ollama 100000 true /etc/keys/deploy shunter22 git@host"
     environment = {"A_KEY": "test", "B_KEY": "ollama", "TOKEN_LIMIT": "100000", "C_KEY": ""}
