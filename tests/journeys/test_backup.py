@@ -4,9 +4,10 @@ import pytest
 
 from tests.releases.archives import stored_releases
 from tests.support.model_server import hang, in_turn
-from tests.support.repositories import trees_on
+from tests.support.programs import require
+from tests.support.repositories import commit_files, git, trees_on
 from tests.support.server import Api, Server
-from tests.support.team import role_of, two_items
+from tests.support.team import Team, item, role_of, two_items, write
 from tests.support.waiting import wait_until
 
 
@@ -49,6 +50,32 @@ def test_a_new_home_finishes_what_was_running_or_waiting_at_the_backup(
             approvals, status = api.approve_all(task)
             assert len(approvals) == 2
             assert trees_on(repository, status["branch"]) == [each["tree"] for each in approvals]
+
+
+@pytest.mark.slow
+def test_a_new_lfs_file_survives_a_kill_gc_and_a_restore(server, model, repository, tmp_path):
+    require("git-lfs")
+    git(repository, "lfs", "install", "--local")
+    commit_files(repository, {".gitattributes": "*.csv filter=lfs -text\n", "old.csv": "a,1\n"})
+    adding = item("Add rows", write("new.csv", "b,2\n"), verify="grep a,1 old.csv")
+    model.script = Team([adding], overrides={"peer_reviewer": in_turn(hang(), None)})
+    api = server.add_user()
+    server.start()
+    task = api.submit()
+    wait_until(lambda: "peer_reviewer" in map(role_of, model.requests), "the review to begin")
+    server.kill()
+
+    server.command("gc")
+    server.command("backup", backup := tmp_path / "backup.tar.gz")
+    shutil.rmtree(server.home)
+    with Server(tmp_path / "new", model.environment() | {"TARGET_REPO_PATH": repository}) as new:
+        new.command("restore", backup)
+        new.start()
+        _, status = Api(new.url, api.token).approve_all(task)
+
+    git(repository, "checkout", status["branch"])
+    assert (repository / "new.csv").read_text() == "b,2\n"
+    assert git(repository, "show", "HEAD:new.csv").endswith("size 4")
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from pathlib import Path
 from agents.adapters.workspace.attributes import Attributes
 from agents.adapters.workspace.clone import LITTER, PrivateClone
 from agents.adapters.workspace.git import ISOLATED, git, join_paths
-from agents.adapters.workspace.lfs_files import lfs_pointers
+from agents.adapters.workspace.lfs_files import lfs_pointers, own_lfs_rules
 from agents.adapters.workspace.submodules import Submodules
 from agents.disk import remove
 
@@ -52,7 +52,8 @@ def write_disposable_git(
         git(draft, "unpack-objects", "-q", stdin=own, environment=place, config=_UNFLUSHED)
     shutil.copy2(index, draft / "index")
     # This git has no LFS filter. It would call the real files changed, and put pointers back.
-    if real := list(lfs_pointers(attributes, staged)):
+    own_rules = own_lfs_rules(attributes, staged)
+    if real := list(lfs_pointers(attributes, staged) | lfs_pointers(own_rules, staged)):
         hide = ("update-index", "-z", "--skip-worktree", "--stdin")
         clone.run_on(files, draft / "index", *hide, stdin=join_paths(real))
     submodules.tell_git(draft)

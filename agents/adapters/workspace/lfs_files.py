@@ -45,6 +45,12 @@ def _lfs_pointers(directory: Path, rules: bytes, tree: str) -> dict[str, Pointer
     return {path: pointers[small[path]] for path in paths if small[path] in pointers}
 
 
+def own_lfs_rules(attributes: Attributes, tree: str) -> Attributes:
+    """The tree's own attributes where LFS is in use, since a waiting merge can bring new rules."""
+    clone = attributes.clone
+    return Attributes.committed(clone, tree) if clone.lfs.objects.exists() else attributes
+
+
 def write_contents(attributes: Attributes, tree: str, files: Path) -> None:
     """Fill the pointers that git has just checked out. One whose object we lack stays."""
     store = attributes.clone.lfs

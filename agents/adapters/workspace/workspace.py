@@ -12,7 +12,7 @@ from agents.adapters.workspace.attributes import Attributes
 from agents.adapters.workspace.blobs import CommitBlobs
 from agents.adapters.workspace.clone import PrivateClone
 from agents.adapters.workspace.disposable import restore_disposable_git, write_disposable_git
-from agents.adapters.workspace.lfs_files import lfs_pointers
+from agents.adapters.workspace.lfs_files import lfs_pointers, own_lfs_rules, write_contents
 from agents.adapters.workspace.state import State
 from agents.adapters.workspace.submodules import Submodules
 from agents.adapters.workspace.trees import (
@@ -239,11 +239,14 @@ class Workspace:
             remove(files)
 
     def write_export(self, tree: str, files: Path, *, head: str) -> None:
+        """Write what a clone of `tree` would get: its own submodules, and its own LFS files."""
         index = self._directory / "export-index"
         rules = self._approved if head == self._parent else head
         attributes = self._attributes_of(rules)
         check_out(attributes, tree, files, index)
-        submodules = Submodules.of(self._clone, head, self._fetched)
+        if (own := own_lfs_rules(attributes, tree)) != attributes:
+            write_contents(own, tree, files)
+        submodules = Submodules.of(self._clone, tree, self._fetched)
         submodules.check_out(files, self._directory / "export-submodules-index")
         write_disposable_git(
             attributes, files, index, submodules, base=self._base, head=head, staged=tree

@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from agents.actions.backup import _refs_before_objects
+from agents.actions.bases import update_from_base
 from agents.actions.control import resume_task
 from tests.support.git_http import GitServer, publish
 from tests.support.programs import require
@@ -81,6 +82,18 @@ def test_a_backup_holds_the_objects_of_a_change_that_waits(site, settings):
 
     saved = _refs_before_objects(settings.DAEDALUS_HOME / "stores")
     assert oid(b"x,9\n") in [path.name for path in saved]
+
+
+def test_an_update_is_tested_with_the_files_of_the_bases_new_rule(site):
+    site.environment["TEST_COMMAND"] = "git diff --exit-code && cat *.txt"
+    task = site.approve_all(submit(site, write("a.txt", "ours "), text="Change it"))
+    commit_files(site.repository, {".gitattributes": f"{RULE}b.txt filter=lfs\n", "b.txt": "real"})
+
+    update = update_from_base(site.admin, task.pk)
+
+    assert site.gate(update).checks.get(kind="test").output == "ours real"
+    branch = site.approve_all(update).branch
+    assert git(site.repository, "show", f"{branch}:b.txt").endswith("size 4")
 
 
 def test_a_moved_file_is_shown_as_a_rename(site):

@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from agents.actions.bases import update_from_base
 from agents.actions.registry import register_target
 from agents.actions.time_travel import fork_task, rewind_task
 from agents.adapters.workspace.linked_parts import resolve_url
@@ -64,6 +65,19 @@ def submit(site, *attempts, verify=ARE_THERE, text="Add it"):
 def changed(site, task):
     assert {check.outcome for check in site.gate(task).checks.all()} == {"passed"}
     return [change["path"] for change in site.gate(task).changes]
+
+
+def test_an_update_that_moves_a_submodule_is_compared_with_each_sides_own(site, library, tmp_path):
+    allow(site, tmp_path, site.repository, library, tmp_path / "deep")
+    site.environment["TEST_COMMAND"] = "cat vendor/lib/lib.txt"
+    task = site.approve_all(submit(site, write("a.txt", "a"), text="Add it in entry-0"))
+    link(site.repository, "vendor/lib", str(library), library)
+
+    update = site.gate(update_from_base(site.admin, task.pk)).task
+
+    assert update.checks.get(kind="test").output == "later\n"
+    seen = [run.output for run in update.command_runs.order_by("pk")]
+    assert sorted(seen) == ["later\n", "later\n", "pinned\n"]  # The merge, the base, and ours.
 
 
 def test_a_checkouts_own_submodules_need_no_entry_and_survive_a_rewind(site, cloned, settings):
