@@ -11,6 +11,7 @@ from django.db import OperationalError
 from django.utils.functional import cached_property
 
 from agents.adapters.context.pins import Pin
+from agents.adapters.context.recipe.values import Recipe
 from agents.adapters.gateway.setup import Traffic
 from agents.adapters.sandbox import (
     CommandResult,
@@ -27,12 +28,12 @@ from agents.adapters.sandbox.engine import engine_problem, require_image
 from agents.adapters.sandbox.images import docker_problem, image_for, is_official, programs_called
 from agents.adapters.sandbox.services.programs import describe
 from agents.adapters.sandbox.services.servers import plan_fingerprint
-from agents.adapters.sandbox.versions import NAMES, in_image, on_host, pinned_image
+from agents.adapters.sandbox.versions import in_image, on_host, pinned_image, pinned_programs
 from agents.flow.config import PURPOSES
 from agents.harness.recipe import own_commands, task_recipe
 from agents.harness.services import task_services
 from agents.harness.step_context import StepContext
-from agents.models import Event, Step
+from agents.models import Event, Repository, Step
 from agents.queries.configuration import (
     choose_sandbox,
     container_slots,
@@ -159,16 +160,11 @@ class Sandboxes:
         context = self._step.task.context
         repository, recipe = self._step.task.repository, task_recipe(self._step)
         image = image_for(context.get("languages", []), context.get("package_managers", []))
-        profile = sandbox_profile(repository, pinned_image(image, self._pins), self._slot)
-        if is_official(recipe.image) and not repository.sandbox_image:
-            profile = replace(profile, image=recipe.image)
-        return replace(profile, variables={**recipe.variables, **profile.variables})
+        return recipe_profile(repository, recipe, pinned_image(image, self._pins), self._slot)
 
     @cached_property
     def _pinned_programs(self) -> dict[str, str]:
-        pins = [] if self.backend == "docker" else self._pins
-        found = ((pin.tool, on_host(pin).program) for pin in pins)
-        return {name: program for tool, program in found if program for name in NAMES[tool]}
+        return {} if self.backend == "docker" else pinned_programs(self._pins)
 
     @property
     def _pins(self) -> list[Pin]:
@@ -214,6 +210,14 @@ class Sandboxes:
                 vacate(self._slot, partial(has_work, self._slot))
             except (SandboxFault, OperationalError) as error:
                 logger.warning("Task %s leaves its container for later: %s", self._slot.name, error)
+
+
+def recipe_profile(repository: Repository, recipe: Recipe, stack_image: str, slot: Path) -> Profile:
+    """The profile with the image and variables of `.daedalus.yml`, below the admin page's."""
+    profile = sandbox_profile(repository, stack_image, slot)
+    if is_official(recipe.image) and not repository.sandbox_image:
+        profile = replace(profile, image=recipe.image)
+    return replace(profile, variables={**recipe.variables, **profile.variables})
 
 
 def has_work(slot: Path) -> bool:

@@ -5,13 +5,15 @@ import shutil
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from django.utils.functional import cached_property
 
 from agents.adapters.context.loader import inspect_repository
 from agents.adapters.context.manifests import is_manifest
+from agents.adapters.context.recipe.parsing import recipe_at
+from agents.adapters.context.recipe.values import Recipe
 from agents.adapters.files.storage import read_bytes
 from agents.adapters.sandbox import CommandResult
 from agents.disk import file_lock, remove
@@ -55,8 +57,11 @@ class HiddenTests:
             manifests = list(filter(is_manifest, self._by_reference))
             setup_tree = trees.overlaid(self._tests, self.reference, manifests)
         trees.export(setup_tree, self._files)
-        context = inspect_repository(self._files)
-        self.sandbox = InstanceSandbox(instance, trees, setup_tree, context, surroundings)
+        context, recipe = inspect_repository(self._files), Recipe()
+        with suppress(Fault):  # The agents' task passes over a broken file too.
+            recipe = recipe_at(self._files)
+        context = replace(context, test_command=recipe.commands.get("test", context.test_command))
+        self.sandbox = InstanceSandbox(instance, trees, setup_tree, context, recipe, surroundings)
 
         files = trees.entries(self._tests)
         self.command = choose_command(

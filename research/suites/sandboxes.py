@@ -6,7 +6,7 @@ import re
 import uuid
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from django.utils.functional import cached_property
 
 from agents.adapters.context.installs import is_lock_file
 from agents.adapters.context.loader import RepositoryContext
+from agents.adapters.context.recipe.values import Recipe
 from agents.adapters.sandbox import (
     CommandResult,
     Dependencies,
@@ -30,15 +31,15 @@ from agents.adapters.sandbox.lasting import LastingSandbox
 from agents.adapters.sandbox.services.running import ServiceSetup
 from agents.adapters.sandbox.services.templates import Templates
 from agents.adapters.sandbox.terminal import Terminal
-from agents.adapters.servers.declared import ServicePlan
+from agents.adapters.sandbox.versions import pinned_image, pinned_programs
 from agents.faults import Fault
+from agents.harness.sandboxes import recipe_profile
 from agents.harness.tools.commands import ending
 from agents.models import Repository
 from agents.queries.configuration import (
     choose_sandbox,
     container_slots,
     hidden_from_sandboxes,
-    sandbox_profile,
 )
 from research.suites.instances import Instance
 from research.suites.trees import Trees
@@ -75,17 +76,19 @@ class InstanceSandbox:
         trees: Trees,
         setup_tree: str,
         context: RepositoryContext,
+        recipe: Recipe,
         surroundings: Surroundings,
     ) -> None:
         self._instance = instance
         self._trees = trees
         self._setup_tree = setup_tree
         self._context = context
+        self._recipe = recipe
         self._surroundings = surroundings
         self._slot = container_slots() / f"score-{uuid.uuid4().hex[:12]}"
         self._read_only = [trees.clone.history / "objects"]
-        own = instance.setup_command
-        self.setup_command = (context.setup_command or "") if own is None else own
+        usual = recipe.commands.get("setup", context.setup_command or "")
+        self.setup_command = usual if instance.setup_command is None else instance.setup_command
 
     def run(
         self,
@@ -103,14 +106,16 @@ class InstanceSandbox:
             dependencies=self._dependencies,
         )
         terminal = Terminal(on_output)
-        plan = ServicePlan.from_stored(asdict(self._context))
         templates = Templates(self._surroundings.cache / "services")
-        services = ServiceSetup(plan, templates, settings.TEST_TIMEOUT_SECONDS)
+        services = ServiceSetup(self._recipe.plan, templates, settings.TEST_TIMEOUT_SECONDS)
+        added = dict(variables(sandbox.backend.tree_seen_as(files.resolve())))
+        if "PYTHONPATH" in added and (own := self._profile.variables.get("PYTHONPATH")):
+            added["PYTHONPATH"] += f":{own}"
         with LastingSandbox(sandbox, services, self._cancelled) as lasting:
             result = lasting.run_once(
                 command,
                 timeout=settings.TEST_TIMEOUT_SECONDS,
-                variables=variables(sandbox.backend.tree_seen_as(files.resolve())),
+                variables=added,
                 on_output=terminal.write,
             )
         terminal.flush()
@@ -166,14 +171,16 @@ class InstanceSandbox:
         """The sandbox profile. A repository that Daedalus knows lends its image and settings."""
         instance, context = self._instance, self._context
         repository = Repository.objects.filter(path=instance.repo).first() or Repository()
-        stack_image = image_for(context.languages, context.package_managers)
-        profile = sandbox_profile(repository, stack_image, self._slot)
+        image = pinned_image(image_for(context.languages, context.package_managers), context.pins)
+        profile = recipe_profile(repository, self._recipe, image, self._slot)
         profile = replace(profile, image=instance.image or profile.image)
         commands = [self.setup_command, instance.test_command or context.test_command or ""]
         probe = partial(
             docker_problem, profile, programs_called(commands), cancelled=self._cancelled
         )
-        return replace(profile, backend=choose_sandbox(probe).backend)
+        backend = choose_sandbox(probe).backend
+        programs = {} if backend == "docker" else pinned_programs(context.pins)
+        return replace(profile, backend=backend, programs=programs)
 
     @cached_property
     def _hidden(self) -> list[Path]:

@@ -13,6 +13,7 @@ from agents.adapters.sandbox.services.running import ServiceSetup
 from agents.adapters.sandbox.services.templates import Templates
 from agents.adapters.servers.declared import Service, ServicePlan
 from agents.adapters.servers.known import KNOWN
+from agents.faults import Cancelled
 from tests.conformance.harness import Sleeper, eventually, worker, write
 from tests.support.service_images import with_servers
 
@@ -152,6 +153,21 @@ def test_a_missing_server_is_named_with_its_remedy(start, profile, monkeypatch):
 
     with pytest.raises(SandboxFault, match=r"needs Redis.*apt install redis-server"):
         decide(start(Service("redis")), ":")
+
+
+def test_stop_ends_the_command_and_the_services(profile, workspace, tmp_path):
+    command, service = Sleeper(), Sleeper()
+    plan = ServicePlan((Service("redis"), Service("s", run=str(service))))
+    sandbox = open_sandbox(profile, workspace=workspace, hidden=[])
+    setup = ServiceSetup(plan, Templates(tmp_path / "templates"), 60)
+
+    with pytest.raises(Cancelled):
+        decide(
+            LastingSandbox(sandbox, setup, lambda: command.count() and service.count()),
+            str(command),
+        )
+
+    assert (command.count(), service.count()) == (0, 0)
 
 
 def test_no_service_outlives_a_killed_worker(profile, workspace, tmp_path):

@@ -20,10 +20,8 @@ from agents.adapters.context.passed_over import PassedOver, find_passed_over
 from agents.adapters.context.pins import Pin, find_pins
 from agents.adapters.context.projects import Project, find_projects
 from agents.adapters.context.recipe.detection import detect_services
-from agents.adapters.context.recipe.parsing import recipe_at
 from agents.adapters.context.recipe.values import DetectedServices
 from agents.adapters.context.shell import each_whatever_fails, in_a_copy, in_folder, until_one_fails
-from agents.adapters.servers.declared import Service, ServicePlan
 from agents.faults import Fault
 
 _LONGEST_LIST = 20
@@ -53,8 +51,6 @@ class RepositoryContext:
     builds: list[Build] = field(default_factory=list)  # The parts of `build_command`.
     pins: list[Pin] = field(default_factory=list)
     detected_services: DetectedServices | None = None
-    services: tuple[Service, ...] = ()  # These two as `.daedalus.yml` gives them.
-    prepare: str = ""
 
 
 def inspect_repository(root: Path) -> RepositoryContext:
@@ -77,7 +73,6 @@ def inspect_repository(root: Path) -> RepositoryContext:
     inputs = {posixpath.join(p.folder, name) for p in projects for name in p.findings.setup_inputs}
     manifest_digest = _digest(files, inputs, setup_command)
     builds, pins = find_builds(files, active), find_pins(files, active)
-    detected_services, declared = detect_services(files), declared_services(root)
     return RepositoryContext(
         languages=languages,
         frameworks=_merge(findings.frameworks for findings in found),
@@ -105,18 +100,8 @@ def inspect_repository(root: Path) -> RepositoryContext:
         passed_over=find_passed_over(files, active),
         builds=builds,
         pins=pins,
-        detected_services=detected_services,
-        services=declared.services,
-        prepare=declared.prepare,
+        detected_services=detect_services(files),
     )
-
-
-def declared_services(root: Path) -> ServicePlan:
-    """Those of `.daedalus.yml`. Tasks and `inspect` report its mistakes."""
-    try:
-        return recipe_at(root).plan
-    except Fault:
-        return ServicePlan()
 
 
 def _merge(lists: Iterable[list[str]]) -> list[str]:

@@ -15,7 +15,7 @@ from agents.adapters.context.pins import Pin
 from agents.adapters.sandbox.toolchain import find_toolchain, this_minute
 
 # The names by which commands call each tool.
-NAMES = {"python": ("python", "python3"), "node": ("node",)}
+_NAMES = {"python": ("python", "python3"), "node": ("node",)}
 # Where version managers install: the variable that moves their folder, its default, and within it.
 _MANAGED = {
     "python": (
@@ -65,7 +65,7 @@ def in_image(pin: Pin, image: str) -> Found | None:
 def on_host(pin: Pin) -> Found:
     """The usual program if it meets the pin, or else the nearest that does, or else the usual."""
     search_path = find_toolchain().search_path
-    programs = (shutil.which(name, path=os.pathsep.join(search_path)) for name in NAMES[pin.tool])
+    programs = (shutil.which(name, path=os.pathsep.join(search_path)) for name in _NAMES[pin.tool])
     usual = next(filter(None, programs), "")
     version = usual and _version_of(usual, this_minute())
     # A version manager's shim reads the pin itself, and fails without that very release.
@@ -79,6 +79,12 @@ def on_host(pin: Pin) -> Found:
         return found.version != pin.wanted.removeprefix("v"), [abs(a - b) for a, b in pairs]
 
     return min(fitting, key=distance, default=Found(version))
+
+
+def pinned_programs(pins: Sequence[Pin]) -> dict[str, str]:
+    """The host's programs that commands get in place of the usual ones, by name."""
+    found = ((pin.tool, on_host(pin).program) for pin in pins)
+    return {name: program for tool, program in found if program for name in _NAMES[tool]}
 
 
 def _programs(tool: str, search_path: Sequence[str]) -> Iterator[str]:

@@ -1,7 +1,7 @@
 """Runs the tests on the task's base before any model is paid, and asks if they cannot run."""
 
 import hashlib
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 from agents.adapters.context.cache import ContextCache
 from agents.adapters.context.recipe.values import FILE_NAME
@@ -13,7 +13,7 @@ from agents.flow.evidence.runs import CommandOnTree, results_of
 from agents.flow.questions import ChoiceId, choice
 from agents.harness.environment import TaskEnvironment
 from agents.harness.installer import SetupFailed
-from agents.harness.recipe import committed_recipe, detected_services, mistake_in
+from agents.harness.recipe import committed_recipe, detected_services, mistake_in, task_recipe
 from agents.harness.services import task_services
 from agents.harness.step_context import NeedsPerson, StepContext
 from agents.models import Check, CommandRun, Event
@@ -37,6 +37,8 @@ def require_baseline(step: StepContext, env: TaskEnvironment, *, may_be_untested
     if mistake and not may_be_untested:
         raise _question(Obstacle(mistake))
     obstacle = _with_the_services_that_work(step, env, again=not may_be_untested)
+    # For `doctor`. A task that asks has stored nothing of its own yet.
+    ContextCache(env.clone.directory).save("services", "latest", asdict(task_recipe(step).plan))
     if obstacle and not may_be_untested:
         raise _question(obstacle)
     if not (mistake or obstacle):

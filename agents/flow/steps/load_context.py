@@ -1,6 +1,6 @@
 """Takes the commit to start from, reads what kind of project it is, and sets it up."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
 from agents import hooks
@@ -16,7 +16,6 @@ from agents.flow.table import Intent
 from agents.harness.environment import TaskEnvironment
 from agents.harness.linked_parts import fetch_parts
 from agents.harness.repository_context import read_context, read_summary
-from agents.harness.services import task_services
 from agents.harness.step_context import StepContext
 from agents.models import Event
 from agents.queries.threads import earlier_work
@@ -48,7 +47,6 @@ def load_context(step: StepContext, env: TaskEnvironment) -> Outcome:
     if coding:
         _require_keys(step)
         require_baseline(step, env, may_be_untested=may_be_untested)
-        step.task.context |= asdict(task_services(step))  # For `doctor`.
         for unmet in env.sandboxes.unmet_wishes():
             step.warn(unmet)
         step.cursor = replace(step.cursor, branch=first_branch(step))

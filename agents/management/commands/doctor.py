@@ -1,5 +1,6 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from datetime import date
 from functools import partial
 from pathlib import Path
@@ -16,7 +17,10 @@ from agents import hooks
 from agents.actions import health
 from agents.actions.registry import register_target, sync_registry
 from agents.adapters import llm
-from agents.adapters.context.loader import declared_services
+from agents.adapters.context.cache import ContextCache
+from agents.adapters.context.files import RepositoryFiles
+from agents.adapters.context.recipe.detection import detect_services
+from agents.adapters.context.recipe.parsing import recipe_at
 from agents.adapters.providers.table import retirement_of
 from agents.adapters.providers.traits import chosen_effort
 from agents.adapters.sandbox import Profile
@@ -171,11 +175,15 @@ def _sandbox() -> str:
 
 
 def _services_of(repository: Repository) -> Sequence[Service]:
-    """Those of its checkout's `.daedalus.yml`, or else those that its latest task used."""
-    if declared := declared_services(Path(repository.path)).services:
-        return declared
-    contexts = repository.tasks.exclude(context={}).order_by("pk").values_list("context", flat=True)
-    return ServicePlan.from_stored(contexts.last() or {}).services
+    """Those of its checkout's `.daedalus.yml`, or that its latest task needed, or of its CI."""
+    checkout = Path(repository.path) if os.path.isdir(repository.path) else None
+    with suppress(Fault):  # Tasks and `inspect` name the file's mistakes.
+        if checkout and (declared := recipe_at(checkout).services) is not None:
+            return declared
+    if needed := ContextCache(repository.store_directory).load("services", "latest"):
+        return ServicePlan.from_stored(needed).services
+    detected = detect_services(RepositoryFiles(checkout)) if checkout else None
+    return detected.services if detected and detected.serves_tests else ()
 
 
 def _services(services: Sequence[Service]) -> str:

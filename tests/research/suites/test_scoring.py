@@ -52,6 +52,21 @@ def test_the_reference_resolves_and_no_patch_does_not(scored, instance):
     assert "AssertionError: 5 != 1" in empty.output
 
 
+def test_hidden_tests_run_as_the_repositorys_file_says(scored, instance, change):
+    recipe = """
+        setup: echo 4 > seed
+        services: [redis]
+        variables: {MORE: 3, PYTHONPATH: lib}
+        prepare: redis-cli -u $REDIS_URL set n $(cat seed)
+        test: redis-cli -u $REDIS_URL incrby n $MORE && python -m own && python -m unittest -v
+    """
+    base = commit_files(Path(instance.repo), {".daedalus.yml": recipe, "lib/own.py": ""})
+
+    result = scored(replace(instance, base_commit=base), change({"calc.py": MENDED}))
+
+    assert (result.outcome, result.output[:2]) == ("resolved", "7\n")
+
+
 @pytest.mark.slow
 def test_an_instance_is_scored_in_its_image_and_leaves_no_container(scored, instance, settings):
     settings.SANDBOX = "docker"

@@ -3,13 +3,18 @@
 import pytest
 
 from agents.actions.questions import answer_question
+from agents.actions.registry import register_target
+from agents.adapters.sandbox import Profile
 from agents.adapters.sandbox.services import programs
 from agents.flow.evidence.obstacles import find_obstacle
 from agents.flow.evidence.results import ResultsReader
 from agents.flow.table import Phase
+from agents.management.commands.doctor import _services_of
 from agents.models import Repository
+from tests.conformance.harness import docker_engine
 from tests.support.repositories import commit_files
 from tests.support.server import sandbox_setting
+from tests.support.service_images import with_servers
 from tests.support.team import Team, item, one_item, write
 
 needs_a_network = pytest.mark.skipif(
@@ -60,6 +65,44 @@ def test_a_missing_service_is_named_and_a_new_file_is_seen(site):
 
     commit_files(site.repository, {".daedalus.yml": "setup: none\nservices: [redis]"})
     assert "untested" not in triggers(site.gate(answered(site, task, "check_again")))
+
+
+@pytest.mark.slow
+def test_under_docker_the_pin_chooses_the_image_and_the_file_its_services(site, settings):
+    settings.SANDBOX = "docker"
+    with docker_engine() as engine:
+        engine.tag(with_servers(Profile("docker")).image, "python", "3.11-bookworm")
+        task = asking(site, {"test_calc.py": NEEDS_REDIS, ".python-version": "3.11"})
+        assert "services: [redis]" in task.question
+
+        recipe = "setup: none\nservices: [redis]\nvariables: {N: 7}\nprepare: redis-cli set n $N"
+        test = "test: redis-cli get n && python3 -m unittest"
+        commit_files(site.repository, {".daedalus.yml": f"{recipe}\n{test}"})
+        approval = site.gate(answered(site, task, "check_again"))
+
+    assert approval.checks.get(kind="test").output.startswith("7\n")
+    assert triggers(approval).keys() == {"commit"}
+    assert "a Docker container of python:3.11-bookworm" in site.timeline(task)
+
+
+def test_a_question_about_the_code_needs_no_baseline(site):
+    commit_files(site.repository, {".daedalus.yml": "setup: exit 1"})
+    task = site.work(site.submit(one_item(intent="research"), "How?"), until="research")
+    assert (task.cursor.step, task.question, task.command_runs.count()) == ("research", "", 0)
+
+
+@needs_a_network
+def test_doctor_knows_the_services_before_any_task_and_while_one_asks(site, no_servers):
+    def known(repository):
+        return [service.name for service in _services_of(repository)]
+
+    commit_files(site.repository, {".github/workflows/a.yml": WORKFLOW})
+    register_target()
+    assert known(Repository.objects.get()) == ["redis"]
+
+    repository = asking(site, {".daedalus.yml": "services: [postgres]"}).repository
+    repository.path = ""  # As for a URL, which has no checkout to look into.
+    assert known(repository) == ["postgres"]
 
 
 @needs_a_network
