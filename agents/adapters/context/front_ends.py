@@ -1,5 +1,6 @@
 """Which front ends need no build after a change to a back end."""
 
+import posixpath
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -24,7 +25,8 @@ _MAY_READ_ANYTHING = re.compile(
     r"\.\./[^\s'\"`]{0,200}\*|(?:@source |source\()['\"]\.\./\.\."
     r"|child_process|\bexeca\b|Bun\.spawn"
 )
-_RUNS_ANYTHING = re.compile(r"\b(?:make|just|task|docker|bash|sh)\s|\.sh\b|cd \.\.")
+_RUNS_ANYTHING = re.compile(r"\b(?:make|just|task|docker|bash|sh)\s|\.sh\b|(?<![\w.])\.\.(?!\.)")
+_IMPORT_FROM_ABOVE = re.compile(r"""\b(?:from|import|require)[\s(]{0,9}['"`](\.\./[^'"`]{0,200})""")
 _READ_BY_BUILDS = re.compile(r"\.(?:[cm]?[jt]sx?|vue|svelte|astro|s?css)$|(?:^|/)package\.json$")
 _DELEGATES = re.compile(r"[^;&|]*(?:--filter|--workspace|-r |turbo )[^;&|]*")
 _MOST_FILES = 3000
@@ -79,7 +81,15 @@ def _blind_to(
                 return []
         else:
             text = files.text(path)
-        if _MAY_READ_ANYTHING.search(text):
+        if _MAY_READ_ANYTHING.search(text) or _imports_from_outside(path, text, folders):
             return []
         back_ends = [(ending, sign) for ending, sign in back_ends if not re.search(sign, text)]
     return [ending for ending, _ in back_ends]
+
+
+def _imports_from_outside(path: str, text: str, folders: list[str]) -> bool:
+    """Whether a source imports code that is not searched, and so may run anything."""
+    names = (name for name in _IMPORT_FROM_ABOVE.findall(text) if not name.endswith(".json"))
+    places = (posixpath.normpath(f"{posixpath.dirname(path)}/{name}") for name in names)
+    inside = tuple(f"{folder}/" for folder in folders)
+    return not all(f"{place}/".startswith(inside) for place in places)

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from agents.actions.bases import update_from_base
 from agents.adapters.sandbox.images import is_official
 from tests.support.model_server import calls
 from tests.support.repositories import commit_files, remove_python
@@ -68,3 +69,23 @@ def test_the_front_end_is_built_only_once_the_task_may_have_reached_it(site):
     build = site.gate(task := site.submit(team)).checks.get(kind="build")
     assert (build.command, build.finding[:16]) == ("", "Not built: web/.")
     assert "built" in site.gate(site.decide(task)).checks.get(kind="build").output
+
+
+def test_the_front_end_is_built_if_prepare_may_make_it_from_the_back_end(site):
+    package = json.dumps({"scripts": {"build": "cat client.js"}})
+    recipe = "setup: none\nprepare: cp calc.py web/client.js"
+    commit_files(site.repository, {FILE: recipe, "web/package.json": package, "web/a.js": ""})
+
+    task = site.submit(Team([item("Back", write("calc.py", "add = int.__add__\n"))]))
+    assert "int.__add__" in site.gate(task).checks.get(kind="build").output
+
+
+def test_a_broken_file_that_comes_with_an_update_is_named_at_later_gates(site):
+    remove_python(site.repository)
+    site.environment["TEST_COMMAND"] = "true"
+    site.gate(task := site.submit(Team([item("Add", write("a", ""))])))
+    commit_files(site.repository, {FILE: "setup: none\ntset: a"})
+
+    approval = site.gate(site.decide(update_from_base(site.admin, task.pk)))
+
+    assert "line 2: The file has no key `tset`" in triggers(approval)["unchecked"]

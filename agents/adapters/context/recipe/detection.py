@@ -39,6 +39,15 @@ def detect_services(files: RepositoryFiles) -> DetectedServices | None:
     return from_compose(files)
 
 
+def only_migrates(command: str) -> bool:
+    """Whether a shell line does nothing but run the usual migration tools."""
+    parts = filter(None, (part.strip(" \t()") for part in re.split(r"\n|&&|;", command)))
+    return all(
+        _MIGRATES.fullmatch(_RUNNER.sub("", part)) or re.fullmatch(r"cd [\w./-]+|set -e", part)
+        for part in parts
+    )
+
+
 def _unlikelihood(job: Job) -> tuple[bool, bool, bool]:
     name = f"{posixpath.basename(job.path)} {job.name}".lower()
     has_postgres = any("post" in each.image for each in job.containers)

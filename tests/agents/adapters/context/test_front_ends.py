@@ -9,7 +9,8 @@ def monorepo(build="vite build"):
         "api/test_api.py": "def test_api(): ...",
         "web/package.json": json.dumps({"scripts": {"build": build, "test": "vitest run"}}),
         "web/main.test.ts": "",
-        "web/main.ts": "",
+        "web/main.ts": "import schema from '../api/openapi.json'",
+        "web/src/page.ts": "import {a} from '../main'",
     }
 
 
@@ -24,6 +25,8 @@ def test_a_front_end_ignores_only_the_back_ends_sources(inspect):
     [
         monorepo("python ../api/schema && vite build"),
         monorepo("./generate.sh && vite build"),
+        monorepo("node ../tools/client.js && vite build"),
+        monorepo() | {"web/vite.config.ts": "import client from '../tools/client'"},
         monorepo() | {"web/main.ts": "import source from '../api/views.py?raw'"},
         monorepo() | {"web/tailwind.config.js": "export default {content: ['../api/**/*']}"},
         monorepo() | {"web/vite.config.ts": "import {execSync} from 'node:child_process'"},
