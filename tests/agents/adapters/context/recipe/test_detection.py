@@ -78,6 +78,37 @@ def test_a_server_that_an_action_starts(detected):
     assert detected({".github/workflows/ci.yml": workflow}).services == (Service("redis"),)
 
 
+def with_steps(*scripts):
+    steps = [{"run": script} for script in scripts]
+    job = {"services": {"cache": {"image": "redis"}}, "steps": steps}
+    return {".github/workflows/a.yml": json.dumps({"jobs": {"a": job}})}
+
+
+@pytest.mark.parametrize("script", ["make test-ci", "npm run test:ci", "./run ci:test", "ci/test"])
+def test_a_test_step_may_be_named_after_ci(detected, script):
+    assert detected(with_steps(script)).services == (Service("redis"),)
+    assert detected(with_steps("npm ci --prefix tests")) is None
+
+
+def test_variables_set_before_the_runner_are_followed_into_scripts(detected):
+    scripts = {
+        "scripts/start-tests.sh": "OTHER=1 python wait.py\nbash scripts/suite.sh",
+        "scripts/suite.sh": (
+            "MODE=test NAME='a b' coverage run -m pytest\nKEY=$KEY pytest\n"
+            "if false; then\n  SLOW=1 pytest\nfi\nsh scripts/start-tests.sh"
+        ),
+    }
+    found = detected(with_steps("bash scripts/start-tests.sh") | scripts)
+    assert found.variables == {"MODE": "test", "NAME": "a b"}
+
+
+@pytest.mark.parametrize("line", ["touch .env", "cp .env.example .env"])
+def test_an_env_file_is_written_as_in_ci_if_git_ignores_it(detected, line):
+    workflow = with_steps(line, "npm run db:migrate && npm test")
+    assert detected(workflow).prepare == "npm run db:migrate"
+    assert detected(workflow | {".gitignore": ".env\n"}).prepare == f"{line} && npm run db:migrate"
+
+
 def test_gitlab_ci(detected):
     assert detected({".gitlab-ci.yml": GITLAB}) == DetectedServices(
         ".gitlab-ci.yml, job rspec",
