@@ -61,7 +61,8 @@ class Installer:
 
     def _log_traffic(self, traffic: Traffic) -> None:
         if traffic.contacted:
-            self._step.log(Event.Kind.INFO, f"Set-up contacted {', '.join(traffic.contacted)}")
+            asked = (f"{host} ({why})" if why else host for host, why in traffic.contacted.items())
+            self._step.log(Event.Kind.INFO, f"Set-up contacted {', '.join(asked)}")
         if traffic.refused:
             hosts = ", ".join(f"{host} ({kind})" for host, kind in traffic.refused.items())
             self._step.warn(f"Set-up was refused {hosts}. An admin can use SETUP_ALLOWED_HOSTS.")

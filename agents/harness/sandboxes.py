@@ -71,7 +71,7 @@ class Sandboxes:
     def description(self) -> str:
         where = _WHERE_COMMANDS_RUN[self.backend].format(image=self._profile.image)
         if services := task_services(self._step).services:
-            where += f"\nServices: {'; '.join(describe(self.backend, each) for each in services)}."
+            where += f" Services: {'; '.join(describe(self.backend, each) for each in services)}."
         reason = self._choice.why_not_docker
         return f"{where}\nDocker is not used. {reason}" if reason else where
 

@@ -157,6 +157,7 @@ def test_the_first_checks_reuse_the_baseline(site):
 def test_detected_services_serve_the_tests_that_need_them(site, files):
     approval = at_the_gate(site, files | {"test_cache.py": NEEDS_REDIS})
     assert approval.checks.get(kind="test").finding.startswith("2 passed")
+    assert "no secrets. Services: " in site.timeline(approval.task)  # On the line that shows.
 
 
 @needs_a_network
