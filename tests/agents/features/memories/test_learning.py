@@ -8,10 +8,11 @@ from agents.actions.control import resume_task, send_message
 from agents.actions.time_travel import fork_task, rewind_task
 from agents.features.memories.actions import decide_memories
 from agents.features.memories.documents import task_lessons_markdown
+from agents.features.memories.lessons import _from_check
 from agents.features.memories.models import Memory
 from agents.features.memories.queries import memories_for
 from agents.flow.table import StepName
-from agents.models import Step
+from agents.models import Check, Step
 from agents.queries.documents import todo_markdown
 from tests.support.model_server import call, calls, in_turn
 from tests.support.team import (
@@ -170,3 +171,8 @@ def test_the_coder_is_shown_the_lines_the_planner_read(site):
     assert shown == [("calc.py", "1"), ("test_calc.py", "1"), ("test_calc.py", "6")]
     assert "1\tdef add(" in brief
     assert "missing.py" not in brief
+
+
+def test_a_failed_hook_teaches_no_command_that_the_coder_lacks():
+    check = Check(kind=Check.Kind.PRE_COMMIT, command="pre-commit run", output="ruff...Failed")
+    assert "`pre-commit run`" not in _from_check(check, "Add subtract").text
