@@ -1,10 +1,12 @@
 """The template context of a task's stack, for the task page and the admin."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
 from django.contrib.auth.models import User
 from django.http import HttpRequest
+from django.template.defaultfilters import pluralize
 
 from agents.faults import Fault
 from agents.flow.table import Phase
@@ -22,8 +24,7 @@ ALL = "all"  # In `?change=`, in place of an approval's id.
 class StackRow:
     approval: Approval
     trees: str  # Its own and those below it, as a form posts them. Empty if the user may not.
-    passed: int
-    checks: int
+    checks: str
     added: int
     removed: int
 
@@ -33,18 +34,24 @@ def stack_rows(user: User, task: Task) -> list[StackRow]:
     for approval in waiting_changes(task):
         trees.append(approval.tree)
         may_approve = may_approve and not why_not_decide(user, approval, approving=True)
-        outcomes = list(approval.checks.values_list("outcome", flat=True))
         rows.append(
             StackRow(
                 approval,
                 trees=" ".join(trees) if may_approve else "",
-                passed=outcomes.count(Check.Outcome.PASSED),
-                checks=len(outcomes),
+                checks=_tally(approval),
                 added=sum(change["added"] for change in approval.changes),
                 removed=sum(change["removed"] for change in approval.changes),
             )
         )
     return rows
+
+
+def _tally(approval: Approval) -> str:
+    """The checks by outcome. "7 of 8 passed" would read as if one had failed."""
+    counts = Counter(approval.checks.values_list("outcome", flat=True))
+    passed = counts.pop(Check.Outcome.PASSED, 0)
+    others = (f"{count} {outcome.replace('_', ' ')}" for outcome, count in counts.items())
+    return ", ".join([f"{passed} check{pluralize(passed)} passed", *others])
 
 
 def stack_context(user: User, task: Task, shown: Approval | None) -> dict[str, Any]:

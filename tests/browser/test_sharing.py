@@ -21,6 +21,8 @@ def test_a_person_edits_a_file_and_updates_from_the_base(page, visit, running):
     look(page)
     page.get_by_role("link", name="subtract.py").click()
     page.get_by_role("textbox").fill(f"\n# By hand.\n{SUBTRACT}")
+    page.reload()
+    expect(page.get_by_role("textbox")).to_have_value(f"\n# By hand.\n{SUBTRACT}")
     look(page)
     page.get_by_role("button", name="Save and check again").click()
     expect(page.locator(".review")).to_contain_text("Edited by hand: subtract.py")

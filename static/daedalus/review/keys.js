@@ -81,9 +81,10 @@ const KEYS = {
 
 document.addEventListener("keydown", (event) => {
   const { key, target } = event;
-  if (!review() || event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
+  const opensChange = key === "]" || key === "["; // These also work beside the diff of all changes.
+  if (!(review() || opensChange) || event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
   if (target.matches('textarea, select, input:not([type="checkbox"])') || target.isContentEditable) {
-    if (key === "Escape" && review().contains(target)) target.blur();
+    if (key === "Escape" && review()?.contains(target)) target.blur();
     return;
   }
   if (!Object.hasOwn(KEYS, key) || switchedOff.read() || document.querySelector("dialog[open]")) return;

@@ -2,49 +2,64 @@
 
 import { kept, review } from "./parts.js";
 
-const memory = () => kept(sessionStorage, `${review().dataset.memory}:typed`);
+const memory = () => kept(sessionStorage, `${document.querySelector("[data-memory]").dataset.memory}:unsent`);
+const stackRows = () => [...document.querySelectorAll("#changes li")];
 
-// The unsent input. `editors` are open line comments, and `leftOver` is from a closed round.
-export function typed() {
-  return { approval: review().dataset.approval, fields: {}, sent: [], editors: {}, leftOver: [], ...memory().read() };
-}
+// `rounds` has the unsent input of each approval, and `leftOver` that of rounds which have closed.
+const unsent = () => ({ rounds: {}, leftOver: [], ...memory().read() });
 
-export function changeTyped(change) {
-  const state = typed();
+function changeUnsent(change) {
+  const state = unsent();
   change(state);
   memory().write(state);
 }
 
+// The unsent input of the approval that is shown. `editors` are open line comments.
+export function typed() {
+  return { fields: {}, sent: [], editors: {}, ...unsent().rounds[review().dataset.approval] };
+}
+
+export function changeTyped(change) {
+  const round = typed();
+  change(round);
+  changeUnsent(({ rounds }) => (rounds[review().dataset.approval] = round));
+}
+
+function textsOf({ fields, sent, editors }) {
+  const onLines = Object.values(editors).filter(({ text }) => text.trim());
+  return [
+    ...Object.keys(fields).flatMap((name) => (sent.includes(name) ? [] : fields[name])),
+    ...onLines.map(({ path, line, text }) => `${decodeURIComponent(path)}:${line}: ${text}`),
+  ];
+}
+
 export function restoreTyped() {
-  const { approval, state: status } = review().dataset;
-  // The user is only viewing an old approval.
-  if (status !== "pending" && typed().approval !== approval) return;
+  const { approval } = review().dataset;
+  const isOpen = Boolean(review().querySelector("form.decision"));
+  const open = [isOpen && approval, ...stackRows().map((row) => row.dataset.change)];
   const notice = review().querySelector(".left-over");
   const fields = [...review().querySelectorAll(".decision textarea")];
-  changeTyped((state) => {
-    if (state.approval !== approval || status !== "pending") {
-      for (const name of state.sent) delete state.fields[name];
-      const onLines = Object.values(state.editors).filter(({ text }) => text.trim());
-      state.leftOver.push(
-        ...Object.values(state.fields).filter((text) => !fields.some(({ value }) => value.includes(text))),
-        ...onLines.map(({ path, line, text }) => `${decodeURIComponent(path)}:${line}: ${text}`),
-      );
-      Object.assign(state, { approval, fields: {}, editors: {} });
+  // The user is only viewing an old approval.
+  if (!isOpen && !unsent().rounds[approval]) return;
+  changeUnsent(({ rounds, leftOver }) => {
+    for (const id of isOpen ? Object.keys(rounds) : [approval]) {
+      rounds[id].sent = open.includes(id) ? [] : rounds[id].sent; // An open round's decision never arrived.
+      if (open.includes(id)) continue;
+      leftOver.push(...textsOf(rounds[id]).filter((text) => !fields.some(({ value }) => value.includes(text))));
+      delete rounds[id];
     }
-    state.sent = []; // If the round is still open, the decision never arrived.
   });
-  const state = typed();
   for (const field of fields) {
-    if (state.fields[field.name]) field.value = state.fields[field.name];
+    field.value = typed().fields[field.name] ?? field.value;
     if (field.name === "message" && field.value !== field.dataset.original) showMessage(field);
   }
   if (!notice) return;
-  notice.hidden = !state.leftOver.length;
-  notice.querySelector("pre").textContent = state.leftOver.join("\n\n");
+  notice.hidden = !unsent().leftOver.length;
+  notice.querySelector("pre").textContent = unsent().leftOver.join("\n\n");
 }
 
 export function dismissLeftOver() {
-  changeTyped((state) => (state.leftOver = []));
+  changeUnsent((state) => (state.leftOver = []));
   review().querySelector(".left-over").hidden = true;
 }
 
@@ -63,6 +78,28 @@ document.addEventListener("input", ({ target }) => {
   if (target.name === "message") showMessage(target);
 });
 
+// A form sends only its own change's words, so it may not approve another change that has some.
+document.addEventListener(
+  "submit",
+  (event) => {
+    if (event.submitter?.name !== "trees") return;
+    const { rounds } = unsent();
+    const approved = stackRows().slice(0, event.submitter.value.split(" ").length);
+    const row = approved.find(({ ariaCurrent, dataset }) => {
+      return !ariaCurrent && rounds[dataset.change] && textsOf(rounds[dataset.change]).length;
+    });
+    if (!row) return;
+    event.preventDefault();
+    event.stopImmediatePropagation();
+    const notice = document.getElementById("unsent-elsewhere");
+    const { href, text } = row.querySelector("a");
+    Object.assign(notice.querySelector("a"), { href, text });
+    notice.hidden = false;
+    notice.querySelector("a").focus();
+  },
+  true,
+);
+
 // In the capturing phase, so that a decision held back here does not count as a first click.
 document.addEventListener(
   "submit",
@@ -70,7 +107,7 @@ document.addEventListener(
     if (!event.target.matches(".review .decision")) return;
     const unsaved = [...review().querySelectorAll(".line-editor")].find(({ text }) => text.value.trim());
     if (!unsaved) {
-      const sent = event.submitter?.value === "approve" ? ["comment", "message"] : ["comment"];
+      const sent = event.submitter?.matches('[value="approve"], [name="trees"]') ? ["comment", "message"] : ["comment"];
       changeTyped((state) => (state.sent = sent));
       return;
     }
