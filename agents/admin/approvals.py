@@ -4,7 +4,7 @@ from typing import Any
 
 from django.contrib import admin
 from django.contrib.auth.models import User
-from django.db.models import Case, F, Q, QuerySet, When
+from django.db.models import Case, Count, F, OuterRef, Q, QuerySet, Subquery, When
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
@@ -108,9 +108,20 @@ class CommitQueue(_Pending):
     of_type = Q(type__in=[Approval.Type.COMMIT, Approval.Type.SETUP])
     list_display = [
         *("title", "type", "task_number", "repository", "submitter"),
-        *("size", "risk", "waiting"),
+        *("size", "risk", "above_it", "waiting"),
     ]
     list_filter = [ByRepository, ByTrigger, ByAge]
+
+    def listed(self, user: User) -> QuerySet[Approval]:
+        stacked = Approval.objects.filter(task=OuterRef("task"), state=Approval.State.STACKED)
+        count = stacked.order_by().values("task").annotate(count=Count("pk")).values("count")
+        return super().listed(user).annotate(stacked=Subquery(count))
+
+    @admin.display
+    def above_it(self, approval: Approval) -> str:
+        """The queue lists only the lowest change of a stack."""
+        count = vars(approval)["stacked"]
+        return f"{count} more" if count else ""
 
 
 @admin.register(PlanReview)

@@ -1,5 +1,7 @@
 """The task list, and what in it needs a person."""
 
+from collections import Counter
+from collections.abc import Collection
 from datetime import datetime
 
 from django.contrib.auth.models import User
@@ -53,6 +55,18 @@ def tasks_by_urgency(
         conditions.append(Q(submitter=user))
     tasks = tasks_for(user).annotate(urgency=urgency)
     return tasks.filter(*conditions).order_by("urgency", "-id")
+
+
+def note_waiting_changes(tasks: Collection[Task]) -> None:
+    """Give each task the number `changes_waiting`. It takes one query."""
+    waiting = Approval.objects.filter(
+        task__in=[task.pk for task in tasks],
+        type=Approval.Type.COMMIT,
+        state__in=Approval.UNDECIDED,
+    )
+    counts = Counter(waiting.values_list("task", flat=True))
+    for task in tasks:
+        vars(task)["changes_waiting"] = counts[task.pk]
 
 
 def last_change(user: User) -> str | None:

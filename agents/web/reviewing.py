@@ -28,6 +28,7 @@ def review_of(request: HttpRequest, approval: Approval) -> dict[str, Any]:
         "split": split,
         "diff": show_diff(approval.diff, split=split, whole=False),
         "all_clear": partial(_all_clear, approval),  # Called only if the template gets to it.
+        "has_moved": _has_moved(approval),
         "last_reviewed": last_reviewed(user, approval),
         "cannot_approve": why_not_decide(user, approval, approving=True),
         "second_person_for": second_person_reason(approval),
@@ -63,6 +64,15 @@ def keep_edited_message(
         request.session[f"{_EDITED_MESSAGE}:{approval.pk}"] = message
     else:
         messages.warning(request, f"Your commit message was not used: {message}")
+
+
+def _has_moved(approval: Approval) -> bool:
+    """Whether the change waits again only because it has a new parent."""
+    last = earlier_rounds(approval).first()
+    if not last or not approval.is_undecided or approval.type != Approval.Type.COMMIT:
+        return False
+    was_not_sent_back = last.state in (Approval.State.APPROVED, Approval.State.STALE)
+    return was_not_sent_back and not last.edited_tree and last.parent != approval.parent
 
 
 def _all_clear(approval: Approval) -> list[str]:

@@ -16,7 +16,7 @@ from agents.models import Role
 from agents.queries.access import repositories_for, role_in
 from agents.queries.allow_list import allow_list
 from agents.queries.bases import offered_bases
-from agents.queries.overview import tasks_by_urgency
+from agents.queries.overview import note_waiting_changes, tasks_by_urgency
 from agents.queries.paging import KeysFirstPaginator
 from agents.queries.setup import what_is_lacking
 from agents.queries.threads import note_latest
@@ -66,6 +66,7 @@ def _listing(request: HttpRequest) -> dict[str, Any]:
     tasks = KeysFirstPaginator(tasks_by_urgency(user, **form.chosen), TASKS_PER_PAGE)
     shown = tasks.get_page(request.GET.get("page"))
     note_latest(shown)
+    note_waiting_changes(shown)
     return {
         "form": form,
         "tasks": shown,

@@ -64,6 +64,41 @@ def test_a_change_above_the_lowest_has_its_own_review_and_approves_those_before_
     assert Approval.objects.get(pk=changes[1].pk).message == "fix: mine"
 
 
+def test_the_lists_say_how_many_changes_wait_and_call_none_of_them_done(user):
+    stacked(user)
+    client = signed_in(user)
+
+    assert "0 of 4 done 3 changes wait" in words(client.get("/"))
+    assert "2 more" in words(client.get("/admin/agents/commitreview/"))
+
+
+def test_a_check_without_a_verdict_is_not_counted_as_if_it_failed(user):
+    change = stacked(user)[0]
+    for kind, outcome in (("tests", "passed"), ("proof", "inconclusive")):
+        change.checks.add(change.task.checks.create(tree=change.tree, kind=kind, outcome=outcome))
+
+    page = words(signed_in(user).get(change.task.get_absolute_url()))
+    assert "1 check passed, 1 inconclusive" in page
+
+
+@pytest.mark.parametrize(
+    ("state", "parent", "is_said"),
+    [
+        ("approved", "1", True),
+        ("stale", "1", True),
+        ("stale", "0", False),
+        ("changes_requested", "1", False),
+    ],
+)
+def test_a_change_with_a_new_parent_says_why_it_waits_again(user, state, parent, is_said):
+    (change,) = stacked(user, "a")
+    Approval.objects.update(state=state, parent=parent * 40)
+    change.pk = None
+    change.save()
+
+    assert ("Asked again" in words(signed_in(user).get(change.task.get_absolute_url()))) == is_said
+
+
 def test_a_task_needs_a_person_while_its_agents_still_work(user):
     (change,) = stacked(user, "a", phase=Phase.CODING)
 
