@@ -164,6 +164,9 @@ class GitHubServer(_Forge):
             **options,
         )
 
+    def ended(self):
+        return self.delivery("pull_request", action="closed", pull_request={"number": 1})
+
     def failed(self, commit, attempt=1):
         run = {"id": 9, "conclusion": "failure", "head_sha": commit, "run_attempt": attempt}
         run |= {"head_branch": self.pulls[0]["branch"], "head_repository": {"full_name": PROJECT}}
@@ -232,6 +235,10 @@ class GitLabServer(_Forge):
         request = self.merge_request() | {"source_project_id": 2 if fork else 1}
         note = {"id": len(self.review_comments), "note": text}
         return self.delivery("note", note, merge_request=request, **options)
+
+    def ended(self):
+        action = "merge" if self.pulls[0]["merged"] else "close"
+        return self.delivery("merge_request", {**self.merge_request(), "action": action})
 
     def failed(self, commit, attempt=1):
         pipeline = {"id": 9, "status": "failed", "sha": commit, "finished_at": attempt}

@@ -7,7 +7,7 @@ from typing import Any
 
 from agents.text.quotations import Quotation
 
-LABEL, REVIEW, PIPELINE = "label", "review", "pipeline"
+LABEL, REVIEW, PIPELINE, ENDING = "label", "review", "pipeline", "ending"
 
 _PRAISE = {
     *("lgtm", "looks", "look", "good", "great", "nice", "fine", "perfect", "work", "to", "me"),
@@ -17,7 +17,7 @@ _PRAISE = {
 
 @dataclass(frozen=True)
 class WebhookEvent:
-    kind: str = ""  # LABEL, REVIEW or PIPELINE. Empty if it is ignored, and `reason` says why.
+    kind: str = ""  # One of the four above. Empty if it is ignored, and `reason` says why.
     reason: str = ""
     number: int = 0  # Of the issue or the pull request.
     branch: str = ""
@@ -59,6 +59,10 @@ def reviewed(
         quotations=quotations,
         occurrence=str(occurrence or quotations),
     )
+
+
+def ended_or_reopened(number: Any, action: Any, when: Any) -> WebhookEvent:
+    return WebhookEvent(ENDING, number=identifier(number), occurrence=f"{action} {when}")
 
 
 def failed(

@@ -11,8 +11,9 @@ from agents.actions.registry import sync_registry
 from agents.adapters.workspace.remotes import parse_remote
 from agents.engine.history.audit import record_audit
 from agents.engine.locks import locked_database, locked_task
-from agents.features.forges.clients.events import LABEL, PIPELINE
+from agents.features.forges.clients.events import ENDING, LABEL, PIPELINE
 from agents.features.forges.clients.registry import connected
+from agents.features.forges.endings import record_ending
 from agents.features.forges.jobs import follow_ups
 from agents.features.forges.jobs.follow_ups import NotYet
 from agents.features.forges.models import ForgeDelivery
@@ -32,6 +33,8 @@ def process_delivery(delivery: ForgeDelivery) -> None:
         project, repository = _place_of(delivery)
         if delivery.kind == LABEL:
             _start_on_issue(delivery, repository)
+        elif delivery.kind == ENDING:
+            _note_ending(delivery, project, repository)
         else:
             _follow_up(delivery, project, repository)
     except Refusal as refusal:
@@ -87,6 +90,16 @@ def _start_on_issue(delivery: ForgeDelivery, repository: Repository) -> None:
         text, approve_plan = f"Fix issue #{delivery.number}", repository.approve_plans
         task = create_task(user, repository, text, Intent.CODE, approve_plan=approve_plan)
         _record_start([delivery], task)
+
+
+def _note_ending(delivery: ForgeDelivery, project: Project, repository: Repository) -> None:
+    """Deliveries may arrive in any order, so the forge is asked how its pull request stands."""
+    pull = follow_ups.pull_request_for(delivery, project.noun, repository)
+    with connected(project.host) as forge:
+        for remote in forge.pull_requests_from(project.path, pull.branch):
+            record_ending(repository.pk, remote)
+    pull.refresh_from_db()
+    raise Refusal(f"The {project.noun} is now shown as {pull.ending or 'open'}. No task is needed.")
 
 
 def _follow_up(delivery: ForgeDelivery, project: Project, repository: Repository) -> None:

@@ -129,3 +129,12 @@ def test_a_pull_request_targets_the_base_and_holds_no_other_commits(site, forge,
     assert [pull["base"] for pull in forge.pulls] == ["dev"] * (base == "dev")
     assert ("nobody approved" in PullRequest.objects.get().problem) == (base == "v1")
     assert forge.tip("dev") == dev
+
+
+@pytest.mark.parametrize(("how", "shown"), [("close", "closed"), ("merge", "merged")])
+def test_a_webhook_tells_of_the_ending(forge, opened, how, shown):
+    forge.end(how)
+
+    assert f"now shown as {shown}" in forge.hear(forge.ended()).reason
+    assert PullRequest.objects.get().ending == shown
+    assert Task.objects.count() == 1

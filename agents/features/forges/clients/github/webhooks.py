@@ -41,6 +41,9 @@ def _parse(event: str, payload: Any, label: str) -> WebhookEvent:
             return events.labelled(issue["number"], issue.get("state"), issue.get("updated_at"))
         case "pull_request_review.submitted" | "pull_request_review_comment.created":
             return _review(payload)
+        case "pull_request.closed" | "pull_request.reopened":
+            pull = payload["pull_request"]
+            return events.ended_or_reopened(pull["number"], event, pull.get("updated_at"))
         case "issue_comment.created" if "pull_request" in payload["issue"]:
             comment = payload["comment"]
             quotations = events.quote_comment(f"Comment by {author(comment)}", comment["body"])

@@ -63,6 +63,8 @@ def _parse(payload: Any, label: str) -> WebhookEvent:
             return _label(payload, subject, label)
         case "note" if request:
             return _note(payload, subject, request)
+        case "merge_request" if (action := subject.get("action")) in ("close", "merge", "reopen"):
+            return events.ended_or_reopened(subject["iid"], action, subject.get("updated_at"))
         case "pipeline":
             if subject["status"] != "failed":
                 return events.NOT_FAILED
