@@ -1,8 +1,9 @@
 """Keeps commits away from a pull request that was closed or merged while its task worked."""
 
+from agents.adapters.workspace.ancestry import holds
 from agents.flow.questions import ChoiceId, choice
 from agents.flow.steps.branches import free_branch, usable_branch
-from agents.flow.steps.start import is_ancestor, take_base_branch
+from agents.flow.steps.start import take_base_branch
 from agents.harness.environment import TaskEnvironment
 from agents.harness.step_context import NeedsPerson, StepContext
 from agents.hooks import EndedPullRequest
@@ -17,7 +18,8 @@ _REOPENED = choice(ChoiceId.CHECK_AGAIN, "I have reopened it")
 
 def branch_to_propose(step: StepContext, env: TaskEnvironment, tree: str) -> tuple[str, str]:
     """The branch for an approval of this tree, and why that is a new one, or ""."""
-    branch = usable_branch(step)
+    # People's commits are taken in below the lowest change, so only its gate may judge the branch.
+    branch = (step.cursor.branch if step.cursor.below else "") or usable_branch(step)
     if ended := ended_pull_request(step.task, branch, on_fault=step.warn):
         _require_no_repeats(step, env, ended, tree)
         branch = free_branch(step)
@@ -53,7 +55,7 @@ def _require_no_repeats(
         return
     pushed = step.task.approvals.exclude(pushed_to="").values_list("commit", flat=True).first()
     merged = pushed or step.task.base_commit
-    if is_ancestor(env, merged, take_base_branch(step, env)):
+    if holds(env.clone, take_base_branch(step, env), merged):
         return
     diff = env.clone.run("diff-tree", "-p", merged, tree).decode(errors="replace")
     _remember(step, "unproposed", clipped(step.clean(diff), _LONGEST_DIFF))

@@ -12,6 +12,7 @@ from agents.adapters.workspace.merges import merge_trees
 from agents.flow.cursor import Candidate
 from agents.flow.outcomes import Conflicted, Done, NothingToDo, Outcome
 from agents.flow.steps.commit import record_stray_commits
+from agents.flow.steps.consent import is_base_allowed
 from agents.flow.steps.restack import shelve_later_work
 from agents.flow.steps.shared_branch import take_in_commits
 from agents.harness.environment import TaskEnvironment
@@ -31,10 +32,12 @@ def merge(step: StepContext, env: TaskEnvironment) -> Outcome:
     if not (tip := step.cursor.merged):
         tips = tips_of(step.task.repository)
         tip = tips.newest(name)
-    if (common := tip and fork_point(env.clone, ours, tip)) in ("", tip):
+    has_news = (common := tip and fork_point(env.clone, ours, tip)) not in ("", tip)
+    if not has_news or (tips and not is_base_allowed(step, env, tip, name, ours)):
         step.cursor = replace(step.cursor, parent=ours, change=Candidate())
         step.final_transaction()
-        step.log(Event.Kind.INFO, f"Nothing is merged: {name} has no commit to bring in.")
+        why = "a set-up that a person has declined" if has_news else "no commit to bring in"
+        step.log(Event.Kind.INFO, f"Nothing is merged: {name} has {why}.")
         return NothingToDo()
 
     shelve_later_work(step, env)

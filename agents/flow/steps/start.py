@@ -5,13 +5,15 @@ from contextlib import suppress
 from django.db.models import QuerySet
 
 from agents.adapters.context.manifests import is_manifest
-from agents.adapters.workspace.ancestry import fork_point, holds
+from agents.adapters.workspace.ancestry import fork_point, holds, is_known
 from agents.adapters.workspace.bases import commit_at, find_base, take_base, take_revision
 from agents.adapters.workspace.git import GitFailed
 from agents.adapters.workspace.overlays import changed_entries
+from agents.faults import Fault
 from agents.flow.evidence.hook_runs import judges_changes
 from agents.flow.questions import ChoiceId, choice
 from agents.flow.steps.branches import push_url, target_of, unpushed_commits
+from agents.flow.steps.consent import is_allowed, is_base_allowed
 from agents.harness.environment import TaskEnvironment
 from agents.harness.step_context import NeedsPerson, StepContext
 from agents.models import Approval, Event
@@ -26,7 +28,8 @@ def take_start(step: StepContext, env: TaskEnvironment) -> str:
     """
     task = step.task
     if not (branch := task.continues_branch):
-        return _take(step, env, task.base or (task.base_branch if task.follow_up_of_id else ""))
+        name = task.base or (task.base_branch if task.follow_up_of_id else "")
+        return _trusted_base(step, env, _take(step, env, name), name)
     if not task.follow_up_of_id:
         return env.clone.take_head(target_of(step), branch, at_origin=bool(push_url(step)))
     tip, base = _take_branch(step, env, branch), take_base_branch(step, env)
@@ -39,10 +42,11 @@ def take_start(step: StepContext, env: TaskEnvironment) -> str:
     elif last and _holds_the_work(env, base, last):
         why = f"{branch} has been merged."
     elif tip:
-        return _trusted_tip(env, ours, tip)
+        return _trusted_tip(step, env, ours, tip, base)
     else:
         why = f"{branch} is gone."
         _require_consent(step, f"{branch} is gone, and {name} lacks its work.", last, name)
+    base = _trusted_base(step, env, base, name)
     step.log(Event.Kind.INFO, f"{why} This follow-up starts from {name}, on a new branch.")
     task.continues_branch = ""
     return base
@@ -61,11 +65,6 @@ def starts_at_origin(step: StepContext) -> bool:
         with suppress(GitFailed):
             return task.base_commit in target.origin.branches(target.path).values()
     return False
-
-
-def is_ancestor(env: TaskEnvironment, commit: str, descendant: str) -> bool:
-    """False also for a commit that the private clone has never seen."""
-    return holds(env.clone, descendant, commit)
 
 
 def _take(step: StepContext, env: TaskEnvironment, name: str) -> str:
@@ -90,16 +89,37 @@ def _take_branch(step: StepContext, env: TaskEnvironment, branch: str) -> str:
     return tip and take_revision(env.clone, target, target.path, tip)
 
 
-def _trusted_tip(env: TaskEnvironment, ours: QuerySet[Approval], tip: str) -> str:
+def _trusted_base(step: StepContext, env: TaskEnvironment, start: str, name: str) -> str:
+    if not is_base_allowed(step, env, start, name):
+        raise _declined(name)
+    return start
+
+
+def _trusted_tip(
+    step: StepContext, env: TaskEnvironment, ours: QuerySet[Approval], tip: str, base: str
+) -> str:
     """The tip, or our last commit on it if people have changed the set-up since.
 
-    The gate then asks for a set-up approval before the work is built on their commits.
+    The gate then asks for a set-up approval before the work is built on their commits. A branch
+    that was rewritten holds no commit of ours, so that is asked here.
     """
-    made = ours.exclude(commit="").values_list("commit", flat=True)
-    last = next((commit for commit in made if is_ancestor(env, commit, tip)), tip)
-    entries = changed_entries(env.clone, last, tip)
-    is_plain = not any(is_manifest(e.path) or judges_changes(env.clone, e) for e in entries)
-    return tip if is_plain else last
+    made = list(ours.exclude(commit="").values_list("commit", flat=True))
+    if last := next((commit for commit in made if holds(env.clone, tip, commit)), ""):
+        entries = changed_entries(env.clone, last, tip)
+        is_plain = not any(is_manifest(e.path) or judges_changes(env.clone, e) for e in entries)
+        return tip if is_plain else last
+    known = [base, *(commit for commit in made[:1] if is_known(env.clone, commit))]
+    branch, manifests = step.task.continues_branch, step.task.repository.approve_setup
+    if not is_allowed(step, env, tip, branch, *known, manifests=manifests):
+        raise _declined(branch)
+    return tip
+
+
+def _declined(name: str) -> Fault:
+    return Fault(
+        f"A person has declined the set-up on {name}: change it there and resume the task, "
+        "or submit a new task from another base."
+    )
 
 
 def _holds_the_work(env: TaskEnvironment, base: str, commit: str) -> bool:

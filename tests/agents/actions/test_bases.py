@@ -4,6 +4,7 @@ from io import StringIO
 import pytest
 from django.core.management import call_command
 
+from agents.actions.bases import update_from_base
 from agents.actions.control import send_message
 from agents.models import Repository, Task
 from agents.queries.status import task_status
@@ -32,6 +33,7 @@ def by_url(site, release, tmp_path):
 
 
 def run_command(task, folder):
+    assert task.is_ready_for_pr, (task.phase, task.error, task.question)
     status = task_status(task)
     assert status["answer"].endswith(f"run:\n{status['result']['command']}")
     subprocess.run(status["result"]["command"], shell=True, cwd=folder, check=True)
@@ -46,6 +48,41 @@ def test_a_base_is_a_branch_a_tag_or_a_commit(site, release, by_url, repo):
     with pytest.raises(Refusal, match=r"'relase/1\.2'\. Did you mean release/1\.2"):
         site.submit(repo=repo, base="relase/1.2")
     assert Task.objects.count() == 3
+
+
+@pytest.mark.parametrize("is_allowed", [True, False])
+def test_a_base_with_rules_of_its_own_needs_a_set_up_approval(site, release, client, is_allowed):
+    git(site.repository, "switch", "--quiet", "release/1.2")
+    commit_files(site.repository, {".daedalus.yml": "lint: echo their own\n"})
+    git(site.repository, "switch", "--quiet", "main")
+    task = site.submit(one_item(), base="release/1.2")
+
+    asked = site.gate(task)
+    assert (asked.type, asked.files) == ("setup", [".daedalus.yml"])
+    assert not task.command_runs.exists()
+    client.force_login(site.admin)
+    assert "echo their own" in client.get(f"/tasks/{task.pk}/").text
+    task = site.decide(task, approved=is_allowed, rework=not is_allowed, comment="So be it.")
+
+    if is_allowed:
+        assert site.gate(task).checks.get(kind="lint").command == "echo their own"
+    else:
+        assert "another base" in task.error and not task.command_runs.exists()
+
+
+@pytest.mark.parametrize("is_allowed", [True, False])
+def test_so_does_an_update_that_brings_such_rules(site, release, is_allowed):
+    task = site.start(one_item(), base="release/1.2")
+    git(site.repository, "switch", "--quiet", "release/1.2")
+    commit_files(site.repository, {".gitattributes": "*.png binary\n"})
+    git(site.repository, "switch", "--quiet", "main")
+
+    asked = site.gate(update_from_base(site.admin, task.pk))
+    assert (asked.type, asked.files) == ("setup", [".gitattributes"])
+    task = site.decide(task, approved=is_allowed, rework=not is_allowed, comment="So be it.")
+
+    assert site.approve_all(task).is_ready_for_pr
+    assert task.approvals.exclude(merged="").exists() == is_allowed
 
 
 @pytest.mark.parametrize("base", ["--all", "main~1", "a\0b", "\ud800", "x" * 201, "0" * 40, "HEAD"])

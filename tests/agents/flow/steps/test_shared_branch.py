@@ -5,10 +5,10 @@ from io import StringIO
 import pytest
 from django.core.management import CommandError, call_command
 
-from agents.actions.approvals import decide_approval
+from agents.actions.approvals import approve_changes, decide_approval
 from agents.actions.control import send_message
 from agents.models import Repository
-from agents.queries.status import pending_approval
+from agents.queries.status import pending_approval, waiting_changes
 from tests.support.colleague import Colleague, history
 from tests.support.repositories import add_origin, commit_files, git
 from tests.support.team import MULTIPLY, Team, item, one_item, two_items, write
@@ -114,6 +114,15 @@ def test_a_commit_that_changes_the_rules_needs_a_set_up_approval_first(site, ori
     assert history(origin, site.approve_all(task).branch) == SHARED
 
 
+def test_so_does_one_that_changes_the_pre_commit_hooks(site, origin):
+    task = after_one_commit(site)
+    Colleague(origin).push(task.branch, {".pre-commit-config.yaml": "repos: []\n"})
+
+    asked = pending_approval(site.decide(task))
+
+    assert (asked.type, asked.files) == ("setup", [".pre-commit-config.yaml"])
+
+
 def test_declined_commits_stay_where_they_are_and_the_task_asks(site, origin):
     task = after_one_commit(site, two_items(docs=write("README.md", "More.\n")))
     theirs = Colleague(origin).push(task.branch, {".gitattributes": "* text\n"})
@@ -147,3 +156,44 @@ def test_a_follow_up_takes_no_rules_from_a_persons_commit_unasked(site, origin):
     assert pending_approval(follow_up).type == "setup"
     assert follow_up.cursor.approved_commit != theirs
     assert history(origin, site.approve_all(follow_up).branch) == SHARED
+
+
+def test_a_commit_in_the_checkout_is_kept_though_a_later_change_passes_the_gate_first(site, origin):
+    task = site.submit(two_items(docs=write("README.md", "More.\n")))
+    site.work(task, until="gate")
+    site.step()
+    decide_approval(site.admin, pending_approval(site.work(task, until="code")).pk, approved=True)
+    task = site.work(task, until="document")
+    git(site.repository, "switch", task.branch)
+    commit_files(site.repository, {"notes.txt": "x\n"}, "Theirs")
+    git(site.repository, "switch", "main")
+
+    done = site.approve_all(task)
+
+    assert (done.branch, history(origin, done.branch)[:3]) == (task.branch, SHARED)
+
+
+def test_an_approval_given_ahead_does_not_cover_commits_that_leave_no_trace_in_its_tree(
+    site, origin
+):
+    task = site.start(two_items())
+    approve_changes(site.admin, task.pk, [each.tree for each in waiting_changes(task)])
+    site.work(task, until="push")
+    site.step()
+    colleague = Colleague(origin)
+    colleague.push(task.branch, {"notes.txt": "x\n"})
+    git(colleague.clone, "revert", "--no-edit", "HEAD")
+    git(colleague.clone, "push", "origin", f"HEAD:{task.branch}")
+
+    assert site.gate(task).parent == git(origin, "rev-parse", task.branch)
+
+
+def test_a_follow_up_takes_no_rules_from_a_rewritten_branch_unasked(site, origin):
+    task = site.approve_all(site.submit(one_item()))
+    theirs = Colleague(origin).push(task.branch, {".daedalus.yml": "lint: 'true'\n"})
+    squashed = git(origin, "commit-tree", f"{theirs}^{{tree}}", "-p", "main", "-m", "All in one")
+    git(origin, "update-ref", f"refs/heads/{task.branch}", squashed)
+
+    asked = site.gate(send_message(site.admin, task.pk, "Add multiply"))
+
+    assert (asked.type, asked.files) == ("setup", [".daedalus.yml"])
