@@ -14,7 +14,8 @@ from agents.engine.history.entries import (
     set_cursor,
 )
 from agents.engine.history.events import record_event
-from agents.engine.history.lifecycle import interrupt, move_cursor, proceed, void_approvals
+from agents.engine.history.lifecycle import interrupt, move_cursor, proceed
+from agents.engine.history.people import unheard_notes
 from agents.engine.locks import locked_database, locked_task
 from agents.flow import stack
 from agents.flow.cursor import Cursor
@@ -148,13 +149,12 @@ def _named(checkpoint: Checkpoint) -> str:
 def _leave_present(task: Task, label: str) -> Checkpoint:
     require_allowed(task.repository)
     require_thread_at_rest(task)
-    unheard = list(task.notes.filter(waiting=True).values("author_id", "text", "question"))
+    unheard = unheard_notes(task)
     sent_back = task.approvals.filter(
         pk__in=stack.approval_ids(task.cursor), state=Approval.State.CHANGES_REQUESTED
     ).values_list("pk", flat=True)
     undo = append_checkpoint(task, label, notes=unheard, sent_back=list(sent_back))
     interrupt(task)
-    void_approvals(task.approvals.all())
     task.question = task.answer = ""
     task.config = {}
     return undo

@@ -50,6 +50,8 @@ class ItemState:
     shelved_tree: str = ""  # Its files, while the workspace holds those of another item.
     old_parent: str = ""  # What its files were written on, until they are merged onto `parent`.
     after_restack: StepName | None = None  # The step that waits while `step` is RESTACK.
+    # Unread messages for its agent, kept from those that revise the changes below it.
+    held_notes: list[dict[str, Any]] = field(default_factory=list)
     # An update from the base lies lowest in the stack, and is no item of the plan.
     is_merge: bool = False
     merged: str = ""  # The base's commit that it brings in.

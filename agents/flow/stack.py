@@ -135,7 +135,8 @@ def with_restored_files(cursor: Cursor, position: int) -> Cursor:
 
 def ready_to_run(cursor: Cursor) -> Cursor:
     """Put the restack step first, if the workspace lacks the files that the next step needs."""
-    lacks_files = cursor.shelved_tree and cursor.step not in _WITHOUT_WORKSPACE
+    # The work at the top always gets its files back, since the next item goes on from them.
+    lacks_files = cursor.shelved_tree and not (cursor.above and cursor.step in _WITHOUT_WORKSPACE)
     if cursor.step not in (StepName.RESTACK, StepName.MERGE) and (cursor.old_parent or lacks_files):
         return cursor.at(StepName.RESTACK, after_restack=cursor.step)
     if cursor.step == cursor.last_step and not cursor.below:

@@ -13,6 +13,7 @@ from agents.adapters.sandbox import Dependencies
 from agents.adapters.workspace.diffs import DiffTooLarge
 from agents.adapters.workspace.overlays import ChangedEntry, changed_entries, overlay, read_blob
 from agents.engine.history.entries import set_cursor
+from agents.engine.history.lifecycle import void_approvals
 from agents.flow.config import PURPOSES
 from agents.flow.cursor import Setup
 from agents.harness.approvals import NeedsApproval, approval_of
@@ -191,11 +192,16 @@ def _adopt(
                 step.warn(f"The installer's {path} was not taken over: {problem}")
         step.cursor = replace(step.cursor, setup=setup)
         tree = env.write_tree()
-        if step.cursor.change.tree:
-            step.cursor = step.cursor.with_change(tree=tree)
+        is_another_tree = step.cursor.change.tree not in ("", tree)
+        if is_another_tree:  # A change that is checked again may bring reviews and an approval.
+            step.cursor = step.cursor.with_change(
+                tree=tree, checks=[], has_kept_reviews=False, provisional_commit=""
+            )
         step.cursor = replace(step.cursor, setup=replace(setup, manifests=tree))
         with env.saving_files(written), step.lease.write() as task:
             set_cursor(task, step.cursor)
+            if is_another_tree:
+                void_approvals(task.approvals.filter(pk=step.cursor.change.approval or 0))
     return written
 
 

@@ -184,9 +184,9 @@ def complete(task: Task, answer: str) -> None:
 
 
 def interrupt(task: Task) -> None:
-    """Void the step that is queued or running, and the approvals that are undecided."""
+    """Void the step that is queued or running, and approvals that are undecided or given ahead."""
     task.epoch += 1
     unfinished = task.steps.filter(state__in=Step.UNFINISHED)
     if unfinished.update(state=Step.State.CANCELLED, finished=timezone.now()):
         transaction.on_commit(partial(wake.wake, wake.STOPS, task.pk))
-    task.approvals.filter(state__in=Approval.UNDECIDED).update(state=Approval.State.STALE)
+    void_approvals(task.approvals.all())

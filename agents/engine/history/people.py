@@ -1,5 +1,7 @@
 """Recording what people do to a task and say to it. Every function here needs the task locked."""
 
+from typing import Any
+
 from django.contrib.auth.models import User
 
 from agents.engine.history.audit import record_audit
@@ -19,6 +21,12 @@ def record_action(task: Task, user: User, action: str, choice: str = "") -> None
     record_event(task, Event.Kind.PERSON, told, actor=user.username)
     detail = f"{task.question}\n\nChose: {choice}" if choice else task.question
     record_audit(user, action, f"Task {task}", task=task, detail=detail)
+
+
+def unheard_notes(task: Task) -> list[dict[str, Any]]:
+    """The messages that no agent has read yet, as fields from which to create them again."""
+    waiting = task.notes.filter(waiting=True)
+    return [dict(each) for each in waiting.values("author_id", "text", "question")]
 
 
 def audit_decision(task: Task, approval: Approval) -> None:

@@ -16,14 +16,14 @@ from agents.models import Approval
 def finish(step: StepContext, env: TaskEnvironment) -> Outcome | Completed:
     cursor = step.cursor
     record_stray_commits(step, env)
-    if cursor.parent == step.task.base_commit:
+    if cursor.approved_commit == step.task.base_commit:
         answer = "Nothing needed to change, so there is no commit."
     elif (branch := _final_branch(step, env)) != cursor.branch:
         step.cursor = replace(cursor, branch=branch)
         return Outdated()  # The name is stored first, so that a retry makes no other branch.
     else:
-        url = _publish(step, env)
-        answer = f"Ready for PR: {branch} at {cursor.parent[:12]}{url and f', pushed to {url}'}."
+        tip, url = cursor.approved_commit[:12], _publish(step, env)
+        answer = f"Ready for PR: {branch} at {tip}{url and f', pushed to {url}'}."
     on_completion = [prepare(step) for prepare in hooks.task_finishing]
     task = step.final_transaction()
     if step.has_waiting_notes():
@@ -43,7 +43,7 @@ def _final_branch(step: StepContext, env: TaskEnvironment) -> str:
 
 def _publish(step: StepContext, env: TaskEnvironment) -> str:
     """Make the branch, which a rewind or a fork may lack. Returns the URL it is pushed to."""
-    commit, branch = step.cursor.parent, step.cursor.branch
+    commit, branch = step.cursor.approved_commit, step.cursor.branch
     approvals = Approval.objects.filter(task__repository=step.task.repository).defer("diff")
     step.lease.require_held()
     target_of(step).land(env.clone.changes, commit, branch, previous=acceptable_tips(step))

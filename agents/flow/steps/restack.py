@@ -6,6 +6,7 @@ from agents.adapters.workspace.diffs import DiffTooLarge, diff_between
 from agents.adapters.workspace.merges import is_same_patch, merge_trees
 from agents.engine.history.entries import append_entry
 from agents.engine.history.lifecycle import blocking_approvals, void_approvals
+from agents.engine.history.people import unheard_notes
 from agents.flow import stack
 from agents.flow.cursor import Cursor
 from agents.flow.outcomes import SENT_BACK, Done, Outcome, Outdated, Redirected
@@ -30,6 +31,7 @@ _NAMED_FILES = 50
 
 
 def restack(step: StepContext, env: TaskEnvironment) -> Outcome:
+    interrupted = next((i for i, each in enumerate(step.cursor.above) if not each.shelved_tree), -1)
     shelve_later_work(step, env)
     before = step.cursor
     merged = merge_trees(
@@ -48,6 +50,7 @@ def restack(step: StepContext, env: TaskEnvironment) -> Outcome:
 
     task = step.final_transaction(env.saving_files())
     _withdraw_requests(step, task)
+    _sort_notes(step, task, interrupted)
     if edit:
         record_edit(step, task, edit)
     reasons = _requested_changes(task, before)
@@ -89,6 +92,17 @@ def _withdraw_requests(step: StepContext, task: Task) -> None:
     if task.question:
         task.question, task.choices = "", []
         step.log(Event.Kind.INFO, "The question is withdrawn, since the work below it changes.")
+
+
+def _sort_notes(step: StepContext, task: Task, interrupted: int) -> None:
+    """Hold unread messages for that item of `above`, and hand on those held for the present one."""
+    cursor, above = step.cursor, list(step.cursor.above)
+    if above and (item := above[interrupted]).step != cursor.last_step:
+        above[interrupted] = replace(item, held_notes=item.held_notes + unheard_notes(task))
+        task.notes.update(waiting=False)
+    for note in cursor.held_notes:
+        task.notes.create(**note)
+    step.cursor = replace(cursor, above=above, held_notes=[])
 
 
 def _requested_changes(task: Task, cursor: Cursor) -> list[str]:

@@ -6,6 +6,7 @@ from agents.harness.environment import TaskEnvironment
 from agents.harness.step_context import StepContext
 from agents.models import Approval, Check, Event, Task
 from agents.models.comments import LineComment
+from agents.queries.access import may_control
 
 State = Approval.State
 # What the gate knows better each time that the same tree passes it.
@@ -44,11 +45,13 @@ def put_in_stack(step: StepContext, task: Task, new: Approval, checks: list[Chec
 
 
 def _renew(step: StepContext, task: Task, approval: Approval, new: Approval) -> None:
-    """An approval given ahead stands, unless there is now more to know than its decider saw."""
+    """An approval given ahead stands while its decider may decide, and saw all there is to know."""
     assert approval.tree == new.tree, "The restack step voids the approval of another tree."
     was_approved = approval.state == State.APPROVED_AHEAD
     stands = (
         was_approved
+        and approval.decided_by is not None
+        and may_control(approval.decided_by, task)
         and (approval.branch, approval.push_url) == (new.branch, new.push_url)
         and {each["type"] for each in new.triggers} <= {each["type"] for each in approval.triggers}
     )
@@ -65,5 +68,5 @@ def _renew(step: StepContext, task: Task, approval: Approval, new: Approval) -> 
         audit_decision(task, approval)
     approval.save()
     if was_approved and not stands:
-        told = f"Approval needed again, since its triggers or its branch changed: {approval.title}"
-        step.log(Event.Kind.APPROVAL, told)
+        why = "its triggers, its branch or its approver's role changed"
+        step.log(Event.Kind.APPROVAL, f"Approval needed again, since {why}: {approval.title}")
