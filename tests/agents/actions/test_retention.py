@@ -39,7 +39,7 @@ def test_an_old_finished_task_loses_its_files_and_keeps_its_approvals(site, week
     task = site.approve_all(site.submit(one_item()))
     weeks_pass()
 
-    assert apply_retention() == Freed(workspaces=1, checkpoints=6)
+    assert apply_retention() == Freed(workspaces=1, checkpoints=7)
     assert not task.workspace_directory.exists()
     assert not task.repository.dependencies_directory.exists()
     assert not checkpoints_of(task).exists()

@@ -89,7 +89,7 @@ def test_a_maintainer_decides_with_diff_and_evidence_and_the_record_then_stands(
     assert "return a - b" in words(page)
     assert "exit 0" in words(page)
 
-    action = re.search(r'class="decision" method="post" action="(.+?)"', page.text)[1]
+    action = re.search(r'class="decision"[^>]* action="(.+?)"', page.text)[1]
     assert "The comment is empty" in words(send(maintainer, action, here, decision="rework"))
     page = send(maintainer, action, here, decision="approve")
     assert page.redirect_chain == [(here, 302)]
@@ -137,5 +137,5 @@ def test_only_verify_of_an_unfinished_item_can_be_corrected_and_it_is_then_run(s
 
     client_of(Role.MAINTAINER).post(page_of(second), form)
     second.refresh_from_db()
-    assert (second.description, second.status) == ("Add multiply", "pending")
+    assert (second.description, second.status) == ("Add multiply", "in_progress")
     assert site.gate(site.decide(task)).checks.get(kind="verify").command == "echo corrected"

@@ -45,7 +45,8 @@ def test_the_page_shows_what_was_fixed_what_was_red_already_and_what_proves_the_
         f"Written by {approval.checks.get(kind='peer_review').model}",
     ):
         assert shown in page
-    assert approval.effort["tokens"] == approval.task.total_tokens > 0
+    ahead = approval.task.total_tokens - approval.effort["tokens"]
+    assert 0 < ahead < approval.effort["tokens"]  # The documenter has gone on meanwhile.
 
 
 def test_a_new_test_that_passes_on_the_old_code_is_said_to_prove_nothing(site):

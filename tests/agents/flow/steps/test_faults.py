@@ -139,7 +139,7 @@ def test_a_server_that_cannot_stream_is_no_fault_and_is_asked_only_once(site, wi
     task = site.start(one_item())
 
     assert task.phase == "waiting_for_approval"
-    assert len(site.requests()) == task.model_calls == 6
+    assert len(site.requests()) == task.model_calls == 7  # With the documenter, who works ahead.
     assert task.total_tokens > 0
 
 
