@@ -128,8 +128,8 @@ def test_a_model_with_no_tool_calling_is_refused_once_and_a_fork_goes_on_nativel
     assert site.gate(task).files == ["subtract.py"]
     assert sum("tools" in request.body for request in site.model.requests) == 1
 
-    latest = task.entries.exclude(checkpoint=None).last().checkpoint
-    site.gate(fork_task(site.admin, task.pk, latest.pk, "Once more.", "openai/native"))
+    coded = site.checkpoint(task, "After coding")
+    site.gate(fork_task(site.admin, task.pk, coded.pk, "Once more.", "openai/native"))
     native = next(r for r in site.model.requests if r.model == "native" and role_of(r) == "coder")
     assert native.messages[2]["tool_calls"][0]["function"]["name"] == "write_file"
     assert "<tool_call>" not in native.text

@@ -103,7 +103,7 @@ def test_steering_reaches_the_agent_before_it_can_finish(site):
 def test_a_command_is_logged_with_directory_exit_code_and_output(site):
     task = site.start(Team([item("Look", run("pwd; exit 3"))]))
 
-    head, place, output = task.events.filter(kind="command")[0].message.splitlines()
+    head, place, output = task.events.get(kind="command", actor="Coder 1").message.splitlines()
     assert head == "$ pwd; exit 3 (exit code 3)"
     assert place.startswith(f"[in {output},")
 
