@@ -1,4 +1,4 @@
-"""The order of a task's steps. `next_step` is the only code that chooses one."""
+"""The order of a task's steps. `next_step` chooses each, and stack.py moves between items."""
 
 from dataclasses import dataclass, replace
 from typing import NamedTuple

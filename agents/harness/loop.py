@@ -16,8 +16,8 @@ from agents.harness.environment import TaskEnvironment
 from agents.harness.model_calls import next_reply
 from agents.harness.prompt_facts import assignment_facts, repository_facts
 from agents.harness.prompts import render
+from agents.harness.recipe import task_services
 from agents.harness.roles import ROUTER, Agent
-from agents.harness.services import task_services
 from agents.harness.step_context import NeedsPerson, StepContext
 from agents.harness.stuck import (
     REPLIES_BEFORE_ASKING,

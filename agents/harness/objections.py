@@ -1,6 +1,5 @@
 """Faults that bar a commit, even if approved. Checked at hand-in, at the gate and at commit."""
 
-from agents.adapters.workspace.lfs_changes import lfs_objections
 from agents.adapters.workspace.trees import Unconvertible
 from agents.harness.environment import TaskEnvironment
 from agents.harness.step_context import StepContext
@@ -34,10 +33,8 @@ def objections_to_files(step: StepContext, env: TaskEnvironment) -> str:
     except Unconvertible as problem:
         return str(problem)
     parent, approved = step.cursor.parent, step.cursor.approved_commit
-    found = against_attributes(env.clone, tree, parent, approved)
-    return _listed(
-        found + lfs_objections(env.clone, parent if step.cursor.merged else approved, tree)
-    )
+    is_merge = bool(step.cursor.merged)
+    return _listed(against_attributes(env.clone, tree, parent, approved, is_merge=is_merge))
 
 
 def _listed(found: list[str]) -> str:

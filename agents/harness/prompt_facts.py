@@ -17,8 +17,8 @@ from agents.adapters.workspace.diffs import diff_between
 from agents.flow.config import PURPOSES
 from agents.harness.conversation import Conversation
 from agents.harness.environment import TaskEnvironment
+from agents.harness.recipe import task_services
 from agents.harness.roles import Agent
-from agents.harness.services import task_services
 from agents.harness.step_context import StepContext
 from agents.models import Approval
 from agents.models.plans import items_of

@@ -13,6 +13,7 @@ from agents.adapters.context.recipe.parsing import (
     parse_recipe,
 )
 from agents.adapters.context.recipe.values import FILE_NAME, DetectedServices, Recipe
+from agents.adapters.servers.declared import ServicePlan
 from agents.adapters.workspace.clone import PrivateClone
 from agents.harness.step_context import StepContext
 from agents.text.yaml_files import BrokenFile
@@ -85,3 +86,7 @@ def _read(store: Path, tree: str) -> Recipe | str:
         return parse_recipe(data)
     except BrokenFile as broken:
         return described(broken)
+
+
+def task_services(step: StepContext) -> ServicePlan:
+    return ServicePlan() if is_left_out(step, "services") else task_recipe(step).plan

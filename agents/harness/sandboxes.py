@@ -30,8 +30,7 @@ from agents.adapters.sandbox.services.programs import describe
 from agents.adapters.sandbox.services.servers import plan_fingerprint
 from agents.adapters.sandbox.versions import in_image, on_host, pinned_image, pinned_programs
 from agents.flow.config import PURPOSES
-from agents.harness.recipe import own_commands, task_recipe
-from agents.harness.services import task_services
+from agents.harness.recipe import own_commands, task_recipe, task_services
 from agents.harness.step_context import StepContext
 from agents.models import Event, Repository, Step
 from agents.queries.configuration import (

@@ -14,8 +14,8 @@ from agents.adapters.sandbox.lasting import LastingSandbox
 from agents.adapters.sandbox.services.running import ServiceSetup
 from agents.adapters.sandbox.services.templates import Templates
 from agents.harness.command_log import log_command
+from agents.harness.recipe import task_services
 from agents.harness.sandboxes import Sandboxes
-from agents.harness.services import task_services
 from agents.harness.step_context import StepContext
 
 _STARTED_ANEW = (

@@ -29,8 +29,7 @@ def objections_to_tree(
     unsettled = with_conflict_markers(clone, tree, approved, merged) if merged else []
     return [
         *(f"{path} holds conflict markers. Settle each conflict." for path in unsettled),
-        *against_attributes(clone, tree, parent, approved),
-        *lfs_objections(clone, parent if merged else approved, tree),
+        *against_attributes(clone, tree, parent, approved, is_merge=bool(merged)),
         *_against_the_checkout(repository, tree, parent, approved),
         *(
             f"{path} adds a secret of this server, which nobody can approve. Remove it."
@@ -39,8 +38,16 @@ def objections_to_tree(
     ]
 
 
-def against_attributes(clone: PrivateClone, tree: str, parent: str, approved: str) -> list[str]:
-    """Files that break git attributes. The change's own can forbid more, but never allow more."""
+def against_attributes(
+    clone: PrivateClone, tree: str, parent: str, approved: str, *, is_merge: bool
+) -> list[str]:
+    """Files that break git attributes, Git LFS's included."""
+    lfs_rules = parent if is_merge else approved
+    return _against_rules(clone, tree, parent, approved) + lfs_objections(clone, lfs_rules, tree)
+
+
+def _against_rules(clone: PrivateClone, tree: str, parent: str, approved: str) -> list[str]:
+    """The change's own attributes can forbid more than the approved ones, but never allow more."""
     entries = changed_entries(clone, parent, tree)
     blobs = _written(entries)
     new = {entry.path for entry in entries if entry.is_new}

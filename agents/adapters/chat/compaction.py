@@ -30,6 +30,9 @@ KEPT_SECTIONS = (
 )
 CUT_SECTIONS = (
     quotations.HEADING,
+    "# What came before",
+    "# A change to make anew",
+    "# What people have edited",
     "# What has been learnt about",
     "# What this task has learnt",
     "# What the planner read",

@@ -13,8 +13,13 @@ from agents.flow.evidence.runs import CommandOnTree, results_of
 from agents.flow.questions import ChoiceId, choice
 from agents.harness.environment import TaskEnvironment
 from agents.harness.installer import SetupFailed
-from agents.harness.recipe import committed_recipe, detected_services, mistake_in, task_recipe
-from agents.harness.services import task_services
+from agents.harness.recipe import (
+    committed_recipe,
+    detected_services,
+    mistake_in,
+    task_recipe,
+    task_services,
+)
 from agents.harness.step_context import NeedsPerson, StepContext
 from agents.models import Check, CommandRun, Event
 from agents.text.cleaning import fenced

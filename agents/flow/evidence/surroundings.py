@@ -5,8 +5,7 @@ from agents.adapters.context.recipe.detection import only_migrates
 from agents.adapters.context.shell import each_whatever_fails
 from agents.adapters.workspace.overlays import changed_entries
 from agents.harness.environment import TaskEnvironment
-from agents.harness.recipe import is_left_out, mistake_in, own_commands
-from agents.harness.services import task_services
+from agents.harness.recipe import is_left_out, mistake_in, own_commands, task_services
 from agents.harness.step_context import StepContext
 from agents.text.cleaning import listing
 

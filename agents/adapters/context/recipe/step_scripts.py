@@ -19,7 +19,7 @@ _TEST_RUNNER = re.compile(
 
 def variables_before_the_runner(files: RepositoryFiles, step: JobStep) -> dict[str, str]:
     """Those set as in `APP_ENV=test pytest`."""
-    variables = {}
+    variables: dict[str, str] = {}
     for line in _lines(files, step):
         given = {}
         while found := _SETTING.match(line):
