@@ -8,6 +8,8 @@ from django.apps import apps
 from django.conf import settings
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from agents.text.cleaning import clipped
+
 
 def render(name: str, **variables: Any) -> str:
     """The prompt NAME.md. A missing variable is an error, not an empty string."""
@@ -26,10 +28,12 @@ def prompt_folders() -> list[Path]:
 
 @cache
 def _templates() -> Environment:
-    return Environment(
+    templates = Environment(
         loader=FileSystemLoader(prompt_folders()),
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
+    templates.filters["clipped"] = clipped
+    return templates

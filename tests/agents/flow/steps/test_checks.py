@@ -160,3 +160,10 @@ def test_writing_an_ignored_file_warns_the_coder_and_the_person(site):
     first, second = site.requests("coder")[-1].messages[-2:]
     assert ("git ignores" in first["content"], "git ignores" in second["content"]) == (False, True)
     assert "sample.log is ignored by git" in site.timeline(task)
+
+
+def test_reviewers_see_how_a_long_failure_ended(site):
+    verify = "test -e mended || { seq 5000; echo Cause: $((6 * 7)); false; }"
+    site.gate(site.submit(Team([item("Mend", write("a", ""), write("mended", ""), verify=verify)])))
+
+    assert "Cause: 42" in site.requests("peer_reviewer")[-1].text
