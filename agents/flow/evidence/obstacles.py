@@ -19,6 +19,7 @@ _NO_PROGRAM = re.compile(r"([\w.+-]{1,60}): (?:command )?not found$")
 _NO_PACKAGE = re.compile(
     r"No module named|ImportError|Cannot find (?:module|package)|cannot load such file"
     r"|ImproperlyConfigured|while loading conftest|django/conf/__init__\.py"
+    r"|in execute_from_command_line$"  # A command of Django's crashed before any test's result.
 )
 _RAISED = re.compile(r"(?:E +)?([\w.]*(?:Error|Exception|ImproperlyConfigured): .*)")
 _NO_VARIABLE = re.compile(r"(?:<frozen os>|raise KeyError\(key\)).*\n(?:E +)?KeyError: '(\w+)'")

@@ -19,12 +19,20 @@ SETTINGS = """\
   File "/sandbox/workspace/settings.py", line 3, in <module>
 FileNotFoundError: [Errno 2] No such file or directory: 'key.pem'
 """
+COLLECTING = """\
+  File "/venv/django/core/management/__init__.py", line 442, in execute_from_command_line
+OSError: [Errno 30] Read-only file system: '/static'
+"""
 NOT_LET_IN = 'OperationalError: connection to server at "::1", port 5432 failed: FATAL:  {}'
 
 
 @pytest.mark.parametrize(
     ("output", "shown"),
-    [(CONFTEST, "RuntimeError: The folder 'static'"), (SETTINGS, "FileNotFoundError: [Errno 2]")],
+    [
+        (CONFTEST, "RuntimeError: The folder 'static'"),
+        (SETTINGS, "FileNotFoundError: [Errno 2]"),
+        (COLLECTING, "OSError: [Errno 30]"),
+    ],
 )
 def test_an_error_while_loading_is_shown_by_the_last_one_raised(output, shown):
     assert obstacle(output).shown_by.startswith(shown)
