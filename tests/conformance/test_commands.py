@@ -206,7 +206,7 @@ def test_nothing_of_the_servers_environment_is_passed_on(backend, workspace, mon
         monkeypatch.setenv(name, "planted-value")
     output = open_sandbox(backend, workspace=workspace, hidden=[]).run("env", timeout=30).output
     assert "planted-value" not in output
-    expected = {"CI=true", "PYTHONDONTWRITEBYTECODE=1", "TERM=dumb", "PAGER=cat"}
+    expected = {"CI=true", "PYTHONDONTWRITEBYTECODE=1", "TERM=dumb", "PAGER=cat", "SHELL=/bin/sh"}
     assert expected <= set(output.splitlines())
 
 

@@ -9,6 +9,7 @@ _FIXED = {
     "LANG": "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8",
     "USER": "daedalus",
     "LOGNAME": "daedalus",
+    "SHELL": "/bin/sh",  # Tools such as Node's glob start their commands with it.
     # No NO_COLOR: it fails the tests of terminal libraries. Colour is removed from the output.
     "TERM": "dumb",
     "PAGER": "cat",

@@ -18,6 +18,7 @@ _NO_CONNECTION = re.compile(
 _NO_PROGRAM = re.compile(r"([\w.+-]{1,60}): (?:command )?not found$")
 _NO_PACKAGE = re.compile(
     r"No module named|ImportError|Cannot find (?:module|package)|cannot load such file"
+    r"|^Error: spawn .* ENOENT"
     r"|ImproperlyConfigured|while loading conftest|django/conf/__init__\.py"
     r"|in execute_from_command_line$"  # A command of Django's crashed before any test's result.
 )

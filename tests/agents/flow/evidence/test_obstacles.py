@@ -32,6 +32,7 @@ NOT_LET_IN = 'OperationalError: connection to server at "::1", port 5432 failed:
         (CONFTEST, "RuntimeError: The folder 'static'"),
         (SETTINGS, "FileNotFoundError: [Errno 2]"),
         (COLLECTING, "OSError: [Errno 30]"),
+        ("Error: spawn tsx ENOENT", "Error: spawn tsx"),
     ],
 )
 def test_an_error_while_loading_is_shown_by_the_last_one_raised(output, shown):
