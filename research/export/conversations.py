@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
+from agents.flow.cursor import Cursor
 from agents.models import Approval, Entry, Task
 from agents.queries.history import Link, conversation_entries, path_to
 from research.export.decisions import Decision, decisions_in
@@ -33,6 +34,11 @@ class Conversation:
     @property
     def role(self) -> str:
         return self.key.partition(":")[0]
+
+    @property
+    def subject(self) -> str:
+        """The item that it is about, or the commit that it merges."""
+        return self.key.split(":")[1]
 
     def entries(self) -> list[Entry]:
         return conversation_entries(self.path, self.key)
@@ -64,19 +70,34 @@ def _conversations(task: Task) -> list[Conversation]:
 
     found: dict[str, Conversation] = {}
     replayed = set()
-    planner = writer = None
+    planner, present = None, ""
+    # By subject, since a change may be decided while later ones are being written.
+    writers: dict[str, Conversation] = {}
+    subjects = _subjects_by_entry(stamps)
     for link in path:
+        present = subjects.get(link.id, present)
         if key := link.conversation:
             conversation = found.setdefault(key, Conversation(task, key, path))
             conversation.links.append(link)
             planner = conversation if conversation.role == "planner" else planner
-            writer = conversation if conversation.role in _WRITERS else writer
+            if conversation.role in _WRITERS:
+                present = conversation.subject
+                writers[present] = conversation
             if link.kind == Entry.Kind.REPLY and stamps[link.id].is_demo:
                 replayed.add(key)  # A demo can be forked with a real model.
         for decision in decided.get(link.id, ()):
+            writer = writers.get(decision.subject or present)
             if author := planner if decision.kind == Approval.Type.PLAN else writer:
                 author.decisions[decision] = author.links[-1].id
     return [each for key, each in found.items() if key not in replayed]
+
+
+def _subjects_by_entry(stamps: dict[int, _Stamp]) -> dict[int, str]:
+    """What each transition made the task's present work, to which checks then belong."""
+    tasks = {stamp.task_id for stamp in stamps.values()}
+    moves = Entry.objects.filter(task__in=tasks, kind=Entry.Kind.TRANSITION)
+    cursors = ((pk, Cursor.load(stored)) for pk, stored in moves.values_list("pk", "cursor"))
+    return {pk: str(cursor.merged or cursor.item) for pk, cursor in cursors}
 
 
 def _decisions_by_entry(path: list[Link], stamps: dict[int, _Stamp]) -> dict[int, list[Decision]]:
@@ -85,9 +106,18 @@ def _decisions_by_entry(path: list[Link], stamps: dict[int, _Stamp]) -> dict[int
     placed: dict[int, list[Decision]] = {}
     for decision in decisions_in({stamp.task_id for stamp in stamps.values()}):
         following = bisect_right(times, decision.time)
-        is_undone = following < len(path) and path[following].kind == Entry.Kind.REWIND
-        if following and not is_undone:
+        if following and not _goes_back(path[following - 1 : following + 1], stamps):
             head = path[following - 1].id
             if stamps[head].task_id == decision.task_id:
                 placed.setdefault(head, []).append(decision)
     return placed
+
+
+def _goes_back(pair: list[Link], stamps: dict[int, _Stamp]) -> bool:
+    """Whether the second entry is a fork or a rewind that, unlike a restack, left entries out."""
+    if len(pair) < 2 or pair[1].kind != Entry.Kind.REWIND:
+        return False
+    first, second = (link.id for link in pair)
+    task_id = stamps[first].task_id
+    left_behind = (first < pk < second for pk, each in stamps.items() if each.task_id == task_id)
+    return stamps[second].task_id != task_id or any(left_behind)

@@ -31,6 +31,7 @@ class Decision:
     verdict: str
     comment: str
     tree: str
+    subject: str = ""  # An approval's item or merged commit, as in a conversation's key.
 
     @property
     def is_at_gate(self) -> bool:
@@ -67,6 +68,7 @@ def _at_gates(task_ids: set[int]) -> Iterator[Decision]:
             verdict=approval.state,
             comment="\n\n".join(filter(None, said)),
             tree=approval.tree,
+            subject=approval.merged or ("" if approval.item is None else str(approval.item)),
         )
 
 

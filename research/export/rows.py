@@ -65,7 +65,8 @@ def decisions_text(
     listed = []
     for each in sorted(shown, key=lambda decision: decision.time):
         attempt = sum(end <= conversation.decisions[each] for end in ends)
-        listed.append(vars(each) | {"time": _time(each.time), "attempt": attempt})
+        fields = {name: value for name, value in vars(each).items() if name != "subject"}
+        listed.append(fields | {"time": _time(each.time), "attempt": attempt})
     return json_text(listed, secrets)
 
 

@@ -12,7 +12,7 @@ from agents.refusals import NotFound
 from tests.support.histories import hand_in, say, use
 from tests.support.planned_tasks import open_gate
 from tests.support.rows import a_repository, a_user
-from tests.support.team import SLOPPY, SUBTRACT, Team, item, write
+from tests.support.team import SLOPPY, SUBTRACT, Team, item, two_items, write
 
 DOCUMENTED = f'"""Subtracts."""\n{SUBTRACT}'
 
@@ -168,3 +168,11 @@ def test_only_what_the_user_may_see_and_has_asked_for_is_exported(new_task, expo
     assert len(exported(since=date.today() - timedelta(days=2))) == 3
     with pytest.raises(NotFound, match="no repository other"):
         exported(user=reader, repo="other")
+
+
+def test_each_change_of_a_stack_is_decided_in_its_own_coders_row(site, exported):
+    site.approve_all(site.start(two_items()))
+
+    coders = [row for row in exported() if row["role"] == "coder"]
+    assert [row["outcome"] for row in coders] == ["approved", "approved"]
+    assert [sum(each["by"] == "person" for each in row["decisions"]) for row in coders] == [1, 1]
