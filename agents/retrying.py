@@ -41,8 +41,12 @@ def retry(
         except on as error:
             if (pause := pause_after(error, next(failures))) is None:
                 raise
-        end = time.monotonic() + pause
-        while (left := end - time.monotonic()) > 0:
-            if cancelled():
-                raise Cancelled
-            time.sleep(min(left, _POLL_SECONDS))
+        _sleep(pause, cancelled)
+
+
+def _sleep(seconds: float, cancelled: Callable[[], bool]) -> None:
+    end = time.monotonic() + seconds
+    while (left := end - time.monotonic()) > 0:
+        if cancelled():
+            raise Cancelled
+        time.sleep(min(left, _POLL_SECONDS))

@@ -203,7 +203,11 @@ class _Handler(BaseHTTPRequestHandler):
         answer = wire.shaped(request, answer)
         streamed = wire.is_streamed(request) and self.server.owner.streams
         if streamed and answer.ending != "silent":
-            self._stream(wire, request, answer)
+            try:
+                self._stream(wire, request, answer)
+            except ConnectionError:  # The client left while the reply was being written.
+                request.closed.set()
+                raise
         elif answer.ending == "whole":
             self._send(200, wire.whole(request, answer))
         if answer.ending in ("silent", "stalled"):

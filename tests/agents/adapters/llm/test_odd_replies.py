@@ -6,7 +6,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from agents.adapters.llm import ContextOverflow, calls, connection
+from agents import retrying
+from agents.adapters.llm import ContextOverflow, connection
 from agents.adapters.llm.stream import KEPT_OF_A_RUNAWAY
 from tests.agents.adapters.llm.conftest import arguments_of, fault_of
 from tests.support.model_server import (
@@ -24,7 +25,7 @@ from tests.support.model_server import (
 @pytest.fixture
 def pauses(monkeypatch):
     asked = []
-    monkeypatch.setattr(calls, "_sleep", lambda seconds, cancelled: asked.append(seconds))
+    monkeypatch.setattr(retrying, "_sleep", lambda seconds, cancelled: asked.append(seconds))
     return asked
 
 
