@@ -16,7 +16,7 @@ run: .venv/installed
 test: .venv/installed-dev
 	$(PYTEST) -m 'not slow' $(ARGS)
 
-# Kills, power cuts, wheels, Docker and Podman, real terminal agents, and PostgreSQL.
+# Edge cases of whole tasks, kills, power cuts, wheels, containers, real agents and PostgreSQL.
 test-slow: .venv/installed-dev
 	$(PYTEST) -m slow $(ARGS)
 	$(if $(ARGS),,$(MAKE) --no-print-directory test-postgres)

@@ -1,6 +1,7 @@
 """Walks the table in routes.py as each kind of person."""
 
 import asyncio
+from datetime import timedelta
 from http.cookies import SimpleCookie
 
 import pytest
@@ -10,6 +11,7 @@ from django.db import connection, transaction
 from django.test import Client
 from django.urls import URLResolver, get_resolver, reverse
 
+from agents.accounts.actions import tokens
 from agents.accounts.actions.tokens import issue_token, use_token
 from agents.live.urls import urlpatterns as socket_patterns
 from agents.models import Task
@@ -19,6 +21,8 @@ from tests.access.routes import ADMIN, ADMIN_PAGES, ANYONE, API, PAGES, SOCKETS,
 from tests.agents.web.pages import signed_in
 from tests.support.database import rows_written
 from tests.support.world import MARK, build_world
+
+pytestmark = pytest.mark.slow
 
 ROWS = {
     "api": API + [row for area in AREAS for row in area.API],
@@ -136,7 +140,9 @@ def expected(row, who, ids):
 
 
 @pytest.mark.parametrize("part", ROWS)
-def test_each_route_serves_just_those_who_may_use_it(world, part):
+def test_each_route_serves_just_those_who_may_use_it(world, part, monkeypatch):
+    # Or a walk of over a minute would take a token's new `last_used` for a change.
+    monkeypatch.setattr(tokens, "_USE_PRECISION", timedelta(days=1))
     visitors, ids = world
     client, before, faults = Client(raise_request_exception=False), contents(), []
     for row in ROWS[part]:

@@ -1,8 +1,11 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser.accessibility import assert_accessible
 from tests.support.identity_provider import IdentityProvider
 from tests.support.server import PASSWORD, Server
+
+pytestmark = pytest.mark.slow
 
 
 def test_people_come_in_by_invitation_and_by_single_sign_on(page, tmp_path):

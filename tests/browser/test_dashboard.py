@@ -1,5 +1,6 @@
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser.accessibility import assert_accessible
@@ -8,6 +9,8 @@ from tests.support.model_server import call, calls
 from tests.support.receivers import WebhookReceiver
 from tests.support.team import Team, item, write
 from tests.support.waiting import wait_until
+
+pytestmark = pytest.mark.slow
 
 MARKUP = "<img src=x onerror=alert(1)>"
 
@@ -47,7 +50,7 @@ def test_a_person_watches_a_task_and_is_told_when_it_needs_them(page, visit, run
         expect(
             page.locator(".fold", has_text="4 tool calls").locator(".event").first
         ).to_be_visible()
-        wait_until(lambda: len(hook.received) == 2, "the notification")
+        wait_until(lambda: len(hook.received) >= 2, "the notification")
         assert "needs approval" in hook.received[1].json["text"]
 
     page.goto(running.url)

@@ -1,3 +1,4 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser.accessibility import assert_accessible
@@ -6,6 +7,8 @@ from tests.support.model_server import calls
 from tests.support.repositories import git
 from tests.support.server import PASSWORD
 from tests.support.team import SUBTRACT, Team, item, write
+
+pytestmark = pytest.mark.slow
 
 MESSAGE = "Add subtraction\n\nWith the names that the review asked for."
 RENAMED = "def subtract(whole, part):\n    return whole - part\n"

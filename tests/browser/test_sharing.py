@@ -1,8 +1,11 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser.accessibility import assert_accessible
 from tests.support.repositories import commit_files, git
 from tests.support.team import SUBTRACT, one_item
+
+pytestmark = pytest.mark.slow
 
 
 def look(page):

@@ -1,8 +1,11 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser.accessibility import assert_accessible
 from tests.support.repositories import git, trees_on
 from tests.support.team import Team, item, write
+
+pytestmark = pytest.mark.slow
 
 NAMES = ("subtract", "multiply", "divide", "negate")
 

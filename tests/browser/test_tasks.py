@@ -1,11 +1,14 @@
 import threading
 import time
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser.accessibility import assert_accessible
 from tests.support.repositories import git, trees_on
 from tests.support.team import Team, item, one_item, write
+
+pytestmark = pytest.mark.slow
 
 MARKUP = "<img src=x onerror=alert(1)>"
 

@@ -12,6 +12,8 @@ from agents.adapters.sandbox.lasting import MOST_IN_BACKGROUND, LastingSandbox
 from agents.faults import Cancelled
 from tests.conformance.harness import Sleeper, eventually, worker
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def lasting(sandbox):

@@ -9,6 +9,8 @@ from agents.disk import remove
 from agents.faults import Cancelled
 from tests.conformance.harness import Sleeper, eventually, worker, write
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def kept_workspace(backend, tmp_path_factory):

@@ -7,6 +7,8 @@ import pytest
 from agents.adapters.sandbox import open_sandbox
 from tests.conformance.harness import install, write
 
+pytestmark = pytest.mark.slow
+
 BUILD_BACKEND = """
 import os, zipfile
 NAME = os.path.basename(os.getcwd())

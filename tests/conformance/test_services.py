@@ -17,6 +17,8 @@ from agents.faults import Cancelled
 from tests.conformance.harness import Sleeper, eventually, worker, write
 from tests.support.service_images import with_servers
 
+pytestmark = pytest.mark.slow
+
 REDIS = 'redis-cli -u "$REDIS_URL"'
 CLIENTS = {
     "postgres": 'psql "$DATABASE_URL" -qAtc',
@@ -51,7 +53,6 @@ def decide(lasting, command):
         return lasting.run_once(command, timeout=60)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", CLIENTS)
 def test_each_run_gets_what_prepare_made_and_nothing_later(name, start, profile, prepared):
     if profile.backend == "local" and os.geteuid() == 0:

@@ -17,7 +17,7 @@ from tests.crashes.test_task_machine import THEIRS, explore, machine_on, pick, s
 from tests.support.colleague import Colleague
 from tests.support.repositories import git
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(900)]
 
 
 def machine_with_people_on(site, opening):

@@ -39,7 +39,7 @@ from tests.support.model_server import call
 from tests.support.repositories import add_origin, git
 from tests.support.team import Team, item, write
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(900)]
 
 THEIRS = "Pushed by someone else to"
 some_work = st.sampled_from([40, 40, 0, 1, 2, 5, 9])

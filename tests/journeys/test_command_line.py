@@ -11,6 +11,8 @@ from tests.support.server import Api, running
 from tests.support.team import Team, item, one_item, role_of, run
 from tests.support.waiting import wait_until
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_task_from_the_terminal_with_a_doctor_before_and_after(server, model, repository):
     model.script = one_item()
@@ -69,7 +71,6 @@ def test_inspect_needs_no_home(server, repository):
     assert not server.home.exists()
 
 
-@pytest.mark.slow
 def test_stop_ends_what_is_running_and_continue_resumes_after_a_restart(server, model):
     sleep = f"sleep 1000.{server.port}"
     model.script = Team([item("Wait", run(sleep))], overrides={"planner": in_turn(hang(), None)})
@@ -99,7 +100,6 @@ def test_stop_ends_what_is_running_and_continue_resumes_after_a_restart(server, 
     assert [role_of(request) for request in model.requests] == ["planner", "planner", "coder"]
 
 
-@pytest.mark.slow
 def test_up_restarts_what_dies_and_leaves_no_orphans_when_it_is_killed_itself(server, model):
     model.script = one_item()
     api = server.add_user()

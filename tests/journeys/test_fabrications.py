@@ -1,3 +1,4 @@
+import pytest
 from django.urls import reverse
 
 from agents.accounts.actions.users import add_user
@@ -6,6 +7,8 @@ from agents.models import Role
 from tests.agents.web.pages import signed_in
 from tests.support.fabrications import coder_who, fabricate, results
 from tests.support.model_server import call
+
+pytestmark = pytest.mark.slow
 
 COUNT = call("count_lines", path="calc.py")
 

@@ -1,11 +1,14 @@
 """From a labelled issue to an opened pull request on both forges, on real processes."""
 
 import httpx
+import pytest
 
 from tests.support.forge_servers import GitHubServer, GitLabServer
 from tests.support.repositories import trees_on
 from tests.support.team import one_item
 from tests.support.waiting import wait_until
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_labelled_issue_ends_in_one_pull_request_on_each_forge(

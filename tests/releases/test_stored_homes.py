@@ -20,7 +20,10 @@ from tests.support.repositories import trees_on
 from tests.support.server import Api, Server
 from tests.support.team import role_of
 
-pytestmark = pytest.mark.parametrize("release", stored_releases(), ids=lambda folder: folder.name)
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.parametrize("release", stored_releases(), ids=lambda folder: folder.name),
+]
 
 
 @pytest.fixture
@@ -38,7 +41,6 @@ def test_a_stored_home_finishes_its_task(stored, facts, model):
         _finish_the_task(server, stored / "calc", facts, model)
 
 
-@pytest.mark.slow
 def test_a_stored_backup_moves_to_postgresql_and_finishes_its_task(
     release, stored, facts, model, tmp_path
 ):

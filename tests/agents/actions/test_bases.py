@@ -13,6 +13,8 @@ from tests.support.git_http import GitServer, publish
 from tests.support.repositories import add_origin, commit_files, git
 from tests.support.team import MULTIPLY, Team, item, one_item, write
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def release(site):

@@ -13,6 +13,8 @@ from tests.support.repositories import git
 from tests.support.rows import a_user
 from tests.support.team import MULTIPLY, Team, item, one_item, write
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def done(site):

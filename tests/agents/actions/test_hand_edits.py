@@ -9,6 +9,8 @@ from agents.refusals import Conflict, Forbidden, Refusal
 from tests.support.repositories import commit_files, git
 from tests.support.team import SUBTRACT, Team, item, one_item, two_items, write
 
+pytestmark = pytest.mark.slow
+
 MINE = f"# By hand.\n{SUBTRACT}"
 
 

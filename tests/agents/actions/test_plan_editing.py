@@ -15,6 +15,8 @@ from tests.agents.api.test_routes import client_of, post
 from tests.agents.web.pages import signed_in, words
 from tests.support.team import two_items
 
+pytestmark = pytest.mark.slow
+
 DIVIDE = {"description": "Add divide", "acceptance": "It divides.", "verify": "test `echo a` = a"}
 
 

@@ -11,6 +11,8 @@ from agents.adapters.workspace.workspace import stored_checkpoints
 from agents.queries.history import checkpoints_of
 from tests.support.team import one_item
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def weeks_pass(monkeypatch):

@@ -14,6 +14,8 @@ from tests.support.model_server import call, calls, in_turn
 from tests.support.repositories import add_origin, git, trees_on
 from tests.support.team import Team, finish, item, one_item, run, two_items, write
 
+pytestmark = pytest.mark.slow
+
 LOOK = run("cat *.txt *.log")
 
 

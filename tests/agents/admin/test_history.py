@@ -14,6 +14,8 @@ from tests.agents.web.pages import client_of, send, signed_in, words
 from tests.support.repositories import make_repository
 from tests.support.team import two_items
 
+pytestmark = pytest.mark.slow
+
 HISTORY = [Task, Plan, TodoItem, Approval, Checkpoint]
 
 

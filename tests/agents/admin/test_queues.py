@@ -13,6 +13,8 @@ from tests.agents.web.pages import client_of, send, words
 from tests.support.gates import asking_task, pending
 from tests.support.rows import a_repository
 
+pytestmark = pytest.mark.slow
+
 COMMITS, PLANS, QUESTIONS = (
     f"/admin/agents/{name}/" for name in ("commitreview", "planreview", "question")
 )

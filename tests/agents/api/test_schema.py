@@ -19,6 +19,8 @@ from schemathesis.specs.openapi.checks import response_schema_conformance
 from tests.support.tokens import create_token
 from tests.support.world import build_world
 
+pytestmark = pytest.mark.slow
+
 CHECKS = [not_a_server_error, response_schema_conformance]
 THOROUGH = int(os.environ.get("FUZZ_EXAMPLES", 0))
 # The rows of the world that an id can name, by the part of the path before it.

@@ -10,6 +10,8 @@ from tests.support.repositories import commit_files, trees_on
 from tests.support.rows import a_user
 from tests.support.team import Team, item, item_of, write
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def _without_a_test_suite(site):

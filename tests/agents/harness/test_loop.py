@@ -8,6 +8,8 @@ from tests.support.model_server import call, calls, in_turn, raw_call, say
 from tests.support.repositories import commit_files
 from tests.support.team import Team, approve, finish, item, one_item, rework, run, write
 
+pytestmark = pytest.mark.slow
+
 
 def last_result(site, role):
     return site.requests(role)[-1].messages[-1]["content"]

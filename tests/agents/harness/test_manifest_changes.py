@@ -10,6 +10,8 @@ from tests.support.model_server import call, calls
 from tests.support.repositories import commit_files, git, remove_python
 from tests.support.team import Team, item, run, write
 
+pytestmark = pytest.mark.slow
+
 ADD_PACKAGE = write("Gemfile", "old\nnew\n")
 SETUP = "! grep unknown Gemfile && cp Gemfile installed && ls > seen"
 

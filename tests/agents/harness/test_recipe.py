@@ -10,6 +10,8 @@ from tests.support.model_server import calls
 from tests.support.repositories import commit_files, remove_python
 from tests.support.team import Team, item, one_item, write
 
+pytestmark = pytest.mark.slow
+
 FILE = ".daedalus.yml"
 
 

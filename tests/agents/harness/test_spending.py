@@ -14,6 +14,8 @@ from agents.queries.status import task_status
 from tests.support.model_server import call, drop_stream, hang, http_error, in_turn
 from tests.support.team import one_item, role_of
 
+pytestmark = pytest.mark.slow
+
 PRICED = "gpt-6.2-sol"
 
 

@@ -1,5 +1,7 @@
 """Services and background commands in whole tasks, with a real Redis."""
 
+import pytest
+
 from agents.actions.control import send_message
 from agents.adapters.context.recipe.values import Recipe
 from agents.adapters.context.recipe.writing import recipe_text
@@ -9,6 +11,8 @@ from tests.conformance.harness import Sleeper
 from tests.support.model_server import call, calls
 from tests.support.repositories import commit_files, remove_python
 from tests.support.team import Team, approve, item, run, write
+
+pytestmark = pytest.mark.slow
 
 REDIS = 'redis-cli -u "$REDIS_URL"'
 PREPARE = f'n=$(cat seed) && {REDIS} set n "$n"'

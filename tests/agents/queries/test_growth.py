@@ -20,6 +20,8 @@ from tests.support.histories import say
 from tests.support.rows import a_task, a_user
 from tests.support.visits import LISTS, SUMMARIES, Office
 
+pytestmark = pytest.mark.slow
+
 Cost = namedtuple("Cost", "queries steps")
 ADDED_TASKS = 300
 # Enough to count a task's rows and sort their keys, and too few to load them.

@@ -10,6 +10,8 @@ from agents.queries.history import checkpoints_of
 from tests.agents.web.pages import client_of, send, words
 from tests.support.team import one_item
 
+pytestmark = pytest.mark.slow
+
 OPEN = {
     *("/healthz", "/login/", "/admin/login/", "/setup/1/", "/join/1/"),
     *("/reset/", "/reset/1/", "/sso/", "/sso/callback/"),

@@ -7,6 +7,8 @@ from agents.queries.history import checkpoints_of
 from tests.agents.web.pages import send, words
 from tests.support.team import Team, item, write
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def task(at_gate):

@@ -13,6 +13,8 @@ from tests.agents.web.pages import words
 from tests.support.pins import pinned_on
 from tests.support.team import one_item
 
+pytestmark = pytest.mark.slow
+
 KEY = "typed-key-0123456789"
 
 

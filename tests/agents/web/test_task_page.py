@@ -6,6 +6,8 @@ from tests.agents.web.pages import send, words
 from tests.support.model_server import call, calls, http_error
 from tests.support.team import Team, finish, item, one_item, write
 
+pytestmark = pytest.mark.slow
+
 MARKUP = "<img src=x onerror=alert(1)>"
 
 

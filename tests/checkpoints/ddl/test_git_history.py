@@ -6,6 +6,8 @@ import pytest
 from checkpoints.store.head import read_head
 from tests.support import trees
 
+pytestmark = pytest.mark.slow
+
 
 def follow(project, output, words):
     """Run the command that ddl printed after these words."""

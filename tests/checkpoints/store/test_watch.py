@@ -14,6 +14,8 @@ from checkpoints.store import Store, StoreError, listings, reading, watch
 from checkpoints.store.watch import Watch
 from tests.support import trees
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def no_spot_checks(monkeypatch):

@@ -26,6 +26,8 @@ from tests.support.model_server import call, calls, http_error, in_turn
 from tests.support.repositories import add_origin, git, make_repository
 from tests.support.team import SUBTRACT, Team, finish, item, one_item, run, write
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def lab(site, tmp_path, monkeypatch):

@@ -21,6 +21,8 @@ from tests.support.suites import (
     write_exercise,
 )
 
+pytestmark = pytest.mark.slow
+
 SLEEP = "import time\ntime.sleep(600)\n"
 PYTEST = "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 PYTHONPATH=. python -m pytest -q"
 
@@ -67,7 +69,6 @@ def test_hidden_tests_run_as_the_repositorys_file_says(scored, instance, change)
     assert (result.outcome, result.output[:2]) == ("resolved", "7\n")
 
 
-@pytest.mark.slow
 def test_an_instance_is_scored_in_its_image_and_leaves_no_container(scored, instance, settings):
     settings.SANDBOX = "docker"
     with docker_engine():

@@ -4,8 +4,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import agents
 from tests.support.model_server import drop_stream, hang, http_error, say
+
+pytestmark = pytest.mark.slow
 
 WORKER = """
 import json, os, sys, threading, time

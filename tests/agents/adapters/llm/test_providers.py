@@ -16,6 +16,8 @@ from tests.support.model_wires.gemini import SIGNATURE
 from tests.support.model_wires.responses import unsealed
 from tests.support.sdk_types import check_with_sdk
 
+pytestmark = pytest.mark.slow
+
 LOOKING = calls(say("Let me look."), call("read_file", path="a.py")).but(thinking="First I read.")
 
 

@@ -11,6 +11,8 @@ from agents.adapters.workspace.trees import Unconvertible
 from tests.agents.adapters.workspace.test_trees import Bench, contents
 from tests.support.repositories import commit_files, git, make_repository
 
+pytestmark = pytest.mark.slow
+
 FOLDERS = ["", "sub/", "sub/deep/", 'o[d]d "*\\/']
 PATHS = [folder + name for folder in FOLDERS for name in ("a.bat", "b c.txt")]
 patterns = st.sampled_from(

@@ -16,6 +16,8 @@ from agents.adapters.workspace.workspace import Workspace, exclusive_directory
 from agents.disk import file_lock, remove
 from tests.support.repositories import commit_files, git, make_repository
 
+pytestmark = pytest.mark.slow
+
 
 class Bench:
     def __init__(self, repository):

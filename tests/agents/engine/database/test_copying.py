@@ -2,12 +2,15 @@
 
 import shutil
 
+import pytest
 from django.apps import apps
 
 from agents.engine.database.copying import copy_rows, sqlite_file
 from agents.engine.database.migrating import migrate
 from agents.features.memories.models import Memory
 from agents.models import Repository
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_rows_of_a_feature_that_is_not_installed_are_copied_too(

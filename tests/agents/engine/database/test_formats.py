@@ -21,6 +21,8 @@ from tests.support.server import Server
 from tests.support.services import run_sql, shared_postgres
 from tests.support.waiting import free_port, wait_until
 
+pytestmark = pytest.mark.slow
+
 _NEWER = "has format {} and this version of Daedalus reads format {}: upgrade Daedalus"
 NEWER = _NEWER.format(FORMAT + 1, FORMAT)
 
@@ -147,7 +149,6 @@ def guarded():
         ("guarded:right@{server}/ascii_only", "--encoding UTF8"),
     ],
 )
-@pytest.mark.slow
 def test_an_unusable_server_is_explained_without_the_password(guarded, django_db_blocker, url, fix):
     url = "postgresql://" + url.format(server=guarded, closed=free_port())
 
@@ -159,7 +160,6 @@ def test_an_unusable_server_is_explained_without_the_password(guarded, django_db
     assert urlsplit(url).password not in str(fault.value)
 
 
-@pytest.mark.slow
 def test_hosts_that_start_at_once_migrate_one_after_another(tmp_path):
     url = _new_database()
     hosts = [Server(tmp_path / name, {"DAEDALUS_DATABASE_URL": url}) for name in "ab"]

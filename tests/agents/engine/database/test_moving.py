@@ -25,6 +25,8 @@ from tests.support.services import shared_postgres
 from tests.support.waiting import wait_until
 from tests.support.world import build_world
 
+pytestmark = pytest.mark.slow
+
 _NOT_CARRIED = ("agents_worker", "django_q_ormq")
 _AWKWARD = {"z": [1e22, 0.1, -0.0, 2**70, None], "a": "\0 \udcff \U0001f600 %s \\u0000", "": {}}
 
@@ -57,7 +59,6 @@ def _tables(backup, folder):
 
 
 @pytest.mark.skipif(connection.vendor != "sqlite", reason="it starts from this process's SQLite")
-@pytest.mark.slow
 def test_every_value_survives_the_way_to_postgresql_and_back(transactional_db, settings, tmp_path):
     build_world(settings, tmp_path)
     _add_awkward_rows(User.objects.get(username="admin"))

@@ -37,6 +37,8 @@ from tests.support.fabrications import (
 from tests.support.model_server import call, calls
 from tests.support.team import finish
 
+pytestmark = pytest.mark.slow
+
 COUNT = call("count_lines", path="calc.py")
 MOODY = """\
 import time

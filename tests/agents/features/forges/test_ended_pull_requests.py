@@ -9,6 +9,8 @@ from tests.support.forge_servers import GitHubServer, GitLabServer
 from tests.support.repositories import git
 from tests.support.team import MULTIPLY, Team, item, one_item, write
 
+pytestmark = pytest.mark.slow
+
 on_github = pytest.mark.parametrize("forge", [GitHubServer], indirect=True)
 on_gitlab = pytest.mark.parametrize("forge", [GitLabServer], indirect=True)
 

@@ -27,6 +27,8 @@ from tests.support.repositories import git
 from tests.support.rows import a_user
 from tests.support.team import MULTIPLY, Team, item, one_item, write
 
+pytestmark = pytest.mark.slow
+
 
 def test_only_a_genuine_delivery_from_a_linked_developer_is_heard(forge):
     assert forge.deliver(forge.labelled(secret="another")).status_code == 401

@@ -26,6 +26,8 @@ from tests.support.team import (
     write,
 )
 
+pytestmark = pytest.mark.slow
+
 RULE = "Leave no reminder comments in subtract."
 
 

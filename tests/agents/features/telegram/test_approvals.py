@@ -10,6 +10,8 @@ from agents.models import Approval, Check, Membership, Repository, Role, Task
 from tests.support.gates import PATCH, pending
 from tests.support.rows import a_task, move
 
+pytestmark = pytest.mark.slow
+
 
 def state_of(approval):
     return Approval.objects.get(pk=approval.pk).state

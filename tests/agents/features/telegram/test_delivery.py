@@ -22,6 +22,8 @@ from tests.support.gates import pending
 from tests.support.rows import a_task, move
 from tests.support.telegram_server import TOKEN, Answered, Refused, error_page, too_many_requests
 
+pytestmark = pytest.mark.slow
+
 
 def refuse(telegram, refusal, when=lambda method, request: method.startswith("send")):
     def intercept(method, request):

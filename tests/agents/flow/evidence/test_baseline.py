@@ -17,6 +17,8 @@ from tests.support.server import sandbox_setting
 from tests.support.service_images import with_servers
 from tests.support.team import Team, item, one_item, write
 
+pytestmark = pytest.mark.slow
+
 needs_a_network = pytest.mark.skipif(
     sandbox_setting() == "local", reason="Plain processes have no loopback of their own."
 )
@@ -67,7 +69,6 @@ def test_a_missing_service_is_named_and_a_new_file_is_seen(site):
     assert "untested" not in triggers(site.gate(answered(site, task, "check_again")))
 
 
-@pytest.mark.slow
 def test_under_docker_the_pin_chooses_the_image_and_the_file_its_services(site, settings):
     settings.SANDBOX = "docker"
     with docker_engine() as engine:

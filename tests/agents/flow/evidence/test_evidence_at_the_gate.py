@@ -4,10 +4,14 @@ import os
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.agents.web.pages import signed_in, words
 from tests.support.model_server import call, calls
 from tests.support.repositories import CALC, commit_files, git
 from tests.support.team import SLOPPY, Team, item, one_item, write
+
+pytestmark = pytest.mark.slow
 
 
 def case(name, assertion):

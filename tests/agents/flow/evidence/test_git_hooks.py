@@ -11,6 +11,8 @@ from tests.support.programs import require
 from tests.support.repositories import add_origin, commit_files, git, remove_python
 from tests.support.team import Team, finish, item, one_item, write
 
+pytestmark = pytest.mark.slow
+
 NO_TODO = "! git diff --cached | grep ^+.*TODO"
 TODO, DONE = write("a.txt", "TODO\n"), write("a.txt", "Done\n")
 
@@ -29,7 +31,6 @@ def outcomes(approval):
     return {check.command: check.outcome for check in approval.checks.all() if check.command}
 
 
-@pytest.mark.slow
 def test_husky_lint_staged_and_commitlint_judge_by_their_committed_settings(site):
     versions = {"husky": "9.1.7", "lint-staged": "15.5.2", "@commitlint/cli": "19.8.1"}
     files = {
@@ -57,7 +58,6 @@ def test_husky_lint_staged_and_commitlint_judge_by_their_committed_settings(site
     assert ".husky/pre-commit" in triggers(approval)["ci_change"]
 
 
-@pytest.mark.slow
 def test_lefthook_checks_the_files_and_the_message(site):
     config = """
 pre-commit:

@@ -11,6 +11,8 @@ from tests.support.model_server import call, calls
 from tests.support.repositories import CALC, commit_files, remove_python
 from tests.support.team import Team, item, one_item, run, write
 
+pytestmark = pytest.mark.slow
+
 RUFF = "ruff check --no-cache --isolated --select F ."
 
 

@@ -10,6 +10,8 @@ from tests.support.model_server import calls, hang, http_error
 from tests.support.team import Team, item, rework, role_of, run, write
 from tests.support.waiting import wait_until
 
+pytestmark = pytest.mark.slow
+
 TOO_LONG = http_error(400, "Too long.", code="context_length_exceeded")
 AUTH = write("z_auth.py", "ALLOW_EVERYONE = True\n")
 
@@ -43,7 +45,6 @@ def test_an_objection_to_any_part_sends_the_change_back(site, settings):
     assert "The last row" in site.start(adding(lines("a.csv", 7000), peer_reviewer=peer)).question
 
 
-@pytest.mark.slow
 def test_a_kill_in_mid_review_repeats_only_the_call_in_flight(server, model):
     def parts():
         asked = (each for each in model.requests if role_of(each) == "peer_reviewer")

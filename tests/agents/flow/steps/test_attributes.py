@@ -1,9 +1,13 @@
 """Checks see the files that git would check out, and commits hold what git would add."""
 
+import pytest
+
 from agents.models import Task
 from tests.support.model_server import calls
 from tests.support.repositories import commit_files, git, remove_python
 from tests.support.team import Team, item, run, write
+
+pytestmark = pytest.mark.slow
 
 HAS_CRLF = "grep -q $'\\r' go.bat"
 

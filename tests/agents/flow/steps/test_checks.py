@@ -1,5 +1,7 @@
 """The real commands: what they run on, and what their exit codes decide."""
 
+import pytest
+
 from agents.actions.control import correct_verify_command, resume_task, send_message
 from tests.support.model_server import call, calls, in_turn
 from tests.support.repositories import commit_files, git, remove_python
@@ -12,6 +14,8 @@ from tests.support.team import (
     run,
     write,
 )
+
+pytestmark = pytest.mark.slow
 
 RED_TEST = "import unittest\nclass T(unittest.TestCase):\n    def test_x(self): self.fail('no')\n"
 

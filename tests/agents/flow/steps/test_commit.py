@@ -11,6 +11,8 @@ from tests.support.model_server import call, calls
 from tests.support.repositories import add_origin, commit_files, feature_branches, git, trees_on
 from tests.support.team import Team, item, one_item, run, two_items, write
 
+pytestmark = pytest.mark.slow
+
 
 def everything_in(checkout):
     """Every byte of the working tree, the index, HEAD and the stash."""

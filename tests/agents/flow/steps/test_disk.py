@@ -11,6 +11,8 @@ from tests.support.server import running
 from tests.support.team import Team, item, run, write
 from tests.support.waiting import wait_until
 
+pytestmark = pytest.mark.slow
+
 DAMAGE = "echo gone > README.md; rm calc.py; mkdir node_modules"
 
 

@@ -15,6 +15,8 @@ from tests.support.repositories import CALC, commit_files, git, remove_python
 from tests.support.team import one_item
 from tests.support.waiting import free_port
 
+pytestmark = pytest.mark.slow
+
 
 def assert_fails_until_mended(site, sentence, mend):
     task = site.start(site.model.script)

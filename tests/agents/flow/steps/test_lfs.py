@@ -19,6 +19,8 @@ from tests.support.repositories import (
 )
 from tests.support.team import Team, item, run, write
 
+pytestmark = pytest.mark.slow
+
 TOKEN = "the-forges-own-token"
 KEY = "sk-9f8e7d6c5b4a39281706f5e4"
 RULE = "data/** filter=lfs diff=lfs merge=lfs -text\n"
@@ -110,7 +112,6 @@ def test_the_checkouts_store_has_the_objects_without_a_push(site):
     assert git(site.repository, "show", "HEAD:data/more.csv").endswith("size 4")
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("is_checkout", [False, True])
 def test_objects_come_from_the_forge_and_go_there_before_the_ref(
     site, forge, settings, is_checkout
@@ -169,7 +170,6 @@ def test_lfsconfig_sends_no_token_to_another_host(site, forge, tmp_path, is_list
     assert (".lfsconfig names another server" in site.timeline(task)) != is_listed
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("command", "told"),
     [

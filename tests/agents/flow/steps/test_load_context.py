@@ -9,6 +9,8 @@ from tests.support.model_server import http_error, say
 from tests.support.repositories import commit_files
 from tests.support.team import one_item
 
+pytestmark = pytest.mark.slow
+
 GUIDES = ("AGENTS.md", "AGENT.md", "CLAUDE.md", "CONTRIBUTING.md")
 
 

@@ -19,6 +19,8 @@ from tests.support.colleague import Colleague, history
 from tests.support.repositories import add_origin, commit_files, git
 from tests.support.team import SUBTRACT, Team, finish, item, one_item, two_items, write
 
+pytestmark = pytest.mark.slow
+
 MERGE = "chore: merge main"
 THEIRS = "def subtract(x, y):\n    return x - y\n"
 SETTLED = "def subtract(a, y):\n    return a - y\n"
@@ -114,7 +116,6 @@ def test_a_clean_merge_that_breaks_the_tests_goes_to_the_coder(site, origin):
     assert approval.checks.get(kind="test").outcome == "passed"
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("works_ahead", [True, False])
 @pytest.mark.parametrize("moment", ["plan", "code", "gate", "rest", "push", "finish"])
 def test_a_task_under_way_is_updated_beneath_its_open_work(site, origin, moment, works_ahead):
@@ -192,7 +193,6 @@ def test_a_conflict_without_markers_is_named_to_the_approver(site, origin):
     assert "unpushed commits (1)" in str(approval.triggers)
 
 
-@pytest.mark.slow
 def test_by_url_a_persons_manifest_needs_consent_and_the_bases_does_not(site, origin, tmp_path):
     colleague = Colleague(origin)
     colleague.push("main", {"deps.txt": "a\n", "more.txt": "a\n"})

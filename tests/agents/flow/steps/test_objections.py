@@ -11,6 +11,8 @@ from tests.support.programs import require
 from tests.support.repositories import commit_files, feature_branches, git, remove_python
 from tests.support.team import Team, finish, item, run, write
 
+pytestmark = pytest.mark.slow
+
 KEY = "sk-9f8e7d6c5b4a39281706f5e4"
 HARMLESS = run("git checkout -q HEAD . && git clean -fdq && echo fine > fine.txt")
 

@@ -13,6 +13,8 @@ from tests.support.git_http import GitServer, publish
 from tests.support.repositories import add_origin, commit_files, feature_branches, git
 from tests.support.team import one_item
 
+pytestmark = pytest.mark.slow
+
 TOKEN = "the-forges-own-token"
 
 

@@ -13,6 +13,8 @@ from tests.support.colleague import Colleague, history
 from tests.support.repositories import add_origin, commit_files, git
 from tests.support.team import MULTIPLY, Team, item, one_item, two_items, write
 
+pytestmark = pytest.mark.slow
+
 OURS = ["feat: add subtract", "feat: add multiply"]
 SHARED = [OURS[0], "Theirs", OURS[1]]
 

@@ -16,6 +16,8 @@ from tests.support.programs import require
 from tests.support.repositories import commit_files, git, make_repository, remove_python
 from tests.support.team import Team, item, run, write
 
+pytestmark = pytest.mark.slow
+
 TOKEN = "the-forges-own-token"
 ARE_THERE = "grep -q pinned vendor/lib/lib.txt && grep -q deepest vendor/lib/deep/.cache/deep.txt"
 
@@ -157,7 +159,6 @@ def test_no_helper_is_run_even_if_every_repository_is_allowed(site, library, tmp
     assert not (tmp_path / "mark").exists()
 
 
-@pytest.mark.slow
 def test_each_host_gets_only_its_own_token_and_a_changed_url_is_not_followed(
     site, library, tmp_path
 ):
