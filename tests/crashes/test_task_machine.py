@@ -35,7 +35,7 @@ from agents.models import Approval, AuditRecord, Entry, Step, Task
 from agents.queries.history import checkpoints_of
 from agents.queries.status import waiting_changes
 from agents.refusals import Conflict
-from tests.support.model_server import call
+from tests.support.model_server import call, calls
 from tests.support.repositories import add_origin, git
 from tests.support.team import Team, item, write
 
@@ -56,6 +56,14 @@ def pick(things, number):
     return things[number % len(things)]
 
 
+def settle_conflicts(request):
+    """Files restored from another item's checkpoint can conflict with the changes around them."""
+    last = request.messages[-1]
+    if last["role"] == "user" and "conflict markers" in last["content"]:
+        return calls(*(write(f"{name}.py", "x = 'settled'\n") for name in "abc"))
+    return None
+
+
 def machine_on(site):
     origin = add_origin(site.repository)
     agreed = set()  # Each approval's id and tree, as a person saw them when approving.
@@ -71,6 +79,7 @@ def machine_on(site):
             for task in Task.objects.exclude(phase="complete").exclude(pk=self.task.pk):
                 stop_task(site.admin, task.pk)
             site.model.script.overrides.clear()
+            site.model.script.overrides.update(coder=settle_conflicts, documenter=settle_conflicts)
             Task.objects.update(max_tokens=None)
             for _ in range(6):  # A stop, and then a question of each kind.
                 with suppress(Conflict):
@@ -79,6 +88,7 @@ def machine_on(site):
                 while task.approvals.filter(state="pending").exists():
                     self.decide(task.approvals.filter(state="pending")[0], approved=True)
                     task = site.work(task)
+            site.model.script.overrides.clear()
             assert task.phase == "complete"
             self.each_commit_is_exactly_what_one_approval_names()
 
