@@ -114,15 +114,7 @@ class Workspace:
         check_out(self.attributes, tree, self.files, self._index)
         self._clone.run_on(self.files, self._index, "read-tree", "--reset", parent)
         self.submodules.check_out(self.files, self._submodules_index)
-        write_disposable_git(
-            self.attributes,
-            self.files,
-            self._index,
-            self.submodules,
-            base=self._base,
-            head=parent,
-            staged=parent,
-        )
+        self._write_git()
 
     def bring_to(self, snapshot: str) -> list[str]:
         """Make the files those of the snapshot or, with none, of the parent commit.
@@ -158,18 +150,21 @@ class Workspace:
         if saved_git:
             restore_disposable_git(self._clone, self.files, saved_git)
         else:
-            head = self._parent
-            write_disposable_git(
-                self.attributes,
-                self.files,
-                self._index,
-                self.submodules,
-                base=self._base,
-                head=head,
-                staged=head,
-            )
+            self._write_git()
         self.settle(snapshot)
         return untouched
+
+    def _write_git(self) -> None:
+        """Give the files a disposable `.git` whose HEAD is the parent commit."""
+        write_disposable_git(
+            self.attributes,
+            self.files,
+            self._index,
+            self.submodules,
+            base=self._base,
+            head=self._parent,
+            staged=self._parent,
+        )
 
     def _drop_indexes(self) -> None:
         """Rebuild the indexes, so that no file is judged by its times. Unsnapshotted files stay."""
