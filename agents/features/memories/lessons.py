@@ -87,7 +87,7 @@ def _from_check(check: Check, subject: str) -> Learnt:
     last_line = headline(check.output.strip().rpartition("\n")[2], 200)
     rule = f"Run {command} before handing in, and mend what it reports."
     if check.kind == Check.Kind.PRE_COMMIT:  # A hook's manager is installed only for the check.
-        rule = "Before handing in, run the tools that the commit hooks call, and keep their edits."
+        rule = "Before handing in, run the tools that the commit hooks call, and keep any edits."
     if check.kind == Check.Kind.COMMIT_MESSAGE:
         rule = f"Write a commit message that {command} accepts."
     return Learnt(
