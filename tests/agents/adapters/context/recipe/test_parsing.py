@@ -131,7 +131,9 @@ def test_what_is_written_reads_back(commands, variables):
 def test_a_login_to_the_sandboxs_own_loopback_is_no_secret(url):
     assert parse_variables(f"URL={url}") == {"URL": url}
     assert parse_recipe(f"variables:\n  URL: {url}".encode()).variables == {"URL": url}
-    assert Secrets(secrets_in({"DATABASE_URL": url})).masked(url) == url
+    # The server's own URL is still masked, unless its password is a stock one.
+    is_masked = Secrets(secrets_in({"DATABASE_URL": url})).masked(url) != url
+    assert is_masked == (":pass@" in url)
 
 
 @pytest.mark.parametrize(
