@@ -25,6 +25,7 @@ class Evaluation(models.Model):
     name = models.CharField(max_length=100, help_text="That of its configuration.")
     patches = models.CharField(max_length=10, choices=Patches, default=Patches.AGENT)
     role_models = JSONText(default=dict)
+    role_agents = JSONText(default=dict)  # Only the coders that are outside agents.
     switched_off = JSONText(default=list)
     max_iterations = models.PositiveIntegerField(default=1)
     instance_max_tokens = models.PositiveBigIntegerField(null=True, blank=True)

@@ -19,7 +19,7 @@ from agents.queries.allow_list_file import check_branch
 from agents.queries.threads import branch_of_thread, other_task_at_work
 from agents.refusals import Conflict
 
-_INHERITED = ("base", "base_branch", "model", "max_tokens", "max_cost_usd")
+_INHERITED = ("base", "base_branch", "model", "agent", "max_tokens", "max_cost_usd")
 
 
 def create_task(

@@ -107,7 +107,7 @@ def fork_task(
             f"The model's name is too long: use {_LONGEST_MODEL_NAME} characters at most."
         )
     inherited = ("repository", "text", "intent", "base_commit", "context", "stored_cursor")
-    choices = ("base", "base_branch", "approve_plan", "max_tokens", "max_cost_usd")
+    choices = ("base", "base_branch", "agent", "approve_plan", "max_tokens", "max_cost_usd")
     with locked_database():  # Or retention could free the checkpoint meanwhile.
         checkpoint = get_checkpoint(source, checkpoint_id)
         created = Task.objects.create(

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 
 PURPOSES = ("setup", "test", "lint", "build")
 MODEL_ROLES = ("planner", "coder_1", "coder_2", "tester", "documenter", "router")
+CODER_ROLES = ("coder_1", "coder_2")
+BUILTIN = "builtin"  # The coder that is Daedalus's own loop, and no outside program.
 SWITCHES = ("peer_review", "planner_review", "memory", "fabrications")
 
 
@@ -15,3 +17,8 @@ class TaskConfig:
     commands: dict[str, str]  # By purpose, in place of the detected ones. "" means none.
     switched_off: list[str] = field(default_factory=list)  # An evaluation's choice of SWITCHES.
     hidden_paths: list[str] = field(default_factory=list)  # Where an evaluation's answers lie.
+    agents: dict[str, str] = field(default_factory=dict)  # By role in CODER_ROLES.
+
+    def agent_of(self, role: str) -> str:
+        """Who writes the role's code: BUILTIN, a known program's name, or `acp:COMMAND`."""
+        return self.agents.get(role, BUILTIN)

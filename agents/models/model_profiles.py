@@ -85,7 +85,7 @@ class ModelProfile(models.Model):
 
 
 class ModelChoices(models.Model):
-    """A model for all roles, and one for each role that differs. An empty field is inherited."""
+    """The roles' models and the coders' agents. An empty field is inherited."""
 
     model = models.CharField(
         max_length=200,
@@ -98,9 +98,14 @@ class ModelChoices(models.Model):
     tester_model = models.CharField(max_length=200, blank=True)
     documenter_model = models.CharField(max_length=200, blank=True)
     router_model = models.CharField(max_length=200, blank=True)
+    coder_1_agent = models.CharField(max_length=1000, blank=True)
+    coder_2_agent = models.CharField(max_length=1000, blank=True)
 
     class Meta:
         abstract = True
 
     def model_of(self, role: str) -> str:
         return getattr(self, f"{role}_model")
+
+    def agent_of(self, role: str) -> str:
+        return getattr(self, f"{role}_agent")

@@ -80,6 +80,12 @@ class Repository(ModelChoices):
         blank=True,
         help_text="One NAME=value on each line, for every command. Agents see them: no secrets.",
     )
+    fetch_hosts = models.TextField(
+        "hosts to read from",
+        blank=True,
+        help_text="One on each line, such as docs.python.org or *.readthedocs.io. "
+        "Coders may read their pages with fetch_url.",
+    )
     # If not, it is allowed only while repos.yaml admits it or it is TARGET_REPO_PATH.
     is_added = models.BooleanField(default=True, editable=False)
     is_sample = models.BooleanField(default=False, editable=False)

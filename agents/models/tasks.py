@@ -45,6 +45,9 @@ class Task(models.Model):
     approve_plan = models.BooleanField(default=False)
     is_demo = models.BooleanField(default=False)
     model = models.CharField(max_length=200, blank=True, help_text="Set by a fork, for all roles.")
+    agent = models.CharField(
+        max_length=1000, blank=True, help_text="For both coders. Empty follows the settings."
+    )
     forked_from = models.ForeignKey(
         "self", null=True, blank=True, on_delete=models.PROTECT, related_name="forks"
     )

@@ -13,7 +13,7 @@ from agents.adapters.sandbox.engine import engine_problem
 from agents.adapters.sandbox.exposure import REMOTE_FIX, is_exposed
 from agents.adapters.sandbox.profile import Limits, Profile
 from agents.faults import Fault
-from agents.flow.config import MODEL_ROLES, PURPOSES, TaskConfig
+from agents.flow.config import BUILTIN, CODER_ROLES, MODEL_ROLES, PURPOSES, TaskConfig
 from agents.models import Installation, Repository, Task
 from agents.models.repositories import NO_COMMAND
 from agents.refusals import Refusal
@@ -47,6 +47,26 @@ def role_models(repository: Repository | None = None) -> dict[str, str]:
     return chosen
 
 
+def role_agents(repository: Repository | None = None) -> dict[str, str]:
+    """Each coder's agent. A repository's choice beats the settings page's, and that the .env's."""
+    environment, installation = current_environment(), Installation.load()
+    chosen = {}
+    for role in CODER_ROLES:
+        candidates = [
+            repository.agent_of(role) if repository else "",
+            installation.agent_of(role),
+            environment.get(f"{role.upper()}_AGENT", ""),
+        ]
+        chosen[role] = next((name.strip() for name in candidates if name.strip()), BUILTIN)
+    return chosen
+
+
+def task_agents(task: Task) -> dict[str, str]:
+    """The agents that a task would now get. The demo's replies are the built-in coder's."""
+    own = BUILTIN if task.is_demo else task.agent
+    return dict.fromkeys(CODER_ROLES, own) if own else role_agents(task.repository)
+
+
 def resolve_config(task: Task) -> TaskConfig:
     environment = current_environment()
     repository = task.repository
@@ -62,6 +82,7 @@ def resolve_config(task: Task) -> TaskConfig:
         fallback_model=environment.get("FALLBACK_MODEL", "").strip(),
         max_iterations=settings.MAX_ITERATIONS_PER_ITEM,
         commands=commands,
+        agents=task_agents(task),
     )
 
 

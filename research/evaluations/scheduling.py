@@ -134,6 +134,7 @@ def _create_task(run: Evaluation, result: Result, cursor: Cursor) -> Task:
     commands = {"setup": instance.setup_command, "test": instance.agent_test_command}
     config = TaskConfig(
         models=run.role_models,
+        agents=run.role_agents,
         fallback_model="",  # Another model's work would be credited to these.
         max_iterations=run.max_iterations,
         commands={purpose: given for purpose, given in commands.items() if given is not None},
