@@ -1,6 +1,7 @@
 """A worker's exclusive right to one step."""
 
 import os
+import threading
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
@@ -22,12 +23,16 @@ from agents.models.workers import Worker
 LEASE = timedelta(seconds=20)  # By the database's clock, since those of hosts may differ.
 
 
+class _Writing(threading.local):
+    task: Task | None = None
+
+
 class Lease:
     worker_id: int | None = None  # The row of the pool that this process belongs to.
 
     def __init__(self, step: Step) -> None:
         self.step = step
-        self._task: Task | None = None
+        self._writing = _Writing()  # Each of a step's threads has transactions of its own.
 
     @classmethod
     def claim(cls, step_id: int) -> Self | None:
@@ -71,16 +76,16 @@ class Lease:
     @contextmanager
     def write(self) -> Iterator[Task]:
         """The locked task, if the lease still holds. Nested uses share one transaction."""
-        if self._task is not None:
-            yield self._task
+        if self._writing.task is not None:
+            yield self._writing.task
             return
         with locked_task(self.step.task_id, quietly=True) as task:
             self.require_held()
-            self._task = task
+            self._writing.task = task
             try:
                 yield task
             finally:
-                self._task = None
+                self._writing.task = None
 
     @contextmanager
     def finish(self) -> Iterator[Task]:

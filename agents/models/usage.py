@@ -103,7 +103,7 @@ class OpenCallQuerySet(models.QuerySet["OpenCall"]):
 class OpenCall(models.Model):
     """A task's call in flight: its claim on the budgets, and its reply so far."""
 
-    task = models.OneToOneField("Task", on_delete=models.CASCADE, related_name="+")
+    task = models.ForeignKey("Task", on_delete=models.CASCADE, related_name="+")
     step = models.ForeignKey(Step, on_delete=models.CASCADE, related_name="+")
     attempt = models.PositiveIntegerField()
     tokens = models.PositiveBigIntegerField()
