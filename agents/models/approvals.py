@@ -141,6 +141,9 @@ class Approval(models.Model):
     comment = models.TextField(blank=True)
     edited_tree = models.CharField(max_length=64, blank=True, help_text="After a person's edit.")
 
+    signed_commit = models.CharField(
+        max_length=64, blank=True, help_text="Stored before it lands, so that a retry reuses it."
+    )
     commit = models.CharField(max_length=64, blank=True)
     pushed_to = models.TextField(blank=True)
 
