@@ -13,6 +13,10 @@ class Intent(StrEnum):
     RESEARCH = "research"
     RESUME = "resume"
     TOOL = "tool"  # Work on a fabrication. Never routed: a form starts it.
+    REVIEW = "review"  # Check a branch, and commit nothing. Never routed either.
+
+
+ROUTED = (Intent.CODE, Intent.STATUS, Intent.RESEARCH, Intent.RESUME)
 
 
 class Phase(StrEnum):

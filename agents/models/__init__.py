@@ -2,6 +2,7 @@ from agents.accounts import models as accounts  # noqa: F401
 from agents.models import comments, counters, queues  # noqa: F401
 from agents.models.approvals import Approval, Check, CommandRun
 from agents.models.audit import AuditRecord
+from agents.models.findings import Finding, Verdict
 from agents.models.history import Entry, Event, Note
 from agents.models.installation import Installation
 from agents.models.model_profiles import ModelProfile
@@ -21,6 +22,7 @@ __all__ = [
     "DailyBudget",
     "Entry",
     "Event",
+    "Finding",
     "Installation",
     "Membership",
     "ModelCall",
@@ -34,5 +36,6 @@ __all__ = [
     "Step",
     "Task",
     "TodoItem",
+    "Verdict",
     "Worker",
 ]

@@ -49,6 +49,7 @@ class Check(models.Model):
         PEER_REVIEW = "peer_review", "Peer review"
         PLANNER_REVIEW = "planner_review", "Planner review"
         TESTER_REVIEW = "tester_review", "Tester review"
+        BRANCH_REVIEW = "branch_review", "Review"
 
     class Outcome(models.TextChoices):
         PASSED = "passed"
@@ -90,6 +91,7 @@ class Approval(models.Model):
         PLAN = "plan"
         SETUP = "setup", "Set-up"
         FABRICATION = "fabrication"
+        REVIEW = "review"  # The report on a reviewed branch. It allows nothing, and nobody decides.
 
     class State(models.TextChoices):
         PENDING = "pending"
@@ -100,6 +102,7 @@ class Approval(models.Model):
         CHANGES_REQUESTED = "changes_requested", "Changes requested"
         REJECTED = "rejected"
         STALE = "stale"
+        REPORTED = "reported"
 
     UNDECIDED = (State.PENDING, State.STACKED)
 
@@ -161,6 +164,10 @@ class Approval(models.Model):
                 | (~models.Q(type="fabrication") & models.Q(task__isnull=False)),
                 name="only_a_fabrication_blocks_no_task",
             ),
+            models.CheckConstraint(
+                condition=~models.Q(type="review") | models.Q(state="reported", commit=""),
+                name="a_review_is_never_approved",
+            ),
         ]
 
     def __str__(self) -> str:
@@ -214,6 +221,8 @@ class Approval(models.Model):
     @property
     def destination(self) -> str:
         """What approving does, as a sentence."""
+        if self.type == self.Type.REVIEW:
+            return "This is a review: nothing is approved, committed or pushed."
         if self.type == self.Type.PLAN:
             return "Approving starts the work. Each commit will still wait for approval."
         if self.type == self.Type.SETUP and self.branch:

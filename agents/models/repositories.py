@@ -38,6 +38,10 @@ class Repository(ModelChoices):
     open_pull_requests = models.BooleanField(
         default=False, help_text="Open a pull request as soon as a task is ready, with no click."
     )
+    review_pull_requests = models.BooleanField(
+        default=False,
+        help_text="Review the pull requests of linked accounts, on each push.",
+    )
     approve_plans = models.BooleanField(
         default=False, help_text="A person approves each plan before any code is written."
     )

@@ -10,6 +10,7 @@ from agents.flow.cursor import Cursor
 from agents.flow.table import HALTED, RUNNING, WAITING, Intent, Phase, StepName
 from agents.models.budgets import DEFAULT_LIMITS, Budget, Unit
 from agents.models.fields import JSONText
+from agents.models.findings import Verdict
 from agents.models.usage import Totals
 from agents.text.cleaning import headline
 
@@ -72,6 +73,12 @@ class Task(models.Model):
     is_update = models.BooleanField(default=False, help_text="It only merges its base branch.")
     wants_update = models.BooleanField(default=False, help_text="Until that merge can begin.")
     base_state = JSONText(default=dict, blank=True)  # See agents.actions.bases.
+
+    reviewed_ref = models.CharField(
+        max_length=250, blank=True, help_text="What it reviews, or addresses the findings on."
+    )
+    reviewed_commit = models.CharField(max_length=64, blank=True)
+    verdict = models.CharField(max_length=10, choices=Verdict, blank=True)  # Only while complete.
 
     phase = models.CharField(
         max_length=30,

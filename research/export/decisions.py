@@ -11,7 +11,10 @@ from agents.models import Approval, Check
 from agents.models.comments import LineComment
 
 _REVIEWS = (Check.Kind.PEER_REVIEW, Check.Kind.PLANNER_REVIEW, Check.Kind.TESTER_REVIEW)
-_UNDECIDED = (*Approval.UNDECIDED, Approval.State.APPROVED_AHEAD, Approval.State.STALE)
+_UNDECIDED = (
+    *Approval.UNDECIDED,
+    *(Approval.State.APPROVED_AHEAD, Approval.State.STALE, Approval.State.REPORTED),
+)
 
 
 class By(StrEnum):

@@ -83,6 +83,33 @@ class PullRequest(ForgeJob):
         return self.state == self.State.FAILED or self.ending == self.Ending.CLOSED
 
 
+class ReviewedPullRequest(ForgeJob):
+    """A person's pull request that is reviewed on each push, and what the forge shows of that."""
+
+    repository = models.ForeignKey("Repository", on_delete=models.CASCADE, related_name="+")
+    number = models.PositiveBigIntegerField()
+    task = models.ForeignKey("Task", on_delete=models.CASCADE, related_name="+")  # The latest.
+    branch = models.CharField(max_length=200, blank=True)
+    fork = models.CharField(max_length=300, blank=True, help_text="Its id in the forge's API.")
+
+    comment_key = models.CharField(max_length=32, blank=True, help_text="Hidden in our comment.")
+    comment_id = models.PositiveBigIntegerField(null=True)
+    pending_commit = models.CharField(max_length=64, blank=True, help_text="Its status is open.")
+    # What was last published: the task, its last event (0 while it ran), and a digest of the text.
+    shown_task = models.PositiveBigIntegerField(default=0)
+    shown_seq = models.PositiveIntegerField(default=0)
+    shown_digest = models.CharField(max_length=64, blank=True)
+
+    class Meta:
+        app_label = "agents"
+        constraints = [
+            models.UniqueConstraint(fields=["repository", "number"], name="one_comment_per_pull")
+        ]
+
+    def __str__(self) -> str:
+        return f"Reviews of pull request {self.number}"
+
+
 class ForgeDelivery(ForgeJob):
     """A correctly signed delivery of a webhook, and its outcome."""
 

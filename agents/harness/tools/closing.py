@@ -2,7 +2,7 @@
 
 from agents.adapters.shell.command_policy import command_refusal
 from agents.flow.plan_limits import MOST_ITEMS
-from agents.flow.table import Intent
+from agents.flow.table import ROUTED
 from agents.harness.tools.tool import Arguments, Tool, text
 
 LEARNT_KINDS = ("architecture", "style", "insight", "lesson")
@@ -51,11 +51,7 @@ ASK_HUMAN = Tool(
 SUBMIT_INTENT = Tool(
     "submit_intent",
     "Say what kind of request this is.",
-    {
-        "intent": text(
-            "The kind.", enum=[intent.value for intent in Intent if intent != Intent.TOOL]
-        )
-    },
+    {"intent": text("The kind.", enum=[intent.value for intent in ROUTED])},
 )
 
 SUBMIT_PLAN = _HandIn(
