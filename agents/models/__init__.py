@@ -1,6 +1,7 @@
 from agents.accounts import models as accounts  # noqa: F401
 from agents.models import comments, counters, queues  # noqa: F401
 from agents.models.approvals import Approval, Check, CommandRun
+from agents.models.attachments import Attachment
 from agents.models.audit import AuditRecord
 from agents.models.findings import Finding, Verdict
 from agents.models.history import Entry, Event, Note
@@ -16,6 +17,7 @@ from agents.models.workers import Worker
 
 __all__ = [
     "Approval",
+    "Attachment",
     "AuditRecord",
     "Check",
     "CommandRun",

@@ -123,6 +123,7 @@ class Approval(models.Model):
     triggers = JSONText(default=list)
     checks = models.ManyToManyField(Check, related_name="+")
     effort = JSONText(default=dict, help_text="The author's model, attempts and cost.")
+    proof_images = JSONText(default=list, help_text="The coder's own claim, and no evidence.")
 
     branch = models.CharField(max_length=200, blank=True)
     parent = models.CharField(max_length=64, blank=True)

@@ -35,6 +35,9 @@ class ModelProfile(models.Model):
         choices=[(effort.value, effort.value) for effort in Effort],
         help_text="For the roles that have no effort of their own. Empty means the common one.",
     )
+    sees_images = models.BooleanField(
+        null=True, blank=True, help_text="Unknown means as listed, or else until it refuses one."
+    )
     context_tokens = models.PositiveIntegerField(
         null=True,
         blank=True,
@@ -50,6 +53,7 @@ class ModelProfile(models.Model):
     completion_price = models.FloatField(null=True, blank=True, validators=[MinValueValidator(0)])
 
     refused_tools = models.DateTimeField(null=True, editable=False)
+    refused_images = models.DateTimeField(null=True, editable=False)
     refused_length = models.DateTimeField(null=True, editable=False)
     stated_context_tokens = models.PositiveIntegerField(null=True, editable=False)
 

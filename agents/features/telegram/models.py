@@ -95,6 +95,7 @@ class TelegramMessage(models.Model):
     approval = models.ForeignKey("Approval", models.CASCADE, null=True, related_name="+")
     shown = models.CharField(max_length=64, blank=True, help_text="Which approval or question.")
     request = models.TextField(blank=True, help_text="One that waits for a choice.")
+    request_files = JSONText(default=list, help_text="The stored files of that request.")
     notice = models.CharField(max_length=200, blank=True, help_text="The key of what it tells.")
     as_of = models.DateTimeField(null=True, help_text="The task's last change, when it was told.")
 
