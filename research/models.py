@@ -3,6 +3,8 @@ from pathlib import PurePath
 from django.db import models
 from django.urls import reverse
 
+from agents.adapters.outside.programs import BUILT_IN
+from agents.flow.config import CODER_ROLES
 from agents.models import Repository, Task
 from agents.models.fields import JSONText
 from agents.models.tasks import SharedBudget
@@ -64,6 +66,16 @@ class Evaluation(models.Model):
     @property
     def model_names(self) -> list[str]:
         return list(dict.fromkeys(self.role_models.values()))
+
+    @property
+    def agents(self) -> dict[str, str]:
+        """Each coder's agent. Empty if no coder works in the run."""
+        return dict.fromkeys(CODER_ROLES, BUILT_IN) | self.role_agents if self.uses_agents else {}
+
+    @property
+    def agent_names(self) -> str:
+        """The coders' agents, as a report's one word for them: `codex`, or `codex+builtin`."""
+        return "+".join(dict.fromkeys(self.agents.values()))
 
 
 class Result(models.Model):

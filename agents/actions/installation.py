@@ -8,12 +8,14 @@ from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 from django.forms import model_to_dict
 
+from agents.actions.coders import checked_agent_fields, refuse_new_problems
 from agents.adapters.sandbox.exposure import REMOTE_FIX
 from agents.engine.history.audit import record_audit
 from agents.engine.locks import locked_database
 from agents.models import Installation, Repository
 from agents.models.model_profiles import ModelProfile
 from agents.queries.access import require_admin
+from agents.queries.coders import configured_problems
 from agents.queries.configuration import forbids_plain_processes
 from agents.refusals import Refusal
 
@@ -25,6 +27,24 @@ def set_models(user: User, model: str, by_role: Mapping[str, str]) -> None:
         installation.model = model.strip()
         for role, name in by_role.items():
             setattr(installation, f"{role}_model", name.strip())
+
+
+def set_agents(user: User, fields: Mapping[str, Any]) -> None:
+    """Store `coder_1_agent` and `coder_2_agent`, if they are among the fields. "" follows .env."""
+    require_admin(user)
+    agents = checked_agent_fields(user, fields)
+    chosen = ", ".join(f"{field}: {name or 'as in .env'}" for field, name in agents.items())
+    with _changing(user, f"Agents: {chosen}") as installation:
+        vars(installation).update(agents)
+
+
+@contextmanager
+def keeping_coders_usable() -> Iterator[None]:
+    """Undo the changes made within, and raise UnusableCoder, if they leave a coder unusable."""
+    with locked_database():
+        before = configured_problems()
+        yield
+        refuse_new_problems(before, configured_problems())
 
 
 def set_provider_settings(user: User, values: Mapping[str, str]) -> None:

@@ -8,8 +8,10 @@ from django.contrib.auth.models import User
 from django.db.models import ProtectedError
 
 from agents.accounts.actions.users import apply_roles
+from agents.actions.coders import checked_coders
 from agents.actions.registry import address_fields, register_repository, row_at
 from agents.adapters.context.variables import check_image, parse_mirrors, parse_variables
+from agents.adapters.gateway.page_hosts import parse_page_hosts
 from agents.adapters.workspace.target import Target
 from agents.engine.history.audit import record_audit
 from agents.engine.locks import locked_database
@@ -19,7 +21,7 @@ from agents.models import Repository
 from agents.queries.access import require_admin, require_maintainer
 from agents.queries.allow_list import allow_list
 from agents.queries.allow_list_file import Location, check_branch, parse_location
-from agents.refusals import Conflict, Refusal
+from agents.refusals import Conflict, Forbidden, Refusal
 
 _READERS: dict[str, Callable[[str], object]] = {
     "default_branch": check_branch,
@@ -27,6 +29,7 @@ _READERS: dict[str, Callable[[str], object]] = {
     "package_mirrors": parse_mirrors,
     "sandbox_variables": parse_variables,
     "second_person_paths": parse_paths,
+    "fetch_hosts": parse_page_hosts,
 }
 
 
@@ -53,6 +56,9 @@ def change_repository(user: User, repository: Repository, chosen: Mapping[str, A
     if fixed := [name for name in listed_fields(present) if name in wanted]:
         raise Conflict(f"repos.yaml sets the {fixed[0]} of {present}: change it there.")
     checked = {name: checked_setting(name, value) for name, value in wanted.items()}
+    checked |= checked_coders(user, present, wanted)
+    if "fetch_hosts" in wanted:
+        require_may_list(user, present, wanted["fetch_hosts"])
     if "package_mirrors" in wanted:
         require_admin(user)  # Set-up may reach a mirror wherever it is, with the server's login.
     if "path" in wanted or "url" in wanted:
@@ -101,6 +107,13 @@ def checked_setting(name: str, value: Any) -> Any:
     if name in _READERS:
         _READERS[name](value)
     return value.replace("\r\n", "\n") if isinstance(value, str) else value
+
+
+def require_may_list(user: User, present: Repository, fetch_hosts: str) -> None:
+    """An address opens the server's own network to agents, so only an admin adds one."""
+    new = parse_page_hosts(fetch_hosts).networks - parse_page_hosts(present.fetch_hosts).networks
+    if new and not user.is_superuser:
+        raise Forbidden("Only an admin may add an address or a network: list hosts by name.")
 
 
 def checked_location(text: str) -> Location:

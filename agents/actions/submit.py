@@ -7,6 +7,7 @@ from django.contrib.auth.models import User
 from django.db import IntegrityError
 
 from agents.actions.choosing import choose_repository, usable_repositories
+from agents.actions.coders import checked_agent, require_usable_coders
 from agents.actions.control import resume_task
 from agents.actions.new_tasks import create_task
 from agents.actions.registry import register_repository, sync_registry
@@ -39,6 +40,7 @@ def submit_task(
     *,
     repo: str = "",
     base: str = "",
+    agent: str = "",
     approve_plan: bool = False,
     max_tokens: int | None = None,
     max_cost_usd: float | None = None,
@@ -55,6 +57,8 @@ def submit_task(
         return answer_about(user, intent, task_meant(user, intent))
 
     repository = choose_repository(user, repo, _without_base(text))
+    if agent := checked_agent(user, agent, repository):
+        require_usable_coders(Task(repository=repository, agent=agent))
     start = base_columns(repository, base, text)
     try:
         task = create_task(
@@ -63,6 +67,7 @@ def submit_task(
             text,
             intent,
             approve_plan=approve_plan or repository.approve_plans,
+            agent=agent,
             max_tokens=max_tokens,
             max_cost_usd=max_cost_usd,
             idempotency_key=idempotency_key,
@@ -70,9 +75,10 @@ def submit_task(
         )
     except IntegrityError:
         task = Task.objects.get(submitter=user, idempotency_key=idempotency_key)
-        if (task.text, task.repository_id, task.base) != (
+        if (task.text, task.repository_id, task.agent, task.base) != (
             text,
             repository.pk,
+            agent,
             start.get("base", ""),
         ):
             raise Conflict(

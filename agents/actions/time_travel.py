@@ -5,6 +5,7 @@ from dataclasses import replace
 from django.contrib.auth.models import User
 
 from agents.actions.choosing import require_usable
+from agents.actions.coders import checked_agent, require_usable_coders
 from agents.actions.new_tasks import require_thread_at_rest
 from agents.actions.validation import validated_text
 from agents.engine.history.audit import record_audit
@@ -93,7 +94,7 @@ def restore_files(user: User, task_id: int, checkpoint_id: int, note: str = "") 
 
 
 def fork_task(
-    user: User, task_id: int, checkpoint_id: int, note: str = "", model: str = ""
+    user: User, task_id: int, checkpoint_id: int, note: str = "", model: str = "", agent: str = ""
 ) -> Task:
     """Start a new task, owned by the user, that shares the history up to the checkpoint."""
     source = get_task(user, task_id)
@@ -106,8 +107,15 @@ def fork_task(
         raise Refusal(
             f"The model's name is too long: use {_LONGEST_MODEL_NAME} characters at most."
         )
+    # The source's own command is checked too: an admin may have withdrawn it.
+    agent = checked_agent(user, agent.strip() or source.agent, source.repository)
+    own = {"model": model or source.model, "agent": agent, "is_demo": source.is_demo and not model}
+    if own["is_demo"] and agent:
+        raise Refusal("The demo replays the built-in coder: name a model too, to use an agent.")
+    if model or agent:
+        require_usable_coders(Task(repository=source.repository, **own))
     inherited = ("repository", "text", "intent", "base_commit", "context", "stored_cursor")
-    choices = ("base", "base_branch", "agent", "approve_plan", "max_tokens", "max_cost_usd")
+    choices = ("base", "base_branch", "approve_plan", "max_tokens", "max_cost_usd")
     with locked_database():  # Or retention could free the checkpoint meanwhile.
         checkpoint = get_checkpoint(source, checkpoint_id)
         created = Task.objects.create(
@@ -116,8 +124,7 @@ def fork_task(
             issue_title=source.issue_title,
             # Only to start from, should it be forked before it has started.
             continues_branch="" if checkpoint.entry.cursor["parent"] else source.continues_branch,
-            model=model or source.model,
-            is_demo=source.is_demo and not model,
+            **own,
             **{name: getattr(source, name) for name in inherited + choices},
         )
         with locked_task(created.pk) as fork:

@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from agents.accounts.actions.memberships import remove_role, set_role
+from agents.actions.coders import UnusableCoder, checked_coders
 from agents.actions.registry import row_at, sync_registry
 from agents.actions.repositories import (
     add_repository,
@@ -16,9 +17,11 @@ from agents.actions.repositories import (
     checked_setting,
     listed_fields,
     remove_repository,
+    require_may_list,
 )
+from agents.adapters.outside.programs import BUILT_IN, PROGRAMS
 from agents.admin.records import ReadOnly
-from agents.flow.config import MODEL_ROLES, PURPOSES
+from agents.flow.config import CODER_ROLES, MODEL_ROLES, PURPOSES
 from agents.flow.second_person import TRIGGERS
 from agents.models import Membership, Repository, Role
 from agents.queries.access import repositories_for, role_in
@@ -33,6 +36,7 @@ def _maintains(request: HttpRequest, repository: Repository | None) -> bool:
 
 
 class RepositoryForm(MergingModelForm):
+    user: User  # Who sends it. RepositoryAdmin sets it.
     second_person_triggers = forms.MultipleChoiceField(
         label="On these triggers",
         choices=list(TRIGGERS.items()),
@@ -54,9 +58,22 @@ class RepositoryForm(MergingModelForm):
                 self.cleaned_data[name] = checked_setting(name, self.cleaned_data[name])
             except Refusal as refusal:
                 self.add_error(name, str(refusal))
+        self._check_reach()
         is_placed = not self.instance.pk or {"path", "url"} & set(self.changed_data)
         if is_placed and not {"path", "url"} & set(self.errors):
             self._check_location()
+
+    def _check_reach(self) -> None:
+        """Make the checks that depend on the sender here too, where typed text is kept."""
+        wanted = {name: self.cleaned_data[name] for name in set(self.changed_data) - {*self.errors}}
+        try:
+            checked_coders(self.user, self.instance, wanted)
+        except UnusableCoder as refusal:
+            self.add_error(refusal.field, str(refusal))
+        try:
+            require_may_list(self.user, self.instance, wanted.get("fetch_hosts", ""))
+        except Refusal as refusal:
+            self.add_error("fetch_hosts", str(refusal))
 
     def _check_location(self) -> None:
         path, url = self.cleaned_data["path"], self.cleaned_data["url"]
@@ -135,6 +152,14 @@ class RepositoryAdmin(ReadOnly, admin.ModelAdmin):
         ("Commands", {"fields": [f"{purpose}_command" for purpose in PURPOSES]}),
         ("Sandbox", {"fields": ["sandbox_image", "package_mirrors", "sandbox_variables"]}),
         (
+            "Coders",
+            {
+                "description": f"An agent is {', '.join([BUILT_IN, *PROGRAMS])}, or an "
+                "acp:COMMAND that an admin has named. Empty follows the settings page.",
+                "fields": [*(f"{role}_agent" for role in CODER_ROLES), "fetch_hosts"],
+            },
+        ),
+        (
             "A model for each role",
             {"classes": ["collapse"], "fields": [f"{role}_model" for role in MODEL_ROLES]},
         ),
@@ -143,6 +168,11 @@ class RepositoryAdmin(ReadOnly, admin.ModelAdmin):
     def get_queryset(self, request: HttpRequest) -> QuerySet[Repository]:
         sync_registry()
         return repositories_for(person(request))
+
+    def get_form(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+        form: Any = super().get_form(request, *args, **kwargs)  # A new class for each request.
+        form.user = person(request)
+        return form
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
         listed = listed_fields(obj) if obj else ()

@@ -15,13 +15,12 @@ from agents.actions import installation
 from agents.actions.installation import remove_model_profile, save_model_profile
 from agents.api.listing import Resource
 from agents.api.requests import LARGEST_ID, caller, parsed, refuse_unknown_fields
-from agents.engine.locks import locked_database
-from agents.flow.config import MODEL_ROLES
+from agents.flow.config import CODER_ROLES, MODEL_ROLES
 from agents.models import Installation
 from agents.models.model_profiles import ModelProfile
 from agents.queries import models_in_use, setup
 from agents.queries.access import get_repository, require_admin
-from agents.queries.configuration import role_models
+from agents.queries.configuration import role_agents, role_models
 from agents.web.setup_form import SetupForm, further_fields
 
 _MODEL_FIELDS = ["model", *(f"{role}_model" for role in MODEL_ROLES)]
@@ -49,6 +48,7 @@ class SettingsSerializer(serializers.ModelSerializer):
         required=False, help_text="Where no sandbox works, commands run as plain processes."
     )
     models_in_force = serializers.DictField(child=serializers.CharField(), read_only=True)
+    agents_in_force = serializers.DictField(child=serializers.CharField(), read_only=True)
     sandbox = serializers.CharField(
         read_only=True, help_text="Empty if commands cannot run. `remote` if other hosts run them."
     )
@@ -58,8 +58,9 @@ class SettingsSerializer(serializers.ModelSerializer):
         model = Installation
         fields = [
             *_MODEL_FIELDS,
+            *(f"{role}_agent" for role in CODER_ROLES),
             *("default_repository", "providers", "saved_providers", "allow_local_sandbox"),
-            *("models_in_force", "sandbox", "lacking"),
+            *("models_in_force", "agents_in_force", "sandbox", "lacking"),
         ]
 
     def get_saved_providers(self, values: dict[str, Any]) -> list[str]:
@@ -94,6 +95,8 @@ class Settings(APIView):
             "default_repository_id": Installation.load().default_repository_id,
             "allow_local_sandbox": sandbox.allowed_by is not None,
             "models_in_force": role_models(),
+            **models_in_use.chosen_agents(),
+            "agents_in_force": role_agents(),
             "sandbox": sandbox.backend,
             "lacking": setup.what_is_lacking(user),
         }
@@ -104,11 +107,12 @@ class Settings(APIView):
         user = caller(request)
         require_admin(user)
         fields = parsed(SettingsSerializer, request.data, partial=True)
-        with locked_database():
+        with installation.keeping_coders_usable():
             if fields.keys() & _MODEL_FIELDS:
                 chosen = models_in_use.chosen_models() | fields
                 by_role = {role: chosen[f"{role}_model"] for role in MODEL_ROLES}
                 installation.set_models(user, chosen["model"], by_role)
+            installation.set_agents(user, fields)
             if "providers" in fields:
                 installation.set_provider_settings(user, fields["providers"])
             if "default_repository" in request.data:  # Null too, which clears it.

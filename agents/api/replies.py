@@ -214,6 +214,7 @@ class CheckpointDetail(_Labelled):
 class Side(serializers.Serializer):
     task_id = serializers.IntegerField()
     models = serializers.ListField(child=serializers.CharField())
+    agents = serializers.ListField(child=serializers.CharField(), help_text="Those of its coders.")
     diff = serializers.CharField(help_text="From where the two parted to its present files.")
     problem = serializers.CharField(help_text="Why there is no diff, or empty.")
 

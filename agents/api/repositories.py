@@ -22,7 +22,7 @@ from agents.api.requests import (
     caller,
     parsed,
 )
-from agents.flow.config import MODEL_ROLES, PURPOSES
+from agents.flow.config import CODER_ROLES, MODEL_ROLES, PURPOSES
 from agents.flow.second_person import TRIGGERS
 from agents.models import Membership, Repository, Role
 from agents.queries.access import get_repository, memberships_for, repositories_for
@@ -46,6 +46,8 @@ class RepositorySerializer(serializers.ModelSerializer):
             *_COMMANDS,
             *("sandbox_image", "package_mirrors", "sandbox_variables"),
             *("model", *(f"{role}_model" for role in MODEL_ROLES)),
+            *(f"{role}_agent" for role in CODER_ROLES),
+            "fetch_hosts",
         ]
         # The action checks uniqueness, after permissions, so that no name or path is revealed.
         validators: list[Any] = []
@@ -53,7 +55,10 @@ class RepositorySerializer(serializers.ModelSerializer):
             "name": {"required": False, "validators": []},
             "path": {"required": False},
             "url": {"required": False},
-            **{name: {"max_length": LONGEST_TEXT} for name in ("description", *_COMMANDS)},
+            **{
+                name: {"max_length": LONGEST_TEXT}
+                for name in ("description", "fetch_hosts", *_COMMANDS)
+            },
         }
 
 

@@ -67,6 +67,7 @@ class TaskRequest(serializers.Serializer):
     task = serializers.CharField(allow_blank=True)
     repo = optional_text()
     base = optional_text()
+    agent = optional_text()
     approve_plan = serializers.BooleanField(required=False, allow_null=True)
     max_tokens = serializers.IntegerField(
         required=False, allow_null=True, min_value=1, max_value=10**12
@@ -133,6 +134,7 @@ class RewindRequest(serializers.Serializer):
 
 class ForkRequest(RewindRequest):
     model = optional_text()
+    agent = optional_text()
 
 
 class CheckpointQuery(serializers.Serializer):

@@ -59,6 +59,7 @@ class TaskSerializer(serializers.ModelSerializer):
         model = Task
         fields = [
             *("id", "task_id", "task", "repository", "repo", "submitter", "intent", "phase"),
+            "agent",
             *("issue_title", "branch", "forked_from", "follow_up_of", "created", "updated"),
         ]
 
@@ -210,7 +211,8 @@ class Tasks(UpdatesFromBase, Resource):
     def compare(self, request: Request, pk: str) -> Response:
         """A fork beside the task that it was forked from."""
         original, fork = (
-            {"task_id": s.task.pk, "models": s.models, "diff": s.patch, "problem": s.problem}
+            {"task_id": s.task.pk, "models": s.models, "agents": s.agents}
+            | {"diff": s.patch, "problem": s.problem}
             for s in sides_of(get_task(caller(request), int(pk)))
         )
         return Response({"original": original, "fork": fork})

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass, field
 
+from agents.adapters.outside.programs import BUILT_IN
+
 PURPOSES = ("setup", "test", "lint", "build")
 MODEL_ROLES = ("planner", "coder_1", "coder_2", "tester", "documenter", "router")
 CODER_ROLES = ("coder_1", "coder_2")
-BUILTIN = "builtin"  # The coder that is Daedalus's own loop, and no outside program.
 SWITCHES = ("peer_review", "planner_review", "memory", "fabrications")
 
 
@@ -20,5 +21,5 @@ class TaskConfig:
     agents: dict[str, str] = field(default_factory=dict)  # By role in CODER_ROLES.
 
     def agent_of(self, role: str) -> str:
-        """Who writes the role's code: BUILTIN, a known program's name, or `acp:COMMAND`."""
-        return self.agents.get(role, BUILTIN)
+        """Who writes the role's code: BUILT_IN, a known program's name, or `acp:COMMAND`."""
+        return self.agents.get(role, BUILT_IN)

@@ -7,13 +7,15 @@ from pathlib import Path
 from django.conf import settings
 
 from agents.adapters.context.variables import parse_mirrors, parse_variables
+from agents.adapters.outside.programs import BUILT_IN
 from agents.adapters.providers.settings import default_model
 from agents.adapters.sandbox.availability import Choice, choose_backend
 from agents.adapters.sandbox.engine import engine_problem
 from agents.adapters.sandbox.exposure import REMOTE_FIX, is_exposed
 from agents.adapters.sandbox.profile import Limits, Profile
 from agents.faults import Fault
-from agents.flow.config import BUILTIN, CODER_ROLES, MODEL_ROLES, PURPOSES, TaskConfig
+from agents.flow.config import CODER_ROLES, MODEL_ROLES, PURPOSES, TaskConfig
+from agents.known_secrets import without_secrets
 from agents.models import Installation, Repository, Task
 from agents.models.repositories import NO_COMMAND
 from agents.refusals import Refusal
@@ -47,23 +49,30 @@ def role_models(repository: Repository | None = None) -> dict[str, str]:
     return chosen
 
 
-def role_agents(repository: Repository | None = None) -> dict[str, str]:
-    """Each coder's agent. A repository's choice beats the settings page's, and that the .env's."""
-    environment, installation = current_environment(), Installation.load()
-    chosen = {}
+def named_agents(repository: Repository | None = None) -> dict[str, list[str]]:
+    """The agents that a repository, the settings page and .env name for each coder, in order."""
+    environment = settings.READ_ENVIRONMENT()
+    rows = [row for row in (repository, Installation.load()) if row]
+    named = {}
     for role in CODER_ROLES:
-        candidates = [
-            repository.agent_of(role) if repository else "",
-            installation.agent_of(role),
-            environment.get(f"{role.upper()}_AGENT", ""),
-        ]
-        chosen[role] = next((name.strip() for name in candidates if name.strip()), BUILTIN)
-    return chosen
+        # A command is shown to developers and run in the sandbox, so it must hold no key.
+        from_file = environment.get(f"{role.upper()}_AGENT", "").strip()
+        names = [*(row.agent_of(role) for row in rows), from_file and without_secrets(from_file)]
+        named[role] = list(filter(None, names))
+    return named
+
+
+def role_agents(repository: Repository | None = None) -> dict[str, str]:
+    return {role: next(iter(names), BUILT_IN) for role, names in named_agents(repository).items()}
+
+
+def task_models(task: Task) -> dict[str, str]:
+    return dict.fromkeys(MODEL_ROLES, task.model) if task.model else role_models(task.repository)
 
 
 def task_agents(task: Task) -> dict[str, str]:
     """The agents that a task would now get. The demo's replies are the built-in coder's."""
-    own = BUILTIN if task.is_demo else task.agent
+    own = BUILT_IN if task.is_demo else task.agent
     return dict.fromkeys(CODER_ROLES, own) if own else role_agents(task.repository)
 
 
@@ -78,7 +87,7 @@ def resolve_config(task: Task) -> TaskConfig:
         elif is_target and (setting := f"{purpose.upper()}_COMMAND") in environment:
             commands[purpose] = environment[setting].strip()
     return TaskConfig(
-        models=dict.fromkeys(MODEL_ROLES, task.model) if task.model else role_models(repository),
+        models=task_models(task),
         fallback_model=environment.get("FALLBACK_MODEL", "").strip(),
         max_iterations=settings.MAX_ITERATIONS_PER_ITEM,
         commands=commands,

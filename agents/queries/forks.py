@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 
+from agents.adapters.outside.programs import BUILT_IN
 from agents.faults import Fault
 from agents.models import Task, TodoItem
 from agents.queries.checkpoints import checkpoint_diff
+from agents.queries.coders import agent_title
 from agents.queries.history import checkpoints_of
 from agents.queries.status import todo_items
 from agents.refusals import NotFound
@@ -21,6 +23,14 @@ class Side:
     @property
     def models(self) -> list[str]:
         return sorted(set(self.task.config.get("models", {}).values()))
+
+    @property
+    def agents(self) -> list[str]:
+        return sorted(set(self.task.config.get("agents", {}).values()))
+
+    @property
+    def outside_agents(self) -> list[str]:
+        return [agent_title(name) for name in self.agents if name != BUILT_IN]
 
 
 def sides_of(fork: Task) -> list[Side]:

@@ -16,7 +16,7 @@ from agents.adapters.providers.settings import (
 )
 from agents.adapters.providers.table import Offer, offers, retirement_of
 from agents.adapters.providers.traits import effort_setting
-from agents.flow.config import MODEL_ROLES
+from agents.flow.config import CODER_ROLES, MODEL_ROLES
 from agents.models import Installation
 from agents.queries.configuration import current_environment, role_models
 from agents.text.cleaning import without_url_credentials
@@ -45,6 +45,11 @@ def chosen_models() -> dict[str, str]:
     installation = Installation.load()
     names = ["model", *(f"{role}_model" for role in MODEL_ROLES)]
     return {name: getattr(installation, name) for name in names}
+
+
+def chosen_agents() -> dict[str, str]:
+    installation = Installation.load()
+    return {f"{role}_agent": installation.agent_of(role) for role in CODER_ROLES}
 
 
 def saved_efforts() -> dict[str, str]:

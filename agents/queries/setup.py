@@ -12,6 +12,7 @@ from agents.faults import Fault
 from agents.models import Installation
 from agents.queries.access import repositories_for
 from agents.queries.allow_list import allow_list
+from agents.queries.coders import configured_problems
 from agents.queries.configuration import (
     choose_sandbox,
     current_environment,
@@ -50,6 +51,8 @@ def what_is_lacking(user: User) -> str:
     for model in role_models(default).values():
         if missing := names.missing_setting(model, environment):
             return missing
+    if problems := configured_problems(default):
+        return next(iter(problems.values()))
     added = repositories.filter(is_added=True)
     if not (target_path(environment) or allow_list().file or added.exists()):
         return "No repository is named yet: add one on the settings page."

@@ -9,9 +9,9 @@ from django.core.exceptions import ValidationError
 
 from agents.adapters.providers.settings import PROVIDERS, Provider, Setting, issuer_of
 from agents.adapters.providers.traits import Effort, effort_setting
-from agents.flow.config import MODEL_ROLES
+from agents.flow.config import CODER_ROLES, MODEL_ROLES
 from agents.queries import models_in_use
-from agents.queries.configuration import current_environment
+from agents.queries.configuration import current_environment, role_agents
 from agents.queries.models_in_use import ProviderState, SettingState
 from agents.web.merging import MergingForm
 
@@ -22,6 +22,11 @@ _EFFORTS = [effort_setting(role) for role in ("", *MODEL_ROLES)]
 def _model_field(label: str, **attributes: str) -> forms.CharField:
     widget = forms.TextInput({**_CODE, "list": "model-names", **attributes})
     return forms.CharField(label=label, max_length=200, required=False, widget=widget)
+
+
+def _agent_field(label: str, in_force: str) -> forms.CharField:
+    widget = forms.TextInput({**_CODE, "list": "agent-names", "placeholder": in_force})
+    return forms.CharField(label=label, required=False, widget=widget)
 
 
 def _key_field(label: str) -> forms.CharField:
@@ -120,6 +125,8 @@ class SetupForm(MergingForm):
         super().__init__(*args, **kwargs)
         for role in MODEL_ROLES:
             self.fields[f"{role}_model"] = _model_field(_title(role), placeholder=in_force[role])
+        for role, agent in role_agents().items():
+            self.fields[f"{role}_agent"] = _agent_field(f"{_title(role)}'s agent", agent)
         self.fields |= further_fields()
         self._others = others
         for provider in others:
@@ -160,6 +167,10 @@ class SetupForm(MergingForm):
     def role_fields(self) -> list[forms.BoundField]:
         names = ((f"{role}_model", effort_setting(role)) for role in MODEL_ROLES)
         return [self[name] for pair in names for name in pair]
+
+    @property
+    def agent_fields(self) -> list[forms.BoundField]:
+        return [self[f"{role}_agent"] for role in CODER_ROLES]
 
     @property
     def other_providers(

@@ -1,4 +1,4 @@
-"""The YAML file that says which models work in a run, and which parts are switched off."""
+"""The YAML file that says which models and agents work in a run, and what is switched off."""
 
 import re
 from collections.abc import Iterator
@@ -9,7 +9,8 @@ from pathlib import Path
 import yaml
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
-from agents.flow.config import MODEL_ROLES, SWITCHES
+from agents.adapters.outside.programs import program_named
+from agents.flow.config import CODER_ROLES, MODEL_ROLES, SWITCHES
 from agents.refusals import Refusal
 from agents.text.yaml_files import BrokenFile, line_of, yaml_text
 from agents.text.yaml_limits import BoundedLoader
@@ -18,9 +19,10 @@ MOST_BYTES = 100_000
 MOST_CONFIGURATIONS = 20
 LONGEST_NAME = 100
 _LONGEST_MODEL = 200
+_LONGEST_AGENT = 1000
 _MOST_ITERATIONS = 100
-_KEYS = ("name", "model", "models", *SWITCHES, "max_iterations")
-_ROLES = {"coder": ("coder_1", "coder_2")} | {role: (role,) for role in MODEL_ROLES}
+_KEYS = ("name", "model", "models", "agent", "agents", *SWITCHES, "max_iterations")
+_ROLES = {"coder": CODER_ROLES} | {role: (role,) for role in MODEL_ROLES}
 _TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 _MERGE = "tag:yaml.org,2002:merge"
@@ -35,6 +37,7 @@ class Configuration:
     models: dict[str, str] = field(default_factory=dict)
     switched_off: frozenset[str] = frozenset()
     max_iterations: int | None = None
+    agents: dict[str, str] = field(default_factory=dict)
 
 
 class _Mistake(BrokenFile):
@@ -103,6 +106,13 @@ def _applied(settings: dict[str, Node], base: Configuration) -> Configuration:
         by_role = _settings(settings["models"], tuple(_ROLES))
         for key in filter(by_role.__contains__, _ROLES):  # One coder's wins over both coders'.
             models |= dict.fromkeys(_ROLES[key], _text(by_role[key], key, _LONGEST_MODEL))
+    agents = dict(base.agents)
+    if "agent" in settings:
+        agents = dict.fromkeys(CODER_ROLES, _agent(settings["agent"]))
+    if "agents" in settings:
+        agents |= {
+            role: _agent(node) for role, node in _settings(settings["agents"], CODER_ROLES).items()
+        }
     for switch in filter(settings.__contains__, SWITCHES):
         off = off - {switch} if _truth(settings[switch], switch) else off | {switch}
     name, iterations = settings.get("name"), settings.get("max_iterations")
@@ -111,6 +121,7 @@ def _applied(settings: dict[str, Node], base: Configuration) -> Configuration:
         models,
         frozenset(off),
         _iterations(iterations) if iterations else base.max_iterations,
+        agents,
     )
 
 
@@ -158,6 +169,15 @@ def _text(node: Node, what: str, longest: int) -> str:
     if not 0 < len(text) <= longest or _UNPRINTABLE.search(text):
         raise _Mistake(node, f"write the {what} as one line of 1 to {longest} characters.")
     return text
+
+
+def _agent(node: Node) -> str:
+    name = _text(node, "agent", _LONGEST_AGENT)
+    try:
+        program_named(name)
+    except ValueError as error:
+        raise _Mistake(node, str(error)) from None
+    return name
 
 
 def _truth(node: Node, switch: str) -> bool:

@@ -56,6 +56,7 @@ def summary(run: Evaluation) -> str:
         lines.append(f"Cut short by a question or a limit, and scored: {figures.cut_short:,}.")
     if run.uses_agents:
         spent = spent_by(run)
+        lines.append(f"Coder: {run.agent_names}.")
         lines.append(f"Tokens: {spent.tokens:,}. Cost: {dollars(spent.cost_usd)}.")
     if run.pause_reason:
         lines.append(f"Paused. {run.pause_reason}")

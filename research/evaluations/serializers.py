@@ -32,6 +32,7 @@ class EvaluationSerializer(serializers.ModelSerializer):
     suite = serializers.CharField(source="suite_name")
     configuration = serializers.CharField(source="name")
     models = serializers.DictField(source="role_models", child=serializers.CharField())
+    agents = serializers.DictField(child=serializers.CharField(), help_text="By coder.")
     switched_off = serializers.ListField(child=serializers.CharField())
     max_tokens = serializers.IntegerField(source="budget.max_tokens", allow_null=True)
     max_cost_usd = serializers.FloatField(source="budget.max_cost_usd", allow_null=True)
@@ -43,7 +44,7 @@ class EvaluationSerializer(serializers.ModelSerializer):
     class Meta:
         model = Evaluation
         fields = [
-            *("id", "suite", "configuration", "patches", "models", "switched_off"),
+            *("id", "suite", "configuration", "patches", "models", "agents", "switched_off"),
             *("max_iterations", "max_tokens", "max_cost_usd", "instance_max_tokens"),
             *("instance_max_cost_usd", "parallel", "state", "pause_reason", "created"),
             *("total", "resolved", "errors", "figures"),
@@ -99,6 +100,7 @@ class EvaluationInstance(serializers.Serializer):
     tokens = serializers.IntegerField()
     cost_usd = serializers.FloatField(allow_null=True)
     seconds = serializers.FloatField()
+    agent = serializers.CharField(allow_null=True, help_text="The coders', joined by + if two.")
 
 
 class InstancesQuery(serializers.Serializer):
@@ -132,6 +134,7 @@ class EvaluationDifference(serializers.Serializer):
 class EvaluationEntrant(serializers.Serializer):
     id = serializers.IntegerField(source="run.pk")
     configuration = serializers.CharField(source="run.name")
+    agents = serializers.DictField(source="run.agents", child=serializers.CharField())
     figures = EvaluationFigures(help_text="On the common instances or, with none, on its own.")
     left_out = serializers.IntegerField()
     difference = EvaluationDifference(allow_null=True)

@@ -14,13 +14,17 @@ from django.conf import settings
 from django.utils import timezone
 
 from agents.actions.registry import row_at, sync_registry
+from agents.adapters.outside.programs import BUILT_IN
 from agents.engine.history.audit import record_audit
 from agents.engine.locks import locked_database
 from agents.faults import Fault
+from agents.known_secrets import without_secrets
 from agents.models import Repository
 from agents.models.tasks import SharedBudget
-from agents.queries.configuration import role_models
+from agents.queries.coders import coder_problems
+from agents.queries.configuration import role_agents, role_models
 from agents.queries.remotes import those_at
+from agents.refusals import Refusal
 from agents.text.cleaning import storable
 from research.evaluations.configurations import Configuration
 from research.models import Evaluation, Result
@@ -54,11 +58,12 @@ class Started:
 def start_runs(request: Request, rows: Iterable[Instance | BadRow]) -> list[Started]:
     """A run for each configuration: an unfinished equal one if there is one, or else a new one."""
     sync_registry()  # The roles that repos.yaml gives in a source decide who sees the run.
+    frozen = [_frozen(request, each) for each in request.configurations]
     # On disk first: a suite may be large, and slow to read, and a transaction must be short.
     with tempfile.TemporaryFile("w+") as spool:
         rows_digest = _write_spool(rows, spool)
         with locked_database():
-            return [_start(request, each, rows_digest, spool) for each in request.configurations]
+            return [_start(request, each, rows_digest, spool) for each in frozen]
 
 
 def _write_spool(rows: Iterable[Instance | BadRow], spool: IO[str]) -> str:
@@ -77,10 +82,7 @@ def _write_spool(rows: Iterable[Instance | BadRow], spool: IO[str]) -> str:
     return digest.hexdigest()
 
 
-def _start(
-    request: Request, configuration: Configuration, rows_digest: str, spool: IO[str]
-) -> Started:
-    frozen = _frozen(request, configuration)
+def _start(request: Request, frozen: dict[str, Any], rows_digest: str, spool: IO[str]) -> Started:
     digest = _digest(rows_digest, frozen)
     earlier = Evaluation.objects.filter(digest=digest)
     if not request.retry_errors:
@@ -115,8 +117,16 @@ def _frozen(request: Request, configuration: Configuration) -> dict[str, Any]:
         return {"name": request.patches, "patches": request.patches}
     models = role_models() | configuration.models
     del models["router"]  # Every instance is a request for code.
+    agents = role_agents() | {
+        role: without_secrets(name) for role, name in configuration.agents.items()
+    }
+    if problems := coder_problems(agents, models):
+        raise Refusal(f"{configuration.name}: {next(iter(problems.values()))}")
+    outside = {role: name for role, name in agents.items() if name != BUILT_IN}
     return {
         "name": configuration.name,
+        # Left out if empty, so that a run which an earlier release began keeps its digest.
+        **({"role_agents": outside} if outside else {}),
         "role_models": models,
         "switched_off": sorted(configuration.switched_off),
         "max_iterations": configuration.max_iterations or settings.MAX_ITERATIONS_PER_ITEM,

@@ -13,6 +13,7 @@ from agents.faults import Fault
 from agents.models import Role, Task
 from agents.queries import checkpoints
 from agents.queries.access import get_task, may_control, role_in
+from agents.queries.coders import offered_agents
 from agents.queries.forks import sides_of
 from agents.queries.history import checkpoints_of
 from agents.queries.paging import KeysFirstPaginator
@@ -75,6 +76,7 @@ def checkpoint_context(
         "speaker": conversation.role if conversation else "",
         "turns": turns_of(conversation) if conversation else [],
         "may_control": may_control(user, task),
+        "agents": offered_agents([task.repository]),
         "may_fork": role_in(user, task.repository) >= Role.DEVELOPER,
     }
 
@@ -101,5 +103,5 @@ def rewind(request: HttpRequest, task_id: int, checkpoint_id: int) -> HttpRespon
 
 @form_target
 def fork(request: HttpRequest, task_id: int, checkpoint_id: int) -> HttpResponse:
-    note, model = request.POST.get("note", ""), request.POST.get("model", "")
-    return redirect(fork_task(person(request), task_id, checkpoint_id, note, model))
+    chosen = {name: request.POST.get(name, "") for name in ("note", "model", "agent")}
+    return redirect(fork_task(person(request), task_id, checkpoint_id, **chosen))

@@ -16,6 +16,7 @@ from agents.models import Role
 from agents.queries.access import repositories_for, role_in
 from agents.queries.allow_list import allow_list
 from agents.queries.bases import offered_bases
+from agents.queries.coders import offered_agents
 from agents.queries.overview import note_waiting_changes, tasks_by_urgency
 from agents.queries.paging import KeysFirstPaginator
 from agents.queries.setup import what_is_lacking
@@ -34,6 +35,7 @@ def home(request: HttpRequest) -> HttpResponse:
     context = {
         "default_repository": default if default in repositories else None,
         "repositories": repositories,
+        "agents": offered_agents(repositories),
         "allow_list": allowed,
         "lacking": what_is_lacking(user) if user.is_superuser else "",
         "may_try_demo": role_in(user, None) >= Role.DEVELOPER,
@@ -78,14 +80,16 @@ def _listing(request: HttpRequest) -> dict[str, Any]:
 def submit(request: HttpRequest) -> HttpResponse:
     text, repo = request.POST.get("text", ""), request.POST.get("repo", "")
     key, base = request.POST.get("idempotency_key", ""), request.POST.get("base", "")
+    agent = request.POST.get("agent", "")
     submission = submit_task(
         person(request),
         text,
         repo=repo,
         base=base,
+        agent=agent,
         approve_plan="approve_plan" in request.POST,
         # The Back button can bring back a used form. With new text, it must start a new task.
-        idempotency_key=key and sha256(repr((key, repo, base, text)).encode()).hexdigest(),
+        idempotency_key=key and sha256(repr((key, repo, base, agent, text)).encode()).hexdigest(),
     )
     if submission.task and submission.intent not in (Intent.STATUS, Intent.RESUME):
         return redirect(submission.task)

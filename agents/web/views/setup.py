@@ -10,11 +10,13 @@ from django.shortcuts import redirect, render
 
 from agents.actions import installation
 from agents.actions.choosing import default_repository, usable_repositories
+from agents.actions.coders import UnusableCoder
 from agents.actions.repositories import add_repository
 from agents.adapters.providers.settings import PROVIDERS, Provider
 from agents.queries import models_in_use, setup
 from agents.queries.access import require_admin
 from agents.queries.allow_list import allow_list
+from agents.queries.coders import program_states
 from agents.queries.configuration import current_environment, role_models
 from agents.refusals import Refusal
 from agents.web.refused import form_target, page, person
@@ -30,6 +32,7 @@ def settings_page(request: HttpRequest) -> HttpResponse:
     form = SetupForm(
         request.POST or None,
         initial=chosen
+        | models_in_use.chosen_agents()
         | models_in_use.saved_efforts()
         | {"provider": provider if provider in PROVIDERS else ""},
         in_force=role_models(),
@@ -44,13 +47,17 @@ def settings_page(request: HttpRequest) -> HttpResponse:
         messages.success(request, "Saved. Describe a task to start.")
         return redirect("home")
     allowed = allow_list()
+    repositories = usable_repositories(user, allowed)
+    programs = program_states(repositories)
     context = {
         "form": form,
         "key_was_dropped": bool(form.errors and form.secret_was_typed)
         and list(form.errors) != ["repository"],
         **_hints(form["model"].value() or "", form.meant),
         "default_repository": default_repository(user),
-        "repositories": usable_repositories(user, allowed),
+        "repositories": repositories,
+        "programs": programs,
+        "chosen_program": any(each.is_chosen for each in programs),
         "allow_list": allowed,
         "sandbox": setup.sandbox_state(),
         "sandbox_setting": settings.SANDBOX,
@@ -60,18 +67,28 @@ def settings_page(request: HttpRequest) -> HttpResponse:
 
 def _save(user: User, form: SetupForm) -> bool:
     # Save the models first, so that a bad repository path does not lose a key that was typed.
-    model, provider = form.cleaned_data["model"], form.meant
-    installation.set_provider_settings(user, form.provider_settings())
-    # An empty name follows the default, unless that is now another provider's.
-    if (meant := models_in_use.model_for(model, provider)) != models_in_use.common_model(model):
-        model = meant
-    installation.set_models(user, model, form.models_by_role())
+    try:
+        _save_models(user, form)
+    except UnusableCoder as refusal:
+        form.add_error(refusal.field, str(refusal))
+        return False
     if path := form.cleaned_data["repository"]:
         try:
             _add_repository(user, path, as_default=form.cleaned_data["make_default"])
         except Refusal as refusal:
             form.add_error("repository", str(refusal))
     return not form.errors
+
+
+@installation.keeping_coders_usable()
+def _save_models(user: User, form: SetupForm) -> None:
+    model, provider = form.cleaned_data["model"], form.meant
+    installation.set_provider_settings(user, form.provider_settings())
+    # An empty name follows the default, unless that is now another provider's.
+    if (meant := models_in_use.model_for(model, provider)) != models_in_use.common_model(model):
+        model = meant
+    installation.set_models(user, model, form.models_by_role())
+    installation.set_agents(user, form.cleaned_data)
 
 
 def _add_repository(user: User, address: str, *, as_default: bool) -> None:
