@@ -44,7 +44,7 @@ def setup_network(
 ) -> Iterator[SetupNetwork]:
     """`folder` is private, and among the sandbox's `read_only`."""
     assert sandbox.setup
-    network = _operators_network(settings)
+    network = operators_network(settings)
     purpose = SetupPurpose(indexes, sandbox.profile.allowed_hosts, network)
     loopback = {
         port_of(index.url): authority(index.url)
@@ -73,7 +73,7 @@ def setup_network(
         yield SetupNetwork(purpose, way.launcher, variables)
 
 
-def _operators_network(settings: PackageIndexes) -> Network:
+def operators_network(settings: PackageIndexes) -> Network:
     variables = settings.variables
     places = [variables.get(name, "") for name in (*_CERTIFICATE_VARIABLES.split(), "SSL_CERT_DIR")]
     unverified = f"{variables.get('PIP_TRUSTED_HOST', '')} {variables.get('UV_INSECURE_HOST', '')}"
@@ -90,7 +90,7 @@ def _proxy(address: str) -> httpx.URL:
         if url.scheme in ("http", "https") and url.host:
             return url
     raise SandboxFault(
-        "Set-up cannot use the server's proxy: set HTTPS_PROXY and HTTP_PROXY to the address of "
+        "The server's proxy cannot be used: set HTTPS_PROXY and HTTP_PROXY to the address of "
         "an HTTP proxy, such as http://proxy.example:3128."
     )
 
