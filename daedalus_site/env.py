@@ -40,12 +40,14 @@ def path(values: Mapping[str, str], name: str, default: Path) -> Path:
     return Path(values.get(name, "").strip() or default).expanduser().resolve()
 
 
-def number(values: Mapping[str, str], name: str, default: int, most: int = 10**9) -> int:
+def number(
+    values: Mapping[str, str], name: str, default: int, most: int = 10**9, *, least: int = 1
+) -> int:
     text = values.get(name, "").strip()
     if not text:
         return default
-    if not (text.isascii() and text.isdigit() and 1 <= int(text) <= most):
-        raise BadSetting(f"{name} is {text!r}: set it to a whole number from 1 to {most}.")
+    if not (text.isascii() and text.isdigit() and least <= int(text) <= most):
+        raise BadSetting(f"{name} is {text!r}: set it to a whole number from {least} to {most}.")
     return int(text)
 
 

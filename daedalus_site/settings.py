@@ -33,6 +33,7 @@ OIDC_DEFAULT_ROLE = env.choice(
 MAX_ITERATIONS_PER_ITEM = env.number(_values, "MAX_ITERATIONS_PER_ITEM", 5)
 SHELL_TIMEOUT_SECONDS = env.number(_values, "SHELL_TIMEOUT_SECONDS", 120)
 TEST_TIMEOUT_SECONDS = env.number(_values, "TEST_TIMEOUT_SECONDS", 1800)
+HUNK_CHECK_SECONDS = env.number(_values, "HUNK_CHECK_SECONDS", 900, least=0)
 SETUP_TIMEOUT_SECONDS = env.number(_values, "SETUP_TIMEOUT_SECONDS", 1800)
 SETUP_ALLOWED_HOSTS = addresses.setup_allowed_hosts(_values)
 DRAIN_SECONDS = env.number(_values, "DRAIN_SECONDS", 60)

@@ -21,4 +21,5 @@ if not os.environ["DAEDALUS_DATABASE_URL"]:
     DATABASES["default"]["TEST"] = {"NAME": str(DAEDALUS_HOME / "test.sqlite3")}  # noqa: F405
     # Only a power cut could tell. Tests of real processes keep the real setting.
     DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"  # noqa: F405
+HUNK_CHECK_SECONDS = 0  # It would run each change's tests several times more.
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

@@ -149,7 +149,7 @@ class RepositoryAdmin(ReadOnly, admin.ModelAdmin):
                 "fields": [f"second_person_{when}" for when in ("always", "triggers", "paths")],
             },
         ),
-        ("Commands", {"fields": [f"{purpose}_command" for purpose in PURPOSES]}),
+        ("Commands", {"fields": [*(f"{p}_command" for p in PURPOSES), "hunk_check_seconds"]}),
         ("Sandbox", {"fields": ["sandbox_image", "package_mirrors", "sandbox_variables"]}),
         (
             "Coders",

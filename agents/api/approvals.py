@@ -21,6 +21,7 @@ from agents.api.sharing import EditsByHand
 from agents.api.short_routes import decided
 from agents.flow.second_person import TRIGGERS
 from agents.models import Approval, Check
+from agents.models.markings import Verdict
 from agents.queries.access import (
     approvals_awaiting,
     approvals_for,
@@ -40,10 +41,24 @@ class CheckSerializer(serializers.ModelSerializer):
         ]
 
 
+class HunkSerializer(serializers.Serializer):
+    path = serializers.CharField()
+    start = serializers.IntegerField(help_text="A line of the new file. 0 if that is deleted.")
+    end = serializers.IntegerField()
+    verdict = serializers.ChoiceField(Verdict.values)
+    tests = serializers.ListField(child=serializers.CharField(), help_text="Some that check it.")
+    reason = serializers.CharField(allow_blank=True)
+    old_start = serializers.IntegerField(help_text="A line of the old file. 0 if none is removed.")
+    old_end = serializers.IntegerField()
+    is_removal = serializers.BooleanField(help_text="It adds no line, and lies beside `start`.")
+
+
 class ApprovalSerializer(serializers.ModelSerializer):
     task_id = serializers.IntegerField(source="source_task.pk", allow_null=True)
     repo = serializers.CharField(source="repository.name")
     checks = CheckSerializer(many=True)
+    hunks = HunkSerializer(many=True)
+    hunk_summary = serializers.CharField(allow_blank=True)
     triggers = replies.Trigger(many=True)
     needs_second_person = serializers.SerializerMethodField()
 
@@ -54,6 +69,7 @@ class ApprovalSerializer(serializers.ModelSerializer):
             *("triggers", "checks", "branch", "parent", "tree", "message", "digest", "push_url"),
             *("destination", "created", "decider_name", "decided_at", "comment", "commit"),
             *("pushed_to", "item", "changes", "effort", "repo", "needs_second_person", "merged"),
+            *("hunks", "hunk_summary"),
         ]
 
     def get_fields(self) -> dict[str, serializers.Field]:
@@ -114,7 +130,7 @@ class Approvals(EditsByHand, Resource):
 
     def get_queryset(self) -> QuerySet[Approval]:
         approvals = (readable_approvals if self.detail else approvals_for)(caller(self.request))
-        return without_large_fields(approvals).prefetch_related("checks")
+        return without_large_fields(approvals).prefetch_related("checks", "marking")
 
     @extend_schema(responses={(200, "text/plain"): str})
     @action(detail=True)

@@ -44,6 +44,7 @@ class RepositorySerializer(serializers.ModelSerializer):
             "work_ahead",
             *("second_person_always", "second_person_triggers", "second_person_paths"),
             *_COMMANDS,
+            "hunk_check_seconds",
             *("sandbox_image", "package_mirrors", "sandbox_variables"),
             *("model", *(f"{role}_model" for role in MODEL_ROLES)),
             *(f"{role}_agent" for role in CODER_ROLES),

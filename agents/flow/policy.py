@@ -17,6 +17,8 @@ class TaskPolicy:
     records_tools: bool
     # Agents get the tools of the repository that this one is a copy of.
     borrows_tools: bool
+    # After the gate opens, more test runs show a reviewer which hunks the tests check.
+    marks_hunks: bool
 
 
 ORDINARY = TaskPolicy(
@@ -26,6 +28,7 @@ ORDINARY = TaskPolicy(
     records_memories=True,
     records_tools=True,
     borrows_tools=False,
+    marks_hunks=True,
 )
 # An evaluation is a measurement in a throw-away clone: nobody steers it, and it leaves no trace.
 EVALUATION = TaskPolicy(
@@ -35,4 +38,5 @@ EVALUATION = TaskPolicy(
     records_memories=False,
     records_tools=False,
     borrows_tools=True,
+    marks_hunks=False,
 )

@@ -6,6 +6,7 @@ from agents.models.audit import AuditRecord
 from agents.models.findings import Finding, Verdict
 from agents.models.history import Entry, Event, Note
 from agents.models.installation import Installation
+from agents.models.markings import Marking
 from agents.models.model_profiles import ModelProfile
 from agents.models.plans import Plan, TodoItem
 from agents.models.receipts import Receipt
@@ -26,6 +27,7 @@ __all__ = [
     "Event",
     "Finding",
     "Installation",
+    "Marking",
     "Membership",
     "ModelCall",
     "ModelProfile",

@@ -9,6 +9,7 @@ from django.utils import timezone
 from agents import hooks
 from agents.flow.commits.identity import approval_digest, with_trailers
 from agents.models.fields import JSONText
+from agents.models.markings import Marking, given_up, summary_of
 from agents.text.cleaning import headline
 
 if TYPE_CHECKING:
@@ -105,6 +106,7 @@ class Approval(models.Model):
         REPORTED = "reported"
 
     UNDECIDED = (State.PENDING, State.STACKED)
+    SUPERSEDED = (State.CHANGES_REQUESTED, State.REJECTED, State.STALE)
 
     # The task that waits for it. None for a feature's kind of approval, which therefore no
     # task's stop, rewind or gate ever meets.
@@ -122,6 +124,9 @@ class Approval(models.Model):
     diff = models.TextField(blank=True)
     triggers = JSONText(default=list)
     checks = models.ManyToManyField(Check, related_name="+")
+    marking = models.ForeignKey(
+        Marking, null=True, blank=True, on_delete=models.SET_NULL, related_name="approvals"
+    )
     effort = JSONText(default=dict, help_text="The author's model, attempts and cost.")
     proof_images = JSONText(default=list, help_text="The coder's own claim, and no evidence.")
 
@@ -206,6 +211,18 @@ class Approval(models.Model):
     @property
     def is_undecided(self) -> bool:
         return self.state in self.UNDECIDED
+
+    @property
+    def hunks(self) -> list[dict[str, Any]]:
+        """Each hunk of non-test code, with whether a test checks it."""
+        hunks = self.marking.hunks if self.marking else []
+        if self.state in self.SUPERSEDED:
+            return given_up(hunks, "The change was sent back, rejected or replaced first.")
+        return hunks
+
+    @property
+    def hunk_summary(self) -> str:
+        return summary_of(self.hunks)
 
     @property
     def decision_text(self) -> str:

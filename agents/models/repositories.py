@@ -68,6 +68,12 @@ class Repository(ModelChoices):
     test_command = models.TextField(blank=True, help_text=_COMMAND_HELP)
     lint_command = models.TextField(blank=True, help_text=_COMMAND_HELP)
     build_command = models.TextField(blank=True, help_text=_COMMAND_HELP)
+    hunk_check_seconds = models.PositiveIntegerField(
+        null=True,
+        blank=True,
+        help_text="The time for finding which hunks of a change the tests check. "
+        "0 switches that off, and empty follows HUNK_CHECK_SECONDS.",
+    )
     sandbox_image = models.CharField(
         "Docker image",
         max_length=300,
@@ -119,6 +125,13 @@ class Repository(ModelChoices):
     @property
     def policy(self) -> TaskPolicy:
         return EVALUATION if self.is_throwaway else ORDINARY
+
+    @property
+    def marking_seconds(self) -> int:
+        """The time limit for marking one change's hunks. 0 if they are not marked."""
+        own = self.hunk_check_seconds
+        seconds = settings.HUNK_CHECK_SECONDS if own is None else own
+        return seconds if self.policy.marks_hunks else 0
 
     @property
     def second_person(self) -> Policy:

@@ -65,6 +65,7 @@ class Server:
             "WEB_PORT": str(self.port),
             "DOCKER_HOST": NO_ENGINE,
             "SANDBOX": sandbox_setting(),
+            "HUNK_CHECK_SECONDS": "0",
             **{name: str(value) for name, value in dict(settings).items()},
         }
         if program == DAEDALUS:  # One that was installed elsewhere meets the PATH as it is.
