@@ -76,6 +76,7 @@ INSTALLED_APPS = [
     "agents",
     # Each feature is registered by its line here. See docs/architecture.md.
     "agents.features.fabrications",
+    "agents.features.fetching",
     "agents.features.forges",
     "agents.features.insights",
     "agents.features.memories",

@@ -45,9 +45,7 @@ def run_keeping_output(
     terminal.flush()
     if not (cut := _CUT.match(result.output, HEAD)):
         return result
-    outputs = SavedOutputs(step.task.repository.store_directory)
-    path = outputs.save(step.clean(recording.text()))
-    keep_newest(outputs.directory, "*", most_files=_MOST_OUTPUTS, most_bytes=MOST_BYTES)
+    path = save_output(step, step.clean(recording.text()))
     head, tail = result.output[: cut.start()], result.output[cut.end() :]
     line = wrapped(step.clean(head)).count("\n") + 1
     mark = (
@@ -55,6 +53,14 @@ def run_keeping_output(
         f"offset {line}, or give that path to search_in_repo as file_glob ...]"
     )
     return replace(result, output=f"{head}\n{mark}\n{tail}")
+
+
+def save_output(step: StepContext, masked: str) -> str:
+    """Keep a long text for the file tools, and return the path by which they read it."""
+    outputs = SavedOutputs(step.task.repository.store_directory)
+    path = outputs.save(masked)
+    keep_newest(outputs.directory, "*", most_files=_MOST_OUTPUTS, most_bytes=MOST_BYTES)
+    return path
 
 
 class _Recording:

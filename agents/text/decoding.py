@@ -20,14 +20,18 @@ class Decoded:
     is_guess: bool  # Then the text is fit to be read, and the encoding not to be written in.
 
 
-def decoded(data: bytes, encodings: Sequence[str] = ("utf-8",)) -> Decoded:
+def decoded(
+    data: bytes, encodings: Sequence[str] = ("utf-8",), *, is_html: bool = False
+) -> Decoded:
     """By the byte order mark, else in the first of `encodings` that fits, else by a guess."""
     from bs4.dammit import UnicodeDammit
 
     if data in (b"", codecs.BOM_UTF8):  # The library would log a failure.
         return Decoded("", "utf-8" if data else encodings[0], data, is_guess=False)
     # Johab is all but extinct, and a wrong guess of it swallows signs such as > and =.
-    read = UnicodeDammit(data, user_encodings=encodings, exclude_encodings=["johab"])
+    read = UnicodeDammit(
+        data, user_encodings=encodings, is_html=is_html, exclude_encodings=["johab"]
+    )
     encoding, marked = read.original_encoding or "", read.detector.sniffed_encoding
     is_known = encoding in map(read.find_codec, [marked] if marked else encodings)
     return Decoded(

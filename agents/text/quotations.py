@@ -27,13 +27,13 @@ def bounded(quotations: Sequence[Quotation], mask: Callable[[str], str]) -> list
         middle = MOST_QUOTATIONS // 2
         gap = Quotation(source="Left out", text=f"{extra + 1} more comments")
         kept[middle : middle + extra + 1] = [gap]
-    texts = [_legible(mask(_TERMINAL_CODES.sub("", each["text"]))) for each in kept]
+    texts = [legible(mask(_TERMINAL_CODES.sub("", each["text"]))) for each in kept]
     limit = ROOM
     while sum(min(len(text), limit) for text in texts) > ROOM:
         limit = limit * 9 // 10
     return [
         Quotation(
-            source=headline(_legible(mask(each["source"])), _LONGEST_SOURCE),
+            source=headline(legible(mask(each["source"])), _LONGEST_SOURCE),
             text=clipped(text, limit),
         )
         for each, text in zip(kept, texts, strict=True)
@@ -51,7 +51,7 @@ def clipped_in_its_fence(section: str, limit: int) -> str:
     return _AFTER_A_CUT.sub("> ", clipped(section, limit))
 
 
-def _legible(text: str) -> str:
+def legible(text: str) -> str:
     """Name invisible characters, so that a model reads nothing that the approver cannot see."""
     lines = "\n".join(text.replace("\N{NO-BREAK SPACE}", " ").splitlines())
     return with_unseen_named(lines).strip()

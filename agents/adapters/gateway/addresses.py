@@ -64,14 +64,19 @@ class AllowedHosts:
         return cls(frozenset(names), frozenset(networks))
 
     def admits(self, host: str, port: int, address: Address) -> bool:
-        host, address = host.rstrip("."), _unwrapped(address)
-        ports = [only for network, only in self.networks if address in network]
-        ports += [
-            only
+        return self.has_name(host, port) or self.has_address(address, port)
+
+    def has_name(self, host: str, port: int) -> bool:
+        host = host.rstrip(".")
+        return any(
+            host == name or (name.startswith("*.") and host.endswith(name[1:]))
             for name, only in self.names
-            if host == name or (name.startswith("*.") and host.endswith(name[1:]))
-        ]
-        return None in ports or port in ports
+            if only in (None, port)
+        )
+
+    def has_address(self, address: Address, port: int) -> bool:
+        address = _unwrapped(address)
+        return any(address in network for network, only in self.networks if only in (None, port))
 
 
 def _unwrapped(address: Address) -> Address:

@@ -24,6 +24,7 @@ BUILT_IN = (
     *("read_file", "list_files", "search_in_repo", "edit_file", "write_file", "delete_file"),
     *("run_command", "git", "git_log", "git_blame", "git_show", "ask_human", "finish"),
     *("submit_intent", "submit_plan", "submit_review", "fabricate_tool", "find_tools"),
+    "fetch_url",
 )
 LONGEST_DESCRIPTION = 1000
 LARGEST_CODE_BYTES = 40_000

@@ -73,8 +73,8 @@ class Tool:
         return self.check(arguments) if self.check else None
 
     def describe_call(self, arguments: Arguments) -> str:
-        """The tool's name, and the path or command that it is given."""
-        subjects = (arguments.get(name) for name in ("command", "args", "pattern", "path"))
+        """The tool's name, and the path, command or URL that it is given."""
+        subjects = (arguments.get(name) for name in ("command", "args", "pattern", "path", "url"))
         subject = next(filter(None, subjects), "")
         return f"{self.name} {' '.join(subject) if isinstance(subject, list) else subject}".strip()
 

@@ -1,0 +1,1 @@
+"""`fetch_url`: coders read documentation from the hosts that their repository lists."""
