@@ -14,7 +14,7 @@ from agents.queries.configuration import current_environment, named_agents, role
 @dataclass(frozen=True)
 class ProgramState:
     program: Program
-    path: str  # Where this host has it. Empty if it does not.
+    path: str
     is_chosen: bool
 
 
@@ -43,9 +43,12 @@ def program_states(repositories: Iterable[Repository]) -> list[ProgramState]:
     """The known programs, and then the commands that are configured."""
     chosen = configured_agents(repositories)
     programs = filter(None, map(_program, dict.fromkeys([*PROGRAMS, *chosen])))
-    return [
-        ProgramState(each, which(each.command[0]) or "", each.name in chosen) for each in programs
-    ]
+    return [ProgramState(each, path_of(each), each.name in chosen) for each in programs]
+
+
+def path_of(program: Program) -> str:
+    """Where this host has the program. Empty if it does not."""
+    return which(program.command[0]) or ""
 
 
 def coder_problems(agents: Mapping[str, str], models: Mapping[str, str]) -> dict[str, str]:

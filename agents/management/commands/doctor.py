@@ -36,6 +36,7 @@ from agents.engine.database.migrating import migrate
 from agents.faults import Fault
 from agents.flow.config import MODEL_ROLES
 from agents.management.base import DaedalusCommand
+from agents.management.coder_checks import coder_checks
 from agents.management.worker_state import a_worker_is_starting, adopt_worker_paths
 from agents.models import Repository, Worker
 from agents.queries.allow_list import AllowList
@@ -109,6 +110,7 @@ def _checks() -> Iterator[tuple[str, Callable[[], str]]]:
     choices = [role_models(repository) for repository in repositories] or [role_models()]
     in_use = {model for chosen in choices for model in chosen.values()}
     in_use.add(current_environment().get("FALLBACK_MODEL", "").strip())
+    yield from coder_checks(repositories)
     yield "reasoning effort", _efforts
     for model in sorted(in_use - {""}):
         yield f"model {model}", partial(_model, model)

@@ -7,7 +7,9 @@ from agents.actions.installation import set_agents
 from agents.actions.registry import register_target
 from agents.actions.repositories import change_repository
 from agents.actions.time_travel import fork_task
+from agents.faults import Fault
 from agents.flow.table import Intent, Phase
+from agents.management.commands import doctor
 from agents.models import Installation, Repository, Role, Task
 from agents.queries.configuration import resolve_config
 from agents.refusals import Refusal
@@ -184,3 +186,24 @@ def test_the_pages_offer_what_is_installed_or_set_and_say_how_to_install_the_res
 
     send(admin, OpenForm(admin.get("/"), having="agent").action, text="Add one", agent="opencode")
     assert Task.objects.get().agent == "opencode"
+
+
+def test_doctor_names_each_agent_in_force_and_what_it_lacks(site, programs, settings):
+    def verdicts():
+        found = {}
+        for name, check in doctor._checks():
+            try:
+                found |= {name: check()} if name.startswith("agent ") else {}
+            except Fault as fault:
+                found[name] = f"PROBLEM {fault}"
+        return found
+
+    assert verdicts() == {}
+    site.environment |= {"CODER_1_AGENT": "opencode", "CODER_2_AGENT": "gemini"}
+    assert "install it with `npm install -g opencode-ai`" in verdicts()["agent opencode"]
+    assert "a gemini-… model" in verdicts()["agent gemini"]
+    (programs / "opencode").touch()
+    settings.SANDBOX = "bubblewrap"
+    assert verdicts()["agent opencode"].startswith(f"{programs}/opencode, with ")
+    settings.SANDBOX = "docker"
+    assert verdicts()["agent opencode"].startswith("PROBLEM No image is set")

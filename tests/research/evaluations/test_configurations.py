@@ -99,3 +99,13 @@ def test_any_text_is_read_or_refused(read, text):
         assert all(configuration.name for configuration in read(text))
     except Refusal as refusal:
         assert "trial.yaml" in str(refusal)
+
+
+def test_an_agent_is_named_for_both_coders_or_for_one(read):
+    both, mixed = read(
+        "agent: codex\nconfigurations:\n  both:\n  mixed: {agents: {coder_2: builtin}}"
+    )
+    assert both.agents == {"coder_1": "codex", "coder_2": "codex"}
+    assert mixed.agents == {"coder_1": "codex", "coder_2": "builtin"}
+    with pytest.raises(Refusal, match="line 2: There is no agent 'cluade': choose builtin"):
+        read("name: a\nagent: cluade")
