@@ -3,12 +3,13 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from django.db.models import Max
 
 from agents.adapters.providers.traits import LONGEST_REPLY_OF_ANY_MODEL, Price
-from agents.engine.history.spending import record_lost_call
+from agents.engine.history.spending import record_lost_calls
 from agents.engine.locks import lock_submitter
 from agents.flow.questions import Choice, ChoiceId, choice
 from agents.harness.step_context import NeedsPerson, StepContext
@@ -16,7 +17,9 @@ from agents.models import ModelCall, Task
 from agents.models.budgets import TASK_SETTINGS, Budget, Unit
 from agents.models.usage import OpenCall
 from agents.queries.usage import daily_budgets, daily_limits, shared_budgets
+from agents.retrying import retry
 
+_WAIT_SECONDS = 0.2
 _SHORTEST_EXPECTED_REPLY = 512
 _ROOM_FOR_ERROR = 1.25  # A prompt is only estimated, and pausing early is the lesser harm.
 _ROOM_FOR_AN_ANSWER = 1.1  # The words with which a person resumes make the prompt longer.
@@ -36,15 +39,35 @@ def claim_room(
     prices: Mapping[str, Price | None],
     prompt_tokens: int,
     if_lost: dict[str, Any],
+    longest_reply: int | None = None,
 ) -> Allowance:
     """`prices` are those of the model to be called, and then of its fallback.
 
     `if_lost` is recorded for the call if its worker dies before it can say what it cost.
+    A call goes beside others of its step only if the budgets have room for the longest reply to
+    each. Otherwise it waits for them.
     """
+    longest_reply = longest_reply or LONGEST_REPLY_OF_ANY_MODEL
+    claim = partial(_claim, step, prices, prompt_tokens, if_lost, longest_reply)
+    return retry(claim, _NoRoomYet, lambda *_: _WAIT_SECONDS, step.cancelled)
+
+
+class _NoRoomYet(Exception):
+    """The step's other calls may need what is left of a budget."""
+
+
+def _claim(
+    step: StepContext,
+    prices: Mapping[str, Price | None],
+    prompt_tokens: int,
+    if_lost: dict[str, Any],
+    longest_reply: int,
+) -> Allowance:
     prompt_tokens = math.ceil(prompt_tokens * _ROOM_FOR_ERROR)
     model, price = next(iter(prices.items()))
     with step.lease.write() as task:
-        record_lost_call(task)
+        open_calls = dict(step.open_calls)
+        beside = [open_calls[pk] for pk in record_lost_calls(task, open_calls)]
         common: list[Budget] = []
         if task.shared_budget_id or daily_limits(task.submitter_id):
             lock_submitter(task)  # One person's tasks share a daily budget.
@@ -61,6 +84,13 @@ def claim_room(
             rooms = (each.longest_reply(prompt_tokens, price) for each in budgets_at(price))
             return min(rooms, default=math.inf)
 
+        at_most = {
+            Unit.TOKENS: prompt_tokens + longest_reply,
+            Unit.USD: price.of(prompt_tokens, longest_reply) if price else 0,
+        }
+        for budget in budgets_at(price) if beside else ():
+            if budget.spent + sum(each[budget.unit] for each in (*beside, at_most)) > budget.limit:
+                raise _NoRoomYet
         short = [
             b for b in budgets_at(price) if b.longest_reply(prompt_tokens, price) < reply_tokens
         ]
@@ -74,6 +104,7 @@ def claim_room(
                 usd=price.of(prompt_tokens, reply_tokens) if price else 0,
                 if_lost=if_lost,
             )
+            step.open_calls[call.pk] = at_most
             rooms = {name: room_at(each) for name, each in prices.items()}
             fitting = {name: room for name, room in rooms.items() if room >= reply_tokens}
             return Allowance(call, list(fitting), min(fitting.values()))

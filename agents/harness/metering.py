@@ -1,6 +1,6 @@
 """One request to a model: within the budgets, shown as it is written, and paid for on record."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
@@ -12,6 +12,7 @@ from django.utils.functional import cached_property
 
 from agents.adapters import llm
 from agents.adapters.chat.replies import Reply, Usage
+from agents.adapters.llm.request import Question
 from agents.adapters.providers.traits import (
     Price,
     Traits,
@@ -37,10 +38,13 @@ class Request:
     messages: list[dict[str, Any]]
     tools: list[dict[str, Any]] = field(default_factory=list)
     actor: str = ""  # The name under which the reply is shown live. If empty, it is not shown.
+    # For a request that an outside agent wrote in another form than `messages`.
+    known_estimate: int = 0
+    reply_limit: int | None = None
 
     @cached_property
     def estimate(self) -> int:
-        return estimate_tokens(self.messages, self.tools)
+        return self.known_estimate or estimate_tokens(self.messages, self.tools)
 
     def as_call(self, model: str, usage: Usage, *, unfinished: bool = False) -> dict[str, Any]:
         """The fields of the ModelCall that records this request."""
@@ -72,20 +76,22 @@ def _last_call(task_id: int, model: str) -> QuerySet[ModelCall, tuple[int, int, 
 
 
 @contextmanager
-def paid_reply(step: StepContext, request: Request) -> Iterator[Reply]:
+def paid_reply(
+    step: StepContext, request: Request, cancelled: Callable[[], bool] | None = None
+) -> Iterator[Reply]:
     """Yields inside the transaction that records the cost, so that the reply is stored with it."""
     step.before_call()
-    call = _MeteredCall(step, request)
+    call = MeteredCall(step, request)
     unstored, step.unstored_reply = step.unstored_reply, None
     reply = unstored[1] if unstored and unstored[0] == request else None
     try:
-        reply = reply or call.ask()
+        reply = reply or call.ask(cancelled or step.cancelled)
         with step.lease.write() as task:
             call.settle(task, reply.model, reply.usage)
             yield reply
     except Exception as error:
         if reply and not isinstance(error, DatabaseError):  # Such as a stop that came just then.
-            call.count_unfinished(reply.model, reply.usage)
+            call.count(reply.model, reply.usage)
         # The row tells whether a commit that seemed to fail went through.
         elif call.close() and reply:
             step.unstored_reply = request, reply
@@ -94,7 +100,7 @@ def paid_reply(step: StepContext, request: Request) -> Iterator[Reply]:
         wake.wake(wake.DRAFTS, step.task.pk)
 
 
-class _MeteredCall:
+class MeteredCall:
     """Holds room in the budgets for each attempt. Whoever deletes that row records the cost."""
 
     def __init__(self, step: StepContext, request: Request) -> None:
@@ -105,7 +111,7 @@ class _MeteredCall:
         self._traits = {model: self._traits_for_request(model) for model in models}
         self._claim(list(self._traits))
 
-    def ask(self) -> Reply:
+    def ask(self, cancelled: Callable[[], bool]) -> Reply:
         step, request = self._step, self._request
         model, *fallback = self._allowance.models
         names = [tool["function"]["name"] for tool in request.tools]
@@ -121,11 +127,11 @@ class _MeteredCall:
                 request.messages,
                 request.tools,
                 environment=step.environment,
-                cancelled=step.cancelled,
+                cancelled=cancelled,
                 on_retry=on_retry,
                 on_draft=drafts.show if request.actor else lambda draft: None,
                 on_tools_refused=self._remember_refused_tools,
-                on_unfinished=self.count_unfinished,
+                on_unfinished=self.count,
                 renew_limit=self._renew_limit,
                 fallback_model=fallback[0] if fallback else "",
                 traits=self._traits,
@@ -137,17 +143,26 @@ class _MeteredCall:
                 _remember(overflow.model, refused_length=timezone.now(), stated_context_tokens=size)
             raise
 
+    def question(self) -> Question:
+        """The model and the limits, for a caller that makes the request itself."""
+        model = self._allowance.models[0]
+        limit = self._reply_limit(model)
+        return Question(model, [], [], self._traits[model], limit, self._prompt_tokens)
+
     def settle(self, task: Task, model: str, usage: Usage, *, unfinished: bool = False) -> None:
         if self.close():
             record_call(task, **self._request.as_call(model, usage, unfinished=unfinished))
 
     def close(self) -> bool:
-        return bool(OpenCall.objects.filter(pk=self._allowance.call.pk).delete()[0])
+        try:
+            return bool(OpenCall.objects.filter(pk=self._allowance.call.pk).delete()[0])
+        finally:
+            self._step.open_calls.pop(self._allowance.call.pk, None)
 
-    def count_unfinished(self, model: str, usage: Usage) -> None:
+    def count(self, model: str, usage: Usage, *, unfinished: bool = True) -> None:
         # Not through the lease, which a stop has already voided.
         with locked_task(self._step.task.pk, quietly=True) as task:
-            self.settle(task, model, usage, unfinished=True)
+            self.settle(task, model, usage, unfinished=unfinished)
         self._has_room = False
 
     def _claim(self, models: list[str]) -> None:
@@ -155,7 +170,7 @@ class _MeteredCall:
         price, prompt = prices[models[0]], self._prompt_tokens
         usage = Usage(prompt, 0, price.of(prompt, 0) if price else None)
         if_lost = self._request.as_call(models[0], usage, unfinished=True)
-        self._allowance = claim_room(self._step, prices, prompt, if_lost)
+        self._allowance = claim_room(self._step, prices, prompt, if_lost, self._request.reply_limit)
         self._has_room = True
 
     def _renew_limit(self, model: str) -> int | None:

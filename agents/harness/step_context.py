@@ -17,6 +17,7 @@ from agents.flow.config import TaskConfig
 from agents.flow.questions import Choice
 from agents.known_secrets import known_secrets
 from agents.models import Event, Note, Task
+from agents.models.budgets import Unit
 from agents.queries.configuration import current_environment, resolve_config
 from agents.queries.history import Link, path_to
 from agents.text.cleaning import storable
@@ -49,6 +50,8 @@ class StepContext:
         # A request and its paid reply, from an earlier run that lost the database while storing it.
         self.unstored_reply: tuple[object, Reply] | None = None
         self.known_traits: dict[str, Traits] = {}  # By model. Ollama is asked over the network.
+        # The most that each of its calls in flight can cost, by the id of its OpenCall.
+        self.open_calls: dict[int, dict[Unit, float]] = {}
         self.resources = resources  # Released when the step ends.
         self.final_writes = ExitStack()  # The runner closes it once the outcome is stored.
         # The task as the step found it. Changes go through `lease.write`.

@@ -1,4 +1,5 @@
-"""A sandbox's one way out: an HTTP proxy in the worker that knows what the sandbox is for.
+"""A sandbox's one way out: a server in the worker that knows what the sandbox is for.
 
-`server.py` speaks the protocol, and asks a `Purpose` what may pass. See docs/security.md.
+`server.py` serves it as an HTTP proxy, which asks a `Purpose` what may pass, or as an `Endpoint`,
+which answers every request itself. See docs/security.md.
 """

@@ -8,6 +8,7 @@ import weakref
 from collections.abc import Iterator, Mapping
 
 from agents.adapters.gateway.connection import Connection
+from agents.adapters.gateway.endpoint import Caller, Endpoint
 from agents.adapters.gateway.purpose import Purpose
 
 # Each costs the worker two threads and two descriptors. Further ones wait their turn.
@@ -16,8 +17,13 @@ _WAIT_SECONDS = 0.1
 
 
 @contextlib.contextmanager
-def serving(purpose: Purpose, listeners: Mapping[socket.socket, str | None]) -> Iterator[None]:
-    """Serve each listener as a proxy, or as the host and port that it is mapped to."""
+def serving(
+    purpose: Purpose | Endpoint, listeners: Mapping[socket.socket, str | None]
+) -> Iterator[None]:
+    """Serve each listener as a proxy, or as the host and port that it is mapped to.
+
+    An endpoint is no proxy: it answers every request itself.
+    """
     server = _Server(purpose)
     stop, stopped = socket.socketpair()
     accepting = threading.Thread(target=server.accept, args=(listeners, stopped), daemon=True)
@@ -32,7 +38,7 @@ def serving(purpose: Purpose, listeners: Mapping[socket.socket, str | None]) -> 
 
 
 class _Server:
-    def __init__(self, purpose: Purpose) -> None:
+    def __init__(self, purpose: Purpose | Endpoint) -> None:
         self._purpose = purpose
         self._places = threading.Semaphore(_MOST_CONNECTIONS)
         self._lock = threading.Lock()
@@ -62,12 +68,17 @@ class _Server:
             self._places.release()
             return
         client.setblocking(True)
+        if client.family != socket.AF_UNIX:  # Or each piece of a stream would wait for the last.
+            client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._track(client)
         threading.Thread(target=self._serve, args=(client, tunnel_to), daemon=True).start()
 
     def _serve(self, client: socket.socket, tunnel_to: str | None) -> None:
         try:
-            Connection(client, self._purpose, self._track).serve(tunnel_to)
+            if callable(self._purpose):
+                Caller(client).serve(self._purpose)
+            else:
+                Connection(client, self._purpose, self._track).serve(tunnel_to)
         finally:
             self._places.release()
 

@@ -71,19 +71,7 @@ def complete(
     `renew_limit` is asked for a reply limit before each request, and may prevent the request by
     raising. The callbacks are called on this thread alone.
     """
-    first_pause = seconds_setting(environment, "MODEL_RETRY_SECONDS", 1)
-
-    def pause_after(fault: TransientFault, failures: int) -> float | None:
-        if failures >= fault.attempts or fault.retry_after > _LONGEST_PAUSE_SECONDS:
-            return None
-        # The jitter keeps workers that failed together from returning together.
-        backoff = first_pause * 2 ** (failures - 1) * random.uniform(0.75, 1)
-        pause: float = max(fault.retry_after, backoff)
-        on_retry(
-            f"{fault.cause}; trying again in {pause:.0f} s "
-            f"(attempt {failures + 1} of {fault.attempts})."
-        )
-        return pause
+    pause_after = pauses(environment, on_retry)
 
     def send(question: Question) -> Reply:
         limits = filter(None, [question.reply_limit, renew_limit(question.model)])
@@ -118,6 +106,27 @@ def complete(
             raise
         on_retry(f"{fault.cause}; switching to {fallback_model}.")
     return ask(fallback_model)
+
+
+def pauses(
+    environment: Mapping[str, str], on_retry: Callable[[str], None]
+) -> Callable[[TransientFault, int], float | None]:
+    """How long to wait after each failure of a call, for `retry`."""
+    first_pause = seconds_setting(environment, "MODEL_RETRY_SECONDS", 1)
+
+    def pause_after(fault: TransientFault, failures: int) -> float | None:
+        if failures >= fault.attempts or fault.retry_after > _LONGEST_PAUSE_SECONDS:
+            return None
+        # The jitter keeps workers that failed together from returning together.
+        backoff = first_pause * 2 ** (failures - 1) * random.uniform(0.75, 1)
+        pause: float = max(fault.retry_after, backoff)
+        on_retry(
+            f"{fault.cause}; trying again in {pause:.0f} s "
+            f"(attempt {failures + 1} of {fault.attempts})."
+        )
+        return pause
+
+    return pause_after
 
 
 def check_model(model: str, *, environment: Mapping[str, str]) -> None:

@@ -49,9 +49,8 @@ class Question:
 
 def build_request(question: Question, environment: Mapping[str, str]) -> dict[str, Any]:
     model, messages, tools = question.model, question.messages, question.tools
-    _check_settings(model, environment)
+    check_settings(model, environment)
     route = route_of(model, question.traits.effort, environment)
-    silence = seconds_setting(environment, "MODEL_TIMEOUT_SECONDS", 300)
     # Anthropic refuses calls and results in a request that offers no tools, such as a summary.
     if question.in_text or not tools:
         messages, tools = as_text(messages, tools), []
@@ -61,7 +60,7 @@ def build_request(question: Question, environment: Mapping[str, str]) -> dict[st
         **_provider_arguments(model, environment),
         "stream": True,
         "stream_options": {"include_usage": True},
-        "timeout": httpx.Timeout(silence, connect=min(silence, _CONNECT_SECONDS)),
+        "timeout": timeout_of(environment),
         "num_retries": 0,
         "max_retries": 0,
     }
@@ -127,7 +126,7 @@ def _limit_reply(request: dict[str, Any], question: Question) -> None:
         request["max_tokens"] = question.reply_limit
 
 
-def _check_settings(model: str, environment: Mapping[str, str]) -> None:
+def check_settings(model: str, environment: Mapping[str, str]) -> None:
     litellm = load_litellm()
     provider, _, name = names.litellm_name(model).partition("/")
     if not name:
@@ -161,6 +160,11 @@ def _is_web_address(text: str) -> bool:
     except (httpx.InvalidURL, UnicodeError):
         return False
     return url.scheme in ("http", "https") and bool(url.host) and (url.port or 0) <= 65535
+
+
+def timeout_of(environment: Mapping[str, str]) -> httpx.Timeout:
+    silence = seconds_setting(environment, "MODEL_TIMEOUT_SECONDS", 300)
+    return httpx.Timeout(silence, connect=min(silence, _CONNECT_SECONDS))
 
 
 def seconds_setting(environment: Mapping[str, str], name: str, default: float) -> float:

@@ -9,6 +9,7 @@ from agents.adapters.llm.connection import Connection
 from agents.adapters.llm.library import load_litellm
 from agents.adapters.llm.request import Question
 from agents.adapters.llm.stream import Stream
+from agents.adapters.providers.protocols import Protocol
 from agents.adapters.providers.traits import BYTES_PER_TOKEN, estimate_tokens
 
 _MOST_TOKENS = 10_000_000  # The largest context there is.
@@ -42,11 +43,47 @@ def usage_so_far(question: Question, stream: Stream, connection: Connection) -> 
         elif counted := [chunk for chunk in stream.counted_chunks if getattr(chunk, "usage", None)]:
             reported = litellm.stream_chunk_builder(counted).usage
     written = max(reported.completion_tokens or 0, round(stream.size / BYTES_PER_TOKEN))
+    return _priced_with(written, question, reported, last.get("usage", {}))
+
+
+def usage_of_relayed(
+    question: Question, protocol: Protocol, sent: dict[str, Any], written: int, *, is_whole: bool
+) -> Usage:
+    """The usage of a call that litellm did not make. `sent` is the provider's last count."""
+    reported = counts(0, 0)
+    with suppress(Exception):  # Then the estimate stands.
+        reported = _as_litellm_counts(protocol, sent)
+    counted = reported.completion_tokens or 0
+    written = (counted or written) if is_whole else max(counted, written)
+    return _priced_with(written, question, reported, sent)
+
+
+def _priced_with(written: int, question: Question, reported: Any, sent: Any) -> Usage:
+    """The usage with `written` as the reply's tokens, and the prompt's estimated if need be."""
     if not reported.prompt_tokens:
         reported = counts(_prompt_estimate(question), written)
     elif written != reported.completion_tokens:
         reported.completion_tokens, reported.completion_tokens_details = written, None
-    return _priced(question, reported, _charged(last.get("usage", {})))
+    return _priced(question, reported, _charged(sent))
+
+
+def _as_litellm_counts(protocol: Protocol, sent: dict[str, Any]) -> Any:
+    litellm = load_litellm()
+    from litellm.responses.utils import ResponseAPILoggingUtils as Reader
+
+    if protocol == Protocol.MESSAGES:
+        return litellm.AnthropicConfig().calculate_usage(sent, None)
+    if protocol == Protocol.RESPONSES:
+        return Reader.transform_response_api_usage_to_chat_usage(sent)
+    if protocol == Protocol.GEMINI:
+        prompt, cached = sent["promptTokenCount"], sent.get("cachedContentTokenCount")
+        written = sent.get("candidatesTokenCount", 0) + sent.get("thoughtsTokenCount", 0)
+    else:
+        prompt, details = sent["prompt_tokens"], sent.get("prompt_tokens_details") or {}
+        cached = details.get("cached_tokens")
+        # Some servers count reasoning only in the total.
+        written = max(sent["completion_tokens"], sent.get("total_tokens", 0) - prompt)
+    return counts(int(prompt), int(written), cache_read_input_tokens=int(cached or 0))
 
 
 def _prompt_estimate(question: Question) -> int:

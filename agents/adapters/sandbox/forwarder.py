@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from agents.adapters.gateway.endpoint import Endpoint
 from agents.adapters.gateway.purpose import Purpose
 from agents.adapters.gateway.server import serving
 from agents.adapters.sandbox.sandbox import Sandbox
@@ -26,7 +27,7 @@ _FORWARD = """
             "$python" -I -S forward.py $ports || perl forward.pl $ports || node forward.cjs $ports &
         } </dev/null 2>/dev/null | read -r _
     ) || echo "[There is no network: the way to the gateway needs python3, perl or node." \\
-        "Add one of them to the image.]"
+        "Add one of them to the image.]" >&2
     shift 3; exec "$@"
 """
 
@@ -40,7 +41,7 @@ class WayOut:
 
 @contextlib.contextmanager
 def way_out(
-    sandbox: Sandbox, purpose: Purpose, folder: Path, loopback: Mapping[int, str]
+    sandbox: Sandbox, purpose: Purpose | Endpoint, folder: Path, loopback: Mapping[int, str]
 ) -> Iterator[WayOut]:
     """Run a gateway. `folder` is private, and must be among the sandbox's `read_only`.
 

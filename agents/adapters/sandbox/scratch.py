@@ -16,9 +16,12 @@ _YOUNGEST_SWEPT_SECONDS = 60  # A new directory is unlocked for an instant.
 
 
 @contextlib.contextmanager
-def scratch_directory() -> Iterator[Path]:
-    _sweep_once(this_minute())
-    scratch = Path(tempfile.mkdtemp(prefix=_PREFIX)).resolve()
+def scratch_directory(parent: Path | None = None) -> Iterator[Path]:
+    """A private folder in `parent`, or else in the temporary directory."""
+    if parent:
+        parent.mkdir(parents=True, exist_ok=True)
+    _sweep_once(this_minute(), parent)
+    scratch = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=parent)).resolve()
     with directory_lock(scratch):
         try:
             yield scratch
@@ -26,9 +29,9 @@ def scratch_directory() -> Iterator[Path]:
             remove_tree(scratch)
 
 
-def remove_abandoned_scratch() -> None:
+def remove_abandoned_scratch(parent: Path | None = None) -> None:
     """Remove the scratch folders of killed workers, which are those whose lock is free."""
-    for scratch in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*"):
+    for scratch in Path(parent or tempfile.gettempdir()).glob(f"{_PREFIX}*"):
         with contextlib.suppress(OSError):
             status = scratch.lstat()
             is_old = time.time() - status.st_mtime > _YOUNGEST_SWEPT_SECONDS
@@ -37,6 +40,6 @@ def remove_abandoned_scratch() -> None:
                     remove_tree(scratch)
 
 
-@functools.lru_cache(maxsize=1)
-def _sweep_once(minute: int) -> None:
-    remove_abandoned_scratch()
+@functools.lru_cache(maxsize=2)
+def _sweep_once(minute: int, parent: Path | None) -> None:
+    remove_abandoned_scratch(parent)

@@ -1,5 +1,6 @@
 """Recording what calls to models cost. Every function here needs the task locked."""
 
+from collections.abc import Container
 from typing import Any
 
 from agents.engine.history.counters import count_call
@@ -20,9 +21,17 @@ def record_call(task: Task, **fields: Any) -> None:
         task.unpriced_tokens += call.prompt_tokens + call.completion_tokens
 
 
-def record_lost_call(task: Task) -> None:
-    """Count the call that a killed worker left open, which the provider may have charged for."""
-    for left in OpenCall.objects.filter(task=task):
-        if left.if_lost:
-            record_call(task, **left.if_lost)
-        left.delete()
+def record_lost_calls(task: Task, in_flight: Container[int] = ()) -> list[int]:
+    """Count the calls that a killed worker left open, which the provider may have charged for.
+
+    Returns the ids of the others, which are among the caller's own `in_flight`.
+    """
+    still_open = []
+    for call in OpenCall.objects.filter(task=task):
+        if call.pk in in_flight:
+            still_open.append(call.pk)
+            continue
+        if call.if_lost:
+            record_call(task, **call.if_lost)
+        call.delete()
+    return still_open

@@ -12,7 +12,8 @@ sub copy {
 }
 
 my $listeners = IO::Select->new(map {
-    IO::Socket::INET->new(LocalAddr => "127.0.0.1:$_", Listen => 1024) or die "port $_: $!\n"
+    IO::Socket::INET->new(LocalAddr => "127.0.0.1:$_", Listen => 1024, ReuseAddr => 1)
+        or die "port $_: $!\n"
 } @ARGV);
 syswrite STDOUT, "listening\n";
 $SIG{CHLD} = $SIG{PIPE} = "IGNORE";

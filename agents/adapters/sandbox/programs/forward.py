@@ -35,6 +35,7 @@ if __name__ == "__main__":
     listeners = {name: socket.socket() for name in sys.argv[1:]}
     for name, listener in listeners.items():
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)  # A network may outlast it.
         listener.bind(("127.0.0.1", int(name)))
         listener.listen(1024)
     print("listening", flush=True)

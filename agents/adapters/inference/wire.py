@@ -1,0 +1,148 @@
+"""What each protocol's module provides."""
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from agents.adapters.chat.replies import Reply
+from agents.adapters.inference.shapes import Shape
+from agents.adapters.providers.protocols import Protocol
+
+Json = dict[str, Any]
+
+_NOT_SHOWN = "[An image or a file was left out here, since it cannot be sent to this model.]"
+
+
+@dataclass
+class Reading:
+    """What a provider's reply has said so far."""
+
+    usage: Json = field(default_factory=dict)  # In the provider's own words.
+    written: int = 0  # Characters, for an estimate where the count is missing.
+    is_whole: bool = False
+    is_filtered: bool = False  # The provider's safety rules ended it.
+
+
+class Wire(ABC):
+    """Apart from `allowed`, the methods take a body that has passed the allow-list."""
+
+    protocol: Protocol
+    path: str  # A pattern. It may have the groups `model`, `streams` and `counts`.
+    allowed: Shape
+    headers: tuple[str, ...] = ()  # Those of the program's that the provider gets.
+
+    @abstractmethod
+    def tools(self, body: Json) -> list[Json]:
+        """The tools on offer, as chat completions describe them."""
+
+    @abstractmethod
+    def reply_limit(self, body: Json) -> Any:
+        """The most tokens that the program asks for, as it wrote that."""
+
+    # --- For a provider that speaks the protocol ---
+
+    @abstractmethod
+    def for_provider(self, body: Json, model: str, limit: int | None) -> Json:
+        """The body to send: for that model, and with that limit on the reply."""
+
+    @abstractmethod
+    def without_tuning(self, body: Json) -> Json:
+        """The body without the options that only some models take."""
+
+    @abstractmethod
+    def address(self, base_url: str, model: str, *, streams: bool) -> str: ...
+
+    def signed(self, headers: Mapping[str, str], key: str) -> dict[str, str]:
+        """The headers to send, given those of the program's that may pass."""
+        return {**headers, "authorization": f"Bearer {key}"} if key else dict(headers)
+
+    @abstractmethod
+    def read(self, event: Json, reading: Reading) -> None:
+        """Take note of one event of a stream, or of a reply that came in one piece."""
+
+    # --- For any other provider ---
+
+    @abstractmethod
+    def as_chat(self, body: Json) -> list[Json]:
+        """The conversation, as the messages of chat completions."""
+
+    @abstractmethod
+    def whole(self, reply: Reply, body: Json) -> Json: ...
+
+    @abstractmethod
+    def events(self, whole: Json) -> Iterator[str]:
+        """The same reply as the server-sent events of a stream."""
+
+    # --- The gateway's own answers ---
+
+    def error(self, message: str, *, is_overflow: bool = False) -> Json:
+        code = "context_length_exceeded" if is_overflow else None
+        return {"error": {"type": "invalid_request_error", "message": message, "code": code}}
+
+    def counted(self, tokens: int) -> Json:
+        return {"input_tokens": tokens}
+
+
+def event(data: Json, *, is_named: bool = False) -> str:
+    name = f"event: {data['type']}\n" if is_named else ""
+    return f"{name}data: {json.dumps(data)}\n\n"
+
+
+def without(body: Json, names: str) -> Json:
+    return {name: value for name, value in body.items() if name not in names.split()}
+
+
+def text_of(content: Any) -> str:
+    """The words of a message, whose content is text or a list of blocks."""
+    if not isinstance(content, list):
+        return str(content or "")
+    return "\n\n".join(block.get("text", _NOT_SHOWN) for block in content)
+
+
+def length_of(values: Iterable[Any]) -> int:
+    return sum(len(value) for value in values if isinstance(value, str))
+
+
+def chat_tool(name: str, description: str | None, schema: Any) -> Json:
+    parameters = schema or {"type": "object", "properties": {}}
+    function = {"name": name, "description": description or "", "parameters": parameters}
+    return {"type": "function", "function": function}
+
+
+def add_words(messages: list[Json], role: str, text: str) -> None:
+    """Only some providers take system messages after the first turn, so those become the user's."""
+    if not text.strip():
+        return
+    if role in ("system", "developer"):
+        role = "system" if all(each["role"] == "system" for each in messages) else "user"
+    if messages and messages[-1]["role"] == role:
+        messages[-1]["content"] = f"{messages[-1]['content']}\n\n{text}".lstrip("\n")
+    else:
+        messages.append({"role": role, "content": text})
+
+
+def add_call(messages: list[Json], call_id: str, name: str, arguments: Any) -> None:
+    if not messages or messages[-1]["role"] != "assistant":
+        messages.append({"role": "assistant", "content": ""})
+    text = arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
+    call = {"id": call_id, "type": "function", "function": {"name": name, "arguments": text}}
+    messages[-1].setdefault("tool_calls", []).append(call)
+
+
+def add_result(messages: list[Json], call_id: str, text: str) -> None:
+    messages.append({"role": "tool", "tool_call_id": call_id, "content": text or "(no output)"})
+
+
+def ask_for_json(messages: list[Json], schema: Any) -> None:
+    if schema:
+        wish = f"Answer with JSON alone, in no code block, that fits: {json.dumps(schema)}"
+        add_words(messages, "user", wish)
+
+
+def calls_of(reply: Reply) -> Iterator[tuple[str, str, Json]]:
+    """The id, name and arguments of each call. A broken one has none, so the program refuses it."""
+    for call in reply.message.get("tool_calls") or []:
+        function, is_broken = call["function"], call["id"] in reply.problems
+        yield call["id"], function["name"], {} if is_broken else json.loads(function["arguments"])
