@@ -13,6 +13,7 @@ from agents.adapters.sandbox.availability import Choice, choose_backend
 from agents.adapters.sandbox.engine import engine_problem
 from agents.adapters.sandbox.exposure import REMOTE_FIX, is_exposed
 from agents.adapters.sandbox.profile import Limits, Profile
+from agents.adapters.workspace.signing import signing_key
 from agents.faults import Fault
 from agents.flow.config import CODER_ROLES, MODEL_ROLES, PURPOSES, TaskConfig
 from agents.known_secrets import without_secrets
@@ -152,7 +153,8 @@ def container_slots() -> Path:
 def hidden_from_sandboxes() -> list[Path]:
     real = Repository.objects.real()  # The others lie in our own folders.
     own = (settings.DAEDALUS_HOME, settings.DAEDALUS_WORKSPACE_DIR, Path(".env").resolve())
-    return [*own, *map(Path, real.values_list("path", flat=True))]
+    key = filter(None, [signing_key(settings.READ_ENVIRONMENT())])
+    return [*own, *key, *map(Path, real.values_list("path", flat=True))]
 
 
 def _first_that_works(docker_problem: Callable[[], str | None]) -> Choice:

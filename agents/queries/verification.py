@@ -89,7 +89,9 @@ def _judge(commit: Commit, repository: Repository | None) -> Verdict:
     elif not approval.commit:
         objections.append("no commit is recorded for its approval yet")
     elif not objections and commit.id != approval.commit:
-        objections.append(f"its author or dates differ from those of {approval.commit[:12]}")
+        objections.append(
+            f"its signature, author or dates differ from those of {approval.commit[:12]}"
+        )
     if repository and repository.pk != approval.repository.pk:
         objections.append(f"it was approved for the repository {approval.repository.name}")
     return Verdict(commit, approval, objections)

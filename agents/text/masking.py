@@ -30,7 +30,10 @@ def secrets_in(environment: Mapping[str, str]) -> set[str]:
     """The values of names such as API_KEY, and the passwords inside any setting's URLs."""
     values = []
     for name, value in environment.items():
-        if _SECRET_NAME.search(name.upper()) and not name.upper().endswith(_SAYS_WHERE):
+        is_path = name.upper() == "COMMIT_SIGNING_KEY" and value.strip().startswith(("/", "~"))
+        if _SECRET_NAME.search(name.upper()) and not (
+            is_path or name.upper().endswith(_SAYS_WHERE)
+        ):
             lines = value.strip().splitlines()
             # A key of many lines is masked line by line, since diffs and logs prefix each.
             values += lines if len(lines) == 1 else [x for x in lines if _is_key_material(x)]

@@ -6,7 +6,7 @@ it. `changes` borrows from it and adds the work of all tasks, which no sandbox m
 
 import os
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
@@ -16,6 +16,7 @@ from agents.adapters.workspace.flushing import flush_repository
 from agents.adapters.workspace.git import ISOLATED, git, is_object_id
 from agents.adapters.workspace.lfs_store import LfsStore
 from agents.adapters.workspace.partial import prepare_copy, promisor_of
+from agents.adapters.workspace.signing import Signer
 from agents.adapters.workspace.target import Target
 from agents.disk import file_lock, flush_tree, remove, rename_flushed, replace_text
 
@@ -111,17 +112,18 @@ class PrivateClone:
         when: datetime,
         *,
         merged: str = "",
+        signer: Signer | None = None,
     ) -> str:
-        """Make a commit. The same arguments always give the same id, which makes a retry safe."""
-        identity = {}
-        for part, person in (("AUTHOR", author), ("COMMITTER", COMMITTER)):
+        """Make a commit. Unless it is signed, the same arguments always give the same id."""
+        committer = replace(COMMITTER, email=signer.email) if signer and signer.email else COMMITTER
+        identity = dict(signer.git_environment) if signer else {}
+        for part, person in (("AUTHOR", author), ("COMMITTER", committer)):
             identity[f"GIT_{part}_NAME"] = person.name
             identity[f"GIT_{part}_EMAIL"] = person.email
             identity[f"GIT_{part}_DATE"] = f"{int(when.timestamp())} +0000"
         parents = ("-p", parent, *(("-p", merged) if merged else ()))
-        made = self._run(
-            self.changes, identity, "commit-tree", tree, *parents, stdin=message.encode()
-        )
+        command = ("commit-tree", *(["--gpg-sign"] if signer else []), tree, *parents)
+        made = self._run(self.changes, identity, *command, stdin=message.encode())
         commit = made.decode().strip()
         self.keep(commit)
         return commit

@@ -90,6 +90,10 @@ def git_text(directory: Path, *arguments: str | Path, **options: Any) -> str:
     return os.fsdecode(git(directory, *arguments, **options)).removesuffix("\n")
 
 
+def git_version() -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d+", git_text(Path("/"), "version"))[:3]))
+
+
 @cache
 def fsync_settings() -> dict[str, str]:
     """git's settings for flushing. Without them, a power cut leaves objects and refs empty."""

@@ -4,8 +4,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
+from django.conf import settings
+
 from agents.adapters.workspace.clone import Person
 from agents.adapters.workspace.overlays import changed_entries
+from agents.adapters.workspace.signing import Signer, load_signer, signing_key
 from agents.adapters.workspace.target import BranchMoved
 from agents.engine.history.events import record_event
 from agents.engine.locks import locked_task
@@ -28,20 +31,20 @@ def commit(step: StepContext, env: TaskEnvironment) -> Outcome:
     approval = decided_approval(step)
     if not approval or not _covers_the_change(approval, step):
         return Outdated()
-    made = _make_commit(env, approval)
     has_new_parent = tip_of_others(step, branch_tips(step, env), cursor)
-    if has_new_parent and not target_of(step).has_landed(made, approval.branch):
+    if has_new_parent and not _landed_commit(step, env, approval):
         return Outdated()  # The gate takes in people's commits.
     # A secret may have become known since the gate.
     objections = objections_to(step, env, approval.tree, approval.message)
-    if objections and not target_of(step).has_landed(made, approval.branch):
+    if objections and not _landed_commit(step, env, approval):
         step.final_transaction()
         step.warn(f"The approved change was not committed.\n{objections}")
         return Outdated()
     checks = recheck_edited_message(step, env)
-    if checks and not target_of(step).has_landed(made, approval.branch):
+    if checks and not _landed_commit(step, env, approval):
         step.cursor = cursor.with_change(checks=checks)
         return Outdated()
+    made = _commit_to_land(step, env, approval)
     step.lease.require_held()
     try:
         target_of(step).land(
@@ -75,18 +78,44 @@ def record_stray_commits(step: StepContext, env: TaskEnvironment) -> None:
     """Record commits that landed just before a crash, if their step was then rewound."""
     approved = step.task.approvals.filter(type=Approval.Type.COMMIT, state=Approval.State.APPROVED)
     for approval in approved.filter(commit="").defer("diff"):
-        made = _make_commit(env, approval)
-        if target_of(step).has_landed(made, approval.branch):
+        if made := _landed_commit(step, env, approval):
             step.lease.require_held()
             _record_commit(approval, made)
 
 
-def _make_commit(env: TaskEnvironment, approval: Approval) -> str:
+def _commit_to_land(step: StepContext, env: TaskEnvironment, approval: Approval) -> str:
+    """The approval's commit, which is signed if there is a key. A retry gives the same one."""
+    environment = settings.READ_ENVIRONMENT()
+    # A signature vouches for a person's approval, and an evaluation has none.
+    signs = signing_key(environment) and not step.task.repository.policy.approves_automatically
+    if not (signs or approval.signed_commit):
+        return _make_commit(env, approval)
+    if earlier := _landed_commit(step, env, approval) or approval.signed_commit:
+        return earlier
+    signed = _make_commit(env, approval, load_signer(environment))
+    with step.lease.write() as task:
+        task.approvals.filter(pk=approval.pk).update(signed_commit=signed)
+    return signed
+
+
+def _landed_commit(step: StepContext, env: TaskEnvironment, approval: Approval) -> str:
+    """The commit that an earlier try put on the branch, with or without a key. Empty if none."""
+    candidates = filter(None, [approval.signed_commit, _make_commit(env, approval)])
+    return next((c for c in candidates if target_of(step).has_landed(c, approval.branch)), "")
+
+
+def _make_commit(env: TaskEnvironment, approval: Approval, signer: Signer | None = None) -> str:
     assert approval.decided_at
     message = approval.signed_message
     author = Person(approval.author_name, approval.author_email)
     return env.clone.commit(
-        approval.tree, approval.parent, message, author, approval.decided_at, merged=approval.merged
+        approval.tree,
+        approval.parent,
+        message,
+        author,
+        approval.decided_at,
+        merged=approval.merged,
+        signer=signer,
     )
 
 

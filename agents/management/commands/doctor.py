@@ -31,7 +31,9 @@ from agents.adapters.sandbox.services.programs import describe
 from agents.adapters.sandbox.services.servers import plan_fingerprint
 from agents.adapters.sandbox.toolchain import find_toolchain, shown_paths
 from agents.adapters.servers.declared import Service, ServicePlan
-from agents.adapters.workspace.git import git_text
+from agents.adapters.workspace.clone import COMMITTER
+from agents.adapters.workspace.git import git_version
+from agents.adapters.workspace.signing import load_signer, signing_key
 from agents.engine.database.migrating import migrate
 from agents.faults import Fault
 from agents.flow.config import MODEL_ROLES
@@ -60,6 +62,7 @@ from agents.queries.workers import (
 _LONGEST_START_SECONDS = 60
 
 _OLDEST_GIT = (2, 32)
+_NOT_VERIFIED = "which GitHub and GitLab cannot verify (set COMMIT_SIGNING_EMAIL)"
 
 
 class Command(DaedalusCommand):
@@ -89,6 +92,8 @@ def _checks() -> Iterator[tuple[str, Callable[[], str]]]:
     yield "workers", _workers
     yield "versions", _versions
     yield "git", _git
+    if signing_key(current_environment()):
+        yield "commit signing", _signing
     yield "sandbox", _sandbox
     if settings.DAEDALUS_URL:
         yield "address", _address
@@ -152,10 +157,19 @@ def _versions() -> str:
 
 
 def _git() -> str:
-    version = git_text(settings.DAEDALUS_HOME, "version").split()[2]
-    if tuple(map(int, version.split(".")[:2])) < _OLDEST_GIT:
+    found = git_version()
+    version = ".".join(map(str, found))
+    if found < _OLDEST_GIT:
         raise Fault(f"git {version} is too old: install 2.32 or later.")
     return version
+
+
+def _signing() -> str:
+    signer = load_signer(current_environment())
+    assert signer
+    signer.try_out()
+    address = f"as {signer.email}" if signer.email else f"as {COMMITTER.email}, {_NOT_VERIFIED}"
+    return f"{address}, with {signer.public_key}"
 
 
 def _sandbox() -> str:
