@@ -1,17 +1,22 @@
-"""The `daedalus` command. Most of its commands are Django's kind, and manage.py has them too."""
+"""The `daedalus` command. Those that run an installation are Django's kind of command."""
 
 import gc
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from agents.client import CLIENT_COMMANDS
+from agents.faults import Fault
 
 COMMANDS = {
+    **CLIENT_COMMANDS,
     "up": "run everything: the web process, the workers and, if it is set up, the Telegram bot",
     "web": "run the web process alone",
     "worker": "run the workers alone",
     "telegram": "run the Telegram bot alone",
     "user": "create a user (user add NAME), or a link to reset a password (user reset NAME)",
     "token": "make an API token for a user",
-    "task": "submit a task",
     "inspect": "show what Daedalus finds out about a repository",
     "verify": "check that a commit is exactly what was approved",
     "eval": "measure agents on a suite of tasks (eval run), or build one (eval mine)",
@@ -35,11 +40,9 @@ def main() -> None:
         print(f"daedalus: there is no command {name!r}.\n\n{_usage()}", file=sys.stderr)
         sys.exit(2)
     else:
-        from daedalus_site.env import BadSetting  # Imported late, so that help is quick.
-
         try:
             _run(name, arguments)
-        except BadSetting as error:
+        except Fault as error:
             sys.exit(f"daedalus: {error}")
         except KeyboardInterrupt:
             sys.exit(130)
@@ -51,25 +54,42 @@ def _run(name: str, arguments: list[str]) -> None:
 
         inspect(arguments)
         return
+    if name in CLIENT_COMMANDS:
+        from daedalus_site.client import run_client
 
-    gc.disable()  # What start-up makes lives until the end, so collecting would only delay it.
-    import django
+        sys.exit(run_client(name, arguments, _set_up_django))
+
+    _set_up_django()
     from django.core.management import CommandError, get_commands, load_command_class
 
-    # Always overwritten: in a developer's shell, the variable names their own project.
-    os.environ["DJANGO_SETTINGS_MODULE"] = "daedalus_site.settings"
-    django.setup()
     if name not in get_commands():
         sys.exit(f"daedalus: {name} belongs to a feature that is not in INSTALLED_APPS.")
-    command = load_command_class(get_commands()[name], name)
-    gc.freeze()
-    gc.enable()
+    with _without_collecting():
+        command = load_command_class(get_commands()[name], name)
     parser = command.create_parser("daedalus", name)
     parser.called_from_command_line = True
     try:
         command.execute(**vars(parser.parse_args(arguments)))
     except CommandError as error:
         sys.exit(f"daedalus: {error}")
+
+
+def _set_up_django() -> None:
+    # Always overwritten: in a developer's shell, the variable names their own project.
+    os.environ["DJANGO_SETTINGS_MODULE"] = "daedalus_site.settings"
+    with _without_collecting():
+        import django
+
+        django.setup()
+
+
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """What start-up makes lives until the end, so collecting garbage would only delay it."""
+    gc.disable()
+    yield
+    gc.freeze()
+    gc.enable()
 
 
 def _usage() -> str:

@@ -14,11 +14,13 @@ from rest_framework.views import exception_handler
 from agents.api.limits import RequestRate, too_many_requests
 from agents.engine.database.outages import is_transient
 from agents.faults import Fault
-from agents.refusals import Refusal
+from agents.refusals import Ambiguous, Refusal
 from agents.text.cleaning import storable
 
 
 def handle_exception(error: Exception, context: dict[str, Any]) -> Response | None:
+    if isinstance(error, Ambiguous):
+        return Response({"detail": storable(str(error)), "repositories": error.choices}, status=400)
     if isinstance(error, Refusal):
         return _detail(str(error), error.status)
     if isinstance(error, Fault):

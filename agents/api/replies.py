@@ -132,6 +132,7 @@ class GroupedTotals(Totals):
 
 class Result(serializers.Serializer):
     repository = serializers.CharField(help_text="A URL, or a folder on the server.")
+    where = serializers.CharField(help_text="Where to run `command`, in words.")
     command = serializers.CharField(help_text="The git command that gets the branch.")
 
 

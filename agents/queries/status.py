@@ -84,7 +84,7 @@ def task_status(task: Task) -> dict[str, Any]:
         "started_from": task.base or None,
         "follow_up_of": task.follow_up_of_id,
         "thread": list(thread_of(task).values_list("pk", flat=True)),
-        "result": result and {"repository": result.repository, "command": result.command},
+        "result": result and result._asdict(),
         "base": base_status(task),
         **feature_status(task),
         "needs_human_approval": approval is not None,

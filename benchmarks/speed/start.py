@@ -1,6 +1,7 @@
-"""How long the two commands take to show their help, against a Python that does nothing."""
+"""How long the commands take to start, against a Python that does nothing."""
 
 import os
+import socket
 import statistics
 import subprocess
 import sys
@@ -23,12 +24,28 @@ def measure() -> Iterator[Figure]:
         yield Figure(f"`{name} --help`", seconds / bare, "x", note=f"{1000 * seconds:.0f} ms")
         heavy = _HEAVY & _packages_loaded_by(command)
         yield Figure(f"Of litellm and datasets, loaded by `{name} --help`", len(heavy), at_most=0)
+    yield _client(bare)
 
 
-def _median_seconds(command: list[str]) -> float:
+def _client(bare: float) -> Figure:
+    """`daedalus status` up to its first request, which a port without a listener refuses."""
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        server = f"http://127.0.0.1:{closed.getsockname()[1]}"
+        command = [str(Path(sys.executable).with_name("daedalus")), "status"]
+        access = {"DAEDALUS_SERVER": server, "DAEDALUS_TOKEN": "none"}
+        seconds = _median_seconds(command, access, exit_code=3)
+    name = "`daedalus status` on a laptop, up to its request"
+    return Figure(name, 1000 * seconds, "ms", at_most=150, note=f"{seconds / bare:.1f} x bare")
+
+
+def _median_seconds(
+    command: list[str], settings: dict[str, str] | None = None, exit_code: int = 0
+) -> float:
     def once() -> float:
         began = time.perf_counter()
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+        done = subprocess.run(command, env=os.environ | (settings or {}), capture_output=True)
+        assert done.returncode == exit_code, done.stderr
         return time.perf_counter() - began
 
     return statistics.median(once() for _ in range(_RUNS))

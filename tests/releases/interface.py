@@ -23,13 +23,17 @@ def released_interface():
 def _commands():
     from django.core.management import get_commands, load_command_class
 
+    from agents.client import CLIENT_COMMANDS
+    from agents.client.arguments import parser_of
     from checkpoints.ddl import cli
     from daedalus_site.cli import COMMANDS
 
     yield from _flags("ddl", cli._parser())
     for name in COMMANDS:
         yield f"daedalus {name}"
-        if app := get_commands().get(name):
+        if name in CLIENT_COMMANDS:
+            yield from _flags(f"daedalus {name}", parser_of(name))
+        elif app := get_commands().get(name):
             parser = load_command_class(app, name).create_parser("daedalus", name)
             yield from _flags(f"daedalus {name}", parser)
 

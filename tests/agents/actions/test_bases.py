@@ -1,14 +1,13 @@
 import subprocess
-from io import StringIO
 
 import pytest
-from django.core.management import call_command
 
 from agents.actions.bases import update_from_base
 from agents.actions.control import send_message
 from agents.models import Repository, Task
 from agents.queries.status import task_status
 from agents.refusals import Refusal
+from tests.support.client import on_the_server
 from tests.support.git_http import GitServer, publish
 from tests.support.repositories import add_origin, commit_files, git
 from tests.support.team import MULTIPLY, Team, item, one_item, write
@@ -155,9 +154,9 @@ def test_the_api_takes_a_base_and_names_an_unknown_field(site, release, client):
 
 
 def test_the_command_line_takes_a_base_and_a_folder_is_quoted(site, release, tmp_path):
-    folder, out = site.repository.rename(tmp_path / "it's $HOME"), StringIO()
+    folder = site.repository.rename(tmp_path / "it's $HOME")
     site.model.script = one_item()
-    call_command("task", "Add subtract", repo=str(folder), base="v1.2", stdout=out, stderr=out)
-    assert "It starts from v1.2." in out.getvalue()
+    done = on_the_server("task", "Add subtract", "--repo", folder, "--base", "v1.2")
+    assert "It starts from v1.2." in done.stdout
     run_command(site.approve_all(Task.objects.get()), tmp_path)
     assert (folder / "subtract.py").exists() and (folder / "NEWS").exists()

@@ -1,16 +1,14 @@
 """Commands that wait for the workers, while the database or Redis restarts."""
 
-from io import StringIO
-
 import pytest
 
 from agents.flow.table import Phase
-from agents.management.commands.task import Command
 from agents.management.worker_state import marked_as_starting, workers_take_steps
 from agents.models import Role
 from agents.models.tasks import SharedBudget
 from research.evaluations.following import follow
 from research.models import Evaluation
+from tests.support.client import on_the_server
 from tests.support.outages import breaking_once_at
 from tests.support.rows import a_task, a_user, a_worker
 from tests.support.waiting import free_port
@@ -19,13 +17,13 @@ pytestmark = pytest.mark.django_db
 
 
 def test_a_task_is_followed_through_an_outage():
-    task, out, err = a_task(a_user("ada", Role.ADMIN), Phase.COMPLETE), StringIO(), StringIO()
+    a_task(a_user("ada", Role.ADMIN), Phase.COMPLETE)
 
     with breaking_once_at('SELECT "agents_event"'):
-        Command(out, err)._follow(task, 0)
+        done = on_the_server("logs", "--follow")
 
-    assert out.getvalue().count("Complete") == 1
-    assert "Waiting for it" in err.getvalue()
+    assert done.stdout.count("Complete") == 1
+    assert "Waiting for it" in done.stderr
 
 
 def test_a_run_is_followed_through_an_outage():
