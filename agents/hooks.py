@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
     from agents.harness.step_context import StepContext
     from agents.harness.tool_provider import ToolProvider
-    from agents.models import Approval, Marking, Task
+    from agents.models import Approval, Marking, Repository, Task
 
 T = TypeVar("T")
 
@@ -99,6 +99,19 @@ class EndedPullRequest(NamedTuple):
     head: str  # Its last commit, or "" if the forge does not say.
 
 
+class ProposedChange(NamedTuple):
+    """A pull request, as a review needs it."""
+
+    ref: str  # Under which origin keeps its commits.
+    commit: str
+    branch: str  # Empty if it comes from a fork.
+    base_branch: str
+    title: str
+    description: str
+
+
+# Given a repository and what a person asked to have reviewed. None if that names no pull request.
+proposed_changes: Hook[Callable[["Repository", str], ProposedChange | None]] = Hook()
 # Given a task and a branch, asks the forge whether its pull request has ended. May raise Fault.
 ended_pull_requests: Hook[Callable[["Task", str], EndedPullRequest | None]] = Hook()
 # Added to a task's status in the API and the WebSocket.

@@ -187,6 +187,8 @@ def _outcome_of(approval: Approval, *, approved: bool) -> Outcome:
 
 
 def _why_closed(approval: Approval) -> str:
+    if approval.type == Approval.Type.REVIEW:
+        return f"Approval {approval.pk} is a review's report: there is nothing to decide or commit."
     if approval.state == Approval.State.STALE:
         return (
             f"Approval {approval.pk} is stale, because its task was stopped or rewound, "

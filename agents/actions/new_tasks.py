@@ -20,6 +20,7 @@ from agents.queries.threads import branch_of_thread, other_task_at_work
 from agents.refusals import Conflict
 
 _INHERITED = ("base", "base_branch", "model", "agent", "max_tokens", "max_cost_usd")
+REVIEWED = ("reviewed_ref", "reviewed_commit")
 
 
 def create_task(
@@ -35,7 +36,7 @@ def start_follow_up(task: Task, user: User, text: str, **options: Any) -> Task:
     The caller has checked the user's role. `options` are columns of the new task.
     """
     require_thread_at_rest(task)
-    inherited = {name: getattr(task, name) for name in _INHERITED} | {
+    inherited = {name: getattr(task, name) for name in _INHERITED + REVIEWED} | {
         "follow_up_of_id": task.thread_id,
         "continues_branch": branch_of_thread(task),
         "approve_plan": task.approve_plan or task.repository.approve_plans,

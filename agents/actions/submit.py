@@ -19,6 +19,7 @@ from agents.flow.table import Intent, Phase
 from agents.models import Role, Task
 from agents.queries.access import get_task, role_in
 from agents.queries.bases import base_columns
+from agents.queries.branch_reviews import repository_in, review_columns, review_request
 from agents.queries.status import described, latest_task, status_sentence, still_waits
 from agents.refusals import Conflict, Forbidden, Refusal
 from agents.text.base_mentions import base_mentions
@@ -41,25 +42,32 @@ def submit_task(
     repo: str = "",
     base: str = "",
     agent: str = "",
+    review: str = "",
     approve_plan: bool = False,
     max_tokens: int | None = None,
     max_cost_usd: float | None = None,
     idempotency_key: str = "",
 ) -> Submission:
-    text = validated_text(text, what="task", if_empty="say what should be changed or explained")
+    """With `review`, a branch or a pull request is checked, and the text is optional."""
+    if_empty = "" if review else "say what should be changed or explained"
+    text = validated_text(text, what="task", if_empty=if_empty)
     if len(idempotency_key) > _LONGEST_KEY:
         raise Refusal(f"The idempotency key is too long: use {_LONGEST_KEY} characters or fewer.")
-    intent = plain_intent(text)
+    intent = Intent.REVIEW if review else plain_intent(text)
     if intent in (Intent.STATUS, Intent.RESUME):
         task_id = named_task(text)
         if task_id is not None:
             return answer_about(user, intent, get_task(user, task_id))
         return answer_about(user, intent, task_meant(user, intent))
 
-    repository = choose_repository(user, repo, _without_base(text))
+    repository = choose_repository(user, repo or repository_in(review), _without_base(text))
     if agent := checked_agent(user, agent, repository):
         require_usable_coders(Task(repository=repository, agent=agent))
-    start = base_columns(repository, base, text)
+    if review:
+        start = review_columns(repository, review, base)
+        text = review_request(start["reviewed_ref"], text)
+    else:
+        start = base_columns(repository, base, text)
     try:
         task = create_task(
             user,

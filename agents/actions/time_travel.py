@@ -6,7 +6,7 @@ from django.contrib.auth.models import User
 
 from agents.actions.choosing import require_usable
 from agents.actions.coders import checked_agent, require_usable_coders
-from agents.actions.new_tasks import require_thread_at_rest
+from agents.actions.new_tasks import REVIEWED, require_thread_at_rest
 from agents.actions.validation import validated_text
 from agents.engine.history.audit import record_audit
 from agents.engine.history.entries import (
@@ -125,7 +125,7 @@ def fork_task(
             # Only to start from, should it be forked before it has started.
             continues_branch="" if checkpoint.entry.cursor["parent"] else source.continues_branch,
             **own,
-            **{name: getattr(source, name) for name in inherited + choices},
+            **{name: getattr(source, name) for name in inherited + choices + REVIEWED},
         )
         with locked_task(created.pk) as fork:
             record_event(
@@ -146,7 +146,7 @@ def fork_task(
 def _can_take_files(cursor: Cursor) -> bool:
     is_elsewhere = cursor.shelved_tree or cursor.old_parent
     is_closed = cursor.step in (StepName.PUSH, StepName.FINISH) and not cursor.is_at_rest
-    return not (is_elsewhere or is_closed)
+    return not (is_elsewhere or is_closed or cursor.last_step == StepName.REPORT)
 
 
 def _named(checkpoint: Checkpoint) -> str:

@@ -5,7 +5,7 @@ from rest_framework import serializers
 
 from agents import hooks
 from agents.flow.table import Intent, Phase
-from agents.models import Approval, Event, TodoItem
+from agents.models import Approval, Event, Finding, TodoItem, Verdict
 
 
 def _phase() -> serializers.ChoiceField:
@@ -144,6 +144,25 @@ class BaseBranch(serializers.Serializer):
     updating = serializers.BooleanField(help_text="An update from it is under way.")
 
 
+class ReviewFinding(serializers.ModelSerializer):
+    class Meta:
+        model = Finding
+        fields = ["id", "path", "side", "line", "severity", "text", "code"]
+
+
+class BranchReview(serializers.Serializer):
+    of = serializers.CharField(allow_null=True, help_text="The branch or pull request.")
+    commit = _text_or_null()
+    base = _text_or_null()
+    verdict = serializers.CharField(allow_null=True, help_text=f"{', '.join(Verdict.values)}.")
+    passed = serializers.BooleanField(allow_null=True, help_text="False for rework and red.")
+    approval_id = serializers.IntegerField(allow_null=True, help_text="It has the diff.")
+    comments = _text_or_null()
+    checks = serializers.ListField(child=serializers.DictField())
+    triggers = Trigger(many=True)
+    findings = ReviewFinding(many=True)
+
+
 class Status(TaskState):
     task = serializers.CharField()
     repo = serializers.CharField()
@@ -156,6 +175,7 @@ class Status(TaskState):
     thread = serializers.ListField(child=serializers.IntegerField(), help_text="Oldest first.")
     result = Result(allow_null=True)
     base = BaseBranch(allow_null=True)
+    review = BranchReview(allow_null=True, help_text="Its results come when the task is complete.")
     needs_human_approval = serializers.BooleanField()
     pending_approval = PendingApproval(allow_null=True)
     stack = WaitingChange(many=True, help_text="The changes that await a person, lowest first.")

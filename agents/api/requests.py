@@ -64,7 +64,8 @@ def _optional_id() -> serializers.IntegerField:
 
 
 class TaskRequest(serializers.Serializer):
-    task = serializers.CharField(allow_blank=True)
+    task = serializers.CharField(allow_blank=True, required=False, help_text="Or give `review`.")
+    review = optional_text()
     repo = optional_text()
     base = optional_text()
     agent = optional_text()
@@ -100,6 +101,13 @@ class Decision(serializers.Serializer):
 
     def validate_approved(self, value: bool | str) -> bool:
         return value in (True, "true")
+
+
+class FixRequest(serializers.Serializer):
+    findings = serializers.ListField(
+        child=serializers.IntegerField(min_value=0, max_value=LARGEST_ID), help_text="Their ids."
+    )
+    note = optional_text()
 
 
 class ApproveRequest(serializers.Serializer):

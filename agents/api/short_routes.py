@@ -36,7 +36,7 @@ def submit(request: Request) -> Response:
     fields = parsed(TaskRequest, request.data)
     submission = submit_task(
         caller(request),
-        fields.pop("task"),
+        fields.pop("task", ""),
         idempotency_key=request.headers.get("Idempotency-Key", ""),
         **fields,
     )

@@ -13,6 +13,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from agents.actions.approvals import approve_changes
+from agents.actions.branch_reviews import address_findings
 from agents.actions.control import correct_verify_command, resume_task, send_message, stop_task
 from agents.actions.questions import answer_question
 from agents.actions.submit import start_demo
@@ -24,6 +25,7 @@ from agents.api.requests import (
     ID_PATTERN,
     ApproveRequest,
     CheckpointQuery,
+    FixRequest,
     ForkRequest,
     MessageRequest,
     RewindRequest,
@@ -150,6 +152,14 @@ class Tasks(UpdatesFromBase, Resource):
         user = caller(request)
         approve_changes(user, int(pk), **parsed(ApproveRequest, request.data))
         return _state(get_task(user, int(pk)))
+
+    @extend_schema(request=FixRequest, responses={201: replies.TaskState})
+    @action(detail=True, methods=["post"])
+    def fix(self, request: Request, pk: str) -> Response:
+        """Start a task from a reviewed branch, to address findings. `task_id` is the new one's."""
+        fields = parsed(FixRequest, request.data)
+        ids, note = fields["findings"], fields.get("note", "")
+        return _state(address_findings(caller(request), int(pk), ids, note), status=201)
 
     @_command(RewindRequest)
     def rewind(self, request: Request, pk: str) -> Response:

@@ -62,6 +62,9 @@ class StepName(StrEnum):
     COMMIT = "commit"
     PUSH = "push"
     FINISH = "finish"
+    BRANCH_CHECKS = "branch_checks"  # A review task has only these three, after LOAD_CONTEXT.
+    BRANCH_REVIEW = "branch_review"
+    REPORT = "report"
     PREPARE = "prepare"  # An evaluation has these two, before and after the rest.
     SCORE = "score"
     BUILD_TOOL = "forge_tool"
@@ -135,6 +138,13 @@ STEPS = {
     ),
     StepName.PUSH: StepRow("push.push", Phase.COMMITTING, "Daedalus", "is pushing", Stage.COMMIT),
     StepName.FINISH: StepRow("finish.finish", Phase.DOCUMENTING, "Daedalus", "is finishing"),
+    StepName.BRANCH_CHECKS: StepRow(
+        "branch_checks.branch_checks", Phase.TESTING, "Daedalus", "is checking the branch"
+    ),
+    StepName.BRANCH_REVIEW: StepRow(
+        "branch_review.branch_review", Phase.PEER_REVIEW, "Reviewer", "is reading the branch"
+    ),
+    StepName.REPORT: StepRow("report.report", Phase.PEER_REVIEW, "Daedalus", "is reporting"),
     StepName.RESEARCH: StepRow(FROM_HOOK, Phase.RESEARCHING, "Researcher", "is reading the code"),
     StepName.PREPARE: StepRow(
         FROM_HOOK, Phase.LOADING_CONTEXT, "Daedalus", "is preparing the instance"

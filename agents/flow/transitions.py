@@ -53,15 +53,33 @@ class Ask(NamedTuple):
 def first_cursor(intent: Intent | None, *, is_evaluation: bool = False) -> Cursor:
     if is_evaluation:
         return Cursor(StepName.PREPARE, last_step=StepName.SCORE)
+    if intent == Intent.REVIEW:
+        return Cursor(StepName.LOAD_CONTEXT, last_step=StepName.REPORT)
     return Cursor(StepName.LOAD_CONTEXT if intent else StepName.ROUTE)
 
 
 def next_step(cursor: Cursor, outcome: outcomes.Outcome, route: Route) -> Cursor | Ask:
     """Where a task stands after `outcome`."""
+    if route.intent == Intent.REVIEW:
+        return _follow_review(cursor, outcome)
     moved = _follow(cursor, outcome, route)
     if isinstance(moved, Ask):
         return Ask(moved.question, stack.ready_to_run(moved.cursor))
     return stack.ready_to_run(moved)
+
+
+def _follow_review(cursor: Cursor, outcome: outcomes.Outcome) -> Cursor:
+    """All of a review task's flow. No outcome leads from it to a writer, a gate or a commit."""
+    match cursor.step, outcome:
+        case StepName.LOAD_CONTEXT, outcomes.Done():
+            return cursor.at(StepName.BRANCH_CHECKS)
+        case StepName.BRANCH_CHECKS, outcomes.Done():
+            return cursor.at(StepName.BRANCH_REVIEW)
+        case StepName.BRANCH_REVIEW, outcomes.Done():
+            return cursor.at(StepName.REPORT)
+        case StepName.REPORT, outcomes.Redirected():
+            return cursor.at(StepName.BRANCH_REVIEW, round=cursor.round + 1)
+    raise ValueError(f"No step of a review follows {cursor.step} after {outcome}.")
 
 
 def _follow(cursor: Cursor, outcome: outcomes.Outcome, route: Route) -> Cursor | Ask:

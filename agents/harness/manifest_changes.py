@@ -47,13 +47,13 @@ def settle_manifests(
     """Bring the dependencies in line with the tree's manifests."""
     cursor = step.cursor
     for known in (cursor.setup, cursor.parent_setup):
-        if _is_current(step, env, known, tree):
+        if is_current(step, env, known, tree):
             _use_setup(step, known)
             return Settled(installed=True)
 
     # Only the manifests: a build runs the project's own code, which nobody has reviewed yet.
     changed = changed_manifests(step, env, cursor.setup, cursor.approved_commit, tree)
-    setup = _detect(env, overlay(env.clone, cursor.approved_commit, changed))
+    setup = detected_setup(env, overlay(env.clone, cursor.approved_commit, changed))
     if not env.command("setup", setup):
         _use_setup(step, replace(setup, source=""))
         return Settled(installed=True)
@@ -64,16 +64,18 @@ def settle_manifests(
     if settled.installed or not failure or setup.source == tree:
         return settled
     # The manifests alone failed twice. The install may need new files, as a new package does.
-    return _install(step, env, _detect(env, tree), tree, handed_in=handed_in)
+    return _install(step, env, detected_setup(env, tree), tree, handed_in=handed_in)
 
 
 def trusted_setup(step: StepContext, env: TaskEnvironment, commit: str) -> Setup:
     """The set-up for a commit on the last approved one, whose manifests may have the network."""
     former, approved = step.cursor.parent_setup, step.cursor.approved_commit
-    if _is_current(step, env, former, commit):
+    if is_current(step, env, former, commit):
         return former
     changed = changed_manifests(step, env, former, approved, commit)
-    setup = replace(_detect(env, overlay(env.clone, approved, changed)), former=_former(step, env))
+    setup = replace(
+        detected_setup(env, overlay(env.clone, approved, changed)), former=_former(step, env)
+    )
     try:
         env.install(setup)
     except SetupFailed:
@@ -89,7 +91,7 @@ def notice_first_tests(step: StepContext, env: TaskEnvironment) -> None:
         return
     if not any(is_test_file(e.path) for e in changed_entries(env.clone, cursor.parent, tree)):
         return
-    setup = replace(cursor.setup, commands=_detect(env, tree).commands)
+    setup = replace(cursor.setup, commands=detected_setup(env, tree).commands)
     if env.command("setup", setup) != env.command("setup"):
         # The new set-up adds a test runner. Only files that were allowed still get the network.
         source = setup.source or env.clone.tree_of(cursor.approved_commit)
@@ -134,7 +136,7 @@ def changed_manifests(
     ]
 
 
-def _is_current(step: StepContext, env: TaskEnvironment, setup: Setup, tree: str) -> bool:
+def is_current(step: StepContext, env: TaskEnvironment, setup: Setup, tree: str) -> bool:
     if setup.manifests and not setup.source and env.command("setup", setup):
         return False  # A person has set a command since, and nobody has allowed these manifests.
     for entry in changed_manifests(
@@ -146,7 +148,7 @@ def _is_current(step: StepContext, env: TaskEnvironment, setup: Setup, tree: str
     return True
 
 
-def _detect(env: TaskEnvironment, tree: str) -> Setup:
+def detected_setup(env: TaskEnvironment, tree: str) -> Setup:
     with env.workspace.export(tree) as export:
         context = inspect_repository(export)
     commands = {purpose: getattr(context, f"{purpose}_command") or "" for purpose in PURPOSES}

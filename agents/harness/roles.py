@@ -41,3 +41,8 @@ def coder(item: int) -> Agent:
 def peer_reviewer(item: int) -> Agent:
     other = coder(item + 1)
     return Agent("peer_reviewer", other.name, other.model_role, READ, closing.SUBMIT_REVIEW)
+
+
+def branch_reviewer(closing_tool: Tool) -> Agent:
+    """It runs nothing, since the branch's code could rewrite the files that it reads."""
+    return Agent("branch_reviewer", "Reviewer", "planner", READ, closing_tool)

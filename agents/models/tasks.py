@@ -6,6 +6,7 @@ from django.conf import settings
 from django.db import models
 from django.urls import reverse
 
+from agents.adapters.workspace.pull_refs import ref_name
 from agents.flow.cursor import Cursor
 from agents.flow.table import HALTED, RUNNING, WAITING, Intent, Phase, StepName
 from agents.models.budgets import DEFAULT_LIMITS, Budget, Unit
@@ -215,7 +216,18 @@ class Task(models.Model):
 
     @property
     def phase_label(self) -> str:
+        if verdict := self.review_verdict:
+            return verdict.label
         return "Ready for PR" if self.is_ready_for_pr else self.get_phase_display()
+
+    @property
+    def review_verdict(self) -> Verdict | None:
+        """A complete review's verdict. One that is rewound has none until it reports again."""
+        return Verdict(self.verdict) if self.phase == Phase.COMPLETE and self.verdict else None
+
+    @property
+    def reviewed_name(self) -> str:
+        return ref_name(self.reviewed_ref)
 
     @property
     def total_tokens(self) -> int:

@@ -11,6 +11,7 @@ from agents.log_context import name_task
 from agents.models import Approval, Event, Repository, Task, TodoItem
 from agents.models.plans import items_of
 from agents.queries.access import get_task, tasks_for
+from agents.queries.branch_reviews import review_status
 from agents.queries.results import result_of
 from agents.queries.second_person import second_person_reason
 from agents.queries.shared_branches import base_status
@@ -86,6 +87,7 @@ def task_status(task: Task) -> dict[str, Any]:
         "thread": list(thread_of(task).values_list("pk", flat=True)),
         "result": result and result._asdict(),
         "base": base_status(task),
+        "review": review_status(task),
         **feature_status(task),
         "needs_human_approval": approval is not None,
         "pending_approval": approval_summary(approval) if approval else None,
@@ -174,6 +176,8 @@ def status_sentence(task: Task) -> str:
     for field in hooks.status_fields:
         if (value := field.value(task)) and (sentence := field.sentence(value)):
             parts.append(sentence)
+    if task.review_verdict:
+        parts.append(task.answer)
     if task.error:
         parts.append(task.error)
     if result := result_of(task):

@@ -19,7 +19,7 @@ View = Callable[..., HttpResponse]
 
 _SESSION_KEY = "refused"
 _WORDS = ("text", "comment", "note")
-_CHOICES = ("model", "agent", "repo", "base", "approve_plan")
+_CHOICES = ("model", "agent", "repo", "base", "review", "approve_plan")
 
 
 def person(request: HttpRequest) -> User:

@@ -9,7 +9,9 @@ from django.http import HttpRequest
 
 from agents.adapters.workspace.patches import parse_patch
 from agents.flow.triggers.weakened_tests import with_edited_assertions
-from agents.models import Approval, Check
+from agents.models import Approval, Check, Role
+from agents.queries.access import role_in
+from agents.queries.branch_reviews import findings_of
 from agents.queries.deciding import why_not_decide
 from agents.queries.reviews import comments_on, earlier_rounds, last_reviewed
 from agents.queries.second_person import second_person_reason
@@ -37,6 +39,9 @@ def review_of(request: HttpRequest, approval: Approval) -> dict[str, Any]:
 
 
 def comments_of(user: User, approval: Approval) -> dict[str, Any]:
+    if approval.type == Approval.Type.REVIEW:
+        may_fix = role_in(user, approval.repository) >= Role.DEVELOPER
+        return {"findings": list(findings_of(approval)), "may_fix": may_fix}
     cannot_decide = why_not_decide(user, approval, approving=False)
     rounds = list(earlier_rounds(approval))
     comments = list(comments_on(user, approval.pk, *(each.pk for each in rounds)))
@@ -78,6 +83,8 @@ def _has_moved(approval: Approval) -> bool:
 def _all_clear(approval: Approval) -> list[str]:
     """Explain what "Nothing was flagged" covers, when `commit` is the only trigger."""
     checks = list(approval.checks.all())
+    if any(check.outcome == Check.Outcome.FAILED for check in checks):  # Only on a reviewed branch.
+        return ["Nothing else was flagged."]
     # A review with no finding is from a release that did not record what was shown.
     # No model reads the files that a merge takes from the base.
     if approval.merged or not any(check.model and check.finding for check in checks):

@@ -7,7 +7,7 @@ from django.utils.safestring import SafeString, mark_safe
 
 from agents import hooks
 from agents.flow.table import Phase
-from agents.models import Approval, Task
+from agents.models import Approval, Task, Verdict
 from agents.models.budgets import dollars
 from agents.web.rendering import text
 from agents.web.rendering.diffs import show_diff
@@ -64,6 +64,8 @@ def tone(task: Task) -> str:
         return "running"
     if task.is_waiting:
         return "waiting"
+    if verdict := task.review_verdict:
+        return "bad" if verdict.is_failure else "good" if verdict == Verdict.PASSED else "waiting"
     return {Phase.COMPLETE: "good", Phase.FAILED: "bad"}.get(Phase(task.phase), "idle")
 
 

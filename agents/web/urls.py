@@ -27,6 +27,7 @@ _of_task: list[URLPattern | URLResolver] = [
     path("resume/", tasks.resume, name="resume"),
     path("answer/", tasks.answer, name="answer"),
     path("message/", tasks.message, name="message"),
+    path("fix/", tasks.fix, name="fix"),
     path("update/", sharing.update, name="update_from_base"),
     path("todo.md", documents.todo_file, name="todo_file"),
     path("compare/", checkpoints.compare, name="compare"),

@@ -32,6 +32,7 @@ AT_CHECKPOINT = {"checkpoint": "{checkpoint}"}
 COMMENT = {"path": "subtract.py", "side": "new", "line": 1, **TEXT}
 NEW_PASSWORD = {"current_password": PASSWORD, "new_password": f"{PASSWORD}!"}
 STALE, EDIT, PATCH = {"tree": "0"}, {"path": "subtract.py", **TEXT}, {"patch": "x"}
+FIX = {"findings": ["{finding}"]}
 APPROVE = {"decision": "approve"}
 
 API = [
@@ -56,6 +57,7 @@ API = [
     Row("api:task-compare", "GET", "fork", VIEWER),
     Row("api:task-stop", "POST", "task", SUBMITTER),
     Row("api:task-update-from-base", "POST", "updating", SUBMITTER),
+    Row("api:task-fix", "POST", "review", DEVELOPER, FIX),
     Row("api:task-resume", "POST", "asking", SUBMITTER),
     Row("api:task-message", "POST", "task", SUBMITTER, TEXT),
     Row("api:task-approve", "POST", "task", SUBMITTER, {"trees": ["1"]}, answers=409),
@@ -176,6 +178,7 @@ PAGES = [
     Row("checkpoints", "GET", "task", VIEWER),
     Row("compare", "GET", "fork", VIEWER),
     Row("stop", "POST", "task", SUBMITTER),
+    Row("fix", "POST", "review", DEVELOPER, FIX),
     Row("update_from_base", "POST", "updating", SUBMITTER),
     Row("resume", "POST", "asking", SUBMITTER),
     Row("answer", "POST", "asking", SUBMITTER, TEXT | {"question": "{key}"}),

@@ -101,10 +101,16 @@ def contents():
         return {table: cursor.execute(f'SELECT * FROM "{table}"').fetchall() for table in tables}
 
 
+def filled(value, ids):
+    if isinstance(value, list):
+        return [filled(each, ids) for each in value]
+    return value.format(**ids) if isinstance(value, str) else value
+
+
 def request(client, row, visitor, ids, *, by_token):
     arguments = [ids.get(word, word) for word in row.arguments.split()]
     path = f"/{row.name}" if "/" in row.name else reverse(row.name, args=arguments)
-    data = {k: v.format(**ids) if isinstance(v, str) else v for k, v in row.data.items()}
+    data = {name: filled(value, ids) for name, value in row.data.items()}
     send = getattr(client, row.method.lower())
     client.cookies = SimpleCookie("" if by_token else visitor.cookies)
     if not by_token:

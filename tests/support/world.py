@@ -61,7 +61,12 @@ def build_world(settings, directory):
     channel, _ = add_webhook(admin, "https://hooks.invalid/", repository=repository)
     line = {"path": approval.files[0], "side": "new", "line": 1, "text": MARK}
     tokens = {"prompt_tokens": 1, "completion_tokens": 1}
+    review = task(intent="review", reviewed_ref="refs/pull/1/head", context={"reviewed_branch": ""})
+    report = review.approvals.create(type="review", state="reported")
+    report.checks.add(check := review.checks.create(kind="branch_review", outcome="failed"))
     rows = {
+        "review": review,
+        "finding": check.findings.create(severity="minor", **line),
         "repository": repository,
         "unused": a_repository(f"{MARK}-unused"),
         "task": running,

@@ -10,6 +10,11 @@ _GUIDES = (
 )
 
 
+def is_guide(path: str) -> bool:
+    """Whether agents are given this file as the repository's instructions."""
+    return path.lower() in _GUIDES
+
+
 def describe_conventions(
     files: RepositoryFiles, formatters: list[str], line_length: int | None
 ) -> str:
@@ -20,7 +25,7 @@ def describe_conventions(
         facts.append(f"Lines are at most {line_length} characters long.")
     sections = [" ".join(facts)] if facts else []
 
-    present = {path.lower(): path for path in files.paths if path.lower() in _GUIDES}
+    present = {path.lower(): path for path in files.paths if is_guide(path)}
     guides: dict[str, str] = {}  # By text, since CLAUDE.md is often a link to AGENTS.md.
     for name in (present[guide] for guide in _GUIDES if guide in present):
         if text := files.text(name, 4 * MOST_CHARACTERS).strip():

@@ -10,7 +10,7 @@ from pathlib import Path
 from agents.adapters.workspace.clone import PrivateClone
 from agents.adapters.workspace.git import GitFailed, git_text
 from agents.adapters.workspace.remote_target import RemoteTarget
-from agents.adapters.workspace.target import Target
+from agents.adapters.workspace.target import OBJECTS_ONLY, Target
 from agents.faults import Fault
 
 _COMMIT = re.compile(r"[0-9a-f]{7,64}", re.IGNORECASE)
@@ -88,6 +88,17 @@ def take_revision(clone: PrivateClone, target: Target, place: Path, revision: st
     if not (commit := commit_at(place, revision)):
         raise Fault(f"{revision} names no commit now: restore it, or submit a new task.")
     return clone.take_head(_AtCommit(place, commit, target))
+
+
+def take_from_origin(clone: PrivateClone, target: Target, ref: str, commit: str) -> str:
+    """As `take_base`, for a commit that origin may have on no branch, such as a fork's."""
+    with _readable(target) as place:
+        fetch = ("fetch", *OBJECTS_ONLY, "--refmap=", target.origin.address)
+        with suppress(GitFailed):
+            target.origin.run(place, *fetch, ref, timeout=900)
+        if not commit_at(place, commit):  # The ref lags behind the forge's API, or has moved on.
+            target.origin.run(place, *fetch, commit, timeout=900)
+        return take_revision(clone, target, place, commit)
 
 
 def commit_at(place: Path, revision: str) -> str:

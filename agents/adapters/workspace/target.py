@@ -21,7 +21,7 @@ from agents.adapters.workspace.origin import Origin, Reach, Unavailable, reach_n
 from agents.faults import Fault
 from agents.text.cleaning import without_url_credentials
 
-_OBJECTS_ONLY = (
+OBJECTS_ONLY = (
     *("--quiet", "--no-tags", "--no-write-fetch-head", "--recurse-submodules=no"),
     "--no-write-commit-graph",
 )
@@ -77,7 +77,7 @@ class Target:
             if at_origin:
                 self.origin.run(
                     self.path,
-                    *("fetch", *_OBJECTS_ONLY, "--refmap=", "origin", f"refs/heads/{branch}"),
+                    *("fetch", *OBJECTS_ONLY, "--refmap=", "origin", f"refs/heads/{branch}"),
                     timeout=900,
                 )
         yield self.path, commit
@@ -170,7 +170,7 @@ class Target:
         self.lfs.take_for(source, commit)
         git(
             self.path,
-            *("fetch", *_OBJECTS_ONLY, source, commit),
+            *("fetch", *OBJECTS_ONLY, source, commit),
             config={"protocol.file.allow": "always"},
         )
         flush_repository(self._git_directory(), ref)  # The objects come before the ref.

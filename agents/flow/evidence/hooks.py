@@ -21,7 +21,7 @@ _PUSH_STAGE = re.compile(rb"[-\[,] ?['\"]?push\b")
 
 
 def check_hooks(
-    step: StepContext, env: TaskEnvironment, *, pushes: Callable[[], bool]
+    step: StepContext, env: TaskEnvironment, *, pushes: Callable[[], bool], has_message: bool = True
 ) -> list[Check]:
     cursor = step.cursor
     if cursor.change.tree == env.clone.tree_of(cursor.parent) and not cursor.is_merge:
@@ -29,7 +29,7 @@ def check_hooks(
     hooks = CommittedHooks(step, env)
     checks = [_check(step, hooks, hook) for hook in hooks.runnable(PRE_COMMIT)]
     checks += filter(None, [check_pre_commit(step, env, hooks)])
-    checks += check_message(step, env, hooks)
+    checks += check_message(step, env, hooks) if has_message else []
     not_run = [
         hook.name
         for hook in (*hooks.all, *_only_in_the_checkout(step, hooks))

@@ -204,6 +204,10 @@ def judge_proof(old_code: Results, *, parent: Results, now: Results, new: bool) 
             return Proof(False, "The tests fail with and without the change, and name no test.")
         return Proof(False, "The changed tests pass on the old code too, so they do not prove it.")
     names = more_failed(old_code, now)
+    if is_worse(now, parent):  # Only on a reviewed branch. What did not load may be what is red.
+        names = [name for name in names if not _NEVER_LOADED.fullmatch(name)]
+        if not names:
+            return Proof(False, "The tests fail with the change too, so they do not prove it.")
     if not names and not is_worse(old_code, parent):
         return Proof(False, "The tests were red before and named no test, so this cannot tell.")
     if not names:

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from agents.adapters.context.conventions import is_guide
 from agents.adapters.context.manifests import is_manifest
 from agents.adapters.workspace.ancestry import LoggedCommit, commits_between, fork_point
 from agents.adapters.workspace.overlays import ChangedEntry, changed_entries
@@ -44,7 +45,7 @@ def is_allowed(
         entry
         for entry in changed_entries(env.clone, fork, tip)
         if all(entry.path in paths for paths in differing)
-        and (judges_changes(env.clone, entry) or (manifests and is_manifest(entry.path)))
+        and _needs_consent(step, env, entry, tip, manifests=manifests)
     ]
     state = consent_to(step, env.clone.tree_of(tip))
     if not entries or state == Approval.State.APPROVED:
@@ -54,6 +55,16 @@ def is_allowed(
     step.cursor = replace(step.cursor, approved_commit=fork)  # For the diff. It is not stored.
     if_declined = "Otherwise none of them is used."
     raise consent_request(step, env, tip, entries, branch=name, if_declined=if_declined)
+
+
+def _needs_consent(
+    step: StepContext, env: TaskEnvironment, entry: ChangedEntry, tip: str, *, manifests: bool
+) -> bool:
+    if tip == step.task.reviewed_commit:
+        return True  # A fork's commit. Its set-up may run any of its files, with the network.
+    if step.task.reviewed_ref and (is_manifest(entry.path) or is_guide(entry.path)):
+        return True
+    return judges_changes(env.clone, entry) or (manifests and is_manifest(entry.path))
 
 
 def named_commits(commits: list[LoggedCommit]) -> str:

@@ -31,7 +31,7 @@ from agents.harness.step_context import StepContext
 from agents.models import Approval, Check, Event
 from agents.text.cleaning import listing
 
-_NO_TEST_COMMAND = "No test suite ran on this change: the repository has no test command."
+NO_TEST_COMMAND = "No test suite ran on this change: the repository has no test command."
 
 
 def gate(step: StepContext, env: TaskEnvironment) -> Outcome | AwaitsDecision:
@@ -57,12 +57,12 @@ def gate(step: StepContext, env: TaskEnvironment) -> Outcome | AwaitsDecision:
         step.warn(objections)
         return rework(step, objections)
     is_tested = any(check.kind == Check.Kind.TEST for check in checks)
-    untested = "" if is_tested else _NO_TEST_COMMAND
+    untested = "" if is_tested else NO_TEST_COMMAND
     approval = approval_of(step, env, Approval.Type.COMMIT, change.tree, untested=untested)
     branch, why_new = branch_to_propose(step, env, change.tree)
     approval.triggers += [{"type": "unchecked", "reason": why_new}] if why_new else []
     approval.triggers += _published_along(step) + missing_parts(step)
-    approval.triggers = _triggers(approval, checks)
+    approval.triggers = all_triggers(approval, checks)
     item = current_item(step)
     approval.item = cursor.item
     approval.title = item.title if item else "Update the docs"
@@ -114,7 +114,7 @@ def plan_gate(step: StepContext, env: TaskEnvironment) -> Outcome | AwaitsDecisi
     )
 
 
-def _triggers(approval: Approval, checks: list[Check]) -> list[dict[str, str]]:
+def all_triggers(approval: Approval, checks: list[Check]) -> list[dict[str, str]]:
     """The triggers of the diff and of the evidence, with one entry for each type."""
     doubts = [(each["type"], each["reason"]) for each in approval.triggers]
     doubts += [doubt for check in checks for doubt in check.doubts.items()]

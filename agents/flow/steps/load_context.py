@@ -11,6 +11,7 @@ from agents.flow.config import PURPOSES
 from agents.flow.evidence.baseline import require_baseline
 from agents.flow.outcomes import Done, Outcome
 from agents.flow.steps.branches import first_branch, target_of, unpushed_commits
+from agents.flow.steps.review_start import take_merge_base
 from agents.flow.steps.start import starts_at_origin, take_start
 from agents.flow.table import Intent
 from agents.harness.environment import TaskEnvironment
@@ -21,18 +22,23 @@ from agents.models import Event
 from agents.queries.coders import coder_problems
 from agents.queries.threads import earlier_work
 
+# What the context holds before the repository is read.
+_KEPT = ("quoted", "closes", "reviewed_branch", "outdated_rules")
+
 
 def load_context(step: StepContext, env: TaskEnvironment) -> Outcome:
     target, unproposed = target_of(step), step.task.context.get("unproposed", "")
     if step.task.repository.url:
         step.log(Event.Kind.INFO, f"Fetching {step.task.repository.url}")
-    base = take_start(step, env)
+    is_review = step.task.intent == Intent.REVIEW
+    base = (take_merge_base if is_review else take_start)(step, env)
+    kept = {name: step.task.context[name] for name in _KEPT if name in step.task.context}
     step.task.base_commit = base
     step.cursor = replace(step.cursor, parent=base, approved_commit=base)
     may_be_untested = "may_be_untested" in step.task.context  # A person's answer.
     parts: dict[str, Any] = fetch_parts(step, env.clone, base)
     step.task.context = parts  # The workspace is filled with them.
-    step.task.context = read_context(step, env) | parts
+    step.task.context = read_context(step, env) | parts | kept
     step.task.base_branch = step.task.base_branch or target.head_branch()
     step.task.context["follows_attributes"] = True
     step.task.context["earlier"] = {"work": earlier_work(step.task), "unproposed": unproposed}
@@ -48,15 +54,18 @@ def load_context(step: StepContext, env: TaskEnvironment) -> Outcome:
     if coding:
         _require_keys(step)
         _require_usable_coders(step)
+    if coding or is_review:
         require_baseline(step, env, may_be_untested=may_be_untested)
         for unmet in env.sandboxes.unmet_wishes():
             step.warn(unmet)
+    if coding:
         step.cursor = replace(step.cursor, branch=first_branch(step))
-    step.task.context["summary"] = "" if is_for_a_tool else read_summary(step, env)
+    step.task.context["summary"] = "" if is_for_a_tool or is_review else read_summary(step, env)
 
     task = step.final_transaction(env.changing_files(), env.saving_files())
     task.base_commit, task.context = base, step.task.context
     task.base_branch, task.continues_branch = step.task.base_branch, step.task.continues_branch
+    task.reviewed_commit = step.task.reviewed_commit
     return Done(checkpoint="At the start")
 
 

@@ -19,7 +19,7 @@ from agents.harness.step_context import StepContext
 from agents.models import Check, Event
 from agents.text.cleaning import listing
 
-_NOT_SHOWN = "not_shown"
+NOT_SHOWN = "not_shown"
 _SMALLEST_PART = 4000
 _NAMED_FILES = 30
 
@@ -51,10 +51,10 @@ def _review(
 ) -> Outcome:
     change, checks = step.cursor.change, evidence(step)
     diff = diff_between(env.clone, step.cursor.parent, change.tree)
-    parted = in_parts(step.clean(diff.text), _part_characters(step, agent))
+    parted = in_parts(step.clean(diff.text), part_characters(step, agent))
     unseen = {step.clean(file.path) for file in diff.files}
     for earlier in (check for check in checks if check.model):
-        unseen.intersection_update(earlier.comparison.get(_NOT_SHOWN, ()))
+        unseen.intersection_update(earlier.comparison.get(NOT_SHOWN, ()))
 
     # Every reviewer reads the first part, and any other that is new to all of them. After a crash,
     # a finished part is answered from its stored conversation.
@@ -88,8 +88,8 @@ def _review(
         model=final_calls[0].model,
         output=comments,
         finding=f"Files shown: {len(diff.files) - len(not_shown):,} of {len(diff.files):,}.",
-        comparison={_NOT_SHOWN: sorted(not_shown)} if not_shown else {},
-        doubts={"unchecked": _why_unseen(unseen)} if unseen else {},
+        comparison={NOT_SHOWN: sorted(not_shown)} if not_shown else {},
+        doubts={"unchecked": why_unseen(unseen)} if unseen else {},
     )
     step.log(
         Event.Kind.REVIEW,
@@ -103,7 +103,7 @@ def _review(
     return rework(step, f"{kind.label} asks for rework:\n\n{comments}")
 
 
-def _part_characters(step: StepContext, agent: Agent) -> int:
+def part_characters(step: StepContext, agent: Agent) -> int:
     """The size of one part of a diff: a third of the model's context, which holds more too."""
     window = (
         None if step.task.is_demo else traits_of(step, step.config.models[agent.model_role]).window
@@ -113,7 +113,7 @@ def _part_characters(step: StepContext, agent: Agent) -> int:
     return max(_SMALLEST_PART, min(PART_CHARACTERS, int(prompt_room(window) * BYTES_PER_TOKEN / 3)))
 
 
-def _why_unseen(paths: set[str]) -> str:
+def why_unseen(paths: set[str]) -> str:
     return (
         f"No reviewing model saw all of {listing(sorted(paths), _NAMED_FILES)}: "
         "binary, too large, or cut to fit a model's context. Read that yourself."

@@ -51,12 +51,15 @@ class PartedDiff:
         }
 
 
-def in_parts(patch: str, part_characters: int = PART_CHARACTERS) -> PartedDiff:
+def in_parts(
+    patch: str, part_characters: int = PART_CHARACTERS, *, numbered: bool = False
+) -> PartedDiff:
     files = [(parse_patch(text)[0], text) for text in split_patch(patch)]
     left_out = {file.path for file, _ in files if file.binary and file.status != "deleted"}
     parts: list[list[Piece]] = [[]]
     room, room_in_part = MOST_CHARACTERS, part_characters
     for file, text in sorted(files, key=lambda each: _rank(*each)):
+        text = _with_numbers(file, text) if numbered else text
         text = with_unseen_named(text.replace("\r\n", "\n"))
         if len(text) > (min(room, LARGEST_DATA_FILE) if _is_data(file, text) else room):
             left_out.add(file.path)
@@ -69,6 +72,15 @@ def in_parts(patch: str, part_characters: int = PART_CHARACTERS) -> PartedDiff:
             parts[-1].append(Piece(file.path, piece))
             room_in_part -= len(piece)
     return PartedDiff(parts, left_out)
+
+
+def _with_numbers(file: FilePatch, text: str) -> str:
+    """Begin each line with its number in the new file or, if it is removed, in the old one."""
+    lines = [text.partition("\n@@ ")[0].removesuffix("\n")]
+    for hunk in file.hunks:
+        lines.append(hunk.header)
+        lines += [f"{line.new or line.old or ''} {line.sign}{line.text}" for line in hunk.lines]
+    return "\n".join([*lines, ""])
 
 
 def _is_data(file: FilePatch, text: str) -> bool:

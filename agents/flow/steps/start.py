@@ -29,7 +29,7 @@ def take_start(step: StepContext, env: TaskEnvironment) -> str:
     task = step.task
     if not (branch := task.continues_branch):
         name = task.base or (task.base_branch if task.follow_up_of_id else "")
-        return _trusted_base(step, env, _take(step, env, name), name)
+        return trusted_base(step, env, take_named(step, env, name), name)
     if not task.follow_up_of_id:
         return env.clone.take_head(target_of(step), branch, at_origin=bool(push_url(step)))
     tip, base = _take_branch(step, env, branch), take_base_branch(step, env)
@@ -46,7 +46,7 @@ def take_start(step: StepContext, env: TaskEnvironment) -> str:
     else:
         why = f"{branch} is gone."
         _require_consent(step, f"{branch} is gone, and {name} lacks its work.", last, name)
-    base = _trusted_base(step, env, base, name)
+    base = trusted_base(step, env, base, name)
     step.log(Event.Kind.INFO, f"{why} This follow-up starts from {name}, on a new branch.")
     task.continues_branch = ""
     return base
@@ -55,7 +55,7 @@ def take_start(step: StepContext, env: TaskEnvironment) -> str:
 def take_base_branch(step: StepContext, env: TaskEnvironment) -> str:
     """The present tip of the branch that the task's work is meant for."""
     branch = step.task.base_branch
-    return (branch and _take_branch(step, env, branch)) or _take(step, env, "")
+    return (branch and _take_branch(step, env, branch)) or take_named(step, env, "")
 
 
 def starts_at_origin(step: StepContext) -> bool:
@@ -67,10 +67,12 @@ def starts_at_origin(step: StepContext) -> bool:
     return False
 
 
-def _take(step: StepContext, env: TaskEnvironment, name: str) -> str:
+def take_named(step: StepContext, env: TaskEnvironment, name: str) -> str:
     target = target_of(step)
     if not name:
         return env.clone.take_head(target)
+    if name == step.task.reviewed_commit and is_known(env.clone, name):
+        return name  # It may be a fork's, which no branch holds.
     base = find_base(target, name, ask_origin=bool(push_url(step)))
     return take_base(env.clone, target, base)
 
@@ -89,7 +91,7 @@ def _take_branch(step: StepContext, env: TaskEnvironment, branch: str) -> str:
     return tip and take_revision(env.clone, target, target.path, tip)
 
 
-def _trusted_base(step: StepContext, env: TaskEnvironment, start: str, name: str) -> str:
+def trusted_base(step: StepContext, env: TaskEnvironment, start: str, name: str) -> str:
     if not is_base_allowed(step, env, start, name):
         raise _declined(name)
     return start

@@ -81,15 +81,18 @@ def submit(request: HttpRequest) -> HttpResponse:
     text, repo = request.POST.get("text", ""), request.POST.get("repo", "")
     key, base = request.POST.get("idempotency_key", ""), request.POST.get("base", "")
     agent = request.POST.get("agent", "")
+    review = request.POST.get("review", "").strip()
+    sent = repr((key, repo, base, review, agent, text))
     submission = submit_task(
         person(request),
         text,
         repo=repo,
         base=base,
+        review=review,
         agent=agent,
         approve_plan="approve_plan" in request.POST,
         # The Back button can bring back a used form. With new text, it must start a new task.
-        idempotency_key=key and sha256(repr((key, repo, base, agent, text)).encode()).hexdigest(),
+        idempotency_key=key and sha256(sent.encode()).hexdigest(),
     )
     if submission.task and submission.intent not in (Intent.STATUS, Intent.RESUME):
         return redirect(submission.task)

@@ -7,12 +7,14 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
+from agents.actions.branch_reviews import address_findings
 from agents.actions.control import resume_task, send_message, stop_task
 from agents.actions.questions import answer_question, pass_on_question
 from agents.flow.table import Phase
-from agents.models import Role, Task
+from agents.models import Approval, Role, Task
 from agents.queries.access import get_task, may_control, role_in
 from agents.queries.activity import STAGES, work_in
+from agents.queries.branch_reviews import report_of
 from agents.queries.results import result_of
 from agents.queries.status import feature_status, still_waits, todo_items
 from agents.queries.threads import ENDED, thread_of
@@ -21,6 +23,7 @@ from agents.web.refused import form_target, go_back, page, person
 from agents.web.stacks import chosen_in_stack
 
 EVENTS_SHOWN = 300
+_LISTED = ("task", "type", "title", "state", "commit", "pushed_to")
 
 
 @page
@@ -69,11 +72,12 @@ def _state(request: HttpRequest, task: Task) -> dict[str, Any]:
         "work": work_in(task),
         "stages": STAGES,
         "items": todo_items(task),
-        "approvals": task.approvals.only("task", "type", "title", "state", "commit", "pushed_to"),
+        "approvals": task.approvals.exclude(type=Approval.Type.REVIEW).only(*_LISTED),
         "forks": task.forks.only("forked_from", "model"),
         "thread": thread if len(thread) > 1 else [],
         "at_work": next((t for t in thread if t != task and t.phase not in ENDED), None),
         "result": result_of(task),
+        "report": report_of(task),
         "may_control": may_control(user, task),
         "may_configure": user.is_staff and role_in(user, task.repository) >= Role.MAINTAINER,
     }
@@ -84,6 +88,7 @@ def _panel_name(task: Task) -> str:
     if task.is_running:
         return "none"
     said = f"{task.question_key}{task.error}{task.answer}{feature_status(task)}"
+    said += str(task.head_id) if task.review_verdict else ""  # Two reports may conclude alike.
     return f"{task.phase}-{crc32(said.encode())}"
 
 
@@ -122,6 +127,14 @@ def message(request: HttpRequest, task_id: int) -> HttpResponse:
         messages.info(request, "The agent will get your message once the task is resumed.")
     _say_if_waiting(request, task)
     return go_back(request) if task.pk == task_id else redirect(task)
+
+
+@form_target
+def fix(request: HttpRequest, task_id: int) -> HttpResponse:
+    """The button beside one finding sends it as `only`."""
+    chosen = request.POST.getlist("only") or request.POST.getlist("findings")
+    ids = [int(each) for each in chosen if each.isdecimal() and len(each) < 10]
+    return redirect(address_findings(person(request), task_id, ids, request.POST.get("note", "")))
 
 
 def _say_if_waiting(request: HttpRequest, task: Task) -> None:

@@ -13,6 +13,7 @@ from agents.features.telegram.models import TelegramMessage
 from agents.flow.questions import asks_for_instructions
 from agents.flow.table import Intent
 from agents.models import Approval, Check, Event, Task
+from agents.queries.branch_reviews import findings_of, report_of
 from agents.queries.deciding import why_not_decide
 from agents.queries.links import page_url
 from agents.queries.results import result_of
@@ -20,6 +21,7 @@ from agents.text.cleaning import clipped, headline, with_unseen_named
 
 _FILES_SHOWN = 30
 _LONGEST_ERROR = 3000
+_LONGEST_REVIEW = 6000
 _LABELS = {
     ButtonAction.APPROVE: "Approve",
     ButtonAction.REQUEST_CHANGES: "Request changes",
@@ -140,6 +142,11 @@ def _result(chat: Chat, notice: Notice, about: dict[str, Any]) -> None:
     elif task.intent == Intent.RESEARCH:
         how = f"Reply to this message to ask more.\n{page_url('task', task.pk)}"
         chat.say(*_heading(task, "has an answer"), *prose(task.answer), how, **about)
+    elif report := report_of(task):
+        found = [f"{each} ({each.severity}): {each.text}" for each in findings_of(report)]
+        told = clipped("\n\n".join(filter(None, [report.summary, *found])), _LONGEST_REVIEW)
+        heading = _heading(task, f"is complete: {task.phase_label.lower()}")
+        chat.say(*heading, task.answer, told, page_url("task", task.pk), **about)
     else:
         if may_open_pull_request(chat.user, task):
             button = ButtonData(ButtonAction.OPEN_PULL_REQUEST, task.pk, head_shown(task))

@@ -13,7 +13,7 @@ from agents.features.telegram.bot.chat import Chat
 from agents.features.telegram.bot.formatting import bold, verbatim
 from agents.features.telegram.bot.notices import Kind
 from agents.features.telegram.bot.replies import is_bare_verdict
-from agents.features.telegram.bot.submissions import report, report_answer, submit
+from agents.features.telegram.bot.submissions import REVIEW_COMMAND, report, report_answer, submit
 from agents.flow.routing import plain_intent
 from agents.flow.table import Intent, Phase
 from agents.models import Event, Task
@@ -24,6 +24,7 @@ from agents.text.cleaning import headline
 
 MENU = {
     "task": "start a task, or ask about the code",
+    "review": "check a branch or a pull request, and commit nothing",
     "status": "where a task stands, and what it needs of you",
     "logs": "the last lines of a task's timeline",
     "stop": "stop a task",
@@ -63,6 +64,8 @@ def handle_command(
         _ABOUT_A_TASK[name](chat, rest or str(in_reply_about or ""))
     elif name == "task":
         _task(chat, rest)
+    elif name == "review":
+        submit(chat, f"{REVIEW_COMMAND}{rest}")
     elif name == "unlink":
         _unlink(chat)
     elif name in ("start", "link", "help"):

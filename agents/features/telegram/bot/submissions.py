@@ -2,6 +2,7 @@
 
 import secrets
 
+from agents.actions.branch_reviews import queue_review
 from agents.actions.submit import Submission, submit_task
 from agents.actions.validation import validated_text
 from agents.features.forges.queries.pull_requests import may_open_pull_request
@@ -10,18 +11,24 @@ from agents.features.telegram.bot.button_data import ButtonAction, ButtonData
 from agents.features.telegram.bot.chat import Chat
 from agents.features.telegram.bot.notices import Kind, notice_of
 from agents.features.telegram.models import TelegramMessage
+from agents.flow.table import Intent
 from agents.models import Task
 from agents.queries.bases import base_sentence
 from agents.queries.links import page_url
 from agents.queries.status import still_waits
 from agents.refusals import Ambiguous, Conflict
 
+REVIEW_COMMAND = "/review "  # It stays in a request, for when its repository is asked for.
 _MAX_CHOICES = 10
 
 
 def submit(chat: Chat, text: str, repo: str = "") -> None:
     try:
-        submission = submit_task(chat.user, text, repo=repo)
+        if text.startswith(REVIEW_COMMAND):
+            review = queue_review(chat.user, text.removeprefix(REVIEW_COMMAND), repo=repo)
+            submission = Submission(review, Intent.REVIEW, created=True)
+        else:
+            submission = submit_task(chat.user, text, repo=repo)
     except Ambiguous as ambiguous:
         _offer(chat, text, ambiguous)
         return

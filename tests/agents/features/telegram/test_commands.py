@@ -5,6 +5,7 @@ from django.db import OperationalError
 from telegram import Update
 
 from agents.engine.history.events import record_event
+from agents.engine.history.lifecycle import complete
 from agents.engine.locks import locked_task
 from agents.features.telegram.bot import submissions
 from agents.features.telegram.bot.inbox import receive
@@ -166,3 +167,19 @@ def test_an_unclear_repository_is_asked_for_and_the_request_is_kept(phone, tmp_p
     assert "The storefront" in phone.says("/status")
     assert "in till: Fix the sum in till" in phone.says("Fix the sum in till")
     assert Task.objects.count() == 3
+
+
+def test_a_review_is_started_without_asking_a_server_and_its_result_is_told(phone, target):
+    assert "Name what to review" in phone.says("/review")
+    assert "Review ada/subtract" in phone.says("/review ada/subtract")
+    task = Task.objects.get()
+    assert (task.intent, task.context) == ("review", {"to_review": "ada/subtract"})
+    with locked_task(task.pk) as task:
+        report = task.approvals.create(type="review", state="reported", summary="It is wrong.")
+        report.checks.add(check := task.checks.create(kind="branch_review", outcome="failed"))
+        check.findings.create(path="a.py", side="new", line=2, severity="blocking", text="It adds.")
+        task.verdict = "rework"
+        complete(task, "The reviewer asks for rework.")
+    told = phone.news()[-1].text
+    assert "is complete: rework asked for" in told
+    assert "a.py:2 (blocking): It adds." in told

@@ -1,0 +1,78 @@
+"""Ends a review task with its report: the diff, the evidence, the triggers and a verdict."""
+
+from agents.adapters.workspace.lfs_files import lfs_pointers
+from agents.adapters.workspace.overlays import changed_entries
+from agents.flow.outcomes import WROTE_MEANWHILE, Completed, Outcome, Redirected
+from agents.flow.steps.gate import NO_TEST_COMMAND, all_triggers
+from agents.flow.steps.items import evidence
+from agents.harness.approvals import approval_of
+from agents.harness.environment import TaskEnvironment
+from agents.harness.linked_parts import missing_parts
+from agents.harness.recipe import mistake_in
+from agents.harness.step_context import StepContext
+from agents.models import Approval, Check, Verdict
+from agents.text.cleaning import listing
+
+_RED = (Check.Outcome.FAILED, Check.Outcome.FAILED_BEFORE)
+_SUBMODULE = "160000"
+
+
+def report(step: StepContext, env: TaskEnvironment) -> Outcome | Completed:
+    *commands, review = checks = evidence(step)
+    is_tested = any(check.kind == Check.Kind.TEST for check in commands)
+    untested = "" if is_tested else NO_TEST_COMMAND
+    tree = step.cursor.change.tree
+    approval = approval_of(step, env, Approval.Type.REVIEW, tree, untested=untested)
+    approval.triggers = [each for each in approval.triggers if each["type"] != "commit"]
+    approval.triggers += missing_parts(step) + _not_counted(step, env)
+    approval.triggers = all_triggers(approval, checks)
+    approval.title, approval.summary = step.task.title, review.output
+    approval.state = Approval.State.REPORTED
+    verdict, sentence = _conclusion(approval, commands, review)
+
+    task = step.final_transaction()
+    if step.has_waiting_notes():
+        return Redirected(WROTE_MEANWHILE)
+    approval.save()
+    approval.checks.add(*checks)
+    task.verdict = verdict
+    return Completed(sentence)
+
+
+def _conclusion(approval: Approval, commands: list[Check], review: Check) -> tuple[Verdict, str]:
+    red = [
+        check.get_kind_display().lower() + " (as on the base)" * (check.outcome != "failed")
+        for check in commands
+        if check.outcome in _RED
+    ]
+    is_rework = review.outcome == Check.Outcome.FAILED
+    is_untested = any(trigger["type"] == "untested" for trigger in approval.triggers)
+    checks = f"Red: {', '.join(dict.fromkeys(red))}." if red else "No check is red."
+    gap = " The tests do not vouch for all of it." * (is_untested and not red)
+    count = review.findings.count()
+    found = {0: "", 1: ", with 1 finding"}.get(count, f", with {count} findings")
+    judges = "asks for rework" if is_rework else "approves"
+    sentence = f"{checks}{gap} The reviewer {judges}{found}."
+    if red or is_rework:
+        return Verdict.RED if red else Verdict.REWORK, sentence
+    return Verdict.UNTESTED if is_untested else Verdict.PASSED, sentence
+
+
+def _not_counted(step: StepContext, env: TaskEnvironment) -> list[dict[str, str]]:
+    """Triggers for what the branch changes and the checks did not follow."""
+    base, tree = step.cursor.parent, step.cursor.change.tree
+    # What a branch links to is never fetched: the server's credentials reach further than its own.
+    pointers = lfs_pointers(env.workspace.attributes, tree)
+    unfetched = [
+        entry.path
+        for entry in changed_entries(env.clone, base, tree)
+        if entry.mode == _SUBMODULE
+        or (entry.path in pointers and not env.clone.lfs.has(pointers[entry.path]))
+    ]
+    mistake = mistake_in(step, tree)
+    reasons = [
+        step.task.context["outdated_rules"],
+        f"The checks lacked the branch's content of {listing(unfetched)}." if unfetched else "",
+        mistake if mistake != mistake_in(step, base) else "",
+    ]
+    return [{"type": "unchecked", "reason": step.clean(reason)} for reason in reasons if reason]
