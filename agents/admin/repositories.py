@@ -136,7 +136,7 @@ class RepositoryAdmin(ReadOnly, admin.ModelAdmin):
     formfield_overrides = {models.TextField: {"widget": forms.Textarea({"rows": 2, "cols": 70})}}
     fieldsets = [
         (None, {"fields": ["name", "url", "path", "default_branch", "description", "model"]}),
-        ("Publishing", {"fields": ["push", "open_pull_requests"]}),
+        ("Publishing", {"fields": ["push", "open_pull_requests", "review_pull_requests"]}),
         (
             "Approvals",
             {"fields": ["approve_plans", "approve_setup", "work_ahead", "accept_memories"]},

@@ -47,6 +47,9 @@ class _Forge(ThreadingHTTPServer):
         self.shutdown()
         self.server_close()
 
+    def serve(self, method, path, query, sent):
+        return self.answer(path, query, sent)
+
     def tip(self, branch):
         return git(self.bare, "rev-parse", branch).strip()
 
@@ -277,7 +280,7 @@ class _Handler(BaseHTTPRequestHandler):
         path = address.path.removeprefix(forge.prefix)
         if forge.is_plain and not _MAIN_PATH.fullmatch(path):
             return self._reply(404, {"message": "Not Found"})
-        status, reply = forge.answer(path, query, sent)
+        status, reply = forge.serve(self.command, path, query, sent)
         if forge.is_plain:
             reply = _fewest_fields(reply)
         if status == 302:

@@ -12,6 +12,7 @@ class ForgesConfig(AppConfig):
         hooks.task_context.add(f"{self.name}.issues.quote_issues")
         hooks.task_finishing.add(f"{self.name}.finishing.plan_pull_request")
         hooks.ended_pull_requests.add(f"{self.name}.endings.ended_pull_request")
+        hooks.proposed_changes.add(f"{self.name}.proposals.proposed_change")
         hooks.status_fields.add(f"{self.name}.queries.pull_requests.STATUS_FIELD")
         hooks.page_urls.add(f"{self.name}.urls.urlpatterns")
         hooks.api_urls.add(f"{self.name}.api.urlpatterns")

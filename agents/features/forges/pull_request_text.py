@@ -50,15 +50,15 @@ def body_of(
 ) -> str:
     """The body. Each line begins with our own words, so none is a GitLab quick action."""
     lines = [f"Closes #{number}" for number in closes]
-    lines += ["", f"**Request:** {_inert(mask(request), 2000)}", ""]
+    lines += ["", f"**Request:** {inert(mask(request), 2000)}", ""]
     lines += [f"Written by agents in [a Daedalus task]({task_url}). People merge."]
     lines += [*_by_people(others, mask), "", "## Plan"]
     for number, (description, acceptance) in enumerate(plan, 1):
-        lines.append(f"- **Item {number}:** {_inert(mask(description))}")
+        lines.append(f"- **Item {number}:** {inert(mask(description))}")
         if acceptance:
-            lines.append(f"  - Done when: {_inert(mask(acceptance))}")
+            lines.append(f"  - Done when: {inert(mask(acceptance))}")
     lines += ["", "## Evidence", *_evidence(changes, mask)]
-    return _within("\n".join(lines).strip(), LONGEST_BODY)
+    return within("\n".join(lines).strip(), LONGEST_BODY)
 
 
 def with_follow_up(
@@ -71,7 +71,7 @@ def with_follow_up(
         return body
     lines = ["", "", "## Follow-up", f"Written by agents in [a Daedalus task]({task_url})."]
     room = max(LONGEST_BODY - len(body.encode()), _LEAST_ROOM)
-    return body + _within("\n".join([*lines, *_evidence(new, mask)]), room)
+    return body + within("\n".join([*lines, *_evidence(new, mask)]), room)
 
 
 def with_others(body: str, others: Sequence[LoggedCommit], mask: Mask) -> str:
@@ -80,12 +80,12 @@ def with_others(body: str, others: Sequence[LoggedCommit], mask: Mask) -> str:
     room = LONGEST_BODY - len(body.encode())
     if not new or room < _LEAST_ROOM:
         return body
-    return body + _within("\n".join(["", *_by_people(new, mask)]), room)
+    return body + within("\n".join(["", *_by_people(new, mask)]), room)
 
 
 def _by_people(others: Sequence[LoggedCommit], mask: Mask) -> list[str]:
     lines = [
-        f"- {each.id[:12]} by {_inert(mask(each.author), 80)}: {_inert(mask(each.subject), 200)}"
+        f"- {each.id[:12]} by {inert(mask(each.author), 80)}: {inert(mask(each.subject), 200)}"
         for each in others
     ]
     heading = ["", "## Commits by people", "These were not approved in Daedalus."]
@@ -99,21 +99,21 @@ def _heading(change: CommittedChange) -> str:
 def _evidence(changes: Sequence[CommittedChange], mask: Mask) -> list[str]:
     lines = []
     for change in changes:
-        lines += ["", f"{_heading(change)} {_inert(mask(change.title), 200)}"]
-        lines.append(f"- Author's summary: {_inert(mask(change.summary))}")
-        lines += [f"- {_inert(mask(line))}" for line in change.evidence]
-        lines += [f"- **Flagged:** {_inert(mask(risk))}" for risk in change.risks]
-        lines.append(f"- Approved by {_inert(change.approver)}")
+        lines += ["", f"{_heading(change)} {inert(mask(change.title), 200)}"]
+        lines.append(f"- Author's summary: {inert(mask(change.summary))}")
+        lines += [f"- {inert(mask(line))}" for line in change.evidence]
+        lines += [f"- **Flagged:** {inert(mask(risk))}" for risk in change.risks]
+        lines.append(f"- Approved by {inert(change.approver)}")
     return lines
 
 
-def _within(text: str, room: int) -> str:
+def within(text: str, room: int) -> str:
     if len(text.encode()) <= room:
         return text
     return text.encode()[: room - len(_CUT)].rpartition(b"\n")[0].decode() + _CUT
 
 
-def _inert(text: str, limit: int = 1000) -> str:
+def inert(text: str, limit: int = 1000) -> str:
     return _MARKUP.sub(r"\\\g<0>", _disarmed(headline(" ".join(text.split()), limit)))
 
 

@@ -7,11 +7,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
+from enum import StrEnum
 from typing import Any
 
 from agents.adapters.workspace.forge_hosts import FORGES, ForgeHost
 from agents.faults import Fault
 from agents.features.forges.clients.events import WebhookEvent
+from agents.hooks import ProposedChange
 from agents.refusals import Refusal
 from agents.text.cleaning import headline
 from agents.text.quotations import Quotation
@@ -85,6 +87,32 @@ class Account:
     login: str
 
 
+@dataclass(frozen=True)
+class Proposal:
+    """Somebody's pull request, with all that a review of it needs."""
+
+    change: ProposedChange
+    is_open: bool
+    author: Account
+    source_branch: str
+    fork: str = ""  # The id of the fork that it comes from, where a status belongs in the fork.
+
+
+class StatusState(StrEnum):
+    PENDING = "pending"
+    SUCCESS = "success"
+    FAILURE = "failure"
+    ABANDONED = "abandoned"  # The review has no result.
+
+
+@dataclass(frozen=True)
+class CommitStatus:
+    commit: str
+    state: StatusState
+    description: str  # In our own words. GitHub takes 140 characters.
+    url: str
+
+
 class ForgeClient(ABC):
     """A forge's API. It requests only paths that it builds, so no URL in a reply gets the token."""
 
@@ -116,6 +144,21 @@ class ForgeClient(ABC):
 
     @abstractmethod
     def update_body(self, project: str, number: int, body: str) -> None: ...
+
+    @abstractmethod
+    def proposal(self, project: str, number: int) -> Proposal: ...
+
+    @abstractmethod
+    def set_status(self, project: str, status: CommitStatus, *, branch: str, fork: str) -> None:
+        """Set our status on a commit of a pull request from that branch. A repeat does no harm."""
+
+    @abstractmethod
+    def comments(self, project: str, number: int) -> Iterator[tuple[int, str]]:
+        """The id and the text of each general comment on a pull request."""
+
+    @abstractmethod
+    def write_comment(self, project: str, number: int, body: str, comment_id: int | None) -> int:
+        """Replace that comment's text or, with none, add a comment. Returns its id."""
 
     @abstractmethod
     def failed_jobs(self, project: str, event: str, subject_id: int) -> list[Quotation]:

@@ -8,6 +8,8 @@ from typing import Any
 from agents.text.quotations import Quotation
 
 LABEL, REVIEW, PIPELINE, ENDING = "label", "review", "pipeline", "ending"
+PROPOSAL = "proposal"  # A pull request is opened, or has new commits or another base.
+STATUS_NAME = "daedalus/review"  # That of our commit status.
 
 _PRAISE = {
     *("lgtm", "looks", "look", "good", "great", "nice", "fine", "perfect", "work", "to", "me"),
@@ -17,7 +19,7 @@ _PRAISE = {
 
 @dataclass(frozen=True)
 class WebhookEvent:
-    kind: str = ""  # One of the four above. Empty if it is ignored, and `reason` says why.
+    kind: str = ""  # One of the kinds above. Empty if it is ignored, and `reason` says why.
     reason: str = ""
     number: int = 0  # Of the issue or the pull request.
     branch: str = ""
@@ -63,6 +65,12 @@ def reviewed(
 
 def ended_or_reopened(number: Any, action: Any, when: Any) -> WebhookEvent:
     return WebhookEvent(ENDING, number=identifier(number), occurrence=f"{action} {when}")
+
+
+def proposed(number: Any, commit: Any, when: Any) -> WebhookEvent:
+    return WebhookEvent(
+        PROPOSAL, number=identifier(number), commit=printable(commit, 64), occurrence=str(when)
+    )
 
 
 def failed(

@@ -11,8 +11,8 @@ from django.utils import timezone
 
 from agents.faults import Fault
 from agents.features.forges.clients.base import ForgeFault
-from agents.features.forges.jobs import open_pull_request, webhooks
-from agents.features.forges.models import ForgeDelivery, PullRequest
+from agents.features.forges.jobs import open_pull_request, publish_review, webhooks
+from agents.features.forges.models import ForgeDelivery, PullRequest, ReviewedPullRequest
 from agents.hooks import BackgroundJob
 from agents.known_secrets import without_secrets
 from agents.log_context import about_task
@@ -26,10 +26,13 @@ RETRY_SECONDS = (2, 10, 60, 300, 1800, 3600, 3 * 3600)
 _KINDS: list[tuple[Any, Callable[[Any], None], Callable[[Any, str], None]]] = [
     (PullRequest, open_pull_request.open_or_update, open_pull_request.record_failure),
     (ForgeDelivery, webhooks.process_delivery, webhooks.record_failure),
+    (ReviewedPullRequest, publish_review.publish, publish_review.record_failure),
 ]
 
 
 def next_job_due() -> datetime | None:
+    if publish_review.outdated().exists():
+        return timezone.now()
     firsts = (model.objects.aggregate(first=Min("due"))["first"] for model, *_ in _KINDS)
     return min(filter(None, firsts), default=None)
 
@@ -37,6 +40,7 @@ def next_job_due() -> datetime | None:
 def run_due_jobs(keep_going: Callable[[], bool] = lambda: True) -> None:
     old = timezone.now() - timedelta(days=settings.RETENTION_DAYS)
     ForgeDelivery.objects.filter(created__lt=old, due=None, task=None).delete()
+    publish_review.outdated().update(due=timezone.now(), attempts=0)
     for model, run, record_failure in _KINDS:
         for job in model.objects.filter(due__lte=timezone.now()).order_by("id"):
             if not keep_going():

@@ -11,12 +11,13 @@ from agents.actions.registry import sync_registry
 from agents.adapters.workspace.remotes import parse_remote
 from agents.engine.history.audit import record_audit
 from agents.engine.locks import locked_database, locked_task
-from agents.features.forges.clients.events import ENDING, LABEL, PIPELINE
+from agents.features.forges.clients.events import ENDING, LABEL, PIPELINE, PROPOSAL
 from agents.features.forges.clients.registry import connected
 from agents.features.forges.endings import record_ending
-from agents.features.forges.jobs import follow_ups
+from agents.features.forges.jobs import follow_ups, start_review
 from agents.features.forges.jobs.follow_ups import NotYet
-from agents.features.forges.models import ForgeDelivery
+from agents.features.forges.models import ForgeDelivery, PullRequest
+from agents.features.forges.proposals import read_proposal
 from agents.features.forges.queries.hosts import Project, linked_user, project_at, repository_of
 from agents.flow.table import Intent
 from agents.models import Repository, Role, Task
@@ -33,6 +34,8 @@ def process_delivery(delivery: ForgeDelivery) -> None:
         project, repository = _place_of(delivery)
         if delivery.kind == LABEL:
             _start_on_issue(delivery, repository)
+        elif delivery.kind == PROPOSAL or _ends_a_reviewed_one(delivery, repository):
+            _review(delivery, project, repository)
         elif delivery.kind == ENDING:
             _note_ending(delivery, project, repository)
         else:
@@ -89,6 +92,26 @@ def _start_on_issue(delivery: ForgeDelivery, repository: Repository) -> None:
         # The issue's title is left out: a task's text is trusted as its submitter's own words.
         text, approve_plan = f"Fix issue #{delivery.number}", repository.approve_plans
         task = create_task(user, repository, text, Intent.CODE, approve_plan=approve_plan)
+        _record_start([delivery], task)
+
+
+def _ends_a_reviewed_one(delivery: ForgeDelivery, repository: Repository) -> bool:
+    """Whether it closes or reopens a person's pull request, where those are reviewed."""
+    ours = PullRequest.objects.filter(repository=repository, number=delivery.number)
+    return delivery.kind == ENDING and repository.review_pull_requests and not ours.exists()
+
+
+def _review(delivery: ForgeDelivery, project: Project, repository: Repository) -> None:
+    if not repository.review_pull_requests:
+        raise Refusal(f'"Review pull requests" is off for {repository}.')
+    latest = start_review.latest_review(repository, delivery.number)
+    proposal = read_proposal(project, delivery.number)
+    start_review.require_news(delivery, project, proposal, latest)
+    user = start_review.author_of(project, repository, proposal)
+    _require_developer(user, repository)
+    with locked_database():
+        _require_unhandled([delivery])
+        task = start_review.start_review(user, repository, delivery.number, proposal, latest)
         _record_start([delivery], task)
 
 

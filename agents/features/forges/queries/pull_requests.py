@@ -168,11 +168,11 @@ def _change(approval: Approval) -> CommittedChange:
         title=approval.message.partition("\n")[0],
         summary=approval.summary,
         approver=approval.decider_name,
-        evidence=[_evidence(check) for check in approval.checks.defer("output")],
+        evidence=[evidence_line(check) for check in approval.checks.defer("output")],
         risks=[each["reason"] for each in approval.triggers if each["type"] != "commit"],
     )
 
 
-def _evidence(check: Check) -> str:
+def evidence_line(check: Check) -> str:
     by = check.command or check.model
     return f"{check}{by and f' ({by})'}. {check.finding}"

@@ -5,7 +5,7 @@ from agents.features.forges.actions.accounts import link_account
 from agents.features.forges.actions.pull_requests import open_pull_request
 from agents.features.forges.clients.base import Account
 from agents.features.forges.jobs.runner import run_due_jobs
-from agents.features.forges.models import ForgeDelivery, PullRequest
+from agents.features.forges.models import ForgeDelivery, PullRequest, ReviewedPullRequest
 from agents.models import Repository, Role, Task
 from tests.support.forge_servers import REVIEWER, GitHubServer, GitLabServer
 from tests.support.ready_tasks import make_ready
@@ -56,6 +56,6 @@ def opened(forge, ready):
 
 
 def _later():
-    for model in (PullRequest, ForgeDelivery):
+    for model in (PullRequest, ForgeDelivery, ReviewedPullRequest):
         model.objects.exclude(due=None).update(due=timezone.now())
     run_due_jobs()

@@ -14,13 +14,17 @@ from agents.features.forges.clients.base import (
     MAX_FAILED_JOBS,
     TIMEOUT_SECONDS,
     Account,
+    CommitStatus,
     ForgeClient,
     ForgeFault,
     Issue,
+    Proposal,
     RemotePullRequest,
+    StatusState,
     end_of_log,
     ignoring_refusals,
 )
+from agents.features.forges.clients.events import STATUS_NAME
 from agents.features.forges.clients.github.webhooks import (
     FAILURES,
     author,
@@ -29,6 +33,7 @@ from agents.features.forges.clients.github.webhooks import (
     names_another_repository,
     summary,
 )
+from agents.hooks import ProposedChange
 from agents.text.quotations import Quotation
 
 
@@ -83,6 +88,40 @@ class GitHub(ForgeClient):
     def update_body(self, project: str, number: int, body: str) -> None:
         self._send("PATCH", f"/repos/{project}/pulls/{number}", {"body": body})
 
+    def proposal(self, project: str, number: int) -> Proposal:
+        pull = self._get(f"/repos/{project}/pulls/{number}")
+        head, user = pull["head"], pull.get("user") or {}
+        is_fork = names_another_repository(head, "repo", project)
+        change = ProposedChange(
+            ref=f"refs/pull/{number}/head",
+            commit=head["sha"],
+            branch="" if is_fork else head["ref"],
+            base_branch=pull["base"]["ref"],
+            title=pull.get("title") or "",
+            description=pull.get("body") or "",
+        )
+        account = Account(user.get("id", 0), author(pull))
+        return Proposal(change, pull.get("state", "open") == "open", account, head["ref"])
+
+    def set_status(self, project: str, status: CommitStatus, *, branch: str, fork: str) -> None:
+        """A fork's commit gets its status in the project too."""
+        fields = {
+            "state": "error" if status.state == StatusState.ABANDONED else status.state.value,
+            "context": STATUS_NAME,
+            "description": status.description,
+            "target_url": status.url,
+        }
+        self._send("POST", f"/repos/{project}/statuses/{status.commit}", fields, key="id")
+
+    def comments(self, project: str, number: int) -> Iterator[tuple[int, str]]:
+        for comment in self._list(f"/repos/{project}/issues/{number}/comments"):
+            yield comment["id"], comment.get("body") or ""
+
+    def write_comment(self, project: str, number: int, body: str, comment_id: int | None) -> int:
+        place = f"comments/{comment_id}" if comment_id else f"{number}/comments"
+        verb, path = "PATCH" if comment_id else "POST", f"/repos/{project}/issues/{place}"
+        return self._send(verb, path, {"body": body}, key="id")["id"]
+
     def review(self, project: str, number: int, review_id: int) -> list[Quotation]:
         path = f"/repos/{project}/pulls/{number}/reviews/{review_id}"
         quotations = summary(self._get(path))
@@ -121,10 +160,10 @@ class GitHub(ForgeClient):
                 return Quotation(source=f"End of the log of {job['name']}", text=log)
         return check_report(job)
 
-    def _send(self, verb: str, path: str, fields: dict[str, str]) -> Any:
+    def _send(self, verb: str, path: str, fields: dict[str, str], key: str = "number") -> Any:
         with self._translating_errors():
             _, reply = self._client.requester.requestJsonAndCheck(verb, path, input=fields)
-        if not isinstance(reply, dict) or "number" not in reply:  # A redirect, say.
+        if not isinstance(reply, dict) or key not in reply:  # A redirect, say.
             raise self._not_the_api()
         return reply
 

@@ -44,13 +44,17 @@ def _parse(event: str, payload: Any, label: str) -> WebhookEvent:
         case "pull_request.closed" | "pull_request.reopened":
             pull = payload["pull_request"]
             return events.ended_or_reopened(pull["number"], event, pull.get("updated_at"))
+        case "pull_request.opened" | "pull_request.synchronize":
+            return _proposed(payload["pull_request"])
+        case "pull_request.edited" if "base" in (payload.get("changes") or {}):
+            return _proposed(payload["pull_request"])
         case "issue_comment.created" if "pull_request" in payload["issue"]:
             comment = payload["comment"]
             quotations = events.quote_comment(f"Comment by {author(comment)}", comment["body"])
             return events.reviewed(payload["issue"]["number"], "", quotations, comment.get("id"))
         case "workflow_run.completed" | "check_suite.completed" | "check_run.completed":
             return _check(payload, payload[event.removesuffix(".completed")])
-        case "status":
+        case "status" if payload.get("context") != events.STATUS_NAME:
             if payload["state"] not in FAILURES:
                 return events.NOT_FAILED
             text = payload.get("description") or payload["state"]
@@ -61,6 +65,11 @@ def _parse(event: str, payload: Any, label: str) -> WebhookEvent:
         case "ping":
             return WebhookEvent(reason="The webhook works.")
     return events.IRRELEVANT
+
+
+def _proposed(pull: Any) -> WebhookEvent:
+    commit = (pull.get("head") or {}).get("sha")
+    return events.proposed(pull["number"], commit, pull.get("updated_at"))
 
 
 def _review(payload: Any) -> WebhookEvent:

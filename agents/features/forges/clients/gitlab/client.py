@@ -14,15 +14,22 @@ from agents.features.forges.clients.base import (
     MAX_FAILED_JOBS,
     TIMEOUT_SECONDS,
     Account,
+    CommitStatus,
     ForgeClient,
     ForgeFault,
     Issue,
+    Proposal,
     RemotePullRequest,
+    StatusState,
     end_of_log,
     ignoring_refusals,
 )
+from agents.features.forges.clients.events import STATUS_NAME
 from agents.features.forges.clients.gitlab.webhooks import is_from_a_fork
+from agents.hooks import ProposedChange
 from agents.text.quotations import Quotation
+
+_STATES = {StatusState.FAILURE: "failed", StatusState.ABANDONED: "canceled"}
 
 
 class _Session(requests.Session):
@@ -114,6 +121,59 @@ class GitLab(ForgeClient):
         with self._translating_errors():
             path = f"{_root(project)}/merge_requests/{number}"
             self._request("put", path, post_data={"description": body})
+
+    def proposal(self, project: str, number: int) -> Proposal:
+        request = self._get(f"{_root(project)}/merge_requests/{number}")
+        is_fork, branch = is_from_a_fork(request), request["source_branch"]
+        change = ProposedChange(
+            ref=f"refs/merge-requests/{number}/head",
+            commit=request.get("sha") or "",
+            branch="" if is_fork else branch,
+            base_branch=request["target_branch"],
+            title=request.get("title") or "",
+            description=request.get("description") or "",
+        )
+        account = Account((request.get("author") or {}).get("id", 0), _author(request))
+        fork = str(request["source_project_id"]) if is_fork else ""
+        return Proposal(change, request.get("state", "opened") == "opened", account, branch, fork)
+
+    def set_status(self, project: str, status: CommitStatus, *, branch: str, fork: str) -> None:
+        """A merge request shows the statuses of its source project, which may be closed to us."""
+        if fork:
+            with ignoring_refusals():
+                return self._post_status(fork, status, branch)
+        # Without a ref, GitLab refuses a commit that is on none of the project's branches. A
+        # fork's branch may be named like one of those, whose pipelines must stay as they are.
+        return self._post_status(project, status, f"fork-{fork}/{branch}" if fork else branch)
+
+    def _post_status(self, project: str, status: CommitStatus, ref: str) -> None:
+        fields = {
+            "state": _STATES.get(status.state, status.state.value),
+            "name": STATUS_NAME,
+            "ref": ref,
+            "description": status.description,
+            "target_url": status.url,
+        }
+        try:
+            with self._translating_errors():
+                self._request(
+                    "post", f"{_root(project)}/statuses/{status.commit}", post_data=fields
+                )
+        except ForgeFault as fault:
+            if fault.status == 409:  # Another update of the commit's statuses is under way.
+                fault.retry_after = 0
+            if "Cannot transition status via :enqueue" not in str(fault):  # It is pending already.
+                raise
+
+    def comments(self, project: str, number: int) -> Iterator[tuple[int, str]]:
+        for note in self._list(f"{_root(project)}/merge_requests/{number}/notes"):
+            yield note["id"], note.get("body") or ""
+
+    def write_comment(self, project: str, number: int, body: str, comment_id: int | None) -> int:
+        path = f"{_root(project)}/merge_requests/{number}/notes"
+        verb, path = ("put", f"{path}/{comment_id}") if comment_id else ("post", path)
+        with self._translating_errors():
+            return self._request(verb, path, post_data={"body": body}).json()["id"]
 
     def merged_commit(self, project: str, commit: str) -> str:
         path = f"{_root(project)}/repository/commits/{quote(commit, safe='')}"

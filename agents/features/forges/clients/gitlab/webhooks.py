@@ -65,6 +65,9 @@ def _parse(payload: Any, label: str) -> WebhookEvent:
             return _note(payload, subject, request)
         case "merge_request" if (action := subject.get("action")) in ("close", "merge", "reopen"):
             return events.ended_or_reopened(subject["iid"], action, subject.get("updated_at"))
+        case "merge_request" if _has_news(payload, subject):
+            commit = (subject.get("last_commit") or {}).get("id")
+            return events.proposed(subject["iid"], commit, subject.get("updated_at"))
         case "pipeline":
             if subject["status"] != "failed":
                 return events.NOT_FAILED
@@ -72,6 +75,12 @@ def _parse(payload: Any, label: str) -> WebhookEvent:
             failure = events.failed(subject, branch, subject["sha"])
             return replace(failure, number=identifier(request.get("iid", 0)))
     return events.IRRELEVANT
+
+
+def _has_news(payload: Any, request: Any) -> bool:
+    """An update names `oldrev` only if it brings commits."""
+    is_retargeted = "target_branch" in (payload.get("changes") or {})
+    return request.get("action") == "open" or bool(request.get("oldrev")) or is_retargeted
 
 
 def _label(payload: Any, issue: Any, label: str) -> WebhookEvent:
