@@ -12,12 +12,13 @@ from agents.adapters.providers.traits import Traits
 from agents.engine.history.decisions import due_outcome
 from agents.engine.history.events import record_event
 from agents.engine.leases import Lease
-from agents.faults import Cancelled, GivesWay
+from agents.faults import Cancelled, Fault, GivesWay
 from agents.flow.config import TaskConfig
 from agents.flow.questions import Choice
 from agents.known_secrets import known_secrets
 from agents.models import Event, Note, Task
 from agents.models.budgets import Unit
+from agents.queries.coders import coder_problems
 from agents.queries.configuration import current_environment, resolve_config
 from agents.queries.history import Link, path_to
 from agents.text.cleaning import storable
@@ -73,6 +74,8 @@ class StepContext:
         if self.task.config:
             return TaskConfig(**self.task.config)
         config = resolve_config(self.task)
+        if problems := coder_problems(config.agents, config.models):
+            raise Fault(next(iter(problems.values())))
         with self.lease.write() as task:
             task.config = asdict(config)
         return config

@@ -19,7 +19,6 @@ from agents.harness.linked_parts import fetch_parts
 from agents.harness.repository_context import read_context, read_summary
 from agents.harness.step_context import StepContext
 from agents.models import Event
-from agents.queries.coders import coder_problems
 from agents.queries.threads import earlier_work
 
 # What the context holds before the repository is read.
@@ -53,7 +52,6 @@ def load_context(step: StepContext, env: TaskEnvironment) -> Outcome:
     coding = step.task.intent == Intent.CODE
     if coding:
         _require_keys(step)
-        _require_usable_coders(step)
     if coding or is_review:
         require_baseline(step, env, may_be_untested=may_be_untested)
         for unmet in env.sandboxes.unmet_wishes():
@@ -75,12 +73,6 @@ def _require_keys(step: StepContext) -> None:
     for role, model in step.config.models.items():
         if role != "router" and (sentence := missing_setting(model, step.environment)):
             raise Fault(sentence)
-
-
-def _require_usable_coders(step: StepContext) -> None:
-    """Fail before the planner is paid, if a coder's agent could not start."""
-    if problems := coder_problems(step.config.agents, step.config.models):
-        raise Fault(next(iter(problems.values())))
 
 
 def _describe(step: StepContext, env: TaskEnvironment) -> None:

@@ -2,13 +2,13 @@
 
 import pytest
 
-from agents.actions.control import send_message
+from agents.actions.control import resume_task, send_message, stop_task
 from agents.actions.installation import set_agents
 from agents.actions.registry import register_target
 from agents.actions.repositories import change_repository
 from agents.actions.time_travel import fork_task
 from agents.faults import Fault
-from agents.flow.table import Intent, Phase
+from agents.flow.table import Intent, Phase, StepName
 from agents.management.commands import doctor
 from agents.models import Installation, Repository, Role, Task
 from agents.queries.configuration import resolve_config
@@ -17,7 +17,7 @@ from tests.agents.web.pages import OpenForm, client_of, send, signed_in, words
 from tests.support.rows import a_task, a_user
 
 GOOSE = "acp:goose acp"
-GEMINI_MODEL = "gemini-3-flash"
+LARGE_MODEL, SMALL_MODEL = "claude-sonnet-5-5", "gpt-4"
 
 
 @pytest.fixture
@@ -29,6 +29,11 @@ def programs(site, tmp_path, monkeypatch):
         "agents.queries.coders.which", lambda name: next(map(str, folder.glob(name)), None)
     )
     return folder
+
+
+def with_small_models(site):
+    """Gives the coders a model whose context no outside agent's prompt fits in."""
+    site.environment |= {"CODER_1_MODEL": SMALL_MODEL, "CODER_2_MODEL": SMALL_MODEL}
 
 
 def agents_of(task):
@@ -63,10 +68,11 @@ def test_a_follow_up_keeps_the_agent_of_its_task(site):
         ("acp:goose 'acp", "open quote"),
         ("acp:one\ntwo", "one line"),
         ("acp:" + "x" * 1000, "at most 1,000"),
-        ("gemini", "a gemini-… model"),
+        ("gemini", "a larger model"),
     ],
 )
 def test_an_agent_that_cannot_work_is_refused_with_the_fix_and_starts_no_task(site, agent, fix):
+    with_small_models(site)
     reply = signed_in(site.admin).post(
         "/api/task", {"task": "Add subtract", "agent": agent}, content_type="application/json"
     )
@@ -99,18 +105,19 @@ def test_a_command_keeps_no_key(site):
 
 
 def test_a_fork_keeps_or_changes_the_agent_under_the_same_rules(at_gate, site):
+    with_small_models(site)
     developer, start = a_user("developer"), site.checkpoint(at_gate, "At the start").pk
 
     def fork(source, user=developer, **chosen):
         first = start if source == at_gate else site.checkpoint(source, "Forked").pk
         return fork_task(user, source.pk, first, **chosen)
 
-    with pytest.raises(Refusal, match="a gemini-… model"):
+    with pytest.raises(Refusal, match="a larger model"):
         fork(at_gate, agent="gemini")
-    on_gemini = fork(at_gate, agent="gemini", model=GEMINI_MODEL)
+    on_gemini = fork(at_gate, agent="gemini", model=LARGE_MODEL)
     assert agents_of(fork(on_gemini)) == ("gemini", "gemini")
-    with pytest.raises(Refusal, match="a gemini-… model"):
-        fork(on_gemini, model="claude-sonnet-5-5")
+    with pytest.raises(Refusal, match="a larger model"):
+        fork(on_gemini, model=SMALL_MODEL)
     assert agents_of(fork(on_gemini, agent="builtin")) == ("builtin", "builtin")
     with pytest.raises(Refusal, match="Only an admin"):
         fork(fork(at_gate, site.admin, agent=GOOSE))
@@ -119,29 +126,37 @@ def test_a_fork_keeps_or_changes_the_agent_under_the_same_rules(at_gate, site):
     assert "coder gemini" in words(page)
 
 
-def test_a_mistake_in_the_file_is_shown_and_fails_a_task_before_the_planner_is_paid(site):
+def test_a_mistake_in_the_file_is_shown_and_fails_a_task_before_any_model_is_paid(site):
     site.environment["CODER_2_AGENT"] = "cluade"
     sentence = "Correct CODER_2_AGENT. There is no agent 'cluade'"
     assert sentence in words(signed_in(site.admin).get("/"))
 
     task = site.start()
     assert (task.phase, sentence in task.error) == (Phase.FAILED, True)
-    assert "planner" not in site.roles_called()
+    assert site.requests() == []
+
+    del site.environment["CODER_2_AGENT"]
+    task = site.work(resume_task(site.admin, task.pk), until=StepName.LOAD_CONTEXT)
+    stop_task(site.admin, task.pk)
+    site.environment["CODER_2_AGENT"] = "cluade"
+    assert sentence in site.work(resume_task(site.admin, task.pk)).error
 
 
 def test_the_settings_page_saves_an_agent_only_with_a_model_that_it_can_use(site):
+    with_small_models(site)
     form = OpenForm(signed_in(site.admin).get("/settings/"), having="coder_1_agent")
-    for typed, fix in (("gemni", "There is no agent"), ("gemini", "a gemini-… model")):
+    for typed, fix in (("gemni", "There is no agent"), ("gemini", "a larger model")):
         page = form.send(coder_2_agent=typed, tester_model="openai/other")
         assert fix in page.context["form"].errors["coder_2_agent"][0]
         assert f'value="{typed}"' in page.text
         assert (Installation.load().coder_2_agent, Installation.load().tester_model) == ("", "")
 
-    form.send(coder_2_agent="gemini", coder_2_model=GEMINI_MODEL)
+    form.send(coder_2_agent="gemini", coder_2_model=LARGE_MODEL)
     assert Installation.load().coder_2_agent == "gemini"
 
 
 def test_the_api_changes_an_agent_and_its_model_together_or_not_at_all(site):
+    with_small_models(site)
     admin, repository = signed_in(site.admin), register_target()
     for route in (f"/api/v1/repositories/{repository.pk}/", "/api/v1/settings/"):
 
@@ -149,10 +164,10 @@ def test_the_api_changes_an_agent_and_its_model_together_or_not_at_all(site):
             return admin.patch(route, fields, content_type="application/json")
 
         assert patch(coder_1_agent="gemini").status_code == 400
-        assert patch(coder_1_agent="gemini", coder_1_model=GEMINI_MODEL).status_code == 200
-        assert patch(coder_1_model="claude-sonnet-5-5").status_code == 400
+        assert patch(coder_1_agent="gemini", coder_1_model=LARGE_MODEL).status_code == 200
+        assert patch(coder_1_model=SMALL_MODEL).status_code == 400
         stored = admin.get(route).json()
-        assert (stored["coder_1_agent"], stored["coder_1_model"]) == ("gemini", GEMINI_MODEL)
+        assert (stored["coder_1_agent"], stored["coder_1_model"]) == ("gemini", LARGE_MODEL)
     assert stored["agents_in_force"] == {"coder_1": "gemini", "coder_2": "builtin"}
 
 
@@ -200,8 +215,9 @@ def test_doctor_names_each_agent_in_force_and_what_it_lacks(site, programs, sett
 
     assert verdicts() == {}
     site.environment |= {"CODER_1_AGENT": "opencode", "CODER_2_AGENT": "gemini"}
+    site.environment["CODER_2_MODEL"] = SMALL_MODEL
     assert "install it with `npm install -g opencode-ai`" in verdicts()["agent opencode"]
-    assert "a gemini-… model" in verdicts()["agent gemini"]
+    assert "a larger model" in verdicts()["agent gemini"]
     (programs / "opencode").touch()
     settings.SANDBOX = "bubblewrap"
     assert verdicts()["agent opencode"].startswith(f"{programs}/opencode, with ")
