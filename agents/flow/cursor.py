@@ -14,6 +14,7 @@ class Candidate:
     summary: str = ""
     message: str = ""
     model: str = ""  # The model that wrote it.
+    program: str = ""  # The outside agent that did, if any, with its version.
     checks: list[int] = field(default_factory=list)
     approval: int | None = None
     has_kept_reviews: bool = False  # It moved to a new parent, and its diff stayed the same.

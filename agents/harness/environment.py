@@ -1,7 +1,7 @@
 """The workspace, sandbox and private clone that a step works with."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -25,6 +25,7 @@ from agents.harness.setup_files import SetupFiles
 from agents.harness.step_context import StepContext
 from agents.harness.turns import AgentTurn, lasting_sandbox
 from agents.models import CommandRun
+from checkpoints.store import Snapshot
 
 
 class TaskEnvironment:
@@ -164,9 +165,23 @@ class TaskEnvironment:
         self.workspace.settle(self._snapshot)
 
     @contextmanager
-    def saving_files(self, always: Sequence[str] = ()) -> Iterator[bool]:
+    def lending_files(self) -> Iterator[None]:
+        """For a process that changes the files when it likes. What is not saved is undone."""
+        self.workspace.unsettle()
+        yield
+        self.workspace.bring_to(self._snapshot)
+
+    def saving_files(self, always: Sequence[str] = ()) -> AbstractContextManager[bool]:
         """Snapshot the files, in one transaction with the caller's writes. True if they changed."""
-        snapshot = self.workspace.snapshot(always)
+        return self.keeping(self.workspace.snapshot(always))
+
+    @property
+    def snapshot(self) -> str:
+        """The id of the last one that was kept."""
+        return self._snapshot
+
+    @contextmanager
+    def keeping(self, snapshot: Snapshot) -> Iterator[bool]:
         with self._step.lease.write() as task:
             changed = task.snapshot_tree != snapshot.tree
             task.snapshot, task.snapshot_tree = snapshot.id, snapshot.tree

@@ -42,6 +42,7 @@ class FinalCall:
     arguments: Arguments
     model: str
     assignment: str = ""  # As the model first read it, which compaction may have cut.
+    program: str = ""  # The outside agent that made it, with its version.
 
 
 def converse(
@@ -55,21 +56,62 @@ def converse(
     export: Callable[[], Path] | None = None,
     part: int = 0,
 ) -> FinalCall:
-    """Let the agent work until it calls its closing tool.
+    """Let the agent work until it calls its closing tool. See `open_conversation`."""
+    conversation = open_conversation(
+        step, env, agent, brief, variables, remembers=remembers, part=part
+    )
+    tools = ToolRunner(ToolSession(step, env, agent, conversation, export))
+    with env.agents_turn(lost_processes=_had_processes(step, conversation)):
+        return _until_final_call(step, agent, conversation, tools)
 
-    `brief` names the template of its assignment. An agent that `remembers` goes on in the same
-    conversation when its work is sent back; any other starts afresh on each round, and on each
-    `part` of one.
+
+def open_conversation(
+    step: StepContext,
+    env: TaskEnvironment,
+    agent: Agent,
+    brief: str,
+    variables: dict[str, Any],
+    *,
+    remembers: bool = False,
+    part: int = 0,
+    system: str = "",
+) -> Conversation:
+    """The agent's conversation, in which it has been told of this step's work.
+
+    `brief` names the template of its assignment, and `system` one in place of its role's. An agent
+    that `remembers` goes on in the same conversation when its work is sent back; any other starts
+    afresh on each round, and on each `part` of one.
     """
     cursor = step.cursor
     subject = cursor.merged or cursor.item
     key = f"{agent.role}:{subject}:{cursor.plans_made}:{'' if remembers else cursor.round}"
     conversation = Conversation(step, f"{key}:{part}" if part else key)
-    tools = ToolRunner(ToolSession(step, env, agent, conversation, export))
-    if not conversation.of_this_step:
-        _open(step, env, agent, conversation, brief, variables)
-    with env.agents_turn(lost_processes=_had_processes(step, conversation)):
-        return _until_final_call(step, agent, conversation, tools)
+    if conversation.of_this_step:
+        return conversation
+    variables = assignment_facts(step, agent, conversation) | variables
+    if conversation.entries:
+        conversation.tell(render("sent_back", **variables), feedback=True)
+        return conversation
+    instructions = render(system or agent.role, **repository_facts(step, env))
+    assignment = render(brief, **variables)
+    with step.lease.write():
+        conversation.tell(instructions, role="system", **({"program": system} if system else {}))
+        conversation.tell(assignment)
+    return conversation
+
+
+def final_call_of(step: StepContext, agent: Agent, conversation: Conversation) -> FinalCall | None:
+    """The call that ended the conversation. A note that comes with a rewind to it reopens it."""
+    last = conversation.entries[-1].details
+    if "closing" not in last or (agent.hears_people and step.has_waiting_notes()):
+        return None
+    program = last.get("program", "")
+    return FinalCall(last["closing"], last["model"], _as_read(conversation), program)
+
+
+def pause_if_long(agent: Agent, conversation: Conversation) -> None:
+    if question := _question_of_length(agent, conversation):
+        raise question
 
 
 def _had_processes(step: StepContext, conversation: Conversation) -> bool:
@@ -90,10 +132,8 @@ def _until_final_call(
     while True:
         if step.cancelled():
             raise Cancelled
-        last = conversation.entries[-1]
-        # A note that comes with a rewind to this point reopens the conversation.
-        if "closing" in last.details and not (agent.hears_people and step.has_waiting_notes()):
-            return FinalCall(last.details["closing"], last.details["model"], _as_read(conversation))
+        if final_call := final_call_of(step, agent, conversation):
+            return final_call
         reply, calls = conversation.unanswered_calls()
         if reply and calls:
             tools.answer_calls(reply, calls)
@@ -118,29 +158,15 @@ def report_hand_in(
 
 def _question_about(agent: Agent, conversation: Conversation) -> NeedsPerson | None:
     """Steering gives a stuck agent a fresh start, but only an answer allows more calls."""
-    if reason := reason_to_pause(conversation.replies_since_answer):
-        return NeedsPerson(f"{agent.name} {reason}", [_GO_ON])
+    if question := _question_of_length(agent, conversation):
+        return question
     reason = reason_to_ask(conversation.turns)
     return NeedsPerson(f"{agent.name} {reason}", [TRY_AGAIN]) if reason else None
 
 
-def _open(
-    step: StepContext,
-    env: TaskEnvironment,
-    agent: Agent,
-    conversation: Conversation,
-    brief: str,
-    variables: dict[str, Any],
-) -> None:
-    variables = assignment_facts(step, agent, conversation) | variables
-    if conversation.entries:
-        conversation.tell(render("sent_back", **variables), feedback=True)
-        return
-    system = render(agent.role, **repository_facts(step, env))
-    assignment = render(brief, **variables)
-    with step.lease.write():
-        conversation.tell(system, role="system")
-        conversation.tell(assignment)
+def _question_of_length(agent: Agent, conversation: Conversation) -> NeedsPerson | None:
+    reason = reason_to_pause(conversation.replies_since_answer)
+    return NeedsPerson(f"{agent.name} {reason}", [_GO_ON]) if reason else None
 
 
 def _as_read(conversation: Conversation) -> str:
@@ -149,9 +175,14 @@ def _as_read(conversation: Conversation) -> str:
 
 
 def _correct(agent: Agent, conversation: Conversation) -> None:
-    """Answer a reply that called nothing, or calls that lead nowhere."""
+    """Answer a reply that called nothing, calls that lead nowhere, or another program's work."""
     last, closing = conversation.entries[-1], agent.closing.name
-    if last.kind == Entry.Kind.RESULT and (reason := reason_to_nudge(conversation.turns)):
+    programs = [
+        each.details["program"] for each in conversation.entries if "program" in each.details
+    ]
+    if programs and programs[-1]:
+        conversation.tell(render("taken_over", closing=closing), program="")
+    elif last.kind == Entry.Kind.RESULT and (reason := reason_to_nudge(conversation.turns)):
         conversation.tell(render("nudge", reason=reason, closing=closing))
     elif last.kind == Entry.Kind.REPLY:
         fault = "empty_reply" if last.message["content"] == EMPTY_REPLY else "no_call"

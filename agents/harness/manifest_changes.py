@@ -1,6 +1,7 @@
 """Installs what an agent adds to a manifest, but only once a person has allowed that change."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from agents.adapters.context.installs import affects_installation
@@ -124,9 +125,7 @@ def _install(
 def changed_manifests(
     step: StepContext, env: TaskEnvironment, setup: Setup, old: str, new: str
 ) -> list[ChangedEntry]:
-    inputs = {*step.task.context["setup_inputs"], *setup.inputs}
-    # A person's own command may read a file under any name.
-    named = {word.removeprefix("./") for word in _WORD.findall(own_commands(step).get("setup", ""))}
+    inputs, named = _inputs_and_named(step, setup)
     return [
         entry
         for entry in changed_entries(env.clone, old, new)
@@ -134,6 +133,18 @@ def changed_manifests(
         or entry.path in inputs
         or (entry.path in named and not entry.is_new)
     ]
+
+
+def may_change_setup(step: StepContext, paths: Iterable[str]) -> bool:
+    """Whether `before_command` could find work to do after a change to these paths."""
+    inputs, named = _inputs_and_named(step, step.cursor.setup)
+    return any(is_manifest(path) or path in inputs or path in named for path in paths)
+
+
+def _inputs_and_named(step: StepContext, setup: Setup) -> tuple[set[str], set[str]]:
+    # A person's own command may read a file under any name.
+    named = {word.removeprefix("./") for word in _WORD.findall(own_commands(step).get("setup", ""))}
+    return {*step.task.context["setup_inputs"], *setup.inputs}, named
 
 
 def is_current(step: StepContext, env: TaskEnvironment, setup: Setup, tree: str) -> bool:

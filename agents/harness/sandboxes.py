@@ -13,6 +13,7 @@ from django.utils.functional import cached_property
 from agents.adapters.context.pins import Pin
 from agents.adapters.context.recipe.values import Recipe
 from agents.adapters.gateway.setup import Traffic
+from agents.adapters.outside.programs import program_named
 from agents.adapters.sandbox import (
     CommandResult,
     Dependencies,
@@ -193,10 +194,15 @@ class Sandboxes:
         detected = {name: step.task.context.get(f"{name}_command") or "" for name in PURPOSES}
         return docker_problem(
             profile,
-            programs_called((detected | own_commands(step)).values()),
+            [*programs_called((detected | own_commands(step)).values()), *self._outside_agents()],
             cancelled=step.cancelled,
             on_pull=partial(step.log, Event.Kind.INFO, f"Pulling the image {profile.image}"),
         )
+
+    def _outside_agents(self) -> set[str]:
+        """The commands that start them. One with a path may be a file of the repository."""
+        programs = filter(None, map(program_named, self._step.config.agents.values()))
+        return {program.command[0] for program in programs if "/" not in program.command[0]}
 
     @cached_property
     def _hidden(self) -> list[Path]:

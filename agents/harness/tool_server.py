@@ -97,7 +97,7 @@ class ToolServer:
 
     def _store_call(self, name: str, arguments: Arguments) -> tuple[Entry, list[dict[str, Any]]]:
         session, step = self._session, self._session.step
-        function = {"name": name, "arguments": json.dumps(_cleaned(arguments, step.clean))}
+        function = {"name": name, "arguments": json.dumps(cleaned(arguments, step.clean))}
         call: dict[str, Any] = {"id": new_call_id(), "type": "function", "function": function}
         tool = self._tools.get(name)
         problem = tool and tool.problem_with(tool.arguments_in(call))
@@ -114,10 +114,10 @@ class ToolServer:
         self._tools = {tool.name: tool for tool in self._runner.equipped_agent().working_tools}
 
 
-def _cleaned(value: Any, clean: Callable[[str], str]) -> Any:
+def cleaned(value: Any, clean: Callable[[str], str]) -> Any:
     """JSON with `clean` applied to each of its texts."""
     if isinstance(value, dict):
-        return {clean(key): _cleaned(each, clean) for key, each in value.items()}
+        return {clean(key): cleaned(each, clean) for key, each in value.items()}
     if isinstance(value, list):
-        return [_cleaned(each, clean) for each in value]
+        return [cleaned(each, clean) for each in value]
     return clean(value) if isinstance(value, str) else value

@@ -13,8 +13,6 @@ class Program:
     title: str
     command: tuple[str, ...]  # Starts it as a server of the Agent Client Protocol.
     install: str  # The command that installs it, or "".
-    # The model APIs that it speaks: "messages", "responses", "gemini" or "chat".
-    wires: tuple[str, ...]
 
 
 PROGRAMS = {
@@ -25,28 +23,24 @@ PROGRAMS = {
             "Claude Code",
             ("claude-agent-acp",),
             "npm install -g @agentclientprotocol/claude-agent-acp",
-            ("messages",),
         ),
         Program(
             "codex",
             "Codex",
             ("codex-acp",),
             "npm install -g @agentclientprotocol/codex-acp",
-            ("responses",),
         ),
         Program(
             "gemini",
             "Gemini CLI",
             ("gemini", "--acp"),
             "npm install -g @google/gemini-cli",
-            ("gemini",),
         ),
         Program(
             "opencode",
             "opencode",
             ("opencode", "acp"),
             "npm install -g opencode-ai",
-            ("chat", "messages", "responses", "gemini"),
         ),
     )
 }
@@ -69,4 +63,4 @@ def program_named(name: str) -> Program | None:
         raise ValueError(f"The command in {name!r} has an open quote: close it.") from None
     if not command or not command[0]:
         raise ValueError("acp: needs the command that starts the agent, as in acp:goose acp.")
-    return Program(name, command[0].rpartition("/")[2], command, "", PROGRAMS["opencode"].wires)
+    return Program(name, command[0].rpartition("/")[2], command, "")

@@ -29,6 +29,7 @@ from agents.adapters.sandbox.network_namespace import shared_namespace
 from agents.adapters.sandbox.process import run_process
 from agents.adapters.sandbox.profile import Limits
 from agents.adapters.sandbox.scratch import scratch_directory
+from agents.adapters.sandbox.signal_pause import SignalPause
 from agents.adapters.sandbox.toolchain import Toolchain, find_toolchain
 from agents.adapters.sandbox.watch import Watch
 
@@ -94,6 +95,7 @@ class Bubblewrap:
     @contextlib.contextmanager
     def stage(self, access: Access) -> Iterator[Stage]:
         descriptors: list[int] = []
+        signals = SignalPause()
 
         def copy(content: bytes, place: str) -> list[str]:
             descriptors.append(descriptor := os.memfd_create("file"))
@@ -102,6 +104,7 @@ class Bubblewrap:
             return ["--file", str(descriptor), place]
 
         def run(argv: Sequence[str], environment: Mapping[str, str], watch: Watch) -> int:
+            signals.watch = watch
             # The command's variables stay off the launcher, which runs on the host: there,
             # LD_LIBRARY_PATH could load a file that an agent wrote.
             exit_code = run_process(
@@ -121,7 +124,9 @@ class Bubblewrap:
         with contextlib.ExitStack() as held:
             scratch = held.enter_context(scratch_directory())
             confined = held.enter_context(confinement(self._limits, freezable=access.lasting))
-            yield Stage(scratch, run, set_paused=confined.groups.set_frozen)
+            can_freeze = "freezer" in confined.groups.by_controller
+            set_paused = confined.groups.set_frozen if can_freeze else signals.set_paused
+            yield Stage(scratch, run, set_paused=set_paused)
 
     def _launcher(
         self,

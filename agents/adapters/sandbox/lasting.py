@@ -6,7 +6,7 @@ only the workspace and a network. Nothing is started until it is needed.
 
 import contextlib
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -36,6 +36,7 @@ class LastingSandbox(contextlib.ExitStack):
         self._joins: Sequence[str] | None = None
         self._services: Services | None = None
         self._background: dict[str, Process] = {}  # By command.
+        self._can_pause = False  # Found out when the first background command starts.
         self._news: list[str] = []
 
     def start_services(self) -> CommandResult | None:
@@ -76,15 +77,13 @@ class LastingSandbox(contextlib.ExitStack):
         losses = self._services.losses() if self._services else ""
         return replace(result, output=f"{result.output}\n{losses}") if losses else result
 
-    def spawn(
-        self, command: str | Sequence[str], *, variables: Mapping[str, str] | None = None
-    ) -> Process:
+    def spawn(self, command: str | Sequence[str], **options: Any) -> Process:
         """Start a process with `stdin` and `stdout`, which reaches the services that run.
 
         It can write the workspace at any time: pause it before the host works there.
         """
         self._joined()
-        return self.enter_context(spawn(self._current(), command, variables=variables, piped=True))
+        return self.enter_context(spawn(self._current(), command, piped=True, **options))
 
     def start_in_background(self, command: str, patience: float) -> CommandResult:
         """Start a command, or restart it, and wait until it listens on a port or has ended.
@@ -100,7 +99,7 @@ class LastingSandbox(contextlib.ExitStack):
         if refusal := objection_to(self.sandbox.argv(command)) or self._why_no_more():
             return CommandResult(command, seen_as, 1, refusal, False, 0)
         self._joined()
-        can_pause = self.sandbox.backend.can_pause()
+        self._can_pause = can_pause = self.sandbox.backend.can_pause()
         process = self.enter_context(spawn(self._current(), command, writes_tree=can_pause))
         self._background[command] = process
         with self._background_running():
@@ -162,5 +161,5 @@ class LastingSandbox(contextlib.ExitStack):
                 process.set_paused(False)
             yield
         finally:
-            for process in self._background.values():
+            for process in self._background.values() if self._can_pause else ():
                 process.set_paused(True)

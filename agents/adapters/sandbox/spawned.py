@@ -29,6 +29,7 @@ class Process:
 
     stdin: IO[bytes]  # Only if it is `piped`. Both are unbuffered, and end when it does.
     stdout: IO[bytes]
+    home: Path  # On the host. The process can put anything there, links included.
 
     def __init__(self) -> None:
         self.exit_code: int | None = None
@@ -73,7 +74,11 @@ class Process:
         return False
 
     def set_paused(self, paused: bool) -> None:
-        """Halt it or let it go on, if `Backend.can_pause`. One that cannot be halted is ended."""
+        """Halt it or let it go on. One that cannot be halted, or did not stay so, is ended.
+
+        Unless `Backend.can_pause`, it could run meanwhile: so write nothing to its tree, and
+        trust what you read there only if it is still alive afterwards.
+        """
         if self.exit_code is not None or paused == self._is_paused:
             return
         try:
@@ -126,21 +131,27 @@ def spawn(
     variables: Mapping[str, str] | None = None,
     piped: bool = False,
     writes_tree: bool = True,
+    home_files: Mapping[str, bytes] | None = None,
+    checkout_bytes: Callable[[], int] | None = None,
 ) -> Iterator[Process]:
     """Start a process in the sandbox's workspace, and end it with the block.
 
+    Its HOME starts with `home_files`. See `Sandbox.run` for `checkout_bytes`.
     Under Docker, `piped` needs an engine that shares this machine's kernel.
     """
     argv, process = sandbox.argv(command), Process()
     if objection := objection_to(argv):
         raise SandboxFault(objection)
     access = sandbox.access(sandbox.workspace.resolve())
-    staged = sandbox.staged(
-        replace(access, lasting=True, writes_tree=writes_tree), variables or {}, process._watch
-    )
+    access = replace(access, lasting=True, writes_tree=writes_tree)
+    staged = sandbox.staged(access, variables or {}, process._watch, checkout_bytes)
     with process._held, contextlib.ExitStack() as pipe_ends:
         stage, environment = process._held.enter_context(staged)
         process._set_paused = stage.set_paused
+        process.home = stage.scratch.resolve() / "home"
+        for name, content in (home_files or {}).items():
+            (process.home / name).parent.mkdir(parents=True, exist_ok=True)
+            (process.home / name).write_bytes(content)
         if piped:
             process._make_pipes(stage, pipe_ends)
             seen_as = sandbox.backend.scratch_seen_as(stage.scratch)

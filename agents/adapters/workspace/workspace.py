@@ -192,12 +192,19 @@ class Workspace:
     def settle(self, snapshot: str) -> None:
         State(snapshot, self._parent).save(self._state)
 
-    def snapshot(self, always: Collection[str] = ()) -> Snapshot:
+    def snapshot(
+        self, always: Collection[str] = (), attach: dict[str, str] | None = None
+    ) -> Snapshot:
         """Snapshot the files and the disposable `.git`, since a stash may hold the agent's work."""
         git = self.files / ".git"
-        return self._store.snapshot(
-            always=always, attach={self._git_name: str(git)} if is_directory(git) else None
-        )
+        own = {self._git_name: str(git)} if is_directory(git) else {}
+        return self._store.snapshot(always=always, attach=own | (attach or {}))
+
+    def attached_file(self, snapshot: str, name: str) -> bytes:
+        return self._store.attached_file(snapshot, name)
+
+    def changed_paths(self, old_snapshot: str, new_snapshot: str) -> list[str]:
+        return [change.path for change in self._store.changes(old_snapshot, new_snapshot)]
 
     def checkout_bytes(self) -> int:
         """About the space that the task's files took before it began."""

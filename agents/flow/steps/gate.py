@@ -146,6 +146,7 @@ def _effort(step: StepContext) -> dict[str, Any]:
         cost = round(own["cost_usd"] + task.priced_usd - last["task_cost_usd"], 6)
     return {
         "model": cursor.change.model,
+        **({"program": cursor.change.program} if cursor.change.program else {}),
         "attempts": cursor.attempts,
         "tokens": own["tokens"] + task.total_tokens - last["task_tokens"],
         "cost_usd": cost,

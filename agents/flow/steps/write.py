@@ -5,6 +5,7 @@ from dataclasses import replace
 from django.utils import timezone
 
 from agents.adapters.files.operations import Files
+from agents.adapters.outside.programs import program_named
 from agents.adapters.workspace.diffs import LARGEST_DIFF_BYTES, DiffTooLarge, diff_between
 from agents.adapters.workspace.merges import adds_conflict_markers
 from agents.adapters.workspace.trees import Unconvertible
@@ -26,7 +27,12 @@ from agents.models import Event
 def code(step: StepContext, env: TaskEnvironment) -> Outcome:
     agent = coder(step.cursor.item)
     variables = item_variables(step) | reading_facts(step, Files(env.workspace.files))
-    final_call = converse(step, env, agent, "briefs/code", variables, remembers=True)
+    if program := program_named(step.config.agent_of(agent.model_role)):
+        from agents.harness.outside.turn import hand_over  # The protocol's library loads slowly.
+
+        final_call = hand_over(step, env, agent, program, "briefs/code", variables)
+    else:
+        final_call = converse(step, env, agent, "briefs/code", variables, remembers=True)
     change = _change(
         step, env, final_call, variables["item"].title, "chore" if step.cursor.is_merge else "feat"
     )
@@ -66,6 +72,7 @@ def _change(
     return Candidate(
         tree=env.write_tree(),
         model=final_call.model,
+        program=final_call.program,
         summary=step.clean(final_call.arguments["summary"]).strip() or subject,
         # Tidying it may have joined the halves of a secret.
         message=step.clean(conventional_message(written, fallback=subject, default_type=kind)),

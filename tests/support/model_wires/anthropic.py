@@ -1,6 +1,7 @@
 """Anthropic's Messages API, which Vertex AI and Bedrock also offer for Claude."""
 
 import json
+import uuid
 
 from tests.support.model_wires.common import (
     Refused,
@@ -111,7 +112,7 @@ class AnthropicWire(Wire):
         reason = "max_tokens" if answer.cut else "tool_use" if answer.calls else "end_turn"
         reason = "refusal" if answer.filtered else reason
         return {
-            "id": "msg_1",
+            "id": f"msg_{uuid.uuid4().hex}",
             "type": "message",
             "role": "assistant",
             "model": request.model,

@@ -17,7 +17,8 @@ from tests.support.model_wires.common import (
 
 _STATUSES = {400: "INVALID_ARGUMENT", 404: "NOT_FOUND", 429: "RESOURCE_EXHAUSTED"}
 SIGNATURE = base64.b64encode(b"signed by the stand-in").decode()
-_FOR_FOREIGN_CALLS = base64.b64encode(b"skip_thought_signature_validator").decode()
+_SKIP = "skip_thought_signature_validator"  # Gemini CLI sends it as it is, and litellm encoded.
+_FOR_FOREIGN_CALLS = (_SKIP, base64.b64encode(_SKIP.encode()).decode())
 
 
 def camel(value, inside=""):
@@ -73,7 +74,7 @@ class GeminiWire(Wire):
         require_within_limit(row, "maxOutputTokens", limit)
         for turn in body["contents"] if re.match(r"gemini-[3-9]", request.model) else ():
             first = next((part for part in turn["parts"] if "functionCall" in part), None)
-            if first and first.get("thoughtSignature") not in (SIGNATURE, _FOR_FOREIGN_CALLS):
+            if first and first.get("thoughtSignature") not in (SIGNATURE, *_FOR_FOREIGN_CALLS):
                 raise Refused("Function call is missing a thought_signature.")
 
     def error(self, status, message, code):

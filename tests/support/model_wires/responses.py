@@ -25,9 +25,18 @@ def _words(content):
     return content if isinstance(content, str) else "\n".join(part["text"] for part in content)
 
 
+def _offered(body):
+    """Tools may also come as an item of the input, and grouped in namespaces."""
+    tools = [tool for part in [body, *body["input"]] for tool in part.get("tools") or ()]
+    return [tool for group in tools for tool in group.get("tools", [group])]
+
+
 class ResponsesWire(Wire):
     name = "responses"
     error = ChatWire.error
+
+    def tools(self, body):
+        return [tool.get("name", tool["type"]) for tool in _offered(body)]
 
     def messages(self, body):
         messages = []
@@ -40,10 +49,13 @@ class ResponsesWire(Wire):
             elif kind == "message":
                 role = "system" if item["role"] == "developer" else item["role"]
                 messages.append({"role": role, "content": _words(item["content"])})
-            elif kind == "function_call":
+            elif kind == "additional_tools":
+                continue
+            elif kind in ("function_call", "custom_tool_call"):
                 if messages[-1]["role"] != "assistant":
                     messages.append({"role": "assistant", "content": ""})
-                asked = tool_call(item["call_id"], item["name"], item["arguments"])
+                arguments = item.get("arguments", json.dumps({"input": item.get("input")}))
+                asked = tool_call(item["call_id"], item["name"], arguments)
                 messages[-1].setdefault("tool_calls", []).append(asked)
             else:
                 result = {"tool_call_id": item["call_id"], "content": _words(item["output"])}
@@ -119,9 +131,13 @@ class ResponsesWire(Wire):
             said = {"role": "assistant", "content": [part], "status": "completed"}
             phase = "commentary" if answer.calls else "final_answer"
             yield item("message", "msg", phase=phase, **said)
+        take_text = {tool["name"] for tool in _offered(request.body) if tool["type"] == "custom"}
         for call_id, name, arguments in with_ids(answer, "call_"):
-            asked = {"call_id": call_id, "name": name, "arguments": arguments}
-            yield item("function_call", "fc", status="completed", **asked)
+            asked = {"call_id": call_id, "name": name, "status": "completed"}
+            if name in take_text:
+                yield item("custom_tool_call", "ctc", input=arguments, **asked)
+            else:
+                yield item("function_call", "fc", arguments=arguments, **asked)
 
     def stream(self, request, answer):
         whole = self.whole(request, answer)

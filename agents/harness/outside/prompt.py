@@ -1,0 +1,72 @@
+"""What a program is told when it starts: all of its conversation that its session lacks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from agents.harness.prompt_facts import repository_facts
+from agents.harness.prompts import render
+from agents.harness.tool_provider import ToolSession
+from agents.models import Entry
+from agents.text.cleaning import clipped, fenced
+
+INSTRUCTIONS = "outside/coder"
+_WORK = (Entry.Kind.REPLY, Entry.Kind.RESULT)
+_LONGEST_PIECE = 2000
+_LONGEST_RECORD = 60_000
+
+
+@dataclass(frozen=True)
+class SavedSession:
+    """A program's own files, which hold its conversation up to the entry that names them."""
+
+    program: str
+    id: str
+    snapshot: str
+    files: list[str]
+
+
+def last_session(entries: Sequence[Entry], program: str) -> tuple[SavedSession | None, list[Entry]]:
+    """The program's latest session, and the entries that came after it."""
+    for position, entry in reversed(list(enumerate(entries))):
+        if (stored := entry.details.get("session")) and stored["program"] == program:
+            return SavedSession(**stored), list(entries[position + 1 :])
+    return None, list(entries)
+
+
+def prompt_of(session: ToolSession, unheard: Sequence[Entry], notices: Sequence[str]) -> str:
+    """People's words and the assignment stand whole. Of earlier work, the latest that fits."""
+    pieces: list[str] = []
+    room = _LONGEST_RECORD
+    for entry in reversed(unheard):
+        if entry.message.get("role") == "system":  # It may be the built-in coder's.
+            pieces.append(render(INSTRUCTIONS, **repository_facts(session.step, session.env)))
+        elif entry.kind not in _WORK:
+            pieces.append(_words_of(entry))
+        elif room > 0:
+            pieces.append(piece := _work_of(entry))
+            room -= len(piece)
+    replies = [each for each in session.conversation.entries if each.kind == Entry.Kind.REPLY]
+    ending = render(
+        "outside/go_on",
+        has_record=room < _LONGEST_RECORD,
+        is_cut=room <= 0,
+        has_worked=bool(replies),
+        was_interrupted=bool(replies) and "closing" not in replies[-1].details,
+    )
+    return "\n\n".join(filter(None, [*reversed(pieces), *notices, ending]))
+
+
+def _words_of(entry: Entry) -> str:
+    if entry.kind == Entry.Kind.ANSWER:
+        return f"The person answered:\n\n{entry.message['content']}"
+    return entry.message.get("content") or ""
+
+
+def _work_of(entry: Entry) -> str:
+    content = entry.message.get("content") or ""
+    if entry.kind == Entry.Kind.RESULT:
+        return f"[Result]\n{fenced(clipped(content, _LONGEST_PIECE))}"
+    functions = (call["function"] for call in entry.message.get("tool_calls") or ())
+    lines = [f"[You said] {content}"] if content else []
+    lines += [f"[You called] {each['name']} {each['arguments']}" for each in functions]
+    return "\n".join(clipped(line, _LONGEST_PIECE) for line in lines)
