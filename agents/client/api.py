@@ -3,7 +3,8 @@
 import json
 import os
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar
 from urllib.parse import urlencode
 
 from agents.client.exits import Exit, Failure, Refused, Unreachable
@@ -14,7 +15,9 @@ from agents.text.cleaning import storable
 
 Data = dict[str, Any]
 Files = Sequence[tuple[str, bytes]]  # The name and the content of each.
+T = TypeVar("T")
 
+_ACCEPT = {"Accept": "application/json"}
 _PAUSES_AFTER_A_LOST_REPLY = (0.5, 1, 2)
 _PAUSE_IN_AN_OUTAGE = 0.5
 _FROM_A_PROXY = (502, 503, 504)
@@ -59,10 +62,7 @@ class Api:
             raise Refused(sentence, 404) from None
 
     def diff(self, approval_id: int) -> str:
-        reply = self._call("GET", f"/api/v1/approvals/{approval_id}/diff/", {}, b"")
-        if reply.content_type != "text/plain":
-            raise not_daedalus(self.transport.address, "its reply is no diff")
-        return reply.body.decode(errors="replace")
+        return self._call("GET", f"/api/v1/approvals/{approval_id}/diff/", {}, b"", _plain_text)
 
     def submit(self, fields: Data, files: Files, key: str) -> Data:
         return self._post("/api/task", "intent", fields, files, key)
@@ -78,7 +78,7 @@ class Api:
 
     def _get(self, path: str, expected: str, **query: Any) -> Data:
         given = urlencode({name: value for name, value in query.items() if value is not None})
-        return self._data(self._call("GET", f"{path}?{given}", {}, b""), expected)
+        return self._call("GET", f"{path}?{given}", {}, b"", partial(_object_with, expected))
 
     def _post(
         self,
@@ -91,18 +91,26 @@ class Api:
         """Every try has the same Idempotency-Key, so the server acts once."""
         body, content_type = _encoded(fields, files)
         headers = {"Content-Type": content_type, "Idempotency-Key": key or new_key()}
-        return self._data(self._call("POST", path, headers, body), expected)
+        return self._call("POST", path, headers, body, partial(_object_with, expected))
 
-    def _call(self, method: str, path: str, headers: Mapping[str, str], body: bytes) -> Reply:
+    def _call(
+        self,
+        method: str,
+        path: str,
+        headers: Mapping[str, str],
+        body: bytes,
+        read: Callable[[Reply], T | None],
+    ) -> T:
+        """`read` gives None for a reply that Daedalus would not send."""
         is_in_doubt = False
 
-        def attempt() -> Reply:
-            reply = self.transport.send(
-                method, path, {"Accept": "application/json", **headers}, body
-            )
+        def attempt() -> T:
+            reply = self.transport.send(method, path, {**_ACCEPT, **headers}, body)
             if reply.status >= 400:
                 raise self._failure(reply)
-            return reply
+            if (result := read(reply)) is None:
+                raise not_daedalus(self.transport.address, "its reply is not that of the API")
+            return result
 
         def pause_after(failure: Failure, failures: int) -> float | None:
             nonlocal is_in_doubt
@@ -112,21 +120,14 @@ class Api:
                 return None
             if self._on_outage:
                 if failures == 1:
-                    self._on_outage(
-                        f"{str(failure).rpartition(': ')[0] or failure}. Waiting for it."
-                    )
+                    cause = str(failure).rpartition(": ")[0] or failure
+                    self._on_outage(f"{cause}. Waiting for it.")
                 return _PAUSE_IN_AN_OUTAGE
             if method == "POST" and is_in_doubt:
                 return next_pause(_PAUSES_AFTER_A_LOST_REPLY, failures)
             return None
 
         return retry(attempt, Failure, pause_after)
-
-    def _data(self, reply: Reply, expected: str) -> Data:
-        """`expected` is a field of the reply, which tells Daedalus from any other server."""
-        if expected not in (data := _json_object(reply)):
-            raise not_daedalus(self.transport.address, "its reply is not that of the API")
-        return data
 
     def _failure(self, reply: Reply) -> Failure:
         address, data = self.transport.address, _json_object(reply)
@@ -162,6 +163,14 @@ class Api:
     def _is_daedalus(self) -> bool:
         """Other frameworks word a 404 as ours does."""
         return "needs_you" in _json_object(self.transport.send("GET", "/api/v1/inbox/", {}, b""))
+
+
+def _plain_text(reply: Reply) -> str | None:
+    return reply.body.decode(errors="replace") if reply.content_type == "text/plain" else None
+
+
+def _object_with(field: str, reply: Reply) -> Data | None:
+    return data if field in (data := _json_object(reply)) else None
 
 
 def _json_object(reply: Reply) -> Data:

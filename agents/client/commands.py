@@ -71,7 +71,7 @@ class Commands:
     def review(self) -> Exit:
         options = self._options
         task_id = self._submit({"review": options.branch, "task": options.message}, [])["task_id"]
-        self._console.show([Line(f"Reviewing it in task #{task_id}.")], aside=True)
+        self._console.progress([Line(f"Reviewing it in task #{task_id}.")])
         self._mention_missing_workers(task_id)
         status = Follower(self._api, self._console, task_id, quietly=True).follow(0)
         if status["phase"] in WAITING:

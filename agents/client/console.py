@@ -73,10 +73,15 @@ class Console:
     def say(self, text: str, style: Style = Style.PLAIN) -> None:
         self.show([Line(text, style, hanging=0)])
 
-    def show(self, lines: Iterable[Line], *, aside: bool = False) -> None:
-        """Print for people. With `--json`, nothing. An `aside` goes to standard error."""
+    def show(self, lines: Iterable[Line]) -> None:
+        """Print for people. With `--json`, nothing."""
         if not self.as_json:
-            self._print(sys.stderr if aside else sys.stdout, lines)
+            self._print(sys.stdout, lines)
+
+    def progress(self, lines: Iterable[Line]) -> None:
+        """Print what only a person who waits at a terminal cares about."""
+        if sys.stderr.isatty() and not self.as_json:
+            self._print(sys.stderr, lines)
 
     def note(self, text: str) -> None:
         """Print what is not the command's result."""

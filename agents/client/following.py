@@ -14,7 +14,7 @@ _STATUS_SECONDS = 5  # A status is large, so it is read only after news, and now
 
 
 class Follower:
-    """With `quietly`, the timeline is no part of the result: it goes to standard error."""
+    """With `quietly`, the timeline is no part of the result: only a terminal shows it."""
 
     def __init__(self, api: Api, console: Console, task_id: int, *, quietly: bool = False) -> None:
         self._api = api.patient(console.note)
@@ -70,7 +70,8 @@ class Follower:
         before, more = self._seq, True
         while more:
             page = self._api.logs(self._task_id, self._seq)
-            self._console.show(map(event_line, page["logs"]), aside=self._quietly)
+            show = self._console.progress if self._quietly else self._console.show
+            show(map(event_line, page["logs"]))
             for event in page["logs"]:
                 self._seq = event["seq"]
                 if not self._quietly:

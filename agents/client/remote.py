@@ -7,7 +7,14 @@ from contextlib import suppress
 from http.client import BadStatusLine, HTTPException, RemoteDisconnected
 from urllib.error import URLError
 from urllib.parse import urljoin, urlsplit
-from urllib.request import HTTPHandler, HTTPSHandler, OpenerDirector, ProxyHandler, Request
+from urllib.request import (
+    HTTPHandler,
+    HTTPSHandler,
+    OpenerDirector,
+    ProxyHandler,
+    Request,
+    UnknownHandler,
+)
 
 from agents.client.exits import Exit, Failure, Unreachable
 from agents.client.transport import Reply, Transport
@@ -29,10 +36,10 @@ class HttpTransport(Transport):
         self._token = token
         # Without a handler for redirects, the token goes to this address and to no other.
         self._opener = OpenerDirector()
-        self._opener.add_handler(HTTPHandler())
+        for handler in (HTTPHandler(), HTTPSHandler(), UnknownHandler()):
+            self._opener.add_handler(handler)
         if urlsplit(self.address).hostname not in _LOOPBACK:
             self._opener.add_handler(ProxyHandler())
-        self._opener.add_handler(HTTPSHandler())
 
     def send(self, method: str, path: str, headers: Mapping[str, str], body: bytes) -> Reply:
         headers = {**headers, "Authorization": f"Token {self._token}", "User-Agent": "daedalus"}
@@ -76,11 +83,12 @@ class HttpTransport(Transport):
         )
 
 
-def not_daedalus(address: str, why: str) -> Failure:
-    return Failure(
+def not_daedalus(address: str, why: str) -> Unreachable:
+    """A proxy, too, answers in its own words while Daedalus restarts behind it."""
+    return Unreachable(
         f"{address} does not answer as Daedalus does ({why}): "
         "set DAEDALUS_SERVER to the address of its first page.",
-        Exit.NO_SERVER,
+        may_have_arrived=False,
     )
 
 

@@ -39,8 +39,8 @@ class _Quiet(WSGIRequestHandler):
 class WebServer:
     """A WSGI application on loopback, which can be stopped and started again on its port."""
 
-    def __init__(self, application):
-        self.application, self.port = application, 0
+    def __init__(self, application, tls=None):
+        self.application, self.port, self._tls = application, 0, tls
         self.paused = threading.Lock()  # While it is held, no request is answered.
 
     def start(self):
@@ -50,7 +50,9 @@ class WebServer:
 
         self._server = make_server("127.0.0.1", self.port, current, handler_class=_Quiet)
         self.port = self._server.server_port
-        self.url = f"http://127.0.0.1:{self.port}"
+        self.url = f"{'https' if self._tls else 'http'}://127.0.0.1:{self.port}"
+        if self._tls:
+            self._server.socket = self._tls.wrap_socket(self._server.socket, server_side=True)
         threading.Thread(target=self._server.serve_forever, args=[0.02], daemon=True).start()
         return self
 

@@ -3,10 +3,17 @@
 import io
 import json
 import os
+import ssl
 import subprocess
+from datetime import UTC, datetime, timedelta
+from ipaddress import ip_address
 
 import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives.asymmetric import ed25519
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
+from agents.flow.table import Phase
 from agents.models import Task
 from tests.support.client import WebServer, run_here
 from tests.support.rows import a_task
@@ -27,6 +34,17 @@ def answering(status, body="", seen=None, **headers):
     return application
 
 
+def self_signed(file):
+    key, now = ed25519.Ed25519PrivateKey.generate(), datetime.now(UTC)
+    name, day = x509.Name.from_rfc4514_string("CN=Loopback"), timedelta(days=1)
+    address = x509.SubjectAlternativeName([x509.IPAddress(ip_address("127.0.0.1"))])
+    draft = x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day)
+    certificate = draft.add_extension(address, critical=False).sign(key, None)
+    private = key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
+    file.write_bytes(certificate.public_bytes(Encoding.PEM) + private)
+    return file
+
+
 def complaint(server, *arguments, token=TOKEN, code=3):
     done = run_here({"DAEDALUS_SERVER": server, "DAEDALUS_TOKEN": token}, *arguments or ["status"])
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (code, "", 1), done.stderr
@@ -38,6 +56,7 @@ def complaint(server, *arguments, token=TOKEN, code=3):
 def elsewhere(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("agents.client.api._PAUSES_AFTER_A_LOST_REPLY", (0, 0))
+    monkeypatch.setattr("agents.client.api._PAUSE_IN_AN_OUTAGE", 0)
 
 
 def test_a_laptop_loads_no_django_and_gets_no_home(access, admin, tmp_path):
@@ -117,6 +136,25 @@ def test_a_folders_own_env_file_cannot_draw_the_token_to_its_server(tmp_path):
         (home / ".env").write_text(f"DAEDALUS_SERVER=http://127.0.0.1:1\nDAEDALUS_TOKEN={TOKEN}\n")
         in_home = run_here({"DAEDALUS_HOME": str(home)}, "status")
     assert seen == [] and "so it is not sent" in in_shell.stderr == in_home.stderr
+
+
+def test_https_needs_a_certificate_that_is_trusted(access, admin, web, tmp_path):
+    certificate = self_signed(tmp_path / "certificate.pem")
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate)
+    with WebServer(web.application, context) as secure:
+        assert "is not trusted" in complaint(secure.url)
+        trusting = access | {"DAEDALUS_SERVER": secure.url, "SSL_CERT_FILE": str(certificate)}
+        assert "You have no task yet" in run_here(trusting, "status").stderr
+
+
+def test_following_waits_through_what_a_proxy_says_during_a_restart(laptop, admin, web):
+    daedalus = web.application
+    replies = [daedalus, answering(502), answering(404), answering(200, "<html>Back soon")]
+    web.application = lambda *call: (replies.pop(0) if replies else daedalus)(*call)
+    a_task(admin, Phase.COMPLETE)
+    done = laptop("logs", "--follow")
+    assert (done.returncode, done.stderr.count("Waiting for it"), replies) == (0, 1, [])
 
 
 @pytest.mark.parametrize("losses", [2, 3])
