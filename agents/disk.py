@@ -28,10 +28,14 @@ def file_lock(path: Path, *, wait: bool = True) -> Iterator[None]:
 
 
 def replace_text(path: Path, text: str, *, drafts: Path | None = None) -> None:
+    replace_bytes(path, text.encode(), drafts=drafts)
+
+
+def replace_bytes(path: Path, data: bytes, *, drafts: Path | None = None) -> None:
     """Write a file atomically and durably. A crash may leave a temporary file in `drafts`."""
     make_directories(path.parent)
     draft = (drafts or path.parent) / f"draft-{uuid.uuid4().hex}"
-    draft.write_text(text)
+    draft.write_bytes(data)
     rename_flushed(draft, path)
 
 

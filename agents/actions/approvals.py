@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from django.contrib.auth.models import User
 
 from agents import hooks
+from agents.actions.attachments import Files, store_files, words_with_files
 from agents.actions.validation import validated_text
 from agents.engine.history.audit import record_audit
 from agents.engine.history.events import record_event
@@ -38,6 +39,7 @@ def decide_approval(
     comment: str = "",
     message: str | None = None,
     all_repositories: bool = False,
+    attachments: Files = (),
 ) -> Approval:
     """Approve, request changes (`rework`) or reject. With no id, the one that awaits the user.
 
@@ -47,6 +49,8 @@ def decide_approval(
         raise Refusal("A change cannot be both approved and sent back: choose one.")
     if message is not None and not approved:
         raise Refusal("A commit message counts only with an approval: approve, or leave it out.")
+    if attachments and not rework:
+        raise Refusal("Files go to the agent only with a request for changes: remove them.")
     comment = validated_text(comment, what="comment")
     approval = get_any_approval(user, approval_meant(user) if approval_id is None else approval_id)
     if all_repositories and not (approved and approval.kind):
@@ -63,10 +67,13 @@ def decide_approval(
         state = Approval.State.APPROVED
     else:
         state = Approval.State.CHANGES_REQUESTED if rework else Approval.State.REJECTED
+    if attachments:
+        require_open(user, approval, approving=False)
+        store_files(attachments)
     with locked_task(approval.gated_task.pk) as task:
         if message is not None:
             _replace_message(task, user, approval, message)
-        record_decision(task, user, approval, state, comment)
+        record_decision(task, user, approval, state, words_with_files(task, comment, attachments))
     approval.refresh_from_db()
     return approval
 

@@ -3,6 +3,7 @@
 from django.contrib.auth.models import User
 
 from agents.actions.approvals import record_decision
+from agents.actions.attachments import Files, store_files, validated_message, words_with_files
 from agents.actions.choosing import require_usable
 from agents.actions.new_tasks import require_thread_at_rest, start_follow_up
 from agents.actions.questions import answer_by_resuming, answer_in_words
@@ -18,7 +19,7 @@ from agents.queries.access import require_control
 from agents.queries.allow_list import require_allowed
 from agents.queries.status import correctable_item, pending_approval
 from agents.queries.threads import has_handed_over, other_task_at_work
-from agents.refusals import Conflict
+from agents.refusals import Conflict, Refusal
 
 
 def stop_task(user: User, task_id: int) -> Task:
@@ -52,24 +53,29 @@ def resume_task(user: User, task_id: int, *, seen: str | None = None) -> Task:
     return task
 
 
-def send_message(user: User, task_id: int, text: str, *, seen: str | None = None) -> Task:
+def send_message(
+    user: User, task_id: int, text: str, *, seen: str | None = None, attachments: Files = ()
+) -> Task:
     """Answer the task's question, steer it, ask for changes at a gate, or follow it up.
 
     Words whose author has not `seen` the question only steer: see `Task.asks`. Returns the task
     that gets the words: for a complete code task, its follow-up.
     """
     require_control(user, task_id)
-    text = validated_text(text, what="message", if_empty="write what the agent should know")
+    text = validated_message(text, attachments)
+    store_files(attachments)
     with locked_task(task_id) as task:
         if not has_handed_over(task):
-            _hear(task, user, text, seen)
+            _hear(task, user, words_with_files(task, text, attachments), seen)
             return task
         lock_repository(task.repository_id)
         if not (busy := other_task_at_work(task)):
             require_usable(user, task.repository)
-            return start_follow_up(task, user, text)
+            if not text:
+                raise Refusal("The message has only files: say what should be changed.")
+            return start_follow_up(task, user, text, attachments=attachments)
     # The words were not written in reply to that task's question.
-    return send_message(user, busy.pk, text, seen="")
+    return send_message(user, busy.pk, text, seen="", attachments=attachments)
 
 
 def _hear(task: Task, user: User, text: str, seen: str | None) -> None:

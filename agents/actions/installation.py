@@ -95,6 +95,7 @@ def save_model_profile(user: User, profile: ModelProfile, fields: Mapping[str, A
         setattr(profile, name, value)
     # Whoever has just changed the server must not wait a day for it to be believed.
     profile.refused_tools = profile.refused_length = profile.stated_context_tokens = None
+    profile.refused_images = None
     try:
         profile.full_clean()
     except ValidationError as error:

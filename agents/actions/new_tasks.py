@@ -6,6 +6,7 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.db import transaction
 
+from agents.actions.attachments import Files, attach
 from agents.engine.history.audit import record_audit
 from agents.engine.history.events import record_event
 from agents.engine.history.lifecycle import queue_step
@@ -13,11 +14,12 @@ from agents.engine.locks import lock_repository, locked_database
 from agents.engine.messaging import wake
 from agents.flow.table import Intent
 from agents.flow.transitions import first_cursor
-from agents.models import Event, Repository, Task
+from agents.models import Attachment, Event, Repository, Task
 from agents.queries.allow_list import require_allowed
 from agents.queries.allow_list_file import check_branch
 from agents.queries.threads import branch_of_thread, other_task_at_work
 from agents.refusals import Conflict
+from agents.text.attachment_references import with_references
 
 _INHERITED = ("base", "base_branch", "model", "agent", "max_tokens", "max_cost_usd")
 REVIEWED = ("reviewed_ref", "reviewed_commit")
@@ -33,15 +35,16 @@ def create_task(
 def start_follow_up(task: Task, user: User, text: str, **options: Any) -> Task:
     """Start a task on the branch of this task's thread. `task` must be locked, and have ended.
 
-    The caller has checked the user's role. `options` are columns of the new task.
+    The caller has checked the user's role. `options` are columns of the new task, or `attachments`.
     """
     require_thread_at_rest(task)
-    inherited = {name: getattr(task, name) for name in _INHERITED + REVIEWED} | {
+    inherited: dict[str, Any] = {name: getattr(task, name) for name in _INHERITED + REVIEWED} | {
         "follow_up_of_id": task.thread_id,
         "continues_branch": branch_of_thread(task),
         "approve_plan": task.approve_plan or task.repository.approve_plans,
     }
-    follow_up = _insert(user, task.repository, text, Intent.CODE, **inherited | options)
+    inherited.update(options)
+    follow_up = _insert(user, task.repository, text, Intent.CODE, **inherited)
     told = f"Followed up in task #{follow_up.pk}: {follow_up.title}"
     record_event(task, Event.Kind.INFO, told, actor=user.username)
     record_audit(user, "Followed up", f"Task {task}", task=follow_up, detail=text)
@@ -58,7 +61,12 @@ def require_thread_at_rest(task: Task) -> None:
 
 
 def _insert(
-    user: User, repository: Repository, text: str, intent: Intent | None, **options: Any
+    user: User,
+    repository: Repository,
+    text: str,
+    intent: Intent | None,
+    attachments: Files = (),
+    **options: Any,
 ) -> Task:
     """Call it in a transaction. Nobody else can see the new row, so that needs no lock."""
     require_allowed(repository)
@@ -71,7 +79,8 @@ def _insert(
         stored_cursor=first_cursor(intent).dump(),
         **options,
     )
-    record_event(task, Event.Kind.PERSON, text, actor=user.username)
+    attach(task, attachments, Attachment.Origin.REQUEST)
+    record_event(task, Event.Kind.PERSON, with_references(text, attachments), actor=user.username)
     queue_step(task)
     task.save()
     transaction.on_commit(partial(wake.wake, wake.EVENTS, task.pk))

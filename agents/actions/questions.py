@@ -2,8 +2,8 @@
 
 from django.contrib.auth.models import User
 
+from agents.actions.attachments import Files, store_files, validated_message, words_with_files
 from agents.actions.new_tasks import start_follow_up
-from agents.actions.validation import validated_text
 from agents.engine.history.events import record_event
 from agents.engine.history.lifecycle import move_cursor, proceed
 from agents.engine.history.people import record_action, record_words, stop_as
@@ -22,8 +22,10 @@ from agents.models import Event, Task
 from agents.models.budgets import Unit
 from agents.queries.access import require_control
 from agents.queries.allow_list import require_allowed
+from agents.queries.attachments import attached_by_people
 from agents.queries.status import still_waits
 from agents.refusals import Conflict, Refusal
+from agents.text.attachment_references import without_references
 from agents.text.cleaning import headline
 
 # What a follow-up that makes a change anew keeps of the task's context.
@@ -31,17 +33,23 @@ _CARRIED_OVER = ("unproposed", "quoted", "closes")
 
 
 def answer_question(
-    user: User, task_id: int, key: str | None, text: str = "", choice: str = ""
+    user: User,
+    task_id: int,
+    key: str | None,
+    text: str = "",
+    choice: str = "",
+    attachments: Files = (),
 ) -> Task:
     """Answer the question that has this `key`, or with None whichever is open.
 
     A late answer is refused: it must not steer the task, or send back its diff.
     """
     require_control(user, task_id)
-    if_empty = "" if choice else "write what the agent should know"
-    text = validated_text(text, what="message", if_empty=if_empty)
+    text = validated_message(text, attachments, may_be_empty=bool(choice))
+    store_files(attachments)
     with locked_task(task_id) as task:
         _require_asked(task, key)
+        text = words_with_files(task, text, attachments)
         if choice:
             _choose(task, user, _offered(task, choice), text)
         else:
@@ -71,7 +79,7 @@ def answer_in_words(task: Task, user: User, text: str) -> None:
     if not task.choices:
         _tell_asker(task, user, text)
         _go_on(task)
-    elif picked := picked_by(text, task.choices):
+    elif picked := picked_by(without_references(text), task.choices):
         _choose(task, user, picked, "" if is_consent(text) else text)
     else:
         _remark(task, user, text)
@@ -106,7 +114,8 @@ def _choose(task: Task, user: User, choice: Choice, text: str) -> None:
     if choice["id"] == ChoiceId.ANEW:
         stop_as(task, user)
         carried = {key: task.context[key] for key in _CARRIED_OVER if key in task.context}
-        start_follow_up(task, user, task.text, issue_title=task.issue_title, context=carried)
+        same = {"issue_title": task.issue_title, "attachments": list(attached_by_people(task))}
+        start_follow_up(task, user, task.text, context=carried, **same)
         return
     record_action(task, user, "Resumed", choice["label"])
     if choice["id"] == ChoiceId.GRANT:

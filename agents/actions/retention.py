@@ -8,6 +8,7 @@ from django.conf import settings
 from django.contrib.sessions.models import Session
 from django.utils import timezone
 
+from agents.actions.attachments import free_attachments
 from agents.adapters.context.cache import ContextCache
 from agents.adapters.files.outputs import SavedOutputs
 from agents.adapters.sandbox.dependencies import discard_dependencies
@@ -40,6 +41,7 @@ def apply_retention() -> Freed:
     Receipt.objects.filter(created__lt=cutoff).delete()
     Session.objects.filter(expire_date__lt=timezone.now()).delete()
     with file_lock(retention_lock()):
+        free_attachments(cutoff)  # First, since dropping checkpoints counts as a change of a task.
         for repository in Repository.objects.real():  # Those free their own.
             tasks = repository.tasks.only("repository", "phase", "snapshot")
             if not (tasks.filter(updated__gte=cutoff) | tasks.filter(phase__in=RUNNING)).exists():

@@ -6,6 +6,7 @@ from django.conf import settings
 from django.contrib.auth.models import User
 from django.db import IntegrityError
 
+from agents.actions.attachments import Files, store_files
 from agents.actions.choosing import choose_repository, usable_repositories
 from agents.actions.coders import checked_agent, require_usable_coders
 from agents.actions.control import resume_task
@@ -18,10 +19,12 @@ from agents.flow.routing import named_task, plain_intent
 from agents.flow.table import Intent, Phase
 from agents.models import Role, Task
 from agents.queries.access import get_task, role_in
+from agents.queries.attachments import request_with_references
 from agents.queries.bases import base_columns
 from agents.queries.branch_reviews import repository_in, review_columns, review_request
 from agents.queries.status import described, latest_task, status_sentence, still_waits
 from agents.refusals import Conflict, Forbidden, Refusal
+from agents.text.attachment_references import with_references
 from agents.text.base_mentions import base_mentions
 
 _LONGEST_KEY = 255
@@ -47,6 +50,7 @@ def submit_task(
     max_tokens: int | None = None,
     max_cost_usd: float | None = None,
     idempotency_key: str = "",
+    attachments: Files = (),
 ) -> Submission:
     """With `review`, a branch or a pull request is checked, and the text is optional."""
     if_empty = "" if review else "say what should be changed or explained"
@@ -55,6 +59,11 @@ def submit_task(
         raise Refusal(f"The idempotency key is too long: use {_LONGEST_KEY} characters or fewer.")
     intent = Intent.REVIEW if review else plain_intent(text)
     if intent in (Intent.STATUS, Intent.RESUME):
+        if attachments:
+            raise Refusal(
+                "That starts no task, so the files would go nowhere: "
+                "describe a change, or send them to a task in a message."
+            )
         task_id = named_task(text)
         if task_id is not None:
             return answer_about(user, intent, get_task(user, task_id))
@@ -68,6 +77,7 @@ def submit_task(
         text = review_request(start["reviewed_ref"], text)
     else:
         start = base_columns(repository, base, text)
+    store_files(attachments)
     try:
         task = create_task(
             user,
@@ -79,12 +89,13 @@ def submit_task(
             max_tokens=max_tokens,
             max_cost_usd=max_cost_usd,
             idempotency_key=idempotency_key,
+            attachments=attachments,
             **start,
         )
     except IntegrityError:
         task = Task.objects.get(submitter=user, idempotency_key=idempotency_key)
-        if (task.text, task.repository_id, task.agent, task.base) != (
-            text,
+        if (request_with_references(task), task.repository_id, task.agent, task.base) != (
+            with_references(text, attachments),
             repository.pk,
             agent,
             start.get("base", ""),

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from django.contrib.auth.models import User
 
+from agents.actions.attachments import attach
 from agents.actions.choosing import require_usable
 from agents.actions.coders import checked_agent, require_usable_coders
 from agents.actions.new_tasks import REVIEWED, require_thread_at_rest
@@ -23,9 +24,10 @@ from agents.flow.cursor import Cursor
 from agents.flow.judging_files import may_judge_changes
 from agents.flow.outcomes import WROTE_MEANWHILE, Redirected
 from agents.flow.table import Phase, StepName
-from agents.models import Approval, Entry, Event, Plan, Task, TodoItem
+from agents.models import Approval, Attachment, Entry, Event, Plan, Task, TodoItem
 from agents.queries.access import get_task, require_control
 from agents.queries.allow_list import require_allowed
+from agents.queries.attachments import request_attachments
 from agents.queries.checkpoints import get_checkpoint
 from agents.refusals import Conflict, Refusal
 from checkpoints.models import Checkpoint
@@ -128,6 +130,7 @@ def fork_task(
             **{name: getattr(source, name) for name in inherited + choices + REVIEWED},
         )
         with locked_task(created.pk) as fork:
+            attach(fork, list(request_attachments(source)), Attachment.Origin.REQUEST)
             record_event(
                 fork,
                 Event.Kind.PERSON,

@@ -1,10 +1,12 @@
 """/api/v1/approvals/."""
 
+from typing import Any
+
 from django.db.models import Q, QuerySet
 from django.http import HttpResponse
 from django.utils.decorators import method_decorator
 from django_filters import rest_framework as filters
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import extend_schema, extend_schema_field
 from rest_framework import serializers
 from rest_framework.decorators import action
 from rest_framework.request import Request
@@ -13,6 +15,7 @@ from rest_framework.response import Response
 from agents import hooks
 from agents.actions.approvals import decide_approval
 from agents.api import replies
+from agents.api.attachments import ProofImage, download_url
 from agents.api.idempotency import IDEMPOTENCY_KEY, idempotent
 from agents.api.listing import CreatedFilters, IdFilter, Resource
 from agents.api.negotiation import ServesFiles
@@ -60,12 +63,14 @@ class ApprovalSerializer(serializers.ModelSerializer):
     hunks = HunkSerializer(many=True)
     hunk_summary = serializers.CharField(allow_blank=True)
     triggers = replies.Trigger(many=True)
+    proof_images = serializers.SerializerMethodField()
     needs_second_person = serializers.SerializerMethodField()
 
     class Meta:
         model = Approval
         fields = [
             *("id", "task_id", "type", "state", "title", "summary", "acceptance", "files"),
+            "proof_images",
             *("triggers", "checks", "branch", "parent", "tree", "message", "digest", "push_url"),
             *("destination", "created", "decider_name", "decided_at", "comment", "commit"),
             *("pushed_to", "item", "changes", "effort", "repo", "needs_second_person", "merged"),
@@ -78,6 +83,14 @@ class ApprovalSerializer(serializers.ModelSerializer):
             for kind in hooks.approval_kinds
             for name, attribute in kind.api_ids.items()
         }
+
+    @extend_schema_field(ProofImage(many=True))
+    def get_proof_images(self, approval: Approval) -> Any:
+        images = [
+            image | {"url": download_url(approval.task_id, image["key"])}
+            for image in approval.proof_images
+        ]
+        return ProofImage(images, many=True).data
 
     def get_needs_second_person(self, approval: Approval) -> bool:
         """False once it is decided."""

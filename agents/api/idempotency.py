@@ -12,6 +12,7 @@ from agents.api.requests import caller
 from agents.engine.locks import locked_database
 from agents.models import Receipt
 from agents.refusals import Conflict
+from agents.web.uploads import uploaded_files
 
 IDEMPOTENCY_KEY = OpenApiParameter(
     "Idempotency-Key",
@@ -31,7 +32,8 @@ def idempotent(view: Callable[..., Any]) -> Callable[..., Response]:
         key = request.headers.get("Idempotency-Key")
         if not key:
             return view(request, **arguments)
-        body = _digest(request.data)
+        keys = [file.key for file in uploaded_files(request)]  # Checked here, before the lock.
+        body = _digest([request.data, keys] if keys else request.data)
         with locked_database():
             receipt, is_new = Receipt.objects.get_or_create(
                 user=caller(request), key=_digest([request.path, key]), defaults={"request": body}

@@ -128,7 +128,7 @@ class ModelProfileSerializer(serializers.ModelSerializer):
     class Meta:
         model = ModelProfile
         fields = [
-            *("id", "name", "tool_calls", "reasoning_effort"),
+            *("id", "name", "tool_calls", "reasoning_effort", "sees_images"),
             *("context_tokens", "prompt_price", "completion_price"),
         ]
         extra_kwargs = {

@@ -12,6 +12,15 @@ from django.utils.deprecation import MiddlewareMixin
 from rest_framework.settings import api_settings
 from rest_framework.throttling import SimpleRateThrottle
 
+from agents.adapters.attachments.files import LARGEST_TOGETHER
+from agents.web.refused import is_sent_by_script
+
+LARGEST_UPLOAD = LARGEST_TOGETHER + 1_000_000  # With room for the words beside the files.
+_TAKE_FILES = (
+    *("submit", "message", "answer", "decide"),
+    *("api:task", "api:task-list", "api:task-message"),
+)
+
 
 class RequestRate(SimpleRateThrottle):
     """One allowance for each user, however they sign in, and for each address without one."""
@@ -40,11 +49,8 @@ class Limits(MiddlewareMixin):
 
     def process_view(self, request: HttpRequest, view: Any, *args: Any) -> HttpResponse | None:
         try:
-            # DRF takes a body with no stated length, as chunked ones are, for an empty one.
-            request.META["CONTENT_LENGTH"] = str(len(request.body))
-        except RequestDataTooBig:
-            limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
-            return refused(request, f"The request is too large: send {limit:,} bytes at most.", 413)
+            if too_large := _why_too_large(request):
+                return refused(request, f"The request is too large: {too_large}.", 413)
         except ValueError:
             return refused(request, "Content-Length is no number: send the body's size.", 400)
         # API views throttle themselves, once they have read the token.
@@ -59,8 +65,23 @@ class Limits(MiddlewareMixin):
         return response
 
 
+def _why_too_large(request: HttpRequest) -> str:
+    route = request.resolver_match and request.resolver_match.view_name
+    has_files = request.content_type == "multipart/form-data" and route in _TAKE_FILES
+    if has_files and (stated := request.META.get("CONTENT_LENGTH")):
+        fix = f"attach {LARGEST_TOGETHER // 10**6} MB of files at most"
+        return fix if int(stated) > LARGEST_UPLOAD else ""
+    try:
+        # DRF takes a body with no stated length, as chunked ones are, for an empty one.
+        request.META["CONTENT_LENGTH"] = str(len(request.body))
+    except RequestDataTooBig:
+        fix = f"send {settings.DATA_UPLOAD_MAX_MEMORY_SIZE:,} bytes at most"
+        return f"{fix}, or state its Content-Length" if has_files else fix
+    return ""
+
+
 def refused(request: HttpRequest, sentence: str, status: int) -> HttpResponse:
-    if request.path.startswith(("/api/", "/healthz")):
+    if request.path.startswith(("/api/", "/healthz")) or is_sent_by_script(request):
         return JsonResponse({"detail": sentence}, status=status)
     # Rendered without the request, the page needs no database query.
     return HttpResponse(render_to_string("refused.html", {"sentence": sentence}), status=status)

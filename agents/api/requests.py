@@ -9,9 +9,11 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 from rest_framework.request import Request
 
+from agents.adapters.attachments.files import MOST_FILES
 from agents.flow.plan_limits import MOST_ITEMS
 from agents.models import Role
 from agents.refusals import Refusal
+from agents.web.uploads import uploaded_files
 
 ID_PATTERN = r"[0-9]{1,9}"
 LARGEST_ID = 2**31 - 1
@@ -30,6 +32,17 @@ def parsed(
     refuse_unknown_fields(serializer, data)
     serializer.is_valid(raise_exception=True)
     return {name: value for name, value in serializer.validated_data.items() if value is not None}
+
+
+def parsed_with_files(shape: type[serializers.Serializer], request: Request) -> dict[str, Any]:
+    return parsed(shape, request.data) | {"attachments": uploaded_files(request)}
+
+
+def json_or_multipart(
+    plain: type[serializers.Serializer], with_files: type[serializers.Serializer]
+) -> dict[str, Any]:
+    """For the schema of a request that may carry files."""
+    return {"application/json": plain, "multipart/form-data": with_files}
 
 
 def parsed_query(shape: type[serializers.Serializer], query: QueryDict) -> dict[str, Any]:
@@ -79,6 +92,18 @@ class TaskRequest(serializers.Serializer):
         if value is not None and not (math.isfinite(value) and value > 0):
             raise serializers.ValidationError("Give an amount above 0, or leave it out.")
         return value
+
+
+class _WithFiles(serializers.Serializer):
+    attachments = serializers.ListField(
+        child=serializers.FileField(allow_empty_file=True),
+        required=False,
+        help_text=f"Up to {MOST_FILES} images or text files. Repeat the field for each.",
+    )
+
+
+class TaskUpload(TaskRequest, _WithFiles):
+    pass
 
 
 @extend_schema_field(bool)
@@ -133,6 +158,10 @@ class MessageRequest(serializers.Serializer):
     text = optional_text()
     choice = optional_text()
     question_key = optional_text()
+
+
+class MessageUpload(MessageRequest, _WithFiles):
+    pass
 
 
 class RewindRequest(serializers.Serializer):

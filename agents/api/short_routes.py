@@ -16,16 +16,19 @@ from agents.api.requests import (
     StatusQuery,
     TaskQuery,
     TaskRequest,
+    TaskUpload,
     caller,
+    json_or_multipart,
     parsed,
     parsed_query,
+    parsed_with_files,
 )
 from agents.models import Approval
 from agents.queries.status import events_after, named_or_latest_task, task_status
 
 SUBMITTING: dict[str, Any] = {
     "description": "Start a task (201), or get the answer to a status or resume request (200).",
-    "request": TaskRequest,
+    "request": json_or_multipart(TaskRequest, TaskUpload),
     "responses": {200: replies.Submitted, 201: replies.Submitted},
     "parameters": [IDEMPOTENCY_KEY],
 }
@@ -33,7 +36,7 @@ _TAGS = ["short routes"]
 
 
 def submit(request: Request) -> Response:
-    fields = parsed(TaskRequest, request.data)
+    fields = parsed_with_files(TaskUpload, request)
     submission = submit_task(
         caller(request),
         fields.pop("task", ""),

@@ -28,11 +28,14 @@ from agents.api.requests import (
     FixRequest,
     ForkRequest,
     MessageRequest,
+    MessageUpload,
     RewindRequest,
     VerifyRequest,
     caller,
+    json_or_multipart,
     parsed,
     parsed_query,
+    parsed_with_files,
 )
 from agents.api.sharing import UpdatesFromBase
 from agents.api.short_routes import SUBMITTING, submit
@@ -78,9 +81,7 @@ class TaskFilters(CreatedFilters):
     follow_up_of = IdFilter("follow_up_of_id")
 
 
-def _command(
-    shape: type[serializers.Serializer] | None, reply: type[replies.TaskState] = replies.TaskState
-) -> Any:
+def _command(shape: Any, reply: type[replies.TaskState] = replies.TaskState) -> Any:
     """A POST that directs a task, and replies with its phase."""
 
     def decorate(method: Callable[..., Response]) -> Any:
@@ -129,18 +130,18 @@ class Tasks(UpdatesFromBase, Resource):
         """Go on with a task that is stopped, has failed or asks a question."""
         return _state(resume_task(caller(request), int(pk)))
 
-    @_command(MessageRequest, replies.Heard)
+    @_command(json_or_multipart(MessageRequest, MessageUpload), replies.Heard)
     def message(self, request: Request, pk: str) -> Response:
         """Answer a task's question, steer it, at a gate request changes, or follow it up.
 
         `task_id` is the task that gets the message: for a complete code task, its follow-up.
         """
-        user, fields = caller(request), parsed(MessageRequest, request.data)
+        user, fields = caller(request), parsed_with_files(MessageUpload, request)
         text, choice = fields.get("text", ""), fields.get("choice", "")
         if (key := fields.get("question_key") or None) or choice:
-            task = answer_question(user, int(pk), key, text, choice)
+            task = answer_question(user, int(pk), key, text, choice, fields["attachments"])
         else:
-            task = send_message(user, int(pk), text)
+            task = send_message(user, int(pk), text, attachments=fields["attachments"])
         reply = _state(task)
         if task.phase == Phase.WAITING_FOR_INPUT:
             reply.data["detail"] = still_waits(task)

@@ -12,6 +12,7 @@ from agents import hooks
 from agents.api import (
     activity,
     approvals,
+    attachments,
     documents,
     installation,
     monitoring,
@@ -23,6 +24,7 @@ from agents.api import (
     tasks,
 )
 from agents.api.requests import ID_PATTERN
+from agents.text.attachment_references import KEY_PATTERN
 
 
 class Root(APIRootView):
@@ -68,6 +70,14 @@ _v1 = [
     path("inbox/", activity.inbox, name="inbox"),
     re_path(rf"^approvals/{_ID}/plan/$", plans.approve_plan, name="approval-plan"),
     re_path(rf"^tasks/{_ID}/activity/$", activity.activity, name="task-activity"),
+    re_path(
+        rf"^tasks/{_ID}/attachments/$", attachments.Attachments.as_view(), name="task-attachments"
+    ),
+    re_path(
+        rf"^tasks/{_ID}/attachments/(?P<key>{KEY_PATTERN})/$",
+        attachments.AttachmentFile.as_view(),
+        name="task-attachment",
+    ),
     re_path(rf"^tasks/{_ID}/events/$", records.Events.as_view(), name="task-events"),
     re_path(rf"^tasks/{_ID}/plans/$", records.Plans.as_view(), name="task-plans"),
     re_path(rf"^tasks/{_ID}/todo\.md/?$", documents.Todo.as_view(), name="task-todo"),

@@ -15,6 +15,8 @@ class Candidate:
     message: str = ""
     model: str = ""  # The model that wrote it.
     program: str = ""  # The outside agent that did, if any, with its version.
+    # The coder's own claim: references to images, each with the tree that it came with.
+    proof_images: list[dict[str, Any]] = field(default_factory=list)
     checks: list[int] = field(default_factory=list)
     approval: int | None = None
     has_kept_reviews: bool = False  # It moved to a new parent, and its diff stayed the same.

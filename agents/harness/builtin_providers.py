@@ -16,6 +16,7 @@ from agents.harness.objections import objections_to_files
 from agents.harness.outputs import run_keeping_output
 from agents.harness.step_context import NeedsPerson
 from agents.harness.tool_provider import ToolCall, ToolProvider
+from agents.harness.tools.attached import AttachedFiles
 from agents.harness.tools.closing import ASK_HUMAN
 from agents.harness.tools.commands import START_SECONDS
 from agents.harness.tools.tool import Tool, ToolContext, ToolProblem
@@ -71,15 +72,18 @@ class WorkspaceProvider(ToolProvider):
         if call.tool.changes_files and self.session.export is None:
             self._use_with_checkpoint(call)
         else:
-            text, failed = self._use(call)
-            self.session.store_result(call, text, failed=failed)
+            context = self._context()
+            text, failed = self._use(call, context)
+            with self.session.step.lease.write() as task:
+                images = context.attached.record_images(task)
+                self.session.store_result(call, text, failed=failed, images=images)
 
     def _use_with_checkpoint(self, call: ToolCall) -> None:
         session, tool = self.session, call.tool
         step, env = session.step, session.env
         notice = session.checkpoint_before(call, runs_code=tool.runs_code)
         with env.changing_files():
-            text, failed = self._use(call)
+            text, failed = self._use(call, self._context())
             # A command can write what the file tools refuse to.
             if tool.runs_code and (objections := objections_to_files(step, env)):
                 text += f"\n[{objections}]"
@@ -91,11 +95,11 @@ class WorkspaceProvider(ToolProvider):
             with env.saving_files(targets):
                 session.store_result(call, notice + text, failed=failed)
 
-    def _use(self, call: ToolCall) -> tuple[str, bool]:
+    def _use(self, call: ToolCall, context: ToolContext) -> tuple[str, bool]:
         """The result's text, and whether the call failed."""
         assert call.tool.use
         try:
-            return call.tool.use(self._context(), **call.arguments), False
+            return call.tool.use(context, **call.arguments), False
         except (FileProblem, ToolProblem) as problem:
             return f"Error: {problem}", True
 
@@ -127,4 +131,5 @@ class WorkspaceProvider(ToolProvider):
         shortlist = None if attributes.has_encodings else partial(files_holding, env.clone, root)
         files = Files(root, shortlist, env.workspace.attributes_of_path)
         outputs = SavedOutputs(step.task.repository.store_directory)
-        return ToolContext(files, run_command, outputs, start, stop)
+        attached = AttachedFiles(step.task, step.clean)
+        return ToolContext(files, run_command, outputs, start, stop, attached)

@@ -1,11 +1,13 @@
 """One agent's conversation, kept in step with the task's history."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
 from django.db.models import QuerySet
 
 from agents.adapters.chat.compaction import Part
+from agents.adapters.chat.images import Image
 from agents.engine.history.entries import append_entry
 from agents.harness.step_context import StepContext
 from agents.harness.stuck import Turn
@@ -99,17 +101,26 @@ class Conversation:
             )
         self.entries.append(entry)
 
-    def tell(self, text: str, role: str = "user", **details: Any) -> None:
-        self.append(Entry.Kind.PROMPT, {"role": role, "content": self._step.clean(text)}, **details)
+    def tell(
+        self, text: str, role: str = "user", images: Sequence[Image] = (), **details: Any
+    ) -> None:
+        self.append(Entry.Kind.PROMPT, self._message(role, text, images), **details)
 
     def replace_with(self, parts: list[Part]) -> None:
         """Replace what the model is sent from here on. The history keeps all that went before."""
         self.append(Entry.Kind.COMPACTION, {}, parts=[asdict(part) for part in parts])
 
-    def answer(self, call: dict[str, Any], text: str, **details: Any) -> None:
+    def answer(
+        self, call: dict[str, Any], text: str, images: Sequence[Image] = (), **details: Any
+    ) -> None:
         kind = Entry.Kind.ANSWER if "words" in details else Entry.Kind.RESULT
-        message = {"role": "tool", "tool_call_id": call["id"], "content": self._step.clean(text)}
-        self.append(kind, message, **details)
+        self.append(kind, self._message("tool", text, images, tool_call_id=call["id"]), **details)
+
+    def _message(
+        self, role: str, text: str, images: Sequence[Image], **more: str
+    ) -> dict[str, Any]:
+        message: dict[str, Any] = {"role": role, **more, "content": self._step.clean(text)}
+        return message | {"images": list(images)} if images else message
 
     def deliver_notes(self) -> None:
         """Append the messages that people have sent to the task since the last request."""

@@ -11,6 +11,7 @@ from agents.adapters.chat.replies import EMPTY_REPLY
 from agents.faults import Cancelled
 from agents.flow.questions import TRY_AGAIN, ChoiceId, choice
 from agents.flow.table import Intent
+from agents.harness.attachments import files_named_in, show_attachments
 from agents.harness.conversation import Conversation
 from agents.harness.environment import TaskEnvironment
 from agents.harness.model_calls import next_reply
@@ -89,14 +90,15 @@ def open_conversation(
     if conversation.of_this_step:
         return conversation
     variables = assignment_facts(step, agent, conversation) | variables
+    files = files_named_in(agent, variables)
     if conversation.entries:
-        conversation.tell(render("sent_back", **variables), feedback=True)
+        conversation.tell(render("sent_back", **variables), feedback=True, **files)
         return conversation
     instructions = render(system or agent.role, **repository_facts(step, env))
     assignment = render(brief, **variables)
     with step.lease.write():
         conversation.tell(instructions, role="system", **({"program": system} if system else {}))
-        conversation.tell(assignment)
+        conversation.tell(assignment, **files)
     return conversation
 
 
@@ -145,6 +147,7 @@ def _until_final_call(
             conversation.deliver_notes()
         if question := _question_about(agent, conversation):
             raise question
+        show_attachments(step, conversation)
         next_reply(step, tools.equipped_agent(), conversation)
 
 

@@ -29,6 +29,7 @@ from agents.harness.step_context import StepContext
 from agents.models import Event, ModelCall, Task
 from agents.models.model_profiles import ModelProfile
 from agents.models.usage import OpenCall
+from agents.queries.attachments import attachment_store
 
 
 @dataclass(frozen=True)
@@ -131,6 +132,8 @@ class MeteredCall:
                 on_retry=on_retry,
                 on_draft=drafts.show if request.actor else lambda draft: None,
                 on_tools_refused=self._remember_refused_tools,
+                on_images_unseen=self._report_unseen_images,
+                read_image=attachment_store().read,
                 on_unfinished=self.count,
                 renew_limit=self._renew_limit,
                 fallback_model=fallback[0] if fallback else "",
@@ -201,6 +204,24 @@ class MeteredCall:
         _remember(model, refused_tools=timezone.now())
         told = f"{model} has no tool calling, so it will write its calls as text."
         self._step.log(Event.Kind.INFO, told)
+
+    def _report_unseen_images(self, model: str, refusal: llm.ImagesRefused | None) -> None:
+        why = f"{model} cannot see images"
+        if refusal and refusal.is_blind:
+            _remember(model, refused_images=timezone.now())
+        elif refusal:
+            why = refusal.cause
+        warn_of_unseen_images(self._step, why)
+
+
+def warn_of_unseen_images(step: StepContext, why: str) -> None:
+    """Tell the task's people, once."""
+    told = step.clean(
+        f"{why}, so it is told only their names. Describe what matters in a message, "
+        "or fork the task with a model that can see."
+    )
+    if not step.task.events.filter(level=Event.Level.WARNING, message=told).exists():
+        step.warn(told)
 
 
 def _remember(model: str, **learnt: Any) -> None:

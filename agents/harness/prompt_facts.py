@@ -22,6 +22,7 @@ from agents.harness.roles import Agent
 from agents.harness.step_context import StepContext
 from agents.models import Approval
 from agents.models.plans import items_of
+from agents.queries.attachments import request_with_references
 from agents.queries.planner_reads import FileRead, planner_reads
 from agents.queries.plans import was_edited
 from agents.text.quotations import fenced
@@ -50,7 +51,7 @@ def assignment_facts(step: StepContext, agent: Agent, conversation: Conversation
     reads = planner_reads(path, item)
     about = " ".join([step.task.text, item, *(read.path for read in reads)])
     return {
-        "request": step.task.text,
+        "request": request_with_references(step.task),
         "quoted": fenced(step.task.context.get("quoted", [])),
         "earlier": step.task.context.get("earlier", {"work": "", "unproposed": ""}),
         "feedback": step.cursor.feedback,

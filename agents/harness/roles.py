@@ -17,17 +17,33 @@ class Agent:
     closing: Tool
     hears_people: bool = True  # Whether people's messages reach it while it works.
     takes_extra_tools: bool = False  # Whether the providers of features may add to its tools.
+    is_shown_attachments: bool = True  # Else its assignment only names the request's files.
 
     @property
     def tools(self) -> dict[str, Tool]:
         return {tool.name: tool for tool in (*self.working_tools, self.closing)}
 
 
-ROUTER = Agent("router", "Router", "router", (), closing.SUBMIT_INTENT, hears_people=False)
+ROUTER = Agent(
+    "router",
+    "Router",
+    "router",
+    (),
+    closing.SUBMIT_INTENT,
+    hears_people=False,
+    is_shown_attachments=False,
+)
 PLANNER = Agent("planner", "Planner", "planner", (*READ, closing.ASK_HUMAN), closing.SUBMIT_PLAN)
 PLANNER_REVIEWER = Agent("planner_reviewer", "Planner", "planner", READ, closing.SUBMIT_REVIEW)
 TESTER = Agent("tester", "Tester", "tester", (*READ, RUN_COMMAND), closing.SUBMIT_REVIEW)
-DOCUMENTER = Agent("documenter", "Documenter", "documenter", (*READ, *WRITE), closing.FINISH)
+DOCUMENTER = Agent(
+    "documenter",
+    "Documenter",
+    "documenter",
+    (*READ, *WRITE),
+    closing.FINISH,
+    is_shown_attachments=False,
+)
 
 
 def coder(item: int) -> Agent:

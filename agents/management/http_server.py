@@ -6,11 +6,23 @@ from daphne.http_protocol import WebRequest
 from daphne.server import Server
 from django.conf import settings
 
+from agents.api.limits import LARGEST_UPLOAD
+
 
 class _BoundedRequest(WebRequest):
     """daphne takes in a whole body, on disk and then in memory, before Django sees its size."""
 
     _room = settings.DATA_UPLOAD_MAX_MEMORY_SIZE + 1  # One byte over, so that Django says 413.
+
+    def __init__(self, *arguments: Any) -> None:
+        # Django parses forms. Twisted would do it too, in the thread that serves every request.
+        super().__init__(*arguments, parsePOSTFormSubmission=False)
+
+    def gotLength(self, length: int | None) -> None:
+        super().gotLength(length)
+        is_multipart = (self.getHeader(b"Content-Type") or b"").lower().startswith(b"multipart/")
+        if is_multipart and length and length <= LARGEST_UPLOAD:
+            self._room = length
 
     def handleContentChunk(self, data: bytes) -> None:
         # The rest is dropped as it comes. After a hang-up, the client would miss the 413.

@@ -82,6 +82,10 @@ class ModelProfile(models.Model):
         window = min(filter(None, windows), default=None)
         effort = Effort(self.reasoning_effort) if self.reasoning_effort else None
         traits = replace(listed, tool_calls=tool_calls, window=window, effort=effort)
+        if self.sees_images is not None:
+            traits = replace(traits, sees_images=self.sees_images)
+        elif self.refused_images and self.refused_images > lately:
+            traits = replace(traits, sees_images=False)
         if self.prompt_price is None or self.completion_price is None:
             return traits
         price = Price(self.prompt_price / _MILLION, self.completion_price / _MILLION)

@@ -9,6 +9,7 @@ from agents.faults import Fault
 from agents.flow.table import Intent, Phase
 from agents.models import Approval, Task
 from agents.models.plans import items_of
+from agents.queries.attachments import request_with_references
 from agents.text.cleaning import clipped, headline
 
 ENDED = (Phase.COMPLETE, Phase.STOPPED)  # Such a task leaves its branch to others.
@@ -81,7 +82,7 @@ def _account_of(task: Task, room: int) -> str:
     said = [note.text for note in task.notes.all()]
     commented = approvals.exclude(state=Approval.State.CHANGES_REQUESTED).exclude(comment="")
     parts = {
-        "Request": [task.text],
+        "Request": [request_with_references(task)],
         "Plan": [item.description for item in items_of(task.plan_id)],
         "Committed": [
             f"{each.commit[:12]} {headline(each.message)}. {each.summary}"

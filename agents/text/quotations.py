@@ -9,9 +9,9 @@ from agents.text.cleaning import clipped, headline, with_unseen_named
 HEADING = "# Quoted from the forge"
 ROOM = 24_000  # Characters, for all of a task's quotations together.
 MOST_QUOTATIONS = 60
+TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 _LONGEST_SOURCE = 200
-_TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _AFTER_A_CUT = re.compile(r"(?<= left out \.\.\.\]\n)(?!> )")
 
 
@@ -27,7 +27,7 @@ def bounded(quotations: Sequence[Quotation], mask: Callable[[str], str]) -> list
         middle = MOST_QUOTATIONS // 2
         gap = Quotation(source="Left out", text=f"{extra + 1} more comments")
         kept[middle : middle + extra + 1] = [gap]
-    texts = [legible(mask(_TERMINAL_CODES.sub("", each["text"]))) for each in kept]
+    texts = [legible(mask(TERMINAL_CODES.sub("", each["text"]))) for each in kept]
     limit = ROOM
     while sum(min(len(text), limit) for text in texts) > ROOM:
         limit = limit * 9 // 10

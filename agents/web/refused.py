@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from django.contrib import messages
 from django.contrib.auth.models import User
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render, resolve_url
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.cache import never_cache
@@ -18,6 +18,7 @@ from agents.refusals import Ambiguous, NotFound, Refusal
 View = Callable[..., HttpResponse]
 
 _SESSION_KEY = "refused"
+_ATTACH_AGAIN = " Choose the files again too."
 _WORDS = ("text", "comment", "note")
 _CHOICES = ("model", "agent", "repo", "base", "review", "approve_plan")
 
@@ -49,6 +50,8 @@ def form_target(view: View) -> View:
         if request.method != "POST":  # Signing in leads here, if a form outlived its session.
             messages.warning(request, "Nothing was sent: go back to the form and send it again.")
             return redirect("home")
+        if is_sent_by_script(request):
+            return _answer_script(view, request, arguments)
         try:
             return view(request, **arguments)
         except NotFound as refusal:
@@ -59,7 +62,7 @@ def form_target(view: View) -> View:
             request.session[_SESSION_KEY] = {
                 "page": urlsplit(response["Location"]).path,
                 "action": request.path,
-                "sentence": str(refusal),
+                "sentence": f"{refusal}{_ATTACH_AGAIN * ('attachments' in request.FILES)}",
                 "words": _typed(request),
                 # After any other refusal, the form may no longer be there to hold the words.
                 "form_remains": type(refusal) in (Refusal, Ambiguous),
@@ -68,6 +71,18 @@ def form_target(view: View) -> View:
             return response
 
     return receive
+
+
+def is_sent_by_script(request: HttpRequest) -> bool:
+    """A page sends a form with files itself, and stays as it is after a refusal."""
+    return request.method == "POST" and request.headers.get("Accept") == "application/json"
+
+
+def _answer_script(view: View, request: HttpRequest, arguments: dict[str, Any]) -> HttpResponse:
+    try:
+        return JsonResponse({"location": view(request, **arguments)["Location"]})
+    except (Refusal, Fault) as refusal:
+        return JsonResponse({"detail": str(refusal)})  # Like a refused form's page, it is no error.
 
 
 def _typed(request: HttpRequest) -> str:

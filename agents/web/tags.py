@@ -6,9 +6,11 @@ from django import template
 from django.utils.safestring import SafeString, mark_safe
 
 from agents import hooks
+from agents.adapters.attachments.files import LARGEST_FILE, LARGEST_TOGETHER, MOST_FILES
 from agents.flow.table import Phase
 from agents.models import Approval, Task, Verdict
 from agents.models.budgets import dollars
+from agents.queries.attachments import attachment_store
 from agents.web.rendering import text
 from agents.web.rendering.diffs import show_diff
 from agents.web.reviewing import review_of
@@ -77,3 +79,15 @@ def risks(triggers: list[dict[str, str]]) -> list[dict[str, str]]:
         for trigger in triggers
         if trigger["type"] != "commit"
     ]
+
+
+@register.simple_tag
+def attachment_limits() -> dict[str, int]:
+    sizes = {"each": LARGEST_FILE, "megabytes": LARGEST_FILE // 10**6, "together": LARGEST_TOGETHER}
+    return {"files": MOST_FILES, **sizes}
+
+
+@register.filter
+def is_kept(key: str) -> bool:
+    """Whether the attachment with this key has not been freed."""
+    return attachment_store().has(key)

@@ -30,6 +30,7 @@ _of_task: list[URLPattern | URLResolver] = [
     path("fix/", tasks.fix, name="fix"),
     path("update/", sharing.update, name="update_from_base"),
     path("todo.md", documents.todo_file, name="todo_file"),
+    path("attachments/<slug:key>/", documents.attachment, name="attachment"),
     path("compare/", checkpoints.compare, name="compare"),
     path("checkpoints/", checkpoints.checkpoints_page, name="checkpoints"),
     path("checkpoints/<int:checkpoint_id>/", include(_of_checkpoint)),

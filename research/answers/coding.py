@@ -12,6 +12,7 @@ from agents.engine.history.events import record_event
 from agents.engine.locks import locked_database, locked_task
 from agents.flow.table import Intent
 from agents.models import Event, Task
+from agents.queries.attachments import attached_by_people
 from agents.refusals import Conflict
 from agents.text.cleaning import clipped, headline
 from research.answers.thread import Answer, get_research_task, thread_of
@@ -39,7 +40,8 @@ def start_coding(
             return earlier, False
         request = _request(task, answers, text)
         options = {"approve_plan": repository.approve_plans, "idempotency_key": key}
-        coding = create_task(user, repository, request, Intent.CODE, **options)
+        files = list(attached_by_people(task))
+        coding = create_task(user, repository, request, Intent.CODE, attachments=files, **options)
         told = f"Started coding task #{coding.pk} from answer {len(answers)}."
         record_event(task, Event.Kind.PERSON, told, actor=user.username)
     return coding, True

@@ -2,6 +2,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.safestring import SafeString
 
+from agents.refusals import Refusal
 from agents.web.refused import form_target, page, person
 from agents.web.rendering.syntax import Highlighter
 from research.answers.coding import start_coding
@@ -28,5 +29,7 @@ def source_page(request: HttpRequest, task_id: int, path: str) -> HttpResponse:
 
 @form_target
 def code(request: HttpRequest, task_id: int, answer_id: int) -> HttpResponse:
+    if request.FILES:
+        raise Refusal("New files go only with a question. The coding task gets the earlier ones.")
     task, _ = start_coding(person(request), task_id, answer_id, request.POST.get("text", ""))
     return redirect(task)

@@ -48,7 +48,9 @@ def pairs(conversation: Conversation, secrets: Secrets) -> Iterator[Row]:
         # Any other word of a person may have changed what was asked for.
         if set(since) - feedback or not (diff := _diff(conversation, approval.parent, refusal)):
             continue
+        files = (e for e in entries if "shows" in e.details and e.pk <= reached[refusal])
         assignment = [entries[1].message["content"], *_words(entries, 0, reached[refusal])]
+        assignment += [entry.message["content"] for entry in files]
         prompt = [entries[0].message, {"role": "user", "content": "\n\n".join(assignment)}]
         ends = rows.hand_ins(entries)
         yield {

@@ -1,5 +1,6 @@
 // What every page does. Links and forms all work without it.
 
+import "./attach.js";
 import { showLocalTimes } from "./times.js";
 
 const DOUBLE_CLICK_MS = 1500;
@@ -20,6 +21,9 @@ document.addEventListener("submit", (event) => {
     lastSent.set(event.target, event.timeStamp);
   }
 });
+
+// A form that was refused where it stands may be sent again at once.
+document.addEventListener("refused", ({ target }) => lastSent.delete(target));
 
 document.addEventListener("keydown", (event) => {
   if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) {

@@ -1,6 +1,7 @@
 // The live task page. The socket brings timeline lines and what is being written, and says when
 // the rest has changed.
 
+import { carryFiles, hasFiles, offerAttaching } from "./attach.js";
 import "./copying.js";
 import { setTitle, watchInbox } from "./inbox.js";
 import {
@@ -88,12 +89,13 @@ function showPanel(fresh) {
   }
   if (panel().querySelector("[data-approval]")) document.getElementById("replaced").hidden = false;
   panel().replaceWith(fresh);
+  offerAttaching(fresh);
 }
 
 function isInUse(shown) {
   const reading = shown.querySelector("[data-approval]") && scrollY > 0;
   const edited = [...shown.querySelectorAll("textarea")].some((box) => box.value !== box.defaultValue);
-  return reading || edited || shown.querySelector("textarea")?.value || shown.matches(":focus-within");
+  return reading || edited || hasFiles(shown) || shown.querySelector("textarea")?.value || shown.matches(":focus-within");
 }
 
 // Keeps an outdated panel, with what was typed in it, until the user asks for the new one.
@@ -107,8 +109,11 @@ outdated.querySelector("button").addEventListener("click", async () => {
   const parts = await fetchParts(`${timeline.dataset.source}?${new URLSearchParams({ change })}`);
   if (!parts) return;
   const typed = panel().querySelector("textarea")?.value;
-  panel().replaceWith(parts.getElementById("panel"));
+  const old = panel();
+  old.replaceWith(parts.getElementById("panel"));
+  offerAttaching(panel());
   const box = panel().querySelector("textarea") ?? steering;
+  carryFiles(old, box?.form);
   if (typed) box.value = [box.value, typed].filter(Boolean).join("\n\n");
   outdated.hidden = true;
   scrollTo(0, 0);

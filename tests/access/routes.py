@@ -53,6 +53,8 @@ API = [
         Row(f"api:task-{part}", "GET", "task", VIEWER)
         for part in ("detail", "events", "plans", "todo", "lessons", "checkpoints", "activity")
     ),
+    Row("api:task-attachments", "GET", "task", VIEWER),
+    Row("api:task-attachment", "GET", "task attachment", VIEWER),
     Row("api:task-checkpoint", "GET", "task checkpoint", VIEWER),
     Row("api:task-compare", "GET", "fork", VIEWER),
     Row("api:task-stop", "POST", "task", SUBMITTER),
@@ -143,6 +145,7 @@ API = [
 ]
 
 PAGES = [
+    Row("attachment", "GET", "task attachment", VIEWER),
     *(Row(name, "GET", "", ANYONE) for name in ("healthz", "login", "forgotten_password")),
     *(
         Row(name, "GET", "wrong-code", ANYONE, answers=404)

@@ -5,6 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.accessibility import assert_accessible
+from tests.support.images import colors_of, image_bytes
 from tests.support.repositories import git, trees_on
 from tests.support.team import Team, item, one_item, write
 
@@ -234,3 +235,45 @@ def test_a_yes_begun_before_the_question_grants_nothing_and_the_button_does(page
     page.get_by_label("Steer the agent").press_sequentially("yes")
     button(page, "Send").click()
     expect(page.locator(".events").get_by_text("Resumed the task: Grant")).to_have_count(2)
+
+
+GIVE_FILE = """(target, [type, name, bytes]) => {
+  const files = new DataTransfer();
+  files.items.add(new File([new Uint8Array(bytes)], name));
+  const options = { bubbles: true, cancelable: true, clipboardData: files, dataTransfer: files };
+  target.dispatchEvent(new (type === "paste" ? ClipboardEvent : DragEvent)(type, options));
+}"""
+
+
+def test_files_are_pasted_dropped_or_chosen_and_a_refusal_loses_nothing(page, visit, running):
+    visit("/")
+    page.wait_for_load_state()
+    box = page.get_by_label("What should the agents do?")
+    box.fill("Add subtract")
+    box.evaluate(GIVE_FILE, ["paste", f"{MARKUP}.png", list(image_bytes())])
+    page.locator("h1").evaluate(GIVE_FILE, ["drop", "a.zip", list(b"PK\0\0")])
+    with page.expect_file_chooser() as chooser:
+        button(page, "Attach files").press("Enter")
+    log = b"a line of a log that no other body has room for\n" * 60_000
+    chooser.value.set_files({"name": "build.log", "mimeType": "text/plain", "buffer": log})
+
+    button(page, "Send").click()
+    expect(page.get_by_role("alert")).to_contain_text("a.zip is neither text nor")
+    expect(box).to_have_value("Add subtract")
+    expect(page.locator(".chips > li")).to_have_count(3)
+    assert_accessible(page)
+    button(page, "Remove a.zip").press("Enter")
+    box.press("Control+Enter")
+    expect(page.locator("#task-side")).to_contain_text("build.log 60,000 lines")
+    expect(page.locator("#task-side img")).to_have_js_property("naturalWidth", 40)
+
+    running.api.settle(int(page.url.split("/")[-2]))
+    page.reload()
+    comment = page.get_by_label("Comment", exact=True)
+    comment.fill("Make it blue")
+    comment.evaluate(GIVE_FILE, ["paste", "blue.png", list(image_bytes("blue"))])
+    button(page, "Request changes").click()
+    expect(page.locator("#task-side").get_by_role("link", name="blue.png")).to_be_visible()
+    expect(page.locator(".chips > li")).to_have_count(0)
+    running.api.settle(int(page.url.split("/")[-2]))
+    assert ["red", "blue"] in [colors_of(each.images) for each in running.model.requests]

@@ -15,6 +15,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from tests.support.model_wires import Refused, check_history, wire_at
 from tests.support.model_wires.credentials import AWS_KEY_ID, service_account, shown_key
+from tests.support.model_wires.images import checked_images
 
 DEFAULT_KEY = "stand-in-key-0123456789"
 MODELS = {
@@ -44,6 +45,7 @@ class Request:
     body: dict  # As it was sent.
     path: str = ""
     query: str = ""
+    images: list = field(default_factory=list)  # The bytes of each, in order.
     closed: threading.Event = field(default_factory=threading.Event)  # The client left a hang().
 
     @property
@@ -168,7 +170,8 @@ class _Handler(BaseHTTPRequestHandler):
                 )
         if wire is None:
             facts = {"general.architecture": "llama", "llama.context_length": owner.ollama_window}
-            return self._send(200, {"model_info": facts})
+            able = ["completion", "tools", *["vision"] * owner.sees_images]
+            return self._send(200, {"model_info": facts, "capabilities": able})
         try:
             body = json.loads(data)
             tools, messages = wire.tools(body), wire.messages(body)
@@ -176,6 +179,7 @@ class _Handler(BaseHTTPRequestHandler):
             request = Request(wire.name, model, tools, messages, headers, body, path, query)
             check_history(messages)
             wire.check(request)
+            request.images = checked_images(request, len(data), owner.sees_images)
         except Refused as refusal:
             return self._refuse(wire, refusal.status, str(refusal), refusal.code)
         except (ValueError, KeyError) as error:
@@ -259,6 +263,7 @@ class ModelServer:
         self.script = script
         self.key = key
         self.streams = True  # Some servers answer in one piece, whatever they are asked.
+        self.sees_images = True  # For a model that litellm's table does not list.
         self.ollama_window = 131072
         self.ollama_needs_key = False  # As its cloud does.
         self.requests = []  # Those that reached the script.

@@ -10,7 +10,7 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qsl, unquote
 
 TOKEN = "7000001:stand-in_token-of-the-test-bot"
 _TAGS = {"b", "i", "u", "s", "code", "pre", "blockquote"}
@@ -78,6 +78,8 @@ class TelegramServer(ThreadingHTTPServer):
         self.sent, self.toasts, self.calls, self.menu = [], [], [], []
         self.updates, self.next_update_id = [], 100
         self.blocked_by = set()
+        self.files = {}  # What people have sent, by id.
+        self._file_paths = {}
         self.intercept = lambda method, request: None
         self._changed = threading.Condition()
         self._poller = None
@@ -108,6 +110,21 @@ class TelegramServer(ThreadingHTTPServer):
         if reply_to:
             message["reply_to_message"] = self._as_message(reply_to)
         return self._queue({kind: message})
+
+    def send_file(self, person, content, name=None, caption="", **fields):
+        """Without a `name`, a photo, which Telegram offers in several sizes."""
+        if name:
+            fields["document"] = self._stored(content) | {"file_name": name}
+        else:
+            small = self._stored(b"a thumbnail") | {"width": 90, "height": 60}
+            fields["photo"] = [small, self._stored(content) | {"width": 1280, "height": 853}]
+        assert len(caption) <= 1024, "Telegram's apps allow no longer caption."
+        return self.write(person, "", **fields, **({"caption": caption} if caption else {}))
+
+    def _stored(self, content):
+        file_id = f"file{len(self.files)}"
+        self.files[file_id] = content
+        return {"file_id": file_id, "file_unique_id": f"u{file_id}", "file_size": len(content)}
 
     def press(self, sent, data):
         """`data` is a label of that message's, or else is sent as it is."""
@@ -143,6 +160,25 @@ class TelegramServer(ThreadingHTTPServer):
             raise Refused(401, "Unauthorized")
         self.intercept(method, request)
         return getattr(self, f"_{method}")(request)
+
+    def download(self, path):
+        """Only what getFile has prepared can be fetched, and only with the bot's token."""
+        self.calls.append("download")
+        self.intercept("download", {})
+        file_id = self._file_paths.get(unquote(path).removeprefix(f"/file/bot{self.token}/"))
+        if file_id is None:
+            raise Refused(404, "Not Found")
+        return self.files[file_id]
+
+    def _getFile(self, request):
+        file_id = request["file_id"]
+        if file_id not in self.files:
+            raise Refused(400, "Bad Request: invalid file_id")
+        if (size := len(self.files[file_id])) > 20 * 2**20:
+            raise Refused(400, "Bad Request: file is too big")
+        self._file_paths[path := f"documents/{file_id}"] = file_id
+        ids = {"file_id": file_id, "file_unique_id": f"u{file_id}"}
+        return ids | {"file_size": size, "file_path": path}
 
     def _getMe(self, request=None):
         number = int(self.token.partition(":")[0])
@@ -251,7 +287,17 @@ class _Handler(BaseHTTPRequestHandler):
             status, body = 200, {"ok": True, "result": self.server.answer(self.path, self._form())}
         except Refused as refused:
             status, body = refused.status, refused.body
-        content = (body if isinstance(body, str) else json.dumps(body)).encode()
+        self._send(status, body)
+
+    def do_GET(self):
+        try:
+            self._send(200, self.server.download(self.path))
+        except Refused as refused:
+            self._send(refused.status, refused.body)
+
+    def _send(self, status, body):
+        content = json.dumps(body) if isinstance(body, dict) else body
+        content = content.encode() if isinstance(content, str) else content
         with suppress(OSError):  # The bot was killed meanwhile.
             self.send_response(status)
             self.send_header("Content-Type", "application/json")

@@ -3,13 +3,14 @@
 from agents.accounts.actions.invitations import invite
 from agents.accounts.actions.tokens import issue_token
 from agents.accounts.actions.users import add_user
+from agents.actions.attachments import attach, checked_files, store_files
 from agents.actions.comments import add_comment
 from agents.adapters.workspace.workspace import checkpoint_store
 from agents.engine.history.entries import append_checkpoint
 from agents.features.memories.actions import add_memory
 from agents.features.notifications.actions import add_webhook, send_test
 from agents.flow.table import Phase
-from agents.models import AuditRecord, ModelCall, Role
+from agents.models import Attachment, AuditRecord, ModelCall, Role
 from agents.models.model_profiles import ModelProfile
 from agents.queries.history import checkpoints_of
 from checkpoints.store import Store
@@ -54,6 +55,9 @@ def build_world(settings, directory):
         return make_task(repository, submitter, f"Add {MARK}", snapshot=snapshot, **fields)
 
     running = task()
+    files = checked_files([(f"{MARK}.log", MARK.encode())])
+    store_files(files)
+    attach(running, files, Attachment.Origin.REQUEST)
     append_checkpoint(running, "Before write_file")
     running.save()
     approval = open_gate(task())
@@ -90,4 +94,7 @@ def build_world(settings, directory):
         "channel": channel,
         "delivery": send_test(admin, channel.pk),
     }
-    return people, {kind: row.pk for kind, row in rows.items()} | {"folder": folder}
+    return people, {kind: row.pk for kind, row in rows.items()} | {
+        "folder": folder,
+        "attachment": files[0].key,
+    }

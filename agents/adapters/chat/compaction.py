@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any
 
+from agents.adapters.chat.images import without_images
 from agents.adapters.chat.replies import without_signed_reasoning
 from agents.adapters.providers.traits import BYTES_PER_TOKEN, estimate_tokens
 from agents.text import quotations
@@ -195,7 +196,7 @@ def _recent(turns: list[list[Part]], room: int) -> list[list[Part]]:
     waiting = list(turns)
     recent: list[list[Part]] = []
     while waiting and waiting[-1][0].message["role"] == "user":
-        recent.insert(0, waiting.pop())
+        recent.insert(0, [_fitted(part, room * 8 // 10) for part in waiting.pop()])
     if waiting:
         # The model has not read these results yet, so they may take nearly all of the room.
         last = _shortened(waiting.pop(), room * 8 // 10, _SHORTEST_RESULT, _result_cut)
@@ -206,6 +207,14 @@ def _recent(turns: list[list[Part]], room: int) -> list[list[Part]]:
     while waiting and (left := left - size_of(waiting[-1])) >= 0:
         recent.insert(0, waiting.pop())
     return recent
+
+
+def _fitted(part: Part, room: int) -> Part:
+    """Attached files that the model has yet to read, shortened if they alone are too long."""
+    if part.kind != Kind.WORK or size_of([part]) <= room:
+        return part
+    in_words = replace(part, message=without_images(part.message))
+    return _shortened([in_words], room, _SHORTEST_SECTION, _result_cut)[0]
 
 
 def _pinned(turn: list[Part]) -> list[Part]:

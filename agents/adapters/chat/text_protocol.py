@@ -51,6 +51,8 @@ def as_text(messages: Sequence[Message], tools: Sequence[Mapping[str, Any]]) -> 
             written[-1]["content"] += f"\n\n{content}"
         else:
             written.append({"role": role, "content": content})
+        if images := message.get("images"):
+            written[-1].setdefault("images", []).extend(images)
     return written
 
 

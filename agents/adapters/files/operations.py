@@ -54,6 +54,12 @@ class Files:
             shown = page(place.path, split_lines(document.text), offset, limit)
         return printable(shown + _GUESSED * document.is_guess)
 
+    def read_bytes(self, path: str) -> bytes | None:
+        """None for what is too large, or no regular file."""
+        with self._at(path) as place:
+            _existing(place)
+            return read_bytes(place.folder, place.name)
+
     def list(self, path: str = ".") -> str:
         with self._at(path or ".") as place:
             status = _existing(place)

@@ -24,6 +24,14 @@ def wrapped(text: str) -> str:
     )
 
 
+def read_text(path: str, text: str, offset: int | None, limit: int | None) -> str:
+    return printable(page(path, split_lines(wrapped(text)), offset, limit))
+
+
+def search_in_text(path: str, text: str, pattern: str, max_hits: int | None) -> str:
+    return printable(search_text(path, wrapped(text), pattern, max_hits))
+
+
 class SavedOutputs:
     """A repository's saved command outputs. They are stored beside its checkpoints."""
 
@@ -41,10 +49,10 @@ class SavedOutputs:
         return OUTPUT_PREFIX + name
 
     def read(self, path: str, offset: int | None = None, limit: int | None = None) -> str:
-        return printable(page(path, split_lines(self._text(path)), offset, limit))
+        return read_text(path, self._text(path), offset, limit)
 
     def search(self, pattern: str, file_glob: str, max_hits: int | None = None) -> str:
-        return printable(search_text(file_glob, self._text(file_glob), pattern, max_hits))
+        return search_in_text(file_glob, self._text(file_glob), pattern, max_hits)
 
     def _text(self, path: str) -> str:
         name = path.strip().removeprefix(OUTPUT_PREFIX)

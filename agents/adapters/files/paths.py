@@ -14,6 +14,7 @@ from pathlib import Path
 
 from agents.adapters.files.places import WORKSPACE_IN_SANDBOX
 from agents.adapters.files.problem import FileProblem
+from agents.text.attachment_references import is_attachment
 
 FOLDER_FLAGS = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 OUTPUT_PREFIX = "output://"
@@ -52,6 +53,8 @@ def normalise(root: Path, path: str) -> str:
         raise FileProblem(f"The path {path[:200]!r} holds a character that no file name can.")
     if is_output(path):
         raise FileProblem("That is a command's saved output, which can only be read or searched.")
+    if is_attachment(path):
+        raise FileProblem("That is an attached file, which can only be read or searched.")
     parts = _below_root(root, os.path.normpath(path))
     if parts is None or ".." in parts:
         raise FileProblem(

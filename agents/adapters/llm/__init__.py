@@ -2,11 +2,12 @@
 
 from agents.adapters.llm.calls import check_model, complete
 from agents.adapters.llm.catalogue import known_traits, priced_for
-from agents.adapters.llm.faults import ContextOverflow, ModelFault
+from agents.adapters.llm.faults import ContextOverflow, ImagesRefused, ModelFault
 from agents.adapters.llm.library import preload
 
 __all__ = [
     "ContextOverflow",
+    "ImagesRefused",
     "ModelFault",
     "check_model",
     "complete",

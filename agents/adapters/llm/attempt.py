@@ -57,7 +57,7 @@ def attempt(
     finally:
         connection.cut()
         thread.join(POLL_SECONDS)
-    explainer = Explainer(question.model, environment)
+    explainer = Explainer(question.model, environment, question.shows_images)
     if error := outcome.exception():
         fault = explainer.failure(error, connection)
         # Some providers send a refusal as the first event of a stream, and charge nothing for it.

@@ -6,12 +6,14 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from agents.adapters.chat.images import ImageReader, has_images
 from agents.adapters.chat.replies import Draft, Reply, Usage, without_signed_reasoning
 from agents.adapters.llm.attempt import attempt
 from agents.adapters.llm.catalogue import listing_of
 from agents.adapters.llm.faults import (
     Declined,
     EffortRefused,
+    ImagesRefused,
     ModelFault,
     ReasoningRefused,
     ToolsRefused,
@@ -57,19 +59,22 @@ def complete(
     on_retry: Callable[[str], None] = _ignore,
     on_draft: Callable[[Draft], None] = _ignore,
     on_tools_refused: Callable[[str], None] = _ignore,
+    on_images_unseen: Callable[[str, ImagesRefused | None], None] = _ignore,
     on_unfinished: Callable[[str, Usage], None] = _ignore,
     renew_limit: Callable[[str], int | None] = _ignore,
     fallback_model: str = "",
     traits: Mapping[str, Traits] | None = None,
     reply_limit: int | None = None,
     expected_tokens: int = 0,
+    read_image: ImageReader = _ignore,
 ) -> Reply:
     """Return the model's next message. Raises Cancelled or ModelFault.
 
     Only transient faults and safety rules lead to `fallback_model`: a bad key needs a person.
     `traits` are by model. `on_unfinished` gets the cost of each request that gave no reply.
     `renew_limit` is asked for a reply limit before each request, and may prevent the request by
-    raising. The callbacks are called on this thread alone.
+    raising. `on_images_unseen` is told of a model that gets words in place of the images, with its
+    refusal of them if there was one. The callbacks are called on this thread alone.
     """
     pause_after = pauses(environment, on_retry)
 
@@ -81,7 +86,9 @@ def complete(
 
     def ask(name: str) -> Reply:
         known = (traits or {}).get(name, Traits())
-        question = Question(name, messages, tools, known, reply_limit, expected_tokens)
+        question = Question(name, messages, tools, known, reply_limit, expected_tokens, read_image)
+        if has_images(messages) and not question.shows_images:
+            on_images_unseen(name, None)
 
         def send_until_accepted() -> Reply:
             nonlocal question  # What the provider refused stays out of later retries too.
@@ -92,6 +99,8 @@ def complete(
                     raise
                 except ModelFault as refusal:
                     before, question = question, _without_refused(question, refusal)
+                    if isinstance(refusal, ImagesRefused):
+                        on_images_unseen(name, refusal)
                 if question.in_text and not before.in_text:
                     on_tools_refused(name)
                 if question.traits.effort != before.traits.effort:
@@ -153,6 +162,8 @@ def _without_refused(question: Question, refusal: ModelFault) -> Question:
     elif isinstance(refusal, ToolsRefused):
         if question.tools and traits.tool_calls == ToolCalls.AUTO:
             return replace(question, traits=replace(traits, tool_calls=ToolCalls.TEXT))
+    elif isinstance(refusal, ImagesRefused):
+        return replace(question, traits=replace(traits, sees_images=False))
     elif isinstance(refusal, EffortRefused) and traits.effort:
         return replace(question, traits=replace(traits, effort=None))
     elif not isinstance(refusal, Declined) and _may_ask_too_much(question):

@@ -20,9 +20,11 @@ _STEP = 1000  # Every tier of prices begins at a multiple of so many tokens.
 def known_traits(model: str, environment: Mapping[str, str]) -> Traits:
     """A model's window and price. It never fails: the call itself will explain what is wrong."""
     if names.provider_of(model).id == "ollama":
-        window = _ollama_window(model, environment)
-        return Traits(window=window, price=Price(0, 0), price_is_given=True)
-    return Traits(window=listing_of(model).get("max_input_tokens"), price=_price(model, _STEP))
+        window, sees = _ollama_facts(model, environment)
+        return Traits(window=window, price=Price(0, 0), price_is_given=True, sees_images=sees)
+    row = listing_of(model)
+    sees = bool(row.get("supports_vision")) if row else None
+    return Traits(window=row.get("max_input_tokens"), price=_price(model, _STEP), sees_images=sees)
 
 
 def priced_for(model: str, traits: Traits, prompt_tokens: int) -> Traits:
@@ -72,14 +74,16 @@ def _price(model: str, prompt_tokens: int) -> Price | None:
     return Price(max(plain, writing or 0) / prompt_tokens, (whole - plain) / _STEP)
 
 
-def _ollama_window(model: str, environment: Mapping[str, str]) -> int | None:
+def _ollama_facts(model: str, environment: Mapping[str, str]) -> tuple[int | None, bool | None]:
+    """The model's window, and whether it sees images. An older server does not say that."""
     name = names.litellm_name(model).partition("/")[2]
     url = f"{names.url_of(model, environment)}/api/show"
     key = names.key_of(model, environment)
     headers = {"Authorization": f"Bearer {key}"} if key else {}
     try:
-        shown = httpx.post(url, json={"model": name}, headers=headers, timeout=_SHOW_SECONDS)
-        facts = shown.json()["model_info"]
-        return int(facts[f"{facts['general.architecture']}.context_length"]) or None
+        shown = httpx.post(url, json={"model": name}, headers=headers, timeout=_SHOW_SECONDS).json()
+        facts = shown["model_info"]
+        window = int(facts[f"{facts['general.architecture']}.context_length"]) or None
+        return window, "vision" in shown["capabilities"] if shown.get("capabilities") else None
     except (httpx.HTTPError, httpx.InvalidURL, ValueError, KeyError, TypeError, OverflowError):
-        return None
+        return None, None

@@ -48,6 +48,13 @@ NO_TOOLS = re.compile(
     r"(?: supplied)?\W+tools\b",
     re.I,
 )
+NO_VISION = re.compile(
+    r"not support (?:images?|vision|multi-?modal)|support image input|not a multi-?modal model|"
+    r"image(?:_url| input)\W+is (?:not|only) supported|required for image input|"
+    r"unknown variant\W+image_url|content\W.{0,20}must be a string",
+    re.I,
+)
+BAD_IMAGE = re.compile(r"\bimage", re.I)
 NEEDS_RESPONSES = re.compile(r"v1/responses|responses API", re.I)
 NO_EFFORT = re.compile(r"reasoning|thinking|\beffort\b", re.I)
 NO_MODEL = re.compile(

@@ -17,6 +17,7 @@ from agents.adapters.llm.faults import (
     ContextOverflow,
     Declined,
     EffortRefused,
+    ImagesRefused,
     ModelFault,
     ReasoningRefused,
     ToolsRefused,
@@ -48,6 +49,7 @@ _ERROR_EVENT = re.compile(
 class Explainer:
     model: str
     environment: Mapping[str, str]
+    sent_images: bool = False
 
     def failure(self, error: BaseException, connection: Connection) -> ModelFault:
         """The fault for a failed call, read from the reply, which litellm's exceptions blur."""
@@ -130,6 +132,10 @@ class Explainer:
             return ContextOverflow(model, error_bodies.stated_window(body))
         if (in_stream or status in (400, 403)) and error_bodies.UNSAFE.search(body):
             return Declined(model, said)
+        if self.sent_images:
+            is_blind = bool(error_bodies.NO_VISION.search(body))
+            if is_blind or (status in (400, 422) and error_bodies.BAD_IMAGE.search(body)):
+                return ImagesRefused(model, said, is_blind=is_blind)
         if status in (400, 404) and (fault := self._about_the_request(body, said)):
             return fault
         if error_bodies.NO_TOOLS.search(body):

@@ -24,6 +24,15 @@ class ToolsRefused(ModelFault):
     """The model has no tool calling of its own."""
 
 
+class ImagesRefused(ModelFault):
+    """The model takes no images at all, if it `is_blind`, or else not those of this request."""
+
+    def __init__(self, model: str, said: str, *, is_blind: bool) -> None:
+        self.cause = f"The provider of {model} refused the images ({said})"
+        super().__init__(f"{self.cause}: choose a model that can see {WHERE}.")
+        self.is_blind = is_blind
+
+
 class ReasoningRefused(ModelFault):
     """Signed reasoning in the history is from another model, account or prefix."""
 

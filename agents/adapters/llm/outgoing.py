@@ -1,5 +1,6 @@
 """Stored messages as each provider wants them back: its own reasoning, and its cache marks."""
 
+import base64
 from typing import Any
 
 from agents.adapters.chat.replies import REASONING_FIELDS, storable_json
@@ -10,7 +11,10 @@ from agents.adapters.providers import names
 
 def outgoing(stored: dict[str, Any], route: Route) -> dict[str, Any]:
     """A copy that litellm may change, without the reasoning that this provider would refuse."""
-    message: dict[str, Any] = storable_json(stored)
+    message: dict[str, Any] = storable_json({k: v for k, v in stored.items() if k != "images"})
+    if images := stored.get("images"):
+        shown = [part for image in images for part in _image_parts(image)]
+        message["content"] = [*shown, {"type": "text", "text": message["content"]}]
     for field in REASONING_FIELDS:
         if field not in _reasoning_fields(route):
             message.pop(field, None)
@@ -34,7 +38,16 @@ def mark_cached_prefix(messages: list[dict[str, Any]], model: str) -> None:
     if provider == "anthropic" or ("claude" in model and (hosted or provider == "openrouter")):
         system = [message for message in messages if message["role"] == "system"]
         for message in [*system[-1:], *messages[-1:]]:
-            message["cache_control"] = {"type": "ephemeral"}
+            parts = message["content"] if isinstance(message["content"], list) else [message]
+            parts[-1]["cache_control"] = {"type": "ephemeral"}
+
+
+def _image_parts(image: dict[str, Any]) -> list[dict[str, Any]]:
+    url = f"data:{image['media_type']};base64,{base64.b64encode(image['data']).decode()}"
+    return [
+        {"type": "text", "text": f"{image['name']}:\n"},
+        {"type": "image_url", "image_url": {"url": url}},
+    ]
 
 
 def _reasoning_fields(route: Route) -> set[str]:

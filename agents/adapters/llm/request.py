@@ -7,6 +7,7 @@ from typing import Any
 
 import httpx
 
+from agents.adapters.chat.images import ImageReader, has_images, with_images_read
 from agents.adapters.chat.replies import storable_json
 from agents.adapters.chat.text_protocol import as_text
 from agents.adapters.llm.catalogue import listing_of
@@ -37,6 +38,7 @@ class Question:
     traits: Traits = field(default_factory=Traits)
     reply_limit: int | None = None  # In tokens.
     expected_tokens: int = 0  # The caller's estimate of the prompt, if it has a better one.
+    read_image: ImageReader = lambda key: None
 
     @property
     def provider(self) -> Provider:
@@ -46,11 +48,17 @@ class Question:
     def in_text(self) -> bool:
         return self.traits.tool_calls == ToolCalls.TEXT
 
+    @property
+    def shows_images(self) -> bool:
+        """A model of which nothing is known is tried."""
+        return self.traits.sees_images is not False and has_images(self.messages)
+
 
 def build_request(question: Question, environment: Mapping[str, str]) -> dict[str, Any]:
     model, messages, tools = question.model, question.messages, question.tools
     check_settings(model, environment)
     route = route_of(model, question.traits.effort, environment)
+    messages = with_images_read(messages, question.read_image, can_see=question.shows_images)
     # Anthropic refuses calls and results in a request that offers no tools, such as a summary.
     if question.in_text or not tools:
         messages, tools = as_text(messages, tools), []
@@ -76,7 +84,7 @@ def build_request(question: Question, environment: Mapping[str, str]) -> dict[st
         request["_skip_responses_api_bridge"] = True
         _insist_on_options(request, question, route)
     if question.provider.id == "ollama":
-        _limit_ollama(request, model, question.traits.window)
+        _limit_ollama(request, model, question.traits.window, estimate_tokens(messages, tools))
     if question.tools:  # A single question is never read again, and writing to a cache costs.
         mark_cached_prefix(request["messages"], model)
     _limit_reply(request, question)
@@ -178,9 +186,8 @@ def seconds_setting(environment: Mapping[str, str], name: str, default: float) -
     return seconds
 
 
-def _limit_ollama(request: dict[str, Any], model: str, window: int | None) -> None:
+def _limit_ollama(request: dict[str, Any], model: str, window: int | None, prompt: int) -> None:
     """Set Ollama's limits. By default it cuts prompts silently and lets a model run for hours."""
-    prompt = estimate_tokens(request["messages"], request.get("tools", ()))
     if window and prompt > window:
         raise ContextOverflow(model)
     # In powers of two, since it loads the model anew whenever the size changes.

@@ -14,6 +14,8 @@ SMALLEST_WINDOW = 2048
 # Code takes more tokens than prose, which has about four bytes to one.
 BYTES_PER_TOKEN = 3.5
 _TOKENS_PER_MESSAGE = 4
+_PIXELS_PER_TOKEN = 750  # Anthropic's figure. OpenAI's and Google's are near it or lower.
+_TOKENS_PER_IMAGE = 85
 
 
 class ToolCalls(StrEnum):
@@ -54,6 +56,7 @@ class Traits:
     price: Price | None = None
     price_is_given: bool = False  # By an admin, or Ollama's 0. It wins over litellm's.
     effort: Effort | None = None  # As someone chose it.
+    sees_images: bool | None = None
 
 
 def effort_setting(role: str = "") -> str:
@@ -90,12 +93,16 @@ def estimate_tokens(
     texts = [json.dumps(tool) for tool in tools]
     framing = 0
     for message in messages:
-        framing += _TOKENS_PER_MESSAGE
+        framing += _TOKENS_PER_MESSAGE + sum(map(_tokens_of_image, message.get("images") or ()))
         texts += [message.get("content") or "", message.get("reasoning_content") or ""]
         for call in message.get("tool_calls") or []:
             texts += [call["function"].get(part) or "" for part in ("name", "arguments")]
     size = sum(len(text.encode(errors="replace")) for text in texts)
     return framing + round(size / BYTES_PER_TOKEN)
+
+
+def _tokens_of_image(image: Mapping[str, Any]) -> int:
+    return _TOKENS_PER_IMAGE + image.get("width", 0) * image.get("height", 0) // _PIXELS_PER_TOKEN
 
 
 def corrected_estimate(estimate: int, *, last_estimate: int, last_count: int) -> int:

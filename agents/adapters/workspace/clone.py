@@ -12,6 +12,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from agents.adapters.files.places import PROOF_FOLDER
 from agents.adapters.workspace.flushing import flush_repository
 from agents.adapters.workspace.git import ISOLATED, git, is_object_id
 from agents.adapters.workspace.lfs_store import LfsStore
@@ -25,7 +26,7 @@ EXACT_BYTES = "* -text -filter -ident -working-tree-encoding !diff\n"
 # Left by running code in a repository that does not ignore them. Its own rules still come first.
 LITTER = (
     "__pycache__/\n*.pyc\n*.egg-info/\n.pytest_cache/\n.mypy_cache/\n.ruff_cache/\n.hypothesis/\n"
-    ".tox/\n.venv/\n.coverage\nnode_modules\n"
+    f".tox/\n.venv/\n.coverage\nnode_modules\n{PROOF_FOLDER}\n"
 )
 _CONFIG = {
     "core.excludesFile": os.devnull,

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
+from agents.adapters.files.places import PROOF_FOLDER
 from agents.adapters.workspace.attributes import Attributes
 from agents.adapters.workspace.clone import PrivateClone
 from agents.adapters.workspace.git import GitFailed, join_paths, split_paths
@@ -53,7 +54,9 @@ def write_tree(
         if gone:
             run("update-index", "-z", "--force-remove", "--stdin", stdin=join_paths(gone))
 
-        changed += [path for path in _untracked(clone, files, index) if not leave_out(path)]
+        # No rule of the repository's can bring the proof folder back in.
+        new = (p for p in _untracked(clone, files, index) if PROOF_FOLDER not in p.split("/"))
+        changed += [path for path in new if not leave_out(path)]
         if pointers := store_contents(attributes, parent, files, changed):
             listing = [f"{entry}\t{path}" for path, entry in pointers.items()]
             run("update-index", "-z", "--index-info", stdin=join_paths(listing))

@@ -23,6 +23,7 @@ from agents.harness.step_context import StepContext
 from agents.harness.tools.tool import Arguments
 from agents.models import Check, Entry
 from agents.queries.history import Link, load_entries, path_to
+from agents.text import attachment_references
 from agents.text.cleaning import headline
 
 _AUTHORS = ("planner:", "coder:", "documenter:")
@@ -31,6 +32,7 @@ _TEACHES_NOTHING = (
     GO_ON,
     "The files were put back as they were",
     WHILE_PAUSED,
+    attachment_references.OPENING,
     "Said while the budget had paused the task:",  # As release 0.1.0 stored it.
 )
 

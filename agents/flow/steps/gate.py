@@ -70,7 +70,7 @@ def gate(step: StepContext, env: TaskEnvironment) -> Outcome | AwaitsDecision:
     approval.summary, approval.message = change.summary, change.message
     if cursor.conflicts:  # One without markers may leave no trace in the diff.
         approval.summary += f"\n\nGit could not merge {listing(cursor.conflicts)} by itself."
-    approval.effort = _effort(step)
+    approval.effort, approval.proof_images = _effort(step), change.proof_images
     approval.author_name, approval.author_email = _identity(step.task.submitter)
     approval.branch, approval.push_url = branch, push_url(step)
     approval.digest = approval.expected_digest()

@@ -14,6 +14,7 @@ from agents.flow.cursor import Candidate
 from agents.flow.outcomes import Done, NothingToDo, Outcome
 from agents.flow.steps.hand_edits import undone_edit
 from agents.flow.steps.items import current_item, item_variables, plan_items, rework
+from agents.flow.steps.proof_images import final_transaction_with_proof
 from agents.flow.steps.review_parts import diff_for_model
 from agents.harness.environment import TaskEnvironment
 from agents.harness.loop import FinalCall, converse, report_hand_in
@@ -111,7 +112,7 @@ def _hand_in(
         return rework(step, reason, checkpoint=checkpoint)
     count = len(changed)
     files = {0: "no change", 1: "a change to 1 file"}.get(count, f"a change to {count} files")
-    step.final_transaction()
+    final_transaction_with_proof(step, env)
     step.log(Event.Kind.AGENT, f"Handed in {files}.\n{change.summary}", actor=agent.name)
     report_hand_in(step, final_call.arguments, _subject(step), [file.path for file in changed])
     return Done(checkpoint=checkpoint)

@@ -1,7 +1,9 @@
 """The tools that read and write files."""
 
+from agents.adapters.attachments.images import SUFFIXES
 from agents.adapters.files.paths import is_output
 from agents.harness.tools.tool import Tool, ToolContext, text, whole_number
+from agents.text.attachment_references import is_attachment
 
 _PATH = text("Relative to the repository's root.")
 
@@ -9,12 +11,20 @@ _PATH = text("Relative to the repository's root.")
 def _read(
     context: ToolContext, path: str, offset: int | None = None, limit: int | None = None
 ) -> str:
-    return (context.outputs if is_output(path) else context.files).read(path, offset, limit)
+    if is_attachment(path):
+        return context.attached.read(path, offset, limit)
+    if is_output(path):
+        return context.outputs.read(path, offset, limit)
+    data = context.files.read_bytes(path) if path.lower().endswith(SUFFIXES) else None
+    shown = context.attached.look_at(path, data) if data else ""
+    return shown or context.files.read(path, offset, limit)
 
 
 def _search(
     context: ToolContext, pattern: str, file_glob: str = "", max_hits: int | None = None
 ) -> str:
+    if is_attachment(file_glob):
+        return context.attached.search(pattern, file_glob, max_hits)
     place = context.outputs if is_output(file_glob) else context.files
     return place.search(pattern, file_glob, max_hits)
 
@@ -22,7 +32,7 @@ def _search(
 READ = (
     Tool(
         "read_file",
-        "Read a file. Lines come numbered; the numbers are not part of the file.",
+        "Read a file, or see an image. Lines come numbered; the numbers are not part of the file.",
         {"path": _PATH},
         {
             "offset": whole_number("The first line to read, from 1.", minimum=0),

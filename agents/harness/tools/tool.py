@@ -11,6 +11,7 @@ from agents.adapters.chat.tool_arguments import first_problem, unknown_argument
 from agents.adapters.files.operations import Files
 from agents.adapters.files.outputs import SavedOutputs
 from agents.adapters.sandbox import CommandResult
+from agents.harness.tools.attached import AttachedFiles
 
 Arguments = dict[str, Any]
 
@@ -36,6 +37,7 @@ class ToolContext:
     outputs: SavedOutputs
     start_in_background: Callable[[str, float | None], CommandResult]
     stop_in_background: Callable[[str], bool]
+    attached: AttachedFiles
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """An agent's conversation, as turns that a person can read."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +16,7 @@ class Turn:
     speaker: str
     text: str
     by_agent: bool
+    images: Sequence[dict[str, Any]] = ()
 
 
 def turns_of(conversation: Conversation) -> list[Turn]:
@@ -22,7 +24,8 @@ def turns_of(conversation: Conversation) -> list[Turn]:
     for message in conversation.messages:
         role = message.get("role", "")
         if content := message.get("content"):
-            turns.append(Turn(_SPEAKERS.get(role, "Said"), str(content), role == "assistant"))
+            speaker, images = _SPEAKERS.get(role, "Said"), message.get("images", ())
+            turns.append(Turn(speaker, str(content), role == "assistant", images))
         turns += [
             Turn("Called", _call_text(call["function"]), by_agent=True)
             for call in message.get("tool_calls") or []

@@ -19,6 +19,7 @@ from agents.web.refused import form_target, go_back, page, person
 from agents.web.rendering.diffs import show_diff, show_more
 from agents.web.reviewing import LAYOUT_COOKIE, comments_of, keep_edited_message, wants_split
 from agents.web.stacks import foremost_approval
+from agents.web.uploads import uploaded_files
 
 _A_YEAR_IN_SECONDS = 365 * 24 * 3600
 
@@ -121,7 +122,9 @@ def decide_as_posted(request: HttpRequest, approval_id: int) -> str:
     """Returns what was decided, in words. With `trees`, the lowest changes are approved."""
     decision, message = request.POST.get("decision"), request.POST.get("message")
     try:
-        if trees := request.POST.get("trees", "").split():
+        files = uploaded_files(request)
+        # With files, an approval is refused below.
+        if (trees := request.POST.get("trees", "").split()) and not files:
             approved = approve_changes(
                 person(request),
                 get_approval(person(request), approval_id).gated_task.pk,
@@ -130,7 +133,7 @@ def decide_as_posted(request: HttpRequest, approval_id: int) -> str:
                 messages={} if message is None else {approval_id: message},
             )
             return f"Approved: {'; '.join(each.title for each in approved)}"
-        if decision not in ("approve", "approve_for_all", "rework", "reject"):
+        if not trees and decision not in ("approve", "approve_for_all", "rework", "reject"):
             raise Refusal("No decision was made: approve, request changes or reject.")
         approval = decide_approval(
             person(request),
@@ -140,6 +143,7 @@ def decide_as_posted(request: HttpRequest, approval_id: int) -> str:
             rework=decision == "rework",
             comment=request.POST.get("comment", ""),
             message=message if decision == "approve" else None,
+            attachments=files,
         )
         return f"{approval.get_state_display()}: {approval.title}"
     except (Refusal, Fault) as refusal:

@@ -21,8 +21,10 @@ from agents.queries.overview import note_waiting_changes, tasks_by_urgency
 from agents.queries.paging import KeysFirstPaginator
 from agents.queries.setup import what_is_lacking
 from agents.queries.threads import note_latest
+from agents.text.attachment_references import with_references
 from agents.web.forms import TaskFilter
 from agents.web.refused import form_target, page, person
+from agents.web.uploads import uploaded_files
 
 TASKS_PER_PAGE = 25
 
@@ -80,9 +82,9 @@ def _listing(request: HttpRequest) -> dict[str, Any]:
 def submit(request: HttpRequest) -> HttpResponse:
     text, repo = request.POST.get("text", ""), request.POST.get("repo", "")
     key, base = request.POST.get("idempotency_key", ""), request.POST.get("base", "")
-    agent = request.POST.get("agent", "")
+    agent, files = request.POST.get("agent", ""), uploaded_files(request)
     review = request.POST.get("review", "").strip()
-    sent = repr((key, repo, base, review, agent, text))
+    sent = repr((key, repo, base, review, agent, with_references(text, files)))
     submission = submit_task(
         person(request),
         text,
@@ -91,6 +93,7 @@ def submit(request: HttpRequest) -> HttpResponse:
         review=review,
         agent=agent,
         approve_plan="approve_plan" in request.POST,
+        attachments=files,
         # The Back button can bring back a used form. With new text, it must start a new task.
         idempotency_key=key and sha256(sent.encode()).hexdigest(),
     )

@@ -14,13 +14,16 @@ from agents.flow.table import Phase
 from agents.models import Approval, Role, Task
 from agents.queries.access import get_task, may_control, role_in
 from agents.queries.activity import STAGES, work_in
+from agents.queries.attachments import attached_by_people
 from agents.queries.branch_reviews import report_of
 from agents.queries.results import result_of
 from agents.queries.status import feature_status, still_waits, todo_items
 from agents.queries.threads import ENDED, thread_of
+from agents.refusals import Refusal
 from agents.web.forms import TimelinePage
 from agents.web.refused import form_target, go_back, page, person
 from agents.web.stacks import chosen_in_stack
+from agents.web.uploads import uploaded_files
 
 EVENTS_SHOWN = 300
 _LISTED = ("task", "type", "title", "state", "commit", "pushed_to")
@@ -64,8 +67,11 @@ def live_parts(request: HttpRequest, task_id: int) -> HttpResponse:
 def _state(request: HttpRequest, task: Task) -> dict[str, Any]:
     user = person(request)
     chosen, thread = chosen_in_stack(request, user, task), list(thread_of(task))
+    attached = list(attached_by_people(task))
     return {
         "task": task,
+        "attached_images": [each for each in attached if each.is_image],
+        "attached_texts": [each for each in attached if not each.is_image],
         "back": task.get_absolute_url(),
         **chosen,
         "panel": chosen["review_key"] or _panel_name(task),
@@ -115,14 +121,19 @@ def answer_as_posted(request: HttpRequest, task_id: int) -> Task:
     user, posted = person(request), request.POST
     key = posted.get("question", "")
     if "leave" in posted:
+        if request.FILES:
+            raise Refusal("Files go to the agent only with an answer: answer, or remove them.")
         return pass_on_question(user, task_id, key)
-    return answer_question(user, task_id, key, posted.get("text", ""), posted.get("choice", ""))
+    text, choice = posted.get("text", ""), posted.get("choice", "")
+    return answer_question(user, task_id, key, text, choice, uploaded_files(request))
 
 
 @form_target
 def message(request: HttpRequest, task_id: int) -> HttpResponse:
     text, seen = request.POST.get("text", ""), request.POST.get("question")
-    task = send_message(person(request), task_id, text, seen=seen)
+    task = send_message(
+        person(request), task_id, text, seen=seen, attachments=uploaded_files(request)
+    )
     if task.is_halted:
         messages.info(request, "The agent will get your message once the task is resumed.")
     _say_if_waiting(request, task)

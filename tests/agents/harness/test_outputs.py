@@ -83,7 +83,7 @@ def test_a_command_that_the_policy_refuses_is_not_run(tmp_path):
     def run(*given):
         ran.append(given)
 
-    context = ToolContext(Files(tmp_path), run, SavedOutputs(tmp_path), run, run)
+    context = ToolContext(Files(tmp_path), run, SavedOutputs(tmp_path), run, run, None)
     with pytest.raises(ToolProblem):
         RUN_COMMAND.use(context, command="sudo ls")
     assert not ran

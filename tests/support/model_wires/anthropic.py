@@ -74,6 +74,9 @@ class AnthropicWire(Wire):
                     **({"tool_calls": uses} if uses else {}),
                 }
             ]
+        kinds = [block["type"] == "tool_result" for block in blocks]
+        if kinds != sorted(kinds, reverse=True):
+            raise Refused("tool_result blocks must come first in the content")
         return [
             {
                 "role": "tool",
@@ -83,6 +86,7 @@ class AnthropicWire(Wire):
             if b["type"] == "tool_result"
             else {"role": role, "content": b["text"]}
             for b in blocks
+            if b["type"] != "image"
         ]
 
     def check(self, request):

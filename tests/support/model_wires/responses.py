@@ -22,7 +22,9 @@ def unsealed(item):
 
 
 def _words(content):
-    return content if isinstance(content, str) else "\n".join(part["text"] for part in content)
+    if isinstance(content, str):
+        return content
+    return "\n".join(part["text"] for part in content if part.get("type") != "input_image")
 
 
 def _offered(body):

@@ -48,6 +48,13 @@ class Client:
         with _as_faults(self._bot.token):
             return await self._bot.get_updates(offset, timeout=seconds, allowed_updates=_UPDATES)
 
+    async def download(self, file_id: str) -> bytes:
+        with _as_faults(self._bot.token):
+            file = await self._bot.get_file(file_id)
+            if not file.file_path:
+                raise Rejected("Telegram gives no address for the file.")
+            return bytes(await file.download_as_bytearray())
+
     async def send(self, message: TelegramMessage, file: tuple[str, bytes] | None) -> int | None:
         """Send a message or a file, and return its id if the server gives one."""
         with _as_faults(self._bot.token):
@@ -104,6 +111,7 @@ async def connected(address: BotAddress) -> AsyncIterator[Client]:
     bot = telegram.Bot(
         address.token,
         base_url=lambda token: f"{address.url}/bot{token}",
+        base_file_url=lambda token: f"{address.url}/file/bot{token}",
         request=request,
         get_updates_request=request,
     )

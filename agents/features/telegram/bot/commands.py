@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from django.contrib.auth.models import User
 
+from agents.actions.attachments import Files
 from agents.actions.control import stop_task
 from agents.actions.questions import pass_on_question
 from agents.actions.submit import answer_about, task_meant
@@ -42,6 +43,7 @@ _HELP = "\n".join(
         "the task. Else your latest is meant.",
         "",
         "Plain text starts a task. To answer a task or steer it, reply to one of its messages.",
+        "Photos and text files go along, with your words as their caption.",
     ]
 )
 # A tap on "/stop 12" sends only "/stop", which means another task. So the bot writes "/stop_12".
@@ -56,14 +58,14 @@ def read_command(text: str) -> tuple[str, str] | None:
 
 
 def handle_command(
-    chat: Chat, name: str, rest: str, *, sender: str, in_reply_about: int | None
+    chat: Chat, name: str, rest: str, *, sender: str, in_reply_about: int | None, files: Files = ()
 ) -> None:
     if name in ("start", "link") and rest:
         _link(chat, rest, sender)
     elif name in _ABOUT_A_TASK:
         _ABOUT_A_TASK[name](chat, rest or str(in_reply_about or ""))
     elif name == "task":
-        _task(chat, rest)
+        _task(chat, rest, files)
     elif name == "review":
         submit(chat, f"{REVIEW_COMMAND}{rest}")
     elif name == "unlink":
@@ -74,7 +76,7 @@ def handle_command(
         raise Refusal(f"There is no command /{headline(name, 40)}: /help lists them.")
 
 
-def handle_text(chat: Chat, text: str, *, sender: str) -> None:
+def handle_text(chat: Chat, text: str, *, sender: str, files: Files = ()) -> None:
     if looks_like_code(text, as_issued=chat.link is not None):
         _link(chat, text, sender)
     elif chat.link and is_bare_verdict(text) and not plain_intent(text):
@@ -83,7 +85,7 @@ def handle_text(chat: Chat, text: str, *, sender: str) -> None:
             "To approve or reject, press a button. /status shows what your task needs."
         )
     else:
-        submit(chat, text)
+        submit(chat, text, files=files)
 
 
 def _link(chat: Chat, code: str, sender: str) -> None:
@@ -98,9 +100,9 @@ def _unlink(chat: Chat) -> None:
     Chat(chat.bot_id, chat.id, None).say(f"Unlinked from {chat.link.user.username}.")
 
 
-def _task(chat: Chat, text: str) -> None:
+def _task(chat: Chat, text: str, files: Files) -> None:
     if text:
-        submit(chat, text)
+        submit(chat, text, files=files)
     else:  # The menu sends /task with no text.
         asked = f"What should be changed or explained, {chat.user.username}?"
         chat.say(asked, asks_for_reply=True, kind=Kind.PROMPT)

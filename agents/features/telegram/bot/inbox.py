@@ -12,6 +12,7 @@ from agents.engine.locks import locked_database
 from agents.faults import Fault
 from agents.features.telegram.bot import buttons, commands, pastes, replies
 from agents.features.telegram.bot.chat import Chat
+from agents.features.telegram.bot.downloads import NO_FILES, Downloads
 from agents.features.telegram.models import TelegramLink, TelegramReceipt
 from agents.features.telegram.queries import allowed_telegram_ids
 from agents.known_secrets import without_secrets
@@ -21,6 +22,10 @@ from agents.refusals import Refusal
 logger = logging.getLogger(__name__)
 
 _WENT_WRONG = "That went wrong, and nothing was done: ask an admin to look at the server's log."
+_NEEDS_A_CAPTION = (
+    "Nothing was done. Send files with a caption that says what should be changed or explained, "
+    "or as a reply to a task's message."
+)
 
 
 def is_allowed(update: Update) -> bool:
@@ -33,8 +38,8 @@ def is_allowed(update: Update) -> bool:
     return True
 
 
-def receive(bot_id: int, *parts: Update) -> str:
-    """Handle one allowed update, or the parts of one text. If this raises, do not confirm them.
+def receive(bot_id: int, *parts: Update, downloads: Downloads = NO_FILES) -> str:
+    """Handle one allowed update, or the parts of a text or album. If this raises, confirm none.
 
     Returns the words for a button's toast.
     """
@@ -50,7 +55,7 @@ def receive(bot_id: int, *parts: Update) -> str:
         chat = Chat(bot_id, sender.id, links.select_related("user").first())
         try:
             with locked_database():
-                return without_secrets(_handle(chat, new))
+                return without_secrets(_handle(chat, new, downloads))
         except OperationalError:  # A full disk or a busy database is no fault of this update's.
             raise
         except Exception:  # An unconfirmed update would block all later ones for ever.
@@ -66,14 +71,14 @@ def _key(bot_id: int, update: Update) -> str:
     return f"{bot_id} {update.update_id} {subject}"
 
 
-def _handle(chat: Chat, parts: list[Update]) -> str:
+def _handle(chat: Chat, parts: list[Update], downloads: Downloads) -> str:
     update = parts[0]
     try:
         if update.callback_query:
             return buttons.handle_press(chat, update.callback_query.data or "")
         if update.message:
-            _read(chat, [part.message for part in parts if part.message])
-        elif update.edited_message and update.edited_message.text:
+            _read(chat, [part.message for part in parts if part.message], downloads)
+        elif (edited := update.edited_message) and (edited.text or edited.caption):
             chat.say("Editing a message changes nothing here: send a new one.")
     # Caught within the transaction, so that a wrong guess at a code stays counted.
     except (Refusal, Fault) as refusal:
@@ -82,32 +87,38 @@ def _handle(chat: Chat, parts: list[Update]) -> str:
     return ""
 
 
-def _read(chat: Chat, messages: list[Message]) -> None:
+def _read(chat: Chat, messages: list[Message], downloads: Downloads) -> None:
     message = messages[0]
     if message.forward_origin or message.via_bot:
         raise Refusal("A forwarded message is not taken as your request: write it yourself.")
-    if not message.text:
-        if message.effective_attachment:
-            raise Refusal(
-                "Only text is read here, not files or their captions: write it as a message."
-            )
+    if not (message.text or message.effective_attachment):
         return  # A service message, such as for a pin.
+    if downloads.problem:
+        raise Refusal(downloads.problem)
+    files = downloads.files
     assert message.from_user
     text = "\n".join([pastes.joined(messages), *_linked_addresses(messages)])
     quoted = message.reply_to_message if chat.link else None
     if command := commands.read_command(text):
+        if files and not (command[0] == "task" and command[1]):
+            raise Refusal(_NEEDS_A_CAPTION)
         about = replies.task_of(chat, quoted) if quoted else None
-        commands.handle_command(chat, *command, sender=message.from_user.name, in_reply_about=about)
+        commands.handle_command(
+            chat, *command, sender=message.from_user.name, in_reply_about=about, files=files
+        )
     elif quoted:
-        replies.handle_reply(chat, quoted, text)
+        replies.handle_reply(chat, quoted, text, files)
+    elif files and not text:
+        raise Refusal(_NEEDS_A_CAPTION)
     else:
-        commands.handle_text(chat, text, sender=message.from_user.name)
+        commands.handle_text(chat, text, sender=message.from_user.name, files=files)
 
 
 def _linked_addresses(messages: list[Message]) -> Iterator[str]:
     """The URLs of links that the text shows only as words."""
     for message in messages:
-        for link, words in message.parse_entities([MessageEntity.TEXT_LINK]).items():
+        parse = message.parse_entities if message.text else message.parse_caption_entities
+        for link, words in parse([MessageEntity.TEXT_LINK]).items():
             yield f"{words}: {link.url}"
 
 

@@ -16,6 +16,7 @@ from agents.faults import Fault
 from agents.features.telegram.bot import inbox, outbox, pastes
 from agents.features.telegram.bot.client import Client, connected
 from agents.features.telegram.bot.commands import MENU
+from agents.features.telegram.bot.downloads import download
 from agents.features.telegram.models import TelegramBot
 from agents.features.telegram.queries import BotAddress, bot_address
 
@@ -99,7 +100,8 @@ class Bot:
             await asyncio.sleep(began + _SHORTEST_IDLE_POLL_SECONDS - time.monotonic())
 
     async def _receive(self, parts: list[Update]) -> None:
-        toast = await sync_to_async(inbox.receive)(self._client.id, *parts)
+        downloads = await download(self._client, parts)
+        toast = await sync_to_async(inbox.receive)(self._client.id, *parts, downloads=downloads)
         self._wake(None)
         if toast and parts[0].callback_query:
             await self._client.acknowledge(parts[0].callback_query, toast)

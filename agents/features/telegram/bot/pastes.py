@@ -1,4 +1,4 @@
-"""Rejoins long texts, which Telegram's apps cut into messages without marking the cuts."""
+"""Rejoins what Telegram cuts into several messages: a long text, unmarked, and an album."""
 
 from collections.abc import Sequence
 from datetime import timedelta
@@ -15,7 +15,7 @@ _LONGEST_GAP = timedelta(seconds=5)
 
 
 def parts_of_first(updates: Sequence[Update]) -> list[Update]:
-    """The first update, with those that continue its text."""
+    """The first update, with those that continue its text or its album."""
     parts = [updates[0]]
     for update in updates[1:]:
         if update.message and update.effective_chat == parts[0].effective_chat:
@@ -27,16 +27,22 @@ def parts_of_first(updates: Sequence[Update]) -> list[Update]:
 
 
 def may_continue(update: Update) -> bool:
-    return bool(update.message and units(update.message.text or "") >= _SHORTEST_PART)
+    if not (message := update.message):
+        return False
+    return bool(message.media_group_id) or units(message.text or "") >= _SHORTEST_PART
 
 
 def joined(messages: Sequence[Message]) -> str:
     """Join the parts. An app drops white space at a cut, and cuts words only when full."""
+    if not messages[0].text:  # Each file of an album may have a caption.
+        return "\n".join(filter(None, (message.caption for message in messages)))
     *first, last = (message.text or "" for message in messages)
     return "".join(text + "\n" * (units(text) < LONGEST_MESSAGE) for text in first) + last
 
 
 def _continues(message: Message, earlier: Message) -> bool:
+    if earlier.media_group_id:
+        return message.media_group_id == earlier.media_group_id
     command = read_command(message.text or "")
     return bool(
         message.text

@@ -5,6 +5,7 @@ import re
 from telegram import Message
 
 from agents.actions.approvals import decide_approval
+from agents.actions.attachments import Files
 from agents.actions.control import send_message
 from agents.actions.questions import answer_question
 from agents.features.telegram.bot.buttons import approval_as_shown
@@ -25,12 +26,12 @@ _VERDICT = re.compile(
 )
 
 
-def handle_reply(chat: Chat, quoted: Message, text: str) -> None:
+def handle_reply(chat: Chat, quoted: Message, text: str, files: Files = ()) -> None:
     user, asked = chat.user, _own_message(chat, quoted)
     if asked and asked.kind == Kind.PROMPT:
-        submit(chat, text)
+        submit(chat, text, files=files)
     elif asked and asked.kind == Kind.CHOICE:
-        choose(chat, asked.shown, text)
+        choose(chat, asked.shown, text, files)
     elif asked is None or asked.task_id is None:
         raise Refusal(
             "That message takes no reply, so nothing was done. "
@@ -44,12 +45,14 @@ def handle_reply(chat: Chat, quoted: Message, text: str) -> None:
                 "Nothing was decided: a reply only requests changes. To approve or reject, "
                 f"press a button. /status_{asked.task_id} shows them again."
             )
-        decide_approval(user, approval.pk, approved=False, rework=True, comment=text)
+        decide_approval(
+            user, approval.pk, approved=False, rework=True, comment=text, attachments=files
+        )
         chat.say(f"Changes requested: task #{asked.task_id} goes back to work.", task=approval.task)
     elif asked.kind == Kind.QUESTION:
-        report_answer(chat, answer_question(user, asked.task_id, asked.shown, text))
+        report_answer(chat, answer_question(user, asked.task_id, asked.shown, text, "", files))
     else:
-        _tell_task(chat, asked.task_id, text)
+        _tell_task(chat, asked.task_id, text, files)
 
 
 def task_of(chat: Chat, quoted: Message) -> int | None:
@@ -61,7 +64,7 @@ def is_bare_verdict(text: str) -> bool:
     return is_consent(text) or bool(_VERDICT.fullmatch(text.strip(" .!")))
 
 
-def _tell_task(chat: Chat, task_id: int, text: str) -> None:
+def _tell_task(chat: Chat, task_id: int, text: str, files: Files) -> None:
     task = get_task(chat.user, task_id)
     is_handed_over = has_handed_over(task)
     if is_handed_over and is_bare_verdict(text):
@@ -74,7 +77,7 @@ def _tell_task(chat: Chat, task_id: int, text: str) -> None:
             f"send /status_{task.pk}"
         )
     follows_up = task.phase == Phase.COMPLETE and task.intent == Intent.RESEARCH
-    task = send_message(chat.user, task.pk, text, seen="")
+    task = send_message(chat.user, task.pk, text, seen="", attachments=files)
     if follows_up:
         said = f"Task #{task.pk} is looking into that."
     elif is_handed_over and not busy:

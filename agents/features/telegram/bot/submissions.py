@@ -2,6 +2,7 @@
 
 import secrets
 
+from agents.actions.attachments import Files, facts_of, store_files, stored_files
 from agents.actions.branch_reviews import queue_review
 from agents.actions.submit import Submission, submit_task
 from agents.actions.validation import validated_text
@@ -16,25 +17,28 @@ from agents.models import Task
 from agents.queries.bases import base_sentence
 from agents.queries.links import page_url
 from agents.queries.status import still_waits
-from agents.refusals import Ambiguous, Conflict
+from agents.refusals import Ambiguous, Conflict, Refusal
 
 REVIEW_COMMAND = "/review "  # It stays in a request, for when its repository is asked for.
 _MAX_CHOICES = 10
 
 
-def submit(chat: Chat, text: str, repo: str = "") -> None:
+def submit(chat: Chat, text: str, repo: str = "", files: Files = ()) -> None:
     try:
         if text.startswith(REVIEW_COMMAND):
+            if files:
+                raise Refusal("A review from here takes no files: send that without them.")
             review = queue_review(chat.user, text.removeprefix(REVIEW_COMMAND), repo=repo)
             submission = Submission(review, Intent.REVIEW, created=True)
         else:
-            submission = submit_task(chat.user, text, repo=repo)
+            submission = submit_task(chat.user, text, repo=repo, attachments=files)
     except Ambiguous as ambiguous:
-        _offer(chat, text, ambiguous)
+        _offer(chat, text, files, ambiguous)
         return
     task = submission.task
     if task and submission.created:
         taken = f"Started task #{task.pk} in {task.repository.name}: {task.title}"
+        taken += f"\nAttached: {', '.join(file.name for file in files)}" if files else ""
         chat.say(taken, base_sentence(task), page_url("task", task.pk), kind=Kind.TAKEN, task=task)
     else:
         report(chat, submission)
@@ -63,19 +67,21 @@ def report_answer(chat: Chat, task: Task) -> str:
     return said
 
 
-def choose(chat: Chat, shown: str, choice: int | str) -> None:
+def choose(chat: Chat, shown: str, choice: int | str, files: Files = ()) -> None:
     """Pick the repository by a button's index or by name. A second pick starts no task."""
     offer = chat.messages.filter(kind=Kind.CHOICE, shown=shown).exclude(request="").first()
     if offer is None or (isinstance(choice, int) and choice >= len(offer.buttons)):
         raise Conflict("That choice is stale, because it was made already. Nothing was done.")
-    submit(chat, offer.request, offer.buttons[choice][0][0] if isinstance(choice, int) else choice)
+    repo = offer.buttons[choice][0][0] if isinstance(choice, int) else choice
+    submit(chat, offer.request, repo, [*stored_files(offer.request_files), *files])
     offer.request = ""
     if offer.state == TelegramMessage.State.SENT:
         offer.state = TelegramMessage.State.OUTDATED
     offer.save(update_fields=["request", "state"])
 
 
-def _offer(chat: Chat, text: str, ambiguous: Ambiguous) -> None:
+def _offer(chat: Chat, text: str, files: Files, ambiguous: Ambiguous) -> None:
+    store_files(files)
     shown = secrets.token_hex(8)
     chat.say(
         f"{ambiguous.question} Press a button, or reply with a repository's name.",
@@ -86,4 +92,5 @@ def _offer(chat: Chat, text: str, ambiguous: Ambiguous) -> None:
         kind=Kind.CHOICE,
         shown=shown,
         request=validated_text(text, what="task"),
+        request_files=[facts_of(file) for file in files],
     )

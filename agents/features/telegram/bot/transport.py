@@ -21,8 +21,14 @@ class NoSuchMethod(TelegramError):
 
 
 class Transport(HTTPXRequest):
-    async def do_request(self, url: str, *arguments: Any, **options: Any) -> tuple[int, bytes]:
-        status, payload = await super().do_request(url, *arguments, **options)
+    async def do_request(
+        self, url: str, method: str, *arguments: Any, **options: Any
+    ) -> tuple[int, bytes]:
+        status, payload = await super().do_request(url, method, *arguments, **options)
+        if method == "GET":  # A file's bytes. Every call of the API is a POST.
+            if status != HTTPStatus.OK:
+                raise BadRequest(f"status {status}")
+            return status, payload
         answer = _json_object(payload)
         if status == HTTPStatus.OK and "result" in answer:
             result = _readable(url.rpartition("/")[2], answer["result"])

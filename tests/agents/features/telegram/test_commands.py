@@ -86,13 +86,13 @@ def test_a_chat_has_its_users_role_and_no_more(phones, target):
     assert Task.objects.get().phase == Phase.CODING
 
 
-def test_groups_edits_forwards_and_files_start_nothing(phone, target):
+def test_groups_edits_forwards_and_voice_messages_start_nothing(phone, target):
     origin = {"type": "hidden_user", "date": 1, "sender_user_name": "Someone"}
-    document = {"file_id": "a", "file_unique_id": "b"}
+    voice = {"file_id": "a", "file_unique_id": "b", "duration": 1}
     assert phone.says("/task Add x", chat={"id": -5, "type": "group"}) == ""
     assert "send a new one" in phone.says("/task Add x", kind="edited_message")
     assert "write it yourself" in phone.says("/task Add x", forward_origin=origin)
-    assert "Only text" in phone.says("", document=document, caption="/task Add x")
+    assert "Only words, photos" in phone.says("", voice=voice, caption="/task Add x")
     assert "takes no reply" in phone.says("Add x", reply_to=phone.last)
     assert not Task.objects.exists()
 
