@@ -13,5 +13,6 @@ class AgentsConfig(AppConfig):
         from agents.models.fields import keep_text_storable
 
         hooks.background_jobs.add("agents.engine.workers.base_watch.BASE_WATCH")
+        hooks.background_jobs.add("agents.engine.workers.hunk_marks.HUNK_MARKS")
         connection_created.connect(check_first_connection)
         connection_created.connect(keep_text_storable)

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
     from agents.harness.step_context import StepContext
     from agents.harness.tool_provider import ToolProvider
-    from agents.models import Approval, Marking, Repository, Task
+    from agents.models import Approval, Repository, Task
 
 T = TypeVar("T")
 
@@ -155,9 +155,6 @@ class ApprovalKind(NamedTuple):
 approval_kinds: Hook[ApprovalKind] = Hook()
 # Called with the locked task, the approval at its gate that was rejected, and the comment.
 after_rejection: Hook[Callable[["Task", "Approval", str], None]] = Hook()
-
-# Called with the locked task and a Marking, once none of its hunks is pending any more.
-after_marking: Hook[Callable[["Task", "Marking"], None]] = Hook()
 
 
 # --- Commands ---

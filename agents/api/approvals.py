@@ -24,7 +24,7 @@ from agents.api.sharing import EditsByHand
 from agents.api.short_routes import decided
 from agents.flow.second_person import TRIGGERS
 from agents.models import Approval, Check
-from agents.models.markings import Verdict
+from agents.models.markings import HunkVerdict
 from agents.queries.access import (
     approvals_awaiting,
     approvals_for,
@@ -48,7 +48,7 @@ class HunkSerializer(serializers.Serializer):
     path = serializers.CharField()
     start = serializers.IntegerField(help_text="A line of the new file. 0 if that is deleted.")
     end = serializers.IntegerField()
-    verdict = serializers.ChoiceField(Verdict.values)
+    verdict = serializers.ChoiceField(HunkVerdict.values)
     tests = serializers.ListField(child=serializers.CharField(), help_text="Some that check it.")
     reason = serializers.CharField(allow_blank=True)
     old_start = serializers.IntegerField(help_text="A line of the old file. 0 if none is removed.")

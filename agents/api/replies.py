@@ -107,6 +107,7 @@ class WaitingChange(serializers.Serializer):
     files = serializers.ListField(child=serializers.CharField())
     triggers = Trigger(many=True)
     approval_id = serializers.IntegerField()
+    hunk_summary = serializers.CharField(allow_blank=True)
 
 
 class Totals(serializers.Serializer):

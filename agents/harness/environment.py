@@ -42,10 +42,15 @@ class TaskEnvironment:
 
     @cached_property
     def workspace(self) -> Workspace:
+        workspace = self.workspace_in(self._step.task.workspace_directory)
+        self._restore(workspace)
+        return workspace
+
+    def workspace_in(self, folder: Path) -> Workspace:
+        """A workspace that can export trees, but whose own files are not restored yet."""
         step = self._step
-        directory = step.resources.enter_context(exclusive_directory(step.task.workspace_directory))
-        workspace = Workspace(
-            directory,
+        return Workspace(
+            step.resources.enter_context(exclusive_directory(folder)),
             self.clone,
             base=step.task.base_commit,
             parent=workspace_parent(step.cursor),
@@ -54,8 +59,6 @@ class TaskEnvironment:
             converts=not self._snapshot or "follows_attributes" in step.task.context,
             submodules=step.task.context.get("submodules", ()),
         )
-        self._restore(workspace)
-        return workspace
 
     def _restore(self, workspace: Workspace) -> None:
         if untouched := workspace.bring_to(self._snapshot):

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from django.conf import settings
 from django.db import OperationalError
+from django.db.models.functions import Now
 from django.utils.functional import cached_property
 
 from agents.adapters.context.pins import Pin
@@ -33,7 +34,7 @@ from agents.adapters.sandbox.versions import in_image, on_host, pinned_image, pi
 from agents.flow.config import PURPOSES
 from agents.harness.recipe import own_commands, task_recipe, task_services
 from agents.harness.step_context import StepContext
-from agents.models import Event, Repository, Step
+from agents.models import Event, Marking, Repository, Step
 from agents.queries.configuration import (
     choose_sandbox,
     container_slots,
@@ -42,6 +43,8 @@ from agents.queries.configuration import (
 )
 
 logger = logging.getLogger(__name__)
+
+MARKING_SLOT = "marking-"  # And its id. Hunks are marked while agents use the task's own slot.
 
 _WHERE_COMMANDS_RUN = {
     "docker": "Commands run in a Docker container of {image}, with no network and no secrets.",
@@ -56,7 +59,7 @@ class Sandboxes:
     def __init__(self, step: StepContext, git_objects: Path) -> None:
         self._step = step
         self._git_objects = git_objects
-        self._slot = container_slots() / str(step.task.pk)
+        self._slot = container_slots() / step.slot_name
         step.resources.callback(self._release)
         if is_mid_command(self._slot) and not engine_problem():
             # The last worker was lost in a command, which must end before files are restored.
@@ -226,4 +229,7 @@ def recipe_profile(repository: Repository, recipe: Recipe, stack_image: str, slo
 
 
 def has_work(slot: Path) -> bool:
+    if slot.name.startswith(MARKING_SLOT):
+        marking = Marking.objects.filter(pk=int(slot.name.removeprefix(MARKING_SLOT)))
+        return marking.filter(lease_expires__gt=Now()).exclude(owner="").exists()
     return Step.objects.filter(task_id=int(slot.name), state__in=Step.UNFINISHED).exists()

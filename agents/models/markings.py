@@ -9,7 +9,7 @@ from django.db import models
 from agents.models.fields import JSONText
 
 
-class Verdict(models.TextChoices):
+class HunkVerdict(models.TextChoices):
     CHECKED = "checked"
     UNCHECKED = "unchecked"
     NOT_TRIED = "not_tried", "Not tried"
@@ -47,21 +47,31 @@ class Marking(models.Model):
 
 def given_up(hunks: Iterable[Mapping[str, Any]], reason: str) -> list[dict[str, Any]]:
     """The hunks, with those that are pending marked as not tried."""
-    ending = {"verdict": Verdict.NOT_TRIED.value, "reason": reason}
-    return [{**hunk, **(ending if hunk["verdict"] == Verdict.PENDING else {})} for hunk in hunks]
+    ending = {"verdict": HunkVerdict.NOT_TRIED.value, "reason": reason}
+    return [
+        {**hunk, **(ending if hunk["verdict"] == HunkVerdict.PENDING else {})} for hunk in hunks
+    ]
 
 
 def count_verdicts(hunks: Iterable[Mapping[str, Any]]) -> dict[str, int]:
     counts = Counter(hunk["verdict"] for hunk in hunks)
-    return {verdict: counts[verdict] for verdict in Verdict.values}
+    return {verdict: counts[verdict] for verdict in HunkVerdict.values}
 
 
 def summary_of(hunks: Iterable[Mapping[str, Any]]) -> str:
     """Such as "Hunks of code: 3 checked by a test, 1 unchecked." Empty if there are none."""
-    words = {Verdict.CHECKED.value: "checked by a test"}
+    words = {HunkVerdict.CHECKED.value: "checked by a test"}
     figures = [
         f"{count:,} {words.get(verdict, verdict.replace('_', ' '))}"
         for verdict, count in count_verdicts(hunks).items()
         if count
     ]
     return f"Hunks of code: {', '.join(figures)}." if figures else ""
+
+
+def place_of(hunk: Mapping[str, Any]) -> str:
+    """Such as "calc.py:4-9"."""
+    if not hunk["start"]:
+        return f"{hunk['path']} (deleted)"
+    lines = "-".join(map(str, dict.fromkeys((hunk["start"], hunk["end"]))))
+    return f"{hunk['path']}:{lines}{' (removed lines)' if hunk['is_removal'] else ''}"

@@ -99,6 +99,7 @@ def task_status(task: Task) -> dict[str, Any]:
                 "files": each.files,
                 "triggers": each.triggers,
                 "approval_id": each.pk,
+                "hunk_summary": each.hunk_summary,
             }
             for each in waiting_changes(task)
         ],

@@ -11,6 +11,7 @@ from django.template.defaultfilters import pluralize
 from agents.faults import Fault
 from agents.flow.table import Phase
 from agents.models import Approval, Check, Task
+from agents.models.markings import HunkVerdict, count_verdicts
 from agents.queries.deciding import why_not_decide
 from agents.queries.reviews import diff_of_stack
 from agents.queries.status import pending_approval, waiting_changes
@@ -50,7 +51,9 @@ def _tally(approval: Approval) -> str:
     """The checks by outcome. "7 of 8 passed" would read as if one had failed."""
     counts = Counter(approval.checks.values_list("outcome", flat=True))
     passed = counts.pop(Check.Outcome.PASSED, 0)
-    others = (f"{count} {outcome.replace('_', ' ')}" for outcome, count in counts.items())
+    others = [f"{count} {outcome.replace('_', ' ')}" for outcome, count in counts.items()]
+    if unchecked := count_verdicts(approval.hunks)[HunkVerdict.UNCHECKED]:
+        others.append(f"{unchecked} unchecked hunk{pluralize(unchecked)}")
     return ", ".join([f"{passed} check{pluralize(passed)} passed", *others])
 
 

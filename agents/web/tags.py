@@ -10,6 +10,7 @@ from agents.adapters.attachments.files import LARGEST_FILE, LARGEST_TOGETHER, MO
 from agents.flow.table import Phase
 from agents.models import Approval, Task, Verdict
 from agents.models.budgets import dollars
+from agents.models.markings import count_verdicts, place_of
 from agents.queries.attachments import attachment_store
 from agents.web.rendering import text
 from agents.web.rendering.diffs import show_diff
@@ -19,6 +20,8 @@ register = template.Library()
 
 register.filter("markdown", text.markdown)
 register.filter(dollars)
+register.filter(count_verdicts)
+register.filter("hunk_place", place_of)
 register.filter("plain", text.plain)
 register.filter("one_line", text.one_line)
 

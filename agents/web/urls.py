@@ -40,6 +40,7 @@ _of_approval = [
     path("", approvals.approval_page, name="approval"),
     path("decide/", approvals.decide, name="decide"),
     path("files/", approvals.files, name="approval_files"),
+    path("marks/", approvals.marks, name="approval_marks"),
     path("edit/", sharing.editor, name="edit_change"),
     path("comments/", approvals.new_comment, name="new_comment"),
     path("comments/<int:comment_id>/", approvals.change_comment, name="change_comment"),

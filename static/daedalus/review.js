@@ -3,6 +3,7 @@
 import { fetchParts } from "./live.js";
 import { commentActions, openEditor, placeComments, restoreEditors } from "./review/comments.js";
 import { showHelp } from "./review/keys.js";
+import { followMarks, goToUnchecked, placeMarks } from "./review/marks.js";
 import { kept, review } from "./review/parts.js";
 import { dismissLeftOver, restoreTyped } from "./review/typed.js";
 
@@ -17,6 +18,7 @@ function mount() {
   if (!mounted) return;
   restoreTyped();
   showDiff();
+  followMarks();
 }
 
 function showDiff() {
@@ -25,6 +27,7 @@ function showDiff() {
     if (viewed.has(frame.dataset.fingerprint)) showViewed(frame, true);
   }
   countViewed();
+  placeMarks();
   placeComments();
   restoreEditors();
 }
@@ -95,11 +98,19 @@ async function loadMore(link) {
   const notice = review().querySelector(".not-loaded");
   notice.hidden = !left;
   notice.querySelector("strong").textContent = left.toLocaleString("en");
+  placeMarks();
   placeComments();
   restoreEditors();
 }
 
-const ACTIONS = { view: showView, more: loadMore, help: showHelp, dismiss: dismissLeftOver, ...commentActions };
+const ACTIONS = {
+  view: showView,
+  more: loadMore,
+  help: showHelp,
+  dismiss: dismissLeftOver,
+  unchecked: goToUnchecked,
+  ...commentActions,
+};
 
 document.addEventListener("click", (event) => {
   if (!review()?.contains(event.target) || event.ctrlKey || event.metaKey) return;

@@ -191,6 +191,7 @@ PAGES = [
     Row("fork", "POST", "task checkpoint", DEVELOPER),
     Row("approval", "GET", "approval", VIEWER),
     Row("approval_files", "GET", "approval", VIEWER),
+    Row("approval_marks", "GET", "approval", VIEWER),
     Row("decide", "POST", "approval", SUBMITTER, APPROVE),
     Row("edit_change", "GET", "approval", VIEWER),
     Row("edit_change", "POST", "approval", SUBMITTER, STALE | EDIT, answers=409),

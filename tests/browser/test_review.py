@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -6,7 +8,8 @@ from tests.support.fabrications import COUNT_LINES
 from tests.support.model_server import calls
 from tests.support.repositories import git
 from tests.support.server import PASSWORD
-from tests.support.team import SUBTRACT, Team, item, write
+from tests.support.team import MULTIPLY, SUBTRACT, Team, item, write
+from tests.support.waiting import wait_until
 
 pytestmark = pytest.mark.slow
 
@@ -137,3 +140,55 @@ def test_a_tool_is_written_tried_and_approved(page, visit, running):
     page.goto(f"{running.url}/fabrications/")
     expect(page.locator(".tools .badge")).to_have_text("Approved")
     assert_accessible(page)
+
+
+def test_a_function_that_a_test_runs_without_asserting_anything_is_marked_unchecked(
+    page, visit, running
+):
+    tests = (
+        "import unittest\n\nimport more\n\n\nclass Test(unittest.TestCase):\n"
+        "    def test_subtract(self):\n        self.assertEqual(more.subtract(3, 1), 2)\n\n"
+        "    def test_multiply(self):\n        more.multiply(2, 3)\n"
+    )
+    change = calls(write("more.py", f"{SUBTRACT}\n\n{MULTIPLY}"), write("test_more.py", tests))
+    running.model.script = Team([item("Add more", change, write("NOTES.md", "More.\n"))])
+    [repository] = running.api.get("/api/v1/repositories/")["results"]
+    address = f"/api/v1/repositories/{repository['id']}/"
+    running.api.http.patch(address, json={"hunk_check_seconds": 600}).raise_for_status()
+    # As if another host had taken the marking, so that the page shows it before its verdicts.
+    running.query(
+        "CREATE TRIGGER held AFTER INSERT ON agents_marking "
+        "BEGIN UPDATE agents_marking SET owner = 'elsewhere' WHERE id = NEW.id; END"
+    )
+    task = running.api.submit()
+    visit(f"/tasks/{task}/")
+    marks, comment = page.locator(".file .mark"), page.get_by_label("Comment", exact=True)
+    expect(marks).to_have_text(["Pending.", "Pending."])
+    expect(button(page, "Approve")).to_be_enabled()
+    comment.fill("Thank you.")
+    running.query("DROP TRIGGER held")
+    running.query("UPDATE agents_marking SET owner = ''")
+    running.api.submit("status")  # Any task's news wakes the pool.
+
+    expect(marks).to_have_text([re.compile("^Checked by test_subtract"), re.compile("^Unchecked")])
+    running.api.http.patch(address, json={"hunk_check_seconds": 0}).raise_for_status()
+    unchecked = page.locator('.row[data-verdict="unchecked"] code')
+    expect(unchecked).to_have_text(MULTIPLY.splitlines())
+    expect(page.locator("#marks-summary")).to_contain_text("1 of 2")
+    expect(comment).to_be_focused()
+    expect(comment).to_have_value("Thank you.")
+    assert_accessible(page)
+    page.keyboard.press("Escape")
+    page.keyboard.press("u")
+    expect(marks.last).to_be_focused()
+    expect(marks.last).to_be_in_viewport()
+    page.keyboard.press("s")
+    expect(page.locator(".diff.split .mark")).to_have_count(2)
+
+    button(page, "Ask for tests").click()
+    told = ("Thank you.\n\nNo test fails", "- more.py:5-6: No test fails with multiply emptied.")
+    wait_until(
+        lambda: any(all(each in asked.text for each in told) for asked in running.model.requests),
+        "the coder to be asked for tests",
+    )
+    running.api.settle(task)

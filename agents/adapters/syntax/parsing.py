@@ -51,6 +51,12 @@ def line_of(node: Node) -> int:
     return node.start_point[0] + 1
 
 
+def last_line_of(node: Node) -> int:
+    """A node may end with its newline, as a preprocessor's line does."""
+    row, column = node.end_point
+    return max(row + bool(column), line_of(node))
+
+
 @cache
 def _language(grammar: str) -> Language:
     package = importlib.import_module(f"tree_sitter_{_SHARED.get(grammar, grammar)}")

@@ -16,6 +16,7 @@ _LEAST_ROOM = 500  # Enough to name a follow-up's task.
 # @name, #1, !1, GH-1, PROJECT-1 and addresses: each mentions someone, or links or closes something.
 _WOULD_ACT = re.compile(r"(?<=[@#])(?=\S)|(?<=[!-])(?=\d)|(?<=:)(?=//)|(?<=www)(?=\.)", re.I)
 _MARKUP = re.compile(r"[\\`*_\[\]<>|~&$]")
+_PENDING_HUNKS = re.compile(r"^- Hunks of code: [^\r\n]*\d pending\.[^\r\n]*", re.MULTILINE)
 _CUT = "\n\nThe rest is left out for its length. The task's page has all of it."
 
 # Masks secrets. It is applied first, since a secret that is cut or escaped is no longer found.
@@ -32,6 +33,7 @@ class CommittedChange:
     approver: str
     evidence: Sequence[str]
     risks: Sequence[str]
+    hunks: str = ""  # How many the tests check, and where the others are.
 
 
 def title_of(text: str, mask: Mask) -> str:
@@ -83,6 +85,20 @@ def with_others(body: str, others: Sequence[LoggedCommit], mask: Mask) -> str:
     return body + within("\n".join(["", *_by_people(new, mask)]), room)
 
 
+def awaits_marks(body: str) -> bool:
+    return bool(_PENDING_HUNKS.search(body))
+
+
+def with_marks(body: str, changes: Sequence[CommittedChange], mask: Mask) -> str:
+    """Rewrite each change's line about hunks that were pending, and nothing else."""
+    for change in changes:
+        start = body.find(_heading(change))
+        found = _PENDING_HUNKS.search(body, start) if start >= 0 else None
+        if found and "\n### " not in body[start : found.start()]:
+            body = f"{body[: found.start()]}- {inert(mask(change.hunks))}{body[found.end() :]}"
+    return body
+
+
 def _by_people(others: Sequence[LoggedCommit], mask: Mask) -> list[str]:
     lines = [
         f"- {each.id[:12]} by {inert(mask(each.author), 80)}: {inert(mask(each.subject), 200)}"
@@ -101,7 +117,7 @@ def _evidence(changes: Sequence[CommittedChange], mask: Mask) -> list[str]:
     for change in changes:
         lines += ["", f"{_heading(change)} {inert(mask(change.title), 200)}"]
         lines.append(f"- Author's summary: {inert(mask(change.summary))}")
-        lines += [f"- {inert(mask(line))}" for line in change.evidence]
+        lines += [f"- {inert(mask(line))}" for line in (*change.evidence, change.hunks) if line]
         lines += [f"- **Flagged:** {inert(mask(risk))}" for risk in change.risks]
         lines.append(f"- Approved by {inert(change.approver)}")
     return lines

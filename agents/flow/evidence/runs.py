@@ -96,10 +96,8 @@ class CommandOnTree:
                 decides_on=self.tree,
             )
             results = reader.results(result.exit_code)
-            says_enough = results.failed if result.exit_code else results.passed_count is not None
-            if self.runs_tests and not says_enough:
-                reports = (decoded(each).text for each in new_reports(export, began))
-                results = with_junit(results, (step.clean(each).encode() for each in reports))
+            if self.runs_tests:
+                results = results_with_reports(step, results, export, began)
             if self.runs_tests and (dependencies := self.env.install(self.setup)):
                 not_rebuilt = [step.clean(path) for path in dependencies.not_rebuilt(export)]
                 results = replace(results, not_rebuilt=not_rebuilt)
@@ -122,6 +120,14 @@ class CommandOnTree:
 
 def results_of(command_run: CommandRun) -> Results:
     return Results(**command_run.results)
+
+
+def results_with_reports(step: StepContext, results: Results, export: Path, since: int) -> Results:
+    """Add the JUnit reports that a test run wrote, if its output did not say enough."""
+    if results.failed if results.exit_code else results.passed_count is not None:
+        return results
+    reports = (decoded(each).text for each in new_reports(export, since))
+    return with_junit(results, (step.clean(each).encode() for each in reports))
 
 
 def new_reports(export: Path, since: int) -> Iterator[bytes]:

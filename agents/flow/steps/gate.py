@@ -7,6 +7,7 @@ from typing import Any
 from django.contrib.auth.models import User
 
 from agents.engine.history.entries import set_cursor
+from agents.flow.evidence.hunks.asking import ask_for_marks
 from agents.flow.outcomes import (
     WROTE_MEANWHILE,
     NothingToDo,
@@ -74,6 +75,7 @@ def gate(step: StepContext, env: TaskEnvironment) -> Outcome | AwaitsDecision:
     approval.author_name, approval.author_email = _identity(step.task.submitter)
     approval.branch, approval.push_url = branch, push_url(step)
     approval.digest = approval.expected_digest()
+    approval.marking = ask_for_marks(step, env, approval)
     makes_commit = bool(approval.changes) or cursor.is_merge
     joins_stack = makes_commit and (cursor.has_stack or _works_ahead(step))
     provisional = joins_stack and (change.provisional_commit or provisional_commit(step, env))

@@ -2,6 +2,7 @@
 
 from agents.adapters.workspace.lfs_files import lfs_pointers
 from agents.adapters.workspace.overlays import changed_entries
+from agents.flow.evidence.hunks.asking import ask_for_marks
 from agents.flow.outcomes import WROTE_MEANWHILE, Completed, Outcome, Redirected
 from agents.flow.steps.gate import NO_TEST_COMMAND, all_triggers
 from agents.flow.steps.items import evidence
@@ -28,6 +29,7 @@ def report(step: StepContext, env: TaskEnvironment) -> Outcome | Completed:
     approval.triggers = all_triggers(approval, checks)
     approval.title, approval.summary = step.task.title, review.output
     approval.state = Approval.State.REPORTED
+    approval.marking = ask_for_marks(step, env, approval)
     verdict, sentence = _conclusion(approval, commands, review)
 
     task = step.final_transaction()

@@ -10,7 +10,7 @@ from agents.queries.access import may_control
 
 State = Approval.State
 # What the gate knows better each time that the same tree passes it.
-_RENEWED = ("parent", "branch", "push_url", "triggers", "changes", "diff", "effort")
+_RENEWED = ("parent", "branch", "push_url", "triggers", "changes", "diff", "effort", "marking")
 
 
 def provisional_commit(step: StepContext, env: TaskEnvironment) -> str:

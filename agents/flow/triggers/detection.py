@@ -48,7 +48,7 @@ def find_triggers(
     leaks = [f"{s.path}:{s.line} ({s.kind})" for s in likely_secrets(patches, secrets)]
     lines = sum(file.added + file.removed for file in files)
     paths = [path for file in files for path in (file.old_path, file.path) if path]
-    ci = _naming("Changes CI in", [path for path in paths if _is_ci(path)])
+    ci = _naming("Changes CI in", [path for path in paths if is_ci(path)])
     reasons = {
         "commit": "Every commit needs a person's approval.",
         "large_diff": (
@@ -68,7 +68,7 @@ def find_triggers(
     return [{"type": kind, "reason": secrets.masked(why)} for kind, why in reasons.items() if why]
 
 
-def _is_ci(path: str) -> bool:
+def is_ci(path: str) -> bool:
     return is_hook_setting(path) or any(fnmatchcase(path.lower(), each) for each in _CI_FILES)
 
 

@@ -12,6 +12,7 @@ from django.views.decorators.http import require_POST
 
 from agents.actions.approvals import approve_changes, decide_approval
 from agents.actions.comments import add_comment, delete_comment, edit_comment
+from agents.actions.hunk_tests import ask_for_tests
 from agents.faults import Fault
 from agents.queries.reviews import diff_since, get_any_approval, get_approval, last_reviewed
 from agents.refusals import NotFound, Refusal
@@ -65,6 +66,14 @@ def files(request: HttpRequest, approval_id: int) -> HttpResponse:
             samesite="Lax",
         )
     return response
+
+
+@page
+def marks(request: HttpRequest, approval_id: int) -> HttpResponse:
+    """Which hunks the tests check. A page asks for this until none is pending."""
+    approval = get_approval(person(request), approval_id)
+    context = {"approval": approval, "review": comments_of(person(request), approval)}
+    return render(request, "approvals/marks.html", context)
 
 
 @require_POST
@@ -133,6 +142,10 @@ def decide_as_posted(request: HttpRequest, approval_id: int) -> str:
                 messages={} if message is None else {approval_id: message},
             )
             return f"Approved: {'; '.join(each.title for each in approved)}"
+        if decision == "tests":
+            comment = request.POST.get("comment", "")
+            approval = ask_for_tests(person(request), approval_id, comment=comment)
+            return f"Asked for tests: {approval.title}"
         if not trees and decision not in ("approve", "approve_for_all", "rework", "reject"):
             raise Refusal("No decision was made: approve, request changes or reject.")
         approval = decide_approval(

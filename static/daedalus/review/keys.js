@@ -1,6 +1,7 @@
 // Keyboard shortcuts of the review. None of them approves or rejects.
 
 import { openEditor } from "./comments.js";
+import { goToUnchecked } from "./marks.js";
 import { kept, review } from "./parts.js";
 
 const switchedOff = kept(localStorage, "review:keys-off");
@@ -34,7 +35,7 @@ function changes() {
   const lineOf = (row) => row?.closest(".halves") ?? row;
   return rows().filter((row, index, all) => {
     const before = all[index - 1];
-    const follows = isChanged(before) && !lineOf(row).previousElementSibling?.matches(".hunk");
+    const follows = isChanged(before) && !lineOf(row).previousElementSibling?.matches(".hunk, .mark");
     return isChanged(row) && !follows;
   });
 }
@@ -57,6 +58,7 @@ const KEYS = {
   k: () => move(files(), -1),
   n: () => move(changes(), 1),
   p: () => move(changes(), -1),
+  u: goToUnchecked,
   ArrowDown: () => move(rows(), 1),
   ArrowUp: () => move(rows(), -1),
   c() {
@@ -88,7 +90,7 @@ document.addEventListener("keydown", (event) => {
     return;
   }
   if (!Object.hasOwn(KEYS, key) || switchedOff.read() || document.querySelector("dialog[open]")) return;
-  if ((key.startsWith("Arrow") && !focusedRow()) || (key === "A" && !event.shiftKey)) return;
+  if ((key.startsWith("Arrow") && !(focusedRow() || target.matches(".mark"))) || (key === "A" && !event.shiftKey)) return;
   event.preventDefault();
   KEYS[key]();
 });

@@ -1,6 +1,7 @@
 """Opens a pull request, or adds new evidence to it. It checks first, so it is safe to repeat."""
 
 from contextlib import suppress
+from datetime import timedelta
 
 from django.utils import timezone
 
@@ -15,9 +16,12 @@ from agents.features.forges.clients.base import ForgeClient, ForgeFault, RemoteP
 from agents.features.forges.clients.registry import connected
 from agents.features.forges.endings import record_ending
 from agents.features.forges.models import PullRequest
+from agents.features.forges.pull_request_text import awaits_marks
 from agents.features.forges.queries.hosts import Project, project_of
 from agents.features.forges.queries.pull_requests import (
+    body_with_marks,
     first_task,
+    marked_approvals,
     title_and_body,
     undescribed_approvals,
     updated_body,
@@ -27,6 +31,7 @@ from agents.models import Event, Task
 from agents.queries.targets import places_of, target_for
 
 State = PullRequest.State
+_WAIT_FOR_MARKS = timedelta(seconds=20)
 
 
 def open_or_update(pull: PullRequest) -> None:
@@ -134,7 +139,8 @@ def _record(pull: PullRequest, project: Project, remote: RemotePullRequest) -> N
         raise Fault(f"The forge gave no web address for {project.noun} {remote.number}.")
     with locked_task(pull.task_id) as task:
         unopened = PullRequest.objects.filter(pk=pull.pk).exclude(state=State.OPENED)
-        opened = {"number": remote.number, "url": remote.url, "problem": "", "due": None}
+        due = timezone.now() + _WAIT_FOR_MARKS if awaits_marks(remote.body) else None
+        opened = {"number": remote.number, "url": remote.url, "problem": "", "due": due}
         if not unopened.update(state=State.OPENED, ending=remote.ending, **opened):
             return
         if remote.ending:
@@ -148,12 +154,17 @@ def _record(pull: PullRequest, project: Project, remote: RemotePullRequest) -> N
 
 
 def _add_evidence(forge: ForgeClient, project: Project, pull: PullRequest) -> None:
-    if approvals := undescribed_approvals(pull):
+    marked = marked_approvals(pull)
+    is_marking = not all(each.marking and each.marking.is_done for each in marked)
+    approvals = undescribed_approvals(pull)
+    if approvals or (marked and not is_marking):
         for remote in forge.pull_requests_from(project.path, pull.branch):
             record_ending(pull.repository_id, remote)
-            body = updated_body(remote.body, approvals)
+            body = updated_body(remote.body, approvals) if approvals else remote.body
+            body = body_with_marks(body, marked)
             if remote.number == pull.number and body != remote.body:
                 forge.update_body(project.path, remote.number, body)
-        pull.head = approvals[-1].commit
-    due = timezone.now() if undescribed_approvals(pull) else None
-    PullRequest.objects.filter(pk=pull.pk).update(head=pull.head, due=due)
+        pull.head = approvals[-1].commit if approvals else pull.head
+    due = timezone.now() + _WAIT_FOR_MARKS if is_marking else None
+    due = timezone.now() if undescribed_approvals(pull) else due
+    PullRequest.objects.filter(pk=pull.pk).update(head=pull.head, due=due, attempts=0)

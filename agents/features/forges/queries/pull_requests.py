@@ -15,14 +15,17 @@ from agents.features.forges.pull_request_text import (
     body_of,
     title_of,
     with_follow_up,
+    with_marks,
     with_others,
 )
 from agents.features.forges.queries.hosts import project_of
 from agents.hooks import StatusField
 from agents.known_secrets import without_secrets
 from agents.models import Approval, Check, Task, TodoItem
+from agents.models.markings import HunkVerdict, place_of
 from agents.queries.access import may_control
 from agents.queries.links import page_url
+from agents.text.cleaning import listing
 
 
 def pull_request_of(task: Task) -> PullRequest | None:
@@ -154,6 +157,16 @@ def updated_body(body: str, approvals: list[Approval]) -> str:
     return with_others(body, others, without_secrets)
 
 
+def marked_approvals(pull: PullRequest) -> list[Approval]:
+    """The branch's approvals that have hunks. A person may approve before those are marked."""
+    marked = _committed(pull.repository_id).filter(branch=pull.branch, marking__isnull=False)
+    return list(marked.select_related("marking"))
+
+
+def body_with_marks(body: str, approvals: list[Approval]) -> str:
+    return with_marks(body, [_change(approval) for approval in approvals], without_secrets)
+
+
 def _with_its_sources(task: Task) -> list[Task]:
     return [task, *_with_its_sources(task.forked_from)] if task.forked_from else [task]
 
@@ -163,6 +176,9 @@ def _committed(repository_id: int) -> QuerySet[Approval]:
 
 
 def _change(approval: Approval) -> CommittedChange:
+    unchecked = [
+        place_of(each) for each in approval.hunks if each["verdict"] == HunkVerdict.UNCHECKED
+    ]
     return CommittedChange(
         commit=approval.commit,
         title=approval.message.partition("\n")[0],
@@ -170,6 +186,7 @@ def _change(approval: Approval) -> CommittedChange:
         approver=approval.decider_name,
         evidence=[evidence_line(check) for check in approval.checks.defer("output")],
         risks=[each["reason"] for each in approval.triggers if each["type"] != "commit"],
+        hunks=approval.hunk_summary + (f" Unchecked: {listing(unchecked)}." if unchecked else ""),
     )
 
 
