@@ -170,7 +170,8 @@ def test_a_function_that_a_test_runs_without_asserting_anything_is_marked_unchec
     running.query("UPDATE agents_marking SET owner = ''")
     running.api.submit("status")  # Any task's news wakes the pool.
 
-    expect(marks).to_have_text([re.compile("^Checked by test_subtract"), re.compile("^Unchecked")])
+    verdicts = [re.compile("^Checked by test_subtract"), re.compile("^Unchecked")]
+    expect(marks).to_have_text(verdicts, timeout=200_000)  # Its runs yield to all other work.
     running.api.http.patch(address, json={"hunk_check_seconds": 0}).raise_for_status()
     unchecked = page.locator('.row[data-verdict="unchecked"] code')
     expect(unchecked).to_have_text(MULTIPLY.splitlines())

@@ -40,7 +40,7 @@ logger = logging.getLogger(__name__)
 _LEASE = timedelta(seconds=60)
 _RENEW_SECONDS = 2
 _TURN_SECONDS = 30  # Then a marking that has had less time gets its turn.
-_NICENESS = 10
+_NICENESS = 5
 
 
 def _wanted() -> QuerySet[Marking]:

@@ -8,7 +8,7 @@ from agents.features.forges.actions.pull_requests import open_pull_request, queu
 from agents.features.forges.jobs.open_pull_request import open_or_update
 from agents.features.forges.models import PullRequest
 from agents.features.forges.queries.pull_requests import title_and_body
-from agents.models import Repository, Task
+from agents.models import Marking, Repository, Task
 from agents.queries.targets import target_for
 from tests.support.forge_servers import PROJECT, GitHubServer
 from tests.support.ready_tasks import BRANCH, commit_on, make_ready
@@ -135,3 +135,18 @@ def test_a_bare_address_on_this_machine_may_stand_for_the_public_api(
     Repository.objects.update(url=f"{public}{PROJECT}.git")
     assert forge.propose(ready).state == "opened"
     assert forge.hear(forge.labelled()).task.repository == forge.repository
+
+
+def test_the_body_gets_the_marks_of_hunks_that_were_pending_when_it_was_opened(forge, ready):
+    hunk = {"path": "calc.py", "start": 4, "end": 5, "is_removal": False, "verdict": "pending"}
+    ready.approvals.update(marking=ready.markings.create(hunks=[hunk]))
+    forge.propose(ready)
+    forge.pulls[0]["body"] += "\nA person's note."
+    forge.later()
+    assert "- Hunks of code: 1 pending.\n" in forge.pulls[0]["body"]
+
+    Marking.objects.update(hunks=[hunk | {"verdict": "unchecked"}], is_done=True)
+    forge.later()
+    assert "- Hunks of code: 1 unchecked. Unchecked: calc.py:4-5.\n" in forge.pulls[0]["body"]
+    assert forge.pulls[0]["body"].endswith("A person's note.")
+    assert PullRequest.objects.get().due is None
