@@ -3,6 +3,7 @@
 from django.contrib.auth.models import User
 
 from agents.actions.approvals import decide_approval
+from agents.actions.attachments import Files
 from agents.models import Approval
 from agents.models.markings import HunkVerdict, place_of
 from agents.queries.reviews import get_approval
@@ -15,7 +16,9 @@ _REQUEST = (
 )
 
 
-def ask_for_tests(user: User, approval_id: int, *, comment: str = "") -> Approval:
+def ask_for_tests(
+    user: User, approval_id: int, *, comment: str = "", attachments: Files = ()
+) -> Approval:
     """Request changes, with the list of unchecked hunks after the person's own comment."""
     hunks = get_approval(user, approval_id).hunks
     lines = [
@@ -28,4 +31,6 @@ def ask_for_tests(user: User, approval_id: int, *, comment: str = "") -> Approva
     more = [f"- and {len(lines) - _MOST_LISTED} more"] if len(lines) > _MOST_LISTED else []
     request = "\n".join([_REQUEST, *lines[:_MOST_LISTED], *more])
     said = f"{comment}\n\n{request}".strip()
-    return decide_approval(user, approval_id, approved=False, rework=True, comment=said)
+    return decide_approval(
+        user, approval_id, approved=False, rework=True, comment=said, attachments=attachments
+    )

@@ -144,7 +144,9 @@ def decide_as_posted(request: HttpRequest, approval_id: int) -> str:
             return f"Approved: {'; '.join(each.title for each in approved)}"
         if decision == "tests":
             comment = request.POST.get("comment", "")
-            approval = ask_for_tests(person(request), approval_id, comment=comment)
+            approval = ask_for_tests(
+                person(request), approval_id, comment=comment, attachments=files
+            )
             return f"Asked for tests: {approval.title}"
         if not trees and decision not in ("approve", "approve_for_all", "rework", "reject"):
             raise Refusal("No decision was made: approve, request changes or reject.")
