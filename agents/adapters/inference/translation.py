@@ -30,9 +30,9 @@ class Translator:
 
     def _with_reasoning(self, message: Json) -> Json:
         calls = message.get("tool_calls")
-        if not (calls and (given := self._replies.get(str(calls[0]["id"])))):
+        if not (calls and (given := self._replies.get(calls[0]["id"]))):
             return message
         signed = {call["id"]: call for call in given["tool_calls"]}  # Gemini signs its calls.
         reasoning = {name: given[name] for name in REASONING_FIELDS if name in given}
-        calls = [signed.get(str(call["id"]), {}) | call for call in calls]
+        calls = [signed.get(call["id"], {}) | call for call in calls]
         return message | reasoning | {"tool_calls": calls}

@@ -106,7 +106,7 @@ def length_of(values: Iterable[Any]) -> int:
 
 
 def chat_tool(name: str, description: str | None, schema: Any) -> Json:
-    parameters = schema or {"type": "object", "properties": {}}
+    parameters = dict(schema or {"type": "object", "properties": {}})
     function = {"name": name, "description": description or "", "parameters": parameters}
     return {"type": "function", "function": function}
 
@@ -115,8 +115,9 @@ def add_words(messages: list[Json], role: str, text: str) -> None:
     """Only some providers take system messages after the first turn, so those become the user's."""
     if not text.strip():
         return
-    if role in ("system", "developer"):
-        role = "system" if all(each["role"] == "system" for each in messages) else "user"
+    if role != "assistant":
+        is_opening = all(each["role"] == "system" for each in messages)
+        role = "system" if is_opening and role in ("system", "developer") else "user"
     if messages and messages[-1]["role"] == role:
         messages[-1]["content"] = f"{messages[-1]['content']}\n\n{text}".lstrip("\n")
     else:
@@ -127,7 +128,8 @@ def add_call(messages: list[Json], call_id: str, name: str, arguments: Any) -> N
     if not messages or messages[-1]["role"] != "assistant":
         messages.append({"role": "assistant", "content": ""})
     text = arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
-    call = {"id": call_id, "type": "function", "function": {"name": name, "arguments": text}}
+    function = {"name": str(name), "arguments": text}
+    call = {"id": str(call_id), "type": "function", "function": function}
     messages[-1].setdefault("tool_calls", []).append(call)
 
 
