@@ -70,7 +70,8 @@ def _chosen(messages: Sequence[Message], read: ImageReader) -> dict[tuple[int, s
     count = size = 0
     for at in places:
         for image in messages[at].get("images") or ():
-            data = read(image["key"]) if count < MOST_IMAGES else b""
+            # An outside agent's image is not stored, and comes with its data.
+            data = (image.get("data") or read(image["key"])) if count < MOST_IMAGES else b""
             if data and size + len(data) <= MOST_IMAGE_BYTES:
                 chosen[at, image["key"]] = data
                 count, size = count + 1, size + len(data)

@@ -95,11 +95,10 @@ class Chat(Wire):
     def as_chat(self, body: Json) -> list[Json]:
         messages: list[Json] = []
         for message in body["messages"]:
-            text = wire.text_of(message.get("content"))
             if message["role"] == "tool":
-                wire.add_result(messages, message["tool_call_id"], text)
+                wire.add_result(messages, message["tool_call_id"], message.get("content"))
             else:
-                wire.add_words(messages, message["role"], text)
+                wire.add_words(messages, message["role"], message.get("content"))
             for call in message.get("tool_calls", ()):
                 function = call["function"]
                 wire.add_call(messages, call["id"], function["name"], function["arguments"])

@@ -123,9 +123,10 @@ class Gemini(Wire):
                     wire.add_call(messages, unanswered[-1], call["name"], call.get("args", {}))
                 elif result := part.get("functionResponse"):
                     said = json.dumps(result.get("response"), ensure_ascii=False)
-                    wire.add_result(messages, unanswered.pop(0), said)
-                elif not part.get("thought"):
-                    wire.add_words(messages, role, wire.text_of([part]))
+                    parts = [{"text": said}, *result.get("parts", ())]
+                    wire.add_result(messages, unanswered.pop(0), parts)
+                elif part.keys() & {"text", "inlineData"} and not part.get("thought"):
+                    wire.add_words(messages, role, [part])
         options = body.get("generationConfig", {})
         wire.ask_for_json(
             messages, options.get("responseJsonSchema", options.get("responseSchema"))

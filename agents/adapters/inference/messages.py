@@ -101,7 +101,7 @@ class Messages(Wire):
         added = [
             block["tool"]["definition"]
             for message in body["messages"]
-            for block in _blocks(message["content"])
+            for block in wire.blocks_of(message["content"])
             if "definition" in block.get("tool", ())
         ]
         named = {tool["name"]: tool for tool in [*body.get("tools", ()), *added]}
@@ -147,15 +147,15 @@ class Messages(Wire):
     def as_chat(self, body: Json) -> list[Json]:
         messages: list[Json] = []
         for message in [{"role": "system", "content": body.get("system")}, *body["messages"]]:
-            blocks = _blocks(message["content"])
+            blocks = wire.blocks_of(message["content"])
             for block in sorted(blocks, key=lambda block: block["type"] != "tool_result"):
                 if block["type"] == "tool_use":
                     wire.add_call(messages, block["id"], block["name"], block["input"])
                 elif block["type"] == "tool_result":
-                    said = [_in_words(each) for each in _blocks(block.get("content"))]
-                    wire.add_result(messages, block["tool_use_id"], "\n\n".join(said))
+                    said = [_shown(each) for each in wire.blocks_of(block.get("content"))]
+                    wire.add_result(messages, block["tool_use_id"], said)
                 elif block["type"] in _SHOWN:
-                    wire.add_words(messages, message["role"], _in_words(block))
+                    wire.add_words(messages, message["role"], [_shown(block)])
         wire.ask_for_json(messages, body.get("output_config", {}).get("format", {}).get("schema"))
         return messages
 
@@ -203,12 +203,7 @@ class Messages(Wire):
         return {"type": "error", "error": {"type": "invalid_request_error", "message": message}}
 
 
-def _blocks(content: object) -> list[Json]:
-    return content if isinstance(content, list) else [{"type": "text", "text": content or ""}]
-
-
-def _in_words(block: Json) -> str:
+def _shown(block: Json) -> Json:
     if block["type"] == "tool_reference":
-        return f"You can now call {block['tool_name']}."
-    text = wire.text_of([block])
-    return "" if text.startswith(_FOR_ANTHROPIC_ALONE) else text
+        return {"text": f"You can now call {block['tool_name']}."}
+    return {"text": ""} if block.get("text", "").startswith(_FOR_ANTHROPIC_ALONE) else block

@@ -117,12 +117,12 @@ class Responses(Wire):
         for item in _items(body):
             kind = item.get("type", "message")
             if kind in ("message", "agent_message"):
-                wire.add_words(messages, item.get("role", "user"), wire.text_of(item["content"]))
+                wire.add_words(messages, item.get("role", "user"), item["content"])
             elif kind in ("function_call", "custom_tool_call"):
                 arguments = item.get("arguments", {"input": item.get("input")})
                 wire.add_call(messages, item["call_id"], _flat_name(item), arguments)
             elif "output" in item:
-                wire.add_result(messages, item["call_id"], wire.text_of(item["output"]))
+                wire.add_result(messages, item["call_id"], item["output"])
         wire.ask_for_json(messages, body.get("text", {}).get("format", {}).get("schema"))
         return messages
 

@@ -1,6 +1,9 @@
 """What each protocol's module provides."""
 
+import base64
+import hashlib
 import json
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -12,7 +15,9 @@ from agents.adapters.providers.protocols import Protocol
 
 Json = dict[str, Any]
 
-_NOT_SHOWN = "[An image or a file was left out here, since it cannot be sent to this model.]"
+_NOT_SHOWN = "[A file was left out here, since it cannot be sent to this model.]"
+_IMAGE = re.compile(r"data:(image/(?:png|jpeg|gif|webp));base64,")
+_USUAL_SIZE = {"width": 1000, "height": 1000}  # Only for the estimate of its tokens.
 
 
 @dataclass
@@ -94,13 +99,6 @@ def without(body: Json, names: str) -> Json:
     return {name: value for name, value in body.items() if name not in names.split()}
 
 
-def text_of(content: Any) -> str:
-    """The words of a message, whose content is text or a list of blocks."""
-    if not isinstance(content, list):
-        return str(content or "")
-    return "\n\n".join(block.get("text", _NOT_SHOWN) for block in content)
-
-
 def length_of(values: Iterable[Any]) -> int:
     return sum(len(value) for value in values if isinstance(value, str))
 
@@ -111,17 +109,25 @@ def chat_tool(name: str, description: str | None, schema: Any) -> Json:
     return {"type": "function", "function": function}
 
 
-def add_words(messages: list[Json], role: str, text: str) -> None:
+def blocks_of(content: Any) -> list[Json]:
+    """A message's content is text, or a list of blocks."""
+    return content if isinstance(content, list) else [{"type": "text", "text": content or ""}]
+
+
+def add_words(messages: list[Json], role: str, content: Any) -> None:
     """Only some providers take system messages after the first turn, so those become the user's."""
-    if not text.strip():
+    said = _said(content)
+    if not said["content"].strip():
         return
     if role != "assistant":
         is_opening = all(each["role"] == "system" for each in messages)
         role = "system" if is_opening and role in ("system", "developer") else "user"
-    if messages and messages[-1]["role"] == role:
-        messages[-1]["content"] = f"{messages[-1]['content']}\n\n{text}".lstrip("\n")
-    else:
-        messages.append({"role": role, "content": text})
+    if not (messages and messages[-1]["role"] == role):
+        messages.append({"role": role, "content": ""})
+    last = messages[-1]
+    last["content"] = f"{last['content']}\n\n{said['content']}".lstrip("\n")
+    if "images" in said and role == "user":
+        last.setdefault("images", []).extend(said["images"])
 
 
 def add_call(messages: list[Json], call_id: str, name: str, arguments: Any) -> None:
@@ -133,8 +139,32 @@ def add_call(messages: list[Json], call_id: str, name: str, arguments: Any) -> N
     messages[-1].setdefault("tool_calls", []).append(call)
 
 
-def add_result(messages: list[Json], call_id: str, text: str) -> None:
-    messages.append({"role": "tool", "tool_call_id": call_id, "content": text or "(no output)"})
+def add_result(messages: list[Json], call_id: str, content: Any) -> None:
+    said = _said(content)
+    said["content"] = said["content"] or "(no output)"
+    messages.append({"role": "tool", "tool_call_id": str(call_id), **said})
+
+
+def _said(content: Any) -> Json:
+    """The words and the images of a message, as `chat/images.py` has them."""
+    words, images = [], []
+    for block in blocks_of(content):
+        if image := _image_in(block):
+            images.append(image)
+        words.append("[An image]" if image else block.get("text", _NOT_SHOWN))
+    return {"content": "\n\n".join(words)} | ({"images": images} if images else {})
+
+
+def _image_in(block: Json) -> Json | None:
+    url = block.get("image_url") or ""
+    url = url["url"] if isinstance(url, dict) else url
+    if source := block.get("source") or block.get("inlineData"):
+        url = f"data:{source.get('media_type') or source.get('mimeType')};base64,{source['data']}"
+    if not (found := _IMAGE.match(url)):
+        return None
+    data = base64.b64decode(url[found.end() :])
+    named = {"key": hashlib.sha256(data).hexdigest(), "name": "image", "media_type": found[1]}
+    return named | _USUAL_SIZE | {"data": data}
 
 
 def ask_for_json(messages: list[Json], schema: Any) -> None:

@@ -1,5 +1,7 @@
 """The gateway of an outside agent, between an HTTP client and the stand-in model."""
 
+import base64
+import io
 import json
 import socket
 import threading
@@ -9,6 +11,7 @@ from contextlib import ExitStack, contextmanager
 import httpx
 import pytest
 from django.db import connection
+from PIL import Image
 
 from agents.adapters.llm import ModelFault
 from agents.adapters.llm.catalogue import counts, listed_cost
@@ -141,6 +144,29 @@ def test_another_providers_model_is_reached_by_translation(program, protocol, ki
     assert [each["role"] for each in sent.messages] == ["system", "user", "assistant", "tool"]
     assert "It is [secret]" in sent.text and "a.py" in sent.messages[-1]["content"]
     assert [(each.prompt_tokens, each.completion_tokens) for each in program.calls] == [(900, 70)]
+
+
+@each_protocol
+def test_an_image_reaches_a_translated_model(program, protocol):
+    Image.new("RGB", (8, 8)).save(file := io.BytesIO(), "png")
+    data = base64.b64encode(file.getvalue()).decode()
+    url, source = f"data:image/png;base64,{data}", {"media_type": "image/png", "data": data}
+    field, name, block = {
+        "messages": (
+            "messages",
+            "content",
+            {"type": "image", "source": {"type": "base64", **source}},
+        ),
+        "responses": ("input", "content", {"type": "input_image", "image_url": url}),
+        "gemini": ("contents", "parts", {"inlineData": {"mimeType": "image/png", "data": data}}),
+        "chat": ("messages", "content", {"type": "image_url", "image_url": {"url": url}}),
+    }[protocol]
+    path, body = request_in(protocol)
+    body[field].append({"role": "user", name: [block]})
+    with program.at_gateway("vertex-claude", lambda request: say("Black")):
+        assert "Black" in program.client.post(path, json=body).text
+    shown = program.model.requests[0].body["messages"][0]["content"]
+    assert [each["source"]["data"] for each in shown if each["type"] == "image"] == [data]
 
 
 def test_a_translated_models_signed_reasoning_goes_back_to_it(program):
