@@ -55,4 +55,4 @@ def _span(mark: Data) -> str:
 def _in_words(mark: Data) -> str:
     if mark["verdict"] == "checked" and mark.get("tests"):
         return f"checked by {listing(mark['tests'], 2)}"
-    return _VERDICTS.get(mark["verdict"], mark["verdict"])
+    return _VERDICTS.get(mark["verdict"]) or mark["verdict"]

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Any
 
 from django.conf import settings
 from django.contrib.auth.models import User
@@ -33,7 +34,8 @@ class InProcessTransport(Transport):
         self.address = settings.DAEDALUS_URL or Address(settings.WEB_HOST, settings.WEB_PORT).url
 
     def send(self, method: str, path: str, headers: Mapping[str, str], body: bytes) -> Reply:
-        request = APIRequestFactory(SERVER_NAME="localhost").generic(
+        factory: Any = APIRequestFactory(SERVER_NAME="localhost")  # Its stubs take no bytes.
+        request = factory.generic(
             method, path, body, headers.get("Content-Type", ""), headers=headers
         )
         force_authenticate(request, self._user)

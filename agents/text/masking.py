@@ -10,6 +10,7 @@ MASK = "[secret]"
 
 _SECRET_NAME = re.compile(r"(?:KEY|TOKEN|_PASS|_PWD|_PAT)(?:_|$)|SECRET|PASSWORD|PASSWD|PASSPHRASE")
 _SAYS_WHERE = ("_PATH", "_FILE", "_DIR", "_NAME")
+_LONGEST_PATH = 300  # The shortest private key is longer.
 _SECRET_FIELDS = ("private_key", "client_secret", "refresh_token")
 # With these, a URL is also that of the sandbox's own database, which a change must be able to name.
 _LOOPBACK = ("localhost", "127.0.0.1", "[::1]")
@@ -30,7 +31,7 @@ def secrets_in(environment: Mapping[str, str]) -> set[str]:
     """The values of names such as API_KEY, and the passwords inside any setting's URLs."""
     values = []
     for name, value in environment.items():
-        is_path = name.upper() == "COMMIT_SIGNING_KEY" and value.strip().startswith(("/", "~"))
+        is_path = name.upper() == "COMMIT_SIGNING_KEY" and not is_key_itself(value)
         if _SECRET_NAME.search(name.upper()) and not (
             is_path or name.upper().endswith(_SAYS_WHERE)
         ):
@@ -42,6 +43,11 @@ def secrets_in(environment: Mapping[str, str]) -> set[str]:
         if "://" in value or name.lower().endswith("_proxy"):
             values += _secrets_in_urls(value)
     return {value for value in values if len(value) >= _LONG or _UNLIKE_A_WORD.fullmatch(value)}
+
+
+def is_key_itself(path: str) -> bool:
+    """Whether a private key, perhaps in Base64, was given where its file's path belongs."""
+    return "PRIVATE KEY" in path or len(path) > _LONGEST_PATH
 
 
 def _secret_fields(credentials: str) -> dict[str, str]:

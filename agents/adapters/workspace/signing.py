@@ -10,6 +10,7 @@ from pathlib import Path
 
 from agents.adapters.workspace.git import ISOLATED, git, git_text, git_version
 from agents.faults import Fault
+from agents.text.masking import is_key_itself
 
 _OLDEST_GIT = (2, 34)
 _EMAIL = re.compile(r"[^\s<>@]+@[^\s<>@]+\.[^\s<>@]+")
@@ -55,7 +56,7 @@ def load_signer(environment: Mapping[str, str]) -> Signer | None:
     """None if no key is set. Raises Fault if one is set that cannot sign."""
     if not (key := signing_key(environment)):
         return None
-    if re.search(r"-----BEGIN|ssh-\w+ AAAA", str(key)):  # The error must not quote it.
+    if is_key_itself(environment["COMMIT_SIGNING_KEY"]):  # The error must not quote it.
         raise Fault("COMMIT_SIGNING_KEY holds a key: set it to the path of the private key's file.")
     if git_version() < _OLDEST_GIT:
         raise Fault("git is too old to sign with COMMIT_SIGNING_KEY: install 2.34 or later.")

@@ -1,5 +1,6 @@
 """With COMMIT_SIGNING_KEY, approved commits are signed, and nothing else is."""
 
+import base64
 import os
 import subprocess
 from dataclasses import replace
@@ -175,6 +176,7 @@ def test_each_unusable_key_is_explained_and_never_quoted(tmp_path):
         cut: "is damaged",
         key: "can be read by others",
         text: "holds a key",
+        base64.b64encode(text.encode()).decode(): "holds a key",
     }.items():
         with pytest.raises(Fault, match=problem) as raised:
             load_signer({"COMMIT_SIGNING_KEY": str(named)})
