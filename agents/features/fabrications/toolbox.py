@@ -90,7 +90,7 @@ class Toolbox:
     @cached_property
     def _built_earlier(self) -> list[dict[str, Any]]:
         results = [link.id for link in self._step.path if link.kind == Entry.Kind.RESULT]
-        entries = Entry.objects.filter(pk__in=results, details__built__isnull=False)
+        entries = Entry.objects.filter(pk__in=results, details__forged__isnull=False)
         return [details["forged"] for details in entries.values_list("details", flat=True)]
 
     @cached_property

@@ -153,6 +153,11 @@ def test_tools_follow_the_history_and_a_repeat_makes_no_second_version(site, mon
     site.model.script = coder_who()
     site.work(fork_task(site.admin, task.pk, site.checkpoint(task, "Before count_lines").pk))
     assert "count_lines" in offered(site)
+    site.work(
+        rewind_task(site.admin, task.pk, site.checkpoint(task, "After cod").pk, "Look again.")
+    )
+    assert "Look again." in site.requests("coder")[-1].text
+    assert "count_lines" in offered(site)
     site.work(rewind_task(site.admin, task.pk, site.checkpoint(task, "Before fabricate_tool").pk))
     assert "count_lines" not in offered(site)
     assert Approval.objects.get(type="fabrication").state == "pending"
