@@ -114,6 +114,8 @@ class ProposedChange(NamedTuple):
 proposed_changes: Hook[Callable[["Repository", str], ProposedChange | None]] = Hook()
 # Given a task and a branch, asks the forge whether its pull request has ended. May raise Fault.
 ended_pull_requests: Hook[Callable[["Task", str], EndedPullRequest | None]] = Hook()
+# Called with the locked task, the user, and the id of the choice with which they let it go on.
+after_choice: Hook[Callable[["Task", "User", str], None]] = Hook()
 # Added to a task's status in the API and the WebSocket.
 status_fields: Hook[StatusField] = Hook()
 # Called with the StepContext before any agent runs, to add to `step.task.context`.

@@ -42,5 +42,6 @@ def logging(values: Mapping[str, str], home: Path, level: str) -> dict[str, Any]
             "agents": {"level": level},
             "research": {"level": level},
             "django.request": {"level": "ERROR"},
+            "mcp": {"level": "CRITICAL"},  # A server could fill the log. Its faults are reported.
         },
     }

@@ -79,6 +79,7 @@ INSTALLED_APPS = [
     "agents.features.fetching",
     "agents.features.forges",
     "agents.features.insights",
+    "agents.features.mcp",
     "agents.features.memories",
     "agents.features.notifications",
     "agents.features.telegram",

@@ -2,6 +2,7 @@
 
 from django.contrib.auth.models import User
 
+from agents import hooks
 from agents.actions.attachments import Files, store_files, validated_message, words_with_files
 from agents.actions.new_tasks import start_follow_up
 from agents.engine.history.events import record_event
@@ -16,6 +17,7 @@ from agents.flow.questions import (
     ChoiceId,
     is_consent,
     is_plain_no,
+    must_be_picked,
     picked_by,
 )
 from agents.models import Event, Task
@@ -68,10 +70,12 @@ def pass_on_question(user: User, task_id: int, key: str) -> Task:
 
 def answer_by_resuming(task: Task, user: User) -> None:
     """Take the first choice, or leave an agent's question to the agent. `task` must be locked."""
-    if task.choices:
-        _choose(task, user, task.choices[0], "")
-    else:
+    if not task.choices:
         answer_in_words(task, user, GO_ON)
+    elif must_be_picked(task.choices):
+        record_event(task, Event.Kind.INFO, still_waits(task))
+    else:
+        _choose(task, user, task.choices[0], "")
 
 
 def answer_in_words(task: Task, user: User, text: str) -> None:
@@ -118,6 +122,8 @@ def _choose(task: Task, user: User, choice: Choice, text: str) -> None:
         start_follow_up(task, user, task.text, context=carried, **same)
         return
     record_action(task, user, "Resumed", choice["label"])
+    for listener in hooks.after_choice:
+        listener(task, user, choice["id"])
     if choice["id"] == ChoiceId.GRANT:
         _grant(task)
     elif choice["id"] == ChoiceId.GO_UNTESTED:

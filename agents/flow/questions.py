@@ -9,6 +9,8 @@ from typing import TypedDict
 GO_ON = "Go on, and use your own judgement."
 # The prefix of a reply that picked no choice. Agents get such a reply, but it becomes no memory.
 WHILE_PAUSED = "Said while the task was paused on"
+# Begins the id of a choice that allows an outside effect. Neither words nor resuming pick it.
+ALLOW = "allow_"
 
 _YES = r"(?:yes|y|yep|ok|okay|sure|go on|go ahead|carry on|continue|resume|proceed)"
 _CONSENT = re.compile(rf"(?:please )?{_YES}(?: {_YES})*(?: please| thanks)?")
@@ -58,8 +60,14 @@ def asks_for_instructions(choices: Sequence[Choice]) -> bool:
     return choices[0]["id"] == ChoiceId.TRY_AGAIN
 
 
+def must_be_picked(choices: Sequence[Choice]) -> bool:
+    return choices[0]["id"].startswith(ALLOW)
+
+
 def picked_by(words: str, choices: Sequence[Choice]) -> Choice | None:
     """The choice that a person's words pick: only ever the first, which goes on, or none."""
+    if must_be_picked(choices):
+        return None
     objects = words.endswith(("?", "\uff1f")) or _OBJECTION.fullmatch(_bare(words))
     instructs = asks_for_instructions(choices) and not objects
     return choices[0] if instructs or is_consent(words) else None

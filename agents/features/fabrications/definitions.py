@@ -25,6 +25,7 @@ BUILT_IN = (
     *("run_command", "git", "git_log", "git_blame", "git_show", "ask_human", "finish"),
     *("submit_intent", "submit_plan", "submit_review", "fabricate_tool", "find_tools"),
     "fetch_url",
+    "find_mcp_tools",
 )
 LONGEST_DESCRIPTION = 1000
 LARGEST_CODE_BYTES = 40_000
@@ -113,6 +114,8 @@ def _text(fields: Mapping[str, Any], field: str) -> str:
 def _checked_name(name: str) -> str:
     if _bare(name) in map(_bare, BUILT_IN):
         raise Refusal(f"The name {name[:80]!r} is that of a built-in tool: choose another.")
+    if name.startswith("mcp__"):
+        raise Refusal("Names that begin with mcp__ are those of MCP tools: choose another.")
     if not _NAME.fullmatch(name):
         raise Refusal(
             f"{name[:80]!r} cannot be a tool's name: use up to 64 lower-case ASCII letters, digits "

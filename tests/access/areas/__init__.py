@@ -1,5 +1,5 @@
 """The routes of features that need rows of their own. `populate` returns those rows' ids."""
 
-from tests.access.areas import answers, evaluations, fabrications, forges, monitoring, telegram
+from tests.access.areas import answers, evaluations, fabrications, forges, mcp, monitoring, telegram
 
-AREAS = (forges, telegram, fabrications, answers, evaluations, monitoring)
+AREAS = (mcp, forges, telegram, fabrications, answers, evaluations, monitoring)

@@ -178,6 +178,12 @@ def _mcp_servers(node: yaml.Node) -> dict[str, McpServer]:
 
 
 def _check_name(node: yaml.Node, name: str) -> None:
-    if len(name) > _LONGEST_NAME or not _NAME.fullmatch(name):
-        fix = f"use up to {_LONGEST_NAME} letters and digits, with single - or _ between them"
-        raise mistake(node, f"That is no name for a server: {fix}.")
+    if why := why_no_server_name(name):
+        raise mistake(node, why)
+
+
+def why_no_server_name(name: str) -> str:
+    if len(name) <= _LONGEST_NAME and _NAME.fullmatch(name):
+        return ""
+    fix = f"use up to {_LONGEST_NAME} letters and digits, with single - or _ between them"
+    return f"That is no name for a server: {fix}."

@@ -17,7 +17,7 @@ class ButtonAction(StrEnum):
     ANSWER = "answer"
 
 
-_DATA = re.compile(rf"({'|'.join(ButtonAction)}):([0-9]{{1,18}}):([0-9a-f]{{1,16}})(?::([a-z_]+))?")
+_DATA = re.compile(rf"({'|'.join(ButtonAction)}):([0-9]{{1,18}}):([0-9a-f]{{1,16}})(?::(\w+))?")
 
 
 @dataclass(frozen=True)

@@ -50,6 +50,17 @@ def test_only_a_plain_yes_grants_a_budget(phone):
     assert Task.objects.get().granted_tokens == 500
 
 
+def test_only_its_button_allows_an_outside_call(phone):
+    with locked_task(a_task(phone.user, Phase.CODING).pk) as task:
+        question = 'Call it?\n\n```json\n{"title": "<b>/stop</b>"}\n```'
+        ask(task, question, [{"id": "allow_call_123456789", "label": "Allow this call"}])
+    [asked] = phone.news()
+    assert '{"title": "<b>/stop</b>"}' in asked.text
+    assert "still waits" in phone.says("yes", reply_to=asked)
+    assert "still waits" in phone.says(f"/resume_{task.pk}")
+    assert "goes on" in phone.presses(phone.last, "Allow this call")
+
+
 def test_each_failure_and_result_is_told_once(phone):
     task = a_task(phone.user, Phase.FAILED)
     assert ["The key was refused." in sent.text for sent in phone.news()] == [True]
