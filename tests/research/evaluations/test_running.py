@@ -5,6 +5,7 @@ import os
 from contextlib import contextmanager
 
 import pytest
+from django.urls import reverse
 
 from agents.actions.control import send_message
 from agents.actions.repositories import add_repository
@@ -14,6 +15,7 @@ from agents.features.memories.models import Memory
 from agents.features.notifications.queries import unnoticed_waits
 from agents.flow.table import StepName
 from agents.models import Approval, AuditRecord, Event, Task
+from agents.models.model_profiles import ModelProfile
 from agents.queries.verification import verify_revision
 from agents.refusals import Forbidden
 from research.evaluations import following
@@ -23,6 +25,7 @@ from research.models import Evaluation, Result
 from tests.agents.web.pages import signed_in, words
 from tests.research.evaluations.suites import UNSEEN, run_command, subtract_row, write_suite
 from tests.support.model_server import call, calls, http_error, in_turn
+from tests.support.outside_agents import SMALL, Outside, has_heard, sh, steps, with_small_agent
 from tests.support.repositories import add_origin, git, make_repository
 from tests.support.team import SUBTRACT, Team, finish, item, one_item, run, write
 
@@ -303,3 +306,39 @@ def test_a_mistaken_command_starts_nothing(
 
     assert sentence in done.refusal
     assert (done.out, Evaluation.objects.count()) == ("", 0)
+
+
+def test_an_outside_agent_is_compared_with_the_built_in_coder(lab, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", with_small_agent(tmp_path / "agent/bin", os.environ["PATH"]))
+    # At these prices a token costs a tenth of a cent.
+    ModelProfile.objects.create(name="openai/priced", prompt_price=1000, completion_price=1000)
+    solves = steps(**{"a - b": sh(f"echo '{SUBTRACT}' > subtract.py")})
+    lab.model.script = script = Outside(solves)
+    script.team = Team([item("Add subtract", write("subtract.py", SUBTRACT.replace("-", "+")))])
+    text = f"model: openai/priced\nconfigurations:\n  ours:\n  theirs:\n    agent: {SMALL}"
+
+    done = lab.evaluate(*configuration(tmp_path, text), "--instance-max-cost-usd", "1000")
+
+    ours, theirs = done.report["instances"]
+    assert (ours["agent"], ours["status"]) == ("builtin", "unresolved")
+    assert (theirs["agent"], theirs["status"]) == (SMALL, "resolved")
+    task = Task.objects.get(pk=theirs["task_id"])
+    assert (
+        task.model_calls == len(lab.requests()) - Task.objects.get(pk=ours["task_id"]).model_calls
+    )
+    assert theirs["cost_usd"] == pytest.approx(theirs["tokens"] / 1000)
+    assert f"Coder: {SMALL}.\n  Tokens: {theirs['tokens']:,}. Cost: $" in done.err
+    assert len(script.requests) == 2
+    assert not any(has_heard(request, UNSEEN) for request in script.requests)
+    admin, runs = signed_in(lab.admin), {"runs": [ours["run"], theirs["run"]]}
+    assert f"coder {SMALL}" in words(admin.get(reverse("compare_evaluations"), runs))
+    compared = admin.get("/api/v1/evaluations/compare/", runs).json()["runs"][1]
+    assert (compared["agents"]["coder_1"], compared["difference"]["gained"]) == (SMALL, 1)
+
+
+def test_an_agent_that_cannot_use_its_model_starts_no_run(lab, tmp_path):
+    text = "configurations:\n  fine:\n  cramped: {agent: codex, model: gpt-4}"
+    suite = write_suite(tmp_path / "suite.jsonl", lab.row)
+    done = run_command("run", suite, *configuration(tmp_path, text))
+    assert done.refusal.startswith("cramped: gpt-4 reads 8,192 tokens at most")
+    assert not Evaluation.objects.exists()
