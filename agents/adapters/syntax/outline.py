@@ -1,6 +1,7 @@
 """A source file line by line: its functions and imports, and the names that each line holds."""
 
 import re
+import time
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -27,6 +28,11 @@ from agents.adapters.syntax.parsing import grammar_of, last_line_of, line_of, pa
 # For a language that has no grammar here.
 _COMMENT_LINE = re.compile(rb"^[ \t]*(?:(?:#+|\*|--)(?:[ \t].*)?|(?:#!|//|/\*|\*/|<!--).*)$", re.M)
 _NOT_A_NEWLINE = re.compile(rb"[^\n]")
+_TIME_LIMIT_SECONDS = 3
+
+
+class TooIntricate(Exception):
+    """Reading the file takes too long, as it does if it is nested thousands deep."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +78,7 @@ class Outline:
         self._used: dict[int, set[str]] = defaultdict(set)
         self._defined: dict[int, set[str]] = defaultdict(set)
         self._code = bytearray(source)
+        self._deadline = time.thread_time() + _TIME_LIMIT_SECONDS
         self._offsets = [0]
         for line in self.lines:
             self._offsets.append(self._offsets[-1] + len(line))
@@ -127,6 +134,8 @@ class Outline:
             self._blank(node.start_byte, node.end_byte)
             return []
         if is_name(node):
+            if time.thread_time() > self._deadline:
+                raise TooIntricate
             name = "." * is_member(node) + text_of(node).decode(errors="replace").lstrip("@")
             self._used[line_of(node)].add(name)
             if binds:

@@ -73,7 +73,8 @@ def marks(request: HttpRequest, approval_id: int) -> HttpResponse:
     """Which hunks the tests check. A page asks for this until none is pending."""
     approval = get_approval(person(request), approval_id)
     context = {"approval": approval, "review": comments_of(person(request), approval)}
-    return render(request, "approvals/marks.html", context)
+    # Only this answer is live. A task's next review must not lend its marks to the one on screen.
+    return render(request, "approvals/marks.html", context | {"is_polled": True})
 
 
 @require_POST

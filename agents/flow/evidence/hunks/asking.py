@@ -33,7 +33,7 @@ def ask_for_marks(step: StepContext, env: TaskEnvironment, approval: Approval) -
     if known := step.task.markings.filter(**subject).last():
         return known
     try:
-        code = changed_code(env.clone, subject["parent_tree"], approval.tree)
+        code = changed_code(env.clone, approval.parent, approval.tree)
     except Exception:  # Marks only help a reviewer, and must never keep a gate shut.
         logger.exception("The hunks of tree %s could not be read", approval.tree)
         return None

@@ -6,11 +6,11 @@ from typing import Any
 
 from agents.adapters.context.manifests import is_manifest
 from agents.adapters.context.test_files import is_test_file
-from agents.adapters.syntax.outline import Outline
+from agents.adapters.syntax.outline import Outline, TooIntricate
 from agents.adapters.workspace.blobs import CommitBlobs
 from agents.adapters.workspace.clone import PrivateClone
 from agents.adapters.workspace.diffs import diff_between
-from agents.adapters.workspace.overlays import changed_entries
+from agents.adapters.workspace.overlays import ChangedEntry, changed_entries
 from agents.flow.evidence.hunks.splitting import ChangedFile, Hunk, hunks_of
 from agents.flow.triggers.detection import is_ci
 from agents.text.cleaning import storable
@@ -63,15 +63,22 @@ def changed_code(clone: PrivateClone, parent: str, tree: str) -> ChangedCode:
         sources = [contents.get(blob, b"") for blob in blobs]
         if any(source.startswith(_LFS_POINTER) for source in sources):
             continue
-        old_code, new_code = (Outline(entry.path, source) for source in sources)
-        found = hunks_of(ChangedFile(entry.path, mode, old_code, new_code, entry.is_deleted))
-        if entry in wanted and len(hunks) + len(found) <= MOST_HUNKS:
+        found = _hunks_in(entry, mode, sources) if entry in wanted else None
+        if found is not None and len(hunks) + len(found) <= MOST_HUNKS:
             hunks += found
         else:
             first = int(not entry.is_deleted)
             lines = {"start": first, "end": first, "old_start": 0, "old_end": 0}
             too_large.append({"path": entry.path, **lines, "is_removal": entry.is_deleted})
     return ChangedCode(_without_moves(hunks), too_large)
+
+
+def _hunks_in(entry: ChangedEntry, mode: str, sources: list[bytes]) -> list[Hunk] | None:
+    try:
+        old, new = (Outline(entry.path, source) for source in sources)
+        return hunks_of(ChangedFile(entry.path, mode, old, new, entry.is_deleted))
+    except TooIntricate:
+        return None
 
 
 def _is_code(path: str) -> bool:

@@ -132,14 +132,21 @@ class Judge:
             if problem := next(filter(None, map(self._problem, runs)), ""):
                 why_not = problem
             elif not (tests := self._witnesses(runs)):
-                flaky = any(run.failed for run in runs)
-                who = "Only tests that are flaky or red anyway fail" if flaky else "No test fails"
-                return Mark(HunkVerdict.UNCHECKED, f"{who} with {mutant.how}.")
+                return _unchecked(mutant, runs)
             elif mutant.can_prove:
-                return self._confirmed(hunk, mutant, runs, tests)
+                return self._unnoticed(hunk) or self._confirmed(hunk, mutant, runs, tests)
             else:
                 why_not = "Tests run this code, but it cannot be taken away on its own."
         return Mark(HunkVerdict.NOT_TRIED, why_not)
+
+    def _unnoticed(self, hunk: Hunk) -> Mark | None:
+        """Its mark if the tests may pass again once the hunks around it are undone too."""
+        for mutant in self.mutants.around(hunk):
+            if not (runs := self._by_mutant.get(mutant.key)):
+                return Mark(HunkVerdict.PENDING, needs=mutant)
+            if not (self._problem(runs[0]) or self._witnesses(runs[:1])):
+                return _unchecked(mutant, runs)
+        return None
 
     def _ladder(self, hunk: Hunk) -> Iterator[Mutant]:
         return copy(self._ladders[hunk])
@@ -179,3 +186,9 @@ class Judge:
         subject = hunk.function.name.strip("_").lower() if hunk.function else ""
         tests.sort(key=lambda name: subject not in name.lower())
         return Mark(HunkVerdict.CHECKED, f"Fails with {mutant.how}.", tests[:_MOST_TESTS_NAMED])
+
+
+def _unchecked(mutant: Mutant, runs: Sequence[Outcome]) -> Mark:
+    has_failures = any(run.failed for run in runs)
+    who = "Only tests that are flaky or red anyway fail" if has_failures else "No test fails"
+    return Mark(HunkVerdict.UNCHECKED, f"{who} with {mutant.how}.")

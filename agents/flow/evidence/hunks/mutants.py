@@ -9,7 +9,7 @@ from django.utils.functional import cached_property
 
 from agents.adapters.files.syntax_errors import new_syntax_error
 from agents.adapters.syntax.emptying import emptied, trapped, without_values
-from agents.adapters.syntax.outline import Outline
+from agents.adapters.syntax.outline import Function, Outline
 from agents.flow.evidence.hunks.splitting import ChangedFile, Hunk
 
 _LARGEST_GROUP = 5  # What a test notices of more hunks together says too little about one of them.
@@ -36,6 +36,7 @@ class Mutants:
 
     def __init__(self, hunks: Sequence[Hunk]) -> None:
         self._hunks = hunks
+        self._wholes: dict[Function | None, Mutant] = {}
 
     @cached_property
     def names(self) -> set[str]:
@@ -59,6 +60,26 @@ class Mutants:
         for mutant in self._candidates(hunk):
             if mutant and all(_is_well_formed(*each) for each in mutant.files.items()):
                 yield mutant
+
+    def around(self, hunk: Hunk) -> list[Mutant]:
+        """Its function's changes undone, and all changes to old code.
+
+        Undoing one half of a move fails tests that cannot tell the whole move from none.
+        """
+        if hunk not in self._edits:
+            return []
+        return [self._undone_in(scope) for scope in dict.fromkeys((hunk.function, None))]
+
+    @cached_property
+    def _edits(self) -> list[Hunk]:
+        old_code = (hunk for hunk in self._hunks if not hunk.is_new_function)
+        return [h for h in old_code if h.function or h.old or not self.only_declares(h)]
+
+    def _undone_in(self, function: Function | None) -> Mutant:
+        if function not in self._wholes:
+            group = [hunk for hunk in self._edits if function in (None, hunk.function)]
+            self._wholes[function] = _undone(group, can_prove=False)
+        return self._wholes[function]
 
     def _candidates(self, hunk: Hunk) -> Iterator[Mutant | None]:
         file, function = hunk.file, hunk.function
@@ -113,6 +134,8 @@ def _is_user(other: Hunk, hunk: Hunk) -> bool:
     if other is hunk or not (hunk.defines or hunk.drops):
         return False
     uses = _reaching(hunk.defines, hunk, other) & other.uses
+    if uses and other.file is not hunk.file:  # That file may have a name of its own like it.
+        uses -= other.file.new.defined(other.file.new.all_lines)
     return bool(uses or _reaching(hunk.drops, hunk, other) & other.used)
 
 

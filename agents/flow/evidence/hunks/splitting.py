@@ -15,7 +15,7 @@ from agents.adapters.syntax.emptying import does_something
 from agents.adapters.syntax.outline import Function, Outline
 
 _PUNCTUATION = re.compile(rb"[\s(){}\[\];,]*|\s*end")
-_TOKEN = re.compile(rb""""(?:\\.|[^"\\])*+"|'(?:\\.|[^'\\])*+'|\w+|\S""")
+_TOKEN = re.compile(rb""""(?:\\.|[^"\\]){0,200}+"|'(?:\\.|[^'\\]){0,200}+'|\w+|\S""")
 
 _Item = int | Function  # A line outside the functions, or a function.
 
@@ -135,15 +135,13 @@ def _within(file: ChangedFile, old: Function, new: Function) -> Iterator[Hunk]:
 def _differences(old: Sequence[bytes], new: Sequence[bytes]) -> Iterator[tuple[slice, slice]]:
     """Runs of lines that differ. Those that belong together by their brackets are joined."""
     runs: list[tuple[slice, slice]] = []
+    balance = 0
     for tag, i, i_end, j, j_end in SequenceMatcher(None, old, new).get_opcodes():
         if tag == "equal":
             continue
-        if runs:
-            gone, come = runs[-1]
-            is_open = _depth(old[gone]) != _depth(new[come])
-            if is_open or all(map(_PUNCTUATION.fullmatch, new[come.stop : j])):
-                i, j = gone.start, come.start
-                runs.pop()
+        is_open, balance = balance != 0, balance + _depth(new[j:j_end]) - _depth(old[i:i_end])
+        if runs and (is_open or all(map(_PUNCTUATION.fullmatch, new[runs[-1][1].stop : j]))):
+            i, j = (each.start for each in runs.pop())
         runs.append((slice(i, i_end), slice(j, j_end)))
     return iter(runs)
 

@@ -147,6 +147,7 @@ def test_the_body_gets_the_marks_of_hunks_that_were_pending_when_it_was_opened(f
 
     Marking.objects.update(hunks=[hunk | {"verdict": "unchecked"}], is_done=True)
     forge.later()
-    assert "- Hunks of code: 1 unchecked. Unchecked: calc.py:4-5.\n" in forge.pulls[0]["body"]
+    shown = forge.pulls[0]["body"].replace("\N{ZERO WIDTH SPACE}", "")
+    assert "- Hunks of code: 1 unchecked. Unchecked: calc.py:4-5.\n" in shown
     assert forge.pulls[0]["body"].endswith("A person's note.")
     assert PullRequest.objects.get().due is None

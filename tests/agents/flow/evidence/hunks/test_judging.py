@@ -90,6 +90,13 @@ def test_a_removed_guard_is_checked_by_the_test_that_it_would_stop(verdicts):
     assert verdicts(old, new, ["assert add(-1, 2) == 1"]) == {2: "checked", 3: "unchecked"}
 
 
+def test_half_of_a_move_is_not_checked_by_tests_that_pass_without_all_of_it(verdicts):
+    old = "def size(a):\n    return a\ndef area(a):\n    return abs(size(a)) * 2\n"
+    new = "def size(a):\n    return abs(a)\ndef area(a):\n    return size(a) * 2\n"
+    assert verdicts(old, new, ["assert area(-1) == 2"]) == {2: "unchecked", 4: "unchecked"}
+    assert verdicts(old, new, ["assert size(-1) == 1"]) == {2: "checked", 4: "unchecked"}
+
+
 def test_a_function_without_which_nothing_loads_is_not_tried(verdicts):
     new = f"def pair():\n    return 1, 2\n{ADD}A, B = pair()\n"
     assert verdicts(f"{ADD}A, B = pair()\n", new, ["add(A, B)"]) == {1: "not_tried"}

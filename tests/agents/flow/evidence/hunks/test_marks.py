@@ -112,6 +112,14 @@ def test_no_tests_are_asked_for_while_no_hunk_is_unchecked(site, task):
         ask_for_tests(site.admin, site.gate(task).pk)
 
 
+def test_only_a_review_s_own_request_can_replace_its_marks(site, task, client):
+    client.force_login(site.admin)
+    page = client.get(task.get_absolute_url()).text
+    address = f"/approvals/{site.gate(task).pk}/marks/"
+    assert f'id="marks" data-source="{address}"' in page
+    assert 'id="marks" data-live' in client.get(address).text
+
+
 def test_a_change_that_is_sent_back_is_not_marked_any_further(site, task, runs):
     lowest = site.gate(task)
     runs.then = lambda: decide_approval(
