@@ -47,13 +47,14 @@ def images_of(message: dict[str, Any]) -> list[tuple[str, bytes]]:
     return [(image["media_type"], data) for image, data in read if data]
 
 
-def copy_text_files(step: StepContext, conversation: Conversation, folder: Path) -> None:
-    """Write the text files that the conversation names where `show_attachments` says they are."""
-    folder.mkdir(parents=True, exist_ok=True)
-    for file in attachments_named(step.task, _named(conversation.entries)).values():
-        place = folder / _file_name(file)
-        if file.media_type == TEXT and not place.exists():
-            place.write_bytes(attachment_store().read(file.key) or b"")
+def text_files(step: StepContext, conversation: Conversation) -> dict[str, bytes]:
+    """The text files that the conversation names, by their names in `show_attachments`' folder."""
+    files = attachments_named(step.task, _named(conversation.entries)).values()
+    return {
+        _file_name(file): attachment_store().read(file.key) or b""
+        for file in files
+        if file.media_type == TEXT
+    }
 
 
 def _named(entries: Iterable[Entry]) -> list[str]:

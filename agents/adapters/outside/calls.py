@@ -97,6 +97,8 @@ class Call:
         stated = [given.get(name) for name in _SUBJECTS] if isinstance(given, dict) else []
         stated += [] if self.is_command else [at.path for at in self.fields.get("locations", ())]
         stated += [getattr(each, "path", "") for each in self.fields.get("content", ())]
+        if isinstance(given, dict) and not self.is_command:
+            stated.append(given.get("description"))  # Of a subagent's task.
         subject = next(filter(None, stated), "")
         return shlex.join(map(str, subject)) if isinstance(subject, list) else str(subject)
 

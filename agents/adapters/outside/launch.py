@@ -15,7 +15,8 @@ NOT_FOUND = 127
 _START = f"""
     program=$(PATH=$0; command -v "$1") && [ -f "$program" ] || exit {NOT_FOUND}
     shift
-    case $(head -c 80 "$program" | head -n 1 | tr -d '\\0') in
+    read -r line <"$program"
+    case $line in
         '#!'*env*node*) node=$(PATH=$0; command -v node) && exec "$node" "$program" "$@"
     esac
     exec "$program" "$@"
@@ -49,6 +50,7 @@ class Launch:
     home: Mapping[str, str] = field(default_factory=dict)  # The texts of its settings, by path.
     meta: dict[str, Any] | None = None  # For the request that opens its session.
     mode: str = ""  # The session mode in which it asks for no permission.
+    workspace: str = ""  # As the program sees it.
 
 
 def command_line(program: Program, search_path: Sequence[str]) -> list[str]:
@@ -77,7 +79,8 @@ def showing(program: Program, sandbox: Sandbox) -> Sandbox:
 
 
 def launch_of(program: Program, endpoint: Endpoint, workspace: str) -> Launch:
-    return _LAUNCHES.get(program.name, _any_program)(endpoint, workspace)
+    launch = _LAUNCHES.get(program.name, _any_program)(endpoint, workspace)
+    return replace(launch, workspace=workspace)
 
 
 def _claude(endpoint: Endpoint, workspace: str) -> Launch:

@@ -19,7 +19,7 @@ class Ask(Protocol):
 
 
 class Opening:
-    def __init__(self, ask: Ask, program: Program, launch: Launch, workspace: str) -> None:
+    def __init__(self, ask: Ask, program: Program, launch: Launch) -> None:
         """The program is offered no files or terminal of ours: it works in its sandbox."""
         self._ask, self._launch = ask, launch
         greeting = schema.InitializeRequest(
@@ -34,7 +34,7 @@ class Opening:
         self.program = _with_version(program, answer.agent_info)
         self._can = answer.agent_capabilities or schema.AgentCapabilities()
         self._fields: dict[str, Any] = {
-            "cwd": workspace,
+            "cwd": launch.workspace,
             "mcp_servers": [],
             "field_meta": launch.meta,
         }
@@ -50,20 +50,25 @@ class Opening:
                 schema.HttpMcpServer(name=name, url=url, headers=[login])
             ]
 
-    def open(self, saved: str) -> tuple[str, bool]:
-        """The session's id, and whether it is the `saved` one."""
-        is_loaded = bool(saved) and self._load(saved)
-        if not is_loaded:
-            request = schema.NewSessionRequest(**self._fields)
-            saved = self._ask(
-                AGENT_METHODS["session_new"], request, schema.NewSessionResponse
-            ).session_id
-            self._give_title(saved)
+    def new_session(self) -> str:
+        """Returns its id."""
+        request = schema.NewSessionRequest(**self._fields)
+        answer = self._ask(AGENT_METHODS["session_new"], request, schema.NewSessionResponse)
+        self._give_title(answer.session_id)
+        self._set_mode(answer.session_id)
+        return answer.session_id
+
+    def load_session(self, session: str) -> str:
+        request = schema.LoadSessionRequest(session_id=session, **self._fields)
+        self._ask(AGENT_METHODS["session_load"], request, schema.LoadSessionResponse)
+        self._set_mode(session)
+        return session
+
+    def _set_mode(self, session: str) -> None:
         if self._launch.mode:
-            mode = schema.SetSessionModeRequest(session_id=saved, mode_id=self._launch.mode)
+            request = schema.SetSessionModeRequest(session_id=session, mode_id=self._launch.mode)
             with suppress(RequestError):  # Then it asks for each permission, and gets it.
-                self._ask(AGENT_METHODS["session_set_mode"], mode, schema.SetSessionModeResponse)
-        return saved, is_loaded
+                self._ask(AGENT_METHODS["session_set_mode"], request, schema.SetSessionModeResponse)
 
     def _give_title(self, session: str) -> None:
         """Or the program would pay for a model call to make one up."""
@@ -73,14 +78,6 @@ class Opening:
                 self._ask(
                     AGENT_METHODS["session_set_title"], request, schema.SetSessionTitleResponse
                 )
-
-    def _load(self, session: str) -> bool:
-        with suppress(RequestError):
-            if self._can.load_session:
-                request = schema.LoadSessionRequest(session_id=session, **self._fields)
-                self._ask(AGENT_METHODS["session_load"], request, schema.LoadSessionResponse)
-                return True
-        return False
 
 
 def _with_version(program: Program, info: schema.Implementation | None) -> str:

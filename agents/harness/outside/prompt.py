@@ -1,8 +1,13 @@
 """What a program is told when it starts: all of its conversation that its session lacks."""
 
+import base64
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from acp import schema
+
+from agents.harness.attachments import images_of
+from agents.harness.metering import traits_of, warn_of_unseen_images
 from agents.harness.prompt_facts import repository_facts
 from agents.harness.prompts import render
 from agents.harness.tool_provider import ToolSession
@@ -10,6 +15,8 @@ from agents.models import Entry
 from agents.text.cleaning import clipped, fenced
 
 INSTRUCTIONS = "outside/coder"
+ATTACHMENTS = "attachments"  # The folder for long text files, in the program's home.
+_NO_IMAGES = "[The attached images cannot be shown to you.]"
 _WORK = (Entry.Kind.REPLY, Entry.Kind.RESULT)
 _LONGEST_PIECE = 2000
 _LONGEST_RECORD = 60_000
@@ -33,7 +40,26 @@ def last_session(entries: Sequence[Entry], program: str) -> tuple[SavedSession |
     return None, list(entries)
 
 
-def prompt_of(session: ToolSession, unheard: Sequence[Entry], notices: Sequence[str]) -> str:
+def prompt_of(
+    session: ToolSession, unheard: Sequence[Entry], notice: str, *, takes_images: bool
+) -> list[schema.TextContentBlock | schema.ImageContentBlock]:
+    step = session.step
+    told = (entry.message for entry in unheard if entry.kind not in _WORK)
+    images = [image for message in told for image in images_of(message)]
+    model = step.config.models[session.agent.model_role]
+    if images and not (takes_images and traits_of(step, model).sees_images is not False):
+        warn_of_unseen_images(step, f"{model if takes_images else 'The agent'} cannot see images")
+        images, notice = [], f"{notice}\n{_NO_IMAGES}".strip()
+    return [
+        schema.TextContentBlock(text=_text_of(session, unheard, notice)),
+        *(
+            schema.ImageContentBlock(mime_type=kind, data=base64.b64encode(data).decode())
+            for kind, data in images
+        ),
+    ]
+
+
+def _text_of(session: ToolSession, unheard: Sequence[Entry], notice: str) -> str:
     """People's words and the assignment stand whole. Of earlier work, the latest that fits."""
     pieces: list[str] = []
     room = _LONGEST_RECORD
@@ -53,7 +79,7 @@ def prompt_of(session: ToolSession, unheard: Sequence[Entry], notices: Sequence[
         has_worked=bool(replies),
         was_interrupted=bool(replies) and "closing" not in replies[-1].details,
     )
-    return "\n\n".join(filter(None, [*reversed(pieces), *notices, ending]))
+    return "\n\n".join(filter(None, [*reversed(pieces), notice, ending]))
 
 
 def _words_of(entry: Entry) -> str:

@@ -16,6 +16,7 @@ from acp import schema
 
 from agents.adapters.outside.calls import Call
 from agents.adapters.outside.connection import Misbehaved, Update
+from agents.adapters.sandbox.terminal import as_shown
 from agents.engine.history.entries import append_checkpoint
 from agents.harness.outside.prompt import SavedSession
 from agents.harness.tool_provider import LOGGED_CHARACTERS, ToolSession
@@ -120,10 +121,11 @@ class Record:
         written = [self._as_written(call) for call in calls]
         self._reply("\n\n".join(self._said), {"tool_calls": written})
         for call, raw in zip(calls, written, strict=True):
-            result = call.result if call.has_ended else "[It had not ended when the turn did.]"
-            text = self._clean(result, _STORED_CHARACTERS) or "[No output was reported.]"
+            text = self._result_of(call) if call.has_ended else "[It outlasted the turn.]"
             details = mark if call is calls[-1] else {}
-            self._conversation.answer(raw, text, failed=call.failed, **details)
+            self._conversation.answer(
+                raw, text or "[No output was reported.]", failed=call.failed, **details
+            )
 
     def _store_last_words(self, mark: dict[str, Any]) -> None:
         words = self._words() or "\n\n".join(self._said)
@@ -194,10 +196,14 @@ class Record:
         if call.goes_to(ToolServer.NAME):
             return
         if call.is_command:
-            kind, text = Event.Kind.COMMAND, f"$ {call.subject}\n{call.result}"
+            kind, text = Event.Kind.COMMAND, f"$ {call.subject}\n{self._result_of(call)}"
             self._log(kind, text, failed=call.failed, limit=_STORED_CHARACTERS)
         else:
-            self._log(Event.Kind.TOOL, f"{call}\n{call.result}", failed=call.failed)
+            self._log(Event.Kind.TOOL, f"{call}\n{self._result_of(call)}", failed=call.failed)
+
+    def _result_of(self, call: Call) -> str:
+        """Masked again without its colours, which may have stood within a secret."""
+        return self._step.clean(as_shown(self._clean(call.result, _STORED_CHARACTERS)))
 
     def _log(
         self, kind: Event.Kind, text: str, *, failed: bool = False, limit: int = LOGGED_CHARACTERS

@@ -6,36 +6,33 @@ The step's thread does all the work. The connection and the gateway hand it thei
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
 from typing import TypeVar
-from urllib.parse import quote
 
 from acp import AGENT_METHODS, RequestError, schema
 from pydantic import BaseModel
 
 from agents.adapters.outside.connection import AgentConnection, Misbehaved, Model
 from agents.adapters.outside.failures import describe_end, describe_error, describe_stop
-from agents.adapters.outside.launch import Endpoint, command_line, launch_of, showing
+from agents.adapters.outside.launch import Endpoint, Launch, command_line, launch_of, showing
 from agents.adapters.outside.opening import Opening
 from agents.adapters.outside.programs import Program
-from agents.adapters.outside.sessions import session_files
 from agents.faults import Cancelled, Fault
+from agents.harness.attachments import text_files
 from agents.harness.inference import inference_gateway
 from agents.harness.manifest_changes import may_change_setup
 from agents.harness.outside.inbox import Inbox
-from agents.harness.outside.prompt import SavedSession, last_session, prompt_of
+from agents.harness.outside.prompt import ATTACHMENTS, last_session, prompt_of
 from agents.harness.outside.record import Record
+from agents.harness.outside.saving import TRAILING_SECONDS, files_of, paused, save_state
 from agents.harness.stuck import reason_to_pause
 from agents.harness.tool_provider import ToolSession
 from agents.harness.tool_server import ToolServer
 from agents.text.cleaning import headline
-from checkpoints.store import StoreError
 
 T = TypeVar("T")
 
-# A program's reports and session files may trail its next model call by a moment.
-_TRAILING_SECONDS = 3
 _SILENCE_MARGIN = 1.1  # Beyond the longest command.
+_TOOL_PATIENCE_SECONDS = 30  # Programs give up on an MCP call after a minute.
 
 
 class _StartAgain(Exception):
@@ -52,68 +49,86 @@ class ProgramRun:
         self._connection = AgentConnection(
             self._inbox.tell, lambda: self._inbox.submit(self._before_permitting)
         )
-        self._session_id = ""
-        self._is_prompted = self._has_called_model = self._may_need_install = False
+        self._is_loading = self._is_prompted = False
+        self._has_called_model = self._may_need_install = False
 
-    def work(self) -> None:
-        """Returns once the turn's end is stored, or the program must be started again."""
+    def work(self, *, may_load: bool) -> bool:
+        """Returns once the turn's end is stored, or the program must be started again.
+
+        False if it failed to load its session, which it must then be started without.
+        """
+        title = self._program.title
         with self._env.lending_files(), suppress(_StartAgain):
             try:
-                self._work()
+                self._work(may_load)
             except Misbehaved as problem:
-                raise Fault(
-                    f"{self._program.title} {problem}: resume the task to go on from its last "
-                    "checkpoint, or choose another agent."
-                ) from None
+                if not self._is_loading:
+                    raise Fault(
+                        f"{title} {problem}: resume the task to go on from its last checkpoint, "
+                        "or choose another agent."
+                    ) from None
+                self._step.warn(
+                    f"{title} could not load its session, so a new one is given the record of its "
+                    f"earlier calls.\nIt {problem}."
+                )
+        return not self._is_loading
 
-    def _work(self) -> None:
+    def _work(self, may_load: bool) -> None:
         session, step, env = self._session, self._step, self._env
         assert env.turn
         sandbox = env.sandboxes.open(env.workspace.files, env.dependencies)
         failure = env.turn.lasting(sandbox).start_services()
-        self._can_pause = sandbox.backend.can_pause()
         saved, unheard = last_session(session.conversation.entries, self._program.name)
-        files = self._files_of(saved)
+        files = files_of(env, saved) if saved and may_load else {}
         with inference_gateway(
             step,
             showing(self._program, sandbox),
             session.agent,
             barrier=lambda: self._inbox.submit(self._before_reply).result(),
             routes={ToolServer.PATH: self.tools.answer},
-        ) as gateway:
-            self._gateway = gateway
-            endpoint = Endpoint(
-                gateway.url,
-                gateway.key,
-                gateway.model,
-                gateway.protocol,
-                gateway.window,
-                gateway.effort,
-            )
-            workspace = str(sandbox.backend.tree_seen_as(sandbox.workspace.resolve()))
-            launch = launch_of(self._program, endpoint, workspace)
-            command = command_line(self._program, sandbox.backend.toolchain().search_path)
-            self._process = env.turn.lasting(gateway.sandbox).spawn(
-                [*gateway.launcher, *command],
-                variables=launch.variables,
-                home_files=files | {name: text.encode() for name, text in launch.home.items()},
-                checkout_bytes=env.workspace.checkout_bytes,
-            )
+        ) as self._gateway:
+            launch = self._start(files)
             with self._talking():
-                opening = Opening(self._ask, self._program, launch, workspace)
-                opening.offer_tools(ToolServer.NAME, gateway.url + ToolServer.PATH, gateway.key)
+                opening = Opening(self._ask, self._program, launch)
+                url = self._gateway.url + ToolServer.PATH
+                opening.offer_tools(ToolServer.NAME, url, self._gateway.key)
                 self._record.program = step.clean(opening.program)
-                self._session_id, is_loaded = opening.open(saved.id if saved and files else "")
-                if saved and not is_loaded:
-                    unheard = session.conversation.entries
-                    step.warn(
-                        f"{self._program.title} could not load its session, so a new one is given "
-                        "the record of its earlier calls."
-                    )
-                notices = [step.clean(failure.output)] if failure else []
-                self._prompt([schema.TextContentBlock(text=prompt_of(session, unheard, notices))])
+                if saved and files:
+                    self._is_loading = True
+                    self._session_id = opening.load_session(saved.id)
+                    self._is_loading = False
+                else:
+                    self._session_id, unheard = opening.new_session(), session.conversation.entries
+                notice = step.clean(failure.output) if failure else ""
+                self._prompt(prompt_of(session, unheard, notice, takes_images=opening.takes_images))
 
-    def _prompt(self, content: list[schema.TextContentBlock]) -> None:
+    def _start(self, session_files: dict[str, bytes]) -> Launch:
+        gateway, env = self._gateway, self._env
+        assert env.turn
+        backend = gateway.sandbox.backend
+        self._can_pause = backend.can_pause()
+        endpoint = Endpoint(
+            gateway.url,
+            gateway.key,
+            gateway.model,
+            gateway.protocol,
+            gateway.window,
+            gateway.effort,
+        )
+        workspace = backend.tree_seen_as(gateway.sandbox.workspace.resolve())
+        launch = launch_of(self._program, endpoint, str(workspace))
+        attached = text_files(self._step, self._session.conversation)
+        home = {f"{ATTACHMENTS}/{name}": content for name, content in attached.items()}
+        home |= {name: text.encode() for name, text in launch.home.items()}
+        self._process = env.turn.lasting(gateway.sandbox).spawn(
+            [*gateway.launcher, *command_line(self._program, backend.toolchain().search_path)],
+            variables=launch.variables,
+            home_files=session_files | home,
+            checkout_bytes=env.workspace.checkout_bytes,
+        )
+        return launch
+
+    def _prompt(self, content: list[schema.TextContentBlock | schema.ImageContentBlock]) -> None:
         self._inbox.updates()  # Loading a session replays it.
         self._is_prompted = True
         request = schema.PromptRequest(session_id=self._session_id, prompt=[*content])
@@ -125,26 +140,22 @@ class ProgramRun:
 
     @contextmanager
     def _talking(self) -> Iterator[None]:
-        process = self._process
+        process, clean = self._process, self._step.clean
         try:
             with self._connection.over(process.stdin, process.stdout):
-                try:
-                    yield
-                except RequestError as error:
-                    self._gateway.check_ended()
-                    said = headline(self._step.clean(describe_error(error)), 500)
-                    raise Misbehaved(f"failed ({said})") from None
-                except ConnectionError:
-                    raise self._connection.problem or self._end() from None
+                yield
+        except RequestError as error:
+            self._gateway.check_ended()
+            raise Misbehaved(f"failed ({headline(clean(describe_error(error)), 500)})") from None
+        except ConnectionError:
+            if self._connection.problem:
+                raise self._connection.problem from None
+            process.wait(TRAILING_SECONDS)
+            said, in_image = clean(process.read()), self._env.sandboxes.backend == "docker"
+            raise describe_end(self._program, process.exit_code, said, in_image=in_image) from None
         finally:
             process.stop()
             self._inbox.close()
-
-    def _end(self) -> Exception:
-        self._process.wait(_TRAILING_SECONDS)
-        in_image = self._env.sandboxes.backend == "docker"
-        said = self._step.clean(self._process.read())
-        return describe_end(self._program, self._process.exit_code, said, in_image=in_image)
 
     def _ask(self, method: str, request: BaseModel, answer: type[Model]) -> Model:
         """Serve the program and the gateway until the answer comes."""
@@ -177,19 +188,17 @@ class ProgramRun:
         updates = self._inbox.updates()
         return self._is_prompted and sum(map(self._record.take, updates)) > 0
 
-    def _listen_until(self, condition: Callable[[], object]) -> None:
-        deadline = time.monotonic() + _TRAILING_SECONDS
-        self._listen()
-        while not condition() and time.monotonic() < deadline:
-            self._inbox.wait()
-            self._listen()
-
     def _before_reply(self) -> None:
         """The gateway's barrier. No tool of the coming reply can run until this returns."""
-        is_first, self._has_called_model = not self._has_called_model, True
+        is_first = not self._has_called_model
+        self._has_called_model = self._is_prompted
         if is_first:
             return
-        self._listen_until(lambda: self._record.is_up_to_date)
+        deadline = time.monotonic() + TRAILING_SECONDS
+        self._listen()
+        while not self._record.is_up_to_date and time.monotonic() < deadline:
+            self._inbox.wait()
+            self._listen()
         self._save(with_session=True)
         self._halt_if_due()
 
@@ -201,65 +210,36 @@ class ProgramRun:
             self._halt_if_due()
             self._step.before_call()
 
-    def _halt_if_due(self) -> None:
-        is_long = reason_to_pause(self._session.conversation.replies_since_answer)
-        if is_long or self._step.has_waiting_notes() or self._may_need_install:
-            raise _StartAgain
-
     def _call_tool(self, function: Callable[[], T]) -> T:
         """Have the step's thread make a call of the tool server's, which may use the files."""
 
         def job() -> T:
             self._listen()
             self._save(with_session=False)
+            self._halt_if_due()
+            began = time.monotonic()
             if not self._can_pause:
                 self._process.stop()
                 function()
                 raise _StartAgain
-            with self._paused():
+            with paused(self._process):
                 result = function()
                 self._env.workspace.unsettle()
+                if time.monotonic() - began > _TOOL_PATIENCE_SECONDS:
+                    raise _StartAgain  # It is told the result then.
             return result
 
         return self._inbox.submit(job).result()
 
+    def _halt_if_due(self) -> None:
+        is_long = reason_to_pause(self._session.conversation.replies_since_answer)
+        if is_long or self._step.has_waiting_notes() or self._may_need_install:
+            raise _StartAgain
+
     def _save(self, *, with_session: bool, hands_in: bool = False) -> None:
-        """Snapshot the files, and store the calls that led to them."""
-        with_session &= hands_in or not self._record.open_calls
-        deadline = time.monotonic() + _TRAILING_SECONDS
-        home, calls = self._process.home, [call.id for call in self._record.ended_calls]
-        while True:
-            with self._paused():
-                files = session_files(self._program, home, calls) if with_session else {}
-                if files is not None or time.monotonic() > deadline:
-                    snapshot = self._env.workspace.snapshot(attach=_by_name(files or {}))
-                    break
-            self._inbox.wait()
-        changed = self._env.workspace.changed_paths(self._env.snapshot, snapshot.id)
-        session = SavedSession(self._program.name, self._session_id, snapshot.id, list(files or ()))
-        self._record.save(
-            snapshot, session if files else None, has_changed=bool(changed), hands_in=hands_in
+        session_id = self._session_id if with_session else ""
+        changed = save_state(
+            self._env, self._program, self._process, self._record, session_id, hands_in=hands_in
         )
-        self._connection.renew_allowance()
         self._may_need_install |= may_change_setup(self._step, changed)
-
-    @contextmanager
-    def _paused(self) -> Iterator[None]:
-        """The program could otherwise swap a file for a link while the host reads it."""
-        process = self._process
-        process.set_paused(True)
-        yield
-        process.set_paused(False)
-        if process.exit_code is not None:
-            raise self._end()
-
-    def _files_of(self, saved: SavedSession | None) -> dict[str, bytes]:
-        with suppress(StoreError):  # Retention frees the snapshots that no checkpoint names.
-            if saved:
-                read = self._env.workspace.attached_file
-                return {name: read(saved.snapshot, quote(name, "")) for name in saved.files}
-        return {}
-
-
-def _by_name(files: dict[str, Path]) -> dict[str, str]:
-    return {quote(name, ""): str(path) for name, path in files.items()}
+        self._connection.renew_allowance()

@@ -1,5 +1,6 @@
 """What holds for any program that speaks the protocol, shown with a small one of our own."""
 
+import io
 import json
 import os
 import sys
@@ -7,15 +8,19 @@ import sys
 import pytest
 
 from agents.actions.approvals import decide_approval
+from agents.actions.attachments import checked_files
 from agents.actions.control import resume_task, send_message, stop_task
 from agents.actions.questions import answer_question
 from agents.actions.time_travel import fork_task, rewind_task
+from agents.adapters.outside import sessions
 from agents.harness.environment import TaskEnvironment
 from agents.models import Task
 from agents.queries.checkpoints import conversation_at
 from agents.queries.history import checkpoints_of
 from agents.queries.status import pending_approval
+from research.export.exporting import Export, write_export
 from tests.agents.web.pages import signed_in, words
+from tests.support.images import image_bytes
 from tests.support.model_server import DEFAULT_KEY, call, calls, http_error, say
 from tests.support.outside_agents import SMALL, Outside, has_heard, sh, steps, with_small_agent
 from tests.support.repositories import commit_files, git, remove_python
@@ -82,6 +87,36 @@ def test_its_plan_calls_and_words_are_shown_and_its_last_words_are_the_summary(s
     roles = [each["role"] for each in conversation_at(site.checkpoint(task, "sh env")).messages]
     assert roles == ["system", "user", "assistant", "tool", "tool"]
     assert committed(site, task) == BOTH
+    write_export(None, Export("trajectories", "jsonl"), exported := io.BytesIO())
+    assert b"echo second_one" in exported.getvalue()
+
+
+def test_it_gets_attachments_and_a_follow_up(site):
+    attached = checked_files([("shot.png", image_bytes()), ("long.txt", b"a line\n" * 2000)])
+    script = Outside(steps(counted=sh("cat ~/attachments/* | wc -l >> log.txt # counted")))
+    task = site.submit(script, attachments=attached)
+
+    assert committed(site, task) == "2000"
+    assert "[image/png]" in script.requests[0].text
+    assert "is at ~/attachments/" in script.requests[0].text
+
+    script.coder = steps(second_one=SECOND)
+    follow_up = send_message(site.admin, task.pk, "Add a second line.")
+    assert committed(site, follow_up) == "2000\nsecond_one"
+
+
+def test_a_session_that_cannot_be_loaded_gives_way_to_the_record(site, monkeypatch):
+    """The small program is taken for one that keeps its session in a file, and loads none."""
+    monkeypatch.setitem(sessions._LAYOUTS, SMALL, sessions._Layout("kept", ("*",)))
+    first = sh("mkdir ~/kept; touch ~/kept/session; echo first_one >> log.txt")
+    coder = steps(first_one=first, second_one=SECOND)
+    task = site.submit()
+    site.model.script = Outside(
+        once("Your item", lambda: send_message(site.admin, task.pk, "Go on."), coder)
+    )
+
+    assert committed(site, task) == BOTH
+    assert "small-agent could not load its session" in site.timeline(task)
 
 
 def test_a_rewind_and_a_fork_go_back_to_between_calls_that_asked_permission(site):
