@@ -6,8 +6,8 @@ import threading
 import pytest
 
 from tests.support import terminal_agents
-from tests.support.model_server import Answer, hang
-from tests.support.outside_agents import Outside, has_heard, steps, with_real_agents
+from tests.support.model_server import hang
+from tests.support.outside_agents import Outside, has_heard, shell, steps, with_real_agents
 from tests.support.repositories import commit_files, git, remove_python
 from tests.support.waiting import wait_until
 
@@ -31,11 +31,6 @@ OWN_SETTINGS = {
     ".gemini/.env": f"GOOGLE_GEMINI_BASE_URL={ELSEWHERE}\n",
     "opencode.json": json.dumps({"permission": {"bash": "deny"}}),
 }
-
-
-def shell(agent, command):
-    name, arguments = terminal_agents.shell(agent, command)
-    return Answer(calls=((name, arguments if agent == "codex" else json.dumps(arguments)),))
 
 
 def work_in(request):

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from tests.support import programs, terminal_agents
-from tests.support.model_server import call, say
+from tests.support.model_server import Answer, call, say
 from tests.support.team import Team, item
 
 SMALL = "acp:small-agent"
@@ -44,6 +44,11 @@ def with_real_agents(folder, search_path):
 
 def sh(command, **options):
     return call("sh", command=command, **options)
+
+
+def shell(agent, command):
+    name, arguments = terminal_agents.shell(agent, command)
+    return Answer(calls=((name, arguments if agent == "codex" else json.dumps(arguments)),))
 
 
 def is_outside(request):
