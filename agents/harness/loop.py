@@ -97,7 +97,7 @@ def open_conversation(
     instructions = render(system or agent.role, **repository_facts(step, env))
     assignment = render(brief, **variables)
     with step.lease.write():
-        conversation.tell(instructions, role="system", **({"program": system} if system else {}))
+        conversation.tell(instructions, role="system", program="outside" if system else "")
         conversation.tell(assignment, **files)
     return conversation
 

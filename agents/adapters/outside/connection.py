@@ -167,7 +167,7 @@ def _message_in(line: bytes) -> dict[str, Any]:
     with suppress(ValueError, RecursionError):
         message = json.loads(line)
         is_message = isinstance(message, dict) and message.get("jsonrpc") == "2.0"
-        if is_message and isinstance(message.get("error", {}), dict):
+        if is_message and isinstance(message.get("error") or {}, dict):
             return message
     shown = headline(line[:1000].decode(errors="replace"))
     raise Misbehaved(f"broke the protocol, with a line that is no JSON-RPC message ({shown})")

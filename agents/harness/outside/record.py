@@ -8,8 +8,9 @@ import json
 import re
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 from acp import schema
@@ -28,8 +29,16 @@ from checkpoints.store import Snapshot
 
 MOST_REPORTS = 500  # Calls and plans between two model calls.
 _STORED_CHARACTERS = 20_000
-_COMMIT_MESSAGE = re.compile(r"\n[ *_`]*Commit message:[ *_]*(.+?)`?\s*\Z", re.IGNORECASE)
+_LONGEST_ARGUMENTS = 100_000
+_COMMIT_MESSAGE = re.compile(r"[ *_`]*Commit message:[*_]{0,2}(.+)", re.IGNORECASE)
 _TICKS = {"pending": "[ ]", "in_progress": "[>]", "completed": "[x]"}
+
+
+def split_last_words(words: str) -> tuple[str, str]:
+    """The summary, and the commit message that the last line may give."""
+    before, _, last = words.rpartition("\n")
+    found = _COMMIT_MESSAGE.fullmatch(last)
+    return (before.strip(), found[1].strip(" `")) if found else (words, "")
 
 
 class Record:
@@ -129,11 +138,8 @@ class Record:
 
     def _store_last_words(self, mark: dict[str, Any]) -> None:
         words = self._words() or "\n\n".join(self._said)
-        found = _COMMIT_MESSAGE.search(f"\n{words}")
-        closing = {
-            "summary": words[: max(found.start() - 1, 0)].strip() if found else words,
-            "commit_message": found[1].strip("`") if found else "",
-        }
+        summary, message = split_last_words(words)
+        closing = {"summary": summary, "commit_message": message}
         self._reply(words or "[It ended its turn without a word.]", {}, closing=closing, **mark)
 
     def _reply(self, words: str, more: dict[str, Any], **details: Any) -> None:
@@ -150,8 +156,12 @@ class Record:
 
     def _as_written(self, call: Call) -> dict[str, Any]:
         """In the shape of the built-in coder's calls, with an id that every provider accepts."""
-        arguments = cleaned(call.arguments, lambda text: self._clean(text, _STORED_CHARACTERS))
-        function = {"name": self._step.clean(call.name), "arguments": json.dumps(arguments)}
+        clean, arguments = partial(self._clean, limit=_STORED_CHARACTERS), ""
+        with suppress(RecursionError):
+            arguments = json.dumps(cleaned(call.arguments, clean))
+        if not 0 < len(arguments) <= _LONGEST_ARGUMENTS:
+            arguments = json.dumps({"subject": clean(call.subject)})
+        function = {"name": self._step.clean(call.name), "arguments": arguments}
         return {"id": uuid.uuid4().hex[:24], "type": "function", "function": function}
 
     def _label(self, call: Call) -> None:
