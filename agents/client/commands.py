@@ -230,8 +230,14 @@ class Commands:
 
 
 def _attachment(name: str) -> tuple[str, bytes]:
+    """A file that is too large is refused here, before it is read or sent."""
+    from agents.adapters.attachments.files import UnfitFile, require_size  # Slow to import.
+
     try:
+        require_size(name, Path(name).stat().st_size)
         return Path(name).name, Path(name).read_bytes()
+    except UnfitFile as unfit:
+        raise Failure(str(unfit), Exit.USAGE) from None
     except OSError as error:
         raise Failure(f"Cannot attach {name} ({error.strerror}).", Exit.USAGE) from None
 

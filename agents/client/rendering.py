@@ -86,6 +86,8 @@ def approval_lines(approval: Data) -> Iterator[Line]:
         yield _quoted(approval["message"], is_code=True)
     if approval["checks"] or approval["type"] == "commit":
         yield from _evidence_lines(approval)
+    if images := [image["name"] for image in approval.get("proof_images") or ()]:
+        yield Line(f"Images on its page, which are the coder's own claim: {listing(images)}")
     yield from _trigger_lines(approval["triggers"])
     if approval["needs_second_person"]:
         yield Line("Only a second person may approve it.", Style.YELLOW)

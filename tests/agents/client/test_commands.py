@@ -15,6 +15,7 @@ from agents.flow.table import Phase
 from agents.models import Check, Task
 from tests.support.client import on_the_server
 from tests.support.gates import PATCH, asking_task, new_file, pending
+from tests.support.images import image_bytes
 from tests.support.repositories import make_repository
 from tests.support.rows import a_task, a_user
 from tests.support.stacks import stacked, states_of
@@ -45,6 +46,24 @@ def test_a_task_is_submitted_shown_and_stopped(daedalus, site):
 def test_the_same_key_submits_one_task(daedalus, site):
     first, second = (daedalus("task", "Add subtract", "--key", "nightly") for _ in range(2))
     assert first.stdout == second.stdout == f"Submitted task {Task.objects.get()}\n"
+
+
+def test_files_are_attached_and_the_agent_is_chosen(daedalus, site, tmp_path):
+    shot, log, huge = (tmp_path / name for name in ('my "shot".png', "błąd.log", "huge.log"))
+    shot.write_bytes(image_bytes())
+    log.write_text("Traceback\n")
+    with huge.open("wb") as file:
+        file.truncate(10**10)
+    for unfit, why in {huge: "cut it down to 10 MB", tmp_path / "gone": "No such file"}.items():
+        assert why in daedalus("task", "Fix it", "--attach", unfit).stderr
+
+    flags = ("--attach", shot, "--agent", "builtin", "--approve-plan")
+    assert daedalus("task", "Fix it", *flags).returncode == 0
+    assert daedalus("answer", "See the log", "--attach", log).returncode == 0
+    task = Task.objects.get()
+    assert (task.agent, task.approve_plan) == ("builtin", True)
+    attached = {each.media_type: each.name for each in task.attachments.all()}
+    assert attached.keys() == {"image/png", "text/plain"} and attached["text/plain"] == log.name
 
 
 def test_an_ambiguous_task_names_the_flag(daedalus, site, tmp_path):
