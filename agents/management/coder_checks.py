@@ -18,7 +18,8 @@ from agents.queries.configuration import container_slots, role_agents, role_mode
 def coder_checks(repositories: Sequence[Repository]) -> Iterator[tuple[str, Callable[[], str]]]:
     """One check for each agent that is in force, with each model and image that it is given."""
     uses: dict[tuple[str, str, str], str] = {}
-    for repository in repositories or [None]:
+    places: Sequence[Repository | None] = repositories or (None,)
+    for repository in places:
         image = (repository.sandbox_image if repository else "") or settings.SANDBOX_IMAGE
         models = role_models(repository)
         for role, agent in role_agents(repository).items():
