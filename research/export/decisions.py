@@ -10,7 +10,10 @@ from django.db.models import Prefetch
 from agents.models import Approval, Check
 from agents.models.comments import LineComment
 
-_REVIEWS = (Check.Kind.PEER_REVIEW, Check.Kind.PLANNER_REVIEW, Check.Kind.TESTER_REVIEW)
+_REVIEWS = (
+    *(Check.Kind.PEER_REVIEW, Check.Kind.PLANNER_REVIEW),
+    *(Check.Kind.TESTER_REVIEW, Check.Kind.BRANCH_REVIEW),
+)
 _UNDECIDED = (
     *Approval.UNDECIDED,
     *(Approval.State.APPROVED_AHEAD, Approval.State.STALE, Approval.State.REPORTED),

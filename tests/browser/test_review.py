@@ -4,11 +4,12 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.accessibility import assert_accessible
+from tests.support.branches import BRANCH, WRONG, commit_on, reviewer
 from tests.support.fabrications import COUNT_LINES
 from tests.support.model_server import calls
 from tests.support.repositories import git
 from tests.support.server import PASSWORD
-from tests.support.team import MULTIPLY, SUBTRACT, Team, item, write
+from tests.support.team import MULTIPLY, SUBTRACT, Team, item, one_item, write
 from tests.support.waiting import wait_until
 
 pytestmark = pytest.mark.slow
@@ -193,3 +194,21 @@ def test_a_function_that_a_test_runs_without_asserting_anything_is_marked_unchec
         "the coder to be asked for tests",
     )
     running.api.settle(task)
+
+
+def test_a_branchs_findings_stand_on_their_lines_and_one_click_starts_a_task(page, visit, running):
+    commit_on(running.repository, WRONG)
+    visit("/")
+    running.model.script = reviewer
+    page.get_by_label("Only review").fill(BRANCH)
+    button(page, "Send").click()
+    finding = page.locator(".thread .line-comment", has_text="This adds.")
+    expect(finding).to_be_visible()
+    expect(page.locator(".row:has(+ .thread:has-text('This adds.'))")).to_contain_text("a + b")
+    expect(page.locator("#phase")).to_have_text("A check is red")
+    assert_accessible(page)
+
+    running.model.script = one_item()
+    finding.get_by_role("button", name="Start a task for this finding").click()
+    expect(page.get_by_role("heading", level=1)).to_contain_text(f"Address a finding on {BRANCH}")
+    running.api.post(f"/api/v1/tasks/{page.url.split('/')[-2]}/stop/")
