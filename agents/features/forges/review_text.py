@@ -46,7 +46,7 @@ def comment_on(task: Task) -> str:
 def _details(report: Approval) -> list[str]:
     lines = ["", "### Evidence"]
     lines += [f"- {_quoted(evidence_line(check))}" for check in report.checks.defer("output")]
-    lines += [f"- Hunks: {_quoted(report.hunk_summary)}"] if report.hunk_summary else []
+    lines += [f"- {report.hunk_summary}"] if report.hunk_summary else []
     lines += [f"- **Flagged:** {_quoted(each['reason'])}" for each in report.triggers]
     said = [f"- **Overall:** {_quoted(report.summary)}"] if report.summary else []
     said += [

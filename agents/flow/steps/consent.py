@@ -95,9 +95,10 @@ def consent_request(
     approval = approval_of(step, env, Approval.Type.SETUP, env.clone.tree_of(tip), only=entries)
     approval.branch = branch
     approval.title = "Build on commits that change the set-up"
-    approval.summary = (
-        f"These commits on {branch} change {paths}, which decide what is installed or how "
-        f"changes are checked:\n\n{named}\n\nApprove to build on them. {if_declined}"
-    )
+    why = f"on {branch} change {paths}, which decide what is installed or how changes are checked"
+    if tip == step.task.reviewed_commit:
+        approval.title = "Build on a fork's commits"
+        why = "come from a fork, and the set-up may run any of their files with the network"
+    approval.summary = f"These commits {why}:\n\n{named}\n\nApprove to build on them. {if_declined}"
     approval.triggers = [each for each in approval.triggers if each["type"] != "commit"]
     return NeedsApproval(approval)
