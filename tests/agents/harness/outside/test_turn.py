@@ -46,7 +46,7 @@ def labels(task):
 
 def committed(site, task, path="log.txt"):
     task = site.approve_all(task)
-    assert task.phase == "complete", task.error
+    assert task.phase == "complete", task.error or task.question
     return git(site.repository, "show", f"{task.branch}:{path}")
 
 
@@ -195,11 +195,12 @@ def test_after_a_stop_no_call_counts_twice(site):
 
 
 def test_a_budget_pauses_it_and_keeps_the_call_that_was_paid_for(site):
-    script = Outside(steps(first_one=FIRST.but(usage=(90_000, 10)), second_one=SECOND))
+    script = Outside(steps(first_one=FIRST.but(usage=(1000, 90_000)), second_one=SECOND))
     task = site.start(script, max_tokens=90_000)
     assert "budget of 90,000 tokens" in task.question
 
-    answer_question(site.admin, task.pk, None, choice="grant")
+    while "budget" in site.work(task).question:  # Room is kept for another reply as long.
+        answer_question(site.admin, task.pk, None, choice="grant")
 
     assert committed(site, task) == BOTH
     assert len(script.requests) == 3
