@@ -14,7 +14,10 @@ from agents.adapters.syntax.outline import Function, Outline
 
 _NOTHING = {"python": "None", "javascript": "undefined", "ruby": "nil"}
 # A constructor has to begin with the first of these. The others are no behaviour.
-_STAYS = re.compile(rb"(?:super|this)\(|super\(?\)?\.__init__\(|(?:pass|\.\.\.)$")
+_STAYS = re.compile(
+    rb"(?:super|this)\(|super\(?\)?\.__init__\("
+    rb"|(?:pass|\.\.\.|return(?: (?:None|null|nil|undefined))?;?)\Z"
+)
 _PYTHON_PROTOCOLS = {
     **dict.fromkeys(("__str__", "__repr__", "__format__"), '""'),
     **dict.fromkeys(("__len__", "__hash__", "__int__", "__index__"), "0"),
@@ -36,11 +39,13 @@ def does_something(function: Function) -> bool:
 
 
 def emptied(outline: Outline, function: Function) -> bytes | None:
-    """The file in which the function does nothing. None if no value is known that it may return."""
+    """The file in which the function does nothing. None if it has no other value to return."""
     first = _first_statement(function)
     if not (first and outline.grammar) or (value := _ZEROS[outline.grammar](function)) is None:
         return None
     source, start = outline.source, first.start_byte
+    if text_of(first).rstrip(b";") == f"return {value}".encode():
+        return None  # It would be the same function.
     if not has_block(function.node):
         if outline.grammar == "c_sharp":
             value = f"=> {value or '_ = 0'}"

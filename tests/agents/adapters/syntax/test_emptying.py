@@ -50,6 +50,11 @@ def test_a_function_with_no_known_zero_can_only_be_made_to_fail():
     assert b"throw new" in trapped(outline, outline.functions[0])
 
 
+def test_a_function_that_only_returns_its_zero_cannot_be_emptied():
+    outline = Outline("A.java", b"class A { boolean f() { return false; } }")
+    assert emptied(outline, outline.functions[0]) is None
+
+
 def test_a_constant_keeps_its_name_and_loses_its_value():
     outline = Outline("a.py", b"A = 1\nB = [\n    2,\n]\n")
     assert without_values(outline, range(2, 5)) == b"A = 1\nB = None\n"

@@ -1,5 +1,7 @@
 """Marks on a real task: asked for at the gate, and made by a job that nothing waits for."""
 
+import json
+
 import pytest
 from django.utils import timezone
 
@@ -14,8 +16,11 @@ from agents.models import Approval, Marking, Repository
 from agents.queries.configuration import container_slots
 from agents.queries.status import task_status
 from agents.refusals import Refusal
+from tests.support.branches import BRANCH, GOOD, SUBTRACT_TEST, commit_on, reviewer
 from tests.support.model_server import calls
+from tests.support.repositories import commit_files
 from tests.support.team import MULTIPLY, SUBTRACT, Team, item, write
+from tests.support.waiting import free_port
 
 pytestmark = pytest.mark.slow
 
@@ -183,3 +188,26 @@ def test_a_limit_of_0_switches_it_off_and_evaluations_are_never_marked(at_gate, 
     settings.HUNK_CHECK_SECONDS = 900
     repositories = [{}, {"hunk_check_seconds": 0}, {"is_throwaway": True}]
     assert [Repository(**each).marking_seconds for each in repositories] == [900, 0, 0]
+
+
+def test_a_reviewed_branch_is_marked_with_the_services_that_its_tests_need(site, settings):
+    settings.HUNK_CHECK_SECONDS = 600
+    port = free_port()
+    connect = f"__import__('socket').create_connection(('127.0.0.1', {port})).close()"
+    service = {
+        "name": "web",
+        "run": f"python3 -m http.server --bind 127.0.0.1 {port}",
+        "ready": f'python3 -c "{connect}"',
+    }
+    recipe = {"setup": "none", "services": [service], "prepare": "touch prepared"}
+    commit_files(site.repository, {".daedalus.yml": json.dumps(recipe)})
+    needs = f"{connect}\nopen('prepared').close()\n"
+    tests = needs + SUBTRACT_TEST.replace("self.assertEqual(subtract(5, 3), 2)", "subtract(5, 3)")
+    commit_on(site.repository, GOOD | {"test_subtract.py": tests})
+    task = site.start(reviewer, "", review=BRANCH)
+    mark_due_changes()
+    [hunk] = task.approvals.get().hunks
+    assert (hunk["verdict"], hunk["reason"]) == (
+        "unchecked",
+        "No test fails with subtract emptied.",
+    )

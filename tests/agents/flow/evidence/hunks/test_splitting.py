@@ -47,6 +47,7 @@ def test_each_function_of_a_new_file_is_a_hunk_and_imports_and_headings_are_none
         ("a.py", f"{ADD}def f():\n    g()\n", f"def f():\n    g()\n{ADD}"),
         ("a.js", "module.exports = { a };\n", "/*\n * A.\n */\nmodule.exports = { a, b };\n"),
         ("a.rs", "fn f() { g() }\n", "fn f() { g() }\n#[cfg(test)]\nmod t {\n fn u() { f() }\n}\n"),
+        ("a.py", ADD, f"{ADD}def nothing(_):\n    return None\n"),
         ("a.sh", "echo 1\n", "#!/bin/sh\n# Says one.\n\necho 1\n"),
     ],
 )
