@@ -62,6 +62,8 @@ class Tracker(ThreadingHTTPServer):
             self.closing.wait()
         if arguments.get("text") == "crash":
             raise ConnectionError
+        if arguments.get("text") == "long":
+            return f"{'-' * 3000} in the middle {'-' * 3000}"
         return "x" * 5_000_000 if arguments.get("text") == "flood" else f"Done with {self.token}."
 
 

@@ -37,6 +37,9 @@ class McpServerForm(MergingModelForm):
         "read. Each call of any other tool waits for a person.",
     )
 
+    class Media:
+        css = {"all": ["mcp/mcp.css"]}
+
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         server = self.instance

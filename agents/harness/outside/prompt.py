@@ -19,6 +19,7 @@ ATTACHMENTS = "attachments"  # The folder for long text files, in the program's 
 _NO_IMAGES = "[The attached images cannot be shown to you.]"
 _WORK = (Entry.Kind.REPLY, Entry.Kind.RESULT)
 _LONGEST_PIECE = 2000
+_LONGEST_RESULT = 32_000
 _LONGEST_RECORD = 60_000
 
 
@@ -69,7 +70,9 @@ def _text_of(session: ToolSession, unheard: Sequence[Entry], notice: str) -> str
         elif entry.kind not in _WORK:
             pieces.append(_words_of(entry))
         elif room > 0:
-            pieces.append(piece := _work_of(entry))
+            # The latest result may be that of a call which waited for a person, and so is new.
+            longest = _LONGEST_PIECE if room < _LONGEST_RECORD else _LONGEST_RESULT
+            pieces.append(piece := _work_of(entry, longest))
             room -= len(piece)
     replies = [each for each in session.conversation.entries if each.kind == Entry.Kind.REPLY]
     ending = render(
@@ -88,10 +91,10 @@ def _words_of(entry: Entry) -> str:
     return entry.message.get("content") or ""
 
 
-def _work_of(entry: Entry) -> str:
+def _work_of(entry: Entry, longest_result: int) -> str:
     content = entry.message.get("content") or ""
     if entry.kind == Entry.Kind.RESULT:
-        return f"[Result]\n{fenced(clipped(content, _LONGEST_PIECE))}"
+        return f"[Result]\n{fenced(clipped(content, longest_result))}"
     functions = (call["function"] for call in entry.message.get("tool_calls") or ())
     lines = [f"[You said] {content}"] if content else []
     lines += [f"[You called] {each['name']} {each['arguments']}" for each in functions]
