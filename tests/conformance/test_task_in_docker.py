@@ -1,11 +1,15 @@
 """Whole tasks, and what the worker pool does about their containers."""
 
+from unittest.mock import patch
+
 import pytest
 
 from agents.actions.control import stop_task
 from agents.adapters.sandbox import Profile, SandboxFault, open_sandbox
 from agents.adapters.sandbox.containers import slots_in_engine, vacate
+from agents.engine.workers.hunk_marks import mark_due_changes
 from agents.engine.workers.reaper import Reaper
+from agents.flow.evidence.hunks.running import MarkingRuns
 from agents.models import Repository
 from agents.queries.configuration import container_slots
 from tests.conformance.harness import Sleeper, eventually
@@ -86,3 +90,24 @@ def test_the_pool_asks_no_engine_where_docker_is_not_in_use(settings, tmp_path, 
     monkeypatch.setattr("agents.engine.workers.reaper.engine_problem", lambda: asked.append(True))
     Reaper().reap()
     assert asked == []
+
+
+def test_hunks_are_marked_in_a_container_that_the_reaper_leaves_alone(auto, settings):
+    settings.HUNK_CHECK_SECONDS = 600
+    task, slots = auto.start(one_item()), set()
+
+    def keep_going():
+        slots.update(slot.name for slot in container_slots().glob("*"))
+        return True
+
+    def reap(marking_runs, seconds_left, run=MarkingRuns.run_next):
+        run(marking_runs, seconds_left)
+        held = slots_in_engine(container_slots())
+        Reaper().reap()
+        assert slots_in_engine(container_slots()) == held
+
+    with patch.object(MarkingRuns, "run_next", reap):
+        mark_due_changes(keep_going)
+    assert [hunk["verdict"] for hunk in auto.gate(task).hunks] == ["unchecked"]
+    assert slots == {f"marking-{task.markings.get().pk}"}
+    assert slots_in_engine(container_slots()) == set()
