@@ -6,6 +6,8 @@ from agents.faults import Fault
 from agents.management.commands import doctor
 from tests.support.identity_provider import IdentityProvider
 
+pytestmark = pytest.mark.django_db
+
 
 def check(name):
     return next(found for each, found in doctor._checks() if each == name)()
