@@ -11,6 +11,7 @@ from agents.adapters.context.test_files import is_test_file
 from agents.adapters.files.operations import Files
 from agents.adapters.files.problem import FileProblem
 from agents.adapters.sandbox import Dependencies
+from agents.adapters.sandbox.placement import renew_dependencies
 from agents.adapters.workspace.diffs import DiffTooLarge
 from agents.adapters.workspace.overlays import ChangedEntry, changed_entries, overlay, read_blob
 from agents.engine.history.entries import set_cursor
@@ -49,7 +50,7 @@ def settle_manifests(
     cursor = step.cursor
     for known in (cursor.setup, cursor.parent_setup):
         if is_current(step, env, known, tree):
-            _use_setup(step, known)
+            _return_to(step, env, known)
             return Settled(installed=True)
 
     # Only the manifests: a build runs the project's own code, which nobody has reviewed yet.
@@ -197,6 +198,8 @@ def _adopt(
     setup = replace(setup, former=_former(step, env))
     written = []
     with env.changing_files():
+        if present := env.dependencies:
+            renew_dependencies(present, dependencies, env.workspace.files)
         for path, content in dependencies.rewritten_lock_files().items():
             try:
                 Files(env.workspace.files).write(path, content)
@@ -216,6 +219,20 @@ def _adopt(
             if is_another_tree:
                 void_approvals(task.approvals.filter(pk=step.cursor.change.approval or 0))
     return written
+
+
+def _return_to(step: StepContext, env: TaskEnvironment, setup: Setup) -> None:
+    """Switch to a set-up that was in use before, as when a change to a manifest is undone."""
+    if setup == step.cursor.setup:
+        return
+    present, earlier = env.dependencies, env.install(setup)
+    if not (present and earlier) or present == earlier:
+        _use_setup(step, setup)
+        return
+    with env.changing_files():
+        renew_dependencies(present, earlier, env.workspace.files)
+        with env.saving_files():
+            _use_setup(step, setup)
 
 
 def _former(step: StepContext, env: TaskEnvironment) -> list[str]:

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 from agents.adapters.sandbox.dependencies import Dependencies
@@ -42,6 +43,44 @@ def place_dependencies(
         else:
             copy_entry(source, place, link=False)
     return mounts
+
+
+def renew_dependencies(old: Dependencies, new: Dependencies, tree: Path) -> None:
+    """Replace the copies of what `old` created with `new`'s. An agent's edits to them stay.
+
+    Installed packages are left to `place_dependencies`, and so are places that are still free.
+    """
+
+    def renew(name: str) -> None:
+        source, place = new.tree / name, tree / name
+        is_new = _lies_in(new.tree, name)
+        if is_directory(place):
+            names = {*_listing(new.tree, name), *_listing(old.tree, name)}
+            for child in names:
+                with suppress(PermissionError):
+                    renew(f"{name}/{child}")
+            if names and not (is_new and is_directory(source)) and _is_empty(place):
+                place.rmdir()
+        elif _lies_in(old.tree, name) and os.path.lexists(place) and old.provided(name, tree):
+            place.unlink()
+        if is_new and not os.path.lexists(place):
+            copy_entry(source, place, link=False)
+
+    for name in new.paths:
+        is_packages = Path(name).name == "node_modules" or is_virtualenv(new.tree / name)
+        if _lies_in(tree, name) and not is_packages:
+            with suppress(PermissionError):
+                renew(name)
+
+
+def _lies_in(root: Path, name: str) -> bool:
+    """Whether something is at that path, with no link on the way to it."""
+    parents = Path(name).parents[:-1]
+    return all(is_directory(root / each) for each in parents) and os.path.lexists(root / name)
+
+
+def _listing(root: Path, name: str) -> list[str]:
+    return os.listdir(root / name) if _lies_in(root, name) and is_directory(root / name) else []
 
 
 def _make_parents(tree: Path, name: Path) -> bool:

@@ -49,6 +49,22 @@ def test_a_changed_manifest_waits_for_a_person_and_is_installed_without_the_othe
     assert (site.gate(task).type, installs(site, task)) == ("commit", 2)
 
 
+def test_the_files_that_set_up_made_follow_a_manifest_that_is_changed_and_changed_back(site):
+    site.environment["SETUP_COMMAND"] = (
+        "cp Gemfile installed && mkdir gems && cd gems && xargs touch < ../Gemfile"
+    )
+    look = "echo $(cat installed; ls gems) >> looks"
+    attempt = calls(
+        *(run(look), write("Gemfile", "new\n"), run(look), write("Gemfile", "old\n"), run(look))
+    )
+    task = site.submit(Team([item("Try a package", attempt)]))
+    Repository.objects.update(approve_setup=False)
+
+    assert site.gate(task).files == ["looks"]
+    looks = git(site.repository, "show", f"{site.approve_all(task).branch}:looks")
+    assert looks.splitlines() == ["old old", "new new", "old old"]
+
+
 def test_a_declined_change_is_not_installed_and_the_coder_hears_why(site):
     attempts = ADD_PACKAGE, calls(write("Gemfile", "old\n"), write("own", "x"))
     task = site.submit(Team([item("Add a package", *attempts)]))
