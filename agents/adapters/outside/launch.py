@@ -1,6 +1,7 @@
 """How each program is started: pointed at the gateway, and asking nobody for permission."""
 
 import json
+import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -28,6 +29,7 @@ _OPENCODE_PROVIDERS = {
     Protocol.CHAT: ("@ai-sdk/openai-compatible", "/v1"),
 }
 _CLAUDE_SIZES = ("HAIKU", "SONNET", "OPUS")
+_BINS = ("bin", ".bin")
 _SCRIPTS = (".py", ".js", ".mjs", ".cjs", ".sh")
 _LONGEST_REPLY = 32_000  # Tokens. opencode wants this beside a window, and asks for no more.
 
@@ -61,21 +63,27 @@ def command_line(program: Program, search_path: Sequence[str]) -> list[str]:
 def showing(program: Program, sandbox: Sandbox) -> Sandbox:
     """The sandbox with a program, or its script, that an admin has named by its path.
 
-    All that is on the server's PATH is there already.
+    All that is on the server's PATH is there already. Outside a folder of programs the file is
+    shown alone, since keys may lie beside it.
     """
     if not sandbox.toolchain.on_host:
         return sandbox
     first, *arguments = map(Path, program.command)
-    scripts = [
+    files = [path for path in arguments if path.suffix in _SCRIPTS]
+    named = {}
+    if first.parent.name not in _BINS and str(first.parent) not in sandbox.toolchain.search_path:
+        files.append(first)
+    elif first.is_absolute():
+        named[first.name] = str(first)
+    shown = [
         path
-        for path in arguments
+        for path in files
         if path.is_absolute()
-        and path.suffix in _SCRIPTS
+        and os.path.isfile(path)
         and not any(path.resolve().is_relative_to(each.resolve()) for each in sandbox.hidden)
     ]
-    named = {first.name: str(first)} if first.is_absolute() else {}
     profile = replace(sandbox.profile, programs=named | dict(sandbox.profile.programs))
-    return replace(sandbox, profile=profile, read_only=(*sandbox.read_only, *scripts))
+    return replace(sandbox, profile=profile, read_only=(*sandbox.read_only, *shown))
 
 
 def launch_of(program: Program, endpoint: Endpoint, workspace: str) -> Launch:
