@@ -51,11 +51,6 @@ class InferenceGateway:
     def calls_in_flight(self) -> int:
         return self._calls.in_flight
 
-    @property
-    def replies(self) -> int:
-        """How many requests that offered tools have been answered."""
-        return self._calls.replies
-
     def check(self) -> None:
         """Raise the reason for which the gateway has stopped answering, if it has."""
         self._calls.check()

@@ -42,7 +42,7 @@ class ProgramCalls:
     """Its methods are called from many threads at once."""
 
     def __init__(self, step: StepContext, agent: Agent, barrier: Callable[[], None]) -> None:
-        self.in_flight = self.replies = 0
+        self.in_flight = 0
         # Of the latest request with tools. The program was told, and may yet recover.
         self.last_fault: llm.ModelFault | None = None
         self.step, self.agent, self.translator = step, agent, Translator()
@@ -90,7 +90,6 @@ class ProgramCalls:
         """Note how a request with tools ended. Too many faults in a row halt the gateway."""
         with self._changed:
             self.last_fault = fault
-            self.replies += not fault
             self._faults_in_a_row = self._faults_in_a_row + 1 if fault else 0
             if fault and self._faults_in_a_row >= _MOST_FAULTS_IN_A_ROW:
                 raise _Halt(fault)
