@@ -5,6 +5,7 @@ import fcntl
 import os
 import shutil
 import stat
+import subprocess
 import tempfile
 import uuid
 from collections.abc import Iterator
@@ -117,14 +118,21 @@ def remove(path: Path) -> None:
 
 def remove_tree(root: Path) -> None:
     """Remove as much of a folder as possible, also where a command took permissions away."""
-    shutil.rmtree(root, ignore_errors=True)
+    _remove_quietly(root)
     pending = [root]
     while pending:
         if is_directory(directory := pending.pop()):
             with suppress(OSError):
                 directory.chmod(0o700)
                 pending += directory.iterdir()
-    shutil.rmtree(root, ignore_errors=True)
+    _remove_quietly(root)
+
+
+def _remove_quietly(root: Path) -> None:
+    try:
+        shutil.rmtree(root, ignore_errors=True)
+    except RecursionError:  # A command can nest folders more deeply than Python recurses.
+        subprocess.run(["rm", "-rf", "--", root], capture_output=True, check=False)
 
 
 def _mode(path: Path) -> int:

@@ -2,16 +2,18 @@
 
 import os
 import re
-import stat
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
 
 from agents.adapters.outside.programs import Program
+from agents.disk import is_directory, is_file
 
 _MOST_FILES = 200
 _MOST_BYTES = 200 * 10**6
+_LONGEST_PATH = 1000  # So that it can be written again in a home of any name.
 
 
 @dataclass(frozen=True)
@@ -67,12 +69,13 @@ def _regular_files(folder: Path) -> Iterator[tuple[Path, int]]:
     """Each with its size. Follows no link, which could lead to a file of the host's."""
     if os.path.realpath(folder) != str(folder):
         return
-    for directory, _, names in os.walk(folder):
-        for path in (Path(directory, name) for name in names):
-            status = path.lstat()
-            if (
-                stat.S_ISREG(status.st_mode)
-                and str(path).isprintable()
-                and os.access(path, os.R_OK)
-            ):
-                yield path, status.st_size
+    pending = [folder]  # `os.walk` recurses, so folders within folders could end the step.
+    while pending:
+        with suppress(OSError):
+            for path in pending.pop().iterdir():
+                if len(os.fsencode(path.relative_to(folder))) > _LONGEST_PATH:
+                    continue
+                if is_directory(path):
+                    pending.append(path)
+                elif is_file(path) and str(path).isprintable() and os.access(path, os.R_OK):
+                    yield path, path.lstat().st_size

@@ -1,11 +1,13 @@
 """A program owns its home, so nothing there may lead the host to a file of its own."""
 
 import os
+import subprocess
 
 import pytest
 
 from agents.adapters.outside.programs import PROGRAMS, program_named
 from agents.adapters.outside.sessions import session_files
+from agents.disk import remove_tree
 from tests.support import trees
 
 CLAUDE = PROGRAMS["claude"]
@@ -34,6 +36,17 @@ def test_a_folder_on_the_way_that_is_a_link_is_not_followed(home, swapped):
     (home / swapped).symlink_to(moved)
 
     assert session_files(CLAUDE, home) == {}
+
+
+def test_folders_of_any_depth_keep_no_session_from_being_saved_and_no_home_from_going(home):
+    deepest = (home / TRANSCRIPT).with_name("a").joinpath(*"a" * 1200)
+    subprocess.run(["mkdir", "-p", deepest], check=True)
+    (deepest / "far.jsonl").write_text("")
+    try:
+        assert session_files(CLAUDE, home) == {TRANSCRIPT: home / TRANSCRIPT}
+    finally:
+        remove_tree(home)
+    assert not home.exists()
 
 
 def test_files_that_lack_a_result_are_not_yet_a_session(home):
