@@ -7,7 +7,7 @@ the files, so that after a crash it never names work that the files have lost.
 import json
 import re
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from functools import partial
@@ -30,6 +30,8 @@ from checkpoints.store import Snapshot
 MOST_REPORTS = 500  # Calls and plans between two model calls.
 _STORED_CHARACTERS = 20_000
 _LONGEST_ARGUMENTS = 100_000
+_LONGEST_PATHS = 1500
+_UNNAMED = "an unnamed call"
 _COMMIT_MESSAGE = re.compile(r"[ *_`]*Commit message:[*_]{0,2}(.+)", re.IGNORECASE)
 _TICKS = {"pending": "[ ]", "in_progress": "[>]", "completed": "[x]"}
 
@@ -98,17 +100,19 @@ class Record:
         snapshot: Snapshot,
         session: SavedSession | None,
         *,
-        has_changed: bool,
+        changed: Sequence[str],
         hands_in: bool = False,
     ) -> None:
         """Store the snapshot, with the calls that have ended. `session` must hold them all."""
         calls = list(self._calls.values()) if hands_in else self.ended_calls
         mark = {"session": asdict(session)} if session else {}
-        with self._keeping(snapshot, has_changed=has_changed):
-            # The tool server has stored its own.
-            self._store([call for call in calls if not call.goes_to(ToolServer.NAME)], mark)
+        own = [call for call in calls if not call.goes_to(ToolServer.NAME)]  # It stores its own.
+        with self._keeping(snapshot, has_changed=bool(changed)):
+            self._store(own, mark)
             if hands_in:
                 self._store_last_words(mark)
+            elif changed and not own:
+                self._store_unreported(changed)
         self._stored |= {self._calls.pop(call.id).id for call in calls}
         self._outlasting = set(self._calls)
         self._checkpoint, self._reports = None, 0
@@ -120,7 +124,7 @@ class Record:
     def _keeping(self, snapshot: Snapshot, *, has_changed: bool) -> Iterator[None]:
         with self._step.lease.write():
             if has_changed and not self._checkpoint:  # By a call that the program did not report.
-                self._name_checkpoint(str(next(iter(self._calls.values()), "an unnamed call")))
+                self._name_checkpoint(str(next(iter(self._calls.values()), _UNNAMED)))
             with self._env.keeping(snapshot):
                 yield
 
@@ -135,6 +139,16 @@ class Record:
             self._conversation.answer(
                 raw, text or "[No output was reported.]", failed=call.failed, **details
             )
+
+    def _store_unreported(self, changed: Sequence[str]) -> None:
+        """Some programs report none of a subagent's calls, and would redo them if restarted."""
+        under_way = (call for call in self.open_calls if not call.goes_to(ToolServer.NAME))
+        call = next(under_way, Call("", {"title": _UNNAMED}))
+        paths = self._clean("\n".join(changed), _LONGEST_PATHS)
+        written = self._as_written(call)
+        self._reply("\n\n".join(self._said), {"tool_calls": [written]})
+        self._conversation.answer(written, f"[No result yet. So far it has changed:]\n{paths}")
+        self._log(Event.Kind.TOOL, f"Files changed during {call}\n{paths}")
 
     def _store_last_words(self, mark: dict[str, Any]) -> None:
         words = self._words() or "\n\n".join(self._said)

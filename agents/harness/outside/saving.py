@@ -44,7 +44,7 @@ def save_state(
         time.sleep(_RETRY_SECONDS)
     changed = env.workspace.changed_paths(env.snapshot, snapshot.id)
     session = SavedSession(program.name, session_id, snapshot.id, list(files)) if files else None
-    record.save(snapshot, session, has_changed=bool(changed), hands_in=hands_in)
+    record.save(snapshot, session, changed=changed, hands_in=hands_in)
     return changed
 
 

@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import shlex
 import sys
 
 import pytest
@@ -161,6 +162,25 @@ def test_a_message_reaches_it_before_its_next_call_and_rework_comes_back_to_it(s
     assert committed(site, task) == f"{BOTH}\nthird_one"
     assert "unwanted" not in git(site.repository, "ls-tree", Task.objects.get().branch)
     assert "then end your turn again" in script.requests[-1].text
+
+
+def test_after_a_restart_it_is_told_what_an_unreported_subagent_has_changed(site):
+    asking = (
+        "import os, runpy, shutil; "
+        "post = runpy.run_path(shutil.which('small-agent'))['post']; "
+        "post(os.environ['OPENAI_BASE_URL'] + '/chat/completions', os.environ['OPENAI_API_KEY'], "
+        "{'messages': [{'role': 'user', 'content': 'which hands in the files as they are'}], "
+        "'tools': [{'type': 'function', 'function': {'name': 'sh'}}]})"
+    )
+    subagent = sh(f"echo first_one >> log.txt; {sys.executable} -c {shlex.quote(asking)}")
+    coder = steps(first_one=subagent, second_one=SECOND)
+    task = site.submit()
+    site.model.script = script = Outside(
+        once("Your item", lambda: send_message(site.admin, task.pk, "Go on."), coder)
+    )
+
+    assert committed(site, task) == BOTH
+    assert "So far it has changed:]\nlog.txt" in script.requests[-1].text
 
 
 @pytest.mark.parametrize("can_freeze", [True, False])
