@@ -156,7 +156,7 @@ class BranchReview(serializers.Serializer):
     commit = _text_or_null()
     base = _text_or_null()
     verdict = serializers.CharField(allow_null=True, help_text=f"{', '.join(Verdict.values)}.")
-    passed = serializers.BooleanField(allow_null=True, help_text="False for rework and red.")
+    passed = serializers.BooleanField(allow_null=True, help_text="True for `passed` alone.")
     approval_id = serializers.IntegerField(allow_null=True, help_text="It has the diff.")
     comments = _text_or_null()
     checks = serializers.ListField(child=serializers.DictField())

@@ -9,7 +9,8 @@ from agents.client import CLIENT_COMMANDS
 _EXIT_CODES = (
     "Exit codes: 0 done; 1 refused, a followed task failed or was stopped, or a review objects; "
     "2 wrong usage or settings; 3 no server, or a wrong token; 4 a review without a verdict; "
-    "130 interrupted. With DAEDALUS_SERVER and DAEDALUS_TOKEN, it talks to that server."
+    "5 a review of a branch that is not fully tested; 130 interrupted. "
+    "With DAEDALUS_SERVER and DAEDALUS_TOKEN, it talks to that server."
 )
 _NUMBER = re.compile(r"#?([0-9]{1,9})")
 
@@ -42,7 +43,7 @@ def parser_of(name: str) -> ArgumentParser:
         add("--max-tokens", type=int, metavar="N", help="the task's budget in tokens")
         add("--max-cost-usd", type=float, metavar="USD", help="the task's budget in money")
     if name == "review":
-        add("branch", help="a branch, or a pull request's number or URL")
+        add("branch", type=_branch, help="a branch, or a pull request's number or URL")
         add("-m", "--message", metavar="TEXT", help="what the reviewer should look at")
     if name in ("task", "review"):
         add("--repo", help="a repository's name or URL, or its folder on the server")
@@ -80,6 +81,13 @@ def _number(text: str) -> int:
     if not (found := _NUMBER.fullmatch(text)):
         raise ArgumentTypeError(f"{text!r} is no number")
     return int(found[1])
+
+
+def _branch(text: str) -> str:
+    """Given no branch, as from an unset variable, the API would take `-m` for a task to code."""
+    if not text.strip():
+        raise ArgumentTypeError("it is empty: name a branch or a pull request")
+    return text
 
 
 def _key(text: str) -> str:

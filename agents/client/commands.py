@@ -25,6 +25,7 @@ from agents.refusals import Refusal
 from agents.text.cleaning import headline
 
 _ABOUT_ANOTHER = (Intent.STATUS, Intent.RESUME)
+_VERDICT_CODES = {"passed": Exit.OK, "untested": Exit.UNTESTED}
 _DECIDED = {
     "approved": "Approved",
     "approved_ahead": "Approved ahead",
@@ -199,7 +200,7 @@ class Commands:
 
     def _verdict(self, status: Data, report: Data) -> Exit:
         self._console.show(review_lines(status, report))
-        return Exit.OK if status["review"]["passed"] else Exit.FAILED
+        return _VERDICT_CODES.get(status["review"]["verdict"], Exit.FAILED)
 
     def _report_of(self, status: Data) -> Data:
         return self._api.approval(status["review"]["approval_id"])

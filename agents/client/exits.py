@@ -9,6 +9,7 @@ class Exit(IntEnum):
     USAGE = 2
     NO_SERVER = 3  # It is down, it is not Daedalus, or it refuses the token.
     NO_VERDICT = 4  # For `review`, whose 1 must only ever mean that the branch is at fault.
+    UNTESTED = 5  # A review has no objection, but its checks do not vouch for the branch.
     INTERRUPTED = 130
     BROKEN_PIPE = 141
 

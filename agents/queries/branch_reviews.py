@@ -5,12 +5,12 @@ from typing import Any
 from django.db.models import QuerySet
 
 from agents import hooks
-from agents.adapters.workspace.bases import bases_of
+from agents.adapters.workspace.bases import Unrelated, bases_of, require_related
 from agents.adapters.workspace.pull_refs import ref_name
 from agents.adapters.workspace.remotes import parse_remote
 from agents.flow.table import Intent
 from agents.known_secrets import without_secrets
-from agents.models import Approval, Finding, Repository, Task
+from agents.models import Approval, Finding, Repository, Task, Verdict
 from agents.queries.bases import base_columns
 from agents.queries.mentions import without_page
 from agents.queries.targets import target_for
@@ -43,7 +43,12 @@ def review_columns(repository: Repository, name: str, base: str = "") -> dict[st
         return columns_of_proposed(change) | base_columns(repository, base, "")
     branch = base_columns(repository, name, "")["base"]
     base = base.strip() or _base_for(repository, branch)
-    return {"reviewed_ref": branch, **base_columns(repository, base, "")}
+    columns = base_columns(repository, base, "")
+    try:
+        require_related(target_for(repository), branch, columns.get("base", ""))
+    except Unrelated as unrelated:
+        raise Refusal(str(unrelated)) from None
+    return {"reviewed_ref": branch, **columns}
 
 
 def columns_of_proposed(change: hooks.ProposedChange) -> dict[str, Any]:
@@ -100,7 +105,7 @@ def review_status(task: Task) -> dict[str, Any] | None:
         "commit": task.reviewed_commit or None,
         "base": task.base or task.base_branch or None,
         "verdict": verdict,
-        "passed": not verdict.is_failure if verdict else None,
+        "passed": verdict == Verdict.PASSED if verdict else None,
         "approval_id": report.pk if report else None,
         "comments": report.summary if report else None,
         "checks": [each.as_data() for each in report.checks.defer("output")] if report else [],

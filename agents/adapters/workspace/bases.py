@@ -75,6 +75,27 @@ def find_base(target: Target, name: str, *, ask_origin: bool) -> Base:
     raise UnknownBase(name, list(bases | dict.fromkeys(at_origin)))
 
 
+class Unrelated(Fault):
+    def __init__(self, name: str, base: str) -> None:
+        super().__init__(
+            f"{base} has no history in common with {name}: review it against another base."
+        )
+
+
+def require_related(target: Target, name: str, base: str) -> None:
+    """Raise Unrelated if a checkout shows that without a fetch. Otherwise the task will."""
+    if isinstance(target, RemoteTarget):
+        return
+    base = base or target.head_branch() or "HEAD"
+    try:
+        found = [find_base(target, each, ask_origin=False).revision for each in (name, base)]
+    except UnknownBase:
+        return
+    found += filter(None, [commit_at(target.path, f"refs/remotes/origin/{base}")])
+    if not git_text(target.path, "merge-base", *found, accept=(0, 1)):
+        raise Unrelated(name, base)
+
+
 def take_base(clone: PrivateClone, target: Target, base: Base) -> str:
     """Copy the base into the private clone, with its history, and return its commit."""
     if base.at_origin:

@@ -5,7 +5,7 @@ from agents.features.forges.pull_request_text import LONGEST_BODY, inert, within
 from agents.features.forges.queries.pull_requests import evidence_line
 from agents.flow.table import Phase
 from agents.known_secrets import without_secrets
-from agents.models import Approval, Task
+from agents.models import Approval, Task, Verdict
 from agents.queries.branch_reviews import findings_of, report_of
 from agents.queries.links import page_url
 from agents.text.cleaning import headline
@@ -17,7 +17,8 @@ _LONGEST_QUOTE = 3000
 def status_of(task: Task) -> CommitStatus:
     """A failed task's error stays on its page, since it may name paths on the server."""
     if verdict := task.review_verdict:
-        state = StatusState.FAILURE if verdict.is_failure else StatusState.SUCCESS
+        # A branch may require this status, and forges have no state for "untested".
+        state = StatusState.SUCCESS if verdict == Verdict.PASSED else StatusState.FAILURE
         said = task.answer
     elif task.is_halted:
         how = "was stopped" if task.phase == Phase.STOPPED else "could not be finished"

@@ -9,6 +9,8 @@ from agents.flow.evidence.causes import kind_of
 from agents.flow.evidence.results import MOST_NAMES, Results
 from agents.text.cleaning import listing
 
+HUSHED = "The test command exits with 0, but its output counts failures"
+
 _KILLED = 124  # Exit codes from here up tell of a time limit, a missing program or a signal.
 # One runner, called directly. A script or a chain may end at its first failure, and not say so.
 _RUNS_TO_THE_END = re.compile(
@@ -170,8 +172,7 @@ def why_not_the_same(now: Results, parent: Results) -> str:
 
 def why_not_green(now: Results) -> str:
     """Why a run that exited with 0 still had failures, as after `|| true`."""
-    told = f"The test command exits with 0, but its output counts failures: {now.hushed_count:,}."
-    return told if now.hushed_count else ""
+    return f"{HUSHED}: {now.hushed_count:,}." if now.hushed_count else ""
 
 
 def ran_no_more(now: Results, parent: Results) -> bool:

@@ -3,6 +3,7 @@
 from agents.adapters.workspace.lfs_files import lfs_pointers
 from agents.adapters.workspace.overlays import changed_entries
 from agents.flow.evidence.hunks.asking import ask_for_marks
+from agents.flow.evidence.verdicts import HUSHED
 from agents.flow.outcomes import WROTE_MEANWHILE, Completed, Outcome, Redirected
 from agents.flow.steps.gate import NO_TEST_COMMAND, all_triggers
 from agents.flow.steps.items import evidence
@@ -14,7 +15,6 @@ from agents.harness.step_context import StepContext
 from agents.models import Approval, Check, Verdict
 from agents.text.cleaning import listing
 
-_RED = (Check.Outcome.FAILED, Check.Outcome.FAILED_BEFORE)
 _SUBMODULE = "160000"
 
 
@@ -25,12 +25,13 @@ def report(step: StepContext, env: TaskEnvironment) -> Outcome | Completed:
     tree = step.cursor.change.tree
     approval = approval_of(step, env, Approval.Type.REVIEW, tree, untested=untested)
     approval.triggers = [each for each in approval.triggers if each["type"] != "commit"]
-    approval.triggers += missing_parts(step) + _not_counted(step, env)
+    gaps = _not_counted(step, env)
+    approval.triggers += missing_parts(step) + gaps
     approval.triggers = all_triggers(approval, checks)
     approval.title, approval.summary = step.task.title, review.output
     approval.state = Approval.State.REPORTED
     approval.marking = ask_for_marks(step, env, approval)
-    verdict, sentence = _conclusion(approval, commands, review)
+    verdict, sentence = _conclusion(approval, commands, review, has_gaps=bool(gaps))
 
     task = step.final_transaction()
     if step.has_waiting_notes():
@@ -41,27 +42,38 @@ def report(step: StepContext, env: TaskEnvironment) -> Outcome | Completed:
     return Completed(sentence)
 
 
-def _conclusion(approval: Approval, commands: list[Check], review: Check) -> tuple[Verdict, str]:
-    red = [
-        check.get_kind_display().lower() + " (as on the base)" * (check.outcome != "failed")
-        for check in commands
-        if check.outcome in _RED
-    ]
+def _conclusion(
+    approval: Approval, commands: list[Check], review: Check, *, has_gaps: bool
+) -> tuple[Verdict, str]:
+    """As in any task, a failure that the base has too is not the change's."""
+    red, old = _kinds(commands, Check.Outcome.FAILED), _kinds(commands, Check.Outcome.FAILED_BEFORE)
+    flags = [trigger["type"] for trigger in approval.triggers]
+    is_hushed = any(HUSHED in check.doubts.get("unchecked", "") for check in commands)
+    is_untested = has_gaps or is_hushed or "untested" in flags
     is_rework = review.outcome == Check.Outcome.FAILED
-    is_untested = any(trigger["type"] == "untested" for trigger in approval.triggers)
-    checks = f"Red: {', '.join(dict.fromkeys(red))}." if red else "No check is red."
-    gap = " The tests do not vouch for all of it." * (is_untested and not red)
     count = review.findings.count()
     found = {0: "", 1: ", with 1 finding"}.get(count, f", with {count} findings")
-    judges = "asks for rework" if is_rework else "approves"
-    sentence = f"{checks}{gap} The reviewer {judges}{found}."
+    sentences = [
+        f"Red: {red}." if red else "No check is red." * (not (old or is_untested)),
+        "The checks do not vouch for all of it." * (is_untested and not red),
+        f"Red as on the base: {old}." if old else "",
+        f"The reviewer {'asks for rework' if is_rework else 'approves'}{found}.",
+    ]
+    verdict = Verdict.UNTESTED if is_untested else Verdict.PASSED
     if red or is_rework:
-        return Verdict.RED if red else Verdict.REWORK, sentence
-    return Verdict.UNTESTED if is_untested else Verdict.PASSED, sentence
+        verdict = Verdict.RED if red else Verdict.REWORK
+    if verdict == Verdict.PASSED and flags:  # A commit status shows nothing but these sentences.
+        sentences.append(f"Flagged: {', '.join(flags).replace('_', ' ')}.")
+    return verdict, " ".join(filter(None, sentences))
+
+
+def _kinds(checks: list[Check], outcome: str) -> str:
+    kinds = (check.get_kind_display().lower() for check in checks if check.outcome == outcome)
+    return ", ".join(dict.fromkeys(kinds))
 
 
 def _not_counted(step: StepContext, env: TaskEnvironment) -> list[dict[str, str]]:
-    """Triggers for what the branch changes and the checks did not follow."""
+    """Triggers for where the checks did not follow the base's rules or the branch's files."""
     base, tree = step.cursor.parent, step.cursor.change.tree
     # What a branch links to is never fetched: the server's credentials reach further than its own.
     pointers = lfs_pointers(env.workspace.attributes, tree)

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from agents.adapters.workspace.ancestry import count_beyond, is_known
-from agents.adapters.workspace.bases import UnknownBase, take_from_origin
+from agents.adapters.workspace.bases import UnknownBase, Unrelated, take_from_origin
 from agents.adapters.workspace.diffs import LARGEST_DIFF_BYTES, DiffTooLarge, diff_between
 from agents.adapters.workspace.overlays import changed_entries
 from agents.adapters.workspace.pull_refs import is_pull_ref
@@ -32,7 +32,7 @@ def take_merge_base(step: StepContext, env: TaskEnvironment) -> str:
     name, base = task.reviewed_name, task.base or target_of(step).head_branch() or "HEAD"
     fork = env.clone.text("merge-base", head, *tips, accept=(0, 1))
     if not fork:
-        raise Fault(f"{base} has no history in common with {name}: review it against another base.")
+        raise Unrelated(name, base)
     if env.clone.tree_of(fork) == env.clone.tree_of(head):
         raise Fault(f"There is nothing to review, since {name} has no change that {base} lacks.")
     try:
@@ -91,5 +91,5 @@ def _outdated_rules(step: StepContext, env: TaskEnvironment, fork: str, tip: str
         return ""
     return step.clean(
         f"{base} has changed {listing(paths)} since the branch left it, so the checks followed "
-        "the older rules."
+        f"the older rules. Bring the branch up to date with {base}, and review it again."
     )

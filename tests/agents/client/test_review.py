@@ -39,6 +39,13 @@ def test_a_good_branch_passes(site, review):
     assert any("Ran 2 tests" in check["output"] for check in found["checks"])
 
 
+def test_an_untested_branch_does_not_exit_with_0(site, review):
+    commit_files(site.repository, {".daedalus.yml": "test: none\n"})
+    commit_on(site.repository, GOOD)
+    done = review(BRANCH, "--json")
+    assert (done.returncode, json.loads(done.stdout)["passed"]) == (5, False)
+
+
 def test_a_branch_that_cannot_be_reviewed_gets_one_sentence_and_no_verdict(site, review):
     unknown = review("no-such-branch")
     assert (unknown.returncode, unknown.stdout, unknown.stderr.count("\n")) == (4, "", 1)
@@ -49,4 +56,11 @@ def test_a_branch_that_cannot_be_reviewed_gets_one_sentence_and_no_verdict(site,
     git(site.repository, "switch", "--quiet", "main")
     unrelated = review("alone")
     assert (unrelated.returncode, unrelated.stdout) == (4, "")
-    assert unrelated.stderr == f"daedalus: {Task.objects.get().error}\n"
+    assert unrelated.stderr.startswith("daedalus: main has no history in common with alone: ")
+    with pytest.raises(SystemExit, match="2"):
+        review("", "-m", "Add tests")
+    assert not Task.objects.exists()
+
+    git(site.repository, "branch", "same")
+    same = review("same")
+    assert (same.returncode, same.stderr) == (4, f"daedalus: {Task.objects.get().error}\n")

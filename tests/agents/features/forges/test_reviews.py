@@ -129,6 +129,14 @@ def test_a_push_supersedes_the_review_and_repeats_start_nothing(forge, head, rep
 
 
 @on_both
+def test_an_untested_branch_satisfies_no_required_check(forge, head):
+    task = forge.hear(forge.push(head)).task
+    conclude(task, "untested")
+    assert "Not fully tested" in the_comment(forge)
+    assert forge.states(head)[-1] == forge.red
+
+
+@on_both
 def test_a_stop_a_resume_and_a_closing_are_shown(forge, head):
     task = forge.hear(forge.push(head)).task
     forge.later()

@@ -19,7 +19,16 @@ from agents.flow.transitions import Route, next_step
 from agents.models import Approval, Repository, Task
 from agents.queries.status import task_status
 from agents.refusals import Conflict, Refusal
-from tests.support.branches import ADDS, BRANCH, GOOD, WRONG, commit_on, reviewer, verdict
+from tests.support.branches import (
+    ADDS,
+    BRANCH,
+    GOOD,
+    SUBTRACT_TEST,
+    WRONG,
+    commit_on,
+    reviewer,
+    verdict,
+)
 from tests.support.model_server import call
 from tests.support.repositories import (
     add_origin,
@@ -269,6 +278,24 @@ def test_a_checkout_that_is_on_the_branch_is_compared_with_main(site):
     assert (task.base, task.base_commit) == ("main", git(site.repository, "rev-parse", f"{main}^"))
     [trigger] = task_status(task)["review"]["triggers"]
     assert trigger["reason"].startswith("main has changed .daedalus.yml since the branch left it")
+    assert (task.verdict, task_status(task)["review"]["passed"]) == ("untested", False)
+
+
+def test_a_failure_that_the_base_has_too_is_named_and_excused(site):
+    broken = SUBTRACT_TEST.replace("from subtract import subtract", "subtract = max")
+    commit_files(site.repository, {"test_old.py": broken})
+    commit_on(site.repository, GOOD)
+    task = review(site)
+    assert (task.verdict, outcomes_of(task)["test"]) == ("passed", "failed_before")
+    assert task.answer == "Red as on the base: tests. The reviewer approves."
+
+
+def test_failures_that_the_command_hushes_up_do_not_pass(site):
+    commit_files(site.repository, {".daedalus.yml": "test: python -m unittest discover || true\n"})
+    commit_on(site.repository, WRONG)
+    task = review(site, lambda request: verdict("approve"))
+    assert task.verdict == "untested"
+    assert task.answer == "The checks do not vouch for all of it. The reviewer approves."
 
 
 def test_what_cannot_be_reviewed_gets_one_sentence(site):
@@ -277,9 +304,13 @@ def test_what_cannot_be_reviewed_gets_one_sentence(site):
     git(site.repository, "branch", "alone", git(site.repository, "commit-tree", tree, "-m", "New"))
     with pytest.raises(Refusal, match=r"no branch, tag or commit 'sane'\. Did you mean same"):
         review(site, name="sane")
+    with pytest.raises(Refusal, match=r"^main has no history in common with alone: review it"):
+        review(site, name="alone")
+    remote = site.submit(text="", review="same")  # As if only a fetch could tell.
+    Task.objects.update(reviewed_ref="alone")
     for task, sentence in (
+        (site.work(remote), "main has no history in common with alone: review it"),
         (review(site, name="same"), "There is nothing to review, since same has no change that"),
-        (review(site, name="alone"), "main has no history in common with alone: review it"),
         (site.work(queue_review(site.admin, "sane")), "The repository has no branch, tag or"),
     ):
         assert (task.phase, task.error[: len(sentence)]) == ("failed", sentence)
