@@ -45,6 +45,7 @@ def parser_of(name: str) -> ArgumentParser:
     if name == "review":
         add("branch", type=_branch, help="a branch, or a pull request's number or URL")
         add("-m", "--message", metavar="TEXT", help="what the reviewer should look at")
+        add("--wait-for-marks", action="store_true", help="also wait until each hunk is marked")
     if name in ("task", "review"):
         add("--repo", help="a repository's name or URL, or its folder on the server")
         add("--base", help="a branch, tag or commit to start from, or to compare with")

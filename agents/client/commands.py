@@ -74,7 +74,8 @@ class Commands:
         task_id = self._submit({"review": options.branch, "task": options.message}, [])["task_id"]
         self._console.progress([Line(f"Reviewing it in task #{task_id}.")])
         self._mention_missing_workers(task_id)
-        status = Follower(self._api, self._console, task_id, quietly=True).follow(0)
+        follower = Follower(self._api, self._console, task_id, quietly=True)
+        status = follower.follow(0)
         if status["phase"] in WAITING:
             self._console.show(waiting_lines(status))
             raise Failure(
@@ -84,6 +85,8 @@ class Commands:
         if status["phase"] in HALTED:
             raise Failure(status["error"] or f"Task #{task_id} was stopped.")
         report = self._report_of(status)
+        if options.wait_for_marks:
+            report = follower.await_marks(report)
         self._console.emit({"task_id": task_id, **status["review"], **_evidence_in(report)})
         return self._verdict(status, report)
 

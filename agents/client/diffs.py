@@ -37,6 +37,10 @@ def diff_lines(diff: str, approval: Data) -> Iterator[Line]:
         yield Line(text, style, is_code=True)
 
 
+def has_pending_marks(approval: Data) -> bool:
+    return any(mark["verdict"] == "pending" for mark in approval.get("hunks") or ())
+
+
 def marks_summary(approval: Data) -> Iterator[Line]:
     if summary := approval.get("hunk_summary"):
         yield Line(summary, indent=2)
@@ -49,6 +53,8 @@ def _span(mark: Data) -> str:
     start, end = mark["start"], mark["end"]
     if not end:
         return "removed"
+    if mark.get("is_removal"):
+        return f"removed at line {start}"
     return f"lines {start}-{end}" if end > start else f"line {start}"
 
 

@@ -4,6 +4,7 @@ from time import monotonic, sleep
 
 from agents.client.api import Api, Data
 from agents.client.console import Console
+from agents.client.diffs import has_pending_marks
 from agents.client.exits import Exit, Failure
 from agents.client.prompts import Prompts
 from agents.client.rendering import event_line
@@ -46,6 +47,14 @@ class Follower:
                 "stops it.",
                 Exit.INTERRUPTED,
             ) from None
+
+    def await_marks(self, approval: Data) -> Data:
+        """The approval once its hunks are marked, or it is superseded and they never will be."""
+        state = approval["state"]
+        while has_pending_marks(approval) and approval["state"] == state:
+            self._await_news()
+            approval = self._api.approval(approval["id"])
+        return approval
 
     def _ask(self, status: Data) -> bool:
         approval = status["pending_approval"]

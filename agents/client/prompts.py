@@ -5,7 +5,7 @@ from operator import itemgetter
 
 from agents.client.api import Api, Data
 from agents.client.console import Console, Line, Overtaken, Style
-from agents.client.diffs import diff_lines, marks_summary
+from agents.client.diffs import diff_lines, has_pending_marks, marks_summary
 from agents.client.exits import Refused, Unreachable
 from agents.client.rendering import approval_lines, question_lines, stack_lines
 
@@ -79,8 +79,7 @@ class Prompts:
             with suppress(Unreachable, Refused):
                 now = self._as_shown(self._glance, shown)
                 marks = now.get("hunks") or []
-                is_settled = all(mark["verdict"] != "pending" for mark in marks)
-                if is_settled and marks != (shown.get("hunks") or []):
+                if not has_pending_marks(now) and marks != (shown.get("hunks") or []):
                     shown["hunks"] = marks
                     return list(marks_summary(now))
             return []

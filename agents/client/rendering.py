@@ -5,7 +5,7 @@ from datetime import datetime
 
 from agents.client.api import Data
 from agents.client.console import Line, Style
-from agents.client.diffs import marks_summary
+from agents.client.diffs import has_pending_marks, marks_summary
 from agents.text.cleaning import headline, listing
 
 _LEVELS = {"warning": Style.YELLOW, "error": Style.RED}
@@ -99,6 +99,8 @@ def review_lines(status: Data, report: Data) -> Iterator[Line]:
     review = status["review"]
     yield Line(f"Review of {review['of']} at {review['commit'][:12]}", Style.BOLD)
     yield from _evidence_lines(report)
+    if has_pending_marks(report):
+        yield Line(f"'daedalus status {status['task_id']}' shows the marks later.", Style.DIM, 4)
     yield from _trigger_lines(review["triggers"])
     yield Line("Findings" if review["findings"] else "No findings.", Style.BOLD)
     for finding in review["findings"]:

@@ -47,6 +47,8 @@ def _conclusion(
 ) -> tuple[Verdict, str]:
     """As in any task, a failure that the base has too is not the change's."""
     red, old = _kinds(commands, Check.Outcome.FAILED), _kinds(commands, Check.Outcome.FAILED_BEFORE)
+    required = [check for check in commands if check.kind != Check.Kind.PROOF and check.doubts]
+    not_run = _kinds(required, Check.Outcome.INCONCLUSIVE)
     flags = [trigger["type"] for trigger in approval.triggers]
     is_hushed = any(HUSHED in check.doubts.get("unchecked", "") for check in commands)
     is_untested = has_gaps or is_hushed or "untested" in flags
@@ -57,6 +59,7 @@ def _conclusion(
         f"Red: {red}." if red else "No check is red." * (not (old or is_untested)),
         "The checks do not vouch for all of it." * (is_untested and not red),
         f"Red as on the base: {old}." if old else "",
+        f"Not run in full: {not_run}." if not_run else "",
         f"The reviewer {'asks for rework' if is_rework else 'approves'}{found}.",
     ]
     verdict = Verdict.UNTESTED if is_untested else Verdict.PASSED

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from agents.engine.workers.hunk_marks import mark_due_changes
 from agents.models import Task
 from tests.support.branches import BRANCH, GOOD, WRONG, commit_on, reviewer
 from tests.support.repositories import commit_files, git
@@ -37,6 +38,17 @@ def test_a_good_branch_passes(site, review):
     found = json.loads(done.stdout)
     assert (done.returncode, found["commit"], found["verdict"]) == (0, head, "passed")
     assert any("Ran 2 tests" in check["output"] for check in found["checks"])
+
+
+def test_the_marks_delay_only_one_who_asks_for_them(site, review, monkeypatch, settings):
+    settings.HUNK_CHECK_SECONDS = 900
+    commit_on(site.repository, {"subtract.py": GOOD["subtract.py"]})
+    done = review(BRANCH, "--key", "once")
+    assert f"1 pending.\n    'daedalus status {Task.objects.get().pk}' shows" in done.stdout
+
+    monkeypatch.setattr("agents.client.following.sleep", lambda _: mark_due_changes())
+    done = review(BRANCH, "--key", "once", "--wait-for-marks")
+    assert "1 unchecked.\n    unchecked: subtract.py, lines 1-2\n" in done.stdout
 
 
 def test_an_untested_branch_does_not_exit_with_0(site, review):

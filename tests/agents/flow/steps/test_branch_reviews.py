@@ -258,6 +258,7 @@ def test_changed_manifests_wait_for_a_person_whatever_agents_may_do(site):
     assert (asked.type, asked.files) == ("setup", ["Gemfile"])
     declined = site.decide(task, approved=False, rework=True, comment="Not that package.")
     assert (declined.phase_label, declined.cursor.setup.source) == ("Not fully tested", "")
+    assert "Not run in full: build." in declined.answer
 
     allowed = site.decide(review(site))
     assert (allowed.phase_label, allowed.cursor.setup.source) == ("Review passed", asked.tree)
