@@ -6,7 +6,7 @@ PYTEST = $(BIN)/pytest -n $(TEST_PROCESSES) --maxprocesses 6 --dist loadfile --n
 ON_POSTGRES := tests/journeys --ignore tests/journeys/test_installed.py \
 	$(wildcard tests/agents/engine/test_*_at_once.py) tests/agents/queries/test_metrics.py \
 	tests/agents/engine/database/test_values.py tests/agents/engine/database/test_full_disk.py \
-	-k 'not (anthropic or inspect_needs or damaged_backup or bad_input)'
+	-k 'not (anthropic or inspect_needs or damaged_backup or bad_input or (real_program and not codex))'
 
 .PHONY: run test test-slow test-postgres check smoke pins add-pins
 
