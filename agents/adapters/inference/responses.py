@@ -117,7 +117,7 @@ class Responses(Wire):
         for item in _items(body):
             kind = item.get("type", "message")
             if kind in ("message", "agent_message"):
-                wire.add_words(messages, item.get("role", "user"), item["content"])
+                wire.add_words(messages, item.get("role", "user"), _readable(item["content"]))
             elif kind in ("function_call", "custom_tool_call"):
                 arguments = item.get("arguments", {"input": item.get("input")})
                 wire.add_call(messages, item["call_id"], _flat_name(item), arguments)
@@ -177,6 +177,14 @@ class Responses(Wire):
 def _items(body: Json) -> list[Json]:
     given = body["input"]
     return given if isinstance(given, list) else [{"role": "user", "content": given}]
+
+
+def _readable(content: object) -> list[Json]:
+    """Codex labels a subagent's task as encrypted, also where a translated model wrote it."""
+    return [
+        {"text": part["encrypted_content"]} if "encrypted_content" in part else part
+        for part in wire.blocks_of(content)
+    ]
 
 
 def _offered(body: Json) -> dict[str, Json]:

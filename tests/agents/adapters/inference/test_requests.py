@@ -203,6 +203,16 @@ def places_in(value):
             yield from places_in(value[name])
 
 
+def test_a_translated_model_can_read_the_task_that_codex_gives_a_subagent():
+    content = [
+        {"type": "input_text", "text": "Payload:"},
+        {"type": "encrypted_content", "encrypted_content": "Tidy up"},
+    ]
+    asked = read("/v1/responses", {"input": [{"type": "agent_message", "content": content}]})
+
+    assert asked.as_chat() == [{"role": "user", "content": "Payload:\n\nTidy up"}]
+
+
 ODD_VALUES = [None, True, -1, 0.5, "", "text", [], {}, [None], [[]], [{}], {"type": []}]
 
 
