@@ -11,6 +11,7 @@ from typing import TypeVar
 from acp import AGENT_METHODS, RequestError, schema
 from pydantic import BaseModel
 
+from agents.adapters.llm import ContextOverflow
 from agents.adapters.outside.connection import AgentConnection, Misbehaved, Model
 from agents.adapters.outside.failures import describe_end, describe_error, describe_stop
 from agents.adapters.outside.launch import Endpoint, Launch, command_line, launch_of, showing
@@ -49,15 +50,16 @@ class ProgramRun:
         self._connection = AgentConnection(
             self._inbox.tell, lambda: self._inbox.submit(self._before_permitting)
         )
-        self._is_loading = self._is_prompted = False
+        self._is_loading = self._has_loaded = self._is_prompted = False
         self._has_called_model = self._may_need_install = False
 
     def work(self, *, may_load: bool) -> bool:
         """Returns once the turn's end is stored, or the program must be started again.
 
-        False if it failed to load its session, which it must then be started without.
+        False if it must be started without its session, which failed to load or is too long.
         """
-        title = self._program.title
+        title, entries = self._program.title, len(self._session.conversation.entries)
+        is_usable = True
         with self._env.lending_files(), suppress(_StartAgain):
             try:
                 self._work(may_load)
@@ -67,11 +69,20 @@ class ProgramRun:
                         f"{title} {problem}: resume the task to go on from its last checkpoint, "
                         "or choose another agent."
                     ) from None
+                is_usable = False
                 self._step.warn(
                     f"{title} could not load its session, so a new one is given the record of its "
                     f"earlier calls.\nIt {problem}."
                 )
-        return not self._is_loading
+            except ContextOverflow:
+                if not self._has_loaded and len(self._session.conversation.entries) == entries:
+                    raise  # A new session would be no shorter.
+                is_usable = False
+                self._step.warn(
+                    f"{title} has outgrown its model's context, so a new session is given the "
+                    "record of its latest calls."
+                )
+        return is_usable
 
     def _work(self, may_load: bool) -> None:
         session, step, env = self._session, self._step, self._env
@@ -96,7 +107,7 @@ class ProgramRun:
                 if saved and files:
                     self._is_loading = True
                     self._session_id = opening.load_session(saved.id)
-                    self._is_loading = False
+                    self._is_loading, self._has_loaded = False, True
                 else:
                     self._session_id, unheard = opening.new_session(), session.conversation.entries
                 notice = step.clean(failure.output) if failure else ""

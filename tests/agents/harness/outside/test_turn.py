@@ -120,6 +120,19 @@ def test_a_session_that_cannot_be_loaded_gives_way_to_the_record(site, monkeypat
     assert "small-agent could not load its session" in site.timeline(task)
 
 
+def test_a_session_that_outgrows_the_context_gives_way_to_the_record_unless_it_is_new(site):
+    too_long = http_error(400, "The input is too long.", code="context_length_exceeded")
+    task = site.work(site.submit(script := Outside(lambda request: too_long)))
+    assert (task.phase, len(script.requests)) == ("failed", 1)
+
+    coder = steps(first_one=FIRST, second_one=SECOND)
+    script.coder = lambda request: too_long if len(request.messages) > 1 else coder(request)
+    resume_task(site.admin, task.pk)
+
+    assert committed(site, task) == BOTH
+    assert "small-agent has outgrown its model's context" in site.timeline(task)
+
+
 def test_a_rewind_and_a_fork_go_back_to_between_calls_that_asked_permission(site):
     both = calls(
         sh("echo first_one >> log.txt", asks=True), sh("rm log.txt; touch gone", asks=True)
