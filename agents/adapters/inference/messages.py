@@ -146,7 +146,8 @@ class Messages(Wire):
 
     def as_chat(self, body: Json) -> list[Json]:
         messages: list[Json] = []
-        for message in [{"role": "system", "content": body.get("system")}, *body["messages"]]:
+        system: Json = {"role": "system", "content": body.get("system")}
+        for message in [system, *body["messages"]]:
             blocks = wire.blocks_of(message["content"])
             for block in sorted(blocks, key=lambda block: block["type"] != "tool_result"):
                 if block["type"] == "tool_use":
