@@ -7,6 +7,8 @@ from typing import NamedTuple
 from agents.adapters.context.test_files import is_test_file
 from agents.text.cleaning import listing
 
+STALE = "as set-up built it, without the change to"
+
 
 class _Kind(NamedTuple):
     built: re.Pattern[str]  # Its first group is the folder that holds the sources.
@@ -48,7 +50,4 @@ def why_stale(not_rebuilt: Sequence[str], changed: Sequence[str]) -> str:
     if not pairs:
         return ""
     built, sources = (listing(sorted(set(names))) for names in zip(*pairs, strict=True))
-    return (
-        f"The tests ran with {built} as set-up built it, without the change to {sources}. "
-        "Put the build in the test command."
-    )
+    return f"The tests ran with {built} {STALE} {sources}. Put the build in the test command."

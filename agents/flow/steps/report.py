@@ -1,5 +1,6 @@
 """Ends a review task with its report: the diff, the evidence, the triggers and a verdict."""
 
+from agents.adapters.sandbox.stale_builds import STALE
 from agents.adapters.workspace.lfs_files import lfs_pointers
 from agents.adapters.workspace.overlays import changed_entries
 from agents.flow.evidence.hunks.asking import ask_for_marks
@@ -50,8 +51,8 @@ def _conclusion(
     required = [check for check in commands if check.kind != Check.Kind.PROOF and check.doubts]
     not_run = _kinds(required, Check.Outcome.INCONCLUSIVE)
     flags = [trigger["type"] for trigger in approval.triggers]
-    is_hushed = any(HUSHED in check.doubts.get("unchecked", "") for check in commands)
-    is_untested = has_gaps or is_hushed or "untested" in flags
+    doubts = " ".join(check.doubts.get("unchecked", "") for check in commands)
+    is_untested = has_gaps or "untested" in flags or HUSHED in doubts or STALE in doubts
     is_rework = review.outcome == Check.Outcome.FAILED
     count = review.findings.count()
     found = {0: "", 1: ", with 1 finding"}.get(count, f", with {count} findings")

@@ -11,6 +11,7 @@ from agents.actions.branch_reviews import address_findings, queue_review
 from agents.actions.control import resume_task, send_message, stop_task
 from agents.actions.hand_edits import edit_file
 from agents.actions.time_travel import fork_task, restore_files, rewind_task
+from agents.adapters.sandbox.stale_builds import why_stale
 from agents.flow import outcomes
 from agents.flow.cursor import Cursor
 from agents.flow.steps import branch_review
@@ -297,6 +298,13 @@ def test_failures_that_the_command_hushes_up_do_not_pass(site):
     task = review(site, lambda request: verdict("approve"))
     assert task.verdict == "untested"
     assert task.answer == "The checks do not vouch for all of it. The reviewer approves."
+
+
+def test_tests_that_ran_on_the_bases_build_do_not_pass(site, monkeypatch):
+    stale = why_stale(["fast.so"], ["fast.c"])
+    monkeypatch.setattr("agents.flow.evidence.commands._why_stale", lambda *arguments: stale)
+    commit_on(site.repository, GOOD)
+    assert review(site).verdict == "untested"
 
 
 def test_what_cannot_be_reviewed_gets_one_sentence(site):
