@@ -9,6 +9,7 @@ from django.conf import settings
 from agents.adapters.outside.programs import BUILT_IN, program_named
 from agents.adapters.sandbox import Profile
 from agents.adapters.sandbox.images import docker_problem
+from agents.adapters.sandbox.versions import node_series
 from agents.faults import Fault
 from agents.models import Repository
 from agents.queries.coders import coder_problems, path_of
@@ -48,4 +49,6 @@ def _check(role: str, agent: str, model: str, image: str) -> str:
         raise Fault(f"{in_docker} In the image of SANDBOX_IMAGE or of the repository, {how}.")
     if not (path := path_of(program)):
         raise Fault(f"{command} is not on this server's PATH: {how}.")
+    if program.node and node_series() < program.node:
+        raise Fault(program.needs_node("on this server's PATH") + ".")
     return f"{path}, with {model}"

@@ -5,7 +5,7 @@ import json
 from acp import RequestError
 
 from agents.adapters.outside.connection import Misbehaved
-from agents.adapters.outside.launch import NOT_FOUND
+from agents.adapters.outside.launch import NOT_FOUND, OLD_NODE
 from agents.adapters.outside.programs import Program
 from agents.faults import Fault
 
@@ -23,8 +23,10 @@ def describe_end(
 ) -> Exception:
     """For a program that is gone. `said` is its standard error."""
     last_words = " ".join(said.split())[-_SHOWN_CHARACTERS:]
+    place = "in the sandbox's image" if in_image else "on the server's PATH"
+    if exit_code == OLD_NODE and program.node and not last_words:
+        return Fault(f"{program.needs_node(place)}, then resume the task.")
     if exit_code == NOT_FOUND and not last_words:
-        place = "in the sandbox's image" if in_image else "on the server's PATH"
         how = f"install it there with `{program.install}`" if program.install else "put it there"
         return Fault(f"`{program.command[0]}` is not {place}: {how}, then resume the task.")
     how = "closed its output" if exit_code is None else f"ended with exit code {exit_code}"

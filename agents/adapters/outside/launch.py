@@ -11,14 +11,18 @@ from agents.adapters.outside.programs import Program
 from agents.adapters.providers.protocols import Protocol
 from agents.adapters.sandbox import Sandbox
 
-NOT_FOUND = 127
+NOT_FOUND, OLD_NODE = 127, 78
 # The repository's own programs come first on a command's PATH, and its Node.js may be too old.
 _START = f"""
-    program=$(PATH=$0; command -v "$1") && [ -f "$program" ] || exit {NOT_FOUND}
-    shift
+    oldest=$1 program=$(PATH=$0; command -v "$2") && [ -f "$program" ] || exit {NOT_FOUND}
+    shift 2
     read -r line <"$program"
     case $line in
-        '#!'*env*node*) node=$(PATH=$0; command -v node) && exec "$node" "$program" "$@"
+        '#!'*env*node*) node=$(PATH=$0; command -v node) && {{
+            version=$("$node" --version </dev/null) && version=${{version#v}}
+            [ "${{version%%.*}}" -lt "$oldest" ] 2>/dev/null && exit {OLD_NODE}
+            exec "$node" "$program" "$@"
+        }}
     esac
     exec "$program" "$@"
 """
@@ -56,8 +60,8 @@ class Launch:
 
 
 def command_line(program: Program, search_path: Sequence[str]) -> list[str]:
-    """Starts the copy on `search_path`, or exits with NOT_FOUND."""
-    return ["/bin/sh", "-c", _START, ":".join(search_path), *program.command]
+    """Starts the copy on `search_path`, or exits with NOT_FOUND or OLD_NODE."""
+    return ["/bin/sh", "-c", _START, ":".join(search_path), str(program.node), *program.command]
 
 
 def showing(program: Program, sandbox: Sandbox) -> Sandbox:

@@ -13,6 +13,10 @@ class Program:
     title: str
     command: tuple[str, ...]  # Starts it as a server of the Agent Client Protocol.
     install: str  # The command that installs it, or "".
+    node: int = 0  # The oldest Node.js that it runs on, if it needs one.
+
+    def needs_node(self, place: str) -> str:
+        return f"{self.title} needs Node.js {self.node} or later: make that the `node` {place}"
 
 
 PROGRAMS = {
@@ -23,18 +27,21 @@ PROGRAMS = {
             "Claude Code",
             ("claude-agent-acp",),
             "npm install -g @agentclientprotocol/claude-agent-acp",
+            node=22,
         ),
         Program(
             "codex",
             "Codex",
             ("codex-acp",),
             "npm install -g @agentclientprotocol/codex-acp",
+            node=22,
         ),
         Program(
             "gemini",
             "Gemini CLI",
             ("gemini", "--acp"),
             "npm install -g @google/gemini-cli",
+            node=20,
         ),
         Program(
             "opencode",

@@ -81,6 +81,12 @@ def on_host(pin: Pin) -> Found:
     return min(fitting, key=distance, default=Found(version))
 
 
+def node_series() -> int:
+    """The major version of the first `node` on the server's PATH. 0 if there is none."""
+    node = shutil.which("node")
+    return int((node and _version_of(node, this_minute()).partition(".")[0]) or 0)
+
+
 def pinned_programs(pins: Sequence[Pin]) -> dict[str, str]:
     """The host's programs that commands get in place of the usual ones, by name."""
     found = ((pin.tool, on_host(pin).program) for pin in pins)

@@ -203,7 +203,7 @@ def test_the_pages_offer_what_is_installed_or_set_and_say_how_to_install_the_res
     assert Task.objects.get().agent == "opencode"
 
 
-def test_doctor_names_each_agent_in_force_and_what_it_lacks(site, programs, settings):
+def test_doctor_names_each_agent_in_force_and_what_it_lacks(site, programs, settings, monkeypatch):
     def verdicts():
         found = {}
         for name, check in doctor._checks():
@@ -221,5 +221,11 @@ def test_doctor_names_each_agent_in_force_and_what_it_lacks(site, programs, sett
     (programs / "opencode").touch()
     settings.SANDBOX = "bubblewrap"
     assert verdicts()["agent opencode"].startswith(f"{programs}/opencode, with ")
+    site.environment["CODER_2_MODEL"] = LARGE_MODEL
+    (programs / "gemini").touch()
+    (programs / "node").write_text("#!/bin/sh\necho v18.20.4\n")
+    (programs / "node").chmod(0o755)
+    monkeypatch.setenv("PATH", str(programs), prepend=":")
+    assert verdicts()["agent gemini"].startswith("PROBLEM Gemini CLI needs Node.js 20 or later")
     settings.SANDBOX = "docker"
     assert verdicts()["agent opencode"].startswith("PROBLEM No image is set")
