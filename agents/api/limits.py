@@ -8,6 +8,7 @@ from django.core.cache.backends.locmem import LocMemCache
 from django.core.exceptions import RequestDataTooBig
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
+from django.urls import Resolver404, resolve
 from django.utils.deprecation import MiddlewareMixin
 from rest_framework.settings import api_settings
 from rest_framework.throttling import SimpleRateThrottle
@@ -65,9 +66,18 @@ class Limits(MiddlewareMixin):
         return response
 
 
+def may_carry_files(path: str, content_type: str) -> bool:
+    """Whether a request's body may have LARGEST_UPLOAD bytes. The web server cuts any other."""
+    if not content_type.lower().startswith("multipart/form-data"):
+        return False
+    try:
+        return resolve(path).view_name in _TAKE_FILES
+    except Resolver404:
+        return False
+
+
 def _why_too_large(request: HttpRequest) -> str:
-    route = request.resolver_match and request.resolver_match.view_name
-    has_files = request.content_type == "multipart/form-data" and route in _TAKE_FILES
+    has_files = may_carry_files(request.path, request.content_type or "")
     if has_files and (stated := request.META.get("CONTENT_LENGTH")):
         fix = f"attach {LARGEST_TOGETHER // 10**6} MB of files at most"
         return fix if int(stated) > LARGEST_UPLOAD else ""

@@ -1,12 +1,13 @@
 """A daphne server that keeps no more of a request's body than Django would accept."""
 
 from typing import Any
+from urllib.parse import unquote
 
 from daphne.http_protocol import WebRequest
 from daphne.server import Server
 from django.conf import settings
 
-from agents.api.limits import LARGEST_UPLOAD
+from agents.api.limits import LARGEST_UPLOAD, may_carry_files
 
 
 class _BoundedRequest(WebRequest):
@@ -20,9 +21,11 @@ class _BoundedRequest(WebRequest):
 
     def gotLength(self, length: int | None) -> None:
         super().gotLength(length)
-        is_multipart = (self.getHeader(b"Content-Type") or b"").lower().startswith(b"multipart/")
-        if is_multipart and length and length <= LARGEST_UPLOAD:
-            self._room = length
+        if length and self._room < length <= LARGEST_UPLOAD:
+            # The request itself learns its path only once its whole body has come.
+            path = unquote(self.channel._path.partition(b"?")[0])
+            if may_carry_files(path, (self.getHeader(b"Content-Type") or b"").decode("latin-1")):
+                self._room = length
 
     def handleContentChunk(self, data: bytes) -> None:
         # The rest is dropped as it comes. After a hang-up, the client would miss the 413.
