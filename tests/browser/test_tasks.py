@@ -271,7 +271,10 @@ def test_files_are_pasted_dropped_or_chosen_and_a_refusal_loses_nothing(page, vi
     page.reload()
     comment = page.get_by_label("Comment", exact=True)
     comment.fill("Make it blue")
-    comment.evaluate(GIVE_FILE, ["paste", "blue.png", list(image_bytes("blue"))])
+    with page.expect_file_chooser() as chooser:
+        page.locator("#decision").get_by_role("button", name="Attach files").click()
+    blue = {"name": "blue.png", "mimeType": "image/png", "buffer": image_bytes("blue")}
+    chooser.value.set_files(blue)
     button(page, "Request changes").click()
     expect(page.locator("#task-side").get_by_role("link", name="blue.png")).to_be_visible()
     expect(page.locator(".chips > li")).to_have_count(0)
