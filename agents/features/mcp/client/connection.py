@@ -22,6 +22,8 @@ MOST_TOOLS = 500
 
 _POLL_SECONDS = 0.05
 _GOODBYE_SECONDS = 0.2
+# After a connection has closed, for the transport to say why or the process to give its exit code.
+_EXPLAINING_SECONDS = 3
 _LONGEST_NAME = 200
 _QUOTED_CHARACTERS = 500
 
@@ -109,7 +111,7 @@ class Connection:
         if answer.done() and not (answer.cancelled() or error):
             return answer.result()
         if not error or isinstance(error, ConnectionClosedError):
-            wait([self._ended], _GOODBYE_SECONDS)  # The transport may know why.
+            wait([self._ended], _EXPLAINING_SECONDS)
             error = (self._ended.done() and self._ended.exception()) or error
         raise self._fault(self._guard.verdict or _explained(error))
 
