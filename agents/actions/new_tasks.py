@@ -12,16 +12,17 @@ from agents.engine.history.events import record_event
 from agents.engine.history.lifecycle import queue_step
 from agents.engine.locks import lock_repository, locked_database
 from agents.engine.messaging import wake
-from agents.flow.table import Intent
+from agents.flow.table import Intent, RouteName
 from agents.flow.transitions import first_cursor
 from agents.models import Attachment, Event, Repository, Task
 from agents.queries.allow_list import require_allowed
 from agents.queries.allow_list_file import check_branch
+from agents.queries.routes import first_route
 from agents.queries.threads import branch_of_thread, other_task_at_work
 from agents.refusals import Conflict
 from agents.text.attachment_references import with_references
 
-_INHERITED = ("base", "base_branch", "model", "agent", "max_tokens", "max_cost_usd")
+_INHERITED = ("base", "base_branch", "model", "agent", "route", "max_tokens", "max_cost_usd")
 REVIEWED = ("reviewed_ref", "reviewed_commit")
 
 
@@ -66,17 +67,20 @@ def _insert(
     text: str,
     intent: Intent | None,
     attachments: Files = (),
+    route: str = "",
     **options: Any,
 ) -> Task:
     """Call it in a transaction. Nobody else can see the new row, so that needs no lock."""
     require_allowed(repository)
     check_branch(options.get("continues_branch", ""))
+    route = first_route(route, repository, intent, approve_plan=options.get("approve_plan", False))
     task = Task.objects.create(
         repository=repository,
         submitter=user,
         text=text,
         intent=intent or "",
-        stored_cursor=first_cursor(intent).dump(),
+        first_route=route,
+        stored_cursor=first_cursor(intent, is_quick=route == RouteName.QUICK).dump(),
         **options,
     )
     attach(task, attachments, Attachment.Origin.REQUEST)

@@ -22,6 +22,7 @@ from agents.queries.access import get_task, role_in
 from agents.queries.attachments import request_with_references
 from agents.queries.bases import base_columns
 from agents.queries.branch_reviews import repository_in, review_columns, review_request
+from agents.queries.routes import checked_route
 from agents.queries.status import described, latest_task, status_sentence, still_waits
 from agents.refusals import Conflict, Forbidden, Refusal
 from agents.text.attachment_references import with_references
@@ -46,13 +47,17 @@ def submit_task(
     base: str = "",
     agent: str = "",
     review: str = "",
+    route: str = "",
     approve_plan: bool = False,
     max_tokens: int | None = None,
     max_cost_usd: float | None = None,
     idempotency_key: str = "",
     attachments: Files = (),
 ) -> Submission:
-    """With `review`, a branch or a pull request is checked, and the text is optional."""
+    """With `review`, a branch or a pull request is checked, and the text is optional.
+
+    A request with a `route` is one for code, so no model is asked what kind it is.
+    """
     if_empty = "" if review else "say what should be changed or explained"
     text = validated_text(text, what="task", if_empty=if_empty)
     if len(idempotency_key) > _LONGEST_KEY:
@@ -70,6 +75,8 @@ def submit_task(
         return answer_about(user, intent, task_meant(user, intent))
 
     repository = choose_repository(user, repo or repository_in(review), _without_base(text))
+    if checked_route(route, repository, approve_plan=approve_plan, is_review=bool(review)):
+        intent = Intent.CODE
     if agent := checked_agent(user, agent, repository):
         require_usable_coders(Task(repository=repository, agent=agent))
     if review:
@@ -86,6 +93,7 @@ def submit_task(
             intent,
             approve_plan=approve_plan or repository.approve_plans,
             agent=agent,
+            route=route,
             max_tokens=max_tokens,
             max_cost_usd=max_cost_usd,
             idempotency_key=idempotency_key,
@@ -94,7 +102,8 @@ def submit_task(
         )
     except IntegrityError:
         task = Task.objects.get(submitter=user, idempotency_key=idempotency_key)
-        if (request_with_references(task), task.repository_id, task.agent, task.base) != (
+        asked = (request_with_references(task), task.repository_id, task.agent, task.base)
+        if route not in ("", task.first_route) or asked != (
             with_references(text, attachments),
             repository.pk,
             agent,

@@ -117,7 +117,7 @@ def fork_task(
     if model or agent:
         require_usable_coders(Task(repository=source.repository, **own))
     inherited = ("repository", "text", "intent", "base_commit", "context", "stored_cursor")
-    choices = ("base", "base_branch", "approve_plan", "max_tokens", "max_cost_usd")
+    choices = ("base", "base_branch", "approve_plan", "first_route", "max_tokens", "max_cost_usd")
     with locked_database():  # Or retention could free the checkpoint meanwhile.
         checkpoint = get_checkpoint(source, checkpoint_id)
         created = Task.objects.create(

@@ -139,7 +139,15 @@ class RepositoryAdmin(ReadOnly, admin.ModelAdmin):
         ("Publishing", {"fields": ["push", "open_pull_requests", "review_pull_requests"]}),
         (
             "Approvals",
-            {"fields": ["approve_plans", "approve_setup", "work_ahead", "accept_memories"]},
+            {
+                "fields": [
+                    "route",
+                    "approve_plans",
+                    "approve_setup",
+                    "work_ahead",
+                    "accept_memories",
+                ]
+            },
         ),
         (
             "Require a second person",

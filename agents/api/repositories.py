@@ -41,7 +41,7 @@ class RepositorySerializer(serializers.ModelSerializer):
         fields = [
             *("id", "name", "path", "url", "default_branch", "description"),
             *("push", "open_pull_requests", "approve_plans", "approve_setup", "accept_memories"),
-            *("work_ahead", "review_pull_requests"),
+            *("route", "work_ahead", "review_pull_requests"),
             *("second_person_always", "second_person_triggers", "second_person_paths"),
             *_COMMANDS,
             "hunk_check_seconds",

@@ -11,6 +11,7 @@ from rest_framework.request import Request
 
 from agents.adapters.attachments.files import MOST_FILES
 from agents.flow.plan_limits import MOST_ITEMS
+from agents.flow.table import ROUTE_CHOICES
 from agents.models import Role
 from agents.refusals import Refusal
 from agents.web.uploads import uploaded_files
@@ -82,6 +83,14 @@ class TaskRequest(serializers.Serializer):
     repo = optional_text()
     base = optional_text()
     agent = optional_text()
+    route = serializers.ChoiceField(
+        ROUTE_CHOICES,
+        required=False,
+        allow_blank=True,
+        allow_null=True,
+        help_text="The repository's, if left out. With it, the request is taken as one for code.",
+        error_messages={"invalid_choice": "There is no such route: choose full or quick."},
+    )
     approve_plan = serializers.BooleanField(required=False, allow_null=True)
     max_tokens = serializers.IntegerField(
         required=False, allow_null=True, min_value=1, max_value=10**12

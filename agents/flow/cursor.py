@@ -46,6 +46,7 @@ class ItemState:
     iterations: int = 0  # Times sent back since the item began or a person last spoke.
     feedback: str = ""  # Why the work was last sent back.
     replanned: bool = False
+    handed_over: str = ""  # What the quick route's coder said, whose files this item starts from.
     change: Candidate = field(default_factory=Candidate)
     attempts: int = 0  # Changes handed in for the item.
     setup: Setup = field(default_factory=Setup)
@@ -85,6 +86,7 @@ class Cursor(ItemState):
     # The last approved commit, the base, or a person's commit on them. Whatever judges a change,
     # or gets the network, is read from here and never from `parent`.
     approved_commit: str = ""
+    is_quick: bool = False  # On the quick route, until the work goes to the planner.
     plan: int | None = None
     plans_made: int = 0  # Unlike the plan's id, the same in a fork.
     item_count: int = 0

@@ -80,6 +80,13 @@ class Conflicted(Outcome):
     """Git could not merge the base by itself."""
 
 
+@dataclass(frozen=True)
+class HandedOver(Outcome):
+    """The quick route's coder finds the work too large, and says why to the planner."""
+
+    reason: str
+
+
 class PlanApproved(Outcome):
     """Coding may begin."""
 

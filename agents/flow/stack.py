@@ -58,7 +58,8 @@ def go_up(cursor: Cursor, *, commit: str = "") -> Cursor:
     if not cursor.above:
         parent = top if left.below else cursor.approved_commit or top
         step = StepName.DOCUMENT if left.documenting else StepName.CODE
-        step = cursor.last_step if cursor.documenting else step
+        is_last = cursor.documenting or (cursor.is_quick and left.documenting)
+        step = cursor.last_step if is_last else step
         return left.on(ItemState(step, parent, setup=cursor.setup, parent_setup=cursor.setup))
     item, *rest = cursor.above
     if item.parent != top:

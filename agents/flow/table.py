@@ -19,6 +19,15 @@ class Intent(StrEnum):
 ROUTED = (Intent.CODE, Intent.STATUS, Intent.RESEARCH, Intent.RESUME)
 
 
+class RouteName(StrEnum):
+    FULL = "full"
+    QUICK = "quick"  # One coder and one review, without the roles of LEFT_OUT_WHEN_QUICK.
+
+
+ROUTE_CHOICES = [(route.value, route.value.capitalize()) for route in RouteName]
+LEFT_OUT_WHEN_QUICK = ("planner", "tester", "documenter")
+
+
 class Phase(StrEnum):
     QUEUED = "queued"
     ROUTING = "routing"

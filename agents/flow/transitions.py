@@ -1,7 +1,7 @@
 """The order of a task's steps. `next_step` chooses each, and stack.py moves between items."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from agents.flow import outcomes, stack
 from agents.flow.cursor import Candidate, Cursor
@@ -32,12 +32,19 @@ class Route:
         StepName.PLANNER_REVIEW,
         StepName.RUN_TESTS,
     )
+    quick_route_checks: tuple[StepName, ...] = (
+        StepName.QUICK_CHECKS,
+        StepName.PEER_REVIEW,
+        StepName.RUN_TESTS,
+    )
     # Reviews that an evaluation leaves out. The runner logs each, and counts it as done.
     switched_off: frozenset[str] = frozenset()
 
     def checks_after(self, cursor: Cursor) -> tuple[StepName, ...]:
         """The checks that the present change has still to pass after the cursor's step."""
         checks = self.docs_checks if cursor.documenting else self.code_checks
+        if cursor.is_quick:
+            checks = self.quick_route_checks
         if cursor.change.has_kept_reviews:
             checks = tuple(check for check in checks if check not in REVIEWS)
         return checks[checks.index(cursor.step) + 1 :] if cursor.step in checks else checks
@@ -50,12 +57,14 @@ class Ask(NamedTuple):
     cursor: Cursor
 
 
-def first_cursor(intent: Intent | None, *, is_evaluation: bool = False) -> Cursor:
+def first_cursor(
+    intent: Intent | None, *, is_evaluation: bool = False, is_quick: bool = False
+) -> Cursor:
     if is_evaluation:
-        return Cursor(StepName.PREPARE, last_step=StepName.SCORE)
+        return Cursor(StepName.PREPARE, last_step=StepName.SCORE, is_quick=is_quick)
     if intent == Intent.REVIEW:
         return Cursor(StepName.LOAD_CONTEXT, last_step=StepName.REPORT)
-    return Cursor(StepName.LOAD_CONTEXT if intent else StepName.ROUTE)
+    return Cursor(StepName.LOAD_CONTEXT if intent else StepName.ROUTE, is_quick=is_quick)
 
 
 def next_step(cursor: Cursor, outcome: outcomes.Outcome, route: Route) -> Cursor | Ask:
@@ -92,6 +101,8 @@ def _follow(cursor: Cursor, outcome: outcomes.Outcome, route: Route) -> Cursor |
             return cursor.at(cursor.last_step)
         case StepName.LOAD_CONTEXT, outcomes.Done() if route.is_update:
             return stack.with_merge(cursor.at(cursor.last_step))
+        case StepName.LOAD_CONTEXT, outcomes.Done() if cursor.is_quick and cursor.plan:
+            return _to_author(cursor)
         case StepName.LOAD_CONTEXT, outcomes.Done():
             return cursor.at(StepName.PLAN if route.intent == Intent.CODE else StepName.RESEARCH)
         case StepName.PLAN, outcomes.Done() if route.has_plan_gate:
@@ -100,6 +111,8 @@ def _follow(cursor: Cursor, outcome: outcomes.Outcome, route: Route) -> Cursor |
             return _to_author(cursor)
         case _, outcomes.PlanReturned(reason):
             return cursor.at(StepName.PLAN, feedback=reason)
+        case StepName.CODE, outcomes.HandedOver(reason):
+            return _to_planner(cursor, handed_over=reason, feedback="")
         # Each item, and then the docs: write, check, approve, commit, push
         case step, outcomes.Done() if step in (*_WRITING, *route.code_checks, *route.docs_checks):
             return _to_next_check(cursor, route)
@@ -153,8 +166,7 @@ def _follow(cursor: Cursor, outcome: outcomes.Outcome, route: Route) -> Cursor |
             return Ask(f"{reason}\n\n{_NEW_PLAN_FAILED}", _to_author(cursor, reason))
         case _, outcomes.Crashed(reason):
             feedback = f"{reason}\nWhatever its coder had changed is still in the files."
-            dropped = replace(cursor, change=Candidate(), above=[])
-            return dropped.at(StepName.PLAN, replanned=True, feedback=feedback)
+            return _to_planner(cursor, replanned=True, feedback=feedback)
         # Answers to the questions of the push step, which then runs again
         case _, outcomes.Answered(ChoiceId.NEW_BRANCH):
             return replace(cursor, may_leave_branch=True)
@@ -182,6 +194,11 @@ def _to_author(cursor: Cursor, feedback: str = "", *, iterations: int = 0) -> Cu
     return cursor.at(
         step, feedback=feedback, iterations=iterations, change=Candidate(), after_restack=None
     )
+
+
+def _to_planner(cursor: Cursor, **changes: Any) -> Cursor:
+    """For a new plan of all that is not finished. The files stay, and the route is the full one."""
+    return cursor.at(StepName.PLAN, change=Candidate(), above=[], is_quick=False, **changes)
 
 
 def _out_of_tries(cursor: Cursor, reason: str) -> str:

@@ -124,6 +124,7 @@ class Approval(models.Model):
     diff = models.TextField(blank=True)
     triggers = JSONText(default=list)
     checks = models.ManyToManyField(Check, related_name="+")
+    left_out = JSONText(default=list, help_text="The roles that the quick route went without.")
     marking = models.ForeignKey(
         Marking, null=True, blank=True, on_delete=models.SET_NULL, related_name="approvals"
     )
@@ -283,4 +284,5 @@ class Approval(models.Model):
             merged=self.merged,
             tree=self.tree,
             message=self.message,
+            left_out=self.left_out,
         )

@@ -8,6 +8,7 @@ from django.db import models
 from agents.adapters.context.variables import ECOSYSTEMS
 from agents.flow.policy import EVALUATION, ORDINARY, TaskPolicy
 from agents.flow.second_person import Policy
+from agents.flow.table import ROUTE_CHOICES, RouteName
 from agents.models.fields import JSONText
 from agents.models.model_profiles import ModelChoices
 
@@ -41,6 +42,13 @@ class Repository(ModelChoices):
     review_pull_requests = models.BooleanField(
         default=False,
         help_text="Review the pull requests of linked accounts, on each push.",
+    )
+    route = models.CharField(
+        max_length=10,
+        choices=ROUTE_CHOICES,
+        default=RouteName.FULL.value,
+        help_text="For tasks that choose none. Quick is one coder and one review, with no planner, "
+        "tester or documenter. A task whose plan must be approved takes the full route.",
     )
     approve_plans = models.BooleanField(
         default=False, help_text="A person approves each plan before any code is written."

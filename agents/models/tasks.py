@@ -8,7 +8,16 @@ from django.urls import reverse
 
 from agents.adapters.workspace.pull_refs import ref_name
 from agents.flow.cursor import Cursor
-from agents.flow.table import HALTED, RUNNING, WAITING, Intent, Phase, StepName
+from agents.flow.table import (
+    HALTED,
+    ROUTE_CHOICES,
+    RUNNING,
+    WAITING,
+    Intent,
+    Phase,
+    RouteName,
+    StepName,
+)
 from agents.models.budgets import DEFAULT_LIMITS, Budget, Unit
 from agents.models.fields import JSONText
 from agents.models.findings import Verdict
@@ -45,6 +54,9 @@ class Task(models.Model):
     )
     idempotency_key = models.CharField(max_length=255, blank=True)
     approve_plan = models.BooleanField(default=False)
+    first_route = models.CharField(
+        max_length=10, choices=ROUTE_CHOICES, default=RouteName.FULL.value
+    )
     is_demo = models.BooleanField(default=False)
     model = models.CharField(max_length=200, blank=True, help_text="Set by a fork, for all roles.")
     agent = models.CharField(
@@ -159,6 +171,11 @@ class Task(models.Model):
     @property
     def cursor(self) -> Cursor:
         return Cursor.load(self.stored_cursor)
+
+    @property
+    def route(self) -> RouteName:
+        """The route that it is on. A quick task becomes a full one if the planner takes over."""
+        return RouteName.QUICK if self.stored_cursor.get("is_quick") else RouteName.FULL
 
     @property
     def thread_id(self) -> int:

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from datetime import date
 from itertools import count
 
@@ -44,10 +44,18 @@ def digest_named_in(message: str) -> str:
 
 
 def approval_digest(
-    *, repository: str, branch: str, parent: str, tree: str, message: str, merged: str = ""
+    *,
+    repository: str,
+    branch: str,
+    parent: str,
+    tree: str,
+    message: str,
+    merged: str = "",
+    left_out: Sequence[str] = (),
 ) -> str:
-    """`merged` is a merge's second parent."""
-    named = json.dumps([repository, branch, [parent, merged] if merged else parent, tree, message])
+    """`merged` is a merge's second parent, and `left_out` the roles that had no part in it."""
+    parents = [parent, merged] if merged else parent
+    named = json.dumps([repository, branch, parents, tree, message, *left_out])
     return hashlib.sha256(named.encode()).hexdigest()
 
 

@@ -7,6 +7,7 @@ from agents.adapters.workspace.ancestry import Tips
 from agents.flow.outcomes import WROTE_MEANWHILE, Completed, Outcome, Outdated, Redirected
 from agents.flow.steps.branches import acceptable_tips, push_url, target_of, usable_branch
 from agents.flow.steps.commit import record_stray_commits
+from agents.flow.steps.quick_route import add_item
 from agents.flow.steps.shared_branch import tip_of_others
 from agents.harness.environment import TaskEnvironment
 from agents.harness.step_context import StepContext
@@ -27,6 +28,8 @@ def finish(step: StepContext, env: TaskEnvironment) -> Outcome | Completed:
     on_completion = [prepare(step) for prepare in hooks.task_finishing]
     task = step.final_transaction()
     if step.has_waiting_notes():
+        if cursor.is_quick:  # It has no documenter to hear them.
+            add_item(step, task, "\n\n".join(each.text for each in task.notes.filter(waiting=True)))
         return Redirected(WROTE_MEANWHILE)
     if task.wants_update:
         return Outdated()

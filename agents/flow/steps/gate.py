@@ -22,6 +22,7 @@ from agents.flow.steps.checks import COMMAND_KINDS, required_commands
 from agents.flow.steps.commit import record_stray_commits
 from agents.flow.steps.ended_pull_requests import branch_to_propose
 from agents.flow.steps.items import current_item, evidence, plan_items, rework
+from agents.flow.steps.quick_route import roles_left_out
 from agents.flow.steps.shared_branch import take_in_commits
 from agents.flow.steps.stacking import provisional_commit, put_in_stack
 from agents.harness.approvals import AwaitsDecision, approval_of
@@ -74,6 +75,7 @@ def gate(step: StepContext, env: TaskEnvironment) -> Outcome | AwaitsDecision:
     approval.effort, approval.proof_images = _effort(step), change.proof_images
     approval.author_name, approval.author_email = _identity(step.task.submitter)
     approval.branch, approval.push_url = branch, push_url(step)
+    approval.left_out = roles_left_out(step, checks)
     approval.digest = approval.expected_digest()
     approval.marking = ask_for_marks(step, env, approval)
     makes_commit = bool(approval.changes) or cursor.is_merge

@@ -25,7 +25,12 @@ def current_item(step: StepContext) -> TodoItem | None:
 
 def item_variables(step: StepContext) -> dict[str, Any]:
     item = current_item(step)
-    return {"plan": [item] if step.cursor.is_merge else plan_items(step), "item": item}
+    is_request = step.cursor.is_quick and item and item.description == step.task.text
+    return {
+        "plan": [item] if step.cursor.is_merge else plan_items(step),
+        "item": item,
+        "item_is_request": is_request,
+    }
 
 
 def evidence(step: StepContext) -> list[Check]:

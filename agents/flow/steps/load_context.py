@@ -7,10 +7,11 @@ from agents import hooks
 from agents.adapters.files.attributes import LFS
 from agents.adapters.providers.names import missing_setting
 from agents.faults import Fault
-from agents.flow.config import PURPOSES
+from agents.flow.config import CODER_ROLES, PURPOSES
 from agents.flow.evidence.baseline import require_baseline
 from agents.flow.outcomes import Done, Outcome
 from agents.flow.steps.branches import first_branch, target_of, unpushed_commits
+from agents.flow.steps.quick_route import add_item
 from agents.flow.steps.review_start import take_merge_base
 from agents.flow.steps.start import starts_at_origin, take_start
 from agents.flow.table import Intent
@@ -58,12 +59,16 @@ def load_context(step: StepContext, env: TaskEnvironment) -> Outcome:
             step.warn(unmet)
     if coding:
         step.cursor = replace(step.cursor, branch=first_branch(step))
-    step.task.context["summary"] = "" if is_for_a_tool or is_review else read_summary(step, env)
+    is_quick = coding and step.cursor.is_quick
+    is_brief = is_for_a_tool or is_review or is_quick
+    step.task.context["summary"] = "" if is_brief else read_summary(step, env)
 
     task = step.final_transaction(env.changing_files(), env.saving_files())
     task.base_commit, task.context = base, step.task.context
     task.base_branch, task.continues_branch = step.task.base_branch, step.task.continues_branch
     task.reviewed_commit = step.task.reviewed_commit
+    if is_quick and not task.is_update:
+        add_item(step, task, task.text)
     return Done(checkpoint="At the start")
 
 
@@ -71,7 +76,8 @@ def _require_keys(step: StepContext) -> None:
     if step.task.is_demo:
         return
     for role, model in step.config.models.items():
-        if role != "router" and (sentence := missing_setting(model, step.environment)):
+        is_needed = role in CODER_ROLES if step.cursor.is_quick else role != "router"
+        if is_needed and (sentence := missing_setting(model, step.environment)):
             raise Fault(sentence)
 
 

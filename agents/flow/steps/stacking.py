@@ -10,7 +10,10 @@ from agents.queries.access import may_control
 
 State = Approval.State
 # What the gate knows better each time that the same tree passes it.
-_RENEWED = ("parent", "branch", "push_url", "triggers", "changes", "diff", "effort", "marking")
+_RENEWED = (
+    *("parent", "branch", "push_url", "triggers", "left_out"),
+    *("changes", "diff", "effort", "marking"),
+)
 
 
 def provisional_commit(step: StepContext, env: TaskEnvironment) -> str:

@@ -32,6 +32,7 @@ _STORED_CHARACTERS = 20_000
 _LONGEST_ARGUMENTS = 100_000
 _LONGEST_PATHS = 1500
 _UNNAMED = "an unnamed call"
+_HAND_OVER = re.compile(r"^[ *_`]*Hand over to the planner[ *_`.]*$", re.IGNORECASE | re.MULTILINE)
 _COMMIT_MESSAGE = re.compile(r"[ *_`]*Commit message:[*_]{0,2}(.+)", re.IGNORECASE)
 _TICKS = {"pending": "[ ]", "in_progress": "[>]", "completed": "[x]"}
 
@@ -152,8 +153,10 @@ class Record:
 
     def _store_last_words(self, mark: dict[str, Any]) -> None:
         words = self._words() or "\n\n".join(self._said)
-        summary, message = split_last_words(words)
-        closing = {"summary": summary, "commit_message": message}
+        kept, hand_overs = _HAND_OVER.subn("", words)
+        summary, message = split_last_words(kept)
+        closing: dict[str, Any] = {"summary": summary, "commit_message": message}
+        closing |= {"hand_over": True} if hand_overs else {}
         self._reply(words or "[It ended its turn without a word.]", {}, closing=closing, **mark)
 
     def _reply(self, words: str, more: dict[str, Any], **details: Any) -> None:

@@ -1,5 +1,7 @@
 """The tools that end a role's turn, and the one that hands it to a person."""
 
+from dataclasses import replace
+
 from agents.adapters.shell.command_policy import command_refusal
 from agents.flow.plan_limits import MOST_ITEMS
 from agents.flow.table import ROUTED
@@ -91,6 +93,9 @@ FINISH = _HandIn(
         "learnt": _LEARNT,
     },
 )
+
+_HAND_OVER = {"type": "boolean", "description": "The work needs a plan. Say why in `summary`."}
+FINISH_OR_HAND_OVER = replace(FINISH, optional=FINISH.optional | {"hand_over": _HAND_OVER})
 
 FINISH_WITH_ANSWER = Tool(
     "finish",

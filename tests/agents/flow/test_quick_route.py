@@ -1,0 +1,134 @@
+"""The quick route: one coder, the commands, one review and the same gate."""
+
+import pytest
+
+from agents.actions.approvals import decide_approval
+from agents.actions.control import send_message
+from agents.actions.time_travel import fork_task, rewind_task
+from agents.models import Approval, Repository, Task
+from agents.queries.status import task_status
+from agents.queries.verification import verify_revision
+from tests.support.model_server import call
+from tests.support.repositories import git
+from tests.support.team import SLOPPY, SUBTRACT, Team, item, one_item, two_items, write
+
+LEFT_OUT = ["planner", "tester", "documenter"]
+REQUEST = "I would like to subtract. Keep it small."  # The rules cannot tell its intent.
+TOO_LARGE = "It needs two commits."
+
+
+def quick_at_its_gate(site):
+    return site.start(one_item(), REQUEST, route="quick")
+
+
+@pytest.fixture
+def quick(prepared):
+    return prepared(quick_at_its_gate)
+
+
+@pytest.fixture
+def untested(site):
+    site.environment["TEST_COMMAND"] = ""
+
+
+def handing_over():
+    def coder(request):
+        if TOO_LARGE in request.text:
+            return None
+        if not any(message["role"] == "assistant" for message in request.messages):
+            return write("begun.py", "x = 1\n")
+        return call("finish", summary=TOO_LARGE, hand_over=True)
+
+    return two_items(overrides={"coder": coder})
+
+
+def objections(site, task):
+    return verify_revision(task.branch, str(site.repository))[1][0].objections
+
+
+def test_one_coder_and_one_review_lead_to_a_commit_that_names_what_was_left_out(site):
+    task = quick_at_its_gate(site)
+
+    approval = site.gate(task)
+    assert {each.kind for each in approval.checks.all()} == {"peer_review", "test", "proof"}
+    assert (approval.title, approval.left_out) == ("I would like to subtract", LEFT_OUT)
+    task = site.decide(task)
+
+    assert task.is_ready_for_pr
+    assert site.roles_called() == ["coder", "coder", "peer_reviewer"]
+    assert all(each.text.count(REQUEST) == 1 for each in site.requests())
+    assert "documenter" not in "".join(each.system for each in site.requests())
+    assert task.branch.endswith("-i-would-like-to-subtract-keep-it-small")
+    assert (
+        git(site.repository, "log", "--format=%s", f"main..{task.branch}") == "feat: add subtract"
+    )
+    assert objections(site, task) == []
+    Approval.objects.update(left_out=[])
+    assert objections(site, task) == [
+        "the stored approval no longer matches its digest or the audit trail"
+    ]
+
+
+@pytest.mark.parametrize("works_ahead", [True, False])
+def test_the_reviewer_and_a_person_send_it_back_to_the_same_coder(site, untested, works_ahead):
+    attempts = (f"{SLOPPY}\n", "x = 1\n", SUBTRACT)
+    script = Team([item("Add subtract", *(write("subtract.py", each) for each in attempts))])
+    task = site.submit(script, route="quick")
+    Repository.objects.update(work_ahead=works_ahead)
+
+    task = site.decide(site.decide(task, approved=False, rework=True, comment="Not x."))
+
+    assert git(site.repository, "show", f"{task.branch}:subtract.py") == SUBTRACT.strip()
+    assert site.roles_called() == ["coder", "coder", "peer_reviewer"] * 3
+
+
+def test_a_hand_over_keeps_the_files_and_a_rewind_undoes_it(site, untested):
+    task = site.start(handing_over(), route="quick")
+
+    assert (task.route, site.roles_called()[:3]) == ("full", ["coder", "coder", "planner"])
+    assert TOO_LARGE in site.requests("planner")[0].text
+    assert "hand_over" not in str(site.requests("coder")[-1].body)
+    assert TOO_LARGE not in site.requests("coder")[-1].text  # The second item is told nothing.
+    first = site.gate(task)
+    assert (first.files, first.left_out) == (["begun.py", "subtract.py"], [])
+    assert {"planner_reviewer", "tester", "documenter"} <= set(site.roles_called())
+
+    site.model.script = one_item()
+    rewind_task(site.admin, task.pk, site.checkpoint(task, "At the start").pk)
+    again = site.gate(task)
+    assert (again.task.route, again.files, again.left_out) == ("quick", ["subtract.py"], LEFT_OUT)
+
+
+def test_forks_and_follow_ups_keep_the_route(site, quick):
+    fork = fork_task(site.admin, quick.pk, site.checkpoint(quick, "After coding").pk)
+    assert site.gate(fork).left_out == LEFT_OUT
+
+    site.decide(quick)
+    site.model.script = Team([item("Add x", write("x.py", "x = 1\n"))])
+    send_message(site.admin, quick.pk, "And an x.")
+    approval = site.gate(Task.objects.get(follow_up_of=quick))
+    assert (approval.files, approval.left_out) == (["x.py"], LEFT_OUT)
+
+
+def test_a_message_that_comes_after_the_commit_is_the_coders_next_item(site, quick):
+    decide_approval(site.admin, site.gate(quick).pk, approved=True)
+    site.work(quick, until="push")
+    site.model.script = two_items()
+    send_message(site.admin, quick.pk, "Multiply too.")
+
+    approval = site.gate(quick)
+    assert (approval.title, approval.files) == ("Multiply too.", ["multiply.py"])
+    task = site.decide(quick)
+    assert [each["status"] for each in task_status(task)["todo_items"]] == ["done", "done"]
+    assert task.is_ready_for_pr
+    assert set(site.roles_called()) == {"coder", "peer_reviewer"}
+
+
+@pytest.mark.parametrize(("intent", "route"), [("research", "full"), ("code", "quick")])
+def test_a_repositorys_quick_route_still_asks_what_kind_of_request_it_is(site, intent, route):
+    site.submit(text="Why?").steps.all().delete()
+    Repository.objects.update(route="quick")
+
+    task = site.work(site.submit(one_item(intent=intent), "Where is the sum?"), "load_context")
+
+    assert (task.intent, task.route, site.roles_called()) == (intent, route, ["router"])
