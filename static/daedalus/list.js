@@ -1,7 +1,7 @@
 // Keeps the task list current, and filters it as the person types.
 
 import { watchInbox } from "./inbox.js";
-import { fetchParts, oneAtATime, SignedOut, updateParts, WORKER_CHECK_MS } from "./live.js";
+import { fetchParts, oneAtATime, updateParts, WORKER_CHECK_MS } from "./live.js";
 
 const TYPING_PAUSE_MS = 200;
 
@@ -9,18 +9,11 @@ const list = () => document.getElementById("task-list");
 const filters = document.getElementById("filters");
 
 let source = list().dataset.source;
-let signedOut = false;
 let typing;
 
 const refresh = oneAtATime(async () => {
-  try {
-    const parts = document.hidden ? null : await fetchParts(source);
-    if (parts) updateParts(parts);
-  } catch (error) {
-    if (!(error instanceof SignedOut)) throw error;
-    signedOut = true;
-    list().textContent = "You are signed out. Reload the page to sign in.";
-  }
+  const parts = document.hidden ? null : await fetchParts(source);
+  if (parts) updateParts(parts);
 });
 
 function filter() {
@@ -55,6 +48,5 @@ watchInbox({
   changed: refresh,
   closed(forLong) {
     if (forLong) refresh(); // Also what keeps the list current behind a proxy that bars sockets.
-    return !signedOut;
   },
 });

@@ -1,5 +1,6 @@
 // Swaps in the server's newer version of each element that is marked data-live.
 
+import { checkAccess, hasAccess, isRefusal } from "./access.js";
 import { showLocalTimes } from "./times.js";
 
 const FIRST_RETRY_MS = 250;
@@ -10,7 +11,7 @@ export const WORKER_CHECK_MS = 20000;
 
 const LONGEST_PRESS_MS = 2000;
 
-export class SignedOut extends Error {}
+const REFUSED = 4403; // The close code for a reader who has lost access.
 
 // A button that is swapped between press and release gets no click, so new parts wait for that.
 let pressEnded;
@@ -29,10 +30,13 @@ for (const end of ["click", "pointercancel"]) {
   document.addEventListener(end, () => endPress && setTimeout(endPress));
 }
 
-// Fetches the parts that `url` renders. Returns null if the server cannot be reached.
+// Fetches the parts that `url` renders. Returns null if the server refuses, or cannot be reached.
 export async function fetchParts(url) {
-  const response = await fetch(url).catch(() => null);
-  if (response?.redirected) throw new SignedOut();
+  const response = hasAccess ? await fetch(url).catch(() => null) : null;
+  if (response && isRefusal(response)) {
+    await checkAccess();
+    return null;
+  }
   const html = response?.ok ? await response.text().catch(() => null) : null;
   if (html === null) return null;
   const template = document.createElement("template");
@@ -75,8 +79,10 @@ export function oneAtATime(job) {
   };
 }
 
-// Reconnects a socket until `closed` returns false. `closed` is told if the outage is long.
-export function keepConnected(path, { opened, received, closed }, retryMs = FIRST_RETRY_MS) {
+// Reconnects a socket for as long as the reader has access. `closed` is told if the outage is long.
+export function keepConnected(path, handlers, retryMs = FIRST_RETRY_MS) {
+  const { opened, received, closed, ended } = handlers;
+  if (!hasAccess) return ended?.();
   const url = new URL(path(), location);
   url.protocol = location.protocol === "https:" ? "wss:" : "ws:";
   const socket = new WebSocket(url);
@@ -85,9 +91,12 @@ export function keepConnected(path, { opened, received, closed }, retryMs = FIRS
     retryMs = FIRST_RETRY_MS; // Not on opening: a faulty server may accept and then close.
     received(JSON.parse(data));
   };
-  socket.onclose = () => {
-    if (closed?.(retryMs === SLOWEST_RETRY_MS) === false) return;
+  socket.onclose = async ({ code }) => {
+    const isLong = retryMs === SLOWEST_RETRY_MS;
+    if (code === REFUSED || isLong) await checkAccess();
+    if (!hasAccess) return ended?.();
+    closed?.(isLong);
     const slower = Math.min(retryMs * 2, SLOWEST_RETRY_MS);
-    setTimeout(keepConnected, retryMs, path, { opened, received, closed }, slower);
+    setTimeout(keepConnected, retryMs, path, handlers, slower);
   };
 }

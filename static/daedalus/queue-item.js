@@ -43,6 +43,7 @@ lines.scrollTop = lines.scrollHeight;
 keepConnected(() => `/ws?task=${log.dataset.task}&after=${lastSeq}`, {
   opened: () => (connection.textContent = "Live"),
   closed: () => (connection.textContent = "Reconnecting…"),
+  ended: () => (connection.textContent = "Disconnected"),
   received(message) {
     if (message.type === "status") showStatus(message);
     else if (message.type === "log" && message.seq > lastSeq) showLine(message);

@@ -1,27 +1,12 @@
 // Keeps a review queue current.
 
 import { watchInbox } from "./inbox.js";
-import { fetchParts, oneAtATime, SignedOut, updateParts } from "./live.js";
-
-let signedOut = false;
+import { fetchParts, oneAtATime, updateParts } from "./live.js";
 
 const refresh = oneAtATime(async () => {
-  if (document.hidden || signedOut) return;
-  try {
-    const parts = await fetchParts(location.href);
-    if (parts) updateParts(parts);
-  } catch (error) {
-    if (!(error instanceof SignedOut)) throw error;
-    signedOut = true;
-    document.getElementById("queue").textContent = "You are signed out. Reload the page to sign in.";
-  }
+  const parts = document.hidden ? null : await fetchParts(location.href);
+  if (parts) updateParts(parts);
 });
 
-// A socket never says why it was refused. A plain request does.
-function closed(isDownLong) {
-  if (isDownLong) refresh();
-  return !signedOut;
-}
-
 document.addEventListener("visibilitychange", refresh);
-watchInbox({ changed: refresh, closed });
+watchInbox({ changed: refresh, closed: (forLong) => forLong && refresh() });

@@ -61,7 +61,7 @@ function countViewed() {
 // Fetches a diff. On failure, shows an error and returns null.
 async function fetchDiff(link) {
   link.ariaBusy = "true";
-  const parts = await fetchParts(link.href).catch(() => null);
+  const parts = await fetchParts(link.href);
   link.ariaBusy = null;
   if (!link.isConnected) return null;
   const diff = parts?.querySelector(".diff");

@@ -1,6 +1,7 @@
 // The live task page. The socket brings timeline lines and what is being written, and says when
 // the rest has changed.
 
+import { hasAccess } from "./access.js";
 import { carryFiles, hasFiles, offerAttaching } from "./attach.js";
 import "./copying.js";
 import { setTitle, watchInbox } from "./inbox.js";
@@ -8,7 +9,6 @@ import {
   fetchParts,
   keepConnected,
   oneAtATime,
-  SignedOut,
   SLOWEST_RETRY_MS,
   updateParts,
   WORKER_CHECK_MS,
@@ -22,23 +22,15 @@ const steering = document.getElementById("steering");
 const showsThePast = "past" in timeline.dataset;
 const change = new URLSearchParams(location.search).get("change") ?? "";
 
-let signedOut = false;
-
 const refresh = oneAtATime(async () => {
-  try {
-    const query = new URLSearchParams({ panel: panel().dataset.name, change });
-    const parts = await fetchParts(`${timeline.dataset.source}?${query}`);
-    if (parts) show(parts);
-    else setTimeout(refresh, SLOWEST_RETRY_MS);
-  } catch (error) {
-    if (!(error instanceof SignedOut)) throw error;
-    signedOut = true;
-    connection.textContent = "Signed out. Reload the page to sign in.";
-  }
+  const query = new URLSearchParams({ panel: panel().dataset.name, change });
+  const parts = await fetchParts(`${timeline.dataset.source}?${query}`);
+  if (parts) show(parts);
+  else if (hasAccess) setTimeout(refresh, SLOWEST_RETRY_MS);
 });
 
 setInterval(() => {
-  if (!document.hidden && !signedOut && !document.getElementById("progress").hidden) refresh();
+  if (!document.hidden && !document.getElementById("progress").hidden) refresh();
 }, WORKER_CHECK_MS);
 
 function socketPath() {
@@ -61,10 +53,13 @@ function opened() {
 function closed(forLong) {
   showDraft(null);
   showOutput(null);
-  if (signedOut) return false;
   connection.textContent = "Reconnecting…";
-  // A socket never says why it was refused. A plain request does.
-  if (forLong) refresh();
+  if (forLong) refresh(); // What keeps the page current behind a proxy that bars sockets.
+}
+
+function ended() {
+  closed(false);
+  connection.textContent = "Disconnected";
 }
 
 function panel() {
@@ -142,5 +137,5 @@ if (steering) {
   });
 }
 
-keepConnected(socketPath, { opened, received, closed });
-watchInbox({ closed: () => !signedOut });
+keepConnected(socketPath, { opened, received, closed, ended });
+watchInbox();

@@ -1,6 +1,6 @@
 // A task's timeline: its latest lines, with runs of tool calls folded, and earlier ones on request.
 
-import { fetchParts, SignedOut } from "./live.js";
+import { fetchParts } from "./live.js";
 import { showLocalTimes } from "./times.js";
 
 const NEAR_THE_END_PX = 40;
@@ -160,19 +160,14 @@ function offerEarlier() {
 earlier.addEventListener("click", async (event) => {
   event.preventDefault();
   const before = firstSeq();
-  try {
-    const parts = await fetchParts(`${timeline.dataset.earlier}?before=${before}`);
-    if (!parts || before !== firstSeq()) return;
-    const height = events.scrollHeight;
-    events.prepend(...folded(parts.children));
-    // Scroll so that the end of the newly loaded lines is in view.
-    events.scrollTop = events.scrollHeight - height - events.clientHeight / 2;
-    offerEarlier();
-    if (earlier.hidden) events.focus({ preventScroll: true });
-  } catch (error) {
-    if (!(error instanceof SignedOut)) throw error;
-    location.assign(earlier.href);
-  }
+  const parts = await fetchParts(`${timeline.dataset.earlier}?before=${before}`);
+  if (!parts || before !== firstSeq()) return;
+  const height = events.scrollHeight;
+  events.prepend(...folded(parts.children));
+  // Scroll so that the end of the newly loaded lines is in view.
+  events.scrollTop = events.scrollHeight - height - events.clientHeight / 2;
+  offerEarlier();
+  if (earlier.hidden) events.focus({ preventScroll: true });
 });
 
 events.prepend(...folded(lines));

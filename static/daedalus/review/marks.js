@@ -1,5 +1,6 @@
 // Which hunks the tests check. The evidence lists them all, and each is also marked in the diff.
 
+import { hasAccess } from "../access.js";
 import { fetchParts, updateParts } from "../live.js";
 import { review } from "./parts.js";
 
@@ -78,14 +79,12 @@ export async function followMarks() {
   isPolling = true;
   const source = () => review()?.querySelector("#marks")?.dataset.source;
   try {
-    while (source()) {
+    while (hasAccess && source()) {
       await new Promise((resolve) => setTimeout(resolve, POLL_MS));
       const asked = source();
       const parts = asked && !document.hidden && (await fetchParts(asked));
       if (parts && asked === source()) showMarks(parts);
     }
-  } catch {
-    // Signed out. The page's socket says so.
   } finally {
     isPolling = false;
   }

@@ -7,7 +7,7 @@ const FIRST_LOOK_MS = 700;
 function follow(afterMs) {
   if (!document.querySelector('[data-state="pending"]')) return;
   setTimeout(async () => {
-    const parts = await fetchParts(location.pathname).catch(() => null);
+    const parts = await fetchParts(location.pathname);
     if (parts) updateParts(parts);
     follow(afterMs * 1.2);
   }, afterMs);
