@@ -18,6 +18,7 @@ class EvaluationAdmin(RecordAdmin):
     search_fields = ["suite", "name"]
     fields = [
         *("page", "suite", "name", "patches", "state", "pause_reason", "resolved", "role_models"),
+        "route",
         *("role_agents", "switched_off", "max_iterations", "limits", "instance_max_tokens"),
         *("instance_max_cost_usd", "parallel", "created"),
     ]

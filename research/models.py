@@ -5,6 +5,7 @@ from django.urls import reverse
 
 from agents.adapters.outside.programs import BUILT_IN
 from agents.flow.config import CODER_ROLES
+from agents.flow.table import ROUTE_CHOICES, RouteName
 from agents.models import Repository, Task
 from agents.models.fields import JSONText
 from agents.models.tasks import SharedBudget
@@ -28,6 +29,7 @@ class Evaluation(models.Model):
     patches = models.CharField(max_length=10, choices=Patches, default=Patches.AGENT)
     role_models = JSONText(default=dict)
     role_agents = JSONText(default=dict)  # Only the coders that are outside agents.
+    route = models.CharField(max_length=10, choices=ROUTE_CHOICES, default=RouteName.FULL.value)
     switched_off = JSONText(default=list)
     max_iterations = models.PositiveIntegerField(default=1)
     instance_max_tokens = models.PositiveBigIntegerField(null=True, blank=True)

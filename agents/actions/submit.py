@@ -16,7 +16,7 @@ from agents.actions.validation import validated_text
 from agents.adapters.demo.replay import SAMPLE, demo_task
 from agents.adapters.workspace.sample import create_repository_once
 from agents.flow.routing import named_task, plain_intent
-from agents.flow.table import Intent, Phase
+from agents.flow.table import Intent, Phase, RouteName
 from agents.models import Role, Task
 from agents.queries.access import get_task, role_in
 from agents.queries.attachments import request_with_references
@@ -158,4 +158,5 @@ def start_demo(user: User) -> Task:
     path = settings.DAEDALUS_HOME / "sample" / "splitbill"
     create_repository_once(path, SAMPLE)
     repository = register_repository(path, is_sample=True)
-    return create_task(user, repository, demo_task(), Intent.CODE, is_demo=True)
+    options = {"is_demo": True, "route": RouteName.FULL}  # Its replies are those of every role.
+    return create_task(user, repository, demo_task(), Intent.CODE, **options)

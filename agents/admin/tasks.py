@@ -27,7 +27,10 @@ class TaskAdmin(RecordAdmin):
     actions = ["stop", "resume"]
     change_form_template = "admin/task.html"
     fieldsets = [
-        (None, {"fields": ["text", "state", "repository", "submitter", "intent", "created"]}),
+        (
+            None,
+            {"fields": ["text", "state", "repository", "submitter", "intent", "route", "created"]},
+        ),
         (
             "Work",
             {"fields": ["now", "plan", "branch", "base_commit", "question", "answer", "error"]},

@@ -62,6 +62,8 @@ class ApprovalSerializer(serializers.ModelSerializer):
     checks = CheckSerializer(many=True)
     hunks = HunkSerializer(many=True)
     hunk_summary = serializers.CharField(allow_blank=True)
+    left_out = replies.roles_left_out()
+    left_out_note = serializers.CharField(allow_blank=True)
     triggers = replies.Trigger(many=True)
     proof_images = serializers.SerializerMethodField()
     needs_second_person = serializers.SerializerMethodField()
@@ -74,7 +76,7 @@ class ApprovalSerializer(serializers.ModelSerializer):
             *("triggers", "checks", "branch", "parent", "tree", "message", "digest", "push_url"),
             *("destination", "created", "decider_name", "decided_at", "comment", "commit"),
             *("pushed_to", "item", "changes", "effort", "repo", "needs_second_person", "merged"),
-            *("hunks", "hunk_summary"),
+            *("hunks", "hunk_summary", "left_out", "left_out_note"),
         ]
 
     def get_fields(self) -> dict[str, serializers.Field]:

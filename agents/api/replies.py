@@ -4,12 +4,17 @@ from django.utils.module_loading import import_string
 from rest_framework import serializers
 
 from agents import hooks
-from agents.flow.table import Intent, Phase
+from agents.flow.table import ROUTE_CHOICES, Intent, Phase
 from agents.models import Approval, Event, Finding, TodoItem, Verdict
 
 
 def _phase() -> serializers.ChoiceField:
     return serializers.ChoiceField([phase.value for phase in Phase])
+
+
+def roles_left_out() -> serializers.ListField:
+    told = "The roles that the quick route went without."
+    return serializers.ListField(child=serializers.CharField(), help_text=told)
 
 
 def _intent() -> serializers.ChoiceField:
@@ -84,6 +89,7 @@ class PendingApproval(serializers.Serializer):
     acceptance = serializers.CharField()
     effort = serializers.DictField()
     checks = serializers.ListField(child=serializers.DictField())
+    left_out = roles_left_out()
     diff_preview = serializers.CharField()
     diff_truncated = serializers.BooleanField()
     triggers = Trigger(many=True)
@@ -106,6 +112,7 @@ class WaitingChange(serializers.Serializer):
     tree = serializers.CharField()
     files = serializers.ListField(child=serializers.CharField())
     triggers = Trigger(many=True)
+    left_out = roles_left_out()
     approval_id = serializers.IntegerField()
     hunk_summary = serializers.CharField(allow_blank=True)
 
@@ -169,6 +176,7 @@ class Status(TaskState):
     repo = serializers.CharField()
     repo_description = _text_or_null()
     intent = _intent()
+    route = serializers.ChoiceField(ROUTE_CHOICES, help_text="`full` after a hand-over.")
     phase_label = serializers.CharField()
     branch = _text_or_null()
     started_from = serializers.CharField(allow_null=True, help_text="The base that was named.")

@@ -39,7 +39,7 @@ from agents.api.requests import (
 )
 from agents.api.sharing import UpdatesFromBase
 from agents.api.short_routes import SUBMITTING, submit
-from agents.flow.table import Intent, Phase
+from agents.flow.table import ROUTE_CHOICES, Intent, Phase
 from agents.models import Task
 from agents.queries.access import get_task, readable_tasks, tasks_for
 from agents.queries.checkpoints import (
@@ -59,12 +59,13 @@ class TaskSerializer(serializers.ModelSerializer):
     task = serializers.CharField(source="text")
     repo = serializers.CharField(source="repository.name")
     submitter = serializers.CharField(source="submitter.username")
+    route = serializers.ChoiceField(ROUTE_CHOICES)
 
     class Meta:
         model = Task
         fields = [
             *("id", "task_id", "task", "repository", "repo", "submitter", "intent", "phase"),
-            "agent",
+            *("agent", "route"),
             *("issue_title", "branch", "forked_from", "follow_up_of", "created", "updated"),
         ]
 

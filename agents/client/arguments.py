@@ -39,6 +39,7 @@ def parser_of(name: str) -> ArgumentParser:
     if name == "task":
         add("text", help="what to do or explain, or 'status', or 'continue'")
         add("--agent", help="which agent codes, such as builtin, claude or codex")
+        add("--route", choices=("full", "quick"), help="quick is one coder and one review")
         add("--approve-plan", action="store_true", default=None, help="wait at the plan too")
         add("--max-tokens", type=int, metavar="N", help="the task's budget in tokens")
         add("--max-cost-usd", type=float, metavar="USD", help="the task's budget in money")

@@ -54,7 +54,7 @@ class Commands:
 
     def task(self) -> Exit:
         options = self._options
-        names = ("approve_plan", "max_tokens", "max_cost_usd", "agent")
+        names = ("approve_plan", "max_tokens", "max_cost_usd", "agent", "route")
         fields = {"task": options.text} | {name: getattr(options, name) for name in names}
         reply = self._submit(fields, list(map(_attachment, options.attach)))
         task_id, is_about_another = reply["task_id"], reply["intent"] in _ABOUT_ANOTHER

@@ -27,7 +27,8 @@ def event_line(event: Data) -> Line:
 def status_lines(status: Data) -> Iterator[Line]:
     yield Line(f"Task #{status['task_id']} {headline(status['task'])}", Style.BOLD)
     branch = f", on {status['branch']}" if status["branch"] else ""
-    yield Line(f"{status['phase_label']}. In {status['repo']}{branch}.")
+    route = ", by the quick route" if status.get("route") == "quick" else ""
+    yield Line(f"{status['phase_label']}. In {status['repo']}{branch}{route}.")
     for item in status["todo_items"]:
         commit = f" ({item['commit'][:12]})" if item["commit"] else ""
         mark = _ITEM_MARKS.get(item["status"], " ")
@@ -121,6 +122,8 @@ def _evidence_lines(approval: Data) -> Iterator[Line]:
     for check in approval["checks"]:
         yield from _check_lines(check)
     yield from marks_summary(approval)
+    if note := approval.get("left_out_note"):
+        yield Line(note, Style.YELLOW, 2)
 
 
 def _check_lines(check: Data) -> Iterator[Line]:

@@ -226,6 +226,14 @@ class Approval(models.Model):
         return summary_of(self.hunks)
 
     @property
+    def left_out_note(self) -> str:
+        """Which roles had no part in the change, as a sentence. Empty on the full route."""
+        if not self.left_out:
+            return ""
+        *others, last = self.left_out
+        return f"Quick route: no {', '.join(others)} or {last} took part."
+
+    @property
     def decision_text(self) -> str:
         """What its decider said: the comment, and then their comments on lines."""
         on_lines = self.line_comments.filter(author=self.decided_by)

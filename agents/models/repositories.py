@@ -135,6 +135,10 @@ class Repository(ModelChoices):
         return EVALUATION if self.is_throwaway else ORDINARY
 
     @property
+    def usual_route(self) -> RouteName:
+        return RouteName.FULL if self.approve_plans else RouteName(self.route)
+
+    @property
     def marking_seconds(self) -> int:
         """The time limit for marking one change's hunks. 0 if they are not marked."""
         own = self.hunk_check_seconds

@@ -30,7 +30,7 @@ def work_in(task: Task) -> Work | None:
     row = STEPS[cursor.step]
     doing = row.doing
     if row.stage:
-        item = f"item {cursor.item + 1} of {cursor.item_count}"
+        item = "the change" if cursor.is_quick else f"item {cursor.item + 1} of {cursor.item_count}"
         doing += f" {cursor.item_name if cursor.documenting or cursor.is_merge else item}"
     author = 1 + cursor.item % 2
     return Work(row.agent.format(author=author, peer=3 - author), doing, row.stage or "")

@@ -31,4 +31,4 @@ def first_route(
     """Only code takes the quick route, and never past a person who wants to see a plan."""
     if approve_plan or intent not in (Intent.CODE, None):
         return RouteName.FULL
-    return RouteName(wanted or repository.route)
+    return RouteName(wanted or repository.usual_route)

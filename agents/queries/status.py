@@ -79,6 +79,7 @@ def task_status(task: Task) -> dict[str, Any]:
         "repo": task.repository.name,
         "repo_description": task.repository.description or None,
         "intent": task.intent or None,
+        "route": task.route,
         "phase": task.phase,
         "phase_label": task.phase_label,
         "branch": task.branch or None,
@@ -98,6 +99,7 @@ def task_status(task: Task) -> dict[str, Any]:
                 "tree": each.tree,
                 "files": each.files,
                 "triggers": each.triggers,
+                "left_out": each.left_out,
                 "approval_id": each.pk,
                 "hunk_summary": each.hunk_summary,
             }
@@ -141,6 +143,7 @@ def approval_summary(approval: Approval) -> dict[str, Any]:
         "acceptance": approval.acceptance,
         "effort": approval.effort,
         "checks": [check.as_data() for check in approval.checks.all()],
+        "left_out": approval.left_out,
         "diff_preview": approval.diff[:DIFF_PREVIEW_CHARACTERS],
         "diff_truncated": len(approval.diff) > DIFF_PREVIEW_CHARACTERS,
         "triggers": approval.triggers,

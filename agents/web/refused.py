@@ -20,7 +20,7 @@ View = Callable[..., HttpResponse]
 _SESSION_KEY = "refused"
 _ATTACH_AGAIN = " Choose the files again too."
 _WORDS = ("text", "comment", "note")
-_CHOICES = ("model", "agent", "repo", "base", "review", "approve_plan")
+_CHOICES = ("model", "agent", "repo", "base", "review", "route", "approve_plan")
 
 
 def person(request: HttpRequest) -> User:

@@ -11,6 +11,7 @@ from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
 from agents.adapters.outside.programs import program_named
 from agents.flow.config import CODER_ROLES, MODEL_ROLES, SWITCHES
+from agents.flow.table import RouteName
 from agents.refusals import Refusal
 from agents.text.yaml_files import BrokenFile, line_of, yaml_text
 from agents.text.yaml_limits import BoundedLoader
@@ -21,7 +22,7 @@ LONGEST_NAME = 100
 _LONGEST_MODEL = 200
 _LONGEST_AGENT = 1000
 _MOST_ITERATIONS = 100
-_KEYS = ("name", "model", "models", "agent", "agents", *SWITCHES, "max_iterations")
+_KEYS = ("name", "model", "models", "agent", "agents", "route", *SWITCHES, "max_iterations")
 _ROLES = {"coder": CODER_ROLES} | {role: (role,) for role in MODEL_ROLES}
 _TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
@@ -38,6 +39,7 @@ class Configuration:
     switched_off: frozenset[str] = frozenset()
     max_iterations: int | None = None
     agents: dict[str, str] = field(default_factory=dict)
+    route: RouteName = RouteName.FULL
 
 
 class _Mistake(BrokenFile):
@@ -122,6 +124,7 @@ def _applied(settings: dict[str, Node], base: Configuration) -> Configuration:
         frozenset(off),
         _iterations(iterations) if iterations else base.max_iterations,
         agents,
+        _route(settings["route"]) if "route" in settings else base.route,
     )
 
 
@@ -178,6 +181,13 @@ def _agent(node: Node) -> str:
     except ValueError as error:
         raise _Mistake(node, str(error)) from None
     return name
+
+
+def _route(node: Node) -> RouteName:
+    try:
+        return RouteName(_text(node, "route", LONGEST_NAME).lower())
+    except ValueError:
+        raise _Mistake(node, "write 'route: full' or 'route: quick'.") from None
 
 
 def _truth(node: Node, switch: str) -> bool:

@@ -18,7 +18,7 @@ from agents.engine.locks import locked_task
 from agents.flow.config import TaskConfig
 from agents.flow.cursor import Cursor
 from agents.flow.outcomes import CutShort, ScoreAgain
-from agents.flow.table import RUNNING, Intent, Phase, StepName
+from agents.flow.table import RUNNING, Intent, Phase, RouteName, StepName
 from agents.flow.transitions import first_cursor
 from agents.known_secrets import without_secrets
 from agents.models import Event, Task
@@ -119,7 +119,7 @@ def _start_one() -> bool:
 
 
 def _begin(run: Evaluation, result: Result) -> None:
-    cursor = first_cursor(Intent.CODE, is_evaluation=True)
+    cursor = first_cursor(Intent.CODE, is_evaluation=True, is_quick=run.route == RouteName.QUICK)
     if result.has_patch and result.task_id:  # Only its scoring failed: no model is paid again.
         with locked_task(result.task_id) as task:
             advance(task, ScoreAgain())
@@ -147,6 +147,7 @@ def _create_task(run: Evaluation, result: Result, cursor: Cursor) -> Task:
         submitter=User.objects.get_or_create(username=EVALUATOR, defaults=nobody)[0],
         text=without_secrets(instance.problem_statement),
         intent=Intent.CODE,
+        first_route=run.route,
         stored_cursor=cursor.dump(),
         config=asdict(config),
         shared_budget=run.budget,

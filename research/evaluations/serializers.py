@@ -45,6 +45,7 @@ class EvaluationSerializer(serializers.ModelSerializer):
         model = Evaluation
         fields = [
             *("id", "suite", "configuration", "patches", "models", "agents", "switched_off"),
+            "route",
             *("max_iterations", "max_tokens", "max_cost_usd", "instance_max_tokens"),
             *("instance_max_cost_usd", "parallel", "state", "pause_reason", "created"),
             *("total", "resolved", "errors", "figures"),

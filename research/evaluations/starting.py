@@ -18,6 +18,7 @@ from agents.adapters.outside.programs import BUILT_IN
 from agents.engine.history.audit import record_audit
 from agents.engine.locks import locked_database
 from agents.faults import Fault
+from agents.flow.table import RouteName
 from agents.known_secrets import without_secrets
 from agents.models import Repository
 from agents.models.tasks import SharedBudget
@@ -127,6 +128,7 @@ def _frozen(request: Request, configuration: Configuration) -> dict[str, Any]:
         "name": configuration.name,
         # Left out if empty, so that a run which an earlier release began keeps its digest.
         **({"role_agents": outside} if outside else {}),
+        **({"route": configuration.route} if configuration.route != RouteName.FULL else {}),
         "role_models": models,
         "switched_off": sorted(configuration.switched_off),
         "max_iterations": configuration.max_iterations or settings.MAX_ITERATIONS_PER_ITEM,

@@ -39,7 +39,8 @@ NO_TEST_COMMAND = "No test suite ran on this change: the repository has no test 
 def gate(step: StepContext, env: TaskEnvironment) -> Outcome | AwaitsDecision:
     cursor, change = step.cursor, step.cursor.change
     checks = evidence(step)
-    is_lacking = not checks and Check.Kind.PLANNER_REVIEW not in step.config.switched_off
+    sure_review = Check.Kind.PEER_REVIEW if cursor.is_quick else Check.Kind.PLANNER_REVIEW
+    is_lacking = not checks and sure_review not in step.config.switched_off
     if is_lacking or any(c.tree != change.tree or c.outcome == c.Outcome.FAILED for c in checks):
         raise RuntimeError("the evidence does not vouch for the tree that was handed in")
     record_stray_commits(step, env)

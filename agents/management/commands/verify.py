@@ -35,6 +35,7 @@ def _report(verdict: Verdict) -> str:
         f"{approval.decided_at:%Y-%m-%d at %H:%M %Z} (task #{approval.task_id}, "
         f"approval {approval.pk}, {approval.branch})",
         *map(str, approval.checks.all()),
+        *filter(None, [approval.left_out_note]),
     ]
     if flagged := [each["type"] for each in approval.triggers if each["type"] != "commit"]:
         lines.append(f"Flagged: {', '.join(flagged)}")

@@ -84,7 +84,8 @@ def submit(request: HttpRequest) -> HttpResponse:
     key, base = request.POST.get("idempotency_key", ""), request.POST.get("base", "")
     agent, files = request.POST.get("agent", ""), uploaded_files(request)
     review = request.POST.get("review", "").strip()
-    sent = repr((key, repo, base, review, agent, with_references(text, files)))
+    route = request.POST.get("route", "")
+    sent = repr((key, repo, base, review, agent, route, with_references(text, files)))
     submission = submit_task(
         person(request),
         text,
@@ -92,6 +93,7 @@ def submit(request: HttpRequest) -> HttpResponse:
         base=base,
         review=review,
         agent=agent,
+        route=route,
         approve_plan="approve_plan" in request.POST,
         attachments=files,
         # The Back button can bring back a used form. With new text, it must start a new task.

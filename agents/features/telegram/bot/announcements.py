@@ -118,6 +118,7 @@ def _change(approval: Approval, number: int = 0) -> list[Block | str]:
         quoted(with_unseen_named(approval.summary)),
         _listing("Triggers", triggers),
         _listing("Evidence", [_evidence(check) for check in approval.checks.all()]),
+        approval.left_out_note,
         verbatim(_files(approval)),
         quoted(approval.message and f"Commit message:\n{with_unseen_named(approval.message)}"),
     ]
