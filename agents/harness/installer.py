@@ -8,7 +8,7 @@ from pathlib import Path
 from agents.adapters.gateway.setup import Traffic
 from agents.adapters.sandbox import Dependencies
 from agents.adapters.syntax.every_line import counting_every_line
-from agents.faults import Fault
+from agents.faults import RepositoryFault
 from agents.harness.command_log import log_command
 from agents.harness.sandboxes import Sandboxes
 from agents.harness.setup_files import SetupFiles
@@ -17,7 +17,7 @@ from agents.harness.tools.commands import ending
 from agents.models import CommandRun, Event
 
 
-class SetupFailed(Fault):
+class SetupFailed(RepositoryFault):
     def __init__(self, attempt: CommandRun, how: str) -> None:
         super().__init__(
             f"The set-up command failed ({how}; its output is in the timeline): mend the cause, "

@@ -12,7 +12,7 @@ from agents.adapters.providers.traits import Traits
 from agents.engine.history.decisions import due_outcome
 from agents.engine.history.events import record_event
 from agents.engine.leases import Lease
-from agents.faults import Cancelled, Fault, GivesWay
+from agents.faults import Cancelled, CoderFault, GivesWay
 from agents.flow.config import TaskConfig
 from agents.flow.questions import Choice
 from agents.known_secrets import known_secrets
@@ -76,7 +76,7 @@ class StepContext:
             return TaskConfig(**self.task.config)
         config = resolve_config(self.task)
         if problems := coder_problems(config.agents, config.models):
-            raise Fault(next(iter(problems.values())))
+            raise CoderFault(next(iter(problems.values())))
         with self.lease.write() as task:
             task.config = asdict(config)
         return config

@@ -104,6 +104,7 @@ class Task(models.Model):
     question_seq = models.PositiveIntegerField(default=0)  # Its line of the timeline.
     answer = models.TextField(blank=True)
     error = models.TextField(blank=True)
+    remedy = models.CharField(max_length=20, blank=True)  # An agents.faults.Remedy.
 
     # Raised whenever a person interrupts, which voids every write of the step then running.
     epoch = models.PositiveIntegerField(default=0)

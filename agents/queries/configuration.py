@@ -14,7 +14,7 @@ from agents.adapters.sandbox.engine import engine_problem
 from agents.adapters.sandbox.exposure import REMOTE_FIX, is_exposed
 from agents.adapters.sandbox.profile import Limits, Profile
 from agents.adapters.workspace.signing import signing_key
-from agents.faults import Fault
+from agents.faults import Fault, RepositoryFault
 from agents.flow.config import CODER_ROLES, MODEL_ROLES, PURPOSES, TaskConfig
 from agents.known_secrets import without_secrets
 from agents.models import Installation, Repository, Task
@@ -137,7 +137,9 @@ def sandbox_profile(repository: Repository, stack_image: str, slot: Path) -> Pro
         variables = parse_variables(repository.sandbox_variables)
         mirrors = parse_mirrors(repository.package_mirrors)
     except Refusal as refusal:
-        raise Fault(f"Mend the sandbox on the repository's admin page. {refusal}") from refusal
+        raise RepositoryFault(
+            f"Mend the sandbox on the repository's admin page. {refusal}"
+        ) from refusal
     image = repository.sandbox_image or settings.SANDBOX_IMAGE or stack_image
     return Profile(
         "docker", sandbox_limits(), variables, mirrors, image, slot, settings.SETUP_ALLOWED_HOSTS

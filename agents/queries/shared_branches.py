@@ -9,7 +9,7 @@ from django.utils import timezone
 from agents.adapters.workspace.ancestry import LoggedCommit, Tips
 from agents.adapters.workspace.clone import PrivateClone
 from agents.adapters.workspace.git import GitFailed
-from agents.faults import Fault
+from agents.faults import RepositoryFault
 from agents.flow.table import Intent
 from agents.models import Approval, Repository, Task
 from agents.queries.targets import target_for
@@ -45,7 +45,7 @@ def tips_of(repository: Repository) -> Tips:
         try:
             listed = target.origin.branches(target.path)
         except GitFailed as failure:
-            raise Fault(
+            raise RepositoryFault(
                 f"Cannot list the branches of {target.push_url()} ({failure.detail}): "
                 f"{target.origin.remedy(failure)}."
             ) from failure

@@ -1,11 +1,13 @@
 """The ways in which a call to a model fails. Each message is one sentence: cause, then fix."""
 
 from agents.adapters.providers.names import WHERE
-from agents.faults import Fault
+from agents.faults import Fault, Remedy
 
 
 class ModelFault(Fault):
     """The model cannot be used until a person changes something."""
+
+    remedy = Remedy.MODEL
 
 
 class ContextOverflow(ModelFault):

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from agents.adapters.sandbox.identity import sandbox_user, server_is_root
 from agents.adapters.sandbox.mounts import SYSTEM
-from agents.faults import Fault
+from agents.faults import Fault, Remedy
 
 _CONSENT = "allow plain processes on the settings page."
 _FOR_A_SHELL = (*SYSTEM, "/etc/alternatives", "/etc/ld.so.cache")
@@ -16,6 +16,16 @@ _FOR_A_SHELL = (*SYSTEM, "/etc/alternatives", "/etc/ld.so.cache")
 
 class SandboxFault(Fault):
     """The sandbox is missing or broken, which says nothing about the command."""
+
+
+class NoSandbox(SandboxFault):
+    """None works here, and an admin may allow plain processes instead."""
+
+    remedy = Remedy.SANDBOX
+
+
+class NoImage(SandboxFault):
+    remedy = Remedy.REPOSITORY
 
 
 @dataclass(frozen=True)
@@ -32,7 +42,7 @@ def choose_backend(
         return Choice("local")
     if setting == "bubblewrap":
         if problem := bubblewrap_problem():
-            raise SandboxFault(f"{problem.rstrip('.')}, or set SANDBOX to auto and {_CONSENT}")
+            raise NoSandbox(f"{problem.rstrip('.')}, or set SANDBOX to auto and {_CONSENT}")
         return Choice("bubblewrap")
     if setting not in ("auto", "docker"):
         raise no_such_backend(setting)
@@ -44,7 +54,7 @@ def choose_backend(
         return Choice("bubblewrap", why_not_docker)
     if local_allowed:
         return Choice("local", why_not_docker)
-    raise SandboxFault(f"{why_not_docker} {problem.rstrip('.')}, or {_CONSENT}")
+    raise NoSandbox(f"{why_not_docker} {problem.rstrip('.')}, or {_CONSENT}")
 
 
 def no_such_backend(name: str) -> SandboxFault:

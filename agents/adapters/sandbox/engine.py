@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from agents.adapters.sandbox.availability import SandboxFault, one_line
+from agents.adapters.sandbox.availability import NoImage, SandboxFault, one_line
 from agents.faults import Cancelled
 from agents.text.cleaning import without_url_credentials
 
@@ -93,7 +93,7 @@ def _pull(image: str, cancelled: Callable[[], bool], on_pull: Callable[[], None]
             if "error" in progress:
                 raise DockerException(progress["error"])
     except _engine_errors() as error:
-        raise SandboxFault(
+        raise NoImage(
             f"The image {image} is not on this machine and cannot be pulled ({_reason(error)}): "
             "load it with `docker load`, or name another on the repository's admin page."
         ) from error

@@ -11,7 +11,7 @@ from agents.adapters.workspace.clone import PrivateClone
 from agents.adapters.workspace.git import GitFailed, git_text
 from agents.adapters.workspace.remote_target import RemoteTarget
 from agents.adapters.workspace.target import OBJECTS_ONLY, Target
-from agents.faults import Fault
+from agents.faults import Fault, RepositoryFault
 
 _COMMIT = re.compile(r"[0-9a-f]{7,64}", re.IGNORECASE)
 # In this order, so that a branch wins over a tag or a copy of origin's branch with its name.
@@ -155,5 +155,7 @@ def _refs_at_server(target: RemoteTarget) -> list[str]:
         listed = target.origin.run(target.folder, *listing, timeout=15)
     except GitFailed as failure:
         remedy = target.origin.remedy(failure)
-        raise Fault(f"Cannot read {target.push_url()} ({failure.detail}): {remedy}.") from failure
+        raise RepositoryFault(
+            f"Cannot read {target.push_url()} ({failure.detail}): {remedy}."
+        ) from failure
     return [line.partition("\t")[2] for line in listed.splitlines()]

@@ -9,7 +9,7 @@ from agents.adapters.workspace.git import GitFailed
 from agents.adapters.workspace.origin import Origin, Reach, reach_nothing
 from agents.adapters.workspace.target import Target
 from agents.disk import file_lock, remove, rename_flushed, replace_text
-from agents.faults import Fault
+from agents.faults import Fault, RepositoryFault
 
 _LONGEST_FETCH = 3600
 
@@ -81,7 +81,7 @@ class RemoteTarget(Target):
             raise Fault(f"{self.push_url()} has no commit yet: push a first commit there.")
         if (branch := branch or head_branch) not in tips:
             names = ", ".join(sorted(tips, key=len)[:5])
-            raise Fault(
+            raise RepositoryFault(
                 f"{self.push_url()} has no branch {branch or 'as its HEAD'} (it has {names}): "
                 "push that branch, or correct the repository's default_branch."
             )
@@ -117,6 +117,6 @@ class RemoteTarget(Target):
         try:
             return self.origin.run(self.folder, *arguments, timeout=timeout)
         except GitFailed as failure:
-            raise Fault(
+            raise RepositoryFault(
                 f"Cannot read {self.push_url()} ({failure.detail}): {self.origin.remedy(failure)}."
             ) from failure

@@ -18,7 +18,7 @@ from agents.adapters.workspace.git import (
 )
 from agents.adapters.workspace.lfs_transfer import RepositoryLfs
 from agents.adapters.workspace.origin import Origin, Reach, Unavailable, reach_nothing
-from agents.faults import Fault
+from agents.faults import Fault, RepositoryFault
 from agents.text.cleaning import without_url_credentials
 
 OBJECTS_ONLY = (
@@ -52,7 +52,7 @@ class Target:
         self._require_repository()
         head = self._default_tip()
         if not head and self.default_branch:
-            raise Fault(
+            raise RepositoryFault(
                 f"{self.path} has no branch {self.default_branch}: "
                 "make that branch, or correct the repository's default_branch."
             )
@@ -119,7 +119,7 @@ class Target:
         try:
             self.origin.branches(self.path)
         except GitFailed as failure:
-            raise Fault(
+            raise RepositoryFault(
                 f"{self.push_url()} does not answer ({failure.detail}): give the user who runs "
                 "Daedalus git credentials that need no prompt, or switch pushing off in the admin."
             ) from failure
@@ -183,7 +183,7 @@ class Target:
         try:
             self.lfs.push(commit)
         except Unavailable as why:
-            raise Fault(
+            raise RepositoryFault(
                 f"Commit {commit[:12]} is safe on {branch}, but is not pushed without its Git LFS "
                 f"files, since {why}. Mend that, then resume the task."
             ) from why
@@ -221,7 +221,7 @@ class Target:
                     return
             if "[rejected]" in failure.detail:  # A hook's refusal is "[remote rejected]".
                 raise BranchMoved(branch) from failure
-            raise Fault(
+            raise RepositoryFault(
                 f"Commit {commit[:12]} is safe on {branch}, but the push to {self.push_url()} "
                 f"failed ({failure.detail}): mend that, or switch pushing off for this "
                 "repository, then resume the task."
@@ -229,19 +229,21 @@ class Target:
 
     def _require_repository(self) -> None:
         if not os.path.isdir(self.path):
-            raise Fault(f"{self.path} is not a folder on the server: name a git repository's path.")
+            raise RepositoryFault(
+                f"{self.path} is not a folder on the server: name a git repository's path."
+            )
         try:
             where = "--absolute-git-dir" if self._is_bare() else "--show-toplevel"
             root = Path(git_text(self.path, "rev-parse", where))
         except GitFailed as failure:
             if "not a git repository" not in failure.detail:
                 raise
-            raise Fault(
+            raise RepositoryFault(
                 f"{self.path} is not a git repository: run 'git init' and commit there, "
                 "or name another folder."
             ) from failure
         if not root.samefile(self.path):
-            raise Fault(
+            raise RepositoryFault(
                 f"{self.path} is not a git repository, but a folder inside {root}: "
                 "name that one, or run 'git init' and commit in this one."
             )

@@ -12,6 +12,7 @@ from agents.engine.history.entries import append_checkpoint, append_transition, 
 from agents.engine.history.events import record_event
 from agents.engine.messaging import wake
 from agents.engine.messaging.queue import enqueue_step
+from agents.faults import Remedy
 from agents.flow import stack
 from agents.flow.cursor import Cursor
 from agents.flow.outcomes import WROTE_MEANWHILE, Answered, Outcome, Redirected, UpdateWanted
@@ -92,7 +93,7 @@ def proceed(task: Task) -> None:
         return
     if task.wants_update and stack.can_take_merge(task.cursor):
         _begin_update(task)
-    task.error = ""
+    task.error = task.remedy = ""
     if phase := _waiting_phase(task):
         set_phase(task, phase)
     else:
@@ -171,8 +172,8 @@ def ask(task: Task, question: str, choices: Sequence[Choice] = (), *, actor: str
     proceed(task)
 
 
-def fail(task: Task, error: str) -> None:
-    task.error = storable(error)
+def fail(task: Task, error: str, remedy: Remedy = Remedy.NONE) -> None:
+    task.error, task.remedy = storable(error), remedy
     record_event(task, Event.Kind.ERROR, error, level=Event.Level.ERROR)
     set_phase(task, Phase.FAILED)
 

@@ -20,7 +20,7 @@ from agents.engine.workers.periodic import run_after_step
 from agents.engine.workers.shutdown import shutdown
 from agents.engine.workers.step_functions import call_step
 from agents.engine.workers.sweeper import CRASHES_BEFORE_PAUSE
-from agents.faults import Cancelled, Fault, GivesWay
+from agents.faults import Cancelled, Fault, GivesWay, Remedy
 from agents.flow.steps.recover import recover
 from agents.harness.approvals import NeedsApproval, wait_for
 from agents.harness.step_context import NeedsPerson, StepContext
@@ -112,7 +112,7 @@ def _settle(step: StepContext, error: Exception) -> None:
         except Fault as unreadable:  # The settings, which say what to mask.
             cause = str(unreadable)
         with step.lease.finish() as task:
-            lifecycle.fail(task, cause)
+            lifecycle.fail(task, cause, error.remedy if isinstance(error, Fault) else Remedy.NONE)
     else:
         logger.error("Task %s met an unexpected error", step.task.pk, exc_info=error)
         recover(step, error)

@@ -5,8 +5,8 @@ from typing import Any
 
 from agents import hooks
 from agents.adapters.files.attributes import LFS
+from agents.adapters.llm.faults import ModelFault
 from agents.adapters.providers.names import missing_setting
-from agents.faults import Fault
 from agents.flow.config import CODER_ROLES, PURPOSES
 from agents.flow.evidence.baseline import require_baseline
 from agents.flow.outcomes import Done, Outcome
@@ -78,7 +78,7 @@ def _require_keys(step: StepContext) -> None:
     for role, model in step.config.models.items():
         is_needed = role in CODER_ROLES if step.cursor.is_quick else role != "router"
         if is_needed and (sentence := missing_setting(model, step.environment)):
-            raise Fault(sentence)
+            raise ModelFault(sentence)
 
 
 def _describe(step: StepContext, env: TaskEnvironment) -> None:

@@ -17,7 +17,7 @@ from agents.adapters.outside.failures import describe_end, describe_error, descr
 from agents.adapters.outside.launch import Endpoint, Launch, command_line, launch_of, showing
 from agents.adapters.outside.opening import Opening
 from agents.adapters.outside.programs import Program
-from agents.faults import Cancelled, Fault
+from agents.faults import Cancelled, CoderFault
 from agents.harness.attachments import text_files
 from agents.harness.inference import inference_gateway
 from agents.harness.manifest_changes import may_change_setup
@@ -65,7 +65,7 @@ class ProgramRun:
                 self._work(may_load)
             except Misbehaved as problem:
                 if not self._is_loading:
-                    raise Fault(
+                    raise CoderFault(
                         f"{title} {problem}: resume the task to go on from its last checkpoint, "
                         "or choose another agent."
                     ) from None
