@@ -4,6 +4,9 @@
 FOLDER/turns.json lists the replies still to give, each a list of [tool, arguments] calls. When
 none is left, the model says that it is done. A subagent has subagent-turns.json. Requests are
 appended to FOLDER/requests.jsonl.
+
+For benchmarks, FOLDER/reply-seconds delays each reply, and FOLDER/run.json gets the command's time
+and all of its calls, side calls included.
 """
 
 import json
@@ -11,6 +14,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 import uuid
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -108,6 +112,9 @@ class Handler(BaseHTTPRequestHandler):
             return
         with FILES_LOCK:
             calls = self.next_turn(body)
+        asked = time.time()
+        time.sleep(self.server.reply_seconds)
+        self.server.calls.append({"body": body, "asked": asked, "answered": time.time()})
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
         self.end_headers()
@@ -133,7 +140,14 @@ class Handler(BaseHTTPRequestHandler):
 
 if __name__ == "__main__":
     server = ThreadingHTTPServer(("127.0.0.1", PORT), Handler)
-    server.folder = Path(sys.argv[1])
+    server.folder, server.calls = Path(sys.argv[1]), []
+    pace = server.folder / "reply-seconds"
+    server.reply_seconds = float(pace.read_text()) if pace.exists() else 0
     threading.Thread(target=server.serve_forever, daemon=True).start()
     signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is meant for the command.
-    sys.exit(subprocess.call(sys.argv[2:]))
+    began = time.time()
+    exit_code = subprocess.call(sys.argv[2:])
+    if pace.exists():
+        run = {"seconds": time.time() - began, "calls": server.calls}
+        (server.folder / "run.json").write_text(json.dumps(run))
+    sys.exit(exit_code)
