@@ -51,6 +51,8 @@ page_urls: Hook[list[Any]] = Hook()
 api_urls: Hook[list[Any]] = Hook()
 # Links at the top of every page, after "Tasks".
 navigation = Slot()
+# On the task list's page: above the box for a new task.
+home_notices = Slot()
 # Links among the tabs of the account pages. `here` is the name of the current URL.
 account_tabs = Slot()
 # On a task's page: under the request.

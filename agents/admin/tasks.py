@@ -72,7 +72,8 @@ class TaskAdmin(RecordAdmin):
 
     @admin.display(description="phase", ordering="phase")
     def state(self, task: Task) -> str:
-        return task.phase_label
+        badge = '<span class="ui"><span class="badge {}">{}</span></span>'
+        return format_html(badge, task.tone, task.phase_label)
 
     @admin.display
     def now(self, task: Task) -> str:

@@ -5,7 +5,8 @@ from rest_framework import serializers
 
 from agents import hooks
 from agents.flow.table import ROUTE_CHOICES, Intent, Phase
-from agents.models import Approval, Event, Finding, TodoItem, Verdict
+from agents.models import Approval, Event, Finding, TodoItem
+from agents.models.verdicts import REVIEW_VERDICTS
 
 
 def _phase() -> serializers.ChoiceField:
@@ -162,7 +163,7 @@ class BranchReview(serializers.Serializer):
     of = serializers.CharField(allow_null=True, help_text="The branch or pull request.")
     commit = _text_or_null()
     base = _text_or_null()
-    verdict = serializers.CharField(allow_null=True, help_text=f"{', '.join(Verdict.values)}.")
+    verdict = serializers.CharField(allow_null=True, help_text=f"{', '.join(REVIEW_VERDICTS)}.")
     passed = serializers.BooleanField(allow_null=True, help_text="True for `passed` alone.")
     approval_id = serializers.IntegerField(allow_null=True, help_text="It has the diff.")
     comments = _text_or_null()

@@ -129,6 +129,7 @@ class Completed:
     """The task is complete, with this answer to its request."""
 
     answer: str
+    verdict: str = ""  # A Verdict of agents.models, unless the task simply did what was asked.
 
 
 class RunAgain:

@@ -1,19 +1,8 @@
-"""What the review of a branch concludes."""
+"""What the review of a branch finds."""
 
 from django.db import models
 
 from agents.models.comments import LineComment
-
-
-class Verdict(models.TextChoices):
-    PASSED = "passed", "Review passed"
-    UNTESTED = "untested", "Not fully tested"
-    REWORK = "rework", "Rework asked for"
-    RED = "red", "A check is red"
-
-    @property
-    def is_failure(self) -> bool:
-        return self in (Verdict.REWORK, Verdict.RED)
 
 
 class Finding(models.Model):

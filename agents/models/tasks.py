@@ -20,8 +20,8 @@ from agents.flow.table import (
 )
 from agents.models.budgets import DEFAULT_LIMITS, Budget, Unit
 from agents.models.fields import JSONText
-from agents.models.findings import Verdict
 from agents.models.usage import Totals
+from agents.models.verdicts import REVIEW_VERDICTS, Verdict
 from agents.text.cleaning import headline
 
 
@@ -234,14 +234,27 @@ class Task(models.Model):
 
     @property
     def phase_label(self) -> str:
-        if verdict := self.review_verdict:
+        if verdict := self.final_verdict:
             return verdict.label
         return "Ready for PR" if self.is_ready_for_pr else self.get_phase_display()
 
     @property
-    def review_verdict(self) -> Verdict | None:
-        """A complete review's verdict. One that is rewound has none until it reports again."""
+    def tone(self) -> str:
+        """The name of the colour that goes with `phase_label`."""
+        if self.is_running or self.is_waiting:
+            return "running" if self.is_running else "waiting"
+        if verdict := self.final_verdict:
+            return verdict.tone
+        return {Phase.COMPLETE: "good", Phase.FAILED: "bad"}.get(Phase(self.phase), "idle")
+
+    @property
+    def final_verdict(self) -> Verdict | None:
+        """A complete task's verdict. One that is rewound has none until it completes again."""
         return Verdict(self.verdict) if self.phase == Phase.COMPLETE and self.verdict else None
+
+    @property
+    def review_verdict(self) -> Verdict | None:
+        return self.final_verdict if self.verdict in REVIEW_VERDICTS else None
 
     @property
     def reviewed_name(self) -> str:

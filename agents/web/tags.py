@@ -7,8 +7,7 @@ from django.utils.safestring import SafeString, mark_safe
 
 from agents import hooks
 from agents.adapters.attachments.files import LARGEST_FILE, LARGEST_TOGETHER, MOST_FILES
-from agents.flow.table import Phase
-from agents.models import Approval, Task, Verdict
+from agents.models import Approval, Task
 from agents.models.budgets import dollars
 from agents.models.markings import count_verdicts, place_of
 from agents.queries.attachments import attachment_store
@@ -61,17 +60,6 @@ def spaced(name: str) -> str:
 @register.filter
 def cost(task: Task) -> str:
     return dollars(task.cost_usd)
-
-
-@register.filter
-def tone(task: Task) -> str:
-    if task.is_running:
-        return "running"
-    if task.is_waiting:
-        return "waiting"
-    if verdict := task.review_verdict:
-        return "bad" if verdict.is_failure else "good" if verdict == Verdict.PASSED else "waiting"
-    return {Phase.COMPLETE: "good", Phase.FAILED: "bad"}.get(Phase(task.phase), "idle")
 
 
 @register.filter

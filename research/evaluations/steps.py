@@ -9,7 +9,7 @@ from agents.flow.outcomes import Completed, Done, NothingToDo, Outcome
 from agents.harness.command_log import log_command
 from agents.harness.environment import TaskEnvironment
 from agents.harness.step_context import StepContext
-from agents.models import Event
+from agents.models import Event, Verdict
 from agents.refusals import Refusal
 from research.evaluations.clones import folder_of, scoring_cache
 from research.evaluations.patches import patch_between
@@ -68,7 +68,8 @@ def score_patch(step: StepContext, env: TaskEnvironment) -> Completed:
     step.final_transaction()
     result.finished = timezone.now()
     result.save(update_fields=["status", "reason", "finished"])
-    return Completed(f"{result.get_status_display()}. {result.reason}".strip())
+    verdict = Verdict.RESOLVED if result.status == Result.Status.RESOLVED else Verdict.UNRESOLVED
+    return Completed(f"{verdict.label}. {result.reason}".strip(), verdict)
 
 
 def _result(step: StepContext) -> Result:

@@ -178,8 +178,8 @@ def fail(task: Task, error: str, remedy: Remedy = Remedy.NONE) -> None:
     set_phase(task, Phase.FAILED)
 
 
-def complete(task: Task, answer: str) -> None:
-    task.answer = storable(answer)
+def complete(task: Task, answer: str, verdict: str = "") -> None:
+    task.answer, task.verdict = storable(answer), verdict
     record_event(task, Event.Kind.INFO, answer)
     set_phase(task, Phase.COMPLETE)
 

@@ -59,8 +59,8 @@ def _store(step: StepContext, result: StepResult) -> None:
             case AwaitsDecision(approval, checks):
                 wait_for(step, approval)
                 approval.checks.add(*checks)
-            case Completed(answer):
-                lifecycle.complete(task, step.clean(answer))
+            case Completed(answer, verdict):
+                lifecycle.complete(task, step.clean(answer), verdict)
             case RunAgain():
                 lifecycle.proceed(task)
             case _:

@@ -15,4 +15,6 @@ class FabricationsConfig(AppConfig):
         hooks.approval_kinds.add(f"{self.name}.approvals.KIND")
         hooks.page_urls.add(f"{self.name}.urls.urlpatterns")
         hooks.api_urls.add(f"{self.name}.api.urlpatterns")
+        hooks.home_notices.add("fabrications/rejections.html")
+        hooks.task_panel.add("fabrications/task_panel.html")
         hooks.navigation.add("fabrications/navigation.html", position=10)

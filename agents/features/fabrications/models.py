@@ -33,7 +33,7 @@ class Fabrication(models.Model):
 
 
 class FabricationVersion(models.Model):
-    """A proved version of a tool. Once stored, only `status` and `all_repositories` change."""
+    """A proved version of a tool. Once stored, only its last three fields change."""
 
     class Status(models.TextChoices):
         PROPOSED = "proposed"
@@ -74,6 +74,7 @@ class FabricationVersion(models.Model):
     approval = models.OneToOneField("Approval", models.PROTECT, related_name="tool_version")
     status = models.CharField(max_length=12, choices=Status, default=Status.PROPOSED, db_index=True)
     all_repositories = models.BooleanField(default=False)
+    is_dismissed = models.BooleanField(default=False, help_text="Its author saw its rejection.")
 
     class Meta:
         app_label = "agents"
@@ -130,7 +131,7 @@ class FabricationUse(models.Model):
     version = models.ForeignKey(FabricationVersion, models.CASCADE, related_name="uses")
     task = models.ForeignKey("Task", models.CASCADE, related_name="+")
     failure = models.TextField(blank=True, help_text="Empty if it worked.")
-    is_excused = models.BooleanField(default=False, help_text="The tool was reinstated since.")
+    is_excused = models.BooleanField(default=False, help_text="It counts towards no suspension.")
     created = models.DateTimeField(auto_now_add=True)
 
     class Meta:
@@ -168,7 +169,7 @@ class ToolJob(models.Model):
         FabricationVersion, models.CASCADE, null=True, blank=True, related_name="trials"
     )
     arguments = models.TextField(default="{}", help_text="To try the version on, as JSON.")
-    failed = models.BooleanField(default=False)
+    is_dismissed = models.BooleanField(default=False, help_text="Its failure is no longer shown.")
 
     class Meta:
         app_label = "agents"

@@ -1,17 +1,15 @@
 """Which fabrications a repository's agents get, and which a person may see and decide on."""
 
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from django.contrib.auth.models import User
 from django.db.models import Count, Max, Prefetch, Q, QuerySet
-from django.utils import timezone
 
 from agents.features.fabrications.definitions import Definition
 from agents.features.fabrications.models import Fabrication, FabricationVersion, Suspension, ToolJob
-from agents.flow.table import Phase
 from agents.models import Repository, Role, Task
-from agents.queries.access import repositories_for, role_in, tasks_for
+from agents.queries.access import repositories_for, role_in
 from agents.queries.second_person import involvement_in
 from agents.refusals import NotFound
 
@@ -195,15 +193,6 @@ def why_not_decide(
 def _took_part(user: User, version: FabricationVersion) -> bool:
     return version.author_id == user.pk or bool(
         version.task and involvement_in(user, [version.task])
-    )
-
-
-def open_jobs(user: User) -> QuerySet[ToolJob]:
-    """The user's jobs that are to add a tool, and are under way or failed within a day."""
-    lately = Q(failed=True, task__updated__gt=timezone.now() - timedelta(days=1))
-    own = ToolJob.objects.filter(task__in=tasks_for(user).filter(submitter=user), version=None)
-    return own.filter(lately | ~Q(task__phase__in=[Phase.COMPLETE, Phase.STOPPED])).select_related(
-        "task"
     )
 
 

@@ -78,16 +78,18 @@ def withdraw(versions: list[FabricationVersion], status: FabricationVersion.Stat
 def record_use(task: Task, version_id: int, failure: str, *, objected: bool = False) -> None:
     """Count a use, and suspend a version that keeps failing. `task` must be locked.
 
-    A tool that `objected` to its arguments may be right, so that never adds to a run of failures.
+    A tool that `objected` to its arguments may be right, so a task adds that to a run of
+    failures only once.
     """
     lock_repository(task.repository_id)
     here = FabricationUse.objects.filter(
         version=version_id, task__repository=task.repository_id, is_excused=False
     )
-    if objected and (last := here.filter(task=task).last()) and last.failure:
-        return
-    use = FabricationUse.objects.create(version_id=version_id, task=task, failure=failure)
-    if not failure:
+    is_excused = bool(objected and (last := here.filter(task=task).last()) and last.failure)
+    use = FabricationUse.objects.create(
+        version_id=version_id, task=task, failure=failure, is_excused=is_excused
+    )
+    if is_excused or not failure:
         return
     latest = here.order_by("-id").values_list("failure", flat=True)[:FAILURES_BEFORE_SUSPENSION]
     if sum(map(bool, latest)) == FAILURES_BEFORE_SUSPENSION:

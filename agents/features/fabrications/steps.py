@@ -15,7 +15,7 @@ from agents.flow.outcomes import Completed
 from agents.harness.environment import TaskEnvironment
 from agents.harness.loop import converse
 from agents.harness.step_context import StepContext
-from agents.models import Event
+from agents.models import Event, Verdict
 from agents.refusals import Refusal
 from agents.text.cleaning import fenced
 
@@ -25,7 +25,8 @@ _MOST_FILES_NAMED = 50
 def build_tool(step: StepContext, env: TaskEnvironment) -> Completed:
     final_call = converse(step, env, TOOLSMITH, "briefs/tool", {})
     waiting = step.task.forged_versions.filter(status=Status.PROPOSED)
-    return Completed("\n\n".join([*map(_state_of, waiting), final_call.arguments["summary"]]))
+    answer = "\n\n".join([*map(_state_of, waiting), final_call.arguments["summary"]])
+    return Completed(answer, "" if step.task.forged_versions.exists() else Verdict.NO_TOOL)
 
 
 def prove_tools(step: StepContext, env: TaskEnvironment) -> Completed:
@@ -37,7 +38,7 @@ def prove_tools(step: StepContext, env: TaskEnvironment) -> Completed:
             cause, _, output = str(refusal).partition("\n")
             lines.append(f"`{definition.name}` is not proposed. {cause}{_block(output)}")
             failed = True
-    return _complete(step, "\n\n".join(lines), failed=failed)
+    return Completed("\n\n".join(lines), Verdict.UNPROVED if failed else "")
 
 
 def try_tool(step: StepContext, env: TaskEnvironment) -> Completed:
@@ -55,7 +56,7 @@ def try_tool(step: StepContext, env: TaskEnvironment) -> Completed:
         listing = _block("\n".join(changed))
         answer += f"\n\nIn its copy of the repository, it changed:{listing}"
     step.final_transaction(env.saving_files())
-    return _complete(step, answer, failed=outcome.failed)
+    return Completed(answer, Verdict.BROKEN if outcome.failed else "")
 
 
 def _proposed(
@@ -87,12 +88,6 @@ def _proposed(
 def _state_of(version: FabricationVersion) -> str:
     state = "awaits a maintainer" if version.status == Status.PROPOSED else "is approved already"
     return f"`{version.name}`, version {version.number}, is proved and {state}: see Tools."
-
-
-def _complete(step: StepContext, answer: str, *, failed: bool) -> Completed:
-    step.final_transaction()
-    ToolJob.objects.filter(task=step.task).update(failed=failed)
-    return Completed(answer)
 
 
 def _block(text: str) -> str:

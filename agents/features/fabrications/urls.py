@@ -19,5 +19,9 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("fabrications/write/", new_tool, {"way": "write"}, name="write_tool"),
     path("fabrications/import/", new_tool, {"way": "import"}, name="import_tools"),
     path("fabrications/export/", library.export, name="export_fabrications"),
+    path("fabrications/jobs/<int:task_id>/dismiss/", library.dismiss, name="dismiss_job"),
+    path(
+        "fabrications/rejected/<int:version_id>/dismiss/", library.dismiss, name="dismiss_rejection"
+    ),
     path("fabrications/<int:fabrication_id>/", include(_of_one)),
 ]

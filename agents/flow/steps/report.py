@@ -34,13 +34,12 @@ def report(step: StepContext, env: TaskEnvironment) -> Outcome | Completed:
     approval.marking = ask_for_marks(step, env, approval)
     verdict, sentence = _conclusion(approval, commands, review, has_gaps=bool(gaps))
 
-    task = step.final_transaction()
+    step.final_transaction()
     if step.has_waiting_notes():
         return Redirected(WROTE_MEANWHILE)
     approval.save()
     approval.checks.add(*checks)
-    task.verdict = verdict
-    return Completed(sentence)
+    return Completed(sentence, verdict)
 
 
 def _conclusion(

@@ -11,7 +11,7 @@ from agents.harness.environment import TaskEnvironment
 from agents.harness.loop import converse
 from agents.harness.roles import ROUTER
 from agents.harness.step_context import StepContext
-from agents.models import Event
+from agents.models import Event, Verdict
 from agents.refusals import Refusal
 
 
@@ -31,4 +31,4 @@ def route(step: StepContext, env: TaskEnvironment) -> Outcome | Completed:
             answer_about(task.submitter, intent, task_meant(task.submitter, intent)).answer
         )
     except Refusal as refusal:
-        return Completed(str(refusal))
+        return Completed(str(refusal), Verdict.REFUSED)

@@ -46,6 +46,8 @@ PAGES = [
         Row(name, "GET", "", DEVELOPER | {"neighbour"})
         for name in ("ask_for_tool", "write_tool", "import_tools")
     ),
+    Row("dismiss_job", "POST", "task", SIGNED_IN),
+    Row("dismiss_rejection", "POST", "tool_version", SIGNED_IN),
     Row("fabrication", "GET", "tool", VIEWER),
     Row("fabrication_version", "GET", "tool 2", VIEWER),
     Row("export_fabrication", "GET", "tool 1", VIEWER),

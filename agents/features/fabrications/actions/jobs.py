@@ -16,6 +16,7 @@ from agents.engine.history.entries import set_cursor
 from agents.engine.locks import locked_database, locked_task
 from agents.features.fabrications.definitions import Definition, checked_definition
 from agents.features.fabrications.models import FabricationVersion, ToolJob
+from agents.features.fabrications.notices import own_jobs, rejections_for
 from agents.features.fabrications.queries import get_overview
 from agents.features.fabrications.tool_files import parse_tools
 from agents.flow.table import Intent, StepName
@@ -95,3 +96,12 @@ def _start(user: User, repository: Repository, text: str, step: StepName, **job:
         set_cursor(task, replace(task.cursor, last_step=step))
         ToolJob.objects.create(task=task, **job)
     return task
+
+
+@locked_database()
+def dismiss_notice(
+    user: User, *, task_id: int | None = None, version_id: int | None = None
+) -> None:
+    """Stop telling the user of their job that failed, or of their version that was rejected."""
+    own_jobs(user).filter(task=task_id).update(is_dismissed=True)
+    rejections_for(user).filter(pk=version_id).update(is_dismissed=True)

@@ -15,15 +15,15 @@ from agents.features.fabrications.actions.decisions import (
     retire_fabrication,
     share_version,
 )
-from agents.features.fabrications.actions.jobs import try_version
+from agents.features.fabrications.actions.jobs import dismiss_notice, try_version
 from agents.features.fabrications.definitions import Definition, patch_between
 from agents.features.fabrications.models import FabricationVersion
+from agents.features.fabrications.notices import open_jobs
 from agents.features.fabrications.queries import (
     FabricationOverview,
     approved_definitions,
     fabrications_for,
     get_overview,
-    open_jobs,
     overview_of,
     versions_for,
     why_not_decide,
@@ -51,7 +51,7 @@ def library(request: HttpRequest) -> HttpResponse:
         "page": listed,
         "tools": [overview_of(each) for each in listed],
         "search": search,
-        "jobs": open_jobs(user)[:10],
+        "jobs": open_jobs(user),
         "may_add": repositories_for(user, Role.DEVELOPER).exists(),
     }
     return render(request, "fabrications/library.html", context)
@@ -127,4 +127,10 @@ def retire(request: HttpRequest, fabrication_id: int) -> HttpResponse:
 def reinstate(request: HttpRequest, fabrication_id: int) -> HttpResponse:
     reinstate_fabrication(person(request), fabrication_id)
     messages.success(request, "Reinstated: coders have it again.")
+    return go_back(request)
+
+
+@form_target
+def dismiss(request: HttpRequest, **notice: int) -> HttpResponse:
+    dismiss_notice(person(request), **notice)
     return go_back(request)

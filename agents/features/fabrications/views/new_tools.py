@@ -7,9 +7,15 @@ from django.contrib.auth.models import User
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
-from agents.features.fabrications.actions.jobs import ask_for_tool, import_tools, write_tool
+from agents.features.fabrications.actions.jobs import (
+    ask_for_tool,
+    dismiss_notice,
+    import_tools,
+    write_tool,
+)
 from agents.features.fabrications.definitions import Definition
-from agents.features.fabrications.queries import get_overview, open_jobs
+from agents.features.fabrications.notices import own_jobs
+from agents.features.fabrications.queries import get_overview
 from agents.features.fabrications.tool_files import LARGEST_FILE
 from agents.models import Role, Task
 from agents.queries.access import repositories_for
@@ -88,7 +94,9 @@ def new_tool(request: HttpRequest, way: str) -> HttpResponse:
     form.fields["repo"].choices = [(name, name) for name in names]  # type: ignore[attr-defined]
     if form.is_valid():
         try:
-            return redirect(form.start(user))
+            task = form.start(user)
+            dismiss_notice(user, task_id=_asked(request).get("job"))  # It may have a new name now.
+            return redirect(task)
         except Refusal as error:
             refusal = error
     status = getattr(refusal, "status", 400 if form.errors else 200)
@@ -98,18 +106,21 @@ def new_tool(request: HttpRequest, way: str) -> HttpResponse:
 
 def _initial(request: HttpRequest) -> dict[str, Any]:
     """A version to improve on, or what was written for a proof that failed."""
-    user = person(request)
-    asked = {name: int(text) for name in request.GET if _is_id(text := request.GET.get(name, ""))}
+    user, asked = person(request), _asked(request)
     if "tool" in asked:
         overview = get_overview(user, asked["tool"])
         version = overview.version(asked.get("version"))
         return {"repo": str(overview.repository or ""), **_as_typed(version.definition)}
     if "job" in asked:
-        job = open_jobs(user).filter(task=asked["job"]).first()
+        job = own_jobs(user).filter(task=asked["job"]).first()
         if not job or not job.to_prove:
             raise NotFound(f"Task #{asked['job']} has no tool of yours to mend.")
         return {"repo": job.task.repository.name, **_as_typed(job.to_prove[0])}
     return {}
+
+
+def _asked(request: HttpRequest) -> dict[str, int]:
+    return {name: int(text) for name in request.GET if _is_id(text := request.GET.get(name, ""))}
 
 
 def _is_id(text: str) -> bool:

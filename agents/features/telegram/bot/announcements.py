@@ -146,7 +146,7 @@ def _result(chat: Chat, notice: Notice, about: dict[str, Any]) -> None:
     elif report := report_of(task):
         found = [f"{each} ({each.severity}): {each.text}" for each in findings_of(report)]
         told = clipped("\n\n".join(filter(None, [report.summary, *found])), _LONGEST_REVIEW)
-        heading = _heading(task, f"is complete: {task.phase_label.lower()}")
+        heading = _heading(task, _ending(task))
         chat.say(*heading, task.answer, told, page_url("task", task.pk), **about)
     else:
         if may_open_pull_request(chat.user, task):
@@ -158,10 +158,14 @@ def _result(chat: Chat, notice: Notice, about: dict[str, Any]) -> None:
         chat.say(*_heading(task, summary), *said, **about)
 
 
+def _ending(task: Task) -> str:
+    return f"is complete: {task.phase_label.lower()}" if task.final_verdict else "is complete"
+
+
 def _outcome(task: Task, pull: PullRequest | None) -> tuple[str, str]:
     """The end of the result's heading, and the detail below it."""
     if pull is None:
-        return "is complete", ""
+        return _ending(task), ""
     if pull.ending:
         return "is complete", f"Its pull request was {pull.ending}: {pull.url}"
     if pull.state == PullRequest.State.OPENED:

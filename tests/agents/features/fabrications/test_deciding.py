@@ -132,7 +132,7 @@ def test_every_page_counts_the_proposals_of_a_maintainers_repositories(
 def test_a_tool_that_blames_its_arguments_in_task_after_task_is_suspended(admin):
     version = approved(admin)
     for number in range(FAILURES_BEFORE_SUSPENSION):
-        assert (bool(serving("calc")), version.uses.count()) == (True, number)
+        assert (bool(serving("calc")), version.uses.count()) == (True, 2 * number)
         task = a_task(admin)
         for _ in range(2):
             record_use(task, version.pk, "no such file", objected=True)

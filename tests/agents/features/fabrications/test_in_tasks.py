@@ -131,7 +131,7 @@ def test_a_tool_that_goes_wrong_gives_a_precise_error_and_in_the_end_is_suspende
     for result, said in zip(results(site), moods.values(), strict=True):
         assert said in result
     assert max(map(len, results(site))) < 31_000
-    assert [bool(use.failure) for use in version.uses.order_by("id")] == [False] * 2 + [True] * 5
+    assert [bool(use.failure) for use in version.uses.order_by("id")] == [False] * 2 + [True] * 6
     assert "count_lines" not in offered(site)
     reinstate_fabrication(site.admin, version.fabrication_id)
     assert not Suspension.objects.exists()

@@ -37,8 +37,7 @@ def conclude(task, verdict="rework", said="This adds."):
         report = task.approvals.create(type="review", state="reported", summary=said)
         report.checks.add(check := task.checks.create(kind="branch_review", outcome="failed"))
         check.findings.create(path=said, side="new", line=2, severity="blocking", text=said)
-        task.verdict = verdict
-        complete(task, "The reviewer has spoken.")
+        complete(task, "The reviewer has spoken.", verdict)
 
 
 def the_comment(forge):
