@@ -12,9 +12,11 @@ import os
 import secrets
 import sys
 import time
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import django
 import httpx
@@ -41,29 +43,47 @@ def ask(client: httpx.Client, url: str, key: str, protocol: str, source: str) ->
     return "ok\n" if "Done." in reply.text else reply.text
 
 
-def measure(rounds: int) -> dict[str, float]:
+def set_up_django() -> None:
+    os.environ.update(DJANGO_SETTINGS_MODULE="tests.settings", LOG_LEVEL="WARNING")
+    django.setup()
+    from django.conf import settings
+
+    from agents.engine.database.sharing import share_connections
+
+    copy_migrated_database(settings.DATABASES["default"]["NAME"])
+    share_connections(2)  # As a worker does.
+
+
+@contextmanager
+def gateway(environment: dict[str, str]) -> Iterator[Any]:
+    """The gateway of a new task's coder, to the model that `environment` chooses."""
     from django.conf import settings
 
     from agents.adapters.sandbox import open_sandbox
-    from agents.engine.database.sharing import share_connections
     from agents.engine.leases import Lease
     from agents.harness.inference import inference_gateway
     from agents.harness.roles import coder
     from agents.harness.step_context import StepContext
     from tests.support.rows import a_step, a_task, a_user
 
-    copy_migrated_database(settings.DATABASES["default"]["NAME"])
-    share_connections(2)  # As a worker does.
-    files = sorted(Path(django.__file__).with_name("db").rglob("*.py"))
-    source = "".join(file.read_text() for file in files)[:_SOURCE_BYTES]
-    with ModelServer(after_a_second) as model, httpx.Client() as client, ExitStack() as held:
-        others = {f"TOKEN_{number}": secrets.token_hex(20) for number in range(_OTHER_SECRETS)}
-        settings.READ_ENVIRONMENT = (model.environment("anthropic") | others).copy
-        lease = Lease.claim(a_step(a_task(a_user("developer"))).pk)
-        assert lease
+    others = {f"TOKEN_{number}": secrets.token_hex(20) for number in range(_OTHER_SECRETS)}
+    settings.READ_ENVIRONMENT = (environment | others).copy
+    lease = Lease.claim(a_step(a_task(a_user(f"developer-{secrets.token_hex(4)}"))).pk)
+    assert lease
+    with ExitStack() as held:
         step = StepContext(lease, lambda: False, held)
         sandbox = open_sandbox("local", workspace=settings.DAEDALUS_HOME, hidden=[])
-        way = held.enter_context(inference_gateway(step, sandbox, coder(0), barrier=lambda: None))
+        yield held.enter_context(inference_gateway(step, sandbox, coder(0), barrier=lambda: None))
+
+
+def measure(rounds: int) -> dict[str, float]:
+    files = sorted(Path(django.__file__).with_name("db").rglob("*.py"))
+    source = "".join(file.read_text() for file in files)[:_SOURCE_BYTES]
+    with (
+        ModelServer(after_a_second) as model,
+        httpx.Client() as client,
+        gateway(model.environment("anthropic")) as way,
+    ):
         contenders = {
             "direct": partial(ask, client, model.url, DEFAULT_KEY, "messages", source),
             "passed on": partial(ask, client, way.url, way.key, "messages", source),
@@ -76,8 +96,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--rounds", type=int, default=15)
     rounds = parser.parse_args().rounds
-    os.environ.update(DJANGO_SETTINGS_MODULE="tests.settings", LOG_LEVEL="WARNING")
-    django.setup()
+    set_up_django()
     ms = measure(rounds)
     for name, median in ms.items():
         print(f"{name:12}{median:7.0f} ms, {median / ms['direct']:.3f} times")

@@ -74,7 +74,8 @@ class Answer:
     refusal: str = ""  # The model's own, which OpenAI gives in a field apart.
     filtered: bool = False  # The provider's safety rules ended it.
     deltas: tuple = ()  # Chat completion chunks of any shape.
-    argument_pieces: int = 8  # About how many chat completion chunks carry a call's arguments.
+    piece_size: int = 0  # The characters in each event of a stream. By default, an eighth of all.
+    arguments_at_once: bool = False  # One chat completion chunk carries a call's arguments.
     gives_reason: bool = True  # Some servers that speak chat completions end without one.
     charge: dict | None = None  # What OpenRouter adds to the usage.
     error: tuple = ("Overloaded", None)  # The message and code of an "error" ending.
@@ -82,6 +83,10 @@ class Answer:
 
     def but(self, **changes):
         return replace(self, **changes)
+
+    def pieces(self, text):
+        size = self.piece_size or max(7, len(text) // 8)
+        return [text[start : start + size] for start in range(0, len(text), size)]
 
 
 @dataclass(frozen=True)

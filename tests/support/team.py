@@ -71,7 +71,7 @@ class Team:
             return answer
         answer = self._answer(role, request)
         # Reading finely cut streams would be a tenth of each task's cost.
-        return answer.but(argument_pieces=1) if isinstance(answer, Answer) else answer
+        return answer.but(arguments_at_once=True) if isinstance(answer, Answer) else answer
 
     def _answer(self, role, request):
         if role == "router":

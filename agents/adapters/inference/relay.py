@@ -86,14 +86,17 @@ class Relay:
         """The reply as it comes. Raises Cancelled, Rejected or ModelFault."""
         while not cancelled():
             try:
-                piece = self._pieces.get(timeout=POLL_SECONDS)
+                arrived = [self._pieces.get(timeout=POLL_SECONDS)]
             except Empty:
                 continue
-            if piece is None:
+            # All that waits goes on as one piece, since each costs a check and a write.
+            arrived += [self._pieces.get() for _ in range(self._pieces.qsize())]
+            if text := b"".join(each for each in arrived if isinstance(each, bytes)):
+                yield text
+            if arrived[-1] is None:
                 return
-            if isinstance(piece, Exception):
-                raise self._explained(piece) from None  # Providers quote the key in errors.
-            yield piece
+            if isinstance(arrived[-1], Exception):
+                raise self._explained(arrived[-1]) from None  # Providers quote the key in errors.
         raise Cancelled
 
     def usage(self) -> Usage | None:

@@ -35,7 +35,7 @@ def attempt(
     if cancelled():
         raise Cancelled
     has_address = bool(names.url_of(question.model, environment))
-    connection, stream = Connection(may_reach_openai=has_address), Stream()
+    connection, stream = Connection(may_reach_openai=has_address, joins_pieces=True), Stream()
     outcome: Future[Any] = Future()
     thread = threading.Thread(
         target=for_current_task(_receive),

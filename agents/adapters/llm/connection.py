@@ -11,6 +11,8 @@ from typing import Any
 
 import httpx
 
+from agents.adapters.llm import joining
+
 # A stream spends up to 300 bytes on each token, and the longest replies have 128,000.
 LARGEST_BODY_BYTES = 100_000_000
 _TAIL_BYTES = 32_000
@@ -31,8 +33,8 @@ class WrongAddress(Exception):
 class Connection:
     """One call's traffic. The calling thread enters it, and any thread may `cut` it."""
 
-    def __init__(self, *, may_reach_openai: bool) -> None:
-        self.may_reach_openai = may_reach_openai
+    def __init__(self, *, may_reach_openai: bool, joins_pieces: bool = False) -> None:
+        self.may_reach_openai, self.joins_pieces = may_reach_openai, joins_pieces
         self.response: httpx.Response | None = None
         self.was_sent = False  # A server has the whole request.
         self.body = bytearray()
@@ -104,11 +106,20 @@ class Connection:
 
 
 class _WatchedBody(httpx.SyncByteStream):
-    def __init__(self, body: Any, connection: Connection) -> None:
-        self._body = body
+    def __init__(self, response: httpx.Response, connection: Connection) -> None:
+        self._body: Any = response.stream
         self._connection = connection
+        self._is_joined = (
+            connection.joins_pieces
+            and response.is_success
+            and "Content-Encoding" not in response.headers
+            and response.headers.get("Content-Type", "").startswith(joining.CONTENT_TYPES)
+        )
 
     def __iter__(self) -> Iterator[bytes]:
+        return joining.joined(self._kept()) if self._is_joined else self._kept()
+
+    def _kept(self) -> Iterator[bytes]:
         for piece in self._body:
             self._connection.body += piece
             if len(self._connection.body) > LARGEST_BODY_BYTES:
@@ -152,6 +163,6 @@ def _watch_request(request: httpx.Request) -> None:
 def _watch_response(response: httpx.Response) -> None:
     if connection := _current.get(None):
         connection.response = response
-        response.stream = _WatchedBody(response.stream, connection)
+        response.stream = _WatchedBody(response, connection)
         if not response.is_success or connection.came_whole:
             connection.body = bytearray(response.read())  # One document, of no use in part.

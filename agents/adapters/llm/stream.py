@@ -85,9 +85,10 @@ class Stream:
             return same[-1]
         # Some servers repeat the name in each chunk of a call, and some give each a new id.
         has_new_id = bool(part.id) and part.id != call.id
-        is_between_calls = call.is_whole() or (has_new_id and not any(call.arguments))
         begins = arguments.lstrip().startswith("{") or (has_new_id and not arguments)
-        return None if name != call.name or (is_between_calls and begins) else same[-1]
+        # In this order, since `is_whole` reads all the arguments so far.
+        is_another = begins and (call.is_whole() or (has_new_id and not any(call.arguments)))
+        return None if name != call.name or is_another else same[-1]
 
     def _add_detail(self, detail: dict[str, Any]) -> None:
         """Join a piece of reasoning to the last. Its signature comes with the final piece."""

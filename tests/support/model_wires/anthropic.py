@@ -9,7 +9,6 @@ from tests.support.model_wires.common import (
     in_words,
     living_row,
     object_or_text,
-    pieces,
     require_within_limit,
     text_of,
     tool_call,
@@ -140,11 +139,13 @@ class AnthropicWire(Wire):
             kind = block["type"]
             if kind == "tool_use":
                 start = {**block, "input": {}}
-                parts = ["", *pieces(next(arguments))]
+                parts = ["", *answer.pieces(next(arguments))]
                 deltas = [{"type": "input_json_delta", "partial_json": piece} for piece in parts]
             else:
                 start = {"type": kind, kind: ""}
-                deltas = [{"type": f"{kind}_delta", kind: piece} for piece in pieces(block[kind])]
+                deltas = [
+                    {"type": f"{kind}_delta", kind: piece} for piece in answer.pieces(block[kind])
+                ]
             if kind == "thinking":
                 deltas.append({"type": "signature_delta", "signature": block["signature"]})
             events.append({"type": "content_block_start", "index": index, "content_block": start})

@@ -12,7 +12,6 @@ from tests.support.model_wires.common import (
     Wire,
     in_words,
     living_row,
-    pieces,
     require_within_limit,
     tool_call,
     with_ids,
@@ -108,13 +107,13 @@ class ConverseWire(Wire):
     def stream(self, request, answer):
         blocks = []
         if answer.thinking:
-            thoughts = [*({"text": piece} for piece in pieces(answer.thinking))]
+            thoughts = [*({"text": piece} for piece in answer.pieces(answer.thinking))]
             thoughts.append({"signature": "signed"})
             blocks.append((None, [{"reasoningContent": thought} for thought in thoughts]))
         if answer.text:
-            blocks.append((None, [{"text": piece} for piece in pieces(answer.text)]))
+            blocks.append((None, [{"text": piece} for piece in answer.pieces(answer.text)]))
         for call_id, name, arguments in with_ids(answer, "tooluse_"):
-            deltas = [{"toolUse": {"input": piece}} for piece in pieces(arguments)]
+            deltas = [{"toolUse": {"input": piece}} for piece in answer.pieces(arguments)]
             blocks.append(({"toolUse": {"toolUseId": call_id, "name": name}}, deltas))
         events = [("messageStart", {"role": "assistant"})]
         for index, (start, deltas) in enumerate(blocks):

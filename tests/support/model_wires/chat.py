@@ -7,7 +7,6 @@ from tests.support.model_wires.common import (
     Refused,
     Wire,
     living_row,
-    pieces,
     require_within_limit,
     text_of,
     tool_call,
@@ -69,14 +68,14 @@ class ChatWire(Wire):
             return self._envelope(request, "chat.completion.chunk", [choice])
 
         events = [chunk({"role": "assistant", "content": ""})]
-        events += [chunk({"reasoning_content": piece}) for piece in pieces(answer.thinking)]
+        events += [chunk({"reasoning_content": piece}) for piece in answer.pieces(answer.thinking)]
         events += [chunk({"reasoning_details": [piece]}) for piece in answer.details]
-        events += [chunk({"content": piece}) for piece in pieces(answer.text)]
-        events += [chunk({"refusal": piece}) for piece in pieces(answer.refusal)]
+        events += [chunk({"content": piece}) for piece in answer.pieces(answer.text)]
+        events += [chunk({"refusal": piece}) for piece in answer.pieces(answer.refusal)]
         events += [chunk(delta) for delta in answer.deltas]
         for index, (call_id, name, arguments) in enumerate(with_ids(answer, "call_")):
             parts = [tool_call(call_id, name, "")]
-            cut_up = pieces(arguments, answer.argument_pieces)
+            cut_up = [arguments] if answer.arguments_at_once else answer.pieces(arguments)
             parts += [{"function": {"arguments": piece}} for piece in cut_up]
             events += [chunk({"tool_calls": [{"index": index, **part}]}) for part in parts]
         end = [chunk({}, self._reason(answer))] if answer.gives_reason else []

@@ -63,11 +63,6 @@ def require_within_limit(row, field, asked):
         raise Refused(f"{field} is too large: {asked} > {row['max_output_tokens']}")
 
 
-def pieces(text, count=8):
-    size = max(7, len(text) // count)
-    return [text[start : start + size] for start in range(0, len(text), size)]
-
-
 def text_of(content):
     if isinstance(content, list):
         return "\n".join(block["text"] for block in content if block["type"] == "text")

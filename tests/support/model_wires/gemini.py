@@ -10,7 +10,6 @@ from tests.support.model_wires.common import (
     in_words,
     living_row,
     object_or_text,
-    pieces,
     require_within_limit,
     tool_call,
 )
@@ -89,8 +88,8 @@ class GeminiWire(Wire):
         return events, [self._last(request, answer, [{"text": ""}])]
 
     def _parts(self, answer):
-        parts = [{"text": piece, "thought": True} for piece in pieces(answer.thinking)]
-        parts += [{"text": piece} for piece in pieces(answer.text)]
+        parts = [{"text": piece, "thought": True} for piece in answer.pieces(answer.thinking)]
+        parts += [{"text": piece} for piece in answer.pieces(answer.text)]
         for index, (name, arguments) in enumerate(answer.calls):
             part = {"functionCall": {"name": name, "args": object_or_text(arguments)}}
             parts.append(part if index else part | {"thoughtSignature": SIGNATURE})

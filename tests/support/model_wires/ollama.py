@@ -2,7 +2,7 @@
 
 import json
 
-from tests.support.model_wires.common import Wire, in_words, object_or_text, pieces, tool_call
+from tests.support.model_wires.common import Wire, in_words, object_or_text, tool_call
 
 
 class OllamaWire(Wire):
@@ -39,8 +39,8 @@ class OllamaWire(Wire):
         return self._part(request, answer.text, **self._calls(answer)) | self._totals(answer)
 
     def stream(self, request, answer):
-        events = [self._part(request, thinking=piece) for piece in pieces(answer.thinking)]
-        events += [self._part(request, piece) for piece in pieces(answer.text)]
+        events = [self._part(request, thinking=piece) for piece in answer.pieces(answer.thinking)]
+        events += [self._part(request, piece) for piece in answer.pieces(answer.text)]
         if answer.calls:
             events.append(self._part(request, **self._calls(answer)))
         return events, [self._part(request) | self._totals(answer)]

@@ -8,7 +8,6 @@ from tests.support.model_wires.chat import ChatWire, openai_row
 from tests.support.model_wires.common import (
     Refused,
     Wire,
-    pieces,
     require_within_limit,
     tool_call,
     with_ids,
@@ -146,19 +145,19 @@ class ResponsesWire(Wire):
         opening = whole | {"status": "in_progress", "output": [], "usage": None}
         events = [{"type": "response.created", "response": opening | {"incomplete_details": None}}]
         for index, item in enumerate(whole["output"]):
-            events += [{"output_index": index, **event} for event in self._events_of(item)]
+            events += [{"output_index": index, **event} for event in self._events_of(item, answer)]
         events.append({"type": f"response.{whole['status']}", "response": whole})
         numbered = [event | {"sequence_number": at} for at, event in enumerate(events)]
         return numbered[:-1], numbered[-1:]
 
-    def _events_of(self, item):
+    def _events_of(self, item, answer):
         empty = {key: type(item[key])() for key in item.keys() & {"content", "arguments"}}
         yield {"type": "response.output_item.added", "item": item | empty}
         place = {"item_id": item["id"]}
-        for piece in pieces(item.get("arguments", "")):
+        for piece in answer.pieces(item.get("arguments", "")):
             yield {"type": "response.function_call_arguments.delta", "delta": piece, **place}
         for part in item.get("content", ()):
             more = {"content_index": 0, **place} | ({"logprobs": []} if "text" in part else {})
-            for piece in pieces(part.get("text") or part["refusal"]):
+            for piece in answer.pieces(part.get("text") or part["refusal"]):
                 yield {"type": f"response.{part['type']}.delta", "delta": piece, **more}
         yield {"type": "response.output_item.done", "item": item}
