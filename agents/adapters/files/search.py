@@ -3,17 +3,17 @@
 import itertools
 import math
 from collections import Counter
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing, suppress
 
 import regex
 
 from agents.adapters.files.attributes import PathAttributes
 from agents.adapters.files.display import PAGE_CHARACTERS, count, excerpt, shown_path
-from agents.adapters.files.literals import required_literals
 from agents.adapters.files.paths import Place
 from agents.adapters.files.patterns import Deadline, Patterns
 from agents.adapters.files.problem import FileProblem
+from agents.adapters.files.sieve import Sieve, sieve_for, spans_lines
 from agents.adapters.files.storage import read_bytes
 from agents.adapters.files.text import decode
 from agents.adapters.files.walk import Found, walk
@@ -29,8 +29,8 @@ _GENERATED = regex.compile(
 )
 
 
-# Given some texts and whether to ignore case: at least the files that hold one, or None for all.
-Shortlist = Callable[[Sequence[str], bool], list[str] | None]
+# At least the files that pass a sieve, or None for all.
+Shortlist = Callable[[Sieve], list[str] | None]
 
 
 class _Hits:
@@ -81,8 +81,8 @@ def search_folder(
 ) -> str:
     hits = _Hits(pattern, max_hits)
     globs = Patterns(_expand(file_glob)) if file_glob and file_glob not in (".", "./") else None
-    literals = required_literals(hits.expression.pattern)
-    only = shortlist(*literals) if shortlist and literals else None
+    sieve = sieve_for(hits.expression.pattern)
+    only = shortlist(sieve) if shortlist and sieve else None
     deadline = Deadline()
     skipped: Counter[str] = Counter()
 
@@ -174,7 +174,6 @@ def _matching_lines(
     expression: regex.Pattern[str], text: str, deadline: Deadline
 ) -> Iterator[tuple[int, str]]:
     """Scans the whole text for speed, then confirms that the match lies within its line."""
-    spans_lines = "\n" in expression.pattern or r"\n" in expression.pattern.replace(r"^\n", "")
     position, counted, number = 0, 0, 1
     while position < len(text):
         match = expression.search(text, position, timeout=deadline.left())
@@ -184,7 +183,7 @@ def _matching_lines(
         end = text.find("\n", match.start())
         end = len(text) if end < 0 else end
         position = end + 1
-        if match.end() > end and not spans_lines:
+        if match.end() > end and not spans_lines(expression.pattern):
             match = expression.search(text, start, end, timeout=deadline.left())
         if match:
             number += text.count("\n", counted, start)
