@@ -5,6 +5,7 @@ import subprocess
 from collections.abc import Sequence
 
 from checkpoints.store.errors import StoreError
+from checkpoints.store.files import read_if_present, remove
 
 
 def list_tracked(git_directory: str, work_tree: str) -> list[str] | None:
@@ -35,6 +36,16 @@ def ask_for_head(git_directory: str) -> tuple[str, str]:
         for command in (["symbolic-ref"], ["rev-parse", "--verify"])
     )
     return ref, commit
+
+
+def index_pack(directory: str, name: str) -> bytes:
+    """A new index for the pack of this name. Empty if the pack is damaged."""
+    draft = f"{directory}/drafts/tmp_{os.urandom(8).hex()}.idx"
+    arguments = ["index-pack", "--no-rev-index", "-o", draft, f"{name}.pack"]
+    try:
+        return b"" if _run(directory, arguments, directory).returncode else read_if_present(draft)
+    finally:
+        remove(draft)
 
 
 def diff_trees(

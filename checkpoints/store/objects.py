@@ -1,35 +1,34 @@
-"""Git's loose objects, read and written in-process: starting git would double a hook's time.
+"""Git's objects, read and written in-process: starting git would double a hook's time.
 
-One file per object also confines damage to that object, and lets it be replaced.
+Each has a file of its own, unless many small ones come at once. Those share a pack.
 """
 
 from __future__ import annotations
 
 import os
-import sys
 import zlib
 
 from checkpoints.store.errors import DamagedObject
 from checkpoints.store.files import Batch, Draft, remove, write_whole
-
-try:
-    from _sha1 import sha1 as _builtin_sha1  # type: ignore[import-not-found]
-except ImportError:  # Some builds of Python rely on OpenSSL alone.
-    _builtin_sha1 = None
+from checkpoints.store.hashing import sha1
+from checkpoints.store.packs import FASTEST, Packs, entry_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from _hashlib import HASH
     from collections.abc import Iterable, Iterator
 
 TREE, FILE, EXECUTABLE, LINK = 0o40000, 0o100644, 0o100755, 0o120000
 EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 BLOCK = 1 << 20
-FASTEST = 1
-BATCH_OBJECTS = 10_000  # A long first snapshot that is cut off keeps its earlier batches.
+LEAST_PACKED = 1000  # Objects in a pack. Every look-up tries each pack, so they must stay few.
+_LARGEST_PACKED = 128 << 10
+# A long first snapshot that is cut off keeps its earlier batches.
+_BATCH_FILES, _BATCH_OBJECTS, _BATCH_BYTES = 10_000, 100_000, 32 << 20
 
 
 class Objects:
+    """What is written in a `with` block is on the disk after it, or dropped after an error."""
+
     def __init__(self, store_directory: str) -> None:
         self.directory = f"{store_directory}/objects"
         self.drafts = f"{store_directory}/drafts"
@@ -37,24 +36,56 @@ class Objects:
         self.damage_mark = f"{store_directory}/damage"
         # New objects wait here. Until it is committed, only this instance can read them.
         self.batch = Batch(self.drafts)
+        self.packs = Packs(store_directory)
+        self._small: dict[str, tuple[bytes, bytes]] = {}  # New, and not yet in the batch.
+        self._small_bytes = 0
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, *exception: object) -> None:
+        if kind is None:
+            with self.batch:
+                self.write_out()
+        else:
+            self._small, self._small_bytes = {}, 0
+            self.batch.__exit__(kind)
+
+    def write_out(self) -> None:
+        """Move the small new objects to a pack or, if they are few, into the batch."""
+        small, self._small, self._small_bytes = self._small, {}, 0
+        if len(small) >= LEAST_PACKED:
+            self.packs.add({bytes.fromhex(id_): entry_of(*each) for id_, each in small.items()})
+            return
+        for object_id, (kind, data) in small.items():
+            self.batch.write(self.path(object_id), _compressed(_with_header(kind, data)))
 
     def path(self, object_id: str) -> str:
         path = f"{self.directory}/{object_id[:2]}/{object_id[2:]}"
         return self.batch.waiting.get(path, path)
 
     def has(self, object_id: str) -> bool:
+        if object_id in self._small or self.packs.has(bytes.fromhex(object_id)):
+            return True
         try:
             return os.stat(self.path(object_id)).st_size > 0  # An empty file is damage.
         except FileNotFoundError:
             return False
 
     def write(self, data: bytes, kind: bytes = b"blob") -> str:
-        content = b"%s %d\0%s" % (kind, len(data), data)
-        object_id = _sha1(len(content), content).hexdigest()
-        if not self.has(object_id):
+        content = _with_header(kind, data)
+        object_id = sha1(len(content), content).hexdigest()
+        if self.has(object_id):
+            return object_id
+        if len(data) > _LARGEST_PACKED:
             self.batch.write(self.path(object_id), _compressed(content))
-            if len(self.batch.waiting) >= BATCH_OBJECTS:
-                self.batch.commit()
+        else:
+            self._small[object_id] = kind, data
+            self._small_bytes += len(data)
+            if len(self._small) >= _BATCH_OBJECTS or self._small_bytes >= _BATCH_BYTES:
+                self.write_out()
+        if len(self.batch.waiting) >= _BATCH_FILES:
+            self.batch.commit()
         return object_id
 
     def write_file(self, fd: int, size: int) -> str:
@@ -70,12 +101,12 @@ class Objects:
         return self.write(data)
 
     def _write_large(self, fd: int, size: int) -> str:
-        digest = _sha1(size)
+        digest = sha1(size)
         for block in _blob_blocks(fd, size):
             digest.update(block)
         if self.has(digest.hexdigest()):
             return digest.hexdigest()
-        digest = _sha1(size)  # Again: the file may change between the two reads.
+        digest = sha1(size)  # Again: the file may change between the two reads.
         packer = zlib.compressobj(FASTEST)
         with Draft(self.drafts) as draft:
             for block in _blob_blocks(fd, size):
@@ -98,7 +129,10 @@ class Objects:
 
     def stream(self, object_id: str) -> Iterator[bytes]:
         """An object's content in blocks. Raises after the last one if the hash does not match."""
-        digest = _sha1(BLOCK)
+        if object_id in self._small:
+            yield self._small[object_id][1]
+            return
+        digest = sha1(BLOCK)
         unpacker = zlib.decompressobj()
         in_header = True
         try:
@@ -111,7 +145,11 @@ class Objects:
                     digest.update(block)
                     yield block.partition(b"\0")[2] if in_header else block
                     in_header = False
-        except (FileNotFoundError, zlib.error):
+        except FileNotFoundError:
+            if (data := self.packs.read(bytes.fromhex(object_id))) is not None:
+                yield data
+                return
+        except zlib.error:
             pass
         if digest.hexdigest() != object_id:
             remove(self.path(object_id))  # So that the next snapshot stores it again.
@@ -142,6 +180,10 @@ class Objects:
         return entries
 
 
+def _with_header(kind: bytes, data: bytes) -> bytes:
+    return b"%s %d\0%s" % (kind, len(data), data)
+
+
 def _compressed(content: bytes) -> bytes:
     """Pack an object. Content that does not shrink, such as media, is not compressed."""
     if len(content) >= BLOCK:
@@ -163,13 +205,4 @@ def _blob_blocks(fd: int, size: int) -> Iterator[bytes]:
 
 
 def blob_id(data: bytes) -> str:
-    return _sha1(len(data), b"blob %d\0%s" % (len(data), data)).hexdigest()
-
-
-def _sha1(size: int, start: bytes = b"") -> HASH:
-    """A SHA-1 hasher. OpenSSL's is faster but takes 7 ms to load, so small input avoids it."""
-    if size < BLOCK and _builtin_sha1 and "hashlib" not in sys.modules:
-        return _builtin_sha1(start)
-    import hashlib
-
-    return hashlib.sha1(start, usedforsecurity=False)
+    return sha1(len(data), _with_header(b"blob", data)).hexdigest()

@@ -6,7 +6,8 @@ from checkpoints.store.errors import StoreError, explain
 from checkpoints.store.files import Batch, Lock, read_if_present, write_whole
 from checkpoints.store.flushing import flush, make_directories
 
-FORMAT = 2  # Format 2 adds chunks. A store stays at 1 until it holds some.
+WITH_CHUNKS, WITH_PACKS = 2, 3  # A store stays at format 1 until it holds either.
+FORMAT = WITH_PACKS
 
 _FOLDERS = ("objects", "refs/snapshots", "info", "notes", "workspaces", "drafts")
 _FILES = {
@@ -56,10 +57,10 @@ def prepare(directory: str) -> None:
         raise _newer(directory, int(found))
 
 
-def upgrade_format(directory: str) -> None:
-    """Mark the store as the newest format. Call it before writing chunks."""
-    if int(read_if_present(f"{directory}/format")) < FORMAT:
-        write_whole(f"{directory}/format", b"%d\n" % FORMAT, f"{directory}/drafts")
+def upgrade_format(directory: str, needed: int) -> None:
+    """Raise the store's format. Call it before writing what earlier formats lack."""
+    if int(read_if_present(f"{directory}/format")) < needed:
+        write_whole(f"{directory}/format", b"%d\n" % needed, f"{directory}/drafts")
 
 
 def refuse_newer(directory: str) -> None:

@@ -74,7 +74,7 @@ class Store:
         files or directories elsewhere to keep with the snapshot.
         """
         paths = relative_paths(always)
-        with self._using("take a checkpoint"), self._workspace_lock(), self._objects.batch:
+        with self._using("take a checkpoint"), self._workspace_lock(), self._objects:
             capture = self._capture()
             return self._pin(capture, capture.scan(paths, attach), label, details)
 
@@ -98,7 +98,7 @@ class Store:
         from checkpoints.store.writer import Writer
 
         chosen = relative_paths(paths)
-        with self._using("restore the checkpoint"), self._workspace_lock(), self._objects.batch:
+        with self._using("restore the checkpoint"), self._workspace_lock(), self._objects:
             target = self._contents(snapshot_id)
             if not dry_run:
                 os.makedirs(self.workspace, exist_ok=True)
@@ -152,7 +152,7 @@ class Store:
         """The changes since a snapshot, what a new one would leave out, and its number of files."""
         from checkpoints.store.contents import Contents, compare
 
-        with self._using("read the workspace"), self._workspace_lock(), self._objects.batch:
+        with self._using("read the workspace"), self._workspace_lock(), self._objects:
             capture = self._capture()
             changes = compare(self._contents(snapshot_id), Contents(self._objects, capture.scan()))
             return [c for c in changes if c.is_known], capture.left_out, capture.index.file_count()
@@ -228,6 +228,7 @@ class Store:
             raise explain(error, "free the space of old checkpoints", self.directory) from error
 
     def _using(self, doing: str) -> shadow.OpenStore:
+        self._objects.packs.forget()  # `collect` may have run since the last use.
         return shadow.OpenStore(self.directory, doing)
 
     def _workspace_lock(self) -> Lock:
@@ -258,6 +259,7 @@ class Store:
         snapshot = Snapshot(
             self._refs.new_id(), capture.tree, time.time(), label, capture.left_out, details
         )
+        self._objects.write_out()
         self._refs.add(snapshot, root, self._objects.batch)
         capture.index.snapshot_id = snapshot.id
         save = self._watch.save_index if self._watch else Index.save
@@ -275,5 +277,5 @@ class Store:
         old = self._contents(a_id)
         if b_id is not None:
             return old, self._contents(b_id)
-        with self._workspace_lock(), self._objects.batch:
+        with self._workspace_lock(), self._objects:
             return old, Contents(self._objects, self._capture().scan())

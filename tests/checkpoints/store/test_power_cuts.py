@@ -2,12 +2,12 @@ import os
 
 import pytest
 
-from checkpoints.store import Exclusions, Store, StoreError, flushing
+from checkpoints.store import Exclusions, Store, StoreError, flushing, objects
 from checkpoints.store.watch import Watch
 from tests.support import trees
 
 
-@pytest.mark.parametrize("files", [3, 2 * flushing.MANY_PATHS])
+@pytest.mark.parametrize("files", [3, 2 * flushing.MANY_PATHS, objects.LEAST_PACKED])
 @pytest.mark.parametrize("compared_first", [False, True])
 def test_a_checkpoint_survives_a_power_cut(disk, workspace, tmp_path, files, compared_first):
     store = Store(disk.path / "home/repos/store", workspace)
