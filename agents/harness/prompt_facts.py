@@ -40,10 +40,16 @@ def repository_facts(step: StepContext, env: TaskEnvironment) -> dict[str, Any]:
         "context": step.task.context,
         "commands": {purpose: env.command(purpose) for purpose in PURPOSES},
         "is_quick": step.cursor.is_quick,
+        "may_hand_over": may_hand_over(step),
         "service_plan": task_services(step),
         "usual_seconds": settings.SHELL_TIMEOUT_SECONDS,
         "longest_seconds": env.longest_command_seconds,
     }
+
+
+def may_hand_over(step: StepContext) -> bool:
+    """Whether the coder may leave its work to the planner. No plan helps with a merge."""
+    return step.cursor.is_quick and not step.cursor.is_merge
 
 
 def assignment_facts(step: StepContext, agent: Agent, conversation: Conversation) -> dict[str, Any]:

@@ -20,7 +20,7 @@ from agents.flow.steps.review_parts import diff_for_model
 from agents.harness.environment import TaskEnvironment
 from agents.harness.loop import FinalCall, converse, report_hand_in
 from agents.harness.objections import objections_to, objections_to_files
-from agents.harness.prompt_facts import reading_facts
+from agents.harness.prompt_facts import may_hand_over, reading_facts
 from agents.harness.roles import DOCUMENTER, Agent, coder
 from agents.harness.step_context import StepContext
 from agents.harness.tools.closing import FINISH_OR_HAND_OVER
@@ -28,9 +28,8 @@ from agents.models import Event
 
 
 def code(step: StepContext, env: TaskEnvironment) -> Outcome:
-    may_hand_over = step.cursor.is_quick and not step.cursor.is_merge
     agent = coder(step.cursor.item)
-    if may_hand_over:
+    if may_hand_over(step):
         agent = replace(agent, closing=FINISH_OR_HAND_OVER)
     variables = item_variables(step) | reading_facts(step, Files(env.workspace.files))
     if program := program_named(step.config.agent_of(agent.model_role)):
@@ -39,7 +38,7 @@ def code(step: StepContext, env: TaskEnvironment) -> Outcome:
         final_call = hand_over(step, env, agent, program, "briefs/code", variables)
     else:
         final_call = converse(step, env, agent, "briefs/code", variables, remembers=True)
-    if may_hand_over and final_call.arguments.get("hand_over"):
+    if may_hand_over(step) and final_call.arguments.get("hand_over"):
         return hand_to_planner(step, agent.name, final_call.arguments["summary"])
     change = _change(
         step, env, final_call, variables["item"].title, "chore" if step.cursor.is_merge else "feat"

@@ -3,13 +3,18 @@
 import pytest
 
 from agents.actions.approvals import decide_approval
+from agents.actions.bases import update_from_base
 from agents.actions.control import send_message
 from agents.actions.time_travel import fork_task, rewind_task
+from agents.features.forges.queries.pull_requests import title_and_body
 from agents.models import Approval, Repository, Task
 from agents.queries.status import task_status
 from agents.queries.verification import verify_revision
+from agents.refusals import Refusal
+from tests.agents.web.pages import send, signed_in, words
+from tests.support.client import on_the_server
 from tests.support.model_server import call
-from tests.support.repositories import git
+from tests.support.repositories import commit_files, git
 from tests.support.team import SLOPPY, SUBTRACT, Team, item, one_item, two_items, write
 
 LEFT_OUT = ["planner", "tester", "documenter"]
@@ -69,6 +74,7 @@ def test_one_coder_and_one_review_lead_to_a_commit_that_names_what_was_left_out(
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("works_ahead", [True, False])
 def test_the_reviewer_and_a_person_send_it_back_to_the_same_coder(site, untested, works_ahead):
     attempts = (f"{SLOPPY}\n", "x = 1\n", SUBTRACT)
@@ -132,3 +138,96 @@ def test_a_repositorys_quick_route_still_asks_what_kind_of_request_it_is(site, i
     task = site.work(site.submit(one_item(intent=intent), "Where is the sum?"), "load_context")
 
     assert (task.intent, task.route, site.roles_called()) == (intent, route, ["router"])
+
+
+@pytest.mark.slow
+def test_a_coder_whose_change_was_sent_back_can_still_hand_over(site, quick):
+    first = site.gate(quick)
+    hand_over = call("finish", summary=TOO_LARGE, hand_over=True)
+    site.model.script = one_item(
+        overrides={"coder": lambda request: TOO_LARGE not in request.text and hand_over}
+    )
+
+    task = site.decide(quick, approved=False, rework=True, comment="Do far more.")
+
+    assert "Do far more." in site.requests("planner")[0].text
+    again = site.gate(task)
+    assert (again.tree, again.left_out, task.route) == (first.tree, [], "full")
+    assert site.approve_all(task).is_ready_for_pr
+
+
+@pytest.mark.slow
+def test_a_conflict_with_the_base_is_settled_on_the_same_route(site, quick):
+    site.decide(quick)
+    commit_files(site.repository, {"subtract.py": "theirs = 1\n"})
+    site.model.script = one_item()
+    site.model.requests.clear()
+
+    update = update_from_base(site.admin, quick.pk)
+
+    assert site.gate(update).left_out == LEFT_OUT
+    assert "hand_over" not in str(site.requests("coder")[0].body)
+    assert site.decide(update).is_ready_for_pr
+    assert set(site.roles_called()) == {"coder", "peer_reviewer"}
+
+
+def test_whoever_decides_or_merges_is_told_what_was_left_out(site, quick):
+    approval, admin = site.gate(quick), signed_in(site.admin)
+    note = "Quick route: no planner, tester or documenter took part."
+
+    for page in (quick.get_absolute_url(), f"/admin/agents/commitreview/{approval.pk}/change/"):
+        assert note in words(admin.get(page))
+    assert note in on_the_server("diff", approval.pk).stderr
+    status = admin.get("/api/status").json()
+    assert status["route"] == "quick"
+    assert status["pending_approval"]["left_out"] == status["stack"][0]["left_out"] == LEFT_OUT
+    task = site.decide(quick)
+    assert f"- {note}" in title_and_body(task, task.cursor.approved_commit)[1]
+
+
+def test_the_form_the_api_and_the_client_choose_a_route_over_the_repositorys(site):
+    admin, key = signed_in(site.admin), {"Idempotency-Key": "one"}
+
+    def submitted(**fields):
+        body = {"task": "Add x"} | fields
+        return admin.post("/api/task", body, content_type="application/json", headers=key)
+
+    send(admin, "/tasks/new/", text=REQUEST, route="quick")
+    assert on_the_server("task", REQUEST, "--route", "quick").returncode == 0
+    changed = admin.patch(
+        f"/api/v1/repositories/{Repository.objects.get().pk}/",
+        {"route": "quick"},
+        content_type="application/json",
+    )
+    assert changed.json()["route"] == "quick"
+    site.submit(text="Add y")
+    site.submit(text="Add z", approve_plan=True)
+    assert [submitted(route=each).status_code for each in ("full", "full", "quick")] == [
+        201,
+        200,
+        409,
+    ]
+
+    tasks = Task.objects.order_by("pk")
+    assert [(task.intent, task.route) for task in tasks] == [
+        ("code", route) for route in ("quick", "quick", "quick", "full", "full")
+    ]
+    assert "choose full or quick" in submitted(route="fast").text
+
+
+@pytest.mark.parametrize(
+    ("must_approve", "options", "sentence"),
+    [
+        (True, {}, "Each plan for calc must be approved"),
+        (False, {"approve_plan": True}, "makes no plan to approve"),
+        (False, {"review": "main"}, "A review writes no code"),
+        (False, {"route": "fast"}, "There is no route 'fast': choose full or quick"),
+    ],
+)
+def test_a_route_that_a_task_cannot_take_is_refused(site, must_approve, options, sentence):
+    site.submit()
+    Repository.objects.update(approve_plans=must_approve)
+
+    with pytest.raises(Refusal, match=sentence):
+        site.submit(**{"route": "quick"} | options)
+    assert Task.objects.count() == 1

@@ -74,6 +74,7 @@ def test_one_coders_model_wins_over_both_and_the_file_lends_its_name(read):
         ("models:\n  judge: a", "line 2: 'judge' is not known here: use one of coder"),
         ("memory: maybe", "line 1: write 'memory: true' or 'memory: false'"),
         ("memory: no\nMemory: yes", "line 2: 'Memory' is set twice"),
+        ("route: fast", "line 1: write 'route: full' or 'route: quick'"),
         ("model:", "line 1: write the model as one line"),
         ("max_iterations: 0", "line 1: .* from 1 to 100"),
         ("- model: a\n- model: b", "line 2: 'trial' is taken"),

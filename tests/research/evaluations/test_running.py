@@ -72,6 +72,13 @@ def files_left(settings):
     return [path for path in settings.DAEDALUS_HOME.glob("[sw]*/*/**/*") if path.is_file()]
 
 
+def test_a_configuration_chooses_the_quick_route(lab, tmp_path):
+    done = lab.evaluate(*configuration(tmp_path, "route: quick"))
+
+    assert statuses(done) == ["resolved"]
+    assert set(lab.roles_called()) == {"coder", "peer_reviewer"}
+
+
 def test_gold_resolves_and_empty_does_not_and_bad_rows_are_errors_of_their_own(lab, settings):
     lacking = {name: value for name, value in lab.row.items() if name != "test_patch"}
     rows = [

@@ -24,6 +24,7 @@ def test_an_approval_comes_with_all_that_is_needed_to_decide(phone):
         summary="Keeps a < b & c. " * 400,
         triggers=[{"type": "file_deletion", "reason": "Deletes a file."}],
         changes=[change],
+        left_out=["planner", "tester"],
         branch="daedalus/1",
         push_url="https://forge.example/calc.git",
     )
@@ -37,6 +38,7 @@ def test_an_approval_comes_with_all_that_is_needed_to_decide(phone):
     for expected in (
         "file_deletion: Deletes a file.",
         "Tests: Passed. 3 passed.",
+        "Quick route: no planner or tester took part.",
         "deleted a<U+202E>b.py (+0 -3)",
         "feat: name it",
         approval.destination,

@@ -92,6 +92,15 @@ def test_its_plan_calls_and_words_are_shown_and_its_last_words_are_the_summary(s
     assert b"echo second_one" in exported.getvalue()
 
 
+def test_on_the_quick_route_a_line_of_its_last_words_hands_over_to_the_planner(site):
+    script = Outside(lambda _: say("It needs a design.\n\n**Hand over to the planner.**"))
+
+    task = site.work(site.submit(script, route="quick"), until="plan")
+
+    assert has_heard(script.requests[0], "`Hand over to the planner`")
+    assert (task.route, task.cursor.handed_over) == ("full", "It needs a design.")
+
+
 def test_it_gets_attachments_and_a_follow_up(site):
     attached = checked_files([("shot.png", image_bytes()), ("long.txt", b"a line\n" * 2000)])
     script = Outside(steps(counted=sh("cat ~/attachments/* | wc -l >> log.txt # counted")))
