@@ -131,6 +131,7 @@ class TaskUsage(Totals):
     max_tokens = serializers.FloatField(allow_null=True)
     max_cost_usd = serializers.FloatField(allow_null=True)
     by_role = serializers.DictField(child=Totals())
+    by_purpose = serializers.DictField(child=Totals(), help_text="Reviews stand apart here.")
 
 
 class GroupedTotals(Totals):

@@ -270,8 +270,8 @@ class Task(models.Model):
         return None if self.unpriced_calls else round(self.priced_usd, 6)
 
     @property
-    def usage_by_role(self) -> dict[str, Totals]:
-        return self.calls.all().totals_by("role")
+    def usage_by_work(self) -> list[tuple[str, str, Totals]]:
+        return self.calls.all().totals_by_work()
 
     @property
     def _set_limits(self) -> dict[Unit, float | None]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from django.conf import settings
 from django.db import models
-from django.db.models import Count, F, Sum
+from django.db.models import Count, F, Min, Sum
 from django.db.models.functions import Now
 from django.utils import timezone
 
@@ -24,12 +24,23 @@ class Totals:
     cost_usd: float | None  # None when any call's price is unknown.
 
 
+# For purposes that a role's name does not imply.
+_DOING = {
+    **dict.fromkeys(("peer_reviewer", "planner_reviewer", "branch_reviewer"), "reviewing"),
+    "architecture": "summarising",
+    "compaction": "compacting",
+    "researcher": "researching",
+}
+
+
 class ModelCallQuerySet(models.QuerySet["ModelCall"]):
     def totals(self) -> Totals:
         return _added_up([self.aggregate(**_SUMS)])
 
-    def totals_by(self, field: str) -> dict[str, Totals]:
-        return self.totals_by_each({field: field})[1][field]
+    def totals_by_work(self) -> list[tuple[str, str, Totals]]:
+        """Each role, what else it was doing, and its totals, in the order of their first calls."""
+        rows = self.values("role", "purpose").annotate(first=Min("pk"), **_SUMS).order_by("first")
+        return [(row["role"], _DOING.get(row["purpose"], ""), _added_up([row])) for row in rows]
 
     def totals_by_each(
         self, fields: Mapping[str, str]

@@ -68,6 +68,7 @@ def _budgets(
 
 def task_usage(task: Task) -> dict[str, Any]:
     limits = {budget.unit: budget.limit for budget in task.budgets}
+    _, groups = task.calls.all().totals_by_each({"by_role": "role", "by_purpose": "purpose"})
     return {
         "calls": task.model_calls,
         "prompt_tokens": task.prompt_tokens,
@@ -77,7 +78,10 @@ def task_usage(task: Task) -> dict[str, Any]:
         "cost_usd": task.cost_usd,
         "max_tokens": limits.get(Unit.TOKENS),
         "max_cost_usd": limits.get(Unit.USD),
-        "by_role": {role: asdict(totals) for role, totals in task.usage_by_role.items()},
+        **{
+            name: {key: asdict(totals) for key, totals in group.items()}
+            for name, group in groups.items()
+        },
     }
 
 

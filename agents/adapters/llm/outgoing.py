@@ -1,12 +1,10 @@
-"""Stored messages as each provider wants them back: its own reasoning, and its cache marks."""
+"""Stored messages as each provider wants them back: with its images and its own reasoning."""
 
 import base64
 from typing import Any
 
 from agents.adapters.chat.replies import REASONING_FIELDS, storable_json
-from agents.adapters.llm.catalogue import listing_of
 from agents.adapters.llm.routes import Route
-from agents.adapters.providers import names
 
 
 def outgoing(stored: dict[str, Any], route: Route) -> dict[str, Any]:
@@ -24,22 +22,6 @@ def outgoing(stored: dict[str, Any], route: Route) -> dict[str, Any]:
     if message.get("tool_calls") and not message.get("content"):
         message["content"] = None
     return message
-
-
-def mark_cached_prefix(messages: list[dict[str, Any]], model: str) -> None:
-    """Cache up to the system prompt, which items share, and up to the end, for the next turn.
-
-    Only Claude must be asked to. The others cache a repeated prefix by themselves.
-    """
-    provider = names.provider_of(model).id
-    hosted = provider in ("bedrock", "vertex_ai") and listing_of(model).get(
-        "supports_prompt_caching"
-    )
-    if provider == "anthropic" or ("claude" in model and (hosted or provider == "openrouter")):
-        system = [message for message in messages if message["role"] == "system"]
-        for message in [*system[-1:], *messages[-1:]]:
-            parts = message["content"] if isinstance(message["content"], list) else [message]
-            parts[-1]["cache_control"] = {"type": "ephemeral"}
 
 
 def _image_parts(image: dict[str, Any]) -> list[dict[str, Any]]:

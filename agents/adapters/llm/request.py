@@ -10,10 +10,11 @@ import httpx
 from agents.adapters.chat.images import ImageReader, has_images, with_images_read
 from agents.adapters.chat.replies import storable_json
 from agents.adapters.chat.text_protocol import as_text
+from agents.adapters.llm.caching import ask_for_caching
 from agents.adapters.llm.catalogue import listing_of
 from agents.adapters.llm.faults import ContextOverflow, ModelFault
 from agents.adapters.llm.library import load_litellm
-from agents.adapters.llm.outgoing import mark_cached_prefix, outgoing
+from agents.adapters.llm.outgoing import outgoing
 from agents.adapters.llm.routes import Route, route_of
 from agents.adapters.providers import names
 from agents.adapters.providers.names import WHERE
@@ -86,7 +87,7 @@ def build_request(question: Question, environment: Mapping[str, str]) -> dict[st
     if question.provider.id == "ollama":
         _limit_ollama(request, model, question.traits.window, estimate_tokens(messages, tools))
     if question.tools:  # A single question is never read again, and writing to a cache costs.
-        mark_cached_prefix(request["messages"], model)
+        ask_for_caching(request, model, route)
     _limit_reply(request, question)
     return request
 

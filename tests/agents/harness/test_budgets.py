@@ -5,6 +5,7 @@ from datetime import timedelta
 import pytest
 from django.urls import reverse
 from django.utils import timezone
+from django.utils.html import strip_tags
 
 from agents.accounts.actions.users import add_user
 from agents.actions.control import resume_task, send_message
@@ -43,11 +44,17 @@ def test_usage_is_kept_by_call_and_role_and_shown_only_to_those_who_may_see_the_
     assert (usage["cached_tokens"], usage["cost_usd"]) == (calls * 40, None)
     assert sum(each["calls"] for each in usage["by_role"].values()) == calls
     assert usage["by_role"]["coder_1"]["prompt_tokens"] == 200
+    assert usage["by_purpose"]["planner_reviewer"]["cached_tokens"] == 40
     assert task.calls.get(role="coder_2").purpose == "peer_reviewer"
 
     listing = f"{reverse('admin:agents_modelcall_changelist')}?task={task.pk}"
     client.force_login(site.admin)
-    assert "Coder 1</span>" in client.get(task.get_absolute_url()).text
+    page = " ".join(
+        strip_tags(client.get(task.get_absolute_url()).text.replace("<t", " <t")).split()
+    )
+    assert "40% of the input from the cache" in page
+    assert "Planner 1 110 40% unknown Coder 1 2 220 40% unknown" in page
+    assert "Planner reviewing 1 110 40% unknown" in page
     page = client.get(listing)
     assert page.context["totals"]["User"]["admin"].total_tokens == calls * 110
     assert "unknown" in page.text and "$0" not in page.text

@@ -137,7 +137,7 @@ def test_openrouter_gets_its_reasoning_back_joined_and_claude_there_is_cached(se
     ask(messages=history, **settings)
     sent = server.requests[-1].body["messages"]
     assert sent[2]["reasoning_details"] == [text | {"text": "Let me", "signature": "s"}, sealed]
-    assert json.dumps(sent).count("cache_control") == 2
+    assert json.dumps(sent).count("cache_control") == 3
 
     ask(messages=history)
     assert "reasoning_details" not in server.requests[-1].body["messages"][2]
@@ -179,16 +179,40 @@ def test_windows_and_prices_are_known_or_none(server):
     assert (unlisted.window, unlisted.price) == (None, None)
 
 
-def test_anthropic_caches_the_system_prompt_and_the_latest_turn(server, ask, opening):
+def test_anthropic_caches_the_system_prompt_and_the_last_two_requests(server, ask, opening):
     server.script = lambda request: call("read_file", path="a")
     history = opening + answered(ask("anthropic"))
     untouched = copy.deepcopy(history)
     ask("anthropic", history)
     body = server.requests[-1].body
     assert "cache_control" in body["system"][-1]
+    assert "cache_control" in body["messages"][0]["content"][-1]
     assert "cache_control" in body["messages"][-1]["content"][-1]
-    assert json.dumps(body).count("cache_control") == 2
+    assert json.dumps(body).count("cache_control") == 3
     assert history == untouched
+
+
+@pytest.mark.parametrize("model", ["gpt-5.2", "gpt-6.2-sol"])
+def test_openai_gets_one_cache_key_for_the_same_tools_and_system_prompt(
+    server, ask, opening, model
+):
+    system, task = opening
+    for messages in (opening, [system, task | {"content": "B"}], [system | {"content": "C"}, task]):
+        ask(messages=messages, DAEDALUS_MODEL=model)
+    first, other_task, other_role = (each.body["prompt_cache_key"] for each in server.requests)
+    assert first == other_task != other_role
+
+
+def test_a_newer_gpt_is_told_where_the_shared_part_ends(server, ask, opening):
+    ask("responses")
+    [part] = server.requests[0].body["input"][0]["content"]
+    assert (part["text"], part["prompt_cache_breakpoint"]) == ("Be brief.", {"mode": "explicit"})
+    assert opening[0]["content"] == "Be brief."
+
+
+def test_a_server_of_ones_own_gets_no_cache_fields(server, ask):
+    ask("openai")
+    assert "cache" not in json.dumps(server.requests[0].body)
 
 
 def test_a_history_with_calls_can_be_summarised_without_tools(server, ask, opening, wire):
