@@ -55,6 +55,8 @@ navigation = Slot()
 home_notices = Slot()
 # Links among the tabs of the account pages. `here` is the name of the current URL.
 account_tabs = Slot()
+# On the settings page: cards under its form.
+settings_cards = Slot()
 # On a task's page: under the request.
 task_request = Slot()
 # On a task's page: at the end of the panel that holds its review, question or result.

@@ -3,7 +3,6 @@
 import re
 from pathlib import Path
 
-from django.conf import settings
 from django.contrib.auth.models import User
 
 from agents.actions.registry import register_repository, register_target, row_at, sync_registry
@@ -17,6 +16,7 @@ from agents.models import Installation, Repository, Role
 from agents.queries.access import repositories_for, role_in
 from agents.queries.allow_list import AllowList, allow_list, location_of
 from agents.queries.allow_list_file import Location
+from agents.queries.configuration import current_environment
 from agents.queries.mentions import without_page
 from agents.queries.naming import SHORT_FORM, Names, shown_name
 from agents.refusals import Ambiguous, Forbidden, Refusal
@@ -101,7 +101,7 @@ def _admit(user: User, word: str, allowed: AllowList, *, is_in_text: bool) -> Re
 
 
 def _remote_location(word: str) -> Location | None:
-    environment = settings.READ_ENVIRONMENT()
+    environment = current_environment()
     if remote := parse_remote(word):
         return web_form(without_page(remote), environment)
     if not SHORT_FORM.fullmatch(word):

@@ -13,6 +13,7 @@ from agents.adapters.sandbox.availability import Choice, choose_backend
 from agents.adapters.sandbox.engine import engine_problem
 from agents.adapters.sandbox.exposure import REMOTE_FIX, is_exposed
 from agents.adapters.sandbox.profile import Limits, Profile
+from agents.adapters.workspace.forge_hosts import with_saved
 from agents.adapters.workspace.signing import signing_key
 from agents.faults import Fault, RepositoryFault
 from agents.flow.config import CODER_ROLES, MODEL_ROLES, PURPOSES, TaskConfig
@@ -24,7 +25,7 @@ from agents.refusals import Refusal
 
 def current_environment() -> dict[str, str]:
     """The settings in force. A key entered in the browser wins, so it can replace a bad one."""
-    return settings.READ_ENVIRONMENT() | Installation.load().providers
+    return with_saved(settings.READ_ENVIRONMENT(), Installation.load().providers)
 
 
 def target_path(environment: Mapping[str, str]) -> Path | None:

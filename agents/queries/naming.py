@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
 
-from django.conf import settings
 from django.contrib.auth.models import User
 from django.utils.functional import cached_property
 
@@ -18,6 +17,7 @@ from agents.models import Repository
 from agents.queries.access import repositories_for
 from agents.queries.allow_list import AllowList, location_of
 from agents.queries.allow_list_file import parse_location
+from agents.queries.configuration import current_environment
 from agents.queries.mentions import (
     EVERYDAY,
     USUAL_FOLDER,
@@ -48,7 +48,7 @@ class Names:
         self.user, self.allowed = user, allowed
         self.repositories = list(repositories_for(user))
         self.default = default if default in self.repositories else None
-        self.environment = settings.READ_ENVIRONMENT()
+        self.environment = current_environment()
 
     def named(self, reference: str) -> Repository | None:
         """The repository for a lone alias, URL, `owner/name` or path. Raises Ambiguous."""

@@ -4,14 +4,13 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from django.conf import settings
-
 from agents.adapters.workspace.forge_hosts import web_form
 from agents.adapters.workspace.remotes import Remote, parse_remote
 from agents.adapters.workspace.target import Target
 from agents.faults import Fault
 from agents.models import Repository
 from agents.queries.allow_list import allow_list
+from agents.queries.configuration import current_environment
 
 
 def remote_of(repository: Repository) -> Remote | None:
@@ -33,7 +32,7 @@ def repository_at(remote: Remote) -> Repository | None:
 
 def those_at(remote: Remote, repositories: Iterable[Repository]) -> list[Repository]:
     """The repositories with that URL or, failing that, the checkouts that have it as origin."""
-    environment, candidates = settings.READ_ENVIRONMENT(), list(repositories)
+    environment, candidates = current_environment(), list(repositories)
     wanted = web_form(remote, environment)
 
     def is_there(repository: Repository) -> bool:

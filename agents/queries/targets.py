@@ -4,8 +4,6 @@ import os
 from itertools import chain
 from pathlib import Path
 
-from django.conf import settings
-
 from agents.adapters.workspace.clone import PrivateClone
 from agents.adapters.workspace.forge_hosts import has_any_token, host_of, web_form
 from agents.adapters.workspace.origin import Origin, Unavailable
@@ -15,6 +13,7 @@ from agents.adapters.workspace.target import Target
 from agents.faults import Fault
 from agents.models import Repository
 from agents.queries.allow_list import allow_list, location_of
+from agents.queries.configuration import current_environment
 from agents.queries.remotes import remote_of
 from agents.text.cleaning import without_url_credentials
 
@@ -24,7 +23,7 @@ def target_for(repository: Repository) -> Target:
     allowed = allow_list()
     if not allowed.admits(repository):
         raise Fault(str(allowed.refusal(repository.name)))
-    environment = settings.READ_ENVIRONMENT()
+    environment = current_environment()
     # Finding a checkout's origin starts a process, which only a token is worth.
     remote = remote_of(repository) if repository.url or has_any_token(environment) else None
     forge = host_of(remote, environment) if remote and remote.scheme != "ssh" else None
@@ -41,7 +40,7 @@ def reach(address: str) -> Origin:
 
     Or whoever can commit a .gitmodules could read all that the server's credentials can.
     """
-    allowed, environment = allow_list(), settings.READ_ENVIRONMENT()
+    allowed, environment = allow_list(), current_environment()
     vouched = list(filter(allowed.vouches_for, Repository.objects.real()))
     listed = [entry.location for entry in allowed.entries]
     if not (remote := parse_remote(address)):

@@ -16,6 +16,7 @@ from agents.adapters.workspace.remotes import Remote, parse_remote
 from agents.adapters.workspace.target import Target
 from agents.disk import file_lock
 from agents.faults import Fault
+from agents.queries.configuration import current_environment
 from agents.queries.remotes import repository_at
 from agents.text.cleaning import without_url_credentials
 
@@ -43,7 +44,7 @@ def history_with(repo: str, revision: str, cache: Path) -> Iterator[tuple[Path, 
         yield Path(known.path), commit
         return
 
-    forge = host_of(remote, settings.READ_ENVIRONMENT()) if remote.scheme != "ssh" else None
+    forge = host_of(remote, current_environment()) if remote.scheme != "ssh" else None
     folder = cache / "clones" / hashlib.sha256(str(remote).lower().encode()).hexdigest()[:24]
     url = forge.git_url(remote.url) if forge else remote.url
     server = RemoteTarget(folder, "", Origin(url, forge), folder)
@@ -71,7 +72,7 @@ def places_of(repo: str) -> list[str]:
 
 
 def remote_named(repo: str) -> Remote:
-    github = forge_hosts(settings.READ_ENVIRONMENT())[0]
+    github = forge_hosts(current_environment())[0]
     remote = github.remote(repo.removesuffix(".git")) if repo.count("/") == 1 else None
     if not (remote := parse_remote(repo) or remote):
         raise Fault(

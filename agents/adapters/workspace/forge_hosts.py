@@ -17,6 +17,7 @@ class Forge:
     name: str
     git_user: str  # The user name that goes with the token over HTTPS.
     addresses: Callable[[Mapping[str, str]], tuple[str, str]]  # Web and API, from the settings.
+    address_setting: str
     needs_git_suffix: bool = False  # It redirects git to the URL that ends in .git.
 
 
@@ -36,8 +37,8 @@ def _gitlab_addresses(environment: Mapping[str, str]) -> tuple[str, str]:
 
 # Each key is also a package in agents/features/forges/clients, which calls that forge's API.
 FORGES = {
-    "github": Forge("GitHub", "x-access-token", _github_addresses),
-    "gitlab": Forge("GitLab", "oauth2", _gitlab_addresses, needs_git_suffix=True),
+    "github": Forge("GitHub", "x-access-token", _github_addresses, "GITHUB_API_URL"),
+    "gitlab": Forge("GitLab", "oauth2", _gitlab_addresses, "GITLAB_URL", needs_git_suffix=True),
 }
 
 
@@ -50,7 +51,7 @@ class ForgeHost:
 
     @property
     def token_setting(self) -> str:
-        return _token_setting(self.kind)
+        return token_setting(self.kind)
 
     def project_path(self, remote: Remote) -> str:
         """The project's path in the forge's API. Empty if the remote is not on this forge."""
@@ -81,6 +82,32 @@ def forge_hosts(environment: Mapping[str, str]) -> list[ForgeHost]:
     ]
 
 
+def with_saved(environment: Mapping[str, str], saved: Mapping[str, str]) -> dict[str, str]:
+    """The environment under the settings saved in the browser.
+
+    A forge's secrets count only with the address beside which they were given, so changing the
+    address in one place never sends the other place's token there.
+    """
+    merged = {**environment, **saved}
+    for kind, forge in FORGES.items():
+        if forge.address_setting not in saved:
+            source = environment
+        elif not is_same_address(kind, environment, saved):
+            source = saved
+        else:
+            continue
+        for name in [name for name in merged if _is_secret_of(kind, name)]:
+            merged[name] = source.get(name, "")
+    return merged
+
+
+def is_same_address(kind: str, one: Mapping[str, str], other: Mapping[str, str]) -> bool:
+    try:
+        return FORGES[kind].addresses(one) == FORGES[kind].addresses(other)
+    except Fault:
+        return False
+
+
 def has_any_token(environment: Mapping[str, str]) -> bool:
     return any(_token(kind, environment) for kind in FORGES)
 
@@ -104,12 +131,16 @@ def web_form(remote: Remote, environment: Mapping[str, str]) -> Remote:
     return remote
 
 
-def _token_setting(kind: str) -> str:
+def token_setting(kind: str) -> str:
     return f"{kind.upper()}_TOKEN"
 
 
+def _is_secret_of(kind: str, name: str) -> bool:
+    return name == token_setting(kind) or name.startswith(f"{kind.upper()}_WEBHOOK_")
+
+
 def _token(kind: str, environment: Mapping[str, str]) -> str:
-    return environment.get(_token_setting(kind), "").strip()
+    return environment.get(token_setting(kind), "").strip()
 
 
 def _address(environment: Mapping[str, str], name: str, default: str) -> str:

@@ -16,5 +16,6 @@ class ForgesConfig(AppConfig):
         hooks.status_fields.add(f"{self.name}.queries.pull_requests.STATUS_FIELD")
         hooks.page_urls.add(f"{self.name}.urls.urlpatterns")
         hooks.api_urls.add(f"{self.name}.api.urlpatterns")
+        hooks.settings_cards.add("forges/settings_card.html")
         hooks.task_request.add("forges/quoted.html")
         hooks.task_ready.add("forges/pull_request.html")

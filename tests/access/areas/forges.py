@@ -14,7 +14,13 @@ API = [
     Row("api:forge-account-detail", "DELETE", "forge_account", ADMIN),
     Row("api:forge-delivery-list", "GET", "", ADMIN),
 ]
-PAGES = [Row("open_pull_request", "POST", "ready_task", SUBMITTER)]
+PAGES = [
+    Row("open_pull_request", "POST", "ready_task", SUBMITTER),
+    Row("forge_settings", "GET", "", ADMIN),
+    Row("forge_settings", "POST", "", ADMIN, {"kind": "github"}),
+    Row("forget_forge_secret", "POST", "", ADMIN, {"name": "GITHUB_TOKEN"}),
+    Row("check_forge", "POST", "", ADMIN, {"kind": "github"}),  # With no token, it calls nobody.
+]
 ADMIN_PAGES = [
     *model_pages("agents_forgeaccount", "forge_account", ADMIN, adds=ADMIN),
     *model_pages("agents_forgedelivery", "forge_delivery", ADMIN),

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from functools import partial
 
-from django.conf import settings
 from django.db import IntegrityError, transaction
 from django.db.models import F, Q
 from django.utils import timezone
@@ -19,12 +18,13 @@ from agents.features.forges.queries.hosts import (
     starting_label,
 )
 from agents.known_secrets import without_secrets
+from agents.queries.configuration import current_environment
 from agents.text.quotations import bounded
 
 
 def receive_delivery(kind: str, headers: Mapping[str, str], body: bytes) -> str:
     """Check and store a delivery, and return the reply. A forge waits ten seconds at most."""
-    verify_signature(kind, headers, body, settings.READ_ENVIRONMENT())
+    verify_signature(kind, headers, body, current_environment())
     host = configured_hosts()[kind]
     parsed = parse_delivery(host, headers, body, starting_label())
     fields = asdict(parsed) | {"quotations": bounded(parsed.quotations, without_secrets)}

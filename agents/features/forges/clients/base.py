@@ -32,6 +32,8 @@ class ForgePlugin:
     client: str  # The dotted path of its ForgeClient, since client libraries are slow to import.
     noun: str  # Its word for a pull request.
     public_host: str
+    own_address: str  # How the address of a self-hosted one is written.
+    token_needs: str  # The rights to give a token, as a sentence.
     # For each setting that may hold a webhook secret, strongest first: check(headers, body, secret)
     signature_checks: Mapping[str, Callable[[Mapping[str, str], bytes, str], bool]]
     # Given the headers, the payload, the label that starts tasks, and the forge's web address.

@@ -13,6 +13,7 @@ from agents.features.forges.clients.registry import plugin_for
 from agents.features.forges.models import ForgeAccount, ForgeDelivery
 from agents.models import Repository
 from agents.queries.access import require_admin
+from agents.queries.configuration import current_environment
 from agents.queries.remotes import remote_of, repository_at
 
 DEFAULT_LABEL = "daedalus"
@@ -31,7 +32,7 @@ class Project:
 def project_at(remote: Remote | None) -> Project | None:
     if remote is None:
         return None
-    if host := host_of(remote, settings.READ_ENVIRONMENT()):
+    if host := host_of(remote, current_environment()):
         return Project(host, host.project_path(remote))
     gateways = (h for h in configured_hosts().values() if _public_host_behind(h) == remote.host)
     return next((Project(host, remote.path) for host in gateways), None)
@@ -57,7 +58,7 @@ def project_of(repository: Repository) -> Project | None:
 
 
 def configured_hosts() -> dict[str, ForgeHost]:
-    return {host.kind: host for host in forge_hosts(settings.READ_ENVIRONMENT())}
+    return {host.kind: host for host in forge_hosts(current_environment())}
 
 
 def starting_label() -> str:

@@ -81,7 +81,7 @@ def why_no_pull_request(task: Task) -> str:
             "open the pull request yourself, or set GITHUB_API_URL or GITLAB_URL."
         )
     if not project.host.token:
-        return f"To open {project.noun}s from here, set {project.host.token_setting}."
+        return f"To open {project.noun}s from here, set {project.host.token_setting} in Settings."
     if not task.repository.push:
         return f"Pushing is off for {task.repository}: push the branch and propose it yourself."
     return ""

@@ -9,6 +9,8 @@ PLUGIN = ForgePlugin(
     client=f"{__name__}.client.GitLab",
     noun="merge request",
     public_host="gitlab.com",
+    own_address="https://HOST",
+    token_needs="It needs the scopes api and write_repository.",
     signature_checks={
         "GITLAB_WEBHOOK_SIGNING_TOKEN": webhooks.has_signature,
         "GITLAB_WEBHOOK_SECRET": webhooks.has_secret_token,
