@@ -45,4 +45,5 @@ urlpatterns = [
     path("", include("research.answers.urls")),
     path("", include("research.evaluations.urls")),
     path("", include("research.export.urls")),
+    path("", include("research.mining.urls")),
 ]

@@ -42,12 +42,12 @@ class EvaluationAdmin(RecordAdmin):
 
 @admin.register(Result)
 class ResultAdmin(RecordAdmin):
-    list_display = ["__str__", "run", "status", "finished", "timeline"]
+    list_display = ["__str__", "title", "run", "status", "finished", "timeline"]
     list_filter = ["status", ("run", admin.RelatedOnlyFieldListFilter)]
-    search_fields = ["instance_id"]
+    search_fields = ["instance_id", "title"]
     fields = [
-        *("instance_id", "run", "row", "status", "reason", "cut_short", "finished", "timeline"),
-        "diff",
+        *("instance_id", "title", "run", "row", "status", "reason", "cut_short", "finished"),
+        *("timeline", "diff"),
     ]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Result]:

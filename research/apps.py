@@ -12,6 +12,8 @@ class ResearchConfig(AppConfig):
         hooks.step_functions[StepName.PREPARE] = "research.evaluations.steps.prepare"
         hooks.step_functions[StepName.SCORE] = "research.evaluations.steps.score_patch"
         hooks.periodic_jobs.add("research.evaluations.scheduling.tend_runs")
+        hooks.background_jobs.add("research.mining.jobs.MINING")
         hooks.after_step.add("research.evaluations.scheduling.after_step")
         hooks.navigation.add("evaluations/navigation.html", position=20)
+        hooks.navigation.add("export/navigation.html", position=35)
         hooks.task_panel.add("answers/panel.html")

@@ -1,5 +1,6 @@
 from pathlib import PurePath
 
+from django.conf import settings
 from django.db import models
 from django.urls import reverse
 
@@ -96,6 +97,7 @@ class Result(models.Model):
     run = models.ForeignKey(Evaluation, on_delete=models.CASCADE, related_name="results")
     row = models.PositiveIntegerField()
     instance_id = models.TextField(blank=True)
+    title = models.TextField(blank=True, help_text="The first line of its problem statement.")
     key = models.CharField(
         max_length=64, blank=True, help_text="Equal for the same problem. Empty for a bad row."
     )
@@ -118,3 +120,63 @@ class Result(models.Model):
 
     def __str__(self) -> str:
         return self.instance_id or f"Row {self.row}"
+
+
+class Suite(models.Model):
+    """A suite that workers mine from a repository's history, for a person on the pages."""
+
+    class State(models.TextChoices):
+        MINING = "mining"
+        STOPPED = "stopped"
+        FAILED = "failed"
+        FINISHED = "finished"
+
+    repository = models.ForeignKey(Repository, on_delete=models.CASCADE, related_name="+")
+    author = models.ForeignKey(
+        settings.AUTH_USER_MODEL, null=True, on_delete=models.SET_NULL, related_name="+"
+    )
+    limit = models.PositiveIntegerField(help_text="Mining ends with this many instances.")
+    commits = models.PositiveIntegerField(help_text="How far back to look.")
+    setup_command = models.TextField(blank=True)
+    test_command = models.TextField(blank=True)
+
+    state = models.CharField(max_length=10, choices=State, default=State.MINING, db_index=True)
+    epoch = models.PositiveIntegerField(default=0, help_text="Raised to overtake its worker.")
+    tip = models.CharField(max_length=64, blank=True, help_text="The newest commit to look at.")
+    activity = models.TextField(blank=True, help_text="What its worker is doing.")
+    error = models.TextField(blank=True)
+    created = models.DateTimeField(auto_now_add=True)
+    last_turn = models.DateTimeField(auto_now_add=True, help_text="Suites take turns by it.")
+
+    class Meta:
+        ordering = ["-id"]
+
+    def __str__(self) -> str:
+        return f"Suite {self.pk} of {self.repository.name}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("suite", args=[self.pk])
+
+    @property
+    def instances(self) -> models.QuerySet["MinedCommit"]:
+        return self.searched.filter(dropped="")
+
+
+class MinedCommit(models.Model):
+    """A commit that mining has looked at. It became an instance, or was dropped."""
+
+    suite = models.ForeignKey(Suite, on_delete=models.CASCADE, related_name="searched")
+    commit = models.CharField(max_length=64)
+    title = models.TextField(blank=True)
+    was_tried = models.BooleanField(default=False, help_text="It got as far as the sandbox.")
+    dropped = models.TextField(blank=True, help_text="Why, in the same words for all such commits.")
+    finding = models.TextField(blank=True, help_text="What its tests showed.")
+    statement = models.TextField(blank=True)
+    instance = JSONText(default=dict, help_text="With the hidden tests: never shown.")
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [models.UniqueConstraint(fields=["suite", "commit"], name="mined_once")]
+
+    def __str__(self) -> str:
+        return self.title or self.commit[:12]

@@ -33,7 +33,7 @@ class EvaluationFilters(CreatedFilters):
 
 
 class Evaluations(Resource):
-    """Runs of one configuration on one suite. `daedalus eval run` starts them."""
+    """Runs of one configuration on one suite. The pages and `daedalus eval run` start them."""
 
     queryset = Evaluation.objects.none()
     serializer_class = serializers.EvaluationDetail

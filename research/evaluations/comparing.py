@@ -41,6 +41,7 @@ class Outcome:
 @dataclass(frozen=True)
 class Split:
     instance_id: str
+    title: str
     outcomes: list[Outcome]  # In the order of the runs.
 
 
@@ -73,14 +74,15 @@ def compare_runs(user: User, run_ids: list[int]) -> Comparison:
     disputed = by_key.annotate(resolvers=resolvers).filter(resolvers__gt=0, resolvers__lt=len(runs))
 
     outcomes: dict[tuple[str, str], dict[int, Outcome]] = defaultdict(dict)
-    columns = ("instance_id", "key", "run", "status", "task")
-    for name, key, run, status, task in scored.filter(key__in=disputed.values("key")).values_list(
-        *columns
-    ):
+    titles: dict[str, str] = {}
+    columns = ("instance_id", "key", "title", "run", "status", "task")
+    differing = scored.filter(key__in=disputed.values("key")).values_list(*columns)
+    for name, key, title, run, status, task in differing:
+        titles[key] = title or titles.get(key, "")
         outcomes[name, key][run] = Outcome(run, status == Result.Status.RESOLVED, task)
     splits = [
-        Split(name, [by_run[pk] for pk in run_ids])
-        for (name, _), by_run in sorted(outcomes.items())
+        Split(name, titles[key], [by_run[pk] for pk in run_ids])
+        for (name, key), by_run in sorted(outcomes.items())
     ]
     entrants = [
         Entrant(

@@ -55,12 +55,17 @@ def read_configurations(path: Path) -> list[Configuration]:
         raise Refusal(f"{path} cannot be read ({error.strerror}): check its name.") from error
     if len(content) > MOST_BYTES:
         raise Refusal(f"{path} is over {MOST_BYTES:,} bytes: is it the configuration file?")
+    return parse_configurations(content, str(path), path.stem[:LONGEST_NAME])
+
+
+def parse_configurations(content: bytes, origin: str, usual_name: str) -> list[Configuration]:
+    """The configurations in YAML. An error begins with `origin`."""
     try:
-        found = _all_of(_documents(content), path.stem[:LONGEST_NAME])
+        found = _all_of(_documents(content), usual_name)
     except BrokenFile as broken:
-        raise Refusal(f"{path}, line {broken.line}: {broken}") from None
+        raise Refusal(f"{origin}, line {broken.line}: {broken}") from None
     if not found:
-        raise Refusal(f"{path} holds no configuration: write at least 'model: NAME'.")
+        raise Refusal(f"{origin} holds no configuration: write at least 'model: NAME'.")
     return found
 
 

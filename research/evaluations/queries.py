@@ -148,7 +148,7 @@ def spent_by(run: Evaluation) -> Spent:
 
 RESULT_FIELDS = (
     *("instance_id", "row", "run", "configuration", "status", "resolved", "error", "finding"),
-    *("cut_short", "task_id", "tokens", "cost_usd", "seconds", "agent"),
+    *("cut_short", "task_id", "tokens", "cost_usd", "seconds", "agent", "title"),
 )
 
 
@@ -169,6 +169,7 @@ def result_data(result: Result, run: Evaluation) -> dict[str, Any]:
         "cost_usd": task.cost_usd if task else 0.0,
         "seconds": round(task.worked_seconds, 1) if task else 0.0,
         "agent": run.agent_names or None,
+        "title": result.title or None,
     }
 
 

@@ -102,6 +102,7 @@ class EvaluationInstance(serializers.Serializer):
     cost_usd = serializers.FloatField(allow_null=True)
     seconds = serializers.FloatField()
     agent = serializers.CharField(allow_null=True, help_text="The coders', joined by + if two.")
+    title = serializers.CharField(allow_null=True, help_text="Its statement's first line.")
 
 
 class InstancesQuery(serializers.Serializer):
@@ -149,6 +150,7 @@ class EvaluationOutcome(serializers.Serializer):
 
 class EvaluationSplit(serializers.Serializer):
     instance_id = serializers.CharField()
+    title = serializers.CharField(allow_blank=True)
     outcomes = EvaluationOutcome(many=True)
 
 

@@ -1,4 +1,4 @@
-"""Creates runs from a suite and its configurations. Only `daedalus eval run` does so."""
+"""Creates runs from a suite and its configurations. The command and the pages both do so."""
 
 import hashlib
 import json
@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from django.conf import settings
+from django.contrib.auth.models import User
 from django.utils import timezone
 
 from agents.actions.registry import row_at, sync_registry
@@ -19,20 +20,21 @@ from agents.engine.history.audit import record_audit
 from agents.engine.locks import locked_database
 from agents.faults import Fault
 from agents.flow.table import RouteName
-from agents.known_secrets import without_secrets
+from agents.known_secrets import known_secrets, without_secrets
 from agents.models import Repository
 from agents.models.tasks import SharedBudget
 from agents.queries.coders import coder_problems
 from agents.queries.configuration import role_agents, role_models
 from agents.queries.remotes import those_at
 from agents.refusals import Refusal
-from agents.text.cleaning import storable
+from agents.text.cleaning import headline, storable
 from research.evaluations.configurations import Configuration
 from research.models import Evaluation, Result
 from research.suites.instances import BadRow, Instance
 from research.suites.sources import remote_named
 
 USUAL_PARALLEL = 2
+MOST_PARALLEL = 64
 _BATCH_ROWS = 16
 
 
@@ -48,6 +50,8 @@ class Request:
     parallel: int | None = None
     fresh: bool = False
     retry_errors: bool = False
+    user: User | None = None  # None is the server's operator.
+    source: Repository | None = None  # Of every row, if that is known already.
 
 
 @dataclass(frozen=True)
@@ -62,13 +66,15 @@ def start_runs(request: Request, rows: Iterable[Instance | BadRow]) -> list[Star
     frozen = [_frozen(request, each) for each in request.configurations]
     # On disk first: a suite may be large, and slow to read, and a transaction must be short.
     with tempfile.TemporaryFile("w+") as spool:
-        rows_digest = _write_spool(rows, spool)
+        rows_digest = _write_spool(rows, spool, request.source)
         with locked_database():
             return [_start(request, each, rows_digest, spool) for each in frozen]
 
 
-def _write_spool(rows: Iterable[Instance | BadRow], spool: IO[str]) -> str:
-    digest = hashlib.sha256()
+def _write_spool(
+    rows: Iterable[Instance | BadRow], spool: IO[str], source: Repository | None
+) -> str:
+    digest, secrets = hashlib.sha256(), known_secrets()
     source_id = lru_cache(maxsize=64)(_source_id)
     for row in rows:
         fields: dict[str, Any] = {"row": row.row, "instance_id": row.instance_id}
@@ -78,7 +84,10 @@ def _write_spool(rows: Iterable[Instance | BadRow], spool: IO[str]) -> str:
             fields |= {"instance": row.dump(), "key": _key(row)}
         digest.update(json.dumps(fields).encode())
         if isinstance(row, Instance):
-            fields["source_id"] = source_id(row.repo, row.is_exercise)
+            fields["source_id"] = source.pk if source else source_id(row.repo, row.is_exercise)
+            # An exercise's statement begins with a heading that all of them have.
+            statement = "" if row.is_exercise else secrets.masked(row.problem_statement)
+            fields["title"] = headline(storable(statement))
         spool.write(json.dumps(fields) + "\n")
     return digest.hexdigest()
 
@@ -86,7 +95,9 @@ def _write_spool(rows: Iterable[Instance | BadRow], spool: IO[str]) -> str:
 def _start(request: Request, frozen: dict[str, Any], rows_digest: str, spool: IO[str]) -> Started:
     digest = _digest(rows_digest, frozen)
     earlier = Evaluation.objects.filter(digest=digest)
-    if not request.retry_errors:
+    if request.user:  # On a page, only a second click means the same run.
+        earlier = earlier.filter(state=Evaluation.State.RUNNING)
+    elif not request.retry_errors:
         earlier = earlier.exclude(state=Evaluation.State.FINISHED, is_reported=True)
     if not request.fresh and (run := earlier.first()):
         return Started(run, is_new=False)
@@ -109,7 +120,10 @@ def _start(request: Request, frozen: dict[str, Any], rows_digest: str, spool: IO
     readable = run.results.exclude(key="")
     run.has_unknown_sources = not readable.exists() or readable.filter(source=None).exists()
     run.save(update_fields=["has_unknown_sources"])
-    record_audit(None, "Started an evaluation", str(run), detail=f"Budget: {run.budget}")
+    detail = f"Budget: {run.budget}"
+    record_audit(
+        request.user, "Started an evaluation", str(run), repository=request.source, detail=detail
+    )
     return Started(run, is_new=True)
 
 

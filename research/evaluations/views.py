@@ -6,6 +6,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from agents.api.requests import LARGEST_ID
+from agents.models import Role
+from agents.queries.access import repositories_for
 from agents.refusals import Refusal
 from agents.web.merging import MergingForm
 from agents.web.refused import form_target, page, person
@@ -42,7 +44,11 @@ def runs_page(request: HttpRequest) -> HttpResponse:
     runs = _page_of(request, queries.runs_for(person(request)))
     figures = queries.figures_by_run(list(runs))
     rows = [(run, figures[run.pk]) for run in runs]
-    return render(request, "evaluations/runs.html", {"page": runs, "rows": rows})
+    may_start = (
+        person(request).is_superuser or repositories_for(person(request), Role.MAINTAINER).exists()
+    )
+    context = {"page": runs, "rows": rows, "may_start": may_start}
+    return render(request, "evaluations/runs.html", context)
 
 
 @page

@@ -1,7 +1,7 @@
 """Commits that change both source and tests, as instances that have yet to be tried."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -36,9 +36,11 @@ class Commit:
     message: str
 
 
-def commits_of(history: Path, tip: str, most: int) -> Iterator[Commit]:
+def commits_of(history: Path, tip: str, most: int, skip: Container[str] = ()) -> Iterator[Commit]:
     """The commits, newest first. Merges are left out: their changes are in other commits."""
     for commit in git_text(history, "rev-list", "--no-merges", f"-{most}", tip, "--").split():
+        if commit in skip:
+            continue
         shown = ("rev-list", "-1", "--encoding=UTF-8", "--format=%P%n%aI%n%B", commit, "--")
         _, parent, date, message = git(history, *shown).decode(errors="replace").split("\n", 3)
         yield Commit(commit, parent, date, message)

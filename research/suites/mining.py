@@ -3,29 +3,29 @@
 import json
 import os
 import re
-import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from django.core.management.base import CommandError
 from django.template.defaultfilters import pluralize
 
-from agents.disk import file_lock, remove
 from agents.models import Repository
-from agents.models.repositories import NO_COMMAND
 from agents.refusals import Refusal
 from agents.text.cleaning import headline, without_url_credentials
-from research.suites.candidates import Dropped, candidate, commits_of
+from research.suites.candidates import Commit, commits_of
 from research.suites.instances import BadRow, Instance
 from research.suites.json_rows import is_one_row_a_line
 from research.suites.loading import read_suite
 from research.suites.rows import write_row
-from research.suites.sources import history_with, suite_cache
-from research.suites.validation import validated
+from research.suites.searching import (
+    history_at,
+    instance_id_of,
+    search,
+    template_of,
+    tests_in_words,
+)
 
 _INTERRUPTED = 130
 
@@ -45,8 +45,7 @@ def mine(tell: Callable[[str], None], *, out: str, limit: int | None, **options:
             for instance in _instances(template, options, kept, dropped, tell):
                 _append(path, instance)
                 kept.add(instance.instance_id)
-                failing, passing = len(instance.fail_to_pass), len(instance.pass_to_pass)
-                tell(f"    kept as number {len(kept)}: {failing} fail before it, {passing} pass")
+                tell(f"    kept as number {len(kept)}: {tests_in_words(instance)}")
                 if len(kept) == limit:
                     break
     except KeyboardInterrupt:
@@ -68,30 +67,19 @@ def _instances(
     dropped: Counter[str],
     tell: Callable[[str], None],
 ) -> Iterator[Instance]:
-    cache = suite_cache()
-    # A clone is not held for the whole time, since validating each commit takes it again.
-    with history_with(template.repo, options["rev"], cache) as (history, tip):
-        pass
-    with _scratch(cache / "mining") as scratch:
-        for commit in commits_of(history, tip, options["commits"]):
-            named = replace(template, instance_id=f"{template.instance_id}-{commit.id[:12]}")
-            if named.instance_id in known:
-                continue
-            try:
-                instance = candidate(history, commit, named)
-            except Dropped as drop:
-                dropped[drop.reason] += 1
-                continue
-            tell(f"{commit.id[:12]} {headline(commit.message, 72)}")
-            try:
-                instance = validated(instance, scratch / "validation", cache)
-            except Dropped as drop:
-                dropped[drop.reason] += 1
-                tell(f"    dropped: {drop}")
-            else:
-                yield instance
-            finally:
-                remove(scratch / "validation")
+    def announce(commit: Commit) -> None:
+        tell(f"{commit.id[:12]} {headline(commit.message, 72)}")
+
+    history, tip = history_at(template, options["rev"])
+    commits = commits_of(history, tip, options["commits"])
+    new = (commit for commit in commits if instance_id_of(template, commit) not in known)
+    for finding in search(template, history, new, announce):
+        if isinstance(finding.outcome, Instance):
+            yield finding.outcome
+        else:
+            dropped[finding.outcome.reason] += 1
+            if finding.was_tried:
+                tell(f"    dropped: {finding.outcome}")
 
 
 def _template(options: dict[str, Any]) -> Instance:
@@ -107,25 +95,8 @@ def _template(options: dict[str, Any]) -> Instance:
         repo = without_url_credentials(named)
     else:
         raise Refusal(f"{named} is neither a folder nor a known repository: give its path.")
-
-    def command_for(purpose: str) -> str | None:
-        own = options[f"{purpose}_command"]
-        if own is None:
-            own = getattr(known, f"{purpose}_command", "").replace("\r\n", "\n").strip() or None
-        return "" if own and own.lower() == NO_COMMAND else own
-
-    name = known.name if known else repo.rstrip("/").rpartition("/")[2].removesuffix(".git")
-    return Instance(
-        instance_id=re.sub(r"[^\w.-]+", "-", name)[:100],
-        repo=repo,
-        base_commit="",
-        problem_statement="",
-        patch="",
-        test_patch="",
-        setup_command=command_for("setup"),
-        test_command=command_for("test") or None,
-        image=options["image"] or (known.sandbox_image if known else ""),
-    )
+    commands = {purpose: options[f"{purpose}_command"] for purpose in ("setup", "test")}
+    return template_of(repo, known, commands, options["image"])
 
 
 def _already_in(path: Path, template: Instance) -> set[str]:
@@ -159,20 +130,3 @@ def _append(path: Path, instance: Instance) -> None:
                 raise OSError(0, "the disk is full")
     except OSError as error:
         raise Refusal(f"{path} cannot be written ({error.strerror}): mend that.") from error
-
-
-@contextmanager
-def _scratch(parent: Path) -> Iterator[Path]:
-    """A scratch folder for this process. Those of killed processes are removed first."""
-    with ExitStack() as held:
-        with file_lock(parent / "lock"):
-            for lock in parent.glob("*/lock"):
-                try:
-                    with file_lock(lock, wait=False):
-                        remove(lock.parent)
-                except BlockingIOError:
-                    continue
-            own = Path(tempfile.mkdtemp(dir=parent))
-            held.enter_context(file_lock(own / "lock"))
-        held.callback(remove, own)
-        yield own

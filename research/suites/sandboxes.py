@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 
 from django.conf import settings
+from django.db.models import Q
 from django.utils.functional import cached_property
 
 from agents.adapters.context.installs import is_lock_file
@@ -170,7 +171,8 @@ class InstanceSandbox:
     def _profile(self) -> Profile:
         """The sandbox profile. A repository that Daedalus knows lends its image and settings."""
         instance, context = self._instance, self._context
-        repository = Repository.objects.filter(path=instance.repo).first() or Repository()
+        is_there = Q(path=instance.repo) | Q(url=instance.repo)
+        repository = Repository.objects.filter(is_there).first() or Repository()
         image = pinned_image(image_for(context.languages, context.package_managers), context.pins)
         profile = recipe_profile(repository, self._recipe, image, self._slot)
         profile = replace(profile, image=instance.image or profile.image)

@@ -16,8 +16,10 @@ from agents.adapters.workspace.remotes import Remote, parse_remote
 from agents.adapters.workspace.target import Target
 from agents.disk import file_lock
 from agents.faults import Fault
+from agents.models import Repository
+from agents.queries.allow_list import allow_list
 from agents.queries.configuration import current_environment
-from agents.queries.remotes import repository_at
+from agents.queries.remotes import repository_at, those_at
 from agents.text.cleaning import without_url_credentials
 
 
@@ -47,7 +49,7 @@ def history_with(repo: str, revision: str, cache: Path) -> Iterator[tuple[Path, 
     forge = host_of(remote, current_environment()) if remote.scheme != "ssh" else None
     folder = cache / "clones" / hashlib.sha256(str(remote).lower().encode()).hexdigest()[:24]
     url = forge.git_url(remote.url) if forge else remote.url
-    server = RemoteTarget(folder, "", Origin(url, forge), folder)
+    server = RemoteTarget(folder, "", Origin(url, forge, _is_due_credentials(remote)), folder)
     if is_object_id(revision):  # Any other name may have moved.
         with file_lock(folder / "lock"):
             if commit := _find(server.clone, revision):
@@ -58,6 +60,12 @@ def history_with(repo: str, revision: str, cache: Path) -> Iterator[tuple[Path, 
             with suppress(GitFailed):  # Servers keep the commits of deleted branches.
                 server.origin.run(server.clone, "fetch", "-q", url, revision, timeout=600)
         yield server.clone, _require(server.clone, revision, remote.url)
+
+
+def _is_due_credentials(remote: Remote) -> bool:
+    """As for its tasks, a repository that only a submitter named gets no key of the server's."""
+    rows = those_at(remote, Repository.objects.real())
+    return not rows or any(map(allow_list().vouches_for, rows))
 
 
 def places_of(repo: str) -> list[str]:

@@ -1,10 +1,10 @@
 """Finds, by running them, which of a commit's tests fail before it and pass after it."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 from agents.adapters.sandbox import SandboxFault
-from agents.adapters.sandbox.sandbox import never
 from agents.faults import Fault
 from agents.harness.tools.commands import ending
 from agents.text.cleaning import headline
@@ -18,11 +18,15 @@ from research.suites.sandboxes import SetupFailed, Surroundings
 from research.suites.sources import places_of
 
 
-def validated(instance: Instance, scratch: Path, cache: Path) -> Instance:
+def validated(
+    instance: Instance, scratch: Path, cache: Path, cancelled: Callable[[], bool]
+) -> Instance:
     """The instance with its test lists and commands. Raises Dropped, or SandboxFault."""
     try:
         make_repository(instance, scratch / "repository", cache)
-        surroundings = Surroundings(scratch / "exam", cache, never, None, places_of(instance.repo))
+        surroundings = Surroundings(
+            scratch / "exam", cache, cancelled, None, places_of(instance.repo)
+        )
         with open_hidden_tests(instance, scratch / "repository", surroundings) as hidden_tests:
             fail_to_pass, pass_to_pass = _test_lists(hidden_tests)
             return replace(

@@ -20,12 +20,11 @@ from research.evaluations.actions import resume_run, stop_run
 from research.evaluations.configurations import Configuration, read_configurations
 from research.evaluations.following import follow
 from research.evaluations.queries import figures_by_run, get_run, retryable
-from research.evaluations.starting import USUAL_PARALLEL, Request, start_runs
+from research.evaluations.starting import MOST_PARALLEL, USUAL_PARALLEL, Request, start_runs
 from research.models import Evaluation
 from research.suites.loading import read_suite
 from research.suites.mining import mine
 
-_MOST_PARALLEL = 64
 _LARGEST_COUNT = 10**15
 # What makes a run the run that it is, and so cannot go with --resume.
 _FIXED = (
@@ -180,7 +179,7 @@ def _add_run_arguments(parser: ArgumentParser) -> None:
     add("--instance-max-cost-usd", type=_dollars, metavar="USD", help="the same, in dollars")
     add(
         "--parallel",
-        type=lambda text: _count(text, _MOST_PARALLEL),
+        type=lambda text: _count(text, MOST_PARALLEL),
         metavar="N",
         help=f"instances in flight at once (default: {USUAL_PARALLEL})",
     )

@@ -1,0 +1,1 @@
+"""Suites that maintainers mine and evaluate from the pages."""

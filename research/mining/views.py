@@ -1,0 +1,86 @@
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.template.defaultfilters import pluralize
+
+from agents.refusals import Forbidden, Refusal
+from agents.web.refused import form_target, page, person
+from research.mining import actions
+from research.mining.forms import NewSuiteForm, RunForm, SearchForm
+from research.mining.queries import get_suite, minable_repositories, progress_of, suites_for
+
+_DROPS_SHOWN = 10
+
+
+@page
+def suites_page(request: HttpRequest) -> HttpResponse:
+    user = person(request)
+    form, may_mine = NewSuiteForm(user, request.POST or None), minable_repositories(user).exists()
+    if form.is_bound and not may_mine:
+        raise Forbidden("Only a maintainer of a repository may mine a suite from it: ask one.")
+    if form.is_valid():
+        try:
+            return redirect(
+                actions.mine_suite(user, form.cleaned_data["repository"], form.search())
+            )
+        except Refusal as refusal:
+            form.add_error("repository", str(refusal))
+    context = {"form": form, "may_mine": may_mine, "suites": suites_for(user)}
+    return render(request, "mining/suites.html", context, status=400 if form.errors else 200)
+
+
+@page
+def suite_page(request: HttpRequest, suite_id: int) -> HttpResponse:
+    suite = get_suite(person(request), suite_id)
+    limit = suite.limit * 2 if suite.instances.count() >= suite.limit else suite.limit
+    form = SearchForm(request.POST or None, initial=vars(suite) | {"limit": limit})
+    if form.is_valid():
+        try:
+            actions.mine_further(person(request), suite_id, form.search())
+            return redirect(suite)
+        except Refusal as refusal:
+            form.add_error(None, str(refusal))
+    failures = suite.searched.filter(was_tried=True).exclude(dropped="")
+    context = {
+        "suite": suite,
+        "form": form,
+        "progress": progress_of(suite),
+        "instances": suite.instances.defer("instance"),
+        "failures": failures.order_by("-id")[:_DROPS_SHOWN],
+    }
+    return render(request, "mining/suite.html", context, status=400 if form.errors else 200)
+
+
+@page
+def start_page(request: HttpRequest, suite_id: int) -> HttpResponse:
+    suite = get_suite(person(request), suite_id)
+    form = RunForm(suite, request.POST or None)
+    if form.is_valid():
+        try:
+            commits = form.cleaned_data["instances"]
+            started = actions.evaluate_suite(person(request), suite_id, commits, form.wishes())
+        except Refusal as refusal:
+            form.add_error(None, str(refusal))
+        else:
+            if new := sum(each.is_new for each in started):
+                messages.success(
+                    request, f"Started {new} run{pluralize(new)}. You may leave the page."
+                )
+            for run in (each.run for each in started if not each.is_new):
+                messages.info(request, f"{run} is under way already, and keeps its own budget.")
+            return redirect(started[0].run if len(started) == 1 else "evaluations")
+    context = {"suite": suite, "form": form}
+    return render(request, "mining/start.html", context, status=400 if form.errors else 200)
+
+
+@form_target
+def stop(request: HttpRequest, suite_id: int) -> HttpResponse:
+    actions.stop_mining(person(request), suite_id)
+    return redirect("suite", suite_id)
+
+
+@form_target
+def delete(request: HttpRequest, suite_id: int) -> HttpResponse:
+    actions.delete_suite(person(request), suite_id)
+    messages.success(request, "The suite is deleted. Its runs stay.")
+    return redirect("suites")
