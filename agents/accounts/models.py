@@ -58,6 +58,11 @@ class ApiToken(Credential):
     def __str__(self) -> str:
         return f"{self.name}, of {self.user}"
 
+    @property
+    def state(self) -> str:
+        state = super().state
+        return "suspended" if state == "active" and not self.user.is_active else state
+
 
 class Invitation(Credential):
     role = models.PositiveSmallIntegerField(choices=Role.choices)
@@ -68,12 +73,15 @@ class Invitation(Credential):
     invited_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
     accepted = models.DateTimeField(null=True, blank=True)
 
+    is_backed = True  # Whether its inviter may still give its role. `invitations_for` sets it.
+
     def __str__(self) -> str:
         return f"{self.get_role_display().lower()} in {self.repository or 'all repositories'}"
 
     @property
     def state(self) -> str:
-        return "accepted" if self.accepted else super().state
+        state = "accepted" if self.accepted else super().state
+        return "suspended" if state == "active" and not self.is_backed else state
 
 
 class ProviderAccount(models.Model):

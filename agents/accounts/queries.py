@@ -1,12 +1,12 @@
 """Whose accounts, tokens and invitations a user may see."""
 
 from django.contrib.auth.models import User
-from django.db.models import OuterRef, QuerySet, Subquery
+from django.db.models import Case, OuterRef, Prefetch, Q, QuerySet, Subquery, When
 from django.db.models.functions import Coalesce
 
 from agents.accounts.models import ApiToken, Credentials, Invitation
 from agents.models import Membership, Role
-from agents.queries.access import repositories_for, role_in
+from agents.queries.access import member_has_role, repositories_for, role_in
 from agents.refusals import NotFound
 
 # The user who submits evaluation tasks. It is inactive, and no person can take this name.
@@ -31,6 +31,12 @@ def users_for(user: User) -> QuerySet[User]:
     return users_with_roles() if user.is_superuser else users_with_roles().none()
 
 
+def repository_roles() -> Prefetch:
+    """Gives each user `repository_roles`: the memberships that replace their site-wide role."""
+    own = Membership.objects.exclude(repository=None).select_related("repository")
+    return Prefetch("memberships", own.order_by("repository__name"), to_attr="repository_roles")
+
+
 def get_user(user: User, user_id: int) -> User:
     if found := users_for(user).filter(pk=user_id).first():
         return found
@@ -43,7 +49,12 @@ def tokens_for(user: User) -> QuerySet[ApiToken]:
 
 
 def invitations_for(user: User) -> Credentials:
-    invitations = Invitation.objects.select_related("repository", "invited_by")
+    """Each has `is_backed`, which is `may_invite` without a query for each."""
+    maintains = member_has_role(OuterRef("invited_by"), Role.MAINTAINER, OuterRef("repository"))
+    has_role = Q(invited_by__is_superuser=True) | (Q(repository__isnull=False) & maintains)
+    invitations = Invitation.objects.select_related("repository", "invited_by").annotate(
+        is_backed=Case(When(has_role, invited_by__is_active=True, then=True), default=False)
+    )
     if user.is_superuser:
         return invitations
     return invitations.filter(repository__in=repositories_for(user, Role.MAINTAINER))

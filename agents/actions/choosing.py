@@ -31,11 +31,15 @@ def usable_repositories(user: User, allowed: AllowList) -> list[Repository]:
 
 
 def default_repository(user: User) -> Repository | None:
+    """The installation's default if the user may work there, else their only repository."""
     target, allowed = register_target(), sync_registry()
-    if named := target or Installation.load().default_repository:
+    named = target or Installation.load().default_repository
+    if named and role_in(user, named) >= Role.DEVELOPER:
         return named
+    if not (usable := usable_repositories(user, allowed)):
+        return named  # So that they are told which role they lack.
     # What somebody once named under `repos: []` was never meant for everybody's tasks.
-    candidates = list(filter(allowed.vouches_for, usable_repositories(user, allowed)))
+    candidates = list(filter(allowed.vouches_for, usable))
     return candidates[0] if len(candidates) == 1 else None
 
 

@@ -17,7 +17,7 @@ class AuditAdmin(RecordAdmin):
     list_filter = ["action", "username", "repository_name"]
     search_fields = ["subject", "detail"]
     date_hierarchy = "time"
-    fields = ["time", "username", "action", "subject", "detail", "repository_name", "task_link"]
+    fields = ["time", "username", "action", "subject", "details", "repository_name", "task_link"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[AuditRecord]:
         return audit_trail_for(person(request))

@@ -1,13 +1,14 @@
 from typing import Any
 
 from django import forms
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.contrib.auth.models import User
 from django.db import models
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from agents.accounts.actions.memberships import remove_role, set_role
+from agents.accounts.queries import people
 from agents.actions.coders import UnusableCoder, checked_coders
 from agents.actions.registry import row_at, sync_registry
 from agents.actions.repositories import (
@@ -24,7 +25,7 @@ from agents.admin.records import ReadOnly
 from agents.flow.config import CODER_ROLES, MODEL_ROLES, PURPOSES
 from agents.flow.second_person import TRIGGERS
 from agents.models import Membership, Repository, Role
-from agents.queries.access import repositories_for, role_in
+from agents.queries.access import maintainers_of, memberships_for, repositories_for, role_in
 from agents.queries.allow_list import allow_list
 from agents.refusals import Refusal
 from agents.web.merging import MergingModelForm
@@ -117,6 +118,15 @@ class MembershipInline(admin.TabularInline):
         return _maintains(request, obj)
 
     has_add_permission = has_change_permission = has_delete_permission = has_view_permission
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Membership]:
+        # Django's own asks for the permission without a repository, so by the site-wide role.
+        return memberships_for(person(request)).order_by("user__username")
+
+    def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
+        if db_field.name == "user":
+            kwargs["queryset"] = people().order_by("username")
+        return super().formfield_for_foreignkey(db_field, request, **kwargs)
 
 
 @admin.register(Repository)
@@ -225,6 +235,16 @@ class RepositoryAdmin(ReadOnly, admin.ModelAdmin):
                 remove_role(user, member.memberships.get(repository=repository))
             else:
                 set_role(user, member, repository, role)
+
+    def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
+        super().save_related(request, form, formsets, change)
+        policy, maintainers = form.instance.second_person, maintainers_of(form.instance.pk)
+        if (policy.always or policy.triggers or policy.paths) and len(maintainers) == 1:
+            messages.warning(
+                request,
+                f"Only {maintainers[0]} maintains {form.instance}, so nobody can be the second "
+                "person for their own work: give someone else the maintainer role.",
+            )
 
     def delete_model(self, request: HttpRequest, obj: Repository) -> None:
         remove_repository(person(request), obj)

@@ -116,6 +116,7 @@ class Usage(Resource):
 
 class AuditRecordSerializer(serializers.ModelSerializer):
     user = serializers.CharField(source="username")
+    detail = serializers.CharField(source="details")
     repo = serializers.CharField(source="repository_name")
     task_id = serializers.IntegerField(allow_null=True)
 

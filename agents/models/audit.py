@@ -1,5 +1,9 @@
+import re
+
 from django.conf import settings
 from django.db import models
+
+from agents.models.repositories import Role
 
 
 class AuditRecord(models.Model):
@@ -32,3 +36,11 @@ class AuditRecord(models.Model):
 
     def __str__(self) -> str:
         return f"{self.username}: {self.action}, {self.subject}"
+
+    @property
+    def details(self) -> str:
+        """`detail` for people. Release 0.1.0 stored a user's role as its number."""
+        if self.action not in ("Added a user", "Changed a user"):
+            return self.detail
+        number = r"(?m)(?<=^role: )[0-4]$"
+        return re.sub(number, lambda found: Role(int(found[0])).label.lower(), self.detail)

@@ -55,10 +55,21 @@ def _has_role(user: User, at_least: Role, repository: str) -> Q:
         return Q(pk__in=[])
     if user.is_superuser:
         return Q(pk__isnull=False)
+    return member_has_role(user, at_least, OuterRef(repository))
+
+
+def member_has_role(user: User | OuterRef, at_least: Role, repository: int | OuterRef) -> Q:
+    """Whether the user's memberships give that role there. It ignores admins and deactivation."""
     own_first = Membership.objects.filter(
-        Q(repository=OuterRef(repository)) | Q(repository=None), user=user
+        Q(repository=repository) | Q(repository=None), user=user
     ).order_by(F("repository_id").asc(nulls_last=True))
     return Q(GreaterThanOrEqual(Subquery(own_first.values("role")[:1]), at_least.value))
+
+
+def maintainers_of(repository_id: int) -> QuerySet[User]:
+    """The active users who are maintainers there, or admins."""
+    maintains = member_has_role(OuterRef("pk"), Role.MAINTAINER, repository_id)
+    return User.objects.filter(Q(is_superuser=True) | maintains, is_active=True).order_by("pk")
 
 
 def readable_repositories(user: User) -> QuerySet[Repository]:

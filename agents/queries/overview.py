@@ -9,7 +9,8 @@ from django.db.models import Case, Count, Max, OuterRef, Q, QuerySet, Subquery, 
 
 from agents.flow.table import RUNNING, WAITING, Phase
 from agents.models import Approval, Repository, Task
-from agents.queries.access import controlled_tasks, repositories_for, tasks_for
+from agents.queries.access import controlled_tasks, repositories_for, role_fingerprint, tasks_for
+from agents.queries.deciding import without_second_person
 from agents.queries.second_person import barred_approvals
 
 NEEDS_YOU, UNDER_WAY, ENDED = range(3)
@@ -26,9 +27,16 @@ STATES = {
 
 
 def tasks_needing(user: User) -> QuerySet[Task]:
-    """The tasks with an approval that the user may give, or with their own question or failure."""
+    """The tasks with an approval that the user may give, or with their own question or failure.
+
+    An approval that nobody may give needs all who direct its task, or it would wait unseen.
+    """
     gates = Approval.objects.filter(state=Approval.State.PENDING, task__isnull=False)
-    approvable = gates.exclude(pk__in=barred_approvals(user, gates))
+    approvable = gates
+    if barred := barred_approvals(user, gates):
+        tasks = gates.filter(pk__in=barred).values("task")
+        stuck = without_second_person(controlled_tasks(user).filter(pk__in=tasks))
+        approvable = gates.filter(~Q(pk__in=barred) | Q(task__in=stuck))
     return controlled_tasks(user).filter(
         Q(pk__in=approvable.values("task")) | Q(phase__in=[Phase.WAITING_FOR_INPUT, Phase.FAILED]),
         phase__in=[*RUNNING, *WAITING, Phase.FAILED],  # On its own, so that an index is used.
@@ -85,14 +93,18 @@ def changes_since(time: datetime) -> set[tuple[int, datetime]]:
 def needs_stamp() -> object:
     """A fingerprint: while it and the roles stay the same, so does everyone's `tasks_needing`."""
     needy = Task.objects.filter(phase__in=[*WAITING, Phase.FAILED])
-    policies = Repository.objects.real().values_list(
-        "second_person_always", "second_person_triggers", "second_person_paths"
+    policies = list(
+        Repository.objects.real()
+        .order_by("pk")
+        .values_list("second_person_always", "second_person_triggers", "second_person_paths")
     )
     gates = Approval.objects.filter(state=Approval.State.PENDING)  # Also of tasks that work ahead.
     return (
         needy.aggregate(Count("pk"), Sum("pk"), Max("updated")),
         gates.aggregate(Count("pk"), Sum("pk")),
-        list(policies.order_by("pk")),
+        policies,
+        # Whether anybody can be the second person depends on other people's roles.
+        any(map(any, policies)) and role_fingerprint(User.objects.values_list("pk", flat=True)),
     )
 
 

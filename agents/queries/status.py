@@ -12,6 +12,7 @@ from agents.models import Approval, Event, Repository, Task, TodoItem
 from agents.models.plans import items_of
 from agents.queries.access import get_task, tasks_for
 from agents.queries.branch_reviews import review_status
+from agents.queries.deciding import why_nobody_can_approve
 from agents.queries.results import result_of
 from agents.queries.second_person import second_person_reason
 from agents.queries.shared_branches import base_status
@@ -132,7 +133,7 @@ def feature_status(task: Task) -> dict[str, Any]:
 
 
 def approval_summary(approval: Approval) -> dict[str, Any]:
-    reason = second_person_reason(approval)
+    reason, stuck = second_person_reason(approval), why_nobody_can_approve(approval)
     return {
         "id": approval.pk,
         "type": approval.type,
@@ -155,7 +156,7 @@ def approval_summary(approval: Approval) -> dict[str, Any]:
         "push_url": approval.push_url or None,
         "destination": approval.destination,
         "needs_second_person": bool(reason),
-        "second_person_reason": f"Required for {reason}." if reason else None,
+        "second_person_reason": f"Required for {reason}. {stuck}".strip() if reason else None,
     }
 
 

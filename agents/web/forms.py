@@ -40,5 +40,19 @@ class TaskFilter(RepositoryFilter):
     mine = forms.BooleanField(required=False)
 
 
+class UsageFilter(RepositoryFilter):
+    days = forms.TypedChoiceField(
+        label="Period",
+        required=False,
+        coerce=int,
+        choices=[("", "All time"), (1, "Last 24 hours"), (7, "Last 7 days"), (30, "Last 30 days")],
+    )
+    mine = forms.BooleanField(required=False)
+
+
+class AuditFilter(RepositoryFilter):
+    search = forms.CharField(required=False, max_length=200)
+
+
 class TimelinePage(forms.Form):
     before = forms.IntegerField(required=False, min_value=1)

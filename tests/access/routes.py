@@ -157,6 +157,7 @@ PAGES = [
         for name in ("home", "task_list_live", "insights", "notifications", "api:docs")
     ),
     *(Row(name, "GET", "", SIGNED_IN) for name in ("account", "change_password", "tokens")),
+    *(Row(name, "GET", "", SIGNED_IN) for name in ("usage", "audit_trail")),
     Row("logout", "POST", "", SIGNED_IN),
     Row("revoke_token", "POST", "token", AUTHOR | ADMIN),
     Row("people", "GET", "", STAFF),

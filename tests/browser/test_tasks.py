@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 from tests.browser.accessibility import assert_accessible
 from tests.support.images import colors_of, image_bytes
 from tests.support.repositories import git, trees_on
+from tests.support.server import PASSWORD
 from tests.support.team import Team, item, one_item, write
 
 pytestmark = pytest.mark.slow
@@ -280,3 +281,29 @@ def test_files_are_pasted_dropped_or_chosen_and_a_refusal_loses_nothing(page, vi
     expect(page.locator(".chips > li")).to_have_count(0)
     running.api.settle(int(page.url.split("/")[-2]))
     assert ["red", "blue"] in [colors_of(each.images) for each in running.model.requests]
+
+
+def test_a_page_whose_reader_loses_access_says_so(browser, running):
+    task, _ = at_a_gate(running)
+    running.add_user("leaver", "viewer")
+    [leaver] = [
+        u for u in running.api.get("/api/v1/users/")["results"] if u["username"] == "leaver"
+    ]
+
+    def change(**access):
+        running.api.http.patch(f"/api/v1/users/{leaver['id']}/", json=access).raise_for_status()
+
+    with browser.new_page() as page:  # Not the fixture's: the browser logs each refusal.
+        page.goto(f"{running.url}/tasks/{task}/")
+        page.get_by_label("Username").fill("leaver")
+        page.get_by_label("Password").fill(PASSWORD)
+        page.keyboard.press("Enter")
+        expect(page.locator("#connection")).to_have_text("Live")
+        change(role="none")
+        expect(page.locator("#no-access")).to_contain_text("You no longer have access")
+        expect(page.locator("#connection")).to_have_text("Disconnected")
+
+        page.get_by_role("link", name="Go to your tasks").click()
+        expect(page.get_by_role("heading", name="Tasks")).to_be_visible()
+        change(is_active=False)
+        expect(page.locator("#no-access")).to_contain_text("You are signed out")

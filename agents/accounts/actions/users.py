@@ -11,8 +11,11 @@ from django.db.models import Q
 from agents.accounts.actions.sockets import recheck_sockets
 from agents.accounts.queries import get_user, people, site_wide_role, users_with_roles
 from agents.engine.history.audit import record_audit
-from agents.engine.locks import locked_database
-from agents.models import Membership, Role
+from agents.engine.history.events import record_event
+from agents.engine.history.people import stop_as
+from agents.engine.locks import locked_database, locked_task
+from agents.flow.table import RUNNING
+from agents.models import Event, Membership, Role, Task
 from agents.refusals import Conflict, NotFound, Refusal
 
 _LINK_SALT = "daedalus.first-admin"
@@ -60,7 +63,8 @@ def change_access(
         user = get_user(admin, user_id)
         role = site_wide_role(user) if role is None else role
         user.is_superuser = role == Role.ADMIN
-        user.is_active = user.is_active if is_active is None else is_active
+        was_active = user.is_active
+        user.is_active = was_active if is_active is None else is_active
         require_an_admin_left(user)
         user.save(update_fields=["is_superuser", "is_active"])
         if role != Role.ADMIN:
@@ -68,7 +72,21 @@ def change_access(
         detail = f"role: {role.label.lower()}\nis_active: {user.is_active}"
         record_audit(admin, "Changed a user", user.username, detail=detail)
         apply_roles()
+        if was_active and not user.is_active:
+            stop_tasks_of(admin, user)
     return users_with_roles().get(pk=user_id)
+
+
+def stop_tasks_of(admin: User, user: User) -> list[Task]:
+    """Stop and return a deactivated user's running tasks. Those that wait spend nothing."""
+    stopped = []
+    for task_id in list(user.tasks.filter(phase__in=RUNNING).values_list("pk", flat=True)):
+        with locked_task(task_id) as task:
+            told = f"Its submitter, {user.username}, was deactivated."
+            record_event(task, Event.Kind.INFO, told, level=Event.Level.WARNING)
+            stop_as(task, admin)
+        stopped.append(task)
+    return stopped
 
 
 def require_an_admin_left(changed: User) -> None:

@@ -1,20 +1,29 @@
+from collections.abc import Iterable
 from typing import Any
 
 from django import forms
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.contrib.auth import admin as auth_admin
 from django.contrib.auth.forms import AdminUserCreationForm, UserChangeForm
 from django.contrib.auth.models import User
 from django.db.models import QuerySet
 from django.http import HttpRequest
+from django.urls import reverse
+from django.utils.html import format_html, format_html_join
 
 from agents.accounts.actions.single_sign_on import disconnect_account
 from agents.accounts.actions.sockets import recheck_sockets
-from agents.accounts.actions.users import apply_roles, require_an_admin_left, require_free_name
-from agents.accounts.queries import site_wide_role, users_with_roles
+from agents.accounts.actions.users import (
+    apply_roles,
+    require_an_admin_left,
+    require_free_name,
+    stop_tasks_of,
+)
+from agents.accounts.queries import repository_roles, site_wide_role, users_with_roles
 from agents.admin.records import HiddenIsMissing, locked_if_sent
 from agents.engine.history.audit import record_audit
-from agents.models import Role
+from agents.flow.table import WAITING
+from agents.models import Role, Task
 from agents.models.budgets import dollars
 from agents.models.usage import DailyBudget
 from agents.queries.usage import calls_today
@@ -35,6 +44,18 @@ def _role_field() -> forms.TypedChoiceField:
         "read, developers run their own tasks, and maintainers decide on anyone's. A superuser "
         "is an admin everywhere, whatever this says.",
     )
+
+
+def _audited(form: forms.Form, name: str) -> object:
+    if "password" in name:
+        return "(hidden)"
+    value = form.cleaned_data.get(name)
+    return Role(form.cleaned_data[name]).label.lower() if name == "role" else value
+
+
+def _task_links(tasks: Iterable[Task]) -> str:
+    links = ((task.get_absolute_url(), task.pk) for task in tasks)
+    return format_html_join(", ", '<a href="{}">#{}</a>', links) or "none"
 
 
 class NewUserForm(AdminUserCreationForm):
@@ -60,6 +81,10 @@ class UserForm(MergingModelForm, UserChangeForm):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.initial["role"] = self.instance.membership_role
+        self.fields["is_active"].help_text = (
+            "Clearing this ends their sessions, tokens and invitations, and stops their running "
+            "tasks, which a maintainer can resume."
+        )
         budgets = DailyBudget.objects.filter(user=self.instance).values(*_BUDGET_FIELDS)
         self.initial.update(budgets.first() or {})
 
@@ -83,13 +108,20 @@ class UserAdmin(HiddenIsMissing, auth_admin.UserAdmin):
     form = UserForm
     add_form = NewUserForm
     actions = ["disconnect_single_sign_on"]
-    list_display = ["username", "email", "role_name", "is_active", "last_login"]
+    list_display = [
+        "username",
+        "email",
+        "role_name",
+        "roles_in_repositories",
+        "is_active",
+        "last_login",
+    ]
     list_filter = ["is_superuser", "is_active"]
-    readonly_fields = ["last_login", "date_joined", "spent_today"]
+    readonly_fields = ["last_login", "date_joined", "spent_today", "roles_in_repositories"]
     fieldsets = [
         (None, {"fields": ["username", "password"]}),
         ("As the author of commits", {"fields": ["first_name", "last_name", "email"]}),
-        ("Access", {"fields": ["role", "is_active", "is_superuser"]}),
+        ("Access", {"fields": ["role", "roles_in_repositories", "is_active", "is_superuser"]}),
         ("Daily budget", {"fields": [*_BUDGET_FIELDS, "spent_today"]}),
         ("Dates", {"fields": ["last_login", "date_joined"]}),
     ]
@@ -98,7 +130,7 @@ class UserAdmin(HiddenIsMissing, auth_admin.UserAdmin):
     ]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[User]:
-        return users_with_roles()
+        return users_with_roles().prefetch_related(repository_roles())
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         # Admins cannot delete themselves, so one is always left.
@@ -112,10 +144,7 @@ class UserAdmin(HiddenIsMissing, auth_admin.UserAdmin):
         self, request: HttpRequest, form: Any, formsets: Any, add: bool = False
     ) -> Any:
         user = getattr(form, "instance", None) or form.user  # The password form has no instance.
-        detail = "\n".join(
-            f"{name}: {'(hidden)' if 'password' in name else form.cleaned_data.get(name)}"
-            for name in form.changed_data
-        )
+        detail = "\n".join(f"{name}: {_audited(form, name)}" for name in form.changed_data)
         if detail:
             action = "Added a user" if add else "Changed a user"
             record_audit(person(request), action, user.username, detail=detail)
@@ -138,6 +167,17 @@ class UserAdmin(HiddenIsMissing, auth_admin.UserAdmin):
         if change:
             limits = {name: form.cleaned_data[name] for name in _BUDGET_FIELDS}
             DailyBudget.objects.update_or_create(user=form.instance, defaults=limits)
+        if "is_active" in form.changed_data and not form.instance.is_active:
+            self._stop_tasks(request, form.instance)
+
+    def _stop_tasks(self, request: HttpRequest, user: User) -> None:
+        stopped = stop_tasks_of(person(request), user)
+        waiting = user.tasks.filter(phase__in=WAITING)
+        if stopped or waiting:
+            told = "Tasks of {} that were stopped: {}. Left waiting for a maintainer: {}."
+            messages.warning(
+                request, format_html(told, user, *map(_task_links, (stopped, waiting)))
+            )
 
     @admin.action(description="Disconnect the selected users from single sign-on")
     def disconnect_single_sign_on(self, request: HttpRequest, users: QuerySet[User]) -> None:
@@ -153,3 +193,12 @@ class UserAdmin(HiddenIsMissing, auth_admin.UserAdmin):
     @admin.display(description="site-wide role", ordering="membership_role")
     def role_name(self, user: User) -> str:
         return site_wide_role(user).label
+
+    @admin.display(description="roles in repositories")
+    def roles_in_repositories(self, user: User) -> str:
+        page = "admin:agents_repository_change"
+        roles = (
+            (each.get_role_display(), reverse(page, args=[each.repository_id]), each.repository)
+            for each in vars(user)["repository_roles"]
+        )
+        return format_html_join(", ", '{} in <a href="{}#memberships-group">{}</a>', roles) or "-"

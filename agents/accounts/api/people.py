@@ -47,7 +47,7 @@ class InvitationRequest(serializers.Serializer):
 class InvitationSerializer(serializers.ModelSerializer):
     role = RoleField()
     invited_by = serializers.CharField(source="invited_by.username")
-    state = serializers.CharField(help_text="active, accepted, expired or revoked.")
+    state = serializers.CharField(help_text="active, accepted, expired, revoked or suspended.")
 
     class Meta:
         model = Invitation
@@ -119,7 +119,7 @@ class Users(ReadOnlyModelViewSet):
 
     @extend_schema(request=AccessRequest)
     def partial_update(self, request: Request, pk: str) -> Response:
-        """Sets the site-wide role, or deactivates the user and closes their sockets."""
+        """Sets the site-wide role, or deactivates the user, which stops their running tasks."""
         user = change_access(caller(request), int(pk), **parsed(AccessRequest, request.data))
         return Response(UserSerializer(user).data)
 

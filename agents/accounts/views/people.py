@@ -9,8 +9,16 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from agents.accounts.actions import invitations, passwords
-from agents.accounts.queries import get_user, invitations_for, site_wide_role, users_for
+from agents.accounts.queries import (
+    get_user,
+    invitations_for,
+    repository_roles,
+    site_wide_role,
+    users_for,
+)
 from agents.accounts.views.forms import InvitationForm
+from agents.models import Role
+from agents.queries.access import repositories_for
 from agents.refusals import NotFound
 from agents.web.refused import page, person
 
@@ -59,11 +67,15 @@ def _maintainer(request: HttpRequest) -> User:
 
 def _show(request: HttpRequest, form: InvitationForm, **news: Any) -> HttpResponse:
     user = person(request)
+    unused = invitations_for(user).in_force().filter(accepted=None)
+    users = users_for(user).prefetch_related(repository_roles())
     context = {
         "form": form,
         "sends_mail": settings.EMAIL_ENABLED,
-        "invitations": invitations_for(user).in_force().filter(accepted=None),
-        "people": [(each, site_wide_role(each)) for each in users_for(user)],
+        "invitations": [each for each in unused if each.is_backed],
+        "suspended": [each for each in unused if not each.is_backed],
+        "maintained": repositories_for(user, Role.MAINTAINER),
+        "people": [(each, site_wide_role(each)) for each in users],
         **news,
     }
     return render(request, "accounts/people.html", context, status=form.status)

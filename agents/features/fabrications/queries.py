@@ -9,7 +9,8 @@ from django.db.models import Count, Max, Prefetch, Q, QuerySet
 from agents.features.fabrications.definitions import Definition
 from agents.features.fabrications.models import Fabrication, FabricationVersion, Suspension, ToolJob
 from agents.models import Repository, Role, Task
-from agents.queries.access import repositories_for, role_in
+from agents.queries.access import maintainers_of, repositories_for, role_in
+from agents.queries.deciding import NO_SECOND_PERSON
 from agents.queries.second_person import involvement_in
 from agents.refusals import NotFound
 
@@ -183,10 +184,11 @@ def why_not_decide(
         return "Only an admin may approve a tool for all repositories: ask one."
     reason = approving and second_person_reason(version, all_repositories=all_repositories)
     if reason and _took_part(user, version):
-        return (
-            f"{reason} You cannot give it for {version.name}, because you had a hand in it: "
-            "ask someone who did not write or import it, nor submit, steer or fork its task."
-        )
+        fix = ": ask someone who did not write or import it, nor submit, steer or fork its task."
+        maintainers = maintainers_of(version.fabrication.repository_id)
+        if all(_took_part(each, version) for each in maintainers):
+            fix = f". {NO_SECOND_PERSON}"
+        return f"{reason} You cannot give it for {version.name}, because you had a hand in it{fix}"
     return ""
 
 

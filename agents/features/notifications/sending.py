@@ -17,6 +17,7 @@ from agents.features.notifications.actions import why_no_email
 from agents.features.notifications.models import Delivery, Need, Wait
 from agents.features.notifications.webhooks import inert, signature, why_not_reach
 from agents.known_secrets import without_secrets
+from agents.queries.deciding import why_nobody_can_approve
 from agents.queries.links import page_url
 from agents.queries.status import pending_approval, waiting_changes
 from agents.text.cleaning import headline
@@ -62,6 +63,8 @@ def _message(wait: Wait) -> _Message:
     if approval and task.cursor.is_at_rest and (count := len(waiting_changes(task))) > 1:
         detail = f"All {count} changes are ready. The first: {approval.title}"
     lines = [task.text, detail, f"In {task.repository.name}, for {task.submitter.username}"]
+    if approval and (stuck := why_nobody_can_approve(approval)):
+        lines.append(stuck)
     return _Message(
         f"Task #{task.pk} {_ASKS[Need(wait.need)]}",
         [headline(without_secrets(line), 200) for line in lines],

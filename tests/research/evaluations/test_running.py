@@ -96,6 +96,8 @@ def test_gold_resolves_and_empty_does_not_and_bad_rows_are_errors_of_their_own(l
     }
     assert statuses(gold) == ["error", "resolved", "error"]
     assert statuses(empty) == ["error", "unresolved", "error"]
+    scored = [(task.phase_label, task.tone) for task in Task.objects.filter(phase="complete")]
+    assert scored == [("Unresolved", "bad"), ("Resolved", "good")]
     assert "Row 1 (lacking) lacks the column test_patch" in gold.report["instances"][0]["error"]
     assert gold.report["instances"][2]["error"].startswith("Row 3 (lost)")
     assert (gold.refusal, lab.model.requests, files_left(settings)) == ("", [], [])

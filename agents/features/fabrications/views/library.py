@@ -81,6 +81,7 @@ def review_of_version(
         "listings": listings,
         "before": before,
         "diff": before and show_diff(patch_between(before.definition, version.definition)),
+        "maintained": repositories_for(user, Role.MAINTAINER),
         "may_decide": not why_not_decide(user, version, approving=False),
         "cannot_approve": why_not_decide(user, version, approving=True),
         "may_share": not why_not_decide(user, version, approving=True, all_repositories=True),
