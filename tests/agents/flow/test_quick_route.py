@@ -6,6 +6,7 @@ from agents.actions.approvals import decide_approval
 from agents.actions.bases import update_from_base
 from agents.actions.control import send_message
 from agents.actions.time_travel import fork_task, rewind_task
+from agents.client.rendering import approval_lines
 from agents.features.forges.queries.pull_requests import title_and_body
 from agents.models import Approval, Repository, Task
 from agents.queries.status import task_status
@@ -177,7 +178,8 @@ def test_whoever_decides_or_merges_is_told_what_was_left_out(site, quick):
 
     for page in (quick.get_absolute_url(), f"/admin/agents/commitreview/{approval.pk}/change/"):
         assert note in words(admin.get(page))
-    assert note in on_the_server("diff", approval.pk).stderr
+    shown = approval_lines(admin.get(f"/api/v1/approvals/{approval.pk}/").json())
+    assert note in [line.text for line in shown]
     status = admin.get("/api/status").json()
     assert status["route"] == "quick"
     assert status["pending_approval"]["left_out"] == status["stack"][0]["left_out"] == LEFT_OUT
