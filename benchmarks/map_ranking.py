@@ -7,7 +7,6 @@ and the map for no task. Only commits that modify one to five existing code file
 """
 
 import argparse
-import re
 import statistics
 import tempfile
 from collections.abc import Iterator
@@ -15,7 +14,7 @@ from itertools import islice
 from pathlib import Path
 
 from agents.adapters.context.cache import ContextCache
-from agents.adapters.context.map.drawing import draw_map, estimated_tokens
+from agents.adapters.context.map.drawing import draw_map, estimated_tokens, path_in
 from agents.adapters.context.map.kinds import is_code
 from agents.adapters.workspace.blobs import CommitBlobs
 from agents.adapters.workspace.clone import PrivateClone
@@ -54,7 +53,7 @@ def shares_found(clone: PrivateClone, parent: str, message: str, changed: set[st
     def mapped(task: str) -> list[str]:
         drawn = draw_map(ContextCache(clone.directory), source, task, TOKENS, lambda: False)
         lines = (drawn.focus or drawn.overview).splitlines()
-        return [re.split(r": | \(", line)[0] for line in lines]
+        return [path_in(line) for line in lines]
 
     plain, ranked = listing([path for path, _, _ in source.entries()]), mapped(message)
     contenders = (plain, mapped(""), ranked, ranked[:10])

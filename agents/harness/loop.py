@@ -94,7 +94,9 @@ def open_conversation(
     if conversation.entries:
         conversation.tell(render("sent_back", **variables), feedback=True, **files)
         return conversation
-    instructions = render(system or agent.role, **repository_facts(step, env))
+    instructions = render(
+        system or agent.system_prompt or agent.role, **repository_facts(step, env)
+    )
     assignment = render(brief, **variables)
     with step.lease.write():
         conversation.tell(instructions, role="system", program="outside" if system else "")

@@ -5,11 +5,13 @@ Nothing about the task goes in the system prompt, which must stay the same for t
 
 from collections.abc import Iterable
 from contextlib import suppress
+from posixpath import basename
 from typing import Any
 
 from django.conf import settings
 
 from agents import hooks
+from agents.adapters.context.map.drawing import path_in
 from agents.adapters.files.operations import Files
 from agents.adapters.files.problem import FileProblem
 from agents.adapters.workspace.clone import PrivateClone
@@ -65,6 +67,9 @@ def assignment_facts(step: StepContext, agent: Agent, conversation: Conversation
         "handed_over": step.cursor.handed_over,
         "words": conversation.words_said_elsewhere(),
         "edits": _hand_edits(step),
+        "role": agent.role,
+        "is_quick": step.cursor.is_quick,
+        "focus": step.task.context.get("map", {}).get("focus", ""),
         "closing": agent.closing.name,
         "sections": [text for write in hooks.prompt_sections if (text := write(step, about))],
         "plan_was_edited": was_edited(path, step.cursor),
@@ -72,10 +77,22 @@ def assignment_facts(step: StepContext, agent: Agent, conversation: Conversation
 
 
 def reading_facts(step: StepContext, files: Files) -> dict[str, Any]:
-    """The lines that the planner read, for a coder's assignment."""
-    reads = planner_reads(step.path, _item_text(step))
+    """What the planner found, for a coder's assignment: the lines it read, and the item's files."""
+    item = _item_text(step)
+    reads = planner_reads(step.path, item)
     excerpts, left = with_excerpts(files, reads)
-    return {"excerpts": excerpts, "reads": left}
+    facts: dict[str, Any] = {"excerpts": excerpts, "reads": left}
+    if not step.cursor.is_quick:
+        facts["focus"] = map_of_item(step.task.context["map"], item, reads)
+    return facts
+
+
+def map_of_item(drawn: dict[str, Any], item: str, reads: Iterable[FileRead]) -> str:
+    """The map's lines for the files that the planner named or read. If there are none, all."""
+    lines = (drawn["focus"] or drawn["overview"]).splitlines()
+    read = {each.path for each in reads}
+    named = [line for line in lines if (path := path_in(line)) in read or basename(path) in item]
+    return "\n".join(named or lines)
 
 
 def with_excerpts(

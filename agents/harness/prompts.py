@@ -1,5 +1,6 @@
 """The prompts: Jinja templates in templates/prompts/ and in the prompts/ folder of any app."""
 
+import re
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,8 @@ from django.conf import settings
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from agents.text.cleaning import clipped
+
+_PADDING = re.compile(r"([-=._* ])\1{7,}")
 
 
 def render(name: str, **variables: Any) -> str:
@@ -36,4 +39,10 @@ def _templates() -> Environment:
         keep_trailing_newline=True,
     )
     templates.filters["clipped"] = clipped
+    templates.filters["squeezed"] = _squeezed
     return templates
+
+
+def _squeezed(output: str) -> str:
+    """A test run's output, with its rules, padding and rows of dots cut short."""
+    return _PADDING.sub(r"\1\1\1", output)

@@ -1,6 +1,6 @@
 """Who the agents are: for each, its model, its tools and the tool that ends its turn."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from agents.harness.tools import closing
 from agents.harness.tools.commands import GIT, RUN_COMMAND
@@ -18,6 +18,7 @@ class Agent:
     hears_people: bool = True  # Whether people's messages reach it while it works.
     takes_extra_tools: bool = False  # Whether the providers of features may add to its tools.
     is_shown_attachments: bool = True  # Else its assignment only names the request's files.
+    system_prompt: str = ""  # If it shares one with another role, and so the provider's cache.
 
     @property
     def tools(self) -> dict[str, Tool]:
@@ -34,7 +35,9 @@ ROUTER = Agent(
     is_shown_attachments=False,
 )
 PLANNER = Agent("planner", "Planner", "planner", (*READ, closing.ASK_HUMAN), closing.SUBMIT_PLAN)
-PLANNER_REVIEWER = Agent("planner_reviewer", "Planner", "planner", READ, closing.SUBMIT_REVIEW)
+PLANNER_REVIEWER = Agent(
+    "planner_reviewer", "Planner", "planner", READ, closing.SUBMIT_REVIEW, system_prompt="reviewer"
+)
 TESTER = Agent("tester", "Tester", "tester", (*READ, RUN_COMMAND), closing.SUBMIT_REVIEW)
 DOCUMENTER = Agent(
     "documenter",
@@ -56,7 +59,9 @@ def coder(item: int) -> Agent:
 
 def peer_reviewer(item: int) -> Agent:
     other = coder(item + 1)
-    return Agent("peer_reviewer", other.name, other.model_role, READ, closing.SUBMIT_REVIEW)
+    return replace(
+        PLANNER_REVIEWER, role="peer_reviewer", name=other.name, model_role=other.model_role
+    )
 
 
 def branch_reviewer(closing_tool: Tool) -> Agent:

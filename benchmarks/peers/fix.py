@@ -41,10 +41,13 @@ ITEM = {
 
 
 def check_out(source: Path, folder: Path) -> Path:
-    """A clone whose branch main is at the commit that the fix was written for."""
+    """A clone whose branch main starts from the commit that the fix was written for."""
     git(folder.parent, "clone", "--quiet", "--no-checkout", source.resolve(), folder)
     git(folder, "checkout", "--quiet", "-B", "main", COMMIT)
     git(folder, "remote", "remove", "origin")
+    # These hooks are installed from GitHub, and no program would run them.
+    git(folder, "rm", "--quiet", ".pre-commit-config.yaml")
+    git(folder, "commit", "--quiet", "--message", "Remove the hooks")
     return folder
 
 

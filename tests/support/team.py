@@ -46,7 +46,9 @@ def role_of(request):
     if "submit_review" in request.tools:
         if "run_command" in request.tools:
             return "tester"
-        return "planner_reviewer" if "You are the planner" in request.system else "peer_reviewer"
+        opening = (message["content"] for message in request.messages[:2])
+        is_planner = any(text.startswith("You are the planner") for text in opening)
+        return "planner_reviewer" if is_planner else "peer_reviewer"
     if "run_command" in request.tools:
         return "coder"
     return "documenter" if "write_file" in request.tools else "researcher"

@@ -24,22 +24,17 @@ class _Fabricate(Tool):
 
 FABRICATE_TOOL = _Fabricate(
     "fabricate_tool",
-    "Turn a script that other tasks here will need too into a tool. Not for one-off work. "
-    "If its tests pass, and fail when `run` does nothing, you have it from your next reply on. "
-    "Other tasks get it once a person approves it. It adds no file to the repository. "
-    "The same name again makes a new version.",
+    "Turn a script that other tasks here will need into a tool, outside the repository. You get "
+    "it at once if its tests pass, and fail when `run` does nothing. Reuse a name to revise it.",
     {
-        "name": text("Lower case, such as list_routes."),
-        "description": text("What it returns and when to use it, for an agent new to it."),
-        "parameters": {"type": "object", "description": "The JSON Schema of its arguments."},
+        "name": text("Such as list_routes."),
+        "description": text("What it returns and when to use it."),
+        "parameters": {"type": "object", "description": "JSON Schema."},
         "source": text(
-            "Python that defines `run(**arguments) -> str`. It runs as commands do, in the "
-            "repository's root, and can import what they can. Raise ValueError for bad arguments."
+            "Python with `run(**arguments) -> str`, run as commands are. "
+            "Raise ValueError for bad arguments."
         ),
-        "tests": text(
-            "A Python script that does `from tool import run`, calls it and asserts on the "
-            "results. It runs in a throw-away copy of the repository."
-        ),
+        "tests": text("A script of asserts that does `from tool import run`."),
     },
 )
 

@@ -12,14 +12,14 @@ LEARNT_KINDS = ("architecture", "style", "insight", "lesson")
 _NOT_BLANK = {"minLength": 1}
 _LEARNT = {
     "type": "array",
-    "description": "Only what would help other tasks in this repository. Usually nothing.",
+    "description": "What other tasks here should know and you were not told. Usually nothing.",
     "items": {
         "type": "object",
         "properties": {
-            "kind": text("What it is.", enum=list(LEARNT_KINDS)),
-            "text": text("The fact, or the rule to keep, in one sentence that stands alone."),
-            "mistake": text("For a lesson: what went wrong."),
-            "enforcement": text("For a lesson: the test, command or review that catches it."),
+            "kind": text(enum=list(LEARNT_KINDS)),
+            "text": text("One sentence that stands alone."),
+            "mistake": text("Of a lesson."),
+            "enforcement": text("What catches the mistake."),
         },
         "required": ["kind", "text"],
     },
@@ -46,8 +46,8 @@ def _refused_verify(arguments: Arguments) -> str | None:
 
 ASK_HUMAN = Tool(
     "ask_human",
-    "Ask the person a question, and wait for the answer. Only for what the repository cannot tell.",
-    {"question": text("It must make sense to someone who has not seen your work.", **_NOT_BLANK)},
+    "Ask the person, who has not seen your work. Only for a decision that is theirs to make.",
+    {"question": text(**_NOT_BLANK)},
 )
 
 SUBMIT_INTENT = Tool(
@@ -58,7 +58,7 @@ SUBMIT_INTENT = Tool(
 
 SUBMIT_PLAN = _HandIn(
     "submit_plan",
-    "Hand in the plan. This ends your turn.",
+    "Hand in the plan.",
     {
         "items": {
             "type": "array",
@@ -68,11 +68,11 @@ SUBMIT_PLAN = _HandIn(
                 "type": "object",
                 "properties": {
                     "description": text(
-                        "A short title, then on further lines what to change, and where.",
+                        "A short title line for people, then what to change, and where.",
                         **_NOT_BLANK,
                     ),
-                    "acceptance": text("What is true once the item is done."),
-                    "verify": text("A shell command that exits 0 only then, or an empty string."),
+                    "acceptance": text("What can be observed once it is done."),
+                    "verify": text("A quick shell command that exits 0 only then."),
                 },
                 "required": ["description", "acceptance"],
             },
@@ -84,12 +84,10 @@ SUBMIT_PLAN = _HandIn(
 
 FINISH = _HandIn(
     "finish",
-    "Hand in your work. This ends your turn.",
-    {"summary": text("The whole change and why, for the person who approves it. Markdown.")},
+    "Hand in your work.",
+    {"summary": text("The whole change and why, for its approver. Markdown.")},
     {
-        "commit_message": text(
-            "A Conventional Commit for the whole change: 'fix(scope): subject'."
-        ),
+        "commit_message": text("Conventional: 'fix(scope): subject'."),
         "learnt": _LEARNT,
     },
 )
@@ -105,8 +103,8 @@ FINISH_WITH_ANSWER = Tool(
 
 SUBMIT_REVIEW = Tool(
     "submit_review",
-    "Give your verdict. This ends your turn.",
-    {"verdict": text("Whether the change can go on as it is.", enum=["approve", "rework"])},
-    {"comments": text("For rework, what to change and why. Otherwise, what you checked.")},
+    "Give your verdict.",
+    {"verdict": text(enum=["approve", "rework"])},
+    {"comments": text("What to change and why, or what you checked.")},
     check=_rework_needs_reasons,
 )

@@ -49,19 +49,16 @@ def _git(context: ToolContext, args: list[str]) -> str:
 
 RUN_COMMAND = Tool(
     "run_command",
-    "Run a shell command in the repository's root, with no input. Each call gets a new shell, "
-    "and whatever it leaves running is ended.",
-    {"command": text("The command line.", minLength=1)},
+    "Run a command in a new shell at the root, with no input. What it leaves running is ended.",
+    {"command": text(minLength=1)},
     {
-        "timeout": {"type": "number", "description": "A time limit in seconds.", "minimum": 0.1},
+        "timeout": {"type": "number", "description": "Seconds.", "minimum": 0.1},
         "background": {
             "type": "boolean",
-            "description": "Leave it running until your turn ends, as for a server; add no `&`. "
-            f"Waits until it opens a port, or for `timeout` ({START_SECONDS} s). It runs while "
-            "your other commands do, and its new output follows theirs. Giving it again restarts "
-            "it.",
+            "description": "Keep it for your turn, as for a server; add no `&`. Waits for its port "
+            f"or `timeout` ({START_SECONDS} s). Later results add its output. Repeat to restart.",
         },
-        "stop": {"type": "boolean", "description": "End the background command with this line."},
+        "stop": {"type": "boolean", "description": "End this background command."},
     },
     use=_run_command,
     changes_files=True,
@@ -71,13 +68,11 @@ RUN_COMMAND = Tool(
 
 GIT = Tool(
     "git",
-    f"Run git on a disposable copy of the history. Allowed: {', '.join(ALLOWED)}. "
-    "Only the files count: you never need to stage or commit.",
+    f"Run git {', '.join(ALLOWED)}. Only the files count: you need not stage or commit.",
     {
         "args": {
             "type": "array",
             "items": {"type": "string"},
-            "description": 'For example ["log", "--oneline", "-5"].',
         }
     },
     use=_git,

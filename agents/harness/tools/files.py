@@ -5,8 +5,6 @@ from agents.adapters.files.paths import is_output
 from agents.harness.tools.tool import Tool, ToolContext, text, whole_number
 from agents.text.attachment_references import is_attachment
 
-_PATH = text("Relative to the repository's root.")
-
 
 def _read(
     context: ToolContext, path: str, offset: int | None = None, limit: int | None = None
@@ -32,28 +30,28 @@ def _search(
 READ = (
     Tool(
         "read_file",
-        "Read a file, or see an image. Lines come numbered; the numbers are not part of the file.",
-        {"path": _PATH},
+        "Read a file, with line numbers added, or an image.",
+        {"path": text()},
         {
-            "offset": whole_number("The first line to read, from 1.", minimum=0),
-            "limit": whole_number("How many lines."),
+            "offset": whole_number("First line, from 1.", minimum=0),
+            "limit": whole_number("Lines."),
         },
         use=_read,
     ),
     Tool(
         "list_files",
-        "List the files under a folder, without ignored ones.",
+        "List the files under a folder.",
         {},
-        {"path": _PATH},
+        {"path": text()},
         use=lambda context, **arguments: context.files.list(**arguments),
     ),
     Tool(
         "search_in_repo",
-        "Search the files' contents. Each hit is `path:line: text`.",
-        {"pattern": text("A regular expression.")},
+        "Search the files for a regular expression.",
+        {"pattern": text()},
         {
-            "file_glob": text("Only files that match, such as *.py or src/**."),
-            "max_hits": whole_number("The most hits to return."),
+            "file_glob": text("Such as *.py or src/**."),
+            "max_hits": {"type": "integer", "minimum": 1},
         },
         use=_search,
     ),
@@ -62,27 +60,27 @@ READ = (
 WRITE = (
     Tool(
         "edit_file",
-        "Replace text in a file. The result shows the changed lines, so you need not read again.",
+        "Replace text in a file, and see the changed lines.",
         {
-            "path": _PATH,
-            "old": text("The text as it is now, with enough around it to occur only once."),
-            "new": text("What takes its place."),
+            "path": text(),
+            "old": text("Exact text that occurs once."),
+            "new": text(),
         },
-        {"replace_all": {"type": "boolean", "description": "Replace every occurrence."}},
+        {"replace_all": {"type": "boolean"}},
         use=lambda context, **arguments: context.files.edit(**arguments),
         changes_files=True,
     ),
     Tool(
         "write_file",
-        "Create a file, and its folders, or replace all of one.",
-        {"path": _PATH, "content": text("The whole content.")},
+        "Create or replace a file.",
+        {"path": text(), "content": text()},
         use=lambda context, **arguments: context.files.write(**arguments),
         changes_files=True,
     ),
     Tool(
         "delete_file",
-        "Delete one file.",
-        {"path": _PATH},
+        "Delete a file.",
+        {"path": text()},
         use=lambda context, **arguments: context.files.delete(**arguments),
         changes_files=True,
     ),

@@ -85,8 +85,9 @@ class Tool:
         return arguments
 
 
-def text(description: str, **more: Any) -> dict[str, Any]:
-    return {"type": "string", "description": description, **more}
+def text(description: str = "", **more: Any) -> dict[str, Any]:
+    """Every request pays for a description, so give none where the name says it all."""
+    return {"type": "string", **({"description": description} if description else {}), **more}
 
 
 def whole_number(description: str, minimum: int = 1) -> dict[str, Any]:

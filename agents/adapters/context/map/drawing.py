@@ -5,12 +5,13 @@ import re
 import sqlite3
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 from agents.adapters.context.cache import ContextCache
 from agents.adapters.context.files import printable
 from agents.adapters.context.map.index import Source, forget_indexes, open_index, unread_files
+from agents.adapters.context.map.kinds import is_prose, is_supporting
 from agents.adapters.context.map.layout import describe_layout
 from agents.adapters.context.map.ranking import LONGEST_TASK, File, RankedFile, all_files, rank
 from agents.faults import Fault
@@ -26,9 +27,10 @@ _TOKEN = re.compile(r"[_/.]?[A-Z]?[a-z]{1,6}|[A-Z]{1,3}|[0-9]{1,3}|\n *| (?=[0-9
 @dataclass(frozen=True)
 class RepositoryMap:
     overview: str  # The same for every task on the commit.
-    focus: str  # For this task. Empty where the overview holds every file and symbol.
+    focus: str  # For this task. Empty where the overview holds every file, and its symbols.
     is_whole: bool
     unread_files: int
+    docs: str  # The layout of the files that a documenter may have to change.
 
 
 def draw_map(
@@ -59,6 +61,11 @@ def draw_map(
         ) from error
 
 
+def path_in(line: str) -> str:
+    """The file that a line of the map is about."""
+    return re.split(r": | \(\d+ kB\)", line)[0]
+
+
 def estimated_tokens(text: str) -> int:
     """A high estimate of the text's tokens: paths and names take more than prose does."""
     return len(_TOKEN.findall(text)) + (len(text.encode()) - len(text)) // 2
@@ -66,11 +73,14 @@ def estimated_tokens(text: str) -> int:
 
 def _draw(index: sqlite3.Connection, task: str, tokens: int) -> RepositoryMap:
     files, unread = all_files(index), unread_files(index)
+    docs = _layout([file for file in files if is_prose(file.path)], int(tokens * _LAYOUT_SHARE))
     if len(files) * _LEAST_TOKENS_PER_FILE <= tokens and not unread:
         every = sorted(rank(index, files, "", len(files)), key=lambda file: file.path)
+        # The names of tests would be half of the map, and lead nowhere that their file's does not.
+        every = [replace(f, symbols=[]) if is_supporting(f.path) else f for f in every]
         whole = "\n".join(_line(file, len(file.symbols) or 1) for file in every)
         if estimated_tokens(whole) <= tokens:
-            return RepositoryMap(whole, "", is_whole=True, unread_files=0)
+            return RepositoryMap(whole, "", is_whole=True, unread_files=0, docs=docs)
 
     layout = _layout(files, int(tokens * _LAYOUT_SHARE))
     room = tokens - estimated_tokens(layout)
@@ -86,7 +96,7 @@ def _draw(index: sqlite3.Connection, task: str, tokens: int) -> RepositoryMap:
                 break
         else:
             break
-    return RepositoryMap(layout, "\n".join(lines), is_whole=False, unread_files=unread)
+    return RepositoryMap(layout, "\n".join(lines), is_whole=False, unread_files=unread, docs=docs)
 
 
 def _size_note(size: int) -> str:

@@ -17,6 +17,11 @@ _SUPPORTING = re.compile(
 _SAMPLE = re.compile(
     r"(?:^|(?<!/com)(?<!/org)/)_*(?:examples?|samples?|fixtures?|test[-_]?data|snapshots)_*/"
 )
+_PROSE = re.compile(
+    r"\.(?:mdx?|markdown|rst|adoc|rdoc|pod|[1-9])$|(?:^|/)docs?/.*\.(?:txt|html)$"
+    r"|(?:^|/)(?:README|CHANGE(?:S|LOG)|NEWS|HISTORY)(?:\.txt)?$",
+    re.IGNORECASE,
+)
 _OTHER_CODE = re.compile(r"\.(?:kts?|swift|scala|exs?|dart|lua|vue|svelte|zig|hs|ml|clj|m|sh|sql)$")
 
 
@@ -32,6 +37,11 @@ def is_sample(path: str) -> bool:
 
 def is_supporting(path: str) -> bool:
     return bool(_SUPPORTING.search(path))
+
+
+def is_prose(path: str) -> bool:
+    """Documentation, apart from a forge's templates."""
+    return bool(_PROSE.search(path)) and not path.startswith((".github/", ".gitlab/"))
 
 
 def is_code(path: str) -> bool:

@@ -57,9 +57,11 @@ def draw(cache):
 
 def test_a_small_repository_is_shown_whole_and_alike_for_every_task(draw):
     files = {"b.py": "class Cart:\n    def pay(self): ...\ndef total(): ...\n", "a\n\udcff.md": "x"}
+    files["test_b.py"] = "def test_total(): ...\n"
     drawn = draw(files, "Fix total")
     assert drawn.is_whole and drawn == draw(files, "Something else")
-    assert drawn.overview == "a?\\udcff.md\nb.py: Cart:1 {pay:2}, total:3"
+    assert drawn.overview == "a?\\udcff.md\nb.py: Cart:1 {pay:2}, total:3\ntest_b.py"
+    assert drawn.docs == "a?\\udcff.md"
 
 
 @pytest.mark.parametrize(

@@ -53,8 +53,10 @@ def test_every_prompt_after_routing_knows_the_repository(site):
 
     assert len(site.requests()) == 7
     for request in site.requests():
-        for fact in ("python", "unittest", "Never use tabs.", "test_calc.py"):
+        for fact in ("python", "unittest", "Never use tabs."):
             assert fact in request.system
+    for role in ("planner", "coder"):  # The plan names no file, so its coder gets the map too.
+        assert "calc.py: add:1\ntest_calc.py" in site.requests(role)[0].text
 
 
 def test_checkpoints_follow_planning_coding_testing_and_the_commit(site, at_gate):
