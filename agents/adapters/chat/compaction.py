@@ -36,6 +36,7 @@ CUT_SECTIONS = (
     "# What people have edited",
     "# What has been learnt about",
     "# What this task has learnt",
+    "# What a coder said",
     "# Files that may matter",
     "# What the planner read",
     "# Before you start",
