@@ -103,6 +103,7 @@ def test_red_checks_end_nothing_early_and_the_branch_sets_no_rules(site, red):
     }
     found = task_status(red)["review"]
     assert (found["verdict"], found["passed"]) == ("red", False)
+    assert (red.phase_label, red.tone) == ("A check is red", "bad")
     assert red.answer == "Red: lint, tests. The reviewer asks for rework, with 2 findings."
     assert [(each["line"], each["code"]) for each in found["findings"]] == [
         (2, "    return a + b"),
