@@ -59,7 +59,7 @@ class HunkSerializer(serializers.Serializer):
 class ApprovalSerializer(serializers.ModelSerializer):
     task_id = serializers.IntegerField(source="source_task.pk", allow_null=True)
     repo = serializers.CharField(source="repository.name")
-    checks = CheckSerializer(many=True)
+    checks = CheckSerializer(many=True, source="evidence")
     hunks = HunkSerializer(many=True)
     hunk_summary = serializers.CharField(allow_blank=True)
     left_out = replies.roles_left_out()

@@ -81,7 +81,9 @@ class StepName(StrEnum):
     TRY_TOOL = "try_tool"
 
 
-REVIEWS = frozenset({StepName.PEER_REVIEW, StepName.PLANNER_REVIEW, StepName.TESTER_REVIEW})
+# One step runs all of these at once. The cursor names the first that is still at work.
+JUDGES = (StepName.PEER_REVIEW, StepName.PLANNER_REVIEW, StepName.RUN_TESTS, StepName.TESTER_REVIEW)
+REVIEWS = frozenset(JUDGES) - {StepName.RUN_TESTS}
 
 
 class Stage(StrEnum):
@@ -124,16 +126,14 @@ STEPS = {
         "checks.quick_checks", Phase.CODING, "Daedalus", "is checking", Stage.CODE
     ),
     StepName.PEER_REVIEW: StepRow(
-        "review.peer_review", Phase.PEER_REVIEW, "Coder {peer}", "is reviewing", Stage.REVIEW
+        "judge.judge", Phase.PEER_REVIEW, "Coder {peer}", "is reviewing", Stage.REVIEW
     ),
     StepName.PLANNER_REVIEW: StepRow(
-        "review.planner_review", Phase.PLANNER_REVIEW, "Planner", "is reviewing", Stage.REVIEW
+        "judge.judge", Phase.PLANNER_REVIEW, "Planner", "is reviewing", Stage.REVIEW
     ),
-    StepName.RUN_TESTS: StepRow(
-        "checks.run_tests", Phase.TESTING, "Daedalus", "is testing", Stage.TEST
-    ),
+    StepName.RUN_TESTS: StepRow("judge.judge", Phase.TESTING, "Daedalus", "is testing", Stage.TEST),
     StepName.TESTER_REVIEW: StepRow(
-        "review.tester_review", Phase.TESTING, "Tester", "is testing", Stage.TEST
+        "judge.judge", Phase.TESTING, "Tester", "is testing", Stage.TEST
     ),
     StepName.GATE: StepRow(
         "gate.gate", Phase.TESTING, "Daedalus", "is handing over", Stage.APPROVE

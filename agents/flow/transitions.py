@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from agents.flow import outcomes, stack
 from agents.flow.cursor import Candidate, Cursor
 from agents.flow.questions import ChoiceId
-from agents.flow.table import REVIEWS, Intent, StepName
+from agents.flow.table import JUDGES, REVIEWS, Intent, StepName
 from agents.text.cleaning import clipped
 
 _QUOTED_CHARACTERS = 3000
@@ -19,14 +19,8 @@ class Route:
     intent: str = Intent.CODE
     has_plan_gate: bool = False
     is_update: bool = False  # The task only brings in its base's new commits.
-    # What a change must pass on its way to the gate, in order.
-    code_checks: tuple[StepName, ...] = (
-        StepName.QUICK_CHECKS,
-        StepName.PEER_REVIEW,
-        StepName.PLANNER_REVIEW,
-        StepName.RUN_TESTS,
-        StepName.TESTER_REVIEW,
-    )
+    # What a change must pass on its way to the gate, in order, except that JUDGES work at once.
+    code_checks: tuple[StepName, ...] = (StepName.QUICK_CHECKS, *JUDGES)
     docs_checks: tuple[StepName, ...] = (
         StepName.QUICK_CHECKS,
         StepName.PLANNER_REVIEW,
@@ -37,17 +31,25 @@ class Route:
         StepName.PEER_REVIEW,
         StepName.RUN_TESTS,
     )
-    # Reviews that an evaluation leaves out. The runner logs each, and counts it as done.
+    # Reviews that an evaluation leaves out. The timeline names each.
     switched_off: frozenset[str] = frozenset()
 
     def checks_after(self, cursor: Cursor) -> tuple[StepName, ...]:
         """The checks that the present change has still to pass after the cursor's step."""
+        checks = self._checks_of(cursor)
+        done = self.judges_of(cursor) if cursor.step in JUDGES else (cursor.step,)
+        return checks[max((checks.index(each) + 1 for each in done if each in checks), default=0) :]
+
+    def judges_of(self, cursor: Cursor) -> tuple[StepName, ...]:
+        return tuple(check for check in self._checks_of(cursor) if check in JUDGES)
+
+    def _checks_of(self, cursor: Cursor) -> tuple[StepName, ...]:
         checks = self.docs_checks if cursor.documenting else self.code_checks
         if cursor.is_quick:
             checks = self.quick_route_checks
         if cursor.change.has_kept_reviews:
             checks = tuple(check for check in checks if check not in REVIEWS)
-        return checks[checks.index(cursor.step) + 1 :] if cursor.step in checks else checks
+        return checks
 
 
 class Ask(NamedTuple):

@@ -95,7 +95,6 @@ def _claim(
             b for b in budgets_at(price) if b.longest_reply(prompt_tokens, price) < reply_tokens
         ]
         if not short:
-            task.budget_request = {}
             call = OpenCall.objects.create(
                 task=task,
                 step=step.lease.step,
@@ -117,9 +116,9 @@ def _claim(
             question, grant = (
                 _too_little(task, budget, needed) if priced else _unpriced(budget, model)
             )
-        question = step.clean(question)
-        task.budget_request = {"question": question, **grant}
-    raise NeedsPerson(question, _choices(budget, grant))
+    pause = NeedsPerson(question := step.clean(question), _choices(budget, grant))
+    pause.budget_request = {"question": question, **grant}
+    raise pause
 
 
 def _choices(budget: Budget, grant: Mapping[str, float]) -> list[Choice]:

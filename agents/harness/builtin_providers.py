@@ -38,7 +38,7 @@ class ClosingProvider(ToolProvider):
         if any(entry.details.get("failed") or entry.kind == Entry.Kind.ANSWER for entry in beside):
             why = "Another call in this reply has a result that you must read first."
             session.refuse(call.raw, why)
-        elif session.agent.hears_people and session.step.has_waiting_notes():
+        elif session.agent.hears_people and conversation.has_unread_notes():
             why = "A person has written meanwhile. Act on that, then call this again."
             session.refuse(call.raw, why)
         else:

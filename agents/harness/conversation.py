@@ -14,6 +14,7 @@ from agents.harness.stuck import Turn
 from agents.models import Entry, Note
 from agents.queries.history import (
     conversation_entries,
+    load_entries,
     parts_of,
     unanswered_calls,
     words_of_people,
@@ -28,13 +29,20 @@ _SAID_EARLIER = (
 
 
 class Conversation:
-    def __init__(self, step: StepContext, key: str) -> None:
+    """One that `overhears` runs beside others, and also gets the messages that they have taken."""
+
+    def __init__(self, step: StepContext, key: str, *, overhears: bool = False) -> None:
+        self._overhears = overhears
         self._step = step
         self._key = key
         self._path = step.path
         self.entries = conversation_entries(self._path, key)
         transitions = (link.id for link in self._path if link.kind == Entry.Kind.TRANSITION)
         self._step_began = max(transitions, default=0)
+        # Those that an earlier run of this step gave to any of its agents.
+        notes = (link for link in self._path if overhears and link.kind == Entry.Kind.NOTE)
+        loaded = load_entries(link for link in notes if link.id > self._step_began)
+        self._earlier_notes = [note for note in loaded if "copy_of" not in note.details]
 
     @property
     def parts(self) -> list[Part]:
@@ -79,7 +87,13 @@ class Conversation:
         return count
 
     def words_said_elsewhere(self) -> list[str]:
-        return words_of_people([link for link in self._path if link.conversation != self._key])
+        links = [link for link in self._path if link.conversation != self._key]
+        overheard = {note.pk for note in self._earlier_notes}
+        return words_of_people([link for link in links if link.id not in overheard])
+
+    def has_unread_notes(self) -> bool:
+        # In this order, since a note may pass from the first to the second.
+        return self._step.has_waiting_notes() or bool(self._taken_by_others())
 
     def replies_so_far(self, prefix: str) -> int:
         """Count the replies here, and in earlier conversations whose key begins with `prefix`."""
@@ -124,20 +138,33 @@ class Conversation:
 
     def deliver_notes(self) -> None:
         """Append the messages that people have sent to the task since the last request."""
-        if not self._step.has_waiting_notes():
+        if not self.has_unread_notes():
             return
         with self._step.lease.write() as task:
+            for note in self._taken_by_others():
+                is_answer = note.details.get("is_answer", False)
+                self.append(
+                    Entry.Kind.NOTE, note.message, words="", is_answer=is_answer, copy_of=note.pk
+                )
             waiting = task.notes.filter(waiting=True)
             # An answer overtakes older words, whose "yes" must not then pass for a change of mind.
             if answer := task.notes.filter(waiting=False).exclude(question="").last():
                 self._deliver(waiting.filter(pk__lt=answer.pk), _SAID_EARLIER)
             self._deliver(waiting, _SAYS)
 
+    def _taken_by_others(self) -> list[Entry]:
+        if not self._overhears:
+            return []
+        known = {entry.details.get("copy_of", entry.pk) for entry in self.entries}
+        taken = {note.pk: note for note in (*self._earlier_notes, *self._step.delivered_notes)}
+        return [note for note in taken.values() if note.pk not in known]
+
     def _deliver(self, notes: QuerySet[Note], opening: str) -> None:
         is_answer = notes.exclude(question="").exists()
         if words := take_notes(notes):
             message = {"role": "user", "content": self._step.clean(f"{opening}\n\n{words}")}
             self.append(Entry.Kind.NOTE, message, words=words, is_answer=is_answer)
+            self._step.delivered_notes.append(self.entries[-1])
 
 
 def take_notes(notes: QuerySet[Note]) -> str:

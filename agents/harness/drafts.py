@@ -1,7 +1,7 @@
 """Showing a reply while it is being written."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 from django.db import OperationalError
@@ -20,7 +20,10 @@ _WORD_CHARACTERS = "".join(map(chr, range(ord("!"), ord("~") + 1)))
 class DraftWriter:
     """Keeps the latest draft in the call's own row, so that there is nothing to clear away."""
 
-    def __init__(self, step: StepContext, actor: str, tools: list[str]) -> None:
+    def __init__(
+        self, step: StepContext, actor: str, tools: list[str], call_id: Callable[[], int]
+    ) -> None:
+        self._call_id = call_id  # A retry may have a new row.
         self._step = step
         self._actor = actor
         self._tools = tools
@@ -44,10 +47,9 @@ class DraftWriter:
             "thinking": draft.thinking,
         }
         with suppress(OperationalError):  # A busy database is no reason to lose the call.
-            step = self._step.lease.step
-            row = OpenCall.objects.filter(task=step.task_id, step=step, attempt=step.attempt)
+            row = OpenCall.objects.filter(pk=self._call_id())
             row.update(draft=None if draft == Draft() else fields)
-            wake.wake(wake.DRAFTS, step.task_id)
+            wake.wake(wake.DRAFTS, self._step.task.pk)
         self._shown, self._due = draft, time.monotonic() + _SECONDS_BETWEEN
 
 

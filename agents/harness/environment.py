@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from copy import copy
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from django.conf import settings
 from django.utils.functional import cached_property
@@ -45,6 +46,11 @@ class TaskEnvironment:
         workspace = self.workspace_in(self._step.task.workspace_directory)
         self._restore(workspace)
         return workspace
+
+    def for_another_agent(self) -> Self:
+        """The same files and sandboxes, for an agent whose turn runs beside those of others."""
+        self.workspace  # noqa: B018  Shared, so made first.
+        return copy(self)
 
     def workspace_in(self, folder: Path) -> Workspace:
         """A workspace that can export trees, but whose own files are not restored yet."""

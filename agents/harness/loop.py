@@ -10,7 +10,7 @@ from agents import hooks
 from agents.adapters.chat.replies import EMPTY_REPLY
 from agents.faults import Cancelled
 from agents.flow.questions import TRY_AGAIN, ChoiceId, choice
-from agents.flow.table import Intent
+from agents.flow.table import JUDGES, Intent
 from agents.harness.attachments import files_named_in, show_attachments
 from agents.harness.conversation import Conversation
 from agents.harness.environment import TaskEnvironment
@@ -86,7 +86,9 @@ def open_conversation(
     cursor = step.cursor
     subject = cursor.merged or cursor.item
     key = f"{agent.role}:{subject}:{cursor.plans_made}:{'' if remembers else cursor.round}"
-    conversation = Conversation(step, f"{key}:{part}" if part else key)
+    conversation = Conversation(
+        step, f"{key}:{part}" if part else key, overhears=cursor.step in JUDGES
+    )
     if conversation.of_this_step:
         return conversation
     variables = assignment_facts(step, agent, conversation) | variables
@@ -104,10 +106,10 @@ def open_conversation(
     return conversation
 
 
-def final_call_of(step: StepContext, agent: Agent, conversation: Conversation) -> FinalCall | None:
+def final_call_of(agent: Agent, conversation: Conversation) -> FinalCall | None:
     """The call that ended the conversation. A note that comes with a rewind to it reopens it."""
     last = conversation.entries[-1].details
-    if "closing" not in last or (agent.hears_people and step.has_waiting_notes()):
+    if "closing" not in last or (agent.hears_people and conversation.has_unread_notes()):
         return None
     program = last.get("program", "")
     return FinalCall(last["closing"], last["model"], _as_read(conversation), program)
@@ -136,7 +138,7 @@ def _until_final_call(
     while True:
         if step.cancelled():
             raise Cancelled
-        if final_call := final_call_of(step, agent, conversation):
+        if final_call := final_call_of(agent, conversation):
             return final_call
         reply, calls = conversation.unanswered_calls()
         if reply and calls:

@@ -83,8 +83,7 @@ def paid_reply(
     """Yields inside the transaction that records the cost, so that the reply is stored with it."""
     step.before_call()
     call = MeteredCall(step, request)
-    unstored, step.unstored_reply = step.unstored_reply, None
-    reply = unstored[1] if unstored and unstored[0] == request else None
+    reply = _take_unstored_reply(step, request)
     try:
         reply = reply or call.ask(cancelled or step.cancelled)
         with step.lease.write() as task:
@@ -95,10 +94,18 @@ def paid_reply(
             call.count(reply.model, reply.usage)
         # The row tells whether a commit that seemed to fail went through.
         elif call.close() and reply:
-            step.unstored_reply = request, reply
+            step.unstored_replies.append((request, reply))
         raise
     finally:
         wake.wake(wake.DRAFTS, step.task.pk)
+
+
+def _take_unstored_reply(step: StepContext, request: Request) -> Reply | None:
+    for asked, reply in list(step.unstored_replies):
+        if asked == request:
+            step.unstored_replies.remove((asked, reply))
+            return reply
+    return None
 
 
 class MeteredCall:
@@ -116,7 +123,7 @@ class MeteredCall:
         step, request = self._step, self._request
         model, *fallback = self._allowance.models
         names = [tool["function"]["name"] for tool in request.tools]
-        drafts = DraftWriter(step, request.actor, names)
+        drafts = DraftWriter(step, request.actor, names, lambda: self._allowance.call.pk)
 
         def on_retry(sentence: str) -> None:
             drafts.clear()

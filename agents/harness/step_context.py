@@ -16,7 +16,7 @@ from agents.faults import Cancelled, CoderFault, GivesWay
 from agents.flow.config import TaskConfig
 from agents.flow.questions import Choice
 from agents.known_secrets import known_secrets
-from agents.models import Event, Note, Task
+from agents.models import Entry, Event, Note, Task
 from agents.models.budgets import Unit
 from agents.queries.coders import coder_problems
 from agents.queries.configuration import current_environment, resolve_config
@@ -35,6 +35,7 @@ class NeedsPerson(Exception):
         super().__init__(question)
         self.choices = choices
         self.actor = actor
+        self.budget_request: dict[str, object] = {}  # For a budget's: what an answer would grant.
 
 
 class StepContext:
@@ -48,8 +49,9 @@ class StepContext:
         self.lease = lease
         self.cancelled = cancelled
         self.drains = drains
-        # A request and its paid reply, from an earlier run that lost the database while storing it.
-        self.unstored_reply: tuple[object, Reply] | None = None
+        # Requests and paid replies, from an earlier run that lost the database while storing them.
+        self.unstored_replies: list[tuple[object, Reply]] = []
+        self.delivered_notes: list[Entry] = []  # People's messages that its agents have taken.
         self.known_traits: dict[str, Traits] = {}  # By model. Ollama is asked over the network.
         # The most that each of its calls in flight can cost, by the id of its OpenCall.
         self.open_calls: dict[int, dict[Unit, float]] = {}

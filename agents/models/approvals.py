@@ -84,6 +84,16 @@ class Check(models.Model):
         return {name: getattr(self, name) for name in names}
 
 
+_PLACES: dict[str, int] = {
+    Check.Kind.PEER_REVIEW: 1,
+    Check.Kind.PLANNER_REVIEW: 2,
+    Check.Kind.TEST: 3,
+    Check.Kind.PROOF: 4,
+    Check.Kind.TESTER_REVIEW: 5,
+    Check.Kind.BRANCH_REVIEW: 6,
+}
+
+
 class Approval(models.Model):
     """What a person is asked to allow. What it shows is fixed, unless its decider edits a plan."""
 
@@ -208,6 +218,11 @@ class Approval(models.Model):
         if kind := self.kind:
             return attrgetter(kind.repository.replace("__", "."))(self.subject)
         return self.gated_task.repository
+
+    @property
+    def evidence(self) -> list[Check]:
+        """Its checks. Those that ran at once are in a fixed order, whichever ended first."""
+        return sorted(self.checks.all(), key=lambda check: _PLACES.get(check.kind, 0))
 
     @property
     def is_undecided(self) -> bool:

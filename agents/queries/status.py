@@ -143,7 +143,7 @@ def approval_summary(approval: Approval) -> dict[str, Any]:
         "changes": approval.changes,
         "acceptance": approval.acceptance,
         "effort": approval.effort,
-        "checks": [check.as_data() for check in approval.checks.all()],
+        "checks": [check.as_data() for check in approval.evidence],
         "left_out": approval.left_out,
         "diff_preview": approval.diff[:DIFF_PREVIEW_CHARACTERS],
         "diff_truncated": len(approval.diff) > DIFF_PREVIEW_CHARACTERS,

@@ -86,5 +86,6 @@ def task_usage(task: Task) -> dict[str, Any]:
 
 
 def draft_of(task_id: int) -> dict[str, Any] | None:
-    """The reply that one of the task's agents is writing at this moment."""
-    return OpenCall.objects.alive().filter(task=task_id).values_list("draft", flat=True).first()
+    """The reply that one of the task's agents is writing. Of several, the first that was asked."""
+    calls = OpenCall.objects.alive().filter(task=task_id, draft__isnull=False)
+    return calls.values_list("draft", flat=True).first()

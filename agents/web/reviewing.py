@@ -82,7 +82,7 @@ def _has_moved(approval: Approval) -> bool:
 
 def _all_clear(approval: Approval) -> list[str]:
     """Explain what "Nothing was flagged" covers, when `commit` is the only trigger."""
-    checks = list(approval.checks.all())
+    checks = approval.evidence
     if any(check.outcome == Check.Outcome.FAILED for check in checks):  # Only on a reviewed branch.
         return ["Nothing else was flagged."]
     # A review with no finding is from a release that did not record what was shown.

@@ -7,7 +7,7 @@ from tests.support.model_server import hang, in_turn
 from tests.support.programs import require
 from tests.support.repositories import commit_files, git, trees_on
 from tests.support.server import Api, Server
-from tests.support.team import Team, item, role_of, two_items, write
+from tests.support.team import REVIEWERS, Team, item, role_of, roles_in_order, two_items, write
 from tests.support.waiting import wait_until
 
 
@@ -22,7 +22,10 @@ def test_a_new_home_finishes_what_was_running_or_waiting_at_the_backup(
     model.requests.clear()
     model.script = two_items(overrides={"peer_reviewer": in_turn(hang(), None)})
     running = api.submit()
-    wait_until(lambda: len(model.requests) == 4, "the review to begin")
+    wait_until(
+        lambda: len(model.requests) == 6 and str(api.logs(running)).count("review: approved") == 2,
+        "all but the peer review to end",
+    )
     logs = api.logs(running)
     backup = tmp_path / "backup.tar.gz"
     (server.home / "repos.yaml").write_text("repos: []")
@@ -41,7 +44,7 @@ def test_a_new_home_finishes_what_was_running_or_waiting_at_the_backup(
         api = Api(restored.url, api.token)
         assert api.status(waiting)["pending_approval"] == approval
         api.settle(running)
-        assert [role_of(each) for each in model.requests[3:5]] == ["peer_reviewer"] * 2
+        assert roles_in_order(model.requests)[3:8] == ["peer_reviewer", *REVIEWERS, "coder"]
         assert api.logs(running)[: len(logs)] == logs
 
         first = api.get(f"/api/v1/tasks/{running}/checkpoints/")["results"][0]["id"]

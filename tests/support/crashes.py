@@ -6,18 +6,20 @@ import shutil
 import signal
 import threading
 import time
+from collections import Counter
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import psutil
 
+from agents.flow.table import JUDGES
 from checkpoints.store.flushing import flush_file_system
 from tests.support.disks import own_disk
 from tests.support.model_server import ModelServer, calls
 from tests.support.repositories import add_origin, git, make_repository, trees_on
 from tests.support.server import Server, running
-from tests.support.team import MULTIPLY, SUBTRACT, Team, item, run, write
+from tests.support.team import MULTIPLY, REVIEWERS, SUBTRACT, Team, item, role_of, run, write
 from tests.support.waiting import wait_until
 
 MOMENTS = ("in a model call", "after a reply", "in a tool", "at a gate", "commit", "push", "random")
@@ -90,6 +92,7 @@ class Crashes:
         self._drive(task := self.api.submit())
         self._undisturbed_trees = trees_on(repository, self.api.status(task)["branch"])
         self._undisturbed_calls = len(model.requests)
+        self._undisturbed_roles = Counter(map(role_of, model.requests))
         assert len(self._undisturbed_trees) == 3
 
     def run_task(self, plan, seed=0):
@@ -254,12 +257,21 @@ class Crashes:
         assert [log["seq"] for log in logs] == list(range(1, len(logs) + 1)), outcome
         assert sum(log["kind"] == "commit" for log in logs) == 6, "Three commits and three pushes"
         worker_kills = sum(victim not in ("web", *SERVERS) for _, victim, _ in outcome.kills)
-        assert 0 <= outcome.repeated_calls <= worker_kills, outcome
+        # One call is in flight at a time, or else one for each reviewer.
+        (among_reviewers,) = self._query(
+            "SELECT coalesce(sum(attempt - 1), 0) FROM agents_step "
+            f"WHERE task_id = %s AND attempt > 1 AND name IN {tuple(map(str, JUDGES))}",
+            task,
+        )
+        in_flight = worker_kills + min(worker_kills, among_reviewers) * (len(REVIEWERS) - 1)
+        assert 0 <= outcome.repeated_calls <= in_flight, outcome
+        repeated = Counter(map(role_of, self.model.requests)) - self._undisturbed_roles
+        assert max(repeated.values(), default=0) <= worker_kills, outcome
         (answered,) = self._query(
             "SELECT count(*) FROM agents_modelcall WHERE task_id = %s AND NOT unfinished", task
         )
         assert answered == self._undisturbed_calls, "A reply was stored twice"
-        assert 0 <= status["usage"]["calls"] - answered <= worker_kills, "One call for each kill"
+        assert 0 <= status["usage"]["calls"] - answered <= in_flight, "Only the calls in flight"
         assert self.model.refusals == [], "A history was left invalid"
         assert running(self._pause) == [], "A dead worker's command is still running"
 

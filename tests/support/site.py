@@ -8,7 +8,7 @@ from agents.engine.workers.runner import run_leased
 from agents.models import Role, Step, Task
 from agents.queries.history import checkpoints_of
 from agents.queries.status import pending_approval
-from tests.support.team import role_of
+from tests.support.team import role_of, roles_in_order
 
 
 def run_step(step_id):
@@ -64,7 +64,7 @@ class Site:
         return [each for each in self.model.requests if role in (None, role_of(each))]
 
     def roles_called(self):
-        return [role_of(request) for request in self.model.requests]
+        return roles_in_order(self.model.requests)
 
     def timeline(self, task):
         return "\n".join(task.events.values_list("message", flat=True))

@@ -5,11 +5,13 @@ An answer depends on nothing but the request, so a call that is repeated gets th
 
 import re
 from dataclasses import dataclass, field
+from itertools import groupby
 
 from tests.support.model_server import Answer, call, calls
 
 # A change with this in its diff is sent back by the peer reviewer.
 SLOPPY = "# to be tidied"
+REVIEWERS = ("peer_reviewer", "planner_reviewer", "tester")
 
 
 def write(path, content):
@@ -52,6 +54,16 @@ def role_of(request):
     if "run_command" in request.tools:
         return "coder"
     return "documenter" if "write_file" in request.tools else "researcher"
+
+
+def roles_in_order(requests):
+    """Who asked, in order. Reviewers work at once, so each run of them is put in a fixed order."""
+    runs = groupby(map(role_of, requests), key=REVIEWERS.__contains__)
+    return [
+        role
+        for are_reviewers, roles in runs
+        for role in (sorted(roles, key=REVIEWERS.index) if are_reviewers else roles)
+    ]
 
 
 def item_of(request):

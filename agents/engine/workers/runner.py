@@ -8,6 +8,7 @@ from contextlib import ExitStack, suppress
 
 from django.db import Error, OperationalError
 
+from agents.adapters.chat.replies import Reply
 from agents.engine.database.outages import is_transient
 from agents.engine.fairness import claim_fairest
 from agents.engine.history import lifecycle
@@ -62,7 +63,8 @@ def run_leased(lease: Lease) -> None:
 
 def _run_through_outages(lease: Lease, lost: threading.Event) -> StepContext:
     """A step that loses its connection, or briefly its disk, begins again from what is stored."""
-    unstored_reply, reruns = None, 0
+    unstored_replies: list[tuple[object, Reply]] = []
+    reruns = 0
     while True:
         with ExitStack() as resources:
             step = None
@@ -77,7 +79,7 @@ def _run_through_outages(lease: Lease, lost: threading.Event) -> StepContext:
                     resources,
                     lambda: shutdown.drains,
                 )
-                step.unstored_reply = unstored_reply
+                step.unstored_replies = unstored_replies
                 if reruns or step.task.epoch != lease.step.epoch:
                     lease.require_held()
                 step.environment  # noqa: B018  Read first: no text can be stored without it.
@@ -86,7 +88,6 @@ def _run_through_outages(lease: Lease, lost: threading.Event) -> StepContext:
                 may_rerun = reruns < _MOST_RERUNS and not shutdown.is_immediate
                 if may_rerun and (is_transient(error) or room_came_back(error)):
                     logger.warning("The step goes on from what is stored, after: %s", error)
-                    unstored_reply = step.unstored_reply if step else unstored_reply
                     reruns += 1
                     continue
                 if step is None:
@@ -105,6 +106,7 @@ def _settle(step: StepContext, error: Exception) -> None:
         wait_for(step, error.approval)
     elif isinstance(error, NeedsPerson):
         with step.lease.finish() as task:
+            task.budget_request = error.budget_request
             lifecycle.ask(task, step.clean(str(error)), error.choices, actor=error.actor)
     elif cause := _outside_cause(error):
         try:

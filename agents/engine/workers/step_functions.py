@@ -8,12 +8,11 @@ from django.utils.module_loading import import_string
 from agents import hooks
 from agents.engine.history import lifecycle
 from agents.faults import Fault
-from agents.flow.outcomes import Completed, Done, Outcome, RunAgain
+from agents.flow.outcomes import Completed, Outcome, RunAgain
 from agents.flow.table import STEPS, StepName
 from agents.harness.approvals import AwaitsDecision, wait_for
 from agents.harness.environment import TaskEnvironment
 from agents.harness.step_context import StepContext
-from agents.models import Check, Event
 
 StepResult = Outcome | AwaitsDecision | Completed | RunAgain
 StepFunction = Callable[[StepContext, TaskEnvironment], StepResult]
@@ -21,8 +20,7 @@ StepFunction = Callable[[StepContext, TaskEnvironment], StepResult]
 
 def call_step(step: StepContext) -> None:
     step.give_way_to_decisions()
-    is_switched_off = step.cursor.step in lifecycle.route_of(step.task).switched_off
-    function = _pass_over if is_switched_off else step_function(step.cursor.step)
+    function = step_function(step.cursor.step)
     with step.final_writes:
         _store(step, function(step, TaskEnvironment(step)))
 
@@ -42,13 +40,6 @@ def import_steps() -> None:
 def _path_of(name: StepName) -> str | None:
     own = STEPS[name].function
     return f"agents.flow.steps.{own}" if own else hooks.step_functions.get(name)
-
-
-def _pass_over(step: StepContext, env: TaskEnvironment) -> Outcome:
-    step.final_transaction()
-    review = Check.Kind(step.cursor.step).label
-    step.log(Event.Kind.INFO, f"{review} is switched off in this evaluation.")
-    return Done()
 
 
 def _store(step: StepContext, result: StepResult) -> None:

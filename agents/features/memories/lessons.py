@@ -63,17 +63,17 @@ def _since_last_hand_in(path: list[Link]) -> list[Link]:
 
 
 def _failed_checks(links: list[Link]) -> list[Check]:
-    """The checks that sent the work back: they failed just before the change left the cursor."""
+    """The checks that sent the work back: they failed in the step that dropped the change."""
     failed: list[Check] = []
     transitions = load_entries(link for link in links if link.kind == Entry.Kind.TRANSITION)
     for before, after in pairwise(transitions):
         tree = Cursor.load(before.cursor).change.tree
-        if tree and not Cursor.load(after.cursor).change.tree and after.parent:
+        if tree and not Cursor.load(after.cursor).change.tree:
             failed += Check.objects.filter(
                 task_id=after.task_id,
                 tree=tree,
                 outcome=Check.Outcome.FAILED,
-                created__range=(after.parent.created, after.created),
+                created__range=(before.created, after.created),
             )
     return failed
 
@@ -104,7 +104,7 @@ def _from_check(check: Check, subject: str) -> Learnt:
 def _from_people(step: StepContext, links: list[Link], subject: str) -> list[Learnt]:
     learnt = []
     spoken = (link for link in links if link.kind in (Entry.Kind.NOTE, Entry.Kind.ANSWER))
-    for entry in load_entries(spoken):
+    for entry in (each for each in load_entries(spoken) if "copy_of" not in each.details):
         is_note = entry.kind == Entry.Kind.NOTE
         paragraphs = (entry.details["words"] if is_note else entry.message["content"]).split("\n\n")
         words = "\n\n".join(p for p in paragraphs if not any(s in p for s in _TEACHES_NOTHING))

@@ -2,7 +2,6 @@
 
 from agents.flow.evidence.commands import check_command
 from agents.flow.evidence.hooks import check_hooks
-from agents.flow.evidence.proof import check_proof
 from agents.flow.evidence.surroundings import needed_build
 from agents.flow.outcomes import Done, Outcome
 from agents.flow.steps.branches import push_url
@@ -46,20 +45,3 @@ def quick_checks(step: StepContext, env: TaskEnvironment) -> Outcome:
         return rework(step, render("failed_checks", checks=failed))
     step.cursor = step.cursor.with_checks(*(check.pk for check in checks))
     return Done()
-
-
-def run_tests(step: StepContext, env: TaskEnvironment) -> Outcome:
-    cursor = step.cursor
-    checkpoint = f"After testing {cursor.item_name}"
-    if command := env.command("test"):
-        check = check_command(step, env, Check.Kind.TEST, command)
-        if check.outcome == Check.Outcome.FAILED:
-            return rework(step, render("failed_checks", checks=[check]), checkpoint=checkpoint)
-        cursor = cursor.with_checks(check.pk)
-        has_run = check.outcome != Check.Outcome.INCONCLUSIVE
-        if has_run and not (cursor.documenting or cursor.is_merge):
-            cursor = cursor.with_checks(check_proof(step, env, command).pk)
-    else:
-        step.warn("This repository has no test command, so no test was run.")
-    step.cursor = cursor
-    return Done(checkpoint=checkpoint)

@@ -37,7 +37,7 @@ def hand_over(
     session = ToolSession(step, env, agent, conversation, None)
     may_load = True
     with env.agents_turn():
-        while not (final_call := final_call_of(step, agent, conversation)):
+        while not (final_call := final_call_of(agent, conversation)):
             step.before_call()
             run = ProgramRun(session, program)
             run.tools.resume()

@@ -34,7 +34,7 @@ def _report(verdict: Verdict) -> str:
         f"verified  {name}: approved by {approval.decider_name} on "
         f"{approval.decided_at:%Y-%m-%d at %H:%M %Z} (task #{approval.task_id}, "
         f"approval {approval.pk}, {approval.branch})",
-        *map(str, approval.checks.all()),
+        *map(str, approval.evidence),
         *filter(None, [approval.left_out_note]),
     ]
     if flagged := [each["type"] for each in approval.triggers if each["type"] != "commit"]:

@@ -9,7 +9,7 @@ from agents.flow import outcomes
 from agents.flow.cursor import Candidate, Cursor
 from agents.flow.outcomes import Approved, Done, NothingToDo, Outdated, Redirected, Rework
 from agents.flow.questions import ChoiceId
-from agents.flow.table import STEPS, Intent, StepName
+from agents.flow.table import JUDGES, STEPS, Intent, StepName
 from agents.flow.transitions import Ask, Route, first_cursor, next_step
 
 FULL = Route()
@@ -48,10 +48,7 @@ def test_every_step_has_a_row_and_a_function(name):
         (on_item("plan_gate"), outcomes.PlanReturned("no"), FULL, "plan"),
         (on_item("code"), Done(), FULL, "quick_checks"),
         (on_item("quick_checks"), Done(), FULL, "peer_review"),
-        (on_item("peer_review"), Done(), FULL, "planner_review"),
-        (on_item("planner_review"), Done(), FULL, "run_tests"),
-        (on_item("run_tests"), Done(), FULL, "tester_review"),
-        (on_item("tester_review"), Done(), FULL, "gate"),
+        *((on_item(judge), Done(), FULL, "gate") for judge in JUDGES),
         (on_item("gate"), Approved(7, "fix: y"), FULL, "commit"),
         (on_item("gate"), NothingToDo(), FULL, "code"),
         (on_item("gate"), Outdated(), FULL, "quick_checks"),
@@ -158,7 +155,7 @@ def test_any_task_finishes_and_commits_only_what_passed_every_check_and_the_gate
             assert cursor.change == Candidate()
             cursor, passed = cursor.with_change(tree="tree"), []
         elif cursor.step in checks and outcome == Done():
-            passed.append(cursor.step)
+            passed += route.judges_of(cursor) if cursor.step in JUDGES else [cursor.step]
         elif cursor.step == StepName.GATE and outcome == Outdated():
             passed = []
 

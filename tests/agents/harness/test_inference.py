@@ -283,7 +283,7 @@ def test_a_spent_budget_pauses_with_the_usual_question_until_more_is_granted(pro
     (sent,) = program.model.requests
     assert 512 < sent.body["max_tokens"] < 2000
 
-    Task.objects.update(granted_tokens=Task.objects.get().budget_request["tokens"])
+    Task.objects.update(granted_tokens=question.budget_request["tokens"])
     with program.at_gateway("anthropic", lambda request: answer):
         assert "Hello" in program.ask("messages").text
 

@@ -34,7 +34,8 @@ def test_a_malformed_verdict_never_approves_and_five_go_to_a_person(site, verdic
 
     assert task.phase == "waiting_for_input"
     assert "5 replies in a row" in task.question
-    assert site.roles_called() == ["planner", "coder", "coder", *["peer_reviewer"] * 5]
+    reviewers = [*["peer_reviewer"] * 5, "planner_reviewer", "tester"]
+    assert site.roles_called() == ["planner", "coder", "coder", *reviewers]
     assert site.model.refusals == []
 
 

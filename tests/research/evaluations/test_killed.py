@@ -9,7 +9,7 @@ import pytest
 
 from tests.research.evaluations.suites import subtract_row
 from tests.support.model_server import hang, in_turn
-from tests.support.team import one_item, role_of
+from tests.support.team import one_item, role_of, roles_in_order
 from tests.support.waiting import wait_until
 
 pytestmark = pytest.mark.slow
@@ -29,6 +29,8 @@ def test_after_a_kill_the_same_command_repeats_only_the_call_in_flight(
     ) as first:
         try:
             wait_until(lambda: "peer_reviewer" in map(role_of, model.requests), "the review")
+            reviews = "SELECT id FROM agents_check WHERE model <> ''"
+            wait_until(lambda: len(server.query(reviews)) == 2, "the other reviews to end")
         finally:
             os.killpg(first.pid, signal.SIGKILL)
 
@@ -37,7 +39,7 @@ def test_after_a_kill_the_same_command_repeats_only_the_call_in_flight(
     report = json.loads(done.stdout)
     assert (report["total"], report["resolved"], report["errors"]) == (1, 1, 0)
     assert "Going on with run 1" in done.stderr
-    assert list(map(role_of, model.requests)) == [
+    assert roles_in_order(model.requests) == [
         *("planner", "coder", "coder", "peer_reviewer", "peer_reviewer", "planner_reviewer"),
         *("tester", "documenter"),
     ]

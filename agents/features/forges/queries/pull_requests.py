@@ -184,7 +184,7 @@ def _change(approval: Approval) -> CommittedChange:
         title=approval.message.partition("\n")[0],
         summary=approval.summary,
         approver=approval.decider_name,
-        evidence=[*map(evidence_line, approval.checks.defer("output")), approval.left_out_note],
+        evidence=[*map(evidence_line, approval.evidence), approval.left_out_note],
         risks=[each["reason"] for each in approval.triggers if each["type"] != "commit"],
         hunks=approval.hunk_summary + (f" Unchecked: {listing(unchecked)}." if unchecked else ""),
     )

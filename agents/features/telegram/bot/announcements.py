@@ -117,7 +117,7 @@ def _change(approval: Approval, number: int = 0) -> list[Block | str]:
         bold(_one_line(f"{name} {approval.title}")),
         quoted(with_unseen_named(approval.summary)),
         _listing("Triggers", triggers),
-        _listing("Evidence", [_evidence(check) for check in approval.checks.all()]),
+        _listing("Evidence", [_evidence(check) for check in approval.evidence]),
         approval.left_out_note,
         verbatim(_files(approval)),
         quoted(approval.message and f"Commit message:\n{with_unseen_named(approval.message)}"),

@@ -71,13 +71,13 @@ def test_a_connection_that_breaks_as_a_step_reads_its_task_is_no_crash(site):
 
 
 def test_a_draining_worker_begins_no_test_run(site, monkeypatch):
-    task = site.work(site.submit(one_item()), until="run_tests")
+    task = site.work(site.submit(one_item()), until="peer_review")
     before = task.command_runs.count()
 
     monkeypatch.setattr(shutdown, "drains", True)
     site.step()
 
-    assert (task.steps.last().name, task.steps.last().state) == ("run_tests", "queued")
+    assert (task.steps.last().name, task.steps.last().state) == ("peer_review", "queued")
     assert task.command_runs.count() == before
 
 

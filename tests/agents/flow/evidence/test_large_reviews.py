@@ -6,7 +6,7 @@ import pytest
 
 from agents.models import ModelProfile
 from tests.agents.flow.evidence.test_evidence_at_the_gate import triggers
-from tests.support.model_server import calls, hang, http_error
+from tests.support.model_server import calls, hang, http_error, in_turn
 from tests.support.team import Team, item, rework, role_of, run, write
 from tests.support.waiting import wait_until
 
@@ -30,7 +30,8 @@ def test_source_is_read_first_by_all_and_the_data_after_it_once(site):
 
     peer = site.requests("peer_reviewer")
     [planner], [tester] = site.requests("planner_reviewer"), site.requests("tester")
-    assert all("+ALLOW_EVERYONE" in request.text for request in (peer[0], planner, tester))
+    [first] = [request for request in peer if "This is part 1 of" in request.text]
+    assert all("+ALLOW_EVERYONE" in request.text for request in (first, planner, tester))
     assert sum(request.text.count("\n+1000") for request in peer) == 7000
     assert "a.csv (added, +7000 -0)" in planner.text
     assert "unchecked" not in triggers(approval)
@@ -51,18 +52,21 @@ def test_a_kill_in_mid_review_repeats_only_the_call_in_flight(server, model):
         return [re.search(r"\n\+(100\d+)", each.text)[1] for each in asked]
 
     def peer(request):
-        return hang() if len(parts()) == 2 else None
+        return second_part(request) if "This is part 2 of" in request.text else None
+
+    second_part = in_turn(hang(), None)
+    answered = "SELECT id FROM agents_modelcall WHERE purpose = 'peer_reviewer'"
 
     model.script = adding(lines("big.py", 15000), peer_reviewer=peer)
     api = server.add_user()
     server.start(workers=1)
     task = api.submit()
-    wait_until(lambda: len(parts()) == 2, "the review of the second part")
+    wait_until(lambda: len(parts()) == 3 == len(server.query(answered)) + 1, "two parts to be read")
     server.kill()
     server.start(workers=1)
     status = api.settle(task)
 
-    first, second, again, third = parts()
+    first, second, again, third = sorted(parts())
     assert first < second == again < third
     assert status["pending_approval"]
     assert "No reviewing model" not in str(status)

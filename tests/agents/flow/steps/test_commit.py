@@ -227,7 +227,7 @@ def test_requested_changes_are_reviewed_and_tested_again(site):
     assert "Make it 2." in site.requests("coder")[-1].text
     assert "Make it 2." in site.requests("peer_reviewer")[-1].text
     assert "+a = 2" in approval.diff
-    assert [(check.kind, check.tree) for check in approval.checks.all()] == [
+    assert [(check.kind, check.tree) for check in approval.evidence] == [
         (kind, approval.tree)
         for kind in ("peer_review", "planner_review", "test", "proof", "tester_review")
     ]

@@ -8,12 +8,14 @@ from django.test.utils import CaptureQueriesContext
 
 from agents.engine.messaging import wake
 from agents.flow.table import StepName
+from tests.agents.flow.steps.test_judge import put_at
 from tests.support.model_server import call
 from tests.support.team import finish, one_item, write
 
 
 def test_a_review_without_tools_starts_no_process_and_makes_few_queries(site):
-    task = site.work(site.submit(one_item()), until=StepName.TESTER_REVIEW)
+    task = site.work(site.submit(one_item()), until=StepName.PEER_REVIEW)
+    put_at(task, StepName.TESTER_REVIEW, ["peer_review", "planner_review", "test"])
     with (
         patch.object(
             subprocess.Popen, "__init__", autospec=True, side_effect=subprocess.Popen.__init__
@@ -24,9 +26,9 @@ def test_a_review_without_tools_starts_no_process_and_makes_few_queries(site):
         site.step()
     assert site.work(task, until=StepName.GATE).cursor.step == StepName.GATE
     assert spawns.call_count == 0
-    assert len(queries) <= 80  # With BEGIN and COMMIT.
-    # Once for the reply and once for the verdict.
-    assert [each.args[0] for each in wakes.call_args_list].count(wake.EVENTS) == 2
+    assert len(queries) <= 84  # With BEGIN and COMMIT, and 4 for the checkpoint after testing.
+    # For the reply, the verdict and the checkpoint.
+    assert [each.args[0] for each in wakes.call_args_list].count(wake.EVENTS) == 3
 
 
 def test_a_late_turn_makes_the_same_queries_as_an_early_one_and_reads_no_history(site):

@@ -10,6 +10,7 @@ from agents.queries.status import task_status
 from tests.support.model_server import call
 from tests.support.repositories import commit_files, feature_branches, git, trees_on
 from tests.support.team import (
+    REVIEWERS,
     SLOPPY,
     SUBTRACT,
     Team,
@@ -39,12 +40,16 @@ def test_coders_take_turns_and_review_each_other_with_their_own_models(site):
         site.environment[f"{role.upper()}_MODEL"] = f"openai/{role}"
     site.approve_all(site.submit(two_items(), "We need more arithmetic"))
 
-    assert [request.model for request in site.requests()] == [
-        *("router", "planner"),
-        *("coder_1", "coder_1", "coder_2", "planner", "tester"),
-        *("coder_2", "coder_2", "coder_1", "planner", "tester"),
-        "documenter",
-    ]
+    roles = ("router", "planner", "coder", *REVIEWERS, "documenter")
+    assert {role: [request.model for request in site.requests(role)] for role in roles} == {
+        "router": ["router"],
+        "planner": ["planner"],
+        "coder": ["coder_1", "coder_1", "coder_2", "coder_2"],
+        "peer_reviewer": ["coder_2", "coder_1"],
+        "planner_reviewer": ["planner", "planner"],
+        "tester": ["tester", "tester"],
+        "documenter": ["documenter"],
+    }
 
 
 def test_every_prompt_after_routing_knows_the_repository(site):
