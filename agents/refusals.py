@@ -33,6 +33,13 @@ class NotFound(Refusal):
     status = 404
 
 
+class NothingToExport(NotFound):
+    """A download would have no rows. An empty file would look like a fault, or pass for data."""
+
+    def __init__(self, why: str) -> None:
+        super().__init__(f"There is nothing to export: {why}")
+
+
 class Conflict(Refusal):
     """The request was sound, but the task has moved on."""
 

@@ -10,7 +10,7 @@ from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Sum
 from agents.known_secrets import known_secrets
 from agents.models import Role, Task
 from agents.queries.access import repositories_for, role_in
-from agents.refusals import Forbidden, NotFound
+from agents.refusals import Forbidden, NotFound, NothingToExport
 from research.evaluations.statistics import wilson_interval
 from research.models import Evaluation, Result
 
@@ -180,6 +180,10 @@ def all_result_data(run: Evaluation) -> Iterator[dict[str, Any]]:
 def predictions_of(run: Evaluation) -> Iterator[dict[str, str]]:
     """SWE-bench predictions, one for each instance whose patch is final."""
     patches = run.results.filter(has_patch=True).values_list("instance_id", "patch")
+    if not patches.exists():
+        raise NothingToExport(
+            f"no instance of run {run.pk} has a patch yet. Let it go on, or retry its errors."
+        )
     name = f"daedalus-{run.pk}"  # The harness makes a folder and a container of this name.
     secrets = known_secrets()  # A patch quotes the repository, which may hold one.
     for instance_id, patch in patches.iterator(10):

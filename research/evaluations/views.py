@@ -66,6 +66,7 @@ def run_page(request: HttpRequest, run_id: int) -> HttpResponse:
         "statuses": [(each, counts[each]) for each in Result.Status if counts[each]],
         "may_control": queries.may_control(person(request), run),
         "resumption": Resumption(initial=vars(run.budget)),
+        "has_patches": run.results.filter(has_patch=True).exists(),
         "may_retry": queries.retryable(run).exists(),
         "borrows_memories": "memory" not in run.switched_off
         and run.results.filter(source__isnull=False).exists(),

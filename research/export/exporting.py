@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
 from functools import partial
+from itertools import chain
 from typing import IO
 
 from django.contrib.auth.models import User
@@ -14,6 +15,7 @@ from agents.engine.history.audit import record_audit
 from agents.faults import Fault
 from agents.known_secrets import known_secrets
 from agents.models import Task
+from agents.refusals import NothingToExport
 from research.attachments import attachment
 from research.export import pairs, trajectories
 from research.export.conversations import conversations_of
@@ -40,13 +42,19 @@ class Export:
 
 
 def write_export(user: User | None, export: Export, file: IO[bytes]) -> int:
-    """Write an export, and return its number of rows. No user means the server's operator."""
+    """Write an export, and return its number of rows. No user means the server's operator.
+
+    Raises NothingToExport before anything is written.
+    """
     tasks = chosen_tasks(user, export.repo, export.since)
+    rows = _rows(export.kind, tasks)
+    if (first := next(rows, None)) is None:
+        raise NothingToExport(_why_no_rows(export, has_tasks=tasks.exists()))
     written = 0
 
     def counted() -> Iterator[Row]:
         nonlocal written
-        for row in _rows(export.kind, tasks):
+        for row in chain([first], rows):
             written += 1
             yield row
 
@@ -64,6 +72,19 @@ def write_export(user: User | None, export: Export, file: IO[bytes]) -> int:
 
 def download(user: User, export: Export) -> FileResponse:
     return attachment(export.file_name, partial(write_export, user, export))
+
+
+def _why_no_rows(export: Export, *, has_tasks: bool) -> str:
+    if has_tasks and export.kind == "pairs":
+        return (
+            "no change of these tasks was sent back and then approved. "
+            "Choose more tasks, or export trajectories."
+        )
+    if has_tasks:
+        return "no agent has worked on these tasks yet. Try again once one has."
+    if export.repo or export.since:
+        return "no task fits. Choose another repository or an earlier day."
+    return "there is no task to see yet, apart from any demo. Run a task first."
 
 
 def _rows(kind: str, tasks: QuerySet[Task]) -> Iterator[Row]:

@@ -5,6 +5,7 @@ from django.http import HttpRequest
 from django.shortcuts import render
 
 from agents.queries.access import repositories_for
+from agents.refusals import NothingToExport
 from agents.web.refused import page, person
 from research.export.exporting import Export, download
 
@@ -38,7 +39,11 @@ class ExportForm(forms.Form):
 @page
 def export_page(request: HttpRequest) -> Any:
     form = ExportForm(request)
-    if form.is_valid():
-        return download(person(request), Export(**form.cleaned_data))
     status = 400 if form.is_bound else 200
+    if form.is_valid():
+        try:
+            return download(person(request), Export(**form.cleaned_data))
+        except NothingToExport as nothing:
+            form.add_error(None, str(nothing))
+            status = nothing.status
     return render(request, "export/export.html", {"form": form}, status=status)

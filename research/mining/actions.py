@@ -13,11 +13,11 @@ from agents.engine.history.audit import record_audit
 from agents.engine.locks import locked_database
 from agents.engine.messaging import wake
 from agents.known_secrets import without_secrets
-from agents.models import Repository
-from agents.queries.access import require_maintainer
+from agents.models import Repository, Role
+from agents.queries.access import role_in
 from agents.queries.allow_list import require_allowed
 from agents.queries.configuration import current_environment, role_models
-from agents.refusals import Conflict, Refusal
+from agents.refusals import Conflict, Forbidden, Refusal
 from research.evaluations.configurations import MOST_CONFIGURATIONS, Configuration
 from research.evaluations.starting import Request, Started, start_runs
 from research.mining.queries import get_suite
@@ -38,7 +38,8 @@ class Search:
 @locked_database()
 def mine_suite(user: User, repository: Repository, search: Search) -> Suite:
     """Have the workers mine a suite. If they are at the same one already, that one is returned."""
-    require_maintainer(user, repository)
+    if role_in(user, repository) < Role.MAINTAINER:
+        raise Forbidden(f"Only a maintainer of {repository} may mine a suite from it: ask one.")
     require_allowed(repository)
     suite, is_new = Suite.objects.get_or_create(
         repository=repository, state=Suite.State.MINING, author=user, **asdict(_masked(search))

@@ -6,6 +6,7 @@ from django import forms
 from django.contrib.auth.models import User
 from django.http import QueryDict
 
+from agents.api.requests import LARGEST_ID
 from agents.flow.config import CODER_ROLES, MODEL_ROLES, SWITCHES
 from agents.flow.table import RouteName
 from agents.queries.coders import offered_agents
@@ -63,14 +64,12 @@ class SearchForm(forms.Form):
 
 
 class NewSuiteForm(SearchForm):
-    repository = forms.ModelChoiceField(
-        None, empty_label=None, error_messages={"invalid_choice": "Choose one that you maintain."}
-    )
+    repository = forms.IntegerField(min_value=0, max_value=LARGEST_ID, widget=forms.Select)
 
     def __init__(self, user: User, data: QueryDict | None) -> None:
         super().__init__(data)
-        field: Any = self.fields["repository"]
-        field.queryset = minable_repositories(user)
+        self.choices = list(minable_repositories(user).values_list("pk", "name"))
+        self.fields["repository"].widget.choices = self.choices
 
 
 class ConfigurationForm(forms.Form):

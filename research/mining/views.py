@@ -3,11 +3,12 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.template.defaultfilters import pluralize
 
-from agents.refusals import Forbidden, Refusal
+from agents.queries.access import get_repository
+from agents.refusals import Refusal
 from agents.web.refused import form_target, page, person
 from research.mining import actions
 from research.mining.forms import NewSuiteForm, RunForm, SearchForm
-from research.mining.queries import get_suite, minable_repositories, progress_of, suites_for
+from research.mining.queries import get_suite, progress_of, suites_for
 
 _DROPS_SHOWN = 10
 
@@ -15,18 +16,17 @@ _DROPS_SHOWN = 10
 @page
 def suites_page(request: HttpRequest) -> HttpResponse:
     user = person(request)
-    form, may_mine = NewSuiteForm(user, request.POST or None), minable_repositories(user).exists()
-    if form.is_bound and not may_mine:
-        raise Forbidden("Only a maintainer of a repository may mine a suite from it: ask one.")
+    form = NewSuiteForm(user, request.POST or None)
+    status = 400 if form.errors else 200
     if form.is_valid():
         try:
-            return redirect(
-                actions.mine_suite(user, form.cleaned_data["repository"], form.search())
-            )
+            repository = get_repository(user, form.cleaned_data["repository"])
+            return redirect(actions.mine_suite(user, repository, form.search()))
         except Refusal as refusal:
-            form.add_error("repository", str(refusal))
-    context = {"form": form, "may_mine": may_mine, "suites": suites_for(user)}
-    return render(request, "mining/suites.html", context, status=400 if form.errors else 200)
+            form.add_error(None, str(refusal))
+            status = refusal.status
+    context = {"form": form, "suites": suites_for(user)}
+    return render(request, "mining/suites.html", context, status=status)
 
 
 @page

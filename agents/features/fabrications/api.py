@@ -118,6 +118,12 @@ class VersionChoice(s.Serializer):
     )
 
 
+class Retirement(s.Serializer):
+    version = s.IntegerField(
+        required=False, min_value=1, max_value=LARGEST_ID, help_text="Else all of them."
+    )
+
+
 class ToolTrial(VersionChoice):
     arguments = s.DictField(default=dict)
 
@@ -210,17 +216,18 @@ class Fabrications(Resource):
         share_version(caller(request), int(pk), parsed(VersionChoice, request.data).get("version"))
         return self._afresh(pk)
 
-    @extend_schema(request=None)
+    @extend_schema(request=Retirement)
     @action(detail=True, methods=["post"])
     def retire(self, request: Request, pk: str) -> Response:
-        """Take every version from every task, at once."""
-        retire_fabrication(caller(request), int(pk))
+        """Take one version, or else every version, from every task, at once."""
+        number = parsed(Retirement, request.data).get("version")
+        retire_fabrication(caller(request), int(pk), number)
         return self._afresh(pk)
 
     @extend_schema(request=None)
     @action(detail=True, methods=["post"])
     def reinstate(self, request: Request, pk: str) -> Response:
-        """End a suspension."""
+        """End its suspensions in the repositories that you maintain."""
         reinstate_fabrication(caller(request), int(pk))
         return self._afresh(pk)
 

@@ -7,6 +7,7 @@ from django.contrib import messages
 from django.contrib.auth.models import User
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.template.defaultfilters import pluralize
 
 from agents.actions import installation
 from agents.actions.choosing import default_repository, usable_repositories
@@ -125,9 +126,12 @@ def _hints(model: str, provider: Provider) -> dict[str, Any]:
 
 @form_target
 def forget(request: HttpRequest) -> HttpResponse:
-    name = request.POST.get("name", "")
-    installation.set_provider_settings(person(request), {name: ""})
-    messages.success(request, f"The saved {name} is removed.")
+    # An address comes with its key, which would otherwise be sent to the provider's usual address.
+    names = request.POST.get("name", "").split()
+    installation.set_provider_settings(person(request), dict.fromkeys(names, ""))
+    messages.success(
+        request, f"The saved {' and '.join(names)} {pluralize(names, 'is,are')} removed."
+    )
     return redirect("settings")
 
 

@@ -20,7 +20,7 @@ _EXPORT = dump_tools(
 
 API = [
     Row("api:fabrication-list", "GET", "", SIGNED_IN),
-    Row("api:fabrication-export-all", "GET", "", SIGNED_IN),
+    Row("api:fabrication-export-all", "GET", "", VIEWER),
     Row(
         "api:fabrication-list",
         "POST",
@@ -41,7 +41,7 @@ API = [
 ]
 PAGES = [
     Row("fabrications", "GET", "", SIGNED_IN),
-    Row("export_fabrications", "GET", "", SIGNED_IN),
+    Row("export_fabrications", "GET", "", VIEWER),
     *(
         Row(name, "GET", "", DEVELOPER | {"neighbour"})
         for name in ("ask_for_tool", "write_tool", "import_tools")
@@ -54,6 +54,8 @@ PAGES = [
     Row("try_fabrication", "POST", "tool 2", MAINTAINER, {"text": '{{"path": "a"}}'}),
     Row("share_fabrication", "POST", "tool 1", ADMIN),
     Row("retire_fabrication", "POST", "tool", MAINTAINER),
+    Row("retire_version", "POST", "tool 1", MAINTAINER),
+    Row("end_suspension", "POST", "tool suspension", MAINTAINER),
     Row("reinstate_fabrication", "POST", "tool", MAINTAINER),
     Row("decide", "POST", "tool_approval", MAINTAINER, APPROVE),
 ]
@@ -67,9 +69,10 @@ ADMIN_MODELS = {"FabricationVersion"}
 def populate(people, ids):
     repository = Repository.objects.get(pk=ids["repository"])
     serving = approved(people["admin"], repository, description=MARK)
-    serving.suspensions.create(repository=repository, last_failure=MARK)
+    suspension = serving.suspensions.create(repository=repository, last_failure=MARK)
     waiting = proposed(people["submitter"], repository, description=f"{MARK}, again")
     return {
+        "suspension": suspension.pk,
         "tool": serving.fabrication_id,
         "tool_version": waiting.pk,
         "tool_approval": waiting.approval_id,

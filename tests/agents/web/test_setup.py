@@ -1,3 +1,4 @@
+import re
 import socket
 
 import pytest
@@ -59,6 +60,15 @@ def test_a_key_is_never_shown_and_stays_until_it_is_removed(admin, site):
     assert KEY not in page.text
 
     send(admin, "/settings/forget/", name="OPENAI_API_KEY")
+    assert Installation.load().providers == {}
+
+
+def test_removing_a_gateways_address_does_not_send_its_key_to_the_usual_one(admin, model):
+    admin.post("/settings/", {"api_key": KEY, "base_url": model.url})
+    button = re.search(
+        'value="(.*?)">Remove the saved address and its key', admin.get("/settings/").text
+    )
+    send(admin, "/settings/forget/", name=button[1])
     assert Installation.load().providers == {}
 
 

@@ -13,7 +13,7 @@ from agents.models import AuditRecord, Role
 from agents.models.tasks import SharedBudget
 from research.evaluations.statistics import chance_of_split, percent, wilson_interval
 from tests.agents.web.pages import OpenForm, client_of, send, words
-from tests.research.evaluations.suites import UNSEEN, make_run
+from tests.research.evaluations.suites import UNSEEN, make_run, run_command
 from tests.support.rows import a_repository
 
 API = "/api/v1/evaluations/"
@@ -59,6 +59,21 @@ def test_errors_and_instances_that_never_ran_stay_out_of_rate_cost_and_time(admi
     assert "calc-5" in only_errors and "calc-1" not in only_errors
     listed = admin.get(f"{API}{run.pk}/instances/", {"status": "not_run"}).json()["results"]
     assert [each["instance_id"] for each in listed] == ["calc-6"]
+
+
+def test_a_comparison_names_its_runs_and_titles_its_instances(admin):
+    first, second = make_run(admin.user, "+", "careful"), make_run(admin.user, "-", "hasty")
+    second.results.update(title="Add subtract")
+    page = words(compare(admin, first, second)[0])
+    assert "Against careful" in page and f"hasty (run {second.pk})" in page
+    assert "Add subtract" in page
+
+
+def test_a_run_with_no_patch_gives_no_empty_predictions(admin):
+    run = make_run(admin.user, "!.")
+    assert "Predictions" not in words(admin.get(run.get_absolute_url()))
+    assert "has a patch yet" in admin.get(f"{API}{run.pk}/predictions/").json()["detail"]
+    assert "has a patch yet" in run_command("predictions", run.pk).refusal
 
 
 def test_a_comparison_links_the_instances_on_which_runs_differ(admin):

@@ -3,6 +3,7 @@ import json
 
 import pytest
 
+from agents.refusals import NothingToExport
 from research.export.exporting import Export, write_export
 from tests.support.planned_tasks import make_task
 from tests.support.rows import a_repository, a_user
@@ -12,7 +13,10 @@ from tests.support.rows import a_repository, a_user
 def exported():
     def exported(kind="trajectories", user=None, **filters):
         file = io.BytesIO()
-        count = write_export(user, Export(kind, "jsonl", **filters), file)
+        try:
+            count = write_export(user, Export(kind, "jsonl", **filters), file)
+        except NothingToExport:
+            return []
         rows = [json.loads(line) for line in file.getvalue().splitlines()]
         assert len({row["id"] for row in rows}) == len(rows) == count
         return [row | {"decisions": json.loads(row["decisions"])} for row in rows]

@@ -78,14 +78,26 @@ def test_datasets_loads_pairs_in_each_format(new_task, load, tmp_path, monkeypat
     )
 
 
-def test_an_empty_export_is_a_valid_file_with_no_rows(new_task, tmp_path):
-    from pyarrow import parquet
+def test_an_export_with_no_rows_says_why_and_gives_no_file(new_task, tmp_path):
+    client, file = client_of(Role.VIEWER), tmp_path / "earlier.csv"
+    file.write_text("earlier")
 
-    names = list(exporting.KINDS["trajectories"][0])
-    assert export(tmp_path / "none.jsonl").read_bytes() == b""
-    assert list(csv.reader(export(tmp_path / "none.CSV").read_text().splitlines())) == [names]
-    table = parquet.read_table(export(tmp_path / "none.parquet"))
-    assert (table.num_rows, table.column_names) == (0, names)
+    def assert_refused(why, kind="trajectories", **filters):
+        with pytest.raises(CommandError, match=why):
+            export(file, "--kind", kind, *(f"--{name}={each}" for name, each in filters.items()))
+        page = client.get("/export/", {"kind": kind, "format": "csv", **filters})
+        api = client.get(f"/api/v1/export/{kind}.csv", filters)
+        assert (page.status_code, api.status_code, file.read_text()) == (404, 404, "earlier")
+        assert why in words(page) and "Download" in words(page) and why in api.json()["detail"]
+
+    assert 'href="/export/"' in client.get("/evaluations/").text
+    assert_refused("Run a task first")
+    task = new_task()
+    assert_refused("no agent has worked on these tasks")
+    hand_in(task)
+    assert_refused("was sent back and then approved", "pairs")
+    assert_refused("an earlier day", since="2999-01-01")
+    assert not AuditRecord.objects.filter(action="Exported").exists()
 
 
 @pytest.mark.parametrize("ending", LOADERS)
@@ -130,14 +142,24 @@ def test_command_page_and_api_give_the_same_file_with_the_caller_s_permissions(
     new_task, capsysbinary
 ):
     hand_in(new_task())
-    for client, rows in ((client_of(Role.VIEWER), 1), (client_of(Role.NONE), 0)):
-        call_command("export", "--user", client.user.username)
-        printed = capsysbinary.readouterr().out
-        page = client.get("/export/", {"kind": "trajectories", "format": "jsonl"})
-        api = client.get("/api/v1/export/trajectories.jsonl", headers={"Accept": "text/plain"})
-        assert printed == page.getvalue() == api.getvalue() and printed.count(b"\n") == rows
-        assert page["Content-Disposition"] == 'attachment; filename="trajectories.jsonl"'
-        assert ("calc" in words(client.get("/export/"))) == bool(rows)
+    client, outsider = client_of(Role.VIEWER), client_of(Role.NONE)
+    query, address = (
+        {"kind": "trajectories", "format": "jsonl"},
+        "/api/v1/export/trajectories.jsonl",
+    )
+    call_command("export", "--user", "viewer")
+    printed = capsysbinary.readouterr().out
+    page = client.get("/export/", query)
+    api = client.get(address, headers={"Accept": "text/plain"})
+    assert printed == page.getvalue() == api.getvalue() and printed.count(b"\n") == 1
+    assert page["Content-Disposition"] == 'attachment; filename="trajectories.jsonl"'
+    assert "calc" in words(client.get("/export/"))
+
+    with pytest.raises(CommandError, match="nothing to export"):
+        call_command("export", "--user", outsider.user.username)
+    page = outsider.get("/export/", query)
+    assert page.status_code == outsider.get(address).status_code == 404
+    assert "calc" not in words(page)
     assert AuditRecord.objects.filter(action="Exported", username="viewer").count() == 3
     for query in ({"since": "May"}, {"repository": "calc"}):
         assert client.get("/api/v1/export/pairs.csv", query).status_code == 400

@@ -88,7 +88,7 @@ def test_a_maintainer_mines_a_suite_in_the_sandbox(maintainer):
 def test_only_a_repository_that_one_maintains_and_that_is_allowed_is_mined(maintainer, calc):
     other = Repository.objects.create(name="other", path="/other", is_added=True)
     form = OpenForm(maintainer.get(SUITES), "limit")
-    assert "Choose one that you maintain" in words(form.send(repository=other.pk))
+    assert "Only a maintainer of other may mine" in words(form.send(repository=other.pk))
     suite = ask(maintainer)
 
     Repository.objects.update(is_added=False)

@@ -43,23 +43,27 @@ def share_version(user: User, fabrication_id: int, number: int | None) -> None:
 
 
 @locked_database()
-def retire_fabrication(user: User, fabrication_id: int) -> None:
-    """Withdraw every version from every task, also one that built it or is about to call it."""
-    current = get_overview(user, fabrication_id).current
-    _require_decider(user, current, approving=False)
-    versions = current.fabrication.versions
-    if usable := list(versions.exclude(status__in=WITHDRAWN)):
+def retire_fabrication(user: User, fabrication_id: int, number: int | None = None) -> None:
+    """Withdraw one version, or else all, from every task, also one that is about to call it."""
+    version = get_overview(user, fabrication_id).version(number)
+    _require_decider(user, version, approving=False)
+    versions = version.fabrication.versions.exclude(status__in=WITHDRAWN)
+    if usable := list(versions if number is None else versions.filter(number=number)):
         withdraw(usable, Status.RETIRED)
-        _audit(user, "Retired a fabrication", current)
+        what = "a fabrication" if number is None else "a version of a fabrication"
+        _audit(user, f"Retired {what}", version)
 
 
 @locked_database()
-def reinstate_fabrication(user: User, fabrication_id: int) -> None:
-    """End its suspensions in the repositories that the user maintains."""
+def reinstate_fabrication(
+    user: User, fabrication_id: int, suspension_id: int | None = None
+) -> None:
+    """End one suspension, or else all of those in the repositories that the user maintains."""
     overview = get_overview(user, fabrication_id)
-    own = [s for s in overview.suspensions if role_in(user, s.repository) >= Role.MAINTAINER]
-    if not overview.suspensions:
-        raise Conflict(f"{overview.fabrication} is not suspended.")
+    meant = [each for each in overview.suspensions if suspension_id in (None, each.pk)]
+    own = [each for each in meant if role_in(user, each.repository) >= Role.MAINTAINER]
+    if not meant:
+        raise Conflict(f"{overview.fabrication} is not suspended there.")
     if not own:
         raise Forbidden("Only a maintainer of the repository may reinstate a tool there: ask one.")
     for suspension in own:

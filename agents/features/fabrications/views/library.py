@@ -31,6 +31,7 @@ from agents.features.fabrications.queries import (
 from agents.features.fabrications.tool_files import exported
 from agents.models import Role
 from agents.queries.access import repositories_for
+from agents.refusals import NothingToExport
 from agents.web.refused import form_target, go_back, page, person
 from agents.web.rendering.diffs import show_diff
 from agents.web.rendering.syntax import Highlighter
@@ -82,6 +83,7 @@ def review_of_version(
         "before": before,
         "diff": before and show_diff(patch_between(before.definition, version.definition)),
         "maintained": repositories_for(user, Role.MAINTAINER),
+        "usable_versions": [each for each in overview.versions if not each.is_withdrawn],
         "may_decide": not why_not_decide(user, version, approving=False),
         "cannot_approve": why_not_decide(user, version, approving=True),
         "may_share": not why_not_decide(user, version, approving=True, all_repositories=True),
@@ -98,6 +100,10 @@ def export(request: HttpRequest, fabrication_id: int = 0, number: int = 0) -> Ht
 
 
 def download(definitions: list[Definition]) -> HttpResponse:
+    if not definitions:
+        raise NothingToExport(
+            "none of these tools is approved. A maintainer must approve one first."
+        )
     name, content = exported(definitions)
     kind = "application/zip" if name.endswith(".zip") else "application/yaml; charset=utf-8"
     headers = {"Content-Disposition": content_disposition_header(True, name)}
@@ -118,16 +124,19 @@ def share(request: HttpRequest, fabrication_id: int, number: int) -> HttpRespons
 
 
 @form_target
-def retire(request: HttpRequest, fabrication_id: int) -> HttpResponse:
-    retire_fabrication(person(request), fabrication_id)
-    messages.success(request, "Retired: no task can call it any more.")
+def retire(request: HttpRequest, fabrication_id: int, number: int | None = None) -> HttpResponse:
+    retire_fabrication(person(request), fabrication_id, number)
+    what = f"Version {number}" if number else "Every version"
+    messages.success(request, f"{what} is retired: no task can call it any more.")
     return go_back(request)
 
 
 @form_target
-def reinstate(request: HttpRequest, fabrication_id: int) -> HttpResponse:
-    reinstate_fabrication(person(request), fabrication_id)
-    messages.success(request, "Reinstated: coders have it again.")
+def reinstate(
+    request: HttpRequest, fabrication_id: int, suspension_id: int | None = None
+) -> HttpResponse:
+    reinstate_fabrication(person(request), fabrication_id, suspension_id)
+    messages.success(request, "Reinstated: coders have it again there.")
     return go_back(request)
 
 

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
@@ -101,6 +103,32 @@ def test_the_old_version_serves_until_the_new_one_is_approved(admin):
     assert serving("elsewhere") == new
     retire_fabrication(admin, new.fabrication_id)
     assert (serving("calc"), serving("elsewhere")) == (None, None)
+
+
+def test_a_button_reaches_only_the_version_or_repository_that_it_names(admin):
+    client = signed_in(admin)
+    assert "nothing to export" in client.get(reverse("export_fabrications")).text
+    old, new = (approved(admin, all_repositories=True, description=text) for text in "AB")
+    draft = proposed(admin, description="C")
+
+    def press(version, label):
+        forms = client.get(version.get_absolute_url()).text.split("<form ")
+        form = next(each for each in forms if f">{label}</button>" in each.split("</form>")[0])
+        client.post(re.search('action="(.*?)"', form)[1])
+
+    def statuses():
+        return [FabricationVersion.objects.get(pk=each.pk).status for each in (old, new, draft)]
+
+    for name in ("calc", "elsewhere"):
+        new.suspensions.create(repository=a_repository(name))
+    press(new, "Reinstate it in calc")
+    assert (serving("calc"), serving("elsewhere")) == (new, None)
+    press(old, "Retire version 1")
+    assert statuses() == ["retired", "approved", "proposed"]
+    post(client, f"/api/v1/fabrications/{new.fabrication_id}/retire/", version=1)
+    assert statuses() == ["retired", "approved", "proposed"]
+    press(new, "Retire all versions")
+    assert statuses() == ["retired"] * 3
 
 
 def test_a_reviewer_sees_all_that_nobody_approved_and_what_it_would_replace(admin):
