@@ -109,6 +109,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
+    "agents.web.drafts.drafts_middleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
 ]
 

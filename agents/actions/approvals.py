@@ -10,7 +10,7 @@ from agents.actions.validation import validated_text
 from agents.engine.history.audit import record_audit
 from agents.engine.history.events import record_event
 from agents.engine.history.lifecycle import advance, proceed, stop_rejected, void_approvals
-from agents.engine.history.people import audit_decision
+from agents.engine.history.people import audit_decision, pass_on_remarks
 from agents.engine.locks import locked_task
 from agents.flow.commits.messages import edited_message
 from agents.flow.outcomes import (
@@ -25,7 +25,8 @@ from agents.flow.stack import approval_ids
 from agents.models import Approval, Event, Task
 from agents.queries.access import require_control
 from agents.queries.deciding import approval_meant, why_not_decide
-from agents.queries.reviews import get_any_approval
+from agents.queries.reviews import drafts_on, get_any_approval
+from agents.queries.second_person import words_reach_agents
 from agents.queries.status import waiting_changes
 from agents.refusals import Conflict, Forbidden, Refusal
 
@@ -121,6 +122,10 @@ def record_decision(
 ) -> None:
     """Close the approval, audit the decision and move the task on. `task` must be locked."""
     _close(task, user, approval, state, comment)
+    if state == Approval.State.REJECTED or (
+        state == Approval.State.APPROVED and words_reach_agents(user, approval)
+    ):
+        pass_on_remarks(task, approval)
     stacked = approval_ids(task.cursor)
     if approval.pk in stacked:
         if state != Approval.State.APPROVED:
@@ -151,7 +156,7 @@ def _close(task: Task, user: User, approval: Approval, state: Approval.State, co
             )
         state = Approval.State.APPROVED_AHEAD
     approval.close(user, state, comment)
-    approval.line_comments.filter(author=user).update(is_draft=False)
+    drafts_on(user, approval).update(approval=approval, is_draft=False)
     approval.refresh_from_db()
     said = approval.decision_text
     if state == Approval.State.CHANGES_REQUESTED and not said:

@@ -15,6 +15,7 @@ from agents.queries.configuration import task_agents, task_models
 from agents.refusals import Refusal
 
 _LONGEST_AGENT = 1000
+_LONGEST_MODEL = 200
 
 
 class UnusableCoder(Refusal):
@@ -43,6 +44,14 @@ def checked_agent(user: User, text: str, repository: Repository | None = None) -
                 f"Only an admin may name a new command as the agent: ask one to set it on the "
                 f"settings page or for this repository{others}."
             )
+    return name
+
+
+def checked_model(text: str) -> str:
+    """The name of a task's own model. "" leaves the choice to the settings."""
+    name = validated_text(text, what="model")
+    if len(name) > _LONGEST_MODEL:
+        raise Refusal(f"The model's name is too long: use {_LONGEST_MODEL} characters at most.")
     return name
 
 

@@ -11,7 +11,7 @@ from agents.adapters.workspace.patches import parse_patch
 from agents.engine.locks import locked_database
 from agents.models import Approval
 from agents.models.comments import LineComment
-from agents.queries.reviews import diff_since, get_approval, last_reviewed
+from agents.queries.reviews import diff_since, drafts_on, get_approval, last_reviewed
 from agents.refusals import NotFound, Refusal
 from agents.text.cleaning import headline, storable
 
@@ -28,7 +28,7 @@ def add_comment(
     text = _checked(text)
     code = _quote(user, approval, path, side, line)
     with _undecided(user, approval):
-        if approval.line_comments.filter(author=user).count() >= MOST_DRAFTS:
+        if drafts_on(user, approval).count() >= MOST_DRAFTS:
             raise Refusal(f"You have {MOST_DRAFTS} drafts here: send them, or delete one.")
         return approval.line_comments.create(
             author=user, path=path, side=side, line=line, code=code, text=text
@@ -60,7 +60,7 @@ def _undecided(user: User, approval: Approval) -> Iterator[None]:
 
 
 def _own(user: User, approval: Approval, comment_id: int) -> LineComment:
-    if comment := approval.line_comments.filter(pk=comment_id, author=user).first():
+    if comment := drafts_on(user, approval).filter(pk=comment_id).first():
         return comment
     raise NotFound(f"You have no draft {comment_id} on approval {approval.pk}.")
 

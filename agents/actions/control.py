@@ -5,6 +5,7 @@ from django.contrib.auth.models import User
 from agents.actions.approvals import record_decision
 from agents.actions.attachments import Files, store_files, validated_message, words_with_files
 from agents.actions.choosing import require_usable
+from agents.actions.coders import checked_agent, checked_model, require_usable_coders
 from agents.actions.new_tasks import require_thread_at_rest, start_follow_up
 from agents.actions.questions import answer_by_resuming, answer_in_words
 from agents.actions.validation import validated_text
@@ -32,16 +33,26 @@ def stop_task(user: User, task_id: int) -> Task:
     return task
 
 
-def resume_task(user: User, task_id: int, *, seen: str | None = None) -> Task:
+def resume_task(
+    user: User,
+    task_id: int,
+    *,
+    seen: str | None = None,
+    model: str | None = None,
+    agent: str | None = None,
+) -> Task:
     """Resume a stopped or failed task, or answer its question by going on.
 
     A task that is running or at a gate stays as it is, so asking twice does no harm. So does one
     with a question that the user has not `seen`: see `Task.asks`.
+
+    `model` and `agent` replace the task's own, and "" leaves the choice to the settings.
     """
     require_control(user, task_id)
     with locked_task(task_id) as task:
         if task.phase == Phase.COMPLETE:
             raise Conflict(f"Task #{task.pk} is complete: send it a message for more work.")
+        _choose_anew(task, user, model, agent)
         if task.asks(seen):
             answer_by_resuming(task, user)
         elif task.is_halted:
@@ -51,6 +62,22 @@ def resume_task(user: User, task_id: int, *, seen: str | None = None) -> Task:
             require_allowed(task.repository)
             proceed(task)
     return task
+
+
+def _choose_anew(task: Task, user: User, model: str | None, agent: str | None) -> None:
+    model = task.model if model is None else checked_model(model)
+    is_same_agent = agent is None or agent == task.agent
+    agent = task.agent if is_same_agent else checked_agent(user, agent or "", task.repository)
+    if (model, agent) == (task.model, task.agent):
+        return
+    if not task.is_halted:
+        raise Conflict(f"Task #{task.pk} is under way: stop it, to change its model or coder.")
+    if task.is_demo:
+        raise Refusal("The demo replays its model's replies: fork it, to use a model or an agent.")
+    task.model, task.agent = model, agent
+    require_usable_coders(task)
+    told = f"Model: {model or 'as in the settings'}. Coder: {agent or 'as in the settings'}."
+    record_words(task, user, "Changed a task's model or coder", told)
 
 
 def send_message(

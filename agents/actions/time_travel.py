@@ -6,7 +6,7 @@ from django.contrib.auth.models import User
 
 from agents.actions.attachments import attach
 from agents.actions.choosing import require_usable
-from agents.actions.coders import checked_agent, require_usable_coders
+from agents.actions.coders import checked_agent, checked_model, require_usable_coders
 from agents.actions.new_tasks import REVIEWED, require_thread_at_rest
 from agents.actions.validation import validated_text
 from agents.engine.history.audit import record_audit
@@ -31,8 +31,6 @@ from agents.queries.attachments import request_attachments
 from agents.queries.checkpoints import get_checkpoint
 from agents.refusals import Conflict, Refusal
 from checkpoints.models import Checkpoint
-
-_LONGEST_MODEL_NAME = 200
 
 
 def rewind_task(user: User, task_id: int, checkpoint_id: int, note: str = "") -> Task:
@@ -62,10 +60,8 @@ def restore_files(user: User, task_id: int, checkpoint_id: int, note: str = "") 
     with locked_task(task_id) as task:
         checkpoint = get_checkpoint(task, checkpoint_id)
         cursor = task.cursor
-        if task.phase == Phase.COMPLETE or not _can_take_files(cursor):
-            raise Conflict(
-                f"Task #{task.pk} has no open item to take the files: rewind or fork it instead."
-            )
+        if reason := why_not_restore(task):
+            raise Conflict(reason)
         was_stopped = task.phase == Phase.STOPPED
         undo = _leave_present(task, f"Before restoring the files of checkpoint {checkpoint.pk}")
         task.snapshot, task.snapshot_tree = checkpoint.snapshot, checkpoint.tree
@@ -104,11 +100,7 @@ def fork_task(
         require_control(user, task_id)  # Raises, with the right message.
     require_usable(user, source.repository)
     note = validated_text(note, what="note")
-    model = validated_text(model, what="model")
-    if len(model) > _LONGEST_MODEL_NAME:
-        raise Refusal(
-            f"The model's name is too long: use {_LONGEST_MODEL_NAME} characters at most."
-        )
+    model = checked_model(model)
     # The source's own command is checked too: an admin may have withdrawn it.
     agent = checked_agent(user, agent.strip() or source.agent, source.repository)
     own = {"model": model or source.model, "agent": agent, "is_demo": source.is_demo and not model}
@@ -146,10 +138,14 @@ def fork_task(
     return fork
 
 
-def _can_take_files(cursor: Cursor) -> bool:
+def why_not_restore(task: Task) -> str:
+    cursor = task.cursor
     is_elsewhere = cursor.shelved_tree or cursor.old_parent
     is_closed = cursor.step in (StepName.PUSH, StepName.FINISH) and not cursor.is_at_rest
-    return not (is_elsewhere or is_closed or cursor.last_step == StepName.REPORT)
+    is_over = task.phase == Phase.COMPLETE or cursor.last_step == StepName.REPORT
+    if is_elsewhere or is_closed or is_over:
+        return f"Task #{task.pk} has no open item to take the files: rewind or fork it instead."
+    return ""
 
 
 def _named(checkpoint: Checkpoint) -> str:

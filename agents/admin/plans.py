@@ -1,13 +1,16 @@
-from typing import Any
+from functools import partial
+from typing import Any, cast
 
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
-from django.urls import URLPattern, path, reverse
+from django.urls import URLPattern, path
 
 from agents.actions.control import correct_verify_command
+from agents.admin.queues import QueueAdmin
 from agents.admin.records import ReadOnly, RecordAdmin
-from agents.models import Plan, TodoItem
+from agents.models import Approval, Plan, TodoItem
+from agents.models.queues import PlanReview
 from agents.queries.access import may_control, repositories_for
 from agents.queries.status import correctable_item
 from agents.refusals import Refusal
@@ -32,9 +35,14 @@ class PlanAdmin(RecordAdmin):
         return [path("at/<int:approval_id>/", view, name="agents_plan_edit"), *super().get_urls()]
 
     def _editor(self, request: HttpRequest, approval_id: int) -> HttpResponse:
-        back = reverse("admin:agents_approval_change", args=[approval_id])
+        """The editor keeps the user's place in the list that they came from."""
+        listed = PlanReview if request.GET.get("queue") == "planreview" else Approval
+        queue = cast(QueueAdmin, self.admin_site.get_model_admin(listed))
+        back = queue.item_url(request, approval_id)
         context = self.admin_site.each_context(request) | {"title": "Edit the plan", "back": back}
-        return edit_plan(request, approval_id, "admin/plan_editor.html", context)
+        order = queue.in_order(request) if request.POST.get("do") == "approve" else []
+        go_on = partial(queue.go_on, request, approval_id, order)
+        return edit_plan(request, approval_id, "admin/plan_editor.html", context, go_on)
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Plan]:
         visible = Plan.objects.filter(task__repository__in=repositories_for(person(request)))

@@ -89,16 +89,23 @@ class QueueAdmin(RecordAdmin):
 
     def _decide_and_go_on(self, request: HttpRequest, pk: int) -> HttpResponse:
         self.get_object(request, str(pk))
-        order = self._in_order(request)  # Deciding removes the item from the list.
+        order = self.in_order(request)  # Deciding removes the item from the list.
         messages.success(request, self.decide(request, pk))
+        return self.go_on(request, pk, order)
+
+    def go_on(self, request: HttpRequest, pk: int, order: list[int]) -> HttpResponse:
+        """Redirect to the item after `pk` that needs the user, in the list as it was before."""
         place = order.index(pk) if pk in order else 0
         decidable = set(self.decidable(person(request)).values_list("pk", flat=True)) - {pk}
         following = next((each for each in order[place:] + order[:place] if each in decidable), pk)
         if following == pk:
             messages.info(request, "Nothing else in this queue needs you.")
-        return redirect(self._url("change", following) + _carried(request))
+        return redirect(self.item_url(request, following))
 
-    def _in_order(self, request: HttpRequest) -> list[int]:
+    def item_url(self, request: HttpRequest, pk: int) -> str:
+        return self._url("change", pk) + _carried(request)
+
+    def in_order(self, request: HttpRequest) -> list[int]:
         """Return the ids of all pages of the list that the user came from, in its order."""
         asking = copy(request)
         query = QueryDict(request.GET.get(_FILTERS, ""), mutable=True)

@@ -5,7 +5,7 @@ from django.contrib import admin, messages
 from django.contrib.auth.models import User
 from django.db import models
 from django.db.models import QuerySet
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
 
 from agents.accounts.actions.memberships import remove_role, set_role
 from agents.accounts.queries import people
@@ -29,7 +29,7 @@ from agents.queries.access import maintainers_of, memberships_for, repositories_
 from agents.queries.allow_list import allow_list
 from agents.refusals import Refusal
 from agents.web.merging import MergingModelForm
-from agents.web.refused import person
+from agents.web.refused import back_from_fix, person
 
 
 def _maintains(request: HttpRequest, repository: Repository | None) -> bool:
@@ -245,6 +245,10 @@ class RepositoryAdmin(ReadOnly, admin.ModelAdmin):
                 f"Only {maintainers[0]} maintains {form.instance}, so nobody can be the second "
                 "person for their own work: give someone else the maintainer role.",
             )
+
+    def response_change(self, request: HttpRequest, obj: Repository) -> HttpResponse:
+        way_back = back_from_fix(request) if "_save" in request.POST else None
+        return way_back or super().response_change(request, obj)
 
     def delete_model(self, request: HttpRequest, obj: Repository) -> None:
         remove_repository(person(request), obj)

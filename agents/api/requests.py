@@ -183,6 +183,13 @@ class ForkRequest(RewindRequest):
     agent = optional_text()
 
 
+class ResumeRequest(serializers.Serializer):
+    model = serializers.CharField(
+        required=False, allow_blank=True, help_text="Replaces the task's own. Empty drops that."
+    )
+    agent = serializers.CharField(required=False, allow_blank=True, help_text="Likewise.")
+
+
 class CheckpointQuery(serializers.Serializer):
     against = _optional_id()
 

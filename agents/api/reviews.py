@@ -51,7 +51,7 @@ class Comments(GenericAPIView):
     def get(self, request: Request, id: str) -> Response:
         """The published comments on lines, and your own drafts."""
         user = caller(request)
-        listed = self.paginate_queryset(comments_on(user, get_approval(user, int(id)).pk))
+        listed = self.paginate_queryset(comments_on(user, get_approval(user, int(id))))
         return self.get_paginated_response(LineCommentSerializer(listed, many=True).data)
 
     @extend_schema(request=NewLineComment, responses={201: LineCommentSerializer})

@@ -29,6 +29,7 @@ from agents.api.requests import (
     ForkRequest,
     MessageRequest,
     MessageUpload,
+    ResumeRequest,
     RewindRequest,
     VerifyRequest,
     caller,
@@ -126,10 +127,10 @@ class Tasks(UpdatesFromBase, Resource):
         """Stop a task. It can be resumed."""
         return _state(stop_task(caller(request), int(pk)))
 
-    @_command(None)
+    @_command(ResumeRequest)
     def resume(self, request: Request, pk: str) -> Response:
         """Go on with a task that is stopped, has failed or asks a question."""
-        return _state(resume_task(caller(request), int(pk)))
+        return _state(resume_task(caller(request), int(pk), **parsed(ResumeRequest, request.data)))
 
     @_command(json_or_multipart(MessageRequest, MessageUpload), replies.Heard)
     def message(self, request: Request, pk: str) -> Response:

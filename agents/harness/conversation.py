@@ -41,7 +41,9 @@ class Conversation:
         self._step_began = max(transitions, default=0)
         # Those that an earlier run of this step gave to any of its agents.
         notes = (link for link in self._path if overhears and link.kind == Entry.Kind.NOTE)
-        loaded = load_entries(link for link in notes if link.id > self._step_began)
+        loaded = load_entries(
+            link for link in notes if link.id > self._step_began and link.conversation
+        )
         self._earlier_notes = [note for note in loaded if "copy_of" not in note.details]
 
     @property

@@ -59,13 +59,19 @@ def diff_since(earlier: Approval, approval: Approval) -> str:
         ) from None
 
 
-def comments_on(user: User, *approval_ids: int) -> QuerySet[LineComment]:
+def drafts_on(user: User, approval: Approval) -> QuerySet[LineComment]:
+    """The user's drafts for an open approval, with those left unsent in its earlier rounds."""
+    ended = earlier_rounds(approval).filter(item=approval.item).values("pk")
+    rounds = Q(approval=approval) | Q(approval__in=ended)
+    return LineComment.objects.filter(rounds, author=user, is_draft=True)
+
+
+def comments_on(user: User, approval: Approval) -> QuerySet[LineComment]:
     """An approval's line comments, without other people's drafts."""
-    return (
-        LineComment.objects.filter(approval__in=approval_ids)
-        .filter(Q(is_draft=False) | Q(author=user))
-        .select_related("author")
-    )
+    own = drafts_on(user, approval) if approval.is_undecided else approval.line_comments
+    sent = Q(approval=approval, is_draft=False)
+    drafts = Q(pk__in=own.filter(author=user).values("pk"))
+    return LineComment.objects.filter(sent | drafts).select_related("author")
 
 
 def without_large_fields(approvals: QuerySet[Approval]) -> QuerySet[Approval]:

@@ -23,6 +23,22 @@ def second_person_reason(approval: Approval) -> str:
     return approval.repository.second_person.reason(triggers, approval.files)
 
 
+def has_rule(approval: Approval) -> bool:
+    policy = approval.repository.second_person
+    return bool(policy.always or policy.triggers or policy.paths)
+
+
+def words_reach_agents(user: User, approval: Approval) -> bool:
+    """Whether agents read what the user says in approving.
+
+    Words that agents read are steering. A "looks good" on one commit must not bar a second person
+    from the next, so theirs stay on the record.
+    """
+    if approval.type == Approval.Type.PLAN or not has_rule(approval):
+        return True
+    return bool(involvement_in(user, [approval.gated_task]))
+
+
 def barred_approvals(user: User, approvals: QuerySet[Approval]) -> list[int]:
     """Those of `approvals` that need a second person, which this user cannot be."""
     without_policy = Q(
@@ -91,10 +107,13 @@ def _steering_times(user: User, task_ids: set[int]) -> dict[int, list[datetime]]
     """When the user steered each task. A rewind undoes none of it: another could bring it back."""
     notes = Note.objects.filter(author=user, task__in=task_ids)
     edits = AuditRecord.objects.filter(user=user, task__in=task_ids, action__in=_EDITS)
-    # The reason for a rejection becomes a lesson, which the agents read once the task is resumed.
-    rejections = Approval.objects.filter(
-        decided_by=user, task__in=task_ids, state=Approval.State.REJECTED
-    ).exclude(comment="")
+    # Agents read what comes with a rejection, or with the approval of a plan.
+    remarks = Approval.objects.filter(
+        Q(state=Approval.State.REJECTED) | Q(type=Approval.Type.PLAN),
+        ~Q(comment="") | Q(line_comments__author=user),
+        decided_by=user,
+        task__in=task_ids,
+    )
     # A request for changes becomes a note only when the task returns to that change.
     requests = Approval.objects.filter(
         decided_by=user, task__in=task_ids, state=Approval.State.CHANGES_REQUESTED
@@ -103,7 +122,7 @@ def _steering_times(user: User, task_ids: set[int]) -> dict[int, list[datetime]]
     for task, time in (
         *notes.values_list("task", "created"),
         *edits.values_list("task", "time"),
-        *(rejections | requests).values_list("task", "decided_at"),
+        *(remarks | requests).values_list("task", "decided_at"),
     ):
         times[task].append(time)
     return times

@@ -14,6 +14,7 @@ from django.views.decorators.cache import never_cache
 
 from agents.faults import Fault
 from agents.refusals import Ambiguous, NotFound, Refusal
+from agents.web.drafts import accept_drafts, keep_drafts
 
 View = Callable[..., HttpResponse]
 
@@ -54,10 +55,12 @@ def form_target(view: View) -> View:
             return _answer_script(view, request, arguments)
         try:
             return view(request, **arguments)
-        except NotFound as refusal:
-            context = {"sentence": refusal, "words": _typed(request)}
-            return render(request, "refused.html", context, status=refusal.status)
         except (Refusal, Fault) as refusal:
+            keep_drafts(request)
+            # Without arguments, what is missing was named in the form, whose page is still there.
+            if isinstance(refusal, NotFound) and arguments:
+                context = {"sentence": refusal, "words": _typed(request)}
+                return render(request, "refused.html", context, status=refusal.status)
             response = go_back(request)
             request.session[_SESSION_KEY] = {
                 "page": urlsplit(response["Location"]).path,
@@ -65,7 +68,7 @@ def form_target(view: View) -> View:
                 "sentence": f"{refusal}{_ATTACH_AGAIN * ('attachments' in request.FILES)}",
                 "words": _typed(request),
                 # After any other refusal, the form may no longer be there to hold the words.
-                "form_remains": type(refusal) in (Refusal, Ambiguous),
+                "form_remains": type(refusal) in (Refusal, Ambiguous, NotFound),
                 **{name: request.POST.get(name, "") for name in _CHOICES},
             }
             return response
@@ -80,9 +83,10 @@ def is_sent_by_script(request: HttpRequest) -> bool:
 
 def _answer_script(view: View, request: HttpRequest, arguments: dict[str, Any]) -> HttpResponse:
     try:
-        return JsonResponse({"location": view(request, **arguments)["Location"]})
+        response = JsonResponse({"location": view(request, **arguments)["Location"]})
     except (Refusal, Fault) as refusal:
         return JsonResponse({"detail": str(refusal)})  # Like a refused form's page, it is no error.
+    return accept_drafts(request, response)
 
 
 def _typed(request: HttpRequest) -> str:
@@ -98,6 +102,14 @@ def own_page(named: str) -> str:
     """Return the address if it is on this site, and otherwise that of the home page."""
     is_ours = named.startswith("/") and url_has_allowed_host_and_scheme(named, allowed_hosts=None)
     return named if is_ours else resolve_url("home")
+
+
+def back_from_fix(request: HttpRequest) -> HttpResponse | None:
+    """After saving, return to the failed task that sent the user here, if one did."""
+    if "next" not in request.GET:
+        return None
+    messages.success(request, "Saved. Resume the task to try again.")
+    return redirect(own_page(request.GET["next"]))
 
 
 def take_refusal(request: HttpRequest) -> dict[str, Any] | None:

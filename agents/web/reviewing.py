@@ -10,11 +10,12 @@ from django.http import HttpRequest
 from agents.adapters.workspace.patches import parse_patch
 from agents.flow.triggers.weakened_tests import with_edited_assertions
 from agents.models import Approval, Check, Role
+from agents.models.comments import LineComment
 from agents.queries.access import role_in
 from agents.queries.branch_reviews import findings_of
 from agents.queries.deciding import why_not_decide
 from agents.queries.reviews import comments_on, earlier_rounds, last_reviewed
-from agents.queries.second_person import second_person_reason
+from agents.queries.second_person import has_rule, second_person_reason, words_reach_agents
 from agents.text.cleaning import listing
 from agents.web.refused import person
 from agents.web.rendering.diffs import show_diff
@@ -33,6 +34,8 @@ def review_of(request: HttpRequest, approval: Approval) -> dict[str, Any]:
         "has_moved": _has_moved(approval),
         "last_reviewed": last_reviewed(user, approval),
         "cannot_approve": why_not_decide(user, approval, approving=True),
+        "words_reach_agents": approval.is_undecided and words_reach_agents(user, approval),
+        "has_second_person_rule": has_rule(approval),
         "second_person_for": second_person_reason(approval),
         "edited_message": request.session.pop(f"{_EDITED_MESSAGE}:{approval.pk}", None),
     }
@@ -44,12 +47,12 @@ def comments_of(user: User, approval: Approval) -> dict[str, Any]:
         return {"findings": list(findings_of(approval)), "may_fix": may_fix}
     cannot_decide = why_not_decide(user, approval, approving=False)
     rounds = list(earlier_rounds(approval))
-    comments = list(comments_on(user, approval.pk, *(each.pk for each in rounds)))
-    said = [(each, [c for c in comments if c.approval_id == each.pk]) for each in rounds]
+    sent = LineComment.objects.filter(approval__in=rounds, is_draft=False).select_related("author")
+    said = [(each, [c for c in sent if c.approval_id == each.pk]) for each in rounds]
     return {
         "cannot_decide": cannot_decide,
         "may_comment": approval.is_undecided and not cannot_decide,
-        "comments": [each for each in comments if each.approval_id == approval.pk],
+        "comments": list(comments_on(user, approval)),
         "rounds": [(each, on_lines) for each, on_lines in said if each.comment or on_lines],
     }
 

@@ -1,6 +1,7 @@
 """What templates get from {% load pages %}."""
 
 from typing import Any
+from zlib import crc32
 
 from django import template
 from django.utils.safestring import SafeString, mark_safe
@@ -40,6 +41,24 @@ def slot(context: template.RequestContext, name: str) -> SafeString:
 @register.simple_tag(takes_context=True)
 def show_review(context: template.RequestContext, approval: Approval) -> dict[str, Any]:
     return review_of(context.request, approval)
+
+
+@register.filter
+def draft_name(approval: Approval, form: str) -> str:
+    """What static/daedalus/drafts.js calls a form of this review, also after a stop and a resume.
+
+    A decision's words follow the item into its next round. Others hold only for these very files.
+    """
+    if form == "decision":
+        subject = f"{approval.type}-{approval.item}-{bool(approval.merged)}"
+    else:
+        subject = approval.tree or str(crc32(approval.summary.encode()))
+    return f"{form}:{approval.task_id}:{subject}:"
+
+
+@register.filter
+def draft_names(approval: Approval) -> str:
+    return " ".join(draft_name(approval, form) for form in ("decision", "lines", "edit"))
 
 
 @register.filter

@@ -1,12 +1,16 @@
 // What every page does. Links and forms all work without it.
 
 import "./attach.js";
+import "./drafts.js";
 import { showLocalTimes } from "./times.js";
 
 const DOUBLE_CLICK_MS = 1500;
 const lastSent = new WeakMap();
 
 showLocalTimes(document);
+
+// A page that answered a post becomes a plain one, so Back and a reload neither fail nor post again.
+history.replaceState(history.state, "", location.href);
 
 const current = document.querySelector(".checkpoints [aria-current]");
 if (current) {

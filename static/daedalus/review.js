@@ -1,11 +1,12 @@
 // The review. A live page may swap it at any time, so every listener is on the document.
 
+import { kept } from "./drafts/store.js";
 import { fetchParts } from "./live.js";
 import { commentActions, openEditor, placeComments, restoreEditors } from "./review/comments.js";
+import "./review/decision.js";
 import { showHelp } from "./review/keys.js";
 import { followMarks, goToUnchecked, placeMarks } from "./review/marks.js";
-import { kept, review } from "./review/parts.js";
-import { dismissLeftOver, restoreTyped } from "./review/typed.js";
+import { review } from "./review/parts.js";
 
 const MOST_VIEWED_MARKS = 2000;
 
@@ -16,7 +17,6 @@ function mount() {
   if (review() === mounted) return;
   mounted = review();
   if (!mounted) return;
-  restoreTyped();
   showDiff();
   followMarks();
 }
@@ -34,13 +34,13 @@ function showDiff() {
 
 // "Viewed" marks are keyed by a file's change, so they last until that change differs.
 function viewedMarks() {
-  return new Set(kept(localStorage, `${review().dataset.memory}:viewed`).read() ?? []);
+  return new Set(kept(`${review().dataset.memory}:viewed`).read() ?? []);
 }
 
 function markViewed(frame, isViewed) {
   const viewed = viewedMarks();
   viewed[isViewed ? "add" : "delete"](frame.dataset.fingerprint);
-  kept(localStorage, `${review().dataset.memory}:viewed`).write([...viewed].slice(-MOST_VIEWED_MARKS));
+  kept(`${review().dataset.memory}:viewed`).write([...viewed].slice(-MOST_VIEWED_MARKS));
   showViewed(frame, isViewed);
   countViewed();
   frame.scrollIntoView({ block: "nearest" });
@@ -107,7 +107,6 @@ const ACTIONS = {
   view: showView,
   more: loadMore,
   help: showHelp,
-  dismiss: dismissLeftOver,
   unchecked: goToUnchecked,
   ...commentActions,
 };

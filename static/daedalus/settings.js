@@ -20,6 +20,7 @@ async function showHints() {
 }
 
 model.addEventListener("input", showHints);
+form.addEventListener("refilled", showHints);
 provider.addEventListener("change", () => {
   if (!provider.value) return model.focus(); // Another provider is known by its model's name.
   model.value = ""; // That model belonged to the previous provider.
@@ -29,5 +30,5 @@ form.addEventListener("click", ({ target }) => {
   if (!target.dataset.model) return;
   model.value = target.dataset.model;
   model.focus();
-  showHints();
+  model.dispatchEvent(new Event("input", { bubbles: true }));
 });

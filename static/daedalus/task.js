@@ -103,39 +103,21 @@ function freeze(shown) {
 outdated.querySelector("button").addEventListener("click", async () => {
   const parts = await fetchParts(`${timeline.dataset.source}?${new URLSearchParams({ change })}`);
   if (!parts) return;
-  const typed = panel().querySelector("textarea")?.value;
   const old = panel();
   old.replaceWith(parts.getElementById("panel"));
   offerAttaching(panel());
   const box = panel().querySelector("textarea") ?? steering;
   carryFiles(old, box?.form);
-  if (typed) box.value = [box.value, typed].filter(Boolean).join("\n\n");
   outdated.hidden = true;
   scrollTo(0, 0);
   refresh();
 });
 
-// Submitting any form reloads the page, so a half-written message is saved and restored.
-if (steering) {
-  const draft = `steering:${timeline.dataset.task}`;
-  const said = [...timeline.querySelectorAll('[data-kind="person"]')].slice(-5);
-  // A message to a complete task shows up in its follow-up, so the draft may be another page's.
-  const sent = JSON.parse(sessionStorage.getItem("steering:sent"));
-  if (sent && said.some((line) => line.textContent.includes(sent.words))) sessionStorage.removeItem(sent.draft);
-  sessionStorage.removeItem("steering:sent");
-  steering.value ||= sessionStorage.getItem(draft) ?? "";
-  // A message answers only the question that was on the page when the message was begun.
-  steering.addEventListener("beforeinput", () => {
-    if (steering.value) return;
-    steering.form.elements.question.value = panel().querySelector("[name=question]")?.value ?? "";
-  });
-  steering.addEventListener("input", () => sessionStorage.setItem(draft, steering.value));
-  steering.form.addEventListener("submit", () => {
-    // The saved draft is deleted only once the message appears in the timeline.
-    const words = steering.value.trim().split("\n")[0].slice(0, 20);
-    sessionStorage.setItem("steering:sent", JSON.stringify({ draft, words }));
-  });
-}
+// A message answers only the question that was on the page when the message was begun.
+steering?.addEventListener("beforeinput", () => {
+  if (steering.value) return;
+  steering.form.elements.question.value = panel().querySelector("[name=question]")?.value ?? "";
+});
 
 keepConnected(socketPath, { opened, received, closed, ended });
 watchInbox();

@@ -21,8 +21,11 @@ def test_a_person_watches_a_task_and_is_told_when_it_needs_them(page, visit, run
         page.get_by_label("Address").fill(hook.url)
         page.get_by_role("button", name="Add the webhook").click()
         expect(page.locator("#signing-secret")).to_be_visible()
+        unsaved = page.get_by_label("Only tasks that I submitted")
+        unsaved.check()
         page.get_by_role("button", name="Send a test").click()
         expect(page.locator(".badge")).to_have_text("Sent")
+        expect(unsaved).to_be_checked()
         assert_accessible(page)
 
         held = f"echo '{MARKUP}'; until [ -e go ]; do sleep 0.1; done; rm go"

@@ -211,7 +211,7 @@ def test_an_answer_leads_to_its_source_a_follow_up_and_a_coding_task(page, visit
     assert_accessible(page)
 
     page.get_by_label("Ask more").fill("Add subtract")
-    button(page, "Start a coding task").click()
+    button(page, "Start a coding task from this answer").click()
     expect(page.locator("h1")).to_contain_text("Add subtract")
     expect(page.locator("#phase")).to_have_text("Waiting for approval")
 

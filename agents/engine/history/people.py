@@ -5,10 +5,11 @@ from typing import Any
 from django.contrib.auth.models import User
 
 from agents.engine.history.audit import record_audit
+from agents.engine.history.entries import append_entry
 from agents.engine.history.events import record_event
 from agents.engine.history.lifecycle import interrupt, set_phase
 from agents.flow.table import Phase
-from agents.models import Approval, Event, Task
+from agents.models import Approval, Entry, Event, Task
 
 
 def record_words(task: Task, user: User, action: str, text: str) -> None:
@@ -36,6 +37,21 @@ def audit_decision(task: Task, approval: Approval) -> None:
     detail = "\n".join(f"{name}: {value}" for name, value in named.items() if value)
     action = approval.get_state_display()
     record_audit(approval.decided_by, action, subject, task=task, detail=detail)
+
+
+def pass_on_remarks(task: Task, approval: Approval) -> None:
+    """Put what came with an approval or a rejection into the brief of each agent that follows.
+
+    A note would send finished work back, so this goes straight into the history.
+    """
+    if not (said := approval.decision_text):
+        return
+    head = task.head
+    if head and head.kind == Entry.Kind.NOTE and head.details.get("remarks") == said:
+        return  # Several changes were approved at once.
+    verb = "rejected" if approval.state == Approval.State.REJECTED else "approved"
+    words = f'When they {verb} "{approval.title}": {said}'
+    append_entry(task, Entry.Kind.NOTE, details={"words": words, "remarks": said})
 
 
 def stop_as(task: Task, user: User) -> None:

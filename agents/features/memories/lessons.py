@@ -104,7 +104,10 @@ def _from_check(check: Check, subject: str) -> Learnt:
 def _from_people(step: StepContext, links: list[Link], subject: str) -> list[Learnt]:
     learnt = []
     spoken = (link for link in links if link.kind in (Entry.Kind.NOTE, Entry.Kind.ANSWER))
-    for entry in (each for each in load_entries(spoken) if "copy_of" not in each.details):
+    for entry in load_entries(spoken):
+        # Remarks came with a decision, and corrected nothing here.
+        if "copy_of" in entry.details or "remarks" in entry.details:
+            continue
         is_note = entry.kind == Entry.Kind.NOTE
         paragraphs = (entry.details["words"] if is_note else entry.message["content"]).split("\n\n")
         words = "\n\n".join(p for p in paragraphs if not any(s in p for s in _TEACHES_NOTHING))

@@ -8,7 +8,7 @@ from django.core.paginator import Page
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
-from agents.actions.time_travel import fork_task, restore_files, rewind_task
+from agents.actions.time_travel import fork_task, restore_files, rewind_task, why_not_restore
 from agents.faults import Fault
 from agents.models import Role, Task
 from agents.queries import checkpoints
@@ -17,6 +17,7 @@ from agents.queries.coders import offered_agents
 from agents.queries.forks import sides_of
 from agents.queries.history import checkpoints_of
 from agents.queries.paging import KeysFirstPaginator
+from agents.queries.threads import other_task_at_work
 from agents.refusals import NotFound
 from agents.web.forms import CheckpointChoice
 from agents.web.refused import form_target, page, person
@@ -76,6 +77,8 @@ def checkpoint_context(
         "speaker": conversation.role if conversation else "",
         "turns": turns_of(conversation) if conversation else [],
         "may_control": may_control(user, task),
+        "cannot_restore": why_not_restore(task),
+        "at_work": other_task_at_work(task),
         "agents": offered_agents([task.repository]),
         "may_fork": role_in(user, task.repository) >= Role.DEVELOPER,
     }

@@ -1,8 +1,11 @@
-"""The plan editor. The form holds the whole draft, and nothing is stored until it is approved."""
+"""The plan editor. The plan stays as it is until the edits are approved.
+
+Each button keeps the edits in the session and redirects, so they outlast Back and a reload.
+"""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, field
 from itertools import zip_longest
 from typing import Any
 
@@ -16,7 +19,7 @@ from agents.models import Approval
 from agents.queries.deciding import why_not_decide
 from agents.queries.plans import get_plan_approval, open_items
 from agents.queries.status import todo_items
-from agents.refusals import Forbidden, Refusal
+from agents.refusals import Conflict, Forbidden, Refusal
 from agents.web.refused import page, person
 
 _BUTTON = re.compile(r"(up|down|remove|keep)-([0-9]{1,4})")
@@ -35,32 +38,54 @@ def plan_editor(request: HttpRequest, approval_id: int) -> HttpResponse:
 
 
 def edit_plan(
-    request: HttpRequest, approval_id: int, template: str, context: Mapping[str, Any]
+    request: HttpRequest,
+    approval_id: int,
+    template: str,
+    context: Mapping[str, Any],
+    go_on: Callable[[], HttpResponse] | None = None,
 ) -> HttpResponse:
-    """Serve the editor, on the site or in the admin. `context` names the page to go `back` to."""
+    """Serve the editor, on the site or in the admin.
+
+    `context` names the page to go `back` to, which also follows an approval unless `go_on` does.
+    """
     user = person(request)
     approval = get_plan_approval(user, approval_id)
-    task, comment = approval.gated_task, request.POST.get("comment", "")
-    focus, refusal = "", None
+    task, button = approval.gated_task, request.POST.get("do", "")
+    key, refusal = f"plan_edits:{task.pk}", None
     if request.method != "POST":
         if reason := why_not_decide(user, approval, approving=True):
             raise Forbidden(reason)
+        edits = request.session.get(key)
         if approval.state != Approval.State.PENDING:
-            return redirect("approval", approval.pk)
-        rows = [Row(item.content) for item in open_items(task)]
-    elif (button := request.POST.get("do", "")) != "approve":
-        rows = _posted_rows(request.POST)
-        focus = _rearrange(rows, button)
+            if not edits or edits["approval"] != approval.pk:
+                return redirect("approval", approval.pk)
+            refusal = Conflict("This plan no longer waits. If its task is stopped, resume it.")
+        elif not edits or edits["plan"] != approval.summary:
+            edits = {"rows": [asdict(Row(item.content)) for item in open_items(task)]}
+    elif button == "discard":
+        request.session.pop(key, None)
+        return redirect(context["back"])
     else:
         rows = _posted_rows(request.POST)
+        edits = request.session[key] = {
+            "approval": approval.pk,
+            "plan": approval.summary,  # After a stop and a resume, another approval has the same.
+            "focus": _rearrange(rows, button),
+            "rows": [asdict(row) for row in rows],
+            "comment": request.POST.get("comment", ""),
+        }
+        if button != "approve":
+            return redirect(request.get_full_path())
         try:
             items = [row.content for row in rows if not row.removed]
-            approval = approve_edited_plan(user, approval_id, items, comment)
+            approval = approve_edited_plan(user, approval_id, items, edits["comment"])
         except Refusal as error:
             refusal = error
         else:
+            del request.session[key]
             messages.success(request, f"Approved: {approval.title}")
-            return redirect(context["back"])
+            return go_on() if go_on else redirect(context["back"])
+    rows = [Row(**row) for row in edits["rows"]]
     numbers = iter(range(1, len(rows) + 1))
     state = {
         "approval": approval,
@@ -68,8 +93,8 @@ def edit_plan(
         "done": todo_items(task)[: task.cursor.item],
         "rows": [(None if row.removed else next(numbers), row) for row in rows],
         "has_room": sum(not row.removed for row in rows) < MOST_ITEMS,
-        "comment": comment,
-        "focus": focus,
+        "comment": edits.get("comment", ""),
+        "focus": edits.get("focus", ""),
         "refusal": refusal,
     }
     return render(request, template, {**context, **state}, status=getattr(refusal, "status", 200))

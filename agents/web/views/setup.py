@@ -8,6 +8,7 @@ from django.contrib.auth.models import User
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.template.defaultfilters import pluralize
+from django.urls import reverse
 
 from agents.actions import installation
 from agents.actions.choosing import default_repository, usable_repositories
@@ -20,7 +21,7 @@ from agents.queries.allow_list import allow_list
 from agents.queries.coders import program_states
 from agents.queries.configuration import current_environment, role_models
 from agents.refusals import Refusal
-from agents.web.refused import form_target, page, person
+from agents.web.refused import back_from_fix, form_target, page, person
 from agents.web.setup_form import SetupForm
 
 
@@ -44,7 +45,9 @@ def settings_page(request: HttpRequest) -> HttpResponse:
             messages.warning(request, notice)
         if lacking := setup.what_is_lacking(user):
             messages.warning(request, f"Saved. {lacking}")
-            return redirect("settings")
+            return redirect(request.get_full_path())
+        if response := back_from_fix(request):
+            return response
         messages.success(request, "Saved. Describe a task to start.")
         return redirect("home")
     allowed = allow_list()
@@ -132,10 +135,15 @@ def forget(request: HttpRequest) -> HttpResponse:
     messages.success(
         request, f"The saved {' and '.join(names)} {pluralize(names, 'is,are')} removed."
     )
-    return redirect("settings")
+    return redirect(_settings_page_of(request))
 
 
 @form_target
 def sandbox_consent(request: HttpRequest) -> HttpResponse:
     installation.allow_local_sandbox(person(request), allowed=request.POST.get("allowed") == "yes")
-    return redirect("settings")
+    return back_from_fix(request) or redirect("settings")
+
+
+def _settings_page_of(request: HttpRequest) -> str:
+    """The settings page, which keeps its way back to a task."""
+    return f"{reverse('settings')}?{request.GET.urlencode()}".removesuffix("?")

@@ -22,6 +22,7 @@ from agents.queries.threads import ENDED, thread_of
 from agents.refusals import Refusal
 from agents.web.forms import TimelinePage
 from agents.web.refused import form_target, go_back, page, person
+from agents.web.remedies import fixes_for
 from agents.web.stacks import chosen_in_stack
 from agents.web.uploads import uploaded_files
 
@@ -86,6 +87,7 @@ def _state(request: HttpRequest, task: Task) -> dict[str, Any]:
         "report": report_of(task),
         "may_control": may_control(user, task),
         "may_configure": user.is_staff and role_in(user, task.repository) >= Role.MAINTAINER,
+        "fixes": fixes_for(user, task) if task.phase == Phase.FAILED else None,
     }
 
 
@@ -107,7 +109,8 @@ def stop(request: HttpRequest, task_id: int) -> HttpResponse:
 @form_target
 def resume(request: HttpRequest, task_id: int) -> HttpResponse:
     # Resume is offered only after a stop or a failure, so it answers no question.
-    _say_if_waiting(request, resume_task(person(request), task_id, seen=""))
+    own = {name: request.POST.get(name) for name in ("model", "agent")}
+    _say_if_waiting(request, resume_task(person(request), task_id, seen="", **own))
     return go_back(request)
 
 

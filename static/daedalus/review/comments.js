@@ -1,8 +1,9 @@
 // Comments on lines. The server lists them all, and each is also shown under its line.
 
+import { discard, restore } from "../drafts.js";
+import { allDrafts } from "../drafts/store.js";
 import { showLocalTimes } from "../times.js";
 import { placeOf, review, rowAt } from "./parts.js";
-import { changeTyped, showProblem, typed } from "./typed.js";
 
 const keyOf = ({ id, path, side, line }) => id ?? `${path} ${side} ${line}`;
 const since = () => review().querySelector(".diff")?.dataset.since;
@@ -46,7 +47,10 @@ export function openEditor(row) {
 }
 
 export function restoreEditors() {
-  if (template()) Object.values(typed().editors).forEach(showEditor);
+  const name = template()?.dataset.draft;
+  for (const { form } of allDrafts().filter(({ form, isWords }) => name && isWords && form.startsWith(name))) {
+    showEditor({ ...JSON.parse(form.slice(name.length)), text: "" });
+  }
 }
 
 function showEditor(draft) {
@@ -57,7 +61,10 @@ function showEditor(draft) {
     editor = document.importNode(template(), true);
     const { text, ...place } = draft;
     Object.assign(editor.dataset, { key, ...place });
+    editor.dataset.draft += JSON.stringify(place, ["id", "path", "side", "line"]);
+    editor.dataset.draftLabel = `${decodeURIComponent(draft.path)}:${draft.line}: `;
     editor.text.value = text;
+    restore(editor);
     editor.text.ariaLabel = `Draft on ${draft.side} line ${draft.line} of ${decodeURIComponent(draft.path)}`;
   }
   // An editor whose line is not shown goes above the files, where it can still be saved.
@@ -68,7 +75,7 @@ function showEditor(draft) {
 }
 
 function closeEditor(editor) {
-  changeTyped(({ editors }) => delete editors[editor.dataset.key]);
+  discard(editor);
   const row = rowInView(editor.dataset);
   editor.remove();
   if (row) Object.assign(row, { tabIndex: -1 }).focus();
@@ -117,12 +124,10 @@ export const commentActions = {
   },
 };
 
-document.addEventListener("input", ({ target }) => {
-  const editor = target.closest(".line-editor");
-  if (!editor) return;
-  const { key, ...place } = editor.dataset;
-  changeTyped(({ editors }) => (editors[key] = { ...place, text: target.value }));
-});
+export function showProblem(editor, sentence) {
+  Object.assign(editor.querySelector(".problem"), { textContent: sentence, hidden: false });
+  editor.text.focus();
+}
 
 document.addEventListener("submit", async (event) => {
   const editor = event.target.closest(".line-editor");

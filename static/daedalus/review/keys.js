@@ -2,9 +2,10 @@
 
 import { openEditor } from "./comments.js";
 import { goToUnchecked } from "./marks.js";
-import { kept, review } from "./parts.js";
+import { kept } from "../drafts/store.js";
+import { review } from "./parts.js";
 
-const switchedOff = kept(localStorage, "review:keys-off");
+const switchedOff = kept("review:keys-off");
 const find = (selector) => review().querySelector(selector);
 const focusedRow = () => document.activeElement.closest(".review .row");
 

@@ -17,17 +17,3 @@ export function rowAt({ path, side, line }) {
   const cells = review().querySelectorAll(`${frames} .row > span:nth-child(${side === "old" ? 1 : 2})`);
   return Array.prototype.find.call(cells, (cell) => cell.textContent === line)?.parentElement;
 }
-
-// Wraps one storage key. If the storage is full or blocked, the review works without it.
-export function kept(storage, key) {
-  return {
-    read: () => JSON.parse(storage.getItem(key)),
-    write(value) {
-      try {
-        storage.setItem(key, JSON.stringify(value));
-      } catch (error) {
-        console.warn(error);
-      }
-    },
-  };
-}

@@ -5,14 +5,16 @@ import pytest
 
 from agents.accounts.actions.users import add_user
 from agents.actions.approvals import approve_changes, decide_approval
-from agents.actions.control import stop_task
+from agents.actions.control import resume_task, stop_task
 from agents.actions.plans import approve_edited_plan
 from agents.actions.time_travel import fork_task, rewind_task
 from agents.flow.table import StepName
 from agents.models import AuditRecord, Role, Task
+from agents.queries.second_person import involvement_in
 from agents.queries.status import todo_items, waiting_changes
 from tests.agents.api.test_routes import client_of, post
 from tests.agents.web.pages import signed_in, words
+from tests.support.gates import pending
 from tests.support.team import two_items
 
 pytestmark = pytest.mark.slow
@@ -129,12 +131,14 @@ def test_the_editor_keeps_what_was_typed_through_every_button_and_error(site, ap
     client, url = signed_in(site.admin), place.format(approval.pk)
     page = client.get(url)
     for button in ("down-0", "remove-0", "keep-0", "remove-1", "add", "up-9999", "approve"):
-        page = client.post(url, form_of(page) | {"do": button})
+        page = client.post(url, form_of(page) | {"do": button}, follow=True)
+        assert button == "approve" or page.redirect_chain == [(url, 302)]  # Back needs a GET.
     assert page.status_code == 400
     assert "Item 2 has no description" in words(page)
     form = form_of(page)
     form["description"][2] = "Add </textarea>divide\r\nin calc.py"
-    page = client.post(url, form | {"do": "up-2"})
+    page = client.post(url, form | {"do": "up-2"}, follow=True)
+    assert form_of(client.get(url))["description"] == form_of(page)["description"]
 
     client.post(url, form_of(page) | {"do": "approve"})
 
@@ -143,3 +147,41 @@ def test_the_editor_keeps_what_was_typed_through_every_button_and_error(site, ap
     assert re.search("as edited by admin.*divide.*before this edit.*Add subtract", record)
     late = client.post(url, form | {"do": "approve"})
     assert (late.status_code, form_of(late)["description"]) == (409, form["description"])
+
+
+def test_edits_outlast_a_stop_and_a_resume_until_they_are_discarded(site, approval):
+    client, url = signed_in(site.admin), f"/approvals/{approval.pk}/plan/"
+    first = form_of(client.get(url))
+    client.post(url, first | {"do": "down-0"})
+    stop_task(site.admin, approval.task_id)
+    assert "resume it. What you typed is still below" in words(client.get(url))
+    resume_task(site.admin, approval.task_id)
+    url = f"/approvals/{site.gate(site.work(approval.task)).pk}/plan/"
+
+    assert form_of(client.get(url))["description"] == first["description"][::-1]
+    client.post(url, {"do": "discard"})
+    assert form_of(client.get(url))["description"] == first["description"]
+
+
+def test_a_comment_with_the_approval_of_a_plan_reaches_the_coder_and_is_steering(site, approval):
+    maintainer = add_user("maintainer", Role.MAINTAINER, None)
+    decide_approval(maintainer, approval.pk, approved=True, comment="Use integers only.")
+    task = site.work(approval.task, until=StepName.QUICK_CHECKS)
+
+    assert "Use integers only." in site.requests("coder")[0].text
+    assert task.pk in involvement_in(maintainer, [task])
+
+
+def test_approving_an_edited_plan_goes_on_in_the_filtered_queue(site, approval):
+    client, queue = signed_in(site.admin), "/admin/agents/planreview/"
+    pending(site.admin, "elsewhere", type="plan")
+    following = pending(site.admin, "next", type="plan")
+    Task.objects.filter(pk=following.task_id).update(repository=approval.repository)
+    filters = f"?_changelist_filters=repository%3D{approval.repository.pk}"
+    review = client.get(f"{queue}{approval.pk}/change/{filters}").text
+    url = unescape(re.search(r'href="(/admin/agents/plan/at/[^"]+)"', review)[1])
+    page = client.post(url, form_of(client.get(url)) | {"do": "down-0"}, follow=True)
+
+    approved = client.post(url, form_of(page) | {"do": "approve"})
+
+    assert approved.url == f"{queue}{following.pk}/change/{filters}"

@@ -49,10 +49,12 @@ def test_a_message_at_the_gate_takes_the_drafts_along(maintainer, approval):
 
 
 @pytest.mark.parametrize("approved", [True, False])
-def test_on_approve_or_reject_drafts_reach_the_record_and_no_agent(maintainer, approval, approved):
+def test_on_approve_or_reject_drafts_are_final_and_send_nothing_back(
+    maintainer, approval, approved
+):
     comment = draft(maintainer, approval)
     decide_approval(maintainer, approval.pk, approved=approved)
-    assert list(comments_on(add_user("viewer", Role.VIEWER, None), approval.pk)) == [comment]
+    assert list(comments_on(add_user("viewer", Role.VIEWER, None), approval)) == [comment]
     assert not Note.objects.exists()
     with pytest.raises(Conflict):
         edit_comment(maintainer, approval.pk, comment.pk, "Other words.")
@@ -71,7 +73,7 @@ def test_a_draft_is_its_authors_alone(maintainer, approval):
     assert state_of(approval) == "pending"
     decide_approval(other, approval.pk, approved=False, rework=True, comment="Again.")
     assert Note.objects.get().text == "Again."
-    assert not comments_on(other, approval.pk)
+    assert not comments_on(other, approval)
 
 
 @pytest.mark.parametrize(

@@ -18,3 +18,15 @@ def test_every_import_of_a_script_names_a_file_that_is_served():
 
     assert "daedalus/live.js" in imported
     assert [path for path in imported if not finders.find(path)] == []
+
+
+def test_every_imported_name_is_exported():
+    missing = [
+        (script.name, name)
+        for script in (ROOT / "static").rglob("*.js")
+        for names, target in re.findall(r'import {([^}]+)} from "(\.[^"]+)"', script.read_text())
+        for name in re.findall(r"\w+", names)
+        if not re.search(rf"export [a-z ]+ {name}\b", (script.parent / target).read_text())
+    ]
+
+    assert missing == []

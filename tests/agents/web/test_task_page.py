@@ -128,7 +128,8 @@ def test_an_error_links_to_its_fix_and_the_task_resumes(admin, site):
     task = site.start(lambda request: http_error(401))
     page = admin.get(task.get_absolute_url())
     assert task.error in words(page)
-    assert '<a href="/settings/">Fix the model' in page.text
+    assert f'<a href="/settings/?next=%2Ftasks%2F{task.pk}%2F">Fix the model' in page.text
+    assert "Fix the repository" not in page.text
     site.model.script = one_item()
     on_page(admin, task, "resume")
     assert site.work(task).phase == "waiting_for_approval"
