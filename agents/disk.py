@@ -28,6 +28,16 @@ def file_lock(path: Path, *, wait: bool = True) -> Iterator[None]:
         yield
 
 
+def is_locked(path: Path) -> bool:
+    """Whether someone holds the `file_lock`. Two who ask at once do not see each other."""
+    try:
+        with path.open() as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except (FileNotFoundError, BlockingIOError) as error:
+        return isinstance(error, BlockingIOError)
+    return False
+
+
 def replace_text(path: Path, text: str, *, drafts: Path | None = None) -> None:
     replace_bytes(path, text.encode(), drafts=drafts)
 

@@ -226,3 +226,15 @@ class TaskEnvironment:
         if "setup" in own_commands(self._step) and not setup.source:
             inputs += task.base_commit  # A person's own command may depend on any file.
         return self.command("setup", setup), inputs
+
+
+class ExportsOnly(TaskEnvironment):
+    """Exports trees in a folder beside the task's workspace, which stays with the agents."""
+
+    def __init__(self, step: StepContext, folder: str) -> None:
+        super().__init__(step)
+        self._folder = step.task.workspace_directory / folder
+
+    @cached_property
+    def workspace(self) -> Workspace:
+        return self.workspace_in(self._folder)

@@ -27,6 +27,7 @@ def run_keeping_output(
     timeout: float,
     *,
     on_output: Callable[[str], None] | None = None,
+    on_raw_output: Callable[[str], None] | None = None,
     **options: Any,
 ) -> CommandResult:
     """Like `TaskEnvironment.run_command`, but saves output that is cut, and says where.
@@ -40,8 +41,13 @@ def run_keeping_output(
         if on_output:
             on_output(text)
 
+    def hear(text: str) -> None:
+        terminal.write(text)
+        if on_raw_output:
+            on_raw_output(text)
+
     terminal = Terminal(listen)
-    result = env.run_command(command, timeout, on_output=terminal.write, **options)
+    result = env.run_command(command, timeout, on_output=hear, **options)
     terminal.flush()
     if not (cut := _CUT.match(result.output, HEAD)):
         return result

@@ -31,10 +31,11 @@ from agents.adapters.sandbox.images import docker_problem, image_for, is_officia
 from agents.adapters.sandbox.services.programs import describe
 from agents.adapters.sandbox.services.servers import plan_fingerprint
 from agents.adapters.sandbox.versions import in_image, on_host, pinned_image, pinned_programs
+from agents.disk import is_locked
 from agents.flow.config import PURPOSES
 from agents.harness.recipe import own_commands, task_recipe, task_services
 from agents.harness.step_context import StepContext
-from agents.models import Event, Marking, Repository, Step
+from agents.models import Event, Marking, Repository, Step, Task
 from agents.queries.configuration import (
     choose_sandbox,
     container_slots,
@@ -45,6 +46,7 @@ from agents.queries.configuration import (
 logger = logging.getLogger(__name__)
 
 MARKING_SLOT = "marking-"  # And its id. Hunks are marked while agents use the task's own slot.
+BASELINE_SLOT = "baseline-"  # And the task's id, for the same reason.
 
 _WHERE_COMMANDS_RUN = {
     "docker": "Commands run in a Docker container of {image}, with no network and no secrets.",
@@ -229,6 +231,9 @@ def recipe_profile(repository: Repository, recipe: Recipe, stack_image: str, slo
 
 
 def has_work(slot: Path) -> bool:
+    if slot.name.startswith(BASELINE_SLOT):
+        tasks = Task.objects.filter(pk=int(slot.name.removeprefix(BASELINE_SLOT)))
+        return any(is_locked(task.baseline_lock) for task in tasks.defer("context"))
     if slot.name.startswith(MARKING_SLOT):
         marking = Marking.objects.filter(pk=int(slot.name.removeprefix(MARKING_SLOT)))
         return marking.filter(lease_expires__gt=Now()).exclude(owner="").exists()

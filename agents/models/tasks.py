@@ -189,6 +189,11 @@ class Task(models.Model):
         return settings.DAEDALUS_WORKSPACE_DIR / "tasks" / name
 
     @property
+    def baseline_lock(self) -> Path:
+        """Held while the tests run on the task's base beside its steps."""
+        return self.workspace_directory / "baseline.lock"
+
+    @property
     def title(self) -> str:
         """A headline for people. Agents get `text`, which holds only the submitter's own words."""
         asked = headline(self.text)

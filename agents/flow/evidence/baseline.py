@@ -1,4 +1,4 @@
-"""Runs the tests on the task's base before any model is paid, and asks if they cannot run."""
+"""Starts the tests on the task's base before any model is paid, and asks if they cannot run."""
 
 import hashlib
 from dataclasses import asdict, replace
@@ -8,6 +8,7 @@ from agents.adapters.context.recipe.values import FILE_NAME
 from agents.adapters.sandbox import SandboxFault
 from agents.adapters.sandbox.services.servers import NotReady
 from agents.flow.cursor import Setup
+from agents.flow.evidence.head_start import baseline_unless_under_way
 from agents.flow.evidence.obstacles import Obstacle, find_obstacle, shows_refusal
 from agents.flow.evidence.runs import CommandOnTree, results_of
 from agents.flow.questions import ChoiceId, choice
@@ -120,11 +121,11 @@ def _obstacle(step: StepContext, env: TaskEnvironment, *, again: bool) -> Obstac
     if not (tests := _tests(step, env)).command:
         return None
     try:
-        ran = tests.decide() if again and tests.runs() else tests.baseline(excuses=False)
+        ran = tests.decide() if again and tests.runs() else baseline_unless_under_way(tests)
     except NotReady as fault:
         cause, _, log = str(fault).partition(" Its log:")
         return Obstacle(cause, shown_by=log.strip(), part="services")
-    return obstacle_in(step, ran)
+    return obstacle_in(step, ran) if ran else None
 
 
 def _lacks_a_server(step: StepContext, env: TaskEnvironment) -> bool:

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -13,6 +13,7 @@ from django.utils.functional import cached_property
 
 from agents.adapters.files.storage import read_bytes
 from agents.adapters.syntax.every_line import counting_every_line
+from agents.disk import is_locked
 from agents.flow.cursor import Setup
 from agents.flow.evidence.results import Results, ResultsReader, with_junit
 from agents.harness.environment import TaskEnvironment
@@ -23,6 +24,7 @@ from agents.models import CommandRun
 from agents.text.decoding import decoded
 
 _MOST_REPORTS = 5000
+_WAIT_SECONDS = 0.1
 _RESULTS_FORMAT = 2  # Runs are compared only with runs that were read in the same way.
 
 
@@ -38,6 +40,7 @@ class CommandOnTree:
     read_only: Sequence[Path] = ()
     git_files: Mapping[str, bytes] = field(default_factory=dict)  # Put into the export's .git.
     shown_as: str = ""
+    on_raw_output: Callable[[str], None] | None = None  # Unmasked, and also unfinished lines.
 
     def decide(self, *, again: bool = False) -> CommandRun:
         """The run that judges the tree. If all earlier runs passed, the last one is reused."""
@@ -45,15 +48,21 @@ class CommandOnTree:
         earlier = self.step.task.command_runs.filter(recipe=self._recipe)
         if not earlier.exclude(exit_code=0).exists() and (passed := earlier.last()):
             return passed
-        return earlier.filter(occasion=occasion).last() or self._execute(occasion)
+        return earlier.filter(occasion=occasion).last() or self.execute(occasion)
 
     def baseline(self, *, excuses: bool) -> CommandRun:
         """A run to compare with. Another task's green run will do, unless it `excuses` failures."""
+        return self.known_baseline(excuses=excuses) or self.execute()
+
+    def known_baseline(self, *, excuses: bool) -> CommandRun | None:
+        """The same, if it needs no new run. One that was left running is waited for."""
+        if self.runs_tests:
+            _wait_for_lock(self.step)
         runs = CommandRun.objects.filter(recipe=self._recipe)
         known = runs.filter(task=self.step.task).last()
         if not known and not excuses:
             known = runs.filter(task__repository=self.step.task.repository, exit_code=0).last()
-        return known or self._execute("")
+        return known
 
     def runs(self) -> list[CommandRun]:
         """This task's runs of the command on the tree, oldest first."""
@@ -61,7 +70,7 @@ class CommandOnTree:
 
     def twice(self) -> list[CommandRun]:
         runs = self.runs()
-        return [*runs, *(self._execute("") for _ in range(2 - len(runs)))][-2:]
+        return [*runs, *(self.execute() for _ in range(2 - len(runs)))][-2:]
 
     @cached_property
     def _recipe(self) -> str:
@@ -73,7 +82,7 @@ class CommandOnTree:
         )
         return hashlib.sha256(recipe.encode()).hexdigest()
 
-    def _execute(self, occasion: str) -> CommandRun:
+    def execute(self, occasion: str = "") -> CommandRun:
         step, reader = self.step, ResultsReader()
         recipe = self._recipe  # It may install, so neither in an export nor in a transaction.
         step.before_call()
@@ -90,6 +99,7 @@ class CommandOnTree:
                 directory=export,
                 # Masked first: the reader rewords lines, after which no secret would be recognised.
                 on_output=lambda text: reader.read(step.clean(text)),
+                on_raw_output=self.on_raw_output,
                 setup=self.setup,
                 read_only=self.read_only,
                 shown_as=self.shown_as or self.command,
@@ -116,6 +126,12 @@ class CommandOnTree:
                 output=output,
                 results=asdict(results),
             )
+
+
+def _wait_for_lock(step: StepContext) -> None:
+    while is_locked(step.task.baseline_lock):
+        step.before_call()
+        time.sleep(_WAIT_SECONDS)
 
 
 def results_of(command_run: CommandRun) -> Results:

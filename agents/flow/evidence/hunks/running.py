@@ -5,13 +5,10 @@ from collections.abc import Iterator
 from dataclasses import asdict, replace
 from typing import Any
 
-from django.utils.functional import cached_property
-
 from agents.adapters.sandbox.stale_builds import why_stale
 from agents.adapters.sandbox.terminal import Terminal
 from agents.adapters.syntax.every_line import counting_every_line
 from agents.adapters.workspace.overlays import ChangedEntry, overlay
-from agents.adapters.workspace.workspace import Workspace
 from agents.flow.evidence.hunks.asking import as_stored
 from agents.flow.evidence.hunks.changes import changed_code
 from agents.flow.evidence.hunks.judging import Judge, Mark
@@ -19,7 +16,7 @@ from agents.flow.evidence.hunks.mutants import Mutant
 from agents.flow.evidence.hunks.outcomes import Outcome, OutcomeReader
 from agents.flow.evidence.results import ResultsReader
 from agents.flow.evidence.runs import results_with_reports
-from agents.harness.environment import TaskEnvironment
+from agents.harness.environment import ExportsOnly
 from agents.harness.step_context import StepContext
 from agents.harness.turns import lasting_sandbox
 from agents.models import Check, Marking
@@ -35,18 +32,10 @@ class OutOfTime(Exception):
     pass
 
 
-class _Exports(TaskEnvironment):
-    """Exports trees beside the task's workspace, which stays with the agents."""
-
-    @cached_property
-    def workspace(self) -> Workspace:
-        return self.workspace_in(self._step.task.workspace_directory / "hunks")
-
-
 class MarkingRuns:
     def __init__(self, step: StepContext, marking: Marking) -> None:
         self._step, self._marking = step, marking
-        self._env = _Exports(step)
+        self._env = ExportsOnly(step, "hunks")
         self._code = changed_code(self._env.clone, marking.parent_tree, marking.tree)
         runs = [Outcome(**each) for each in marking.runs]
         stale = runs[0].not_rebuilt if runs else []

@@ -1,0 +1,87 @@
+"""A baseline that has begun to pass goes on while the first models work."""
+
+import os
+
+import pytest
+
+from agents.actions.control import resume_task, stop_task
+from agents.disk import is_locked
+from agents.engine.leases import Lease
+from agents.flow.evidence.head_start import shows_a_pass
+from agents.harness.sandboxes import has_work
+from agents.queries.configuration import container_slots
+from tests.support.repositories import commit_files
+from tests.support.team import one_item
+from tests.support.waiting import wait_until
+
+BASELINE = "Tests, before the task"
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "has_passed"),
+    [
+        ("pytest -q", "F..", True),
+        ("pytest -q", "EEs", False),
+        ("make test", "== test session starts ==\ntests/test_a.py ..   [ 50%]\n", True),
+        ("make test", "Waiting for the database\n...", False),
+        ("pytest", "./configure: no compiler\ncollecting ...", False),
+        ("pytest -v", "test_a.py::test_a PASSED [ 50%]", True),
+        ("cargo test", "test sums ... ok\n", True),
+        ("cargo test", "   Compiling calc\ntest sums ... FAILED\n", False),
+        ("npm test", "PASS src/a.test.js\n", True),
+        ("npm test", " \u2713 a.test.ts (2 tests) 3ms\n", True),
+        ("npm test", "\u2713 built in 1.2s\nnot ok 1 - a\nok 2 - b # SKIP\n", False),
+        ("go test ./...", "ok  \tcalc\t0.1s\n", True),
+        ("go test ./...", "ok  \tcalc\t0.1s [no tests to run]\n", False),
+    ],
+)
+def test_only_a_passed_test_shows_that_a_suite_has_started(command, output, has_passed):
+    assert shows_a_pass(command, output) == has_passed
+
+
+@pytest.fixture
+def held(site, settings, tmp_path, monkeypatch):
+    """While this file exists, the base's suite hangs after its first test."""
+    if settings.SANDBOX != "bubblewrap":
+        pytest.skip("Only bubblewrap shows a sandbox the folders on PATH.")
+    (folder := tmp_path / "signals").mkdir()
+    (signal := folder / "held").touch()
+    monkeypatch.setenv("PATH", f"{folder}:{os.environ['PATH']}")
+    monkeypatch.setattr(Lease, "worker_id", -1)
+    script = f"echo 'test_a ... ok'; while [ -e {signal} -a ! -e subtract.py ]; do sleep 0.1; done"
+    commit_files(site.repository, {"t.sh": script, ".daedalus.yml": "setup: none\ntest: sh t.sh"})
+    yield signal
+    signal.unlink(missing_ok=True)
+
+
+def test_agents_work_meanwhile_and_the_checks_wait_for_that_one_run(site, held):
+    def end_the_baseline(request):
+        wait_until(task.command_runs.exists, "the run on the change")
+        held.unlink()
+
+    task = site.submit(one_item(overrides={"peer_reviewer": end_the_baseline}))
+    site.work(task, until="peer_review")
+    assert not task.command_runs.exists()
+    assert has_work(slot := container_slots() / f"baseline-{task.pk}")
+
+    assert site.gate(task).checks.get(kind="test").outcome == "passed"
+    assert task.events.filter(actor=BASELINE).count() == 1
+    assert not has_work(slot)
+
+
+def test_a_stop_ends_it_and_the_first_checks_make_up_for_it(site, held):
+    task = site.work(site.submit(one_item()), until="plan")
+    stop_task(site.admin, task.pk)
+    wait_until(lambda: not is_locked(task.baseline_lock), "the run to end")
+    assert not task.command_runs.exists()
+
+    held.unlink()
+    site.gate(resume_task(site.admin, task.pk))
+    assert task.events.filter(actor=BASELINE).count() == 1
+
+
+def test_a_suite_that_cannot_start_is_still_found_before_any_model_is_paid(site, held):
+    commit_files(site.repository, {"t.sh": "echo ...; sleep 0.5; python3 -c 'import absent'"})
+
+    assert "The tests cannot run" in site.start(one_item()).question
+    assert not site.model.requests
