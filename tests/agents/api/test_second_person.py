@@ -24,7 +24,7 @@ def approve(client, approval):
 
 
 def direct(client, task, action, **body):
-    if action != "message":
+    if action in ("rewind", "restore", "fork"):
         body["checkpoint"] = checkpoints_of(task).first().pk
     response = client.send("POST", f"tasks/{task.pk}/{action}/", **body)
     assert response.status_code == 200, response.text

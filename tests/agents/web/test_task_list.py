@@ -46,7 +46,7 @@ def test_an_empty_task_is_refused(admin):
 
 
 def test_with_several_repositories_the_person_chooses(admin, site, tmp_path):
-    assert "<select" not in admin.get("/").text
+    assert '<select name="repo"' not in admin.get("/").text
     other = add_repository(site.admin, str(make_repository(tmp_path / "other")))
     assert '<option value="">calc, unless the task names one' in admin.get("/").text
     send(admin, "/tasks/new/", text="Add subtract", repo="other")
