@@ -73,15 +73,14 @@ class Invitation(Credential):
     invited_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
     accepted = models.DateTimeField(null=True, blank=True)
 
-    is_backed = True  # Whether its inviter may still give its role. `invitations_for` sets it.
-
     def __str__(self) -> str:
         return f"{self.get_role_display().lower()} in {self.repository or 'all repositories'}"
 
     @property
     def state(self) -> str:
         state = "accepted" if self.accepted else super().state
-        return "suspended" if state == "active" and not self.is_backed else state
+        is_backed = vars(self).get("is_backed", True)  # See `invitations_for`.
+        return "suspended" if state == "active" and not is_backed else state
 
 
 class ProviderAccount(models.Model):

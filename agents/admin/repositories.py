@@ -45,6 +45,14 @@ class RepositoryForm(MergingModelForm):
         widget=forms.CheckboxSelectMultiple,
     )
 
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if "route" in self.fields:  # A page that was opened before an upgrade sends none.
+            self.fields["route"].required = False
+
+    def clean_route(self) -> str:
+        return self.cleaned_data["route"] or self.instance.route
+
     def clean_name(self) -> str:
         name = self.cleaned_data["name"]
         others = Repository.objects.exclude(pk=self.instance.pk)

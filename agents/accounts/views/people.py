@@ -72,8 +72,8 @@ def _show(request: HttpRequest, form: InvitationForm, **news: Any) -> HttpRespon
     context = {
         "form": form,
         "sends_mail": settings.EMAIL_ENABLED,
-        "invitations": [each for each in unused if each.is_backed],
-        "suspended": [each for each in unused if not each.is_backed],
+        "invitations": [each for each in unused if each.state == "active"],
+        "suspended": [each for each in unused if each.state == "suspended"],
         "maintained": repositories_for(user, Role.MAINTAINER),
         "people": [(each, site_wide_role(each)) for each in users],
         **news,

@@ -103,5 +103,7 @@ def dismiss_notice(
     user: User, *, task_id: int | None = None, version_id: int | None = None
 ) -> None:
     """Stop telling the user of their job that failed, or of their version that was rejected."""
-    own_jobs(user).filter(task=task_id).update(is_dismissed=True)
-    rejections_for(user).filter(pk=version_id).update(is_dismissed=True)
+    if task_id:
+        own_jobs(user).filter(task=task_id).update(is_dismissed=True)
+    if version_id:
+        rejections_for(user).filter(pk=version_id).update(is_dismissed=True)
