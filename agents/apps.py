@@ -14,5 +14,6 @@ class AgentsConfig(AppConfig):
 
         hooks.background_jobs.add("agents.engine.workers.base_watch.BASE_WATCH")
         hooks.background_jobs.add("agents.engine.workers.hunk_marks.HUNK_MARKS")
+        hooks.background_jobs.add("agents.engine.workers.map_indexing.MAP_INDEXING")
         connection_created.connect(check_first_connection)
         connection_created.connect(keep_text_storable)

@@ -3,7 +3,8 @@
     .venv/bin/python -m benchmarks.map_ranking REPOSITORY... [--commits 40] [--skip 0]
 
 Each map is of the commit's parent, and is compared with two of the same size: a plain listing,
-and the map for no task. Only commits that modify one to five existing code files count.
+and the map for no task. "First task" is the map of a repository that nothing was read of before.
+Only commits that modify one to five existing code files count.
 """
 
 import argparse
@@ -15,13 +16,14 @@ from pathlib import Path
 
 from agents.adapters.context.cache import ContextCache
 from agents.adapters.context.map.drawing import draw_map, estimated_tokens, path_in
+from agents.adapters.context.map.index import finish_index
 from agents.adapters.context.map.kinds import is_code
 from agents.adapters.workspace.blobs import CommitBlobs
 from agents.adapters.workspace.clone import PrivateClone
 from tests.support.repositories import git
 
 TOKENS = 2000
-COLUMNS = ("listing", "no task", "map", "map's first 10")
+COLUMNS = ("listing", "no task", "map", "map's first 10", "first task", "its first 10")
 
 
 def changes(repository: Path) -> Iterator[tuple[str, str, set[str]]]:
@@ -50,13 +52,16 @@ def listing(paths: list[str]) -> list[str]:
 def shares_found(clone: PrivateClone, parent: str, message: str, changed: set[str]) -> list[float]:
     source = CommitBlobs(clone, parent)
 
-    def mapped(task: str) -> list[str]:
-        drawn = draw_map(ContextCache(clone.directory), source, task, TOKENS, lambda: False)
+    def mapped(task: str, store: Path = clone.directory) -> list[str]:
+        drawn = draw_map(ContextCache(store), source, task, TOKENS, lambda: False)
         lines = (drawn.focus or drawn.overview).splitlines()
         return [path_in(line) for line in lines]
 
+    with tempfile.TemporaryDirectory() as empty:
+        first = mapped(message, Path(empty))
+    finish_index(ContextCache(clone.directory), source, lambda: False)
     plain, ranked = listing([path for path, _, _ in source.entries()]), mapped(message)
-    contenders = (plain, mapped(""), ranked, ranked[:10])
+    contenders = (plain, mapped(""), ranked, ranked[:10], first, first[:10])
     return [len(changed.intersection(paths)) / len(changed) for paths in contenders]
 
 

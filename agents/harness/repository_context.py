@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 from django.conf import settings
@@ -16,8 +17,10 @@ from agents.adapters.workspace.blobs import CommitBlobs
 from agents.harness.environment import TaskEnvironment
 from agents.harness.step_context import StepContext
 from agents.harness.summary import architecture_summary
+from agents.rotation import newest_first
 
 _README = re.compile(r"readme(?:\.(?:md|rst|txt|adoc|markdown))?", re.I)
+_NOTE = re.compile(r"([0-9a-f]{32})-([0-9a-f]+)")
 _README_CHARACTERS = 6000
 _LARGEST_README = 1_000_000
 
@@ -27,7 +30,21 @@ def read_context(step: StepContext, env: TaskEnvironment) -> dict[str, Any]:
     findings = ContextCache(env.clone.directory).findings(
         step.task.base_commit, lambda: asdict(inspect_repository(env.workspace.files))
     )
-    return findings | {"map": asdict(_map(step, env, step.task.text))}
+    drawn = _map(step, env, step.task.text)
+    if drawn.unread_files:
+        _notes().mkdir(parents=True, exist_ok=True)
+        (_notes() / f"{step.task.repository.key.hex}-{step.task.base_commit}").touch()
+    return findings | {"map": asdict(drawn)}
+
+
+def unfinished_maps() -> list[tuple[Path, str, str]]:
+    """For each map that this host has yet to finish: its note, repository's key and commit."""
+    found = (_NOTE.fullmatch(note.name) for note in newest_first(_notes(), "*"))
+    return [(_notes() / name[0], name[1], name[2]) for name in found if name]
+
+
+def _notes() -> Path:
+    return settings.DAEDALUS_HOME / "unfinished-maps"
 
 
 def read_summary(step: StepContext, env: TaskEnvironment) -> str:

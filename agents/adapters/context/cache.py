@@ -40,8 +40,9 @@ class ContextCache:
         return found if isinstance(found, dict) else None
 
     def save(self, kind: str, key: str, value: dict[str, Any]) -> None:
-        with self.writing(kind, key) as draft:
+        with self.draft() as draft:
             draft.write_text(json.dumps(value))
+            self.keep(draft, kind, key)
 
     def findings(self, commit: str, find: Callable[[], dict[str, Any]]) -> dict[str, Any]:
         key = f"{code_version()}-{commit}"
@@ -50,15 +51,17 @@ class ContextCache:
         return found
 
     @contextmanager
-    def writing(self, kind: str, key: str) -> Iterator[Path]:
-        """Yield a draft's path. The draft becomes the cache entry if the block raises nothing."""
+    def draft(self) -> Iterator[Path]:
+        """Yield a path to write to. Unless the block keeps the file, it is deleted."""
         self.directory.mkdir(parents=True, exist_ok=True)
         draft = self.path("draft", uuid.uuid4().hex)
         try:
             yield draft
-            rename_flushed(draft, self.path(kind, key))
         finally:
             draft.unlink(missing_ok=True)
+
+    def keep(self, draft: Path, kind: str, key: str) -> None:
+        rename_flushed(draft, self.path(kind, key))
         keep_newest(self.directory, f"{kind}-*", most_files=_MOST_KEPT, most_bytes=_MOST_BYTES)
         remove_older(self.directory, "draft-*", time.time() - _ABANDONED_SECONDS)
 

@@ -130,7 +130,8 @@ def _untracked(clone: PrivateClone, files: Path, index: Path) -> list[str]:
         asked = join_paths([f"./{path}" for path in nested])  # Or a leading ":" would be magic.
         ignored = set(split_paths(clone.run_on(files, index, *check, stdin=asked, accept=(0, 1))))
         nested = [path for path in nested if f"./{path}" not in ignored]
-    return [path for path in found + nested if _is_file(files / path)]
+    own = [path for path in found if not path.endswith("/")]  # git lists only files and links.
+    return own + [path for path in nested if _is_file(files / path)]
 
 
 def _walk(files: Path, folder: str) -> Iterator[str]:

@@ -94,7 +94,8 @@ def _describe(step: StepContext, env: TaskEnvironment) -> None:
         step.warn(warning)
     if unread := context["map"]["unread_files"]:
         step.warn(
-            f"The map knows {unread:,} files only by their paths so far. Later tasks read on."
+            f"The map has the symbols of the likeliest files. The other {unread:,} are being read "
+            "for later tasks."
         )
     if target.has_uncommitted_work():
         step.warn("The checkout has uncommitted changes. The task neither sees nor touches them.")

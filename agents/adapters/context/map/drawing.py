@@ -10,10 +10,11 @@ from itertools import groupby
 
 from agents.adapters.context.cache import ContextCache
 from agents.adapters.context.files import printable
-from agents.adapters.context.map.index import Source, forget_indexes, open_index, unread_files
+from agents.adapters.context.map.index import forget_indexes, open_index
 from agents.adapters.context.map.kinds import is_prose, is_supporting
 from agents.adapters.context.map.layout import describe_layout
 from agents.adapters.context.map.ranking import LONGEST_TASK, File, RankedFile, all_files, rank
+from agents.adapters.context.map.tables import Source, unread_files
 from agents.faults import Fault
 
 _NOTABLE_BYTES = 10_000  # From here on, a model does better to search a file than to read it.
@@ -42,7 +43,7 @@ def draw_map(
     *,
     read_on: bool = True,
 ) -> RepositoryMap:
-    """Draw the map. Without `read_on`, files that an earlier load had no time for stay unread."""
+    """Draw the map. Without `read_on`, files that earlier tasks passed over stay unread."""
 
     def attempt() -> RepositoryMap:
         with closing(open_index(cache, source, task[:LONGEST_TASK], cancelled, read_on)) as index:

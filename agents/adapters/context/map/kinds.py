@@ -1,6 +1,7 @@
 """What a path says about how much its file matters."""
 
 import re
+from functools import lru_cache
 
 from agents.adapters.syntax.parsing import grammar_of
 
@@ -27,7 +28,7 @@ _OTHER_CODE = re.compile(r"\.(?:kts?|swift|scala|exs?|dart|lua|vue|svelte|zig|hs
 
 def is_vendored(path: str) -> bool:
     """Vendored, generated or binary: nobody edits it by hand."""
-    return bool(_VENDORED.search(path))
+    return _occurs(_VENDORED, path)
 
 
 def is_sample(path: str) -> bool:
@@ -36,7 +37,7 @@ def is_sample(path: str) -> bool:
 
 
 def is_supporting(path: str) -> bool:
-    return bool(_SUPPORTING.search(path))
+    return _occurs(_SUPPORTING, path)
 
 
 def is_prose(path: str) -> bool:
@@ -54,3 +55,14 @@ def weight_of(path: str) -> float:
     if not is_code(path):
         return 0.5
     return 0.9 if is_supporting(path) else 1.0
+
+
+def _occurs(pattern: re.Pattern[str], path: str) -> bool:
+    """A folder is searched only once for all its files."""
+    start = path.rfind("/") + 1
+    return _occurs_in_folder(pattern, path[:start]) or bool(pattern.search(path[start:]))
+
+
+@lru_cache(maxsize=100)
+def _occurs_in_folder(pattern: re.Pattern[str], folder: str) -> bool:
+    return bool(pattern.search(folder))

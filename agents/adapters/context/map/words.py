@@ -8,6 +8,7 @@ from itertools import pairwise
 
 _IDENTIFIER = re.compile(r"\b[^\W\d]\w{2,79}\b")
 _PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+")
+_PATH_WORD = re.compile(r"[\w-]+")
 _MOST_NAMES = 500
 _MOST_TERMS = 100
 _FILLER_WORDS = """a about add after all also an and any are as at be been before but by can could
@@ -34,7 +35,20 @@ def all_terms(names: Iterable[str]) -> str:
 
 
 def path_terms(path: str) -> str:
-    return all_terms(re.findall(r"[\w-]+", path))
+    folder, _, name = path.rpartition("/")
+    return f"{_folder_terms(folder)} {all_terms(_PATH_WORD.findall(name))}"
+
+
+@lru_cache(maxsize=100)
+def _folder_terms(folder: str) -> str:
+    return all_terms(_PATH_WORD.findall(folder))
+
+
+def written_words(task: str) -> list[str]:
+    """The task's words as they stand, in lower case. Names such as `parseURL` come first."""
+    words = [word for word in _IDENTIFIER.findall(task) if word.lower() not in _FILLER]
+    words = sorted(dict.fromkeys(words), key=lambda word: " " not in terms_of(word))
+    return [word.lower() for word in words if word.isascii()][:_MOST_TERMS]
 
 
 def task_terms(task: str) -> list[str]:

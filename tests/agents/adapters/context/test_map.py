@@ -6,7 +6,7 @@ import pytest
 
 from agents.adapters.context import cache as caching
 from agents.adapters.context.cache import ContextCache
-from agents.adapters.context.map import index
+from agents.adapters.context.map import index, likely
 from agents.adapters.context.map.drawing import draw_map, estimated_tokens
 from agents.adapters.context.map.layout import describe_layout
 from agents.faults import Cancelled
@@ -25,6 +25,10 @@ class Commit:
     def read(self, blobs):
         self.were_read += [self.blobs[blob] for blob in blobs]
         return [self.blobs[blob] for blob in blobs]
+
+    def occurrences(self, words):
+        texts = {path: data.decode().lower() for path, data in self.files.items()}
+        return [(p, word) for p in texts for word in words for _ in range(texts[p].count(word))]
 
 
 def shop(size=150):
@@ -103,18 +107,62 @@ def test_a_new_commit_reads_only_new_blobs_and_gives_the_map_of_a_fresh_start(dr
     assert drawn == draw(files, task, cache=ContextCache(tmp_path / "fresh"))
 
 
-def test_a_load_that_runs_out_of_time_reads_the_tasks_files_first_and_the_next_reads_on(
-    draw, monkeypatch
-):
-    with monkeypatch.context() as patch:
-        patch.setattr(index, "READING_SECONDS", 0)
-        drawn = draw(shop(), "Mend the mail")
+def test_counts_that_are_kept_from_commit_to_commit_are_those_of_a_fresh_start(draw, tmp_path):
+    files = shop(150) | {"zoo/tax.py": "def add_tax(): ...\n"}
+    changes = [
+        {f"pages/part{n % 9}/page{n}.py": "add_tax()\n" for n in range(100)},
+        {f"copy{n}.py": "def add_tax(): ...\n" for n in range(20)},
+        {"zoo/money.py": "def format_money(): ...\nclass Purse: ...\n", "copy3.py": "Purse()\n"},
+        {f"copy{n}.py": "" for n in range(20)},
+    ]
+    maps = [draw(files)]
+    for number, change in enumerate(changes):
+        files = files | change
+        maps.append(draw(files))
+        assert maps[-1] == draw(files, cache=ContextCache(tmp_path / str(number)))
+    assert [each.focus[:7] for each in maps] == ["zoo/mon", "zoo/tax", *["zoo/mon"] * 2, "zoo/tax"]
+
+
+@pytest.fixture
+def too_large(monkeypatch):
+    monkeypatch.setattr(index, "MOST_BYTES_AT_ONCE", 1000)
+    monkeypatch.setattr(likely, "MOST_LIKELY", 3)
+    monkeypatch.setattr(likely, "SAMPLED", 2)
+
+
+@pytest.mark.parametrize(
+    ("task", "first"),
+    [
+        ("Mend the mail", "zoo/mail.py: send:1"),
+        ("Users see that their quotas are exceeded", "zoo/mail.py: send:1"),
+        ("Rename show_page77", "pages/part5/page77.py: show_page77:1"),
+        ("A RateLimiter waits too long", "zoo/traffic.go: RateLimiter:2 {Wait:3}"),
+    ],
+)
+def test_of_a_large_repository_a_task_reads_only_the_likeliest_files(draw, too_large, task, first):
+    drawn = draw(shop(), task)
+    assert drawn.focus.startswith(first) and drawn.unread_files >= 149
+
+
+def test_a_finished_index_owes_nothing_to_the_tasks_before(draw, cache, tmp_path, request):
+    expected = draw(shop(), "mailbox money", cache=ContextCache(tmp_path / "at once"))
+    request.getfixturevalue("too_large")
+    draw(shop(), "The mailbox is full")
+
+    index.finish_index(cache, Commit(shop()), lambda: False)
+
+    assert draw(shop(), "mailbox money") == expected
+    assert len(list(cache.directory.iterdir())) == 1
+
+
+def test_a_load_that_runs_out_of_time_reads_the_tasks_files_first(draw, too_large, monkeypatch):
+    monkeypatch.setattr(index, "READING_SECONDS", 0)
+    drawn = draw(shop(), "Mend the mail")
     assert drawn.unread_files == 153 and drawn.focus.startswith("zoo/mail.py: send:1")
-    assert draw(shop()).unread_files == 0
 
 
 def test_a_cancelled_load_leaves_nothing_behind(draw, cache):
-    answers = iter([False] * 200)
+    answers = iter([False] * 100)
     with pytest.raises(Cancelled):
         draw(shop(), cancelled=lambda: next(answers, True))
     assert list(cache.directory.iterdir()) == []

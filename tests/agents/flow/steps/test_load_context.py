@@ -1,7 +1,9 @@
 import pytest
 
 from agents.actions.control import resume_task
+from agents.adapters.context.map import index, likely
 from agents.adapters.workspace.workspace import Workspace
+from agents.engine.workers.map_indexing import finish_maps, next_map_due
 from agents.faults import Fault
 from agents.harness import repository_context
 from agents.harness.summary import MOST_CHARACTERS
@@ -99,3 +101,24 @@ def test_a_failed_summary_is_a_warning_and_the_next_task_tries_again(large):
     assert "goes on without a summary" in large.timeline(task)
     assert "Its architecture" not in large.requests("planner")[0].system
     assert planned(large, say("A calculator.")).context["summary"] == "A calculator."
+
+
+def test_the_first_task_reads_the_likeliest_files_and_a_background_job_the_rest(large, monkeypatch):
+    monkeypatch.setattr(index, "MOST_BYTES_AT_ONCE", 100)
+    monkeypatch.setattr(likely, "MOST_LIKELY", 2)
+    monkeypatch.setattr(likely, "SAMPLED", 2)
+    commit_files(large.repository, {"parts/z:\u00e9.py": "def refuse(): raise Overdrawn\n"})
+
+    def load():
+        task = large.submit(summarising(say("Parts.")), "Explain an overdrawn account")
+        return large.work(task, until="plan").context["map"]
+
+    first = load()
+    assert first["unread_files"] > 30 and first["focus"].startswith("parts/z:\u00e9.py: refuse:1")
+    finish_maps(keep_going=lambda: False)
+    assert next_map_due()
+
+    finish_maps()
+
+    assert not next_map_due()
+    assert load()["unread_files"] == 0 and not next_map_due()
