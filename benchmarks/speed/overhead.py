@@ -1,4 +1,4 @@
-"""A three-item task on a real installation, against a bare script that does the same work."""
+"""A two-item task with instant approvals on a real installation, against its model calls' sum."""
 
 import io
 import json
@@ -15,33 +15,32 @@ from typing import Any
 import psutil
 from websockets.sync.client import connect
 
-from benchmarks.speed import bare
+from agents.flow.table import JUDGES
 from benchmarks.speed.figures import Figure, p95
 from benchmarks.speed.installations import TimedStep, steps_of
 from tests.support.model_server import ModelServer, calls
-from tests.support.repositories import CALC, commit_files, git, make_repository, trees_on
+from tests.support.repositories import CALC, commit_files, make_repository, trees_on
 from tests.support.server import AT_REST, Api, Server
 from tests.support.team import Team, item, write
 from tests.support.waiting import wait_until
 
 REPLY_SECONDS = 1.0
-TARGET = 1.10
+TARGET = 1.0
 _FILES = CALC | {".gitignore": "__pycache__/\n"}
-_MODEL = "gpt-5.2"  # One with a price, on chat completions, which the bare script speaks.
-_OPERATORS = {"subtract": "-", "multiply": "*", "divide": "/"}
+_MODEL = "gpt-5.2"  # One with a price, so that the default budget is kept in money.
+_OPERATORS = {"subtract": "-", "multiply": "*"}
+_CALLS = 14  # The planner's, five for each item, and three for the docs.
 
 
 @dataclass(frozen=True)
 class Timing:
     task: int
-    branch: str
     seconds: float
     cpu_seconds: float
-    requests: list[dict[str, Any]]
 
 
 def measure() -> Iterator[Figure]:
-    team = three_items()
+    team = two_items()
 
     def slowly(request: Any) -> Any:
         time.sleep(REPLY_SECONDS)
@@ -56,7 +55,7 @@ def measure() -> Iterator[Figure]:
     yield from figures
 
 
-def three_items() -> Team:
+def two_items() -> Team:
     """Each item is a test and then the code that passes it. The docs follow."""
     items = []
     for name, operator in _OPERATORS.items():
@@ -77,34 +76,36 @@ def _compare(folder: Path, model: ModelServer) -> Iterator[Figure]:
         api = server.add_user()
         server.start()
         wait_until(lambda: _is_idle(server), "the installation to come to rest")
-        first = _time_task(server, api, model)
-        trees = trees_on(repository, first.branch)
+        first = _time_task(server, api, model, repository)
         # On another commit, or the first task's test runs would stand in for the second's.
         commit_files(repository, {"NOTES.md": "Another day.\n"})
-        warm = _time_task(server, api, model)
+        warm = _time_task(server, api, model, repository)
         steps = steps_of(server, warm.task)
-        least = _time_bare_script(server, model, folder / "bare", [first, warm], trees)
 
-    added = warm.seconds - least
-    yield Figure("Bare script", least, "s", note=f"{len(warm.requests)} model calls")
-    yield Figure("First task after a start, over the script", first.seconds / least, "x", TARGET)
-    yield Figure("Later task, over the script", warm.seconds / least, "x", TARGET)
-    yield Figure("Time added to the later task", added, "s", note=_shares(steps, added))
+    total = _CALLS * REPLY_SECONDS
+    yield Figure("Sum of the model calls", total, "s", note=f"{_CALLS} calls")
+    yield Figure("First task after a start, over that sum", first.seconds / total, "x", TARGET)
+    yield Figure("Later task, over that sum", warm.seconds / total, "x", TARGET)
+    yield Figure("Later task", warm.seconds, "s", note=_shares(steps, warm.seconds))
     yield Figure("CPU time of the later task", warm.cpu_seconds, "s", note="with git and its tests")
     waits = [1000 * seconds for seconds in _gaps(steps, at_gates=False)]
     note = f"p95 {p95(waits):.0f} ms, of {len(waits)}"
     yield Figure("Hand-over between steps, median", statistics.median(waits), "ms", note=note)
 
 
-def _time_task(server: Server, api: Api, model: ModelServer) -> Timing:
+def _time_task(server: Server, api: Api, model: ModelServer, repository: Path) -> Timing:
+    """Time a task from its submission, and fail unless it did all of its work."""
     model.requests.clear()
     cpu, began = _cpu_seconds(server), time.perf_counter()
     task = api.submit(f"Add {', '.join(_OPERATORS)}")
     status = _approve_all(server, api, task)
-    seconds = time.perf_counter() - began
+    timing = Timing(task, time.perf_counter() - began, _cpu_seconds(server) - cpu)
+    runs = server.query("SELECT exit_code FROM agents_commandrun WHERE task_id = %s", task)
     assert status["phase"] == "complete", status
-    requests = [request.body for request in model.requests]
-    return Timing(task, status["branch"], seconds, _cpu_seconds(server) - cpu, requests)
+    assert (len(model.requests), len(trees_on(repository, status["branch"]))) == (_CALLS, 3)
+    # The base and each change pass, and each item's test fails on the code before it.
+    assert sorted(bool(code) for (code,) in runs) == [False] * 4 + [True] * 2, runs
+    return timing
 
 
 def _approve_all(server: Server, api: Api, task: int) -> dict[str, Any]:
@@ -122,26 +123,6 @@ def _approve_all(server: Server, api: Api, task: int) -> dict[str, Any]:
                 given.add(approval["id"])
 
 
-def _time_bare_script(
-    server: Server, model: ModelServer, place: Path, timings: list[Timing], trees: list[str]
-) -> float:
-    """Time the bare script, and fail unless it did exactly the work that each task did."""
-    repository, requests = make_repository(place, _FILES), timings[0].requests
-    [(command,), *_] = server.query("SELECT command FROM agents_check WHERE kind = %s", "test")
-    git(repository, "switch", "--quiet", "--create", "work")
-    began = time.perf_counter()
-    exit_codes = bare.work(requests, model.url, repository, command, server.environment)
-    seconds = time.perf_counter() - began
-    assert trees_on(repository, "work") == trees
-    for timing in timings:
-        ran = server.query(
-            "SELECT exit_code FROM agents_commandrun WHERE task_id = %s", timing.task
-        )
-        assert sorted(code for (code,) in ran) == sorted(exit_codes), (ran, exit_codes)
-        assert len(timing.requests) == len(requests)
-    return seconds
-
-
 def _gaps(steps: list[TimedStep], *, at_gates: bool) -> list[float]:
     return [
         later.started - earlier.finished
@@ -150,18 +131,18 @@ def _gaps(steps: list[TimedStep], *, at_gates: bool) -> list[float]:
     ]
 
 
-def _shares(steps: list[TimedStep], added: float) -> str:
+def _shares(steps: list[TimedStep], seconds: float) -> str:
     def spent_in(*names: str) -> float:
         return sum(finished - started for name, started, finished in steps if name in names)
 
     shares = {
-        "hand-overs": sum(_gaps(steps, at_gates=False)),
-        "approvals": sum(_gaps(steps, at_gates=True)),
-        "reading the repository": spent_in("load_context"),
+        "context": spent_in("load_context"),
+        "planning and writing": spent_in("plan", "code", "document"),
+        "reviews and tests": spent_in("quick_checks", *JUDGES),
         "gates and commits": spent_in("gate", "commit", "push", "finish"),
     }
-    shares["model turns, checkpoints and sandboxes"] = added - sum(shares.values())
-    return ", ".join(f"{name} {seconds:.2f}" for name, seconds in shares.items())
+    shares["approvals and hand-overs"] = seconds - sum(shares.values())
+    return ", ".join(f"{name} {share:.2f}" for name, share in shares.items())
 
 
 def _cpu_seconds(server: Server) -> float:
