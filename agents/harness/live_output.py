@@ -81,7 +81,7 @@ class LiveOutput:
             connection.close()
 
     def _write(self, kept: str) -> None:
-        if self._step.lease.is_held():
+        if self._step.shows_output and self._step.lease.is_held():
             fields = {**self._lease, **self._heading, "text": self._fit_to_show(kept)}
             RunningCommand.objects.update_or_create(task=self._step.task, defaults=fields)
             self._written = kept

@@ -46,7 +46,7 @@ from agents.queries.configuration import (
 logger = logging.getLogger(__name__)
 
 MARKING_SLOT = "marking-"  # And its id. Hunks are marked while agents use the task's own slot.
-BASELINE_SLOT = "baseline-"  # And the task's id, for the same reason.
+SIDE_SLOT = "side-"  # And the task's id, for the same reason.
 
 _WHERE_COMMANDS_RUN = {
     "docker": "Commands run in a Docker container of {image}, with no network and no secrets.",
@@ -231,9 +231,9 @@ def recipe_profile(repository: Repository, recipe: Recipe, stack_image: str, slo
 
 
 def has_work(slot: Path) -> bool:
-    if slot.name.startswith(BASELINE_SLOT):
-        tasks = Task.objects.filter(pk=int(slot.name.removeprefix(BASELINE_SLOT)))
-        return any(is_locked(task.baseline_lock) for task in tasks.defer("context"))
+    if slot.name.startswith(SIDE_SLOT):
+        tasks = Task.objects.filter(pk=int(slot.name.removeprefix(SIDE_SLOT)))
+        return any(is_locked(task.side_run_lock) for task in tasks.defer("context"))
     if slot.name.startswith(MARKING_SLOT):
         marking = Marking.objects.filter(pk=int(slot.name.removeprefix(MARKING_SLOT)))
         return marking.filter(lease_expires__gt=Now()).exclude(owner="").exists()

@@ -60,6 +60,7 @@ class StepContext:
         # The task as the step found it. Changes go through `lease.write`.
         self.task = Task.objects.select_related("repository").get(pk=lease.step.task_id)
         self.cursor = self.task.cursor  # What the step adds to it is stored with its outcome.
+        self.shows_output = True  # Whether pages show its commands' output as it comes.
         self.slot_name = str(self.task.pk)  # Names its container, if the sandbox is Docker.
 
     @cached_property

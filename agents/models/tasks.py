@@ -189,8 +189,8 @@ class Task(models.Model):
         return settings.DAEDALUS_WORKSPACE_DIR / "tasks" / name
 
     @property
-    def baseline_lock(self) -> Path:
-        """Held while the tests run on the task's base beside its steps."""
+    def side_run_lock(self) -> Path:
+        """Held while tests run beside the task's other work."""
         return self.workspace_directory / "baseline.lock"
 
     @property

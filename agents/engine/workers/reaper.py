@@ -8,7 +8,7 @@ from pathlib import Path
 from agents.adapters.sandbox import SandboxFault
 from agents.adapters.sandbox.containers import slots_in_engine, slots_on_disk, vacate
 from agents.adapters.sandbox.engine import engine_problem
-from agents.harness.sandboxes import BASELINE_SLOT, MARKING_SLOT, has_work
+from agents.harness.sandboxes import MARKING_SLOT, SIDE_SLOT, has_work
 from agents.queries.configuration import container_slots
 
 logger = logging.getLogger(__name__)
@@ -43,7 +43,7 @@ class Reaper:
 
 
 def _is_in_use(slot: Path) -> bool:
-    if slot.name.removeprefix(MARKING_SLOT).removeprefix(BASELINE_SLOT).isdecimal():
+    if slot.name.removeprefix(MARKING_SLOT).removeprefix(SIDE_SLOT).isdecimal():
         return has_work(slot)
     try:  # `daedalus doctor` has a slot that belongs to no task.
         return time.time() - slot.stat().st_mtime < _DOCTOR_SECONDS

@@ -8,9 +8,9 @@ from agents.adapters.context.recipe.values import FILE_NAME
 from agents.adapters.sandbox import SandboxFault
 from agents.adapters.sandbox.services.servers import NotReady
 from agents.flow.cursor import Setup
-from agents.flow.evidence.head_start import baseline_unless_under_way
 from agents.flow.evidence.obstacles import Obstacle, find_obstacle, shows_refusal
 from agents.flow.evidence.runs import CommandOnTree, results_of
+from agents.flow.evidence.side_runs import baseline_unless_under_way
 from agents.flow.questions import ChoiceId, choice
 from agents.harness.environment import TaskEnvironment
 from agents.harness.installer import SetupFailed

@@ -1,9 +1,10 @@
 """Fail before, pass after: the change's tests, run on the code from before it."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from agents.adapters.context.test_files import is_test_file
-from agents.adapters.workspace.overlays import changed_entries, overlay
+from agents.adapters.workspace.overlays import ChangedEntry, changed_entries, overlay
 from agents.flow.evidence.commands import (
     NOT_FOUND,
     before_item,
@@ -11,7 +12,8 @@ from agents.flow.evidence.commands import (
     misses_new_tests,
     record_check,
 )
-from agents.flow.evidence.runs import results_of
+from agents.flow.evidence.runs import CommandOnTree, results_of
+from agents.flow.evidence.side_runs import may_run_aside, run_aside
 from agents.flow.evidence.verdicts import judge_proof
 from agents.harness.environment import TaskEnvironment
 from agents.harness.step_context import StepContext
@@ -20,9 +22,8 @@ from agents.models import Check
 
 def check_proof(step: StepContext, env: TaskEnvironment, command: str) -> Check:
     """Check that the new tests fail on the old code. This never blocks: a refactoring's do not."""
-    cursor, kind = step.cursor, Check.Kind.PROOF
-    entries = changed_entries(env.clone, cursor.parent, cursor.change.tree)
-    tests = [entry for entry in entries if is_test_file(entry.path)]
+    kind = Check.Kind.PROOF
+    entries, tests = _changed(step, env)
     on_tree = command_on_change(step, env, Check.Kind.TEST, command)
     tested = on_tree.baseline(excuses=True)  # The run that has just decided.
     parent = before_item(on_tree).baseline(excuses=False)
@@ -30,11 +31,7 @@ def check_proof(step: StepContext, env: TaskEnvironment, command: str) -> Check:
 
     if has_new_tests and len(tests) == len(entries):
         return _no_proof(step, "Only tests changed, so there is no old code to try them on.")
-    old_code = parent
-    if tests:
-        # The old code gets the new dependencies, or a missing test library would count as proof.
-        mixed = overlay(env.clone, cursor.parent, tests)
-        old_code = replace(on_tree, tree=mixed, actor=kind.label).baseline(excuses=True)
+    old_code = _on_old_code(on_tree, tests).baseline(excuses=True) if tests else parent
     before, now = results_of(parent), results_of(tested)
     proof = judge_proof(results_of(old_code), parent=before, now=now, new=has_new_tests)
     if not proof.holds and misses_new_tests(on_tree, now, before):
@@ -48,6 +45,30 @@ def check_proof(step: StepContext, env: TaskEnvironment, command: str) -> Check:
         finding=proof.finding,
         comparison={"red_without_the_change": proof.tests} if proof.tests else {},
     )
+
+
+def begin_proof(
+    step: StepContext, env: TaskEnvironment, command: str, is_unwanted: Callable[[], bool]
+) -> None:
+    """Make the run that `check_proof` will need, while the change's own is under way."""
+    entries, tests = _changed(step, env)
+    if 0 < len(tests) < len(entries) and may_run_aside(env):
+        on_tree = command_on_change(step, env, Check.Kind.TEST, command)
+        run_aside(_on_old_code(on_tree, tests), is_unwanted)
+
+
+def _changed(
+    step: StepContext, env: TaskEnvironment
+) -> tuple[list[ChangedEntry], list[ChangedEntry]]:
+    """All changed files, and those that are tests."""
+    entries = changed_entries(env.clone, step.cursor.parent, step.cursor.change.tree)
+    return entries, [entry for entry in entries if is_test_file(entry.path)]
+
+
+def _on_old_code(on_tree: CommandOnTree, tests: list[ChangedEntry]) -> CommandOnTree:
+    """The old code gets the new dependencies, or a missing test library would count as proof."""
+    mixed = overlay(on_tree.env.clone, on_tree.step.cursor.parent, tests)
+    return replace(on_tree, tree=mixed, actor=Check.Kind.PROOF.label)
 
 
 def _no_proof(step: StepContext, finding: str) -> Check:

@@ -56,13 +56,18 @@ class CommandOnTree:
 
     def known_baseline(self, *, excuses: bool) -> CommandRun | None:
         """The same, if it needs no new run. One that was left running is waited for."""
-        if self.runs_tests:
-            _wait_for_lock(self.step)
-        runs = CommandRun.objects.filter(recipe=self._recipe)
-        known = runs.filter(task=self.step.task).last()
-        if not known and not excuses:
-            known = runs.filter(task__repository=self.step.task.repository, exit_code=0).last()
-        return known
+        while True:
+            # Asked first, since a run is stored before its lock is freed.
+            is_awaited = self.runs_tests and is_locked(self.step.task.side_run_lock)
+            runs = CommandRun.objects.filter(recipe=self._recipe)
+            known = runs.filter(task=self.step.task).last()
+            if not known and not excuses:
+                known = runs.filter(task__repository=self.step.task.repository, exit_code=0).last()
+            if known or not is_awaited:
+                return known
+            while is_locked(self.step.task.side_run_lock):
+                self.step.before_call()
+                time.sleep(_WAIT_SECONDS)
 
     def runs(self) -> list[CommandRun]:
         """This task's runs of the command on the tree, oldest first."""
@@ -126,12 +131,6 @@ class CommandOnTree:
                 output=output,
                 results=asdict(results),
             )
-
-
-def _wait_for_lock(step: StepContext) -> None:
-    while is_locked(step.task.baseline_lock):
-        step.before_call()
-        time.sleep(_WAIT_SECONDS)
 
 
 def results_of(command_run: CommandRun) -> Results:

@@ -1,11 +1,16 @@
 """Runs the repository's own commands on exactly the tree that was handed in."""
 
+import threading
+from functools import partial
+
 from agents.flow.evidence.commands import check_command
 from agents.flow.evidence.hooks import check_hooks
+from agents.flow.evidence.proof import begin_proof, check_proof
 from agents.flow.evidence.surroundings import needed_build
 from agents.flow.outcomes import Done, Outcome
 from agents.flow.steps.branches import push_url
 from agents.flow.steps.items import current_item, rework
+from agents.harness.at_once import at_once
 from agents.harness.environment import TaskEnvironment
 from agents.harness.manifest_changes import notice_first_tests, settle_manifests
 from agents.harness.prompts import render
@@ -45,3 +50,24 @@ def quick_checks(step: StepContext, env: TaskEnvironment) -> Outcome:
         return rework(step, render("failed_checks", checks=failed))
     step.cursor = step.cursor.with_checks(*(check.pk for check in checks))
     return Done()
+
+
+def run_tests(step: StepContext, env: TaskEnvironment) -> list[Check]:
+    """The test run and, if it holds, the proof, whose run begins beside it."""
+    command, needs_no_proof = env.command("test"), threading.Event()
+    if step.cursor.documenting or step.cursor.is_merge:
+        return [check_command(step, env, Check.Kind.TEST, command)]
+
+    def decide() -> Check:
+        has_run = False
+        try:
+            check = check_command(step, env, Check.Kind.TEST, command)
+            has_run = check.outcome not in (Check.Outcome.FAILED, Check.Outcome.INCONCLUSIVE)
+            return check
+        finally:
+            if not has_run:
+                needs_no_proof.set()
+
+    check, _ = at_once([decide, partial(begin_proof, step, env, command, needs_no_proof.is_set)])
+    assert check
+    return [check] if needs_no_proof.is_set() else [check, check_proof(step, env, command)]

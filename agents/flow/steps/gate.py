@@ -64,7 +64,7 @@ def gate(step: StepContext, env: TaskEnvironment) -> Outcome | AwaitsDecision:
     approval = approval_of(step, env, Approval.Type.COMMIT, change.tree, untested=untested)
     branch, why_new = branch_to_propose(step, env, change.tree)
     approval.triggers += [{"type": "unchecked", "reason": why_new}] if why_new else []
-    approval.triggers += _published_along(step) + missing_parts(step)
+    approval.triggers += _published_along(step, url := push_url(step)) + missing_parts(step)
     approval.triggers = all_triggers(approval, checks)
     item = current_item(step)
     approval.item = cursor.item
@@ -75,7 +75,7 @@ def gate(step: StepContext, env: TaskEnvironment) -> Outcome | AwaitsDecision:
         approval.summary += f"\n\nGit could not merge {listing(cursor.conflicts)} by itself."
     approval.effort, approval.proof_images = _effort(step), change.proof_images
     approval.author_name, approval.author_email = _identity(step.task.submitter)
-    approval.branch, approval.push_url = branch, push_url(step)
+    approval.branch, approval.push_url = branch, url
     approval.left_out = roles_left_out(step, checks)
     approval.digest = approval.expected_digest()
     approval.marking = ask_for_marks(step, env, approval)
@@ -129,9 +129,9 @@ def all_triggers(approval: Approval, checks: list[Check]) -> list[dict[str, str]
     return [{"type": kind, "reason": reason} for kind, reason in reasons.items()]
 
 
-def _published_along(step: StepContext) -> list[dict[str, str]]:
+def _published_along(step: StepContext, url: str) -> list[dict[str, str]]:
     """A trigger if the push would also publish other commits, which the approver must know."""
-    count = unpushed_commits(step) + (step.cursor.unpublished if push_url(step) else 0)
+    count = unpushed_commits(step) + step.cursor.unpublished if url else 0
     reason = f"The push also publishes the checkout's own unpushed commits ({count}), unreviewed."
     return [{"type": "unchecked", "reason": reason}] if count else []
 

@@ -7,9 +7,8 @@ a question or a commit below it, repeats none.
 from functools import partial
 
 from agents.engine.history.lifecycle import route_of, set_phase, working_phase
-from agents.flow.evidence.commands import check_command
-from agents.flow.evidence.proof import check_proof
 from agents.flow.outcomes import Done, Outcome
+from agents.flow.steps.checks import run_tests
 from agents.flow.steps.items import evidence, rework
 from agents.flow.steps.review import Reviews, note_unseen_files
 from agents.flow.table import JUDGES, REVIEWS, StepName
@@ -65,12 +64,8 @@ class _Panel:
 
     def _test(self) -> None:
         """The tester judges the results, so it starts when the tests end."""
-        step, env, command = self._step, self._env, self._env.command("test")
         if self._is_due(StepName.RUN_TESTS):
-            check = check_command(step, env, Check.Kind.TEST, command)
-            has_run = check.outcome not in (Check.Outcome.FAILED, Check.Outcome.INCONCLUSIVE)
-            needs_proof = has_run and not (step.cursor.documenting or step.cursor.is_merge)
-            self._keep(check, *([check_proof(step, env, command)] if needs_proof else []))
+            self._keep(*run_tests(self._step, self._env))
         self._review(StepName.TESTER_REVIEW)
 
     def _review(self, name: StepName, *, is_its_turn: bool = False) -> None:

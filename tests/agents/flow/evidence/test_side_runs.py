@@ -1,4 +1,4 @@
-"""A baseline that has begun to pass goes on while the first models work."""
+"""A baseline goes on while the first models work, and a proof runs beside the change's tests."""
 
 import os
 
@@ -7,11 +7,13 @@ import pytest
 from agents.actions.control import resume_task, stop_task
 from agents.disk import is_locked
 from agents.engine.leases import Lease
-from agents.flow.evidence.head_start import shows_a_pass
+from agents.flow.evidence.side_runs import shows_a_pass
 from agents.harness.sandboxes import has_work
 from agents.queries.configuration import container_slots
+from tests.support.model_server import calls
 from tests.support.repositories import commit_files
-from tests.support.team import one_item
+from tests.support.server import running
+from tests.support.team import SUBTRACT, Team, item, one_item, write
 from tests.support.waiting import wait_until
 
 BASELINE = "Tests, before the task"
@@ -62,7 +64,7 @@ def test_agents_work_meanwhile_and_the_checks_wait_for_that_one_run(site, held):
     task = site.submit(one_item(overrides={"peer_reviewer": end_the_baseline}))
     site.work(task, until="peer_review")
     assert not task.command_runs.exists()
-    assert has_work(slot := container_slots() / f"baseline-{task.pk}")
+    assert has_work(slot := container_slots() / f"side-{task.pk}")
 
     assert site.gate(task).checks.get(kind="test").outcome == "passed"
     assert task.events.filter(actor=BASELINE).count() == 1
@@ -72,7 +74,7 @@ def test_agents_work_meanwhile_and_the_checks_wait_for_that_one_run(site, held):
 def test_a_stop_ends_it_and_the_first_checks_make_up_for_it(site, held):
     task = site.work(site.submit(one_item()), until="plan")
     stop_task(site.admin, task.pk)
-    wait_until(lambda: not is_locked(task.baseline_lock), "the run to end")
+    wait_until(lambda: not is_locked(task.side_run_lock), "the run to end")
     assert not task.command_runs.exists()
 
     held.unlink()
@@ -85,3 +87,31 @@ def test_a_suite_that_cannot_start_is_still_found_before_any_model_is_paid(site,
 
     assert "The tests cannot run" in site.start(one_item()).question
     assert not site.model.requests
+
+
+@pytest.mark.parametrize("exit_code", [0, 1])
+def test_the_proof_runs_beside_the_tests_and_a_red_run_ends_it(site, held, exit_code):
+    """The change's run ends once the proof's has been seen, and that only after a green one."""
+    pause = f"sleep 0.1{os.getpid()}"
+    script = (
+        "[ -e test_new.py ] || exit 0\n"
+        f"[ -e subtract.py ] || {{ while [ ! -e {held}.over ]; do {pause}; done; exit 1; }}\n"
+        f"while [ -e {held} ]; do sleep 0.05; done; exit {exit_code}"
+    )
+    commit_files(site.repository, {"t.sh": script})
+
+    def let_them_end(request):
+        wait_until(lambda: running(pause), "the proof's run")
+        held.unlink()
+        if not exit_code:
+            held.with_suffix(".over").touch()
+
+    change = item("Add", calls(write("subtract.py", SUBTRACT), write("test_new.py", "")))
+    task = site.submit(Team([change], overrides={"peer_reviewer": let_them_end}))
+    site.work(task, until="peer_review")
+    site.step()
+
+    assert site.model.refusals == running(pause) == []
+    assert site.work(task, until="code" if exit_code else "gate").cursor.iterations == exit_code
+    assert task.checks.filter(kind="proof", exit_code=1).count() == 1 - exit_code
+    assert task.command_runs.count() == 3  # With the baseline, and a red run's second try.

@@ -1,13 +1,14 @@
-"""Leaves a baseline running once one of its tests has passed, so that no model waits for it.
+"""Test runs beside a task's other work: its baseline, and a change's tests on the old code.
 
-The run only fills a cache. A check that needs it waits for its lock, and makes the run itself if
-this one was stopped, was lost with its worker, or is on another host.
+A task has one at a time, in a sandbox of its own. It only fills a cache: a check that needs the
+run makes it itself if this one was stopped, was lost with its worker, or is on another host.
 """
 
 import logging
 import re
 import threading
 import time
+from collections.abc import Callable
 from concurrent.futures import Future, wait
 from contextlib import ExitStack, closing, suppress
 from copy import copy
@@ -18,10 +19,10 @@ from django.db import Error, connection
 from agents.adapters.sandbox.terminal import as_shown
 from agents.disk import file_lock
 from agents.engine.leases import Lease
-from agents.faults import Cancelled
+from agents.faults import Cancelled, Fault
 from agents.flow.evidence.runs import CommandOnTree
-from agents.harness.environment import ExportsOnly
-from agents.harness.sandboxes import BASELINE_SLOT
+from agents.harness.environment import ExportsOnly, TaskEnvironment
+from agents.harness.sandboxes import SIDE_SLOT
 from agents.log_context import for_current_task
 from agents.models import CommandRun, Event, Task
 
@@ -54,12 +55,11 @@ def shows_a_pass(command: str, output: str) -> bool:
 def baseline_unless_under_way(tests: CommandOnTree) -> CommandRun | None:
     """The baseline, or None if it has shown that tests can run, and goes on after this step."""
     step = tests.step
-    # Only a worker outlasts its step. With no sandbox, an agent's tests would share its ports.
-    if not Lease.worker_id or tests.env.sandboxes.backend == "local":
+    if not may_run_aside(tests.env):
         return tests.baseline(excuses=False)
     if known := tests.known_baseline(excuses=False):
         return known
-    run = _Run(tests)
+    run = _Baseline(tests)
     threading.Thread(target=for_current_task(run.work), name="baseline", daemon=True).start()
     looks = 0  # More than one, so that a suite that is about to end is waited for.
     while looks < 3:
@@ -69,6 +69,30 @@ def baseline_unless_under_way(tests: CommandOnTree) -> CommandRun | None:
     run.is_left_alone = True
     step.log(Event.Kind.INFO, "The tests have started, and go on while the agents begin.")
     return None
+
+
+def run_aside(tests: CommandOnTree, is_unwanted: Callable[[], bool]) -> None:
+    """Make this task's run, unless it has one. Whoever asks for it later meets any fault."""
+    with suppress(Fault, Cancelled):
+        if not tests.known_baseline(excuses=True):
+            step = copy(tests.step)
+            step.cancelled = lambda: tests.step.cancelled() or is_unwanted()
+            step.shows_output = False  # The page shows the run that decides.
+            _execute(replace(tests, step=step))
+
+
+def may_run_aside(env: TaskEnvironment) -> bool:
+    """Only in a worker, which outlasts its steps. With no sandbox, two runs would share ports."""
+    return bool(Lease.worker_id) and env.sandboxes.backend != "local"
+
+
+def _execute(tests: CommandOnTree) -> CommandRun:
+    """`tests.step` must be a copy, which gets a container and resources of its own."""
+    step = tests.step
+    step.slot_name = f"{SIDE_SLOT}{step.task.pk}"
+    # The lock is freed first: a container is kept while it is held.
+    with ExitStack() as step.resources, file_lock(step.task.side_run_lock):
+        return replace(tests, env=ExportsOnly(step, "side")).execute()
 
 
 class _UntilStopped(Lease):
@@ -82,7 +106,7 @@ class _UntilStopped(Lease):
             raise Cancelled
 
 
-class _Run:
+class _Baseline:
     def __init__(self, tests: CommandOnTree) -> None:
         self.result: Future[CommandRun] = Future()
         self.output = ""
@@ -92,23 +116,16 @@ class _Run:
         self._is_stopped, self._next_look = False, 0.0
 
     def work(self) -> None:
+        step = copy(self._tests.step)
+        step.lease, step.cancelled = self._lease, self._is_cancelled
         try:
             with closing(connection):
-                ran = self._execute()
+                ran = _execute(replace(self._tests, step=step, on_raw_output=self._hear))
             self.result.set_result(ran)
         except BaseException as error:
             self.result.set_exception(error)
             if self.is_left_alone and not isinstance(error, Cancelled):
                 logger.warning("The baseline is left to the first checks: %s", error)
-
-    def _execute(self) -> CommandRun:
-        step = copy(self._tests.step)
-        step.lease, step.cancelled = self._lease, self._is_cancelled
-        step.slot_name = f"{BASELINE_SLOT}{step.task.pk}"
-        # The lock goes first: a container is kept while it is held.
-        with ExitStack() as step.resources, file_lock(step.task.baseline_lock):
-            env = ExportsOnly(step, "baseline")
-            return replace(self._tests, step=step, env=env, on_raw_output=self._hear).execute()
 
     def _hear(self, text: str) -> None:
         self.output = (self.output + text)[-_KEPT_CHARACTERS:]
