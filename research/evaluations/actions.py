@@ -11,7 +11,7 @@ from agents.engine.history.lifecycle import interrupt, proceed, set_phase
 from agents.engine.locks import locked_database, locked_task
 from agents.flow.table import Phase
 from agents.models import Event, Task
-from agents.refusals import Conflict
+from agents.refusals import Conflict, Refusal
 from research.evaluations.queries import require_control, retryable
 from research.models import Evaluation, Result
 
@@ -56,13 +56,19 @@ def resume_run(
     max_tokens: int | None = None,
     max_cost_usd: float | None = None,
     parallel: int | None = None,
+    in_tokens_only: bool = False,
 ) -> Evaluation:
-    """Resume a run, if need be with a new limit, against which its spending so far counts."""
+    """Resume a run, if need be with a new limit, against which its spending so far counts.
+
+    `in_tokens_only` drops its dollar budget, which a model with no price cannot keep.
+    """
     require_control(user, run_id)
     with locked_run(run_id) as run:
         budget, former = run.budget, run.budget.limits
         budget.max_tokens = max_tokens or budget.max_tokens
-        budget.max_cost_usd = max_cost_usd or budget.max_cost_usd
+        budget.max_cost_usd = None if in_tokens_only else max_cost_usd or budget.max_cost_usd
+        if in_tokens_only and not budget.max_tokens:
+            raise Refusal("Give a budget in tokens to take the place of the one in dollars.")
         budget.save()
         run.parallel = parallel or run.parallel
         retried = _queue_errors_again(run) if retry_errors else 0

@@ -23,6 +23,7 @@ _ABOVE_0 = dict.fromkeys(("invalid", "min_value"), "Give a number above 0, or le
 
 class Resumption(MergingForm):
     retry_errors = forms.BooleanField(required=False)
+    in_tokens_only = forms.BooleanField(required=False)
     max_tokens = forms.IntegerField(
         label="Budget in tokens",
         required=False,

@@ -84,7 +84,7 @@ def _why_no_rows(export: Export, *, has_tasks: bool) -> str:
         return "no agent has worked on these tasks yet. Try again once one has."
     if export.repo or export.since:
         return "no task fits. Choose another repository or an earlier day."
-    return "there is no task to see yet, apart from any demo. Run a task first."
+    return "you see no task yet, and the demo is left out. Run a task first."
 
 
 def _rows(kind: str, tasks: QuerySet[Task]) -> Iterator[Row]:

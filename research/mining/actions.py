@@ -89,13 +89,13 @@ def evaluate_suite(
     chosen = suite.instances.filter(commit__in=commits).values_list("instance", flat=True)
     if not chosen.exists():
         raise Refusal("No instance is chosen: tick at least one.")
-    configurations = [Configuration()]
     if wishes.patches == Evaluation.Patches.AGENT:
         _require_sound(wishes)
         configurations = [_usable(user, suite.repository, each) for each in wishes.configurations]
-    request = replace(
-        wishes, suite=str(suite), configurations=configurations, user=user, source=suite.repository
-    )
+        wishes = replace(wishes, configurations=configurations)
+    else:  # No model works, so there is one run, and it spends nothing.
+        wishes = Request("", [Configuration()], wishes.patches, parallel=wishes.parallel)
+    request = replace(wishes, suite=str(suite), user=user, source=suite.repository)
     rows = (replace(Instance.load(each), row=row) for row, each in enumerate(chosen, 1))
     return start_runs(request, rows)
 

@@ -6,9 +6,12 @@ from django import forms
 from django.contrib.auth.models import User
 from django.http import QueryDict
 
+from agents.adapters.providers.table import row_of, stored_table
 from agents.api.requests import LARGEST_ID
 from agents.flow.config import CODER_ROLES, MODEL_ROLES, SWITCHES
 from agents.flow.table import RouteName
+from agents.models.budgets import DEFAULT_LIMITS, Unit
+from agents.models.model_profiles import ModelProfile
 from agents.queries.coders import offered_agents
 from agents.queries.configuration import role_models
 from agents.refusals import Refusal
@@ -23,6 +26,7 @@ from research.mining.actions import Search
 from research.mining.queries import minable_repositories
 from research.models import Evaluation, Suite
 
+MOST_INSTANCES = 500
 _CODE = {"autocomplete": "off", "autocapitalize": "none", "spellcheck": "false"}
 _DESCRIBING = ("agent", "coder", "model", "route")
 _CONFIGURATIONS = 4  # More are written as YAML.
@@ -47,12 +51,20 @@ def _tokens(label: str, help_text: str = "") -> forms.Field:
     )
 
 
-def _dollars(label: str, **options: Any) -> forms.Field:
-    return forms.FloatField(label=label, required=False, min_value=0.0001, **options)
+def _dollars(label: str) -> forms.Field:
+    return forms.FloatField(label=label, required=False, min_value=0.0001)
+
+
+def _has_price(model: str) -> bool:
+    """Whether a budget in dollars is likely to work for it. Only a worker can be sure."""
+    is_given = ModelProfile.objects.filter(name=model, prompt_price__isnull=False).exists()
+    return is_given or "input_cost_per_token" in row_of(model, stored_table())
 
 
 class SearchForm(forms.Form):
-    limit = forms.IntegerField(label="Instances to find", initial=10, min_value=1, max_value=500)
+    limit = forms.IntegerField(
+        label="Instances to find", initial=10, min_value=1, max_value=MOST_INSTANCES
+    )
     commits = forms.IntegerField(
         label="Commits to search", initial=500, min_value=1, max_value=10_000
     )
@@ -75,7 +87,7 @@ class NewSuiteForm(SearchForm):
 class ConfigurationForm(forms.Form):
     """One run's settings. A further form that is left empty makes no run."""
 
-    name = _line("Name", LONGEST_NAME, "After what it changes")
+    name = _line("Name", LONGEST_NAME, "Optional")
     model = _line("Model of every role", 200)
     coder = _line("Model of the coders", 200, "As every role")
     agent = forms.ChoiceField(label="Coding agent", required=False)
@@ -120,9 +132,9 @@ class RunForm(forms.Form):
     patches = forms.ChoiceField(
         label="What to score",
         choices=[
-            (Evaluation.Patches.AGENT, "The agents' work, for each configuration"),
-            (Evaluation.Patches.GOLD, "The real commits, with no model: all should be resolved"),
-            (Evaluation.Patches.EMPTY, "No change, with no model: none should be resolved"),
+            (Evaluation.Patches.AGENT, "The agents' work"),
+            (Evaluation.Patches.GOLD, "The real commits: all should pass, at no cost"),
+            (Evaluation.Patches.EMPTY, "No change: all should fail, at no cost"),
         ],
     )
     yaml = forms.CharField(
@@ -134,7 +146,7 @@ class RunForm(forms.Form):
             _CODE | {"rows": "3", "placeholder": "name: strong planner\nmodels: {planner: MODEL}"}
         ),
     )
-    max_cost_usd = _dollars("Dollars for each run", initial=10)
+    max_cost_usd = _dollars("Dollars for each run")
     max_tokens = _tokens("Tokens for each run", "For a model with no known price, give only this.")
     instance_max_cost_usd = _dollars("Dollars for an instance")
     instance_max_tokens = _tokens("Tokens for an instance")
@@ -144,13 +156,15 @@ class RunForm(forms.Form):
 
     def __init__(self, suite: Suite, data: QueryDict | None) -> None:
         self.rows = list(suite.instances.defer("instance"))
-        super().__init__(data, initial={"instances": [row.commit for row in self.rows]})
+        in_force = list(dict.fromkeys(role_models().values()))
+        unit = Unit.USD if all(map(_has_price, in_force)) else Unit.TOKENS
+        budget = {"max_cost_usd" if unit == Unit.USD else "max_tokens": int(DEFAULT_LIMITS[unit])}
+        super().__init__(data, initial={"instances": [row.commit for row in self.rows], **budget})
         field: Any = self.fields["instances"]
         field.choices = [(row.commit, row.title) for row in self.rows]
         agents = offered_agents([suite.repository])
-        models = ", ".join(dict.fromkeys(role_models().values()))
         self.configurations = [
-            ConfigurationForm(data, number, agents, models)
+            ConfigurationForm(data, number, agents, ", ".join(in_force))
             for number in range(1, _CONFIGURATIONS + 1)
         ]
 

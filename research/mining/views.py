@@ -7,7 +7,7 @@ from agents.queries.access import get_repository
 from agents.refusals import Refusal
 from agents.web.refused import form_target, page, person
 from research.mining import actions
-from research.mining.forms import NewSuiteForm, RunForm, SearchForm
+from research.mining.forms import MOST_INSTANCES, NewSuiteForm, RunForm, SearchForm
 from research.mining.queries import get_suite, progress_of, suites_for
 
 _DROPS_SHOWN = 10
@@ -33,7 +33,8 @@ def suites_page(request: HttpRequest) -> HttpResponse:
 def suite_page(request: HttpRequest, suite_id: int) -> HttpResponse:
     suite = get_suite(person(request), suite_id)
     limit = suite.limit * 2 if suite.instances.count() >= suite.limit else suite.limit
-    form = SearchForm(request.POST or None, initial=vars(suite) | {"limit": limit})
+    initial = vars(suite) | {"limit": min(limit, MOST_INSTANCES)}
+    form = SearchForm(request.POST or None, initial=initial)
     if form.is_valid():
         try:
             actions.mine_further(person(request), suite_id, form.search())

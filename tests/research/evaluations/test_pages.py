@@ -231,3 +231,15 @@ def test_the_evaluations_own_account_is_no_user(db):
     User.objects.create(username=EVALUATOR, is_active=False)
 
     assert first_admin_code() and not users_with_roles().exists()
+
+
+def test_a_run_whose_model_has_no_price_can_go_on_in_tokens(admin):
+    run = make_run(admin.user, ".", state="paused")
+    budget = SharedBudget.objects.filter(pk=run.budget_id)
+    budget.update(max_cost_usd=5)
+    form = OpenForm(admin.get(run.get_absolute_url()), "max_tokens")
+
+    assert "Give a budget in tokens" in words(form.send(in_tokens_only="on"))
+    assert budget.get().max_cost_usd == 5
+    assert "Running" in words(form.send(in_tokens_only="on", max_tokens=9000))
+    assert (budget.get().max_cost_usd, budget.get().max_tokens) == (None, 9000)

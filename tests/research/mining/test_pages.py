@@ -196,6 +196,14 @@ def test_each_configuration_makes_a_named_run_whose_instances_have_titles(start,
     ]
 
 
+def test_the_budget_is_offered_in_tokens_for_a_model_with_no_price(start, maintainer, settings):
+    settings.READ_ENVIRONMENT = {"OPENAI_API_KEY": KEY, "DAEDALUS_MODEL": "openai/unlisted"}.copy
+    form = OpenForm(
+        maintainer.get(f"{Suite.objects.get().get_absolute_url()}evaluate/"), "instances"
+    )
+    assert (form.fields["max_cost_usd"], form.fields["max_tokens"]) == ([""], ["5000000"])
+
+
 def test_a_mistake_starts_nothing_and_keeps_what_was_typed(start):
     for typed, why in (
         ({"instances": False}, "Tick at least one"),
