@@ -19,7 +19,7 @@ CHUNKS_PER_TREE = 64
 
 def write_file(objects: Objects, fd: int, size: int) -> tuple[str, str]:
     """Store a large file. Returns the blob that stands for it in a git tree, and its chunks."""
-    shadow.upgrade_format(os.path.dirname(objects.directory), shadow.WITH_CHUNKS)
+    shadow.upgrade_format(os.path.dirname(objects.directory))
     blocks = (os.pread(fd, min(BLOCK, size - at), at) for at in range(0, size, BLOCK))
     tree = write_tree(objects, map(objects.write, blocks))
     # The NUL makes git's diff treat it as the binary file that it mostly stands for.

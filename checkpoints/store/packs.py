@@ -159,7 +159,7 @@ class Packs:
             ]
         )
         name = f"{self.directory}/{_PREFIX}{checksum.hex()}"
-        shadow.upgrade_format(self._store, shadow.WITH_PACKS)
+        shadow.upgrade_format(self._store)
         with Batch(f"{self._store}/drafts") as batch:
             batch.write(f"{name}.idx", index + _digest(index))
             batch.write(f"{name}.pack", pack + checksum)  # Last: readers look for this name.

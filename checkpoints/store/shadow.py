@@ -6,8 +6,7 @@ from checkpoints.store.errors import StoreError, explain
 from checkpoints.store.files import Batch, Lock, read_if_present, write_whole
 from checkpoints.store.flushing import flush, make_directories
 
-WITH_CHUNKS, WITH_PACKS = 2, 3  # A store stays at format 1 until it holds either.
-FORMAT = WITH_PACKS
+FORMAT = 2  # A store stays at format 1 until it holds a file in chunks, or a pack.
 
 _FOLDERS = ("objects", "refs/snapshots", "info", "notes", "workspaces", "drafts")
 _FILES = {
@@ -57,10 +56,10 @@ def prepare(directory: str) -> None:
         raise _newer(directory, int(found))
 
 
-def upgrade_format(directory: str, needed: int) -> None:
+def upgrade_format(directory: str) -> None:
     """Raise the store's format. Call it before writing what earlier formats lack."""
-    if int(read_if_present(f"{directory}/format")) < needed:
-        write_whole(f"{directory}/format", b"%d\n" % needed, f"{directory}/drafts")
+    if int(read_if_present(f"{directory}/format")) < FORMAT:
+        write_whole(f"{directory}/format", b"%d\n" % FORMAT, f"{directory}/drafts")
 
 
 def refuse_newer(directory: str) -> None:

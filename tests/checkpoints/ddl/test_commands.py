@@ -210,7 +210,7 @@ def test_restore_names_a_damaged_file_that_was_too_large_to_keep(project):
 
 def test_a_newer_state_is_refused_before_anything_is_written_or_run(project):
     project.save()
-    (project.state / "store/format").write_text("4\n")
+    (project.state / "store/format").write_text("3\n")
     (project.state / "config.json").unlink()
     before = sorted(project.state.rglob("*"))
 
@@ -221,5 +221,5 @@ def test_a_newer_state_is_refused_before_anything_is_written_or_run(project):
     refusals.append(project.hook("Bash", code=2, command="rm -r src"))
 
     for refusal in refusals:
-        assert "has format 4 and this version of Daedalus reads format 3" in refusal.stderr
+        assert "has format 3 and this version of Daedalus reads format 2" in refusal.stderr
     assert sorted(project.state.rglob("*")) == before

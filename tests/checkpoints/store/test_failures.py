@@ -120,9 +120,9 @@ def test_a_file_is_not_overwritten_on_the_strength_of_a_corrupt_copy(store, work
 
 def test_a_newer_format_is_refused(store):
     store.snapshot()
-    Path(store.directory, "format").write_text("4\n")
+    Path(store.directory, "format").write_text("3\n")
 
-    with pytest.raises(StoreError, match=r"format 4.*upgrade Daedalus"):
+    with pytest.raises(StoreError, match=r"format 3.*upgrade Daedalus"):
         store.snapshot()
 
 

@@ -32,7 +32,7 @@ def restored(store, snapshot, place):
 
 def test_many_new_files_share_a_pack_that_git_reads(store, workspace, packed, tmp_path):
     assert len(pack_files(store)) == 2
-    assert Path(store.directory, "format").read_text() == "3\n"
+    assert Path(store.directory, "format").read_text() == "2\n"
     trees.git(store.directory, "fsck", "--strict")
     assert restored(store, packed, tmp_path / "copy") == trees.read(workspace)
 
