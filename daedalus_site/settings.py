@@ -85,7 +85,7 @@ INSTALLED_APPS = [
     "agents.features.telegram",
     "checkpoints",
     "research",
-    "django.contrib.admin",
+    "daedalus_site.admin_app.AdminWithUrls",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",

@@ -22,6 +22,7 @@ def hidden(request: HttpRequest, rest: str) -> NoReturn:
     raise Http404
 
 
+admin.autodiscover()
 handler500 = "daedalus_site.outages.server_error"
 
 _research_api = [

@@ -10,8 +10,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.speed.figures import Figure
+from benchmarks.speed.installations import installation
+from tests.support.model_server import hang
+from tests.support.waiting import wait_until
 
 _RUNS = 15
+_RESTARTS = 2  # At the third death in one call, a task pauses.
+_LITELLM_ALONE = "from agents.adapters.llm.library import load_litellm; load_litellm()"
 _HEAVY = {"litellm", "datasets"}
 
 
@@ -25,6 +30,33 @@ def measure() -> Iterator[Figure]:
         heavy = _HEAVY & _packages_loaded_by(command)
         yield Figure(f"Of litellm and datasets, loaded by `{name} --help`", len(heavy), at_most=0)
     yield _client(bare)
+    yield restart()
+
+
+def restart() -> Figure:
+    """From `daedalus up`, after all was killed in a model call, until that call is made again."""
+    asked: list[float] = []
+    restarts, imports = [], []
+
+    def script(request: object) -> object:
+        asked.append(time.perf_counter())
+        return hang()
+
+    with installation("sqlite", script) as server:
+        api = server.add_user()
+        server.start()
+        api.submit()
+        wait_until(lambda: asked, "the first call")
+        for _ in range(_RESTARTS):
+            server.kill()
+            imports.append(_median_seconds([sys.executable, "-c", _LITELLM_ALONE], runs=1))
+            asked.clear()
+            began = time.perf_counter()
+            server.start()
+            restarts.append(wait_until(lambda: asked, "the call to be repeated")[0] - began)
+    seconds, alone = min(restarts), min(imports)
+    note = f"{seconds:.1f} s against {alone:.1f} s"
+    return Figure("A restart, over importing litellm alone", seconds / alone, "x", 1.5, note)
 
 
 def _client(bare: float) -> Figure:
@@ -40,7 +72,7 @@ def _client(bare: float) -> Figure:
 
 
 def _median_seconds(
-    command: list[str], settings: dict[str, str] | None = None, exit_code: int = 0
+    command: list[str], settings: dict[str, str] | None = None, exit_code: int = 0, runs: int = _RUNS
 ) -> float:
     def once() -> float:
         began = time.perf_counter()
@@ -48,7 +80,7 @@ def _median_seconds(
         assert done.returncode == exit_code, done.stderr
         return time.perf_counter() - began
 
-    return statistics.median(once() for _ in range(_RUNS))
+    return statistics.median(once() for _ in range(runs))
 
 
 def _packages_loaded_by(command: list[str]) -> set[str]:

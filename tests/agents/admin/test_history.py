@@ -28,6 +28,7 @@ def page_of(record, page="change"):
 
 
 def test_the_admin_has_our_entities_and_users_and_nothing_else():
+    django_admin.autodiscover()
     assert {model.__name__ for model in django_admin.site._registry} == {
         *(model.__name__ for model in HISTORY),
         *("Repository", "User", "Memory", "AuditRecord", "ModelProfile", "ModelCall"),

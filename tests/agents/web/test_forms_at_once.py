@@ -40,6 +40,7 @@ def stored(row, *names):
 
 
 def test_every_form_of_the_admin_merges():
+    django_admin.autodiscover()
     for page in django_admin.site._registry.values():
         assert all(issubclass(each.form, MergingForm) for each in (page, *page.inlines)), page
 
