@@ -19,6 +19,7 @@ logger = logging.getLogger(__name__)
 
 _POLL_SECONDS = 3.0
 _RETRY_SECONDS = 0.5
+_LONGEST_REST_SECONDS = 0.025
 
 
 class Hub:
@@ -84,7 +85,7 @@ class Hub:
             if wakeups.poll or time.monotonic() >= next_poll:
                 wakeups.poll = True
                 next_poll = time.monotonic() + _POLL_SECONDS
-            watchers = self._ready()
+            watchers, began = self._ready(), time.monotonic()
             try:
                 due = await sync_to_async(rounds.read)(watchers, wakeups)
             except Error as error:
@@ -103,7 +104,9 @@ class Hub:
             has_database = True
             for watcher in watchers:
                 _flush(watcher)
-            await asyncio.sleep(0)  # Let the sockets send, or the next round would skip them.
+            # The sockets send meanwhile. Resting also leaves most of the process to requests, and
+            # lets the next round serve many busy tasks with the same queries.
+            await asyncio.sleep(min(2 * (time.monotonic() - began), _LONGEST_REST_SECONDS))
 
     def _ready(self) -> list[Watcher]:
         ready = []

@@ -1,8 +1,10 @@
+import gc
 from argparse import SUPPRESS, ArgumentParser
 from typing import Any
 
 from django.conf import settings
 from django.db import connection
+from django.urls import reverse
 from django.utils.module_loading import import_string
 
 from agents.actions.registry import register_target
@@ -42,7 +44,17 @@ class Command(DaedalusCommand):
             settings.ALLOWED_HOSTS.append(f"[{host}]" if ":" in host else host)
             settings.PUBLIC_URL = settings.DAEDALUS_URL or address.url
             BoundedServer(
-                import_string(settings.ASGI_APPLICATION),
+                _loaded_application(),
                 endpoints=build_endpoint_description_strings(host=host, port=port),
                 verbosity=0,
             ).run()
+
+
+def _loaded_application() -> Any:
+    """With every view imported and frozen, or each full collection would pause all requests."""
+    gc.disable()
+    application = import_string(settings.ASGI_APPLICATION)
+    reverse("home")
+    gc.freeze()
+    gc.enable()
+    return application
