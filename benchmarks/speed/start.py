@@ -72,7 +72,10 @@ def _client(bare: float) -> Figure:
 
 
 def _median_seconds(
-    command: list[str], settings: dict[str, str] | None = None, exit_code: int = 0, runs: int = _RUNS
+    command: list[str],
+    settings: dict[str, str] | None = None,
+    exit_code: int = 0,
+    runs: int = _RUNS,
 ) -> float:
     def once() -> float:
         began = time.perf_counter()
