@@ -14,7 +14,13 @@ from agents.features.telegram.bot.chat import Chat
 from agents.features.telegram.bot.formatting import bold, verbatim
 from agents.features.telegram.bot.notices import Kind
 from agents.features.telegram.bot.replies import is_bare_verdict
-from agents.features.telegram.bot.submissions import REVIEW_COMMAND, report, report_answer, submit
+from agents.features.telegram.bot.submissions import (
+    QUICK_COMMAND,
+    REVIEW_COMMAND,
+    report,
+    report_answer,
+    submit,
+)
 from agents.flow.routing import plain_intent
 from agents.flow.table import Intent, Phase
 from agents.models import Event, Task
@@ -25,6 +31,7 @@ from agents.text.cleaning import headline
 
 MENU = {
     "task": "start a task, or ask about the code",
+    "quick": "start a small change, with one coder and one review",
     "review": "check a branch or a pull request, and commit nothing",
     "status": "where a task stands, and what it needs of you",
     "logs": "the last lines of a task's timeline",
@@ -65,7 +72,9 @@ def handle_command(
     elif name in _ABOUT_A_TASK:
         _ABOUT_A_TASK[name](chat, rest or str(in_reply_about or ""))
     elif name == "task":
-        _task(chat, rest, files)
+        _task(chat, rest, files, "What should be changed or explained")
+    elif name == "quick":
+        _task(chat, rest, files, "What should be changed", QUICK_COMMAND)
     elif name == "review":
         submit(chat, f"{REVIEW_COMMAND}{rest}")
     elif name == "unlink":
@@ -100,12 +109,12 @@ def _unlink(chat: Chat) -> None:
     Chat(chat.bot_id, chat.id, None).say(f"Unlinked from {chat.link.user.username}.")
 
 
-def _task(chat: Chat, text: str, files: Files) -> None:
+def _task(chat: Chat, text: str, files: Files, question: str, command: str = "") -> None:
     if text:
-        submit(chat, text, files=files)
-    else:  # The menu sends /task with no text.
-        asked = f"What should be changed or explained, {chat.user.username}?"
-        chat.say(asked, asks_for_reply=True, kind=Kind.PROMPT)
+        submit(chat, f"{command}{text}", files=files)
+    else:  # The menu sends a command with no text. The reply is added to `request`.
+        asked = f"{question}, {chat.user.username}?"
+        chat.say(asked, asks_for_reply=True, kind=Kind.PROMPT, request=command)
 
 
 def _status(chat: Chat, number: str) -> None:

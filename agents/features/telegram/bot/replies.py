@@ -29,7 +29,7 @@ _VERDICT = re.compile(
 def handle_reply(chat: Chat, quoted: Message, text: str, files: Files = ()) -> None:
     user, asked = chat.user, _own_message(chat, quoted)
     if asked and asked.kind == Kind.PROMPT:
-        submit(chat, text, files=files)
+        submit(chat, f"{asked.request}{text}", files=files)
     elif asked and asked.kind == Kind.CHOICE:
         choose(chat, asked.shown, text, files)
     elif asked is None or asked.task_id is None:

@@ -12,14 +12,16 @@ from agents.features.telegram.bot.button_data import ButtonAction, ButtonData
 from agents.features.telegram.bot.chat import Chat
 from agents.features.telegram.bot.notices import Kind, notice_of
 from agents.features.telegram.models import TelegramMessage
-from agents.flow.table import Intent
+from agents.flow.table import Intent, RouteName
 from agents.models import Task
 from agents.queries.bases import base_sentence
 from agents.queries.links import page_url
 from agents.queries.status import still_waits
 from agents.refusals import Ambiguous, Conflict, Refusal
 
-REVIEW_COMMAND = "/review "  # It stays in a request, for when its repository is asked for.
+# These commands stay in a request, for when its repository is asked for.
+REVIEW_COMMAND = "/review "
+QUICK_COMMAND = "/quick "
 _MAX_CHOICES = 10
 
 
@@ -31,7 +33,9 @@ def submit(chat: Chat, text: str, repo: str = "", files: Files = ()) -> None:
             review = queue_review(chat.user, text.removeprefix(REVIEW_COMMAND), repo=repo)
             submission = Submission(review, Intent.REVIEW, created=True)
         else:
-            submission = submit_task(chat.user, text, repo=repo, attachments=files)
+            route = RouteName.QUICK if text.startswith(QUICK_COMMAND) else ""
+            request = text.removeprefix(QUICK_COMMAND)
+            submission = submit_task(chat.user, request, repo=repo, route=route, attachments=files)
     except Ambiguous as ambiguous:
         _offer(chat, text, files, ambiguous)
         return

@@ -11,7 +11,7 @@ from agents.features.telegram.bot import submissions
 from agents.features.telegram.bot.inbox import receive
 from agents.flow.table import Phase
 from agents.models import Event, Role, Task
-from tests.support.rows import a_task, a_user
+from tests.support.rows import a_repository, a_task, a_user
 from tests.support.telegram_server import TOKEN
 
 
@@ -169,6 +169,22 @@ def test_an_unclear_repository_is_asked_for_and_the_request_is_kept(phone, tmp_p
     assert Task.objects.count() == 3
 
 
+def test_the_quick_route_is_kept_through_a_prompt_and_the_choice_of_a_repository(phone):
+    for name in ("shop", "blog"):
+        a_repository(name)
+    assert "What should be changed" in phone.says("/quick")
+    assert "Which repository" in phone.says("A total is wrong", reply_to=phone.last)
+    phone.presses(phone.last, "blog")
+    phone.says("/quick Add x in shop")
+    phone.says("/task Add y in shop")
+
+    assert [(task.text, task.intent, task.route) for task in Task.objects.order_by("pk")] == [
+        ("A total is wrong", "code", "quick"),
+        ("Add x in shop", "code", "quick"),
+        ("Add y in shop", "code", "full"),
+    ]
+
+
 def test_a_review_is_started_without_asking_a_server_and_its_result_is_told(phone, target):
     assert "Name what to review" in phone.says("/review")
     assert "Review ada/subtract" in phone.says("/review ada/subtract")
@@ -178,8 +194,7 @@ def test_a_review_is_started_without_asking_a_server_and_its_result_is_told(phon
         report = task.approvals.create(type="review", state="reported", summary="It is wrong.")
         report.checks.add(check := task.checks.create(kind="branch_review", outcome="failed"))
         check.findings.create(path="a.py", side="new", line=2, severity="blocking", text="It adds.")
-        task.verdict = "rework"
-        complete(task, "The reviewer asks for rework.")
+        complete(task, "The reviewer asks for rework.", "rework")
     told = phone.news()[-1].text
     assert "is complete: rework asked for" in told
     assert "a.py:2 (blocking): It adds." in told
