@@ -81,9 +81,10 @@ def _account_of(task: Task, room: int) -> str:
     approvals = task.approvals.defer("diff").order_by("pk")
     said = [note.text for note in task.notes.all()]
     commented = approvals.exclude(state=Approval.State.CHANGES_REQUESTED).exclude(comment="")
+    planned = [] if task.cursor.is_quick else items_of(task.plan_id)  # It repeats the request.
     parts = {
         "Request": [request_with_references(task)],
-        "Plan": [item.description for item in items_of(task.plan_id)],
+        "Plan": [item.description for item in planned],
         "Committed": [
             f"{each.commit[:12]} {headline(each.message)}. {each.summary}"
             for each in approvals.exclude(commit="")

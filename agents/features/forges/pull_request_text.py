@@ -54,7 +54,7 @@ def body_of(
     lines = [f"Closes #{number}" for number in closes]
     lines += ["", f"**Request:** {inert(mask(request), 2000)}", ""]
     lines += [f"Written by agents in [a Daedalus task]({task_url}). People merge."]
-    lines += [*_by_people(others, mask), "", "## Plan"]
+    lines += [*_by_people(others, mask), *(["", "## Plan"] if plan else [])]
     for number, (description, acceptance) in enumerate(plan, 1):
         lines.append(f"- **Item {number}:** {inert(mask(description))}")
         if acceptance:

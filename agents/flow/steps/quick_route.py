@@ -29,6 +29,6 @@ def hand_to_planner(step: StepContext, coder: str, reason: str) -> HandedOver:
 
 def roles_left_out(step: StepContext, checks: list[Check]) -> list[str]:
     """The evidence decides, since a change may still wait after the task has left the route."""
-    was_quick = step.task.first_route == RouteName.QUICK
+    was_quick = step.cursor.is_quick or step.task.first_route == RouteName.QUICK
     is_in_full = any(check.kind in _FULL_REVIEWS for check in checks)
     return list(LEFT_OUT_WHEN_QUICK) if was_quick and not is_in_full else []

@@ -115,6 +115,7 @@ def test_forks_and_follow_ups_keep_the_route(site, quick):
     send_message(site.admin, quick.pk, "And an x.")
     approval = site.gate(Task.objects.get(follow_up_of=quick))
     assert (approval.files, approval.left_out) == (["x.py"], LEFT_OUT)
+    assert site.requests("coder")[-1].text.count(REQUEST) == 1
 
 
 def test_a_message_that_comes_after_the_commit_is_the_coders_next_item(site, quick):
@@ -184,7 +185,9 @@ def test_whoever_decides_or_merges_is_told_what_was_left_out(site, quick):
     assert status["route"] == "quick"
     assert status["pending_approval"]["left_out"] == status["stack"][0]["left_out"] == LEFT_OUT
     task = site.decide(quick)
-    assert f"- {note}" in title_and_body(task, task.cursor.approved_commit)[1]
+    title, body = title_and_body(task, task.cursor.approved_commit)
+    assert (title, body.count(REQUEST)) == ("feat: add subtract", 1)
+    assert f"- {note}" in body
 
 
 def test_the_form_the_api_and_the_client_choose_a_route_over_the_repositorys(site):

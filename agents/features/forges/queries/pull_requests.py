@@ -138,7 +138,11 @@ def title_and_body(task: Task, head: str) -> tuple[str, str]:
         request=first.text,
         task_url=page_url("task", task.pk),
         closes=first.context.get("closes", []),
-        plan=[(item.description, item.acceptance) for item in items.order_by("plan", "index")],
+        plan=[
+            (item.description, item.acceptance)
+            for item in items.order_by("plan", "index")
+            if item.acceptance or item.description != first.text  # As the quick route's one item.
+        ],
         changes=[_change(approval) for approval in approvals],
         others=others,
         mask=without_secrets,
