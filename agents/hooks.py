@@ -163,6 +163,12 @@ approval_kinds: Hook[ApprovalKind] = Hook()
 after_rejection: Hook[Callable[["Task", "Approval", str], None]] = Hook()
 
 
+# --- Accounts ---
+
+# Given an admin and the user they deactivated, stops that user's work, and returns what it stopped.
+after_deactivation: Hook[Callable[["User", "User"], Iterable["Model"]]] = Hook()
+
+
 # --- Commands ---
 
 # Gives `doctor` checks, each with its name. A check returns what it found, or raises Fault.

@@ -14,6 +14,7 @@ class ResearchConfig(AppConfig):
         hooks.periodic_jobs.add("research.evaluations.scheduling.tend_runs")
         hooks.background_jobs.add("research.mining.jobs.MINING")
         hooks.after_step.add("research.evaluations.scheduling.after_step")
+        hooks.after_deactivation.add("research.evaluations.actions.stop_runs_of")
         hooks.navigation.add("evaluations/navigation.html", position=20)
         hooks.navigation.add("export/navigation.html", position=35)
         hooks.task_panel.add("answers/panel.html")

@@ -45,6 +45,9 @@ class Evaluation(models.Model):
     state = models.CharField(max_length=10, choices=State, default=State.RUNNING, db_index=True)
     pause_reason = models.TextField(blank=True)
     is_reported = models.BooleanField(default=False, help_text="A command has printed its end.")
+    started_by = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.SET_NULL, null=True, blank=True, related_name="+"
+    )
     created = models.DateTimeField(auto_now_add=True)
     last_start = models.DateTimeField(auto_now_add=True, help_text="Runs take turns by it.")
 

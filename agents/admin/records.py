@@ -1,15 +1,13 @@
 """Base classes of the admin's pages."""
 
-from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from django.contrib import admin
 from django.http import Http404, HttpRequest, HttpResponse
 
-from agents.engine.locks import locked_database
 from agents.queries.access import name_task_of
 from agents.queries.paging import KeysFirstPaginator
-from agents.web.merging import MergingModelForm
+from agents.web.merging import MergingModelForm, locked_if_sent
 
 
 class LockedForms:
@@ -24,10 +22,6 @@ class LockedForms:
     def delete_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
         with locked_if_sent(request):
             return super().delete_view(request, *args, **kwargs)  # type: ignore[misc]
-
-
-def locked_if_sent(request: HttpRequest) -> AbstractContextManager[None]:
-    return locked_database() if request.method == "POST" else nullcontext()
 
 
 class HiddenIsMissing(LockedForms):

@@ -6,6 +6,7 @@ from django.contrib.auth.models import User
 from django.db import models
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
 
 from agents.accounts.actions.memberships import remove_role, set_role
 from agents.accounts.queries import people
@@ -209,6 +210,8 @@ class RepositoryAdmin(ReadOnly, admin.ModelAdmin):
         return person(request).is_superuser
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        if obj is None:
+            return repositories_for(person(request), Role.MAINTAINER).exists()
         return _maintains(request, obj)
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
@@ -255,6 +258,9 @@ class RepositoryAdmin(ReadOnly, admin.ModelAdmin):
             )
 
     def response_change(self, request: HttpRequest, obj: Repository) -> HttpResponse:
+        if not _maintains(request, obj):  # They gave up the role, and perhaps the admin with it.
+            messages.success(request, f"Saved. You no longer maintain {obj}.")
+            return redirect("home")
         way_back = back_from_fix(request) if "_save" in request.POST else None
         return way_back or super().response_change(request, obj)
 

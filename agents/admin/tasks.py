@@ -27,10 +27,7 @@ class TaskAdmin(RecordAdmin):
     actions = ["stop", "resume"]
     change_form_template = "admin/task.html"
     fieldsets = [
-        (
-            None,
-            {"fields": ["text", "state", "repository", "submitter", "intent", "route", "created"]},
-        ),
+        (None, {"fields": ["text", "state", "repository", "user", "intent", "route", "created"]}),
         (
             "Work",
             {"fields": ["now", "plan", "branch", "base_commit", "question", "answer", "error"]},
@@ -74,6 +71,10 @@ class TaskAdmin(RecordAdmin):
     def state(self, task: Task) -> str:
         badge = '<span class="ui"><span class="badge {}">{}</span></span>'
         return format_html(badge, task.tone, task.phase_label)
+
+    @admin.display(description="submitter")
+    def user(self, task: Task) -> str:
+        return task.submitter.username  # The field would link to a page that only admins may open.
 
     @admin.display
     def now(self, task: Task) -> str:

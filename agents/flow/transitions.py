@@ -207,5 +207,5 @@ def _out_of_tries(cursor: Cursor, reason: str) -> str:
     return (
         f"The work on {cursor.item_name} has been sent back {cursor.iterations + 1} times. "
         "What should be done differently? If the item's verify command is at fault, correct it "
-        f"under Todo items in the admin first.\n\n{clipped(reason, _QUOTED_CHARACTERS)}"
+        f"first, under Plan on the task's page.\n\n{clipped(reason, _QUOTED_CHARACTERS)}"
     )

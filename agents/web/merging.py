@@ -5,14 +5,16 @@ alone then takes the value that is stored now. One that two people changed is an
 names the other value.
 """
 
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from django import forms
-from django.http import QueryDict
+from django.http import HttpRequest, QueryDict
 from django.utils.functional import cached_property
 from django.utils.html import format_html_join
 from django.utils.safestring import SafeString
 
+from agents.engine.locks import locked_database
 from agents.refusals import Conflict, Refusal
 
 
@@ -87,6 +89,11 @@ class MergingForm(forms.Form):
 
 class MergingModelForm(MergingForm, forms.ModelForm):
     pass
+
+
+def locked_if_sent(request: HttpRequest) -> AbstractContextManager[None]:
+    """Lets nobody change what is stored between a form's merging and its saving."""
+    return locked_database() if request.method == "POST" else nullcontext()
 
 
 def _as_sent(field: forms.Field, value: Any) -> list[str]:

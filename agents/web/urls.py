@@ -30,6 +30,7 @@ _of_task: list[URLPattern | URLResolver] = [
     path("message/", tasks.message, name="message"),
     path("fix/", tasks.fix, name="fix"),
     path("update/", sharing.update, name="update_from_base"),
+    path("items/<int:index>/verify/", plans.verify_command, name="verify_command"),
     path("todo.md", documents.todo_file, name="todo_file"),
     path("attachments/<slug:key>/", documents.attachment, name="attachment"),
     path("compare/", checkpoints.compare, name="compare"),

@@ -10,7 +10,7 @@ from agents.engine.history.events import record_event
 from agents.engine.history.lifecycle import interrupt, proceed, set_phase
 from agents.engine.locks import locked_database, locked_task
 from agents.flow.table import Phase
-from agents.models import Event, Task
+from agents.models import Event, Repository, Task
 from agents.refusals import Conflict, Refusal
 from research.evaluations.queries import require_control, retryable
 from research.models import Evaluation, Result
@@ -23,6 +23,15 @@ def locked_run(run_id: int) -> Iterator[Evaluation]:
         run = Evaluation.objects.get(pk=run_id)
         yield run
         run.save()
+
+
+def audit_run(user: User | None, action: str, run: Evaluation, detail: str = "") -> None:
+    """Record it under the run's repository, if it has just one. Otherwise only admins see it."""
+    sources = list(Repository.objects.filter(pk__in=run.results.values("source"))[:2])
+    is_of_one = len(sources) == 1 and not run.has_unknown_sources
+    record_audit(
+        user, action, str(run), repository=sources[0] if is_of_one else None, detail=detail
+    )
 
 
 def waits_for_its_run(task: Task) -> bool:
@@ -44,8 +53,14 @@ def stop_run(user: User | None, run_id: int) -> Evaluation:
         if run.state == Evaluation.State.RUNNING:
             run.state = Evaluation.State.PAUSED
             run.pause_reason = f"Stopped by {user.username if user else 'the operator'}."
-            record_audit(user, "Stopped an evaluation", str(run))
+            audit_run(user, "Stopped an evaluation", run)
     return run
+
+
+def stop_runs_of(admin: User, user: User) -> list[Evaluation]:
+    """Pause and return the running evaluations that a deactivated user started."""
+    running = Evaluation.objects.filter(started_by=user, state=Evaluation.State.RUNNING)
+    return [stop_run(admin, run.pk) for run in running]
 
 
 def resume_run(
@@ -74,7 +89,7 @@ def resume_run(
         retried = _queue_errors_again(run) if retry_errors else 0
         if retried or run.state == Evaluation.State.PAUSED or budget.limits != former:
             detail = f"Budget: {budget}\nErrors retried: {retried}"
-            record_audit(user, "Resumed an evaluation", str(run), detail=detail)
+            audit_run(user, "Resumed an evaluation", run, detail)
         if retried or run.state == Evaluation.State.PAUSED:
             run.state, run.pause_reason, run.is_reported = Evaluation.State.RUNNING, "", False
         for task_id in _tasks_in_flight(run):

@@ -16,7 +16,6 @@ from django.utils import timezone
 
 from agents.actions.registry import row_at, sync_registry
 from agents.adapters.outside.programs import BUILT_IN
-from agents.engine.history.audit import record_audit
 from agents.engine.locks import locked_database
 from agents.faults import Fault
 from agents.flow.table import RouteName
@@ -28,6 +27,7 @@ from agents.queries.configuration import role_agents, role_models
 from agents.queries.remotes import those_at
 from agents.refusals import Refusal
 from agents.text.cleaning import headline, storable
+from research.evaluations.actions import audit_run
 from research.evaluations.configurations import Configuration
 from research.models import Evaluation, Result
 from research.suites.instances import BadRow, Instance
@@ -104,6 +104,7 @@ def _start(request: Request, frozen: dict[str, Any], rows_digest: str, spool: IO
     run = Evaluation.objects.create(
         suite=storable(request.suite),
         digest=digest,
+        started_by=request.user,
         parallel=request.parallel or USUAL_PARALLEL,
         budget=SharedBudget.objects.create(
             max_tokens=request.max_tokens, max_cost_usd=request.max_cost_usd
@@ -120,10 +121,7 @@ def _start(request: Request, frozen: dict[str, Any], rows_digest: str, spool: IO
     readable = run.results.exclude(key="")
     run.has_unknown_sources = not readable.exists() or readable.filter(source=None).exists()
     run.save(update_fields=["has_unknown_sources"])
-    detail = f"Budget: {run.budget}"
-    record_audit(
-        request.user, "Started an evaluation", str(run), repository=request.source, detail=detail
-    )
+    audit_run(request.user, "Started an evaluation", run, f"Budget: {run.budget}")
     return Started(run, is_new=True)
 
 

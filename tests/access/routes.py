@@ -187,6 +187,8 @@ PAGES = [
     Row("resume", "POST", "asking", SUBMITTER),
     Row("answer", "POST", "asking", SUBMITTER, TEXT | {"question": "{key}"}),
     Row("message", "POST", "task", SUBMITTER, TEXT),
+    Row("verify_command", "GET", "task 0", SUBMITTER),
+    Row("verify_command", "POST", "task 0", SUBMITTER, {"verify": "true"}),
     Row("restore", "POST", "task checkpoint", SUBMITTER),
     Row("rewind", "POST", "task checkpoint", SUBMITTER),
     Row("fork", "POST", "task checkpoint", DEVELOPER),

@@ -127,7 +127,7 @@ def test_a_tool_is_written_tried_and_approved(page, visit, running):
         page.get_by_label(field.capitalize(), exact=True).fill(COUNT_LINES[field])
     assert_accessible(page)
     page.get_by_role("button", name="Prove and propose").click()
-    expect(page.locator("#panel")).to_contain_text("awaits a maintainer")
+    expect(page.locator("#panel")).to_contain_text("went to a maintainer")
 
     page.goto(f"{running.url}/admin/agents/fabricationversion/")
     page.get_by_role("link", name="count_lines, version 1").click()

@@ -6,8 +6,9 @@ from django.contrib.auth.models import User
 from django.contrib.auth.password_validation import validate_password
 from django.core import signing
 from django.core.exceptions import ValidationError
-from django.db.models import Q
+from django.db.models import Model, Q
 
+from agents import hooks
 from agents.accounts.actions.sockets import recheck_sockets
 from agents.accounts.queries import get_user, people, site_wide_role, users_with_roles
 from agents.engine.history.audit import record_audit
@@ -15,7 +16,7 @@ from agents.engine.history.events import record_event
 from agents.engine.history.people import stop_as
 from agents.engine.locks import locked_database, locked_task
 from agents.flow.table import RUNNING
-from agents.models import Event, Membership, Role, Task
+from agents.models import Event, Membership, Role
 from agents.refusals import Conflict, NotFound, Refusal
 
 _LINK_SALT = "daedalus.first-admin"
@@ -73,13 +74,13 @@ def change_access(
         record_audit(admin, "Changed a user", user.username, detail=detail)
         apply_roles()
         if was_active and not user.is_active:
-            stop_tasks_of(admin, user)
+            stop_work_of(admin, user)
     return users_with_roles().get(pk=user_id)
 
 
-def stop_tasks_of(admin: User, user: User) -> list[Task]:
-    """Stop and return a deactivated user's running tasks. Those that wait spend nothing."""
-    stopped = []
+def stop_work_of(admin: User, user: User) -> list[Model]:
+    """Stop and return what a deactivated user has running. Tasks that wait spend nothing."""
+    stopped = [each for stop in hooks.after_deactivation for each in stop(admin, user)]
     for task_id in list(user.tasks.filter(phase__in=RUNNING).values_list("pk", flat=True)):
         with locked_task(task_id) as task:
             told = f"Its submitter, {user.username}, was deactivated."

@@ -17,10 +17,10 @@ from agents.accounts.actions.users import (
     apply_roles,
     require_an_admin_left,
     require_free_name,
-    stop_tasks_of,
+    stop_work_of,
 )
 from agents.accounts.queries import repository_roles, site_wide_role, users_with_roles
-from agents.admin.records import HiddenIsMissing, locked_if_sent
+from agents.admin.records import HiddenIsMissing
 from agents.engine.history.audit import record_audit
 from agents.flow.table import WAITING
 from agents.models import Role, Task
@@ -28,7 +28,7 @@ from agents.models.budgets import dollars
 from agents.models.usage import DailyBudget
 from agents.queries.usage import calls_today
 from agents.refusals import Refusal
-from agents.web.merging import MergingModelForm
+from agents.web.merging import MergingModelForm, locked_if_sent
 from agents.web.refused import person
 
 _BUDGET_FIELDS = ("max_tokens", "max_cost_usd")
@@ -53,9 +53,9 @@ def _audited(form: forms.Form, name: str) -> object:
     return Role(form.cleaned_data[name]).label.lower() if name == "role" else value
 
 
-def _task_links(tasks: Iterable[Task]) -> str:
-    links = ((task.get_absolute_url(), task.pk) for task in tasks)
-    return format_html_join(", ", '<a href="{}">#{}</a>', links) or "none"
+def _links(work: Iterable[Any]) -> str:
+    links = ((w.get_absolute_url(), f"#{w.pk}" if isinstance(w, Task) else w) for w in work)
+    return format_html_join(", ", '<a href="{}">{}</a>', links) or "none"
 
 
 class NewUserForm(AdminUserCreationForm):
@@ -83,7 +83,7 @@ class UserForm(MergingModelForm, UserChangeForm):
         self.initial["role"] = self.instance.membership_role
         self.fields["is_active"].help_text = (
             "Clearing this ends their sessions, tokens and invitations, and stops their running "
-            "tasks, which a maintainer can resume."
+            "tasks and evaluations, which a maintainer can resume."
         )
         budgets = DailyBudget.objects.filter(user=self.instance).values(*_BUDGET_FIELDS)
         self.initial.update(budgets.first() or {})
@@ -168,16 +168,14 @@ class UserAdmin(HiddenIsMissing, auth_admin.UserAdmin):
             limits = {name: form.cleaned_data[name] for name in _BUDGET_FIELDS}
             DailyBudget.objects.update_or_create(user=form.instance, defaults=limits)
         if "is_active" in form.changed_data and not form.instance.is_active:
-            self._stop_tasks(request, form.instance)
+            self._stop_work(request, form.instance)
 
-    def _stop_tasks(self, request: HttpRequest, user: User) -> None:
-        stopped = stop_tasks_of(person(request), user)
+    def _stop_work(self, request: HttpRequest, user: User) -> None:
+        stopped = stop_work_of(person(request), user)
         waiting = user.tasks.filter(phase__in=WAITING)
         if stopped or waiting:
-            told = "Tasks of {} that were stopped: {}. Left waiting for a maintainer: {}."
-            messages.warning(
-                request, format_html(told, user, *map(_task_links, (stopped, waiting)))
-            )
+            told = "Work of {} that was stopped: {}. Left waiting for a maintainer: {}."
+            messages.warning(request, format_html(told, user, _links(stopped), _links(waiting)))
 
     @admin.action(description="Disconnect the selected users from single sign-on")
     def disconnect_single_sign_on(self, request: HttpRequest, users: QuerySet[User]) -> None:

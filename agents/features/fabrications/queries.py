@@ -33,6 +33,10 @@ def suspended_in(repository: Repository | None) -> set[int]:
     return set(suspensions.values_list("version", flat=True))
 
 
+def may_add_tools(user: User) -> bool:
+    return repositories_for(user, Role.DEVELOPER).exists()
+
+
 def versions_for(user: User) -> QuerySet[FabricationVersion]:
     """The versions of the user's repositories, and those shared with all repositories."""
     repositories = repositories_for(user)

@@ -86,7 +86,8 @@ def _proposed(
 
 
 def _state_of(version: FabricationVersion) -> str:
-    state = "awaits a maintainer" if version.status == Status.PROPOSED else "is approved already"
+    """The answer is stored, so it says only what stays true once a maintainer has decided."""
+    state = "went to a maintainer" if version.status == Status.PROPOSED else "was approved already"
     return f"`{version.name}`, version {version.number}, is proved and {state}: see Tools."
 
 

@@ -75,6 +75,7 @@ def _listing(request: HttpRequest) -> dict[str, Any]:
         "form": form,
         "tasks": shown,
         "may_submit": repositories_for(user, Role.DEVELOPER).exists(),
+        "has_no_role": not (shown or role_in(user, None) or repositories_for(user).exists()),
     }
 
 

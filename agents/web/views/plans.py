@@ -1,6 +1,7 @@
-"""The plan editor. The plan stays as it is until the edits are approved.
+"""Changing a plan: all of it at its gate, and later an item's verify command.
 
-Each button keeps the edits in the session and redirects, so they outlast Back and a reload.
+The editor leaves the plan as it is until the edits are approved. Each of its buttons keeps the
+edits in the session and redirects, so they outlast Back and a reload.
 """
 
 import re
@@ -9,17 +10,21 @@ from dataclasses import asdict, dataclass, field
 from itertools import zip_longest
 from typing import Any
 
+from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 
+from agents.actions.control import correct_verify_command
 from agents.actions.plans import approve_edited_plan
 from agents.flow.plan_limits import ITEM_FIELDS, MOST_ITEMS
 from agents.models import Approval
+from agents.queries.access import get_task, require_control
 from agents.queries.deciding import why_not_decide
 from agents.queries.plans import get_plan_approval, open_items
-from agents.queries.status import todo_items
+from agents.queries.status import correctable_item, todo_items
 from agents.refusals import Conflict, Forbidden, Refusal
+from agents.web.merging import MergingForm, locked_if_sent
 from agents.web.refused import page, person
 
 _BUTTON = re.compile(r"(up|down|remove|keep)-([0-9]{1,4})")
@@ -125,3 +130,33 @@ def _rearrange(rows: list[Row], button: str) -> str:
     other = next((each for each in beyond if not rows[each].removed), index)
     rows[index], rows[other] = rows[other], rows[index]
     return f"{verb}-{other}"
+
+
+class VerifyForm(MergingForm):
+    verify = forms.CharField(
+        label="Verify command",
+        required=False,
+        widget=forms.Textarea({"rows": 3, "class": "code", "spellcheck": "false"}),
+        help_text="It must succeed once the item is done. Leave it empty to have none. "
+        "Changing it counts as steering.",
+    )
+
+
+@page
+def verify_command(request: HttpRequest, task_id: int, index: int) -> HttpResponse:
+    user = person(request)
+    require_control(user, task_id)
+    with locked_if_sent(request):
+        task = get_task(user, task_id)
+        item = correctable_item(task, index)
+        form = VerifyForm(request.POST or None, initial={"verify": item.verify})
+        if form.is_valid():
+            try:
+                if form.has_changed():
+                    correct_verify_command(user, task_id, index, form.cleaned_data["verify"])
+                    messages.success(request, "The verify command is changed.")
+                return redirect(task)
+            except Refusal as refusal:
+                form.add_error("verify", str(refusal))
+    context = {"task": task, "item": item, "form": form}
+    return render(request, "tasks/verify.html", context, status=400 if form.errors else 200)

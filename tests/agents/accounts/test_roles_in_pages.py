@@ -15,6 +15,8 @@ from agents.models import ModelCall, Role, Task
 from agents.queries.access import role_in
 from agents.refusals import Ambiguous, Forbidden
 from tests.agents.web.pages import OpenForm, send, signed_in, words
+from tests.research.evaluations.suites import make_run
+from tests.support.planned_tasks import make_task
 from tests.support.repositories import make_repository
 from tests.support.rows import a_repository, a_step, a_task, a_user
 
@@ -43,6 +45,46 @@ def test_the_maintainer_of_one_repository_sees_and_removes_its_roles(site):
     saved = form.send(**{"memberships-0-DELETE": "on", "second_person_always": "on"})
     assert role_in(developer, calc) == Role.NONE
     assert "nobody can be the second person" not in words(saved)  # The admin can.
+
+
+def test_a_maintainer_who_gives_up_the_role_is_not_sent_to_the_admin(site):
+    calc = add_repository(site.admin, str(site.repository))
+    client = signed_in(member(site.admin, "maintainer", Role.MAINTAINER, calc))
+    assert "Select repository to change" in words(client.get("/admin/agents/repository/"))
+    page = client.get(f"/admin/agents/repository/{calc.pk}/change/")
+    home = words(OpenForm(page, "memberships-0-role").send(**{"memberships-0-DELETE": "on"}))
+    assert "You no longer maintain calc." in home
+    assert "You have no role yet" in home
+
+
+def test_a_developer_corrects_the_verify_command_of_their_own_task(admin):
+    developer = member(admin, "developer", Role.DEVELOPER, a_repository())
+    task, client = make_task(a_repository(), developer), signed_in(developer)
+    address = reverse("verify_command", args=[task.pk, 0])
+    assert address in client.get(task.get_absolute_url()).text
+    first, second = (OpenForm(client.get(address), "verify") for _ in range(2))
+
+    assert "The verify command is changed." in words(first.send(verify="make check"))
+    refused = words(second.send(verify="make other"))
+    assert "Someone else changed this to “make check”" in refused
+    assert "make other" in refused
+    assert task.plan.items.get().verify == "make check"
+
+
+def test_who_directed_an_evaluation_is_in_the_audit_trail_of_its_one_repository(admin):
+    maintainer = member(admin, "maintainer", Role.MAINTAINER, a_repository())
+    own, mixed = (
+        make_run(admin, "..", name, source=a_repository(), state="running")
+        for name in ("own", "mixed")
+    )
+    mixed.results.filter(row=2).update(source=a_repository("hidden"))
+    for run in (own, mixed):
+        for action in ("stop_evaluation", "resume_evaluation"):
+            send(signed_in(admin), reverse(action, args=[run.pk]))
+    trail = words(signed_in(maintainer).get("/audit/"))
+    assert f"Stopped an evaluation {own}" in trail
+    assert f"Resumed an evaluation {own}" in trail
+    assert "mixed" not in trail
 
 
 def test_an_admin_sees_all_the_roles_of_a_person(admin):
@@ -105,18 +147,22 @@ def test_a_task_runs_in_a_users_only_repository_though_another_is_the_default(si
 
 
 @pytest.mark.parametrize("way", ["page", "API"])
-def test_deactivating_a_user_stops_their_running_tasks(admin, way):
+def test_deactivating_a_user_stops_their_running_tasks_and_evaluations(admin, way):
     client, user = signed_in(admin), a_user("user")
     running, waiting = a_task(user), a_task(user, Phase.WAITING_FOR_APPROVAL)
     step, others = a_step(running), a_task(admin)
+    run, others_run = (
+        make_run(admin, ".", state="running", started_by=each) for each in (user, admin)
+    )
     if way == "page":
         form = OpenForm(client.get(f"/admin/auth/user/{user.pk}/change/"), "role")
-        told = f"stopped: #{running.pk}. Left waiting for a maintainer: #{waiting.pk}."
+        told = f"stopped: {run}, #{running.pk}. Left waiting for a maintainer: #{waiting.pk}."
         assert told in words(form.send(is_active=False))
     else:
         client.patch(f"/api/v1/users/{user.pk}/", {"is_active": False}, "application/json")
-    for row in (running, waiting, others, step):
+    for row in (running, waiting, others, step, run, others_run):
         row.refresh_from_db()
+    assert (run.state, others_run.state) == ("paused", "running")
     assert (running.phase, step.state) == ("stopped", "cancelled")
     assert waiting.is_waiting
     assert others.is_running

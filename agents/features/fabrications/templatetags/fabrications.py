@@ -3,10 +3,12 @@ from django.db.models import Q, QuerySet
 
 from agents.features.fabrications.models import FabricationVersion
 from agents.features.fabrications.notices import rejections_for
-from agents.features.fabrications.queries import job_of, proposals_for, versions_for
+from agents.features.fabrications.queries import job_of, may_add_tools, proposals_for, versions_for
 from agents.models import Task
 
 register = template.Library()
+
+register.filter(may_add_tools)
 
 
 @register.simple_tag(takes_context=True)

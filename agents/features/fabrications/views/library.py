@@ -24,6 +24,7 @@ from agents.features.fabrications.queries import (
     approved_definitions,
     fabrications_for,
     get_overview,
+    may_add_tools,
     overview_of,
     versions_for,
     why_not_decide,
@@ -53,7 +54,7 @@ def library(request: HttpRequest) -> HttpResponse:
         "tools": [overview_of(each) for each in listed],
         "search": search,
         "jobs": open_jobs(user),
-        "may_add": repositories_for(user, Role.DEVELOPER).exists(),
+        "may_add": may_add_tools(user),
     }
     return render(request, "fabrications/library.html", context)
 

@@ -220,7 +220,7 @@ def test_a_request_ends_with_a_proposed_tool_and_no_commit(site):
     task = site.work(ask_for_tool(site.admin, "", "count a file's lines"))
     assert "no proved tool yet" in results(site)[0]
     assert (task.phase, task.branch, task.approvals.count()) == ("complete", "", 0)
-    assert "`count_lines`, version 1, is proved and awaits a maintainer" in task.answer
+    assert "`count_lines`, version 1, is proved and went to a maintainer" in task.answer
 
 
 def test_people_import_write_and_try_tools_with_no_model(site, monkeypatch):
