@@ -96,7 +96,7 @@ def _refs_before_objects(path: Path) -> Iterator[Path]:
     yield path
     if path.is_dir():
         with suppress(FileNotFoundError):
-            for name in sorted(os.listdir(path), key=lambda name: (name == "objects", name)):
+            for name in _names_in(path):
                 # Neither drafts, nor the indexes of workspaces that are not in the backup.
                 if path.name == "context" and name.startswith(("index-", "draft-")):
                     continue  # Large, and made anew from the repository.
@@ -104,6 +104,19 @@ def _refs_before_objects(path: Path) -> Iterator[Path]:
                     yield from _refs_before_objects(path / name)
                 else:
                     yield path / name
+
+
+def _names_in(folder: Path) -> Iterator[str]:
+    """A folder's names, `objects` last.
+
+    A damaged pack may be replaced before it is copied, so packs are listed until none is new.
+    """
+    seen: set[str] = set()
+    while names := set(os.listdir(folder)) - seen:
+        yield from sorted(names, key=lambda name: (name == "objects", name))
+        if folder.name != "pack":
+            return
+        seen |= names
 
 
 def _add(archive: tarfile.TarFile, path: Path, name: Path) -> None:

@@ -1,5 +1,8 @@
 import os
 import shutil
+import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -9,6 +12,22 @@ from checkpoints.store.packs import Packs
 from tests.support import trees
 
 FILES = {f"{number % 3}/{number}": f"content {number}\n" * (number + 1) for number in range(30)}
+KILLED_AT_A_CHANGE_TO_PACKS = """
+import os, signal, sys
+from checkpoints.store import Store, objects
+
+directory, workspace, method, countdown = *sys.argv[1:4], int(sys.argv[4])
+
+def count_down(event, arguments):
+    global countdown
+    if event in ("os.rename", "os.remove") and "/objects/pack/" in str(arguments):
+        if (countdown := countdown - 1) == 0:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+sys.addaudithook(count_down)
+objects.LEAST_PACKED = 20
+getattr(Store(directory, workspace), method)()
+"""
 
 
 @pytest.fixture
@@ -87,6 +106,29 @@ def test_a_pack_stays_if_its_garbage_comes_to_be_needed_while_it_is_copied(
 
     assert len(pack_files(store)) == 2
     assert restored(store, meanwhile[0], tmp_path / "copy") == trees.read(workspace)
+
+
+@pytest.mark.parametrize(
+    ("method", "step"), [("snapshot", 1), ("snapshot", 2), *(("collect", n) for n in range(1, 5))]
+)
+def test_a_kill_at_any_change_to_the_packs_loses_nothing_and_leaves_no_waste(
+    store, workspace, packed, tmp_path, method, step
+):
+    (workspace / "0/0").unlink()
+    kept, expected = store.snapshot(), trees.read(workspace)
+    store.forget([packed.id])
+    trees.write(workspace, {name: f"new {text}" for name, text in FILES.items()})
+    killed = [sys.executable, "-c", KILLED_AT_A_CHANGE_TO_PACKS, store.directory, workspace]
+
+    assert subprocess.call([*killed, method, str(step)]) == -signal.SIGKILL
+
+    trees.git(store.directory, "fsck", "--strict")
+    assert restored(store, kept, tmp_path / "kept") == expected
+    later = store.snapshot()
+    store.collect()
+    assert restored(store, kept, tmp_path / "kept again") == expected
+    assert restored(store, later, tmp_path / "later") == trees.read(workspace)
+    assert len(pack_files(store)) == 4 and not os.listdir(f"{store.directory}/drafts")
 
 
 def test_damage_in_a_pack_costs_one_object_which_is_stored_again(

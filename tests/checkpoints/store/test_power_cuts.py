@@ -29,6 +29,25 @@ def test_a_checkpoint_survives_a_power_cut(disk, workspace, tmp_path, files, com
     trees.git(store.directory, "fsck", "--strict")
 
 
+def test_a_pack_that_was_just_collected_survives_a_power_cut(disk, workspace, tmp_path):
+    store = Store(disk.path / "store", workspace)
+    trees.write(workspace, {str(number): str(number) for number in range(objects.LEAST_PACKED)})
+    first = store.snapshot()
+    (workspace / "0").unlink()
+    kept = store.snapshot()
+    store.forget([first.id])
+    packs = set(disk.path.glob("store/objects/pack/*"))
+    store.collect()
+
+    disk.commit_journal()
+    disk.cut_power()
+
+    assert packs and not any(pack.exists() for pack in packs)
+    Store(store.directory, tmp_path / "copy").restore(kept.id)
+    assert trees.read(tmp_path / "copy") == trees.read(workspace)
+    trees.git(store.directory, "fsck", "--strict")
+
+
 def test_a_watched_checkpoint_with_a_large_file_survives_a_power_cut(disk, workspace, tmp_path):
     rules, watch = Exclusions(whole_bytes=1 << 20), Watch(workspace)
     store = Store(disk.path / "store", workspace, None, rules, watch=watch)
