@@ -101,6 +101,18 @@ def test_on_the_quick_route_a_line_of_its_last_words_hands_over_to_the_planner(s
     assert (task.route, task.cursor.handed_over) == ("full", "It needs a design.")
 
 
+def test_on_the_quick_route_its_change_has_one_review(site):
+    task = site.submit(Outside(steps(second_one=SECOND)), route="quick")
+
+    approval = site.gate(task)
+
+    assert (approval.files, "tester" in approval.left_out) == (["log.txt"], True)
+    assert approval.effort["program"]
+    assert [each.kind for each in approval.checks.filter(kind__endswith="review")] == [
+        "peer_review"
+    ]
+
+
 def test_it_gets_attachments_and_a_follow_up(site):
     attached = checked_files([("shot.png", image_bytes()), ("long.txt", b"a line\n" * 2000)])
     script = Outside(steps(counted=sh("cat ~/attachments/* | wc -l >> log.txt # counted")))
