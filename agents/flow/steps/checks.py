@@ -1,6 +1,7 @@
 """Runs the repository's own commands on exactly the tree that was handed in."""
 
 import threading
+from collections.abc import Callable
 from functools import partial
 
 from agents.flow.evidence.commands import check_command
@@ -68,6 +69,8 @@ def run_tests(step: StepContext, env: TaskEnvironment) -> list[Check]:
             if not has_run:
                 needs_no_proof.set()
 
-    check, _ = at_once([decide, partial(begin_proof, step, env, command, needs_no_proof.is_set)])
+    prove = partial(begin_proof, step, env, command, needs_no_proof.is_set)
+    jobs: list[Callable[[], Check | None]] = [decide, prove]
+    check, _ = at_once(jobs)
     assert check
     return [check] if needs_no_proof.is_set() else [check, check_proof(step, env, command)]

@@ -1,6 +1,7 @@
 """The tools that end a role's turn, and the one that hands it to a person."""
 
 from dataclasses import replace
+from typing import Any
 
 from agents.adapters.shell.command_policy import command_refusal
 from agents.flow.plan_limits import MOST_ITEMS
@@ -9,7 +10,7 @@ from agents.harness.tools.tool import Arguments, Tool, text
 
 LEARNT_KINDS = ("architecture", "style", "insight", "lesson")
 
-_NOT_BLANK = {"minLength": 1}
+_NOT_BLANK: dict[str, Any] = {"minLength": 1}
 _LEARNT = {
     "type": "array",
     "description": "What other tasks here should know and you were not told. Usually nothing.",

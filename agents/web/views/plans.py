@@ -56,7 +56,8 @@ def edit_plan(
     user = person(request)
     approval = get_plan_approval(user, approval_id)
     task, button = approval.gated_task, request.POST.get("do", "")
-    key, refusal = f"plan_edits:{task.pk}", None
+    key = f"plan_edits:{task.pk}"
+    refusal: Refusal | None = None
     if request.method != "POST":
         if reason := why_not_decide(user, approval, approving=True):
             raise Forbidden(reason)

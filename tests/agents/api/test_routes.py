@@ -184,8 +184,9 @@ def test_others_may_not_direct_a_task_unless_they_are_maintainers(
         f"/api/v1/approvals/{approval.pk}/diff/",
     ):
         assert other.get(path).status_code == reads, path
-    for action in ("stop", "resume", "message", "rewind", "restore"):
-        body = {"text": "x"} if action == "message" else {"checkpoint": checkpoint}
+    back = {"checkpoint": checkpoint}
+    bodies = {"stop": {}, "resume": {}, "message": {"text": "x"}, "rewind": back, "restore": back}
+    for action, body in bodies.items():
         assert post(other, f"{url}/{action}/", **body).status_code == directs
     assert (
         post(other, "/api/approve", approved=True, approval_id=approval.pk).status_code == directs

@@ -26,7 +26,7 @@ def add(client, url=URL, **fields):
 def test_the_signing_secret_is_shown_once_and_the_address_never():
     client = client_of(Role.DEVELOPER)
     page = add(client, f" {URL}\n")
-    secret = re.search(r'id="signing-secret">(\w+)<', page.text)[1]
+    secret = re.search(r'id="signing-secret"[^>]*>(\w+)<', page.text)[1]
     assert Channel.objects.get().unseal() == (URL, secret)
     assert "private-part" not in page.text
     stored = [*Channel.objects.values(), *AuditRecord.objects.values()]

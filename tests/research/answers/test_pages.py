@@ -4,6 +4,7 @@ from html import unescape
 import pytest
 
 from agents.accounts.actions.users import add_user
+from agents.api.requests import LARGEST_ID
 from agents.models import Repository, Role, Task
 from research.answers.thread import thread_of
 from tests.agents.web.pages import client_of, send, signed_in, words
@@ -128,7 +129,7 @@ def test_the_api_starts_a_coding_task_for_each_different_request(asker, answered
     coding = Task.objects.get(pk=replies[1].json()["task_id"])
     assert coding.title == "Add subtract" and "> The latest." in coding.text
     assert "> In calc.py:2." in coding.text
-    assert post(answer_id=999).status_code == 409
+    assert post(answer_id=LARGEST_ID).status_code == 409
     assert post(signed_in(add_user("reader", Role.VIEWER, None))).status_code == 403
 
     Repository.objects.update(is_added=False)

@@ -42,7 +42,7 @@ def test_a_failed_response_gives_its_cause_and_costs_what_it_reports(server, ask
 
 
 def test_items_that_come_only_finished_are_read(server, ask, monkeypatch):
-    def finished(wire, item):
+    def finished(wire, item, answer):
         return [{"type": "response.output_item.done", "item": item}]
 
     monkeypatch.setattr(ResponsesWire, "_events_of", finished)
