@@ -1,17 +1,26 @@
-"""Starts the tests on the task's base before any model is paid, and asks if they cannot run."""
+"""Starts the tests on the task's base before any model is paid, and asks if they cannot run.
+
+A suite that started last time, in the same surroundings, is not waited for. If it then cannot run,
+it halts its task.
+"""
 
 import hashlib
 from dataclasses import asdict, replace
+from functools import partial
+from pathlib import Path
 
 from agents.adapters.context.cache import ContextCache
 from agents.adapters.context.recipe.values import FILE_NAME
 from agents.adapters.sandbox import SandboxFault
 from agents.adapters.sandbox.services.servers import NotReady
+from agents.engine.history import lifecycle
+from agents.engine.leases import Lease
 from agents.flow.cursor import Setup
 from agents.flow.evidence.obstacles import Obstacle, find_obstacle, shows_refusal
 from agents.flow.evidence.runs import CommandOnTree, results_of
-from agents.flow.evidence.side_runs import baseline_unless_under_way
+from agents.flow.evidence.side_runs import baseline_unless_under_way, leave_running, may_run_aside
 from agents.flow.questions import ChoiceId, choice
+from agents.flow.table import Intent, Phase, StepName
 from agents.harness.environment import TaskEnvironment
 from agents.harness.installer import SetupFailed
 from agents.harness.recipe import (
@@ -31,6 +40,7 @@ _CHOICES = (
 )
 _SHOWN_CHARACTERS = 600
 _TIMED_OUT = 124
+_STARTED = "started"  # In the context cache: the surroundings in which the suite last started.
 
 
 def require_baseline(step: StepContext, env: TaskEnvironment, *, may_be_untested: bool) -> None:
@@ -69,7 +79,7 @@ def _with_the_services_that_work(
     """Detection only guesses, so the suite is tried both with and without what it found."""
     detected = detected_services(step)
     if not detected or committed_recipe(step).services is not None or not env.command("test"):
-        return _obstacle(step, env, again=again)
+        return _obstacle(step, env, again=again, may_go_ahead=step.task.intent == Intent.CODE)
     if env.sandboxes.backend == "local":  # There, localhost may be somebody's real database.
         step.warn(f"The services of {detected.source} are not started, since there is no sandbox.")
         return _obstacle(step, env, again=again)
@@ -104,7 +114,9 @@ def _with_the_services_that_work(
     return replace(with_them, cause=f"{with_them.cause} {source}")
 
 
-def _obstacle(step: StepContext, env: TaskEnvironment, *, again: bool) -> Obstacle | None:
+def _obstacle(
+    step: StepContext, env: TaskEnvironment, *, again: bool, may_go_ahead: bool = False
+) -> Obstacle | None:
     """What failed is tried `again`: a person may have mended what no cache key shows."""
     env.sandboxes.backend  # noqa: B018  Having no sandbox at all is no fault of the repository.
     try:
@@ -120,12 +132,44 @@ def _obstacle(step: StepContext, env: TaskEnvironment, *, again: bool) -> Obstac
         return _failed_setup(failure.attempt)
     if not (tests := _tests(step, env)).command:
         return None
+    cache, key = ContextCache(env.clone.directory), tests.key_without_tree
+    has_started = cache.load(_STARTED, key) is not None
+    is_trusted = may_go_ahead and has_started and may_run_aside(env)
+    if is_trusted and not tests.known_baseline(excuses=False):
+        leave_running(tests, partial(_halt_at_obstacle, step, cache.path(_STARTED, key)))
+        return None
     try:
         ran = tests.decide() if again and tests.runs() else baseline_unless_under_way(tests)
     except NotReady as fault:
         cause, _, log = str(fault).partition(" Its log:")
         return Obstacle(cause, shown_by=log.strip(), part="services")
-    return obstacle_in(step, ran) if ran else None
+    obstacle = obstacle_in(step, ran) if ran else None
+    if obstacle:
+        cache.path(_STARTED, key).unlink(missing_ok=True)
+    elif not has_started and (not ran or not ran.exit_code or results_of(ran).passed_count):
+        cache.save(_STARTED, key, {})
+    return obstacle
+
+
+def _halt_at_obstacle(step: StepContext, started: Path, lease: Lease, ran: CommandRun) -> None:
+    """End the calls of agents who began on trust, if the tests turn out not to run."""
+    if not (obstacle := obstacle_in(step, ran)):
+        return
+    started.unlink(missing_ok=True)
+    way_on = (
+        "Submit the task anew once that is mended, by a commit or on the repository's admin page. "
+        "Or resume it, to go on untested: each approval will then say so."
+    )
+    with lease.write() as task:
+        is_loading = task.cursor.step == StepName.LOAD_CONTEXT
+        if task.phase == Phase.COMPLETE or (is_loading and not task.is_running):
+            return
+        lifecycle.interrupt(task)
+        if is_loading:
+            lifecycle.proceed(task)  # That step now finds the run, and asks.
+        else:
+            task.context["untested"] = step.clean(obstacle.cause)
+            lifecycle.fail(task, step.clean(_explanation(obstacle, way_on)))
 
 
 def _lacks_a_server(step: StepContext, env: TaskEnvironment) -> bool:
@@ -158,12 +202,19 @@ def _announce(step: StepContext, env: TaskEnvironment) -> None:
 
 
 def _question(obstacle: Obstacle) -> NeedsPerson:
+    way_on = (
+        "Check again once that is mended, by a commit or on the repository's admin page. "
+        "Or go on untested: each approval will then say so."
+    )
+    return NeedsPerson(_explanation(obstacle, way_on), _CHOICES)
+
+
+def _explanation(obstacle: Obstacle, way_on: str) -> str:
     paragraphs = [
         f"The tests cannot run. {obstacle.cause}",
         obstacle.shown_by and fenced(obstacle.shown_by[-_SHOWN_CHARACTERS:]),
         obstacle.fix,
         obstacle.lines and fenced(obstacle.lines),
-        "Check again once that is mended, by a commit or on the repository's admin page. "
-        "Or go on untested: each approval will then say so.",
+        way_on,
     ]
-    return NeedsPerson("\n\n".join(filter(None, paragraphs)), _CHOICES)
+    return "\n\n".join(filter(None, paragraphs))

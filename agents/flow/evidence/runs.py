@@ -77,6 +77,11 @@ class CommandOnTree:
         runs = self.runs()
         return [*runs, *(self.execute() for _ in range(2 - len(runs)))][-2:]
 
+    @property
+    def key_without_tree(self) -> str:
+        """The same for runs of this command, in the same surroundings, on any tree."""
+        return replace(self, tree="")._recipe
+
     @cached_property
     def _recipe(self) -> str:
         dependencies = self.env.install(self.setup)

@@ -1,6 +1,6 @@
 """Test runs beside a task's other work: its baseline, and a change's tests on the old code.
 
-A task has one at a time, in a sandbox of its own. It only fills a cache: a check that needs the
+A task has one at a time, in a sandbox of its own. It fills a cache: a check that needs the
 run makes it itself if this one was stopped, was lost with its worker, or is on another host.
 """
 
@@ -60,7 +60,7 @@ def baseline_unless_under_way(tests: CommandOnTree) -> CommandRun | None:
     if known := tests.known_baseline(excuses=False):
         return known
     run = _Baseline(tests)
-    threading.Thread(target=for_current_task(run.work), name="baseline", daemon=True).start()
+    run.start()
     looks = 0  # More than one, so that a suite that is about to end is waited for.
     while looks < 3:
         if wait([run.result], _LOOK_SECONDS).done:
@@ -69,6 +69,13 @@ def baseline_unless_under_way(tests: CommandOnTree) -> CommandRun | None:
     run.is_left_alone = True
     step.log(Event.Kind.INFO, "The tests have started, and go on while the agents begin.")
     return None
+
+
+def leave_running(tests: CommandOnTree, at_end: Callable[[Lease, CommandRun], None]) -> None:
+    """Start the baseline and wait for nothing. `at_end` gets a lease that outlasts the step."""
+    run = _Baseline(tests, at_end)
+    run.is_left_alone = True
+    run.start()
 
 
 def run_aside(tests: CommandOnTree, is_unwanted: Callable[[], bool]) -> None:
@@ -107,20 +114,27 @@ class _UntilStopped(Lease):
 
 
 class _Baseline:
-    def __init__(self, tests: CommandOnTree) -> None:
+    def __init__(
+        self, tests: CommandOnTree, at_end: Callable[[Lease, CommandRun], None] | None = None
+    ) -> None:
         self.result: Future[CommandRun] = Future()
         self.output = ""
         self.is_left_alone = False
-        self._tests = tests
+        self._tests, self._at_end = tests, at_end
         self._lease = _UntilStopped(tests.step.lease.step)
         self._is_stopped, self._next_look = False, 0.0
 
-    def work(self) -> None:
+    def start(self) -> None:
+        threading.Thread(target=for_current_task(self._work), name="baseline", daemon=True).start()
+
+    def _work(self) -> None:
         step = copy(self._tests.step)
         step.lease, step.cancelled = self._lease, self._is_cancelled
         try:
             with closing(connection):
                 ran = _execute(replace(self._tests, step=step, on_raw_output=self._hear))
+                if self._at_end:
+                    self._at_end(self._lease, ran)
             self.result.set_result(ran)
         except BaseException as error:
             self.result.set_exception(error)

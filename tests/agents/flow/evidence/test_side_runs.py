@@ -10,7 +10,7 @@ from agents.engine.leases import Lease
 from agents.flow.evidence.side_runs import shows_a_pass
 from agents.harness.sandboxes import has_work
 from agents.queries.configuration import container_slots
-from tests.support.model_server import calls
+from tests.support.model_server import calls, hang
 from tests.support.repositories import commit_files
 from tests.support.server import running
 from tests.support.team import SUBTRACT, Team, item, one_item, write
@@ -86,6 +86,52 @@ def test_a_suite_that_cannot_start_is_still_found_before_any_model_is_paid(site,
     commit_files(site.repository, {"t.sh": "echo ...; sleep 0.5; python3 -c 'import absent'"})
 
     assert "The tests cannot run" in site.start(one_item()).question
+    assert not site.model.requests
+
+
+@pytest.fixture
+def broken_since(site, held):
+    """The suite started in an earlier task. Now it is silent while `held`, and then cannot."""
+    held.unlink()
+    earlier = site.work(site.submit(one_item()), until="plan")
+    wait_until(earlier.command_runs.exists, "the earlier baseline")
+    stop_task(site.admin, earlier.pk)
+    held.touch()
+    wait = f"while [ -e {held} ]; do sleep 0.05; done"
+    commit_files(site.repository, {"t.sh": f"{wait}; python3 -c 'import absent'"})
+
+
+def test_a_suite_that_started_before_is_not_waited_for_and_halts_the_task_if_it_cannot(
+    site, held, broken_since
+):
+    def let_it_fail(request):
+        held.unlink()
+        return hang()
+
+    task = site.work(site.submit(one_item(overrides={"planner": let_it_fail})))
+
+    assert task.phase == "failed"
+    assert "The tests cannot run" in task.error and "absent" in task.error
+    assert site.requests("planner")[0].closed.wait(30)
+
+    site.model.script = one_item()
+    triggers = {each["type"]: each for each in site.gate(resume_task(site.admin, task.pk)).triggers}
+    assert "could not run before the task" in triggers["untested"]["reason"]
+
+    site.model.requests.clear()
+    assert "The tests cannot run" in site.start(one_item()).question
+    assert not site.model.requests
+
+
+def test_such_a_suite_asks_as_usual_if_no_agent_has_begun(site, held, broken_since, monkeypatch):
+    def slow_summary(step, env):
+        held.unlink()
+        wait_until(lambda: not step.lease.is_held(), "the baseline to end the step")
+        return ""
+
+    monkeypatch.setattr("agents.flow.steps.load_context.read_summary", slow_summary)
+
+    assert "Check again" in site.start(one_item()).question
     assert not site.model.requests
 
 
