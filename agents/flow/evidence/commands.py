@@ -65,6 +65,8 @@ def check_command(step: StepContext, env: TaskEnvironment, kind: Check.Kind, com
         return record_check(step, kind, command, ran)
 
     excuses = bool(ran.exit_code)
+    if not (excuses or on_tree.runs_tests):  # A green lint or build has nothing to be compared.
+        return record_check(step, kind, command, ran, finding=left_out)
     before_task = _earlier(on_tree, step.task.base_commit, Setup(), "before the task")
     base = _as_renamed(on_tree, before_task.baseline(excuses=excuses), step.task.base_commit)
     parent = _as_renamed(

@@ -83,6 +83,17 @@ def test_a_lint_command_that_rewrites_files_changes_neither_tests_nor_commit(sit
     assert "Your work has come back" not in site.requests("coder")[-1].text
 
 
+@pytest.mark.parametrize(
+    ("lint", "outcome", "runs"), [("true", "passed", 1), ("false", "failed_before", 2)]
+)
+def test_lint_runs_on_the_base_only_to_excuse_a_failure(site, lint, outcome, runs):
+    site.environment["LINT_COMMAND"] = lint
+    task = site.work(site.submit(one_item()), until="peer_review")
+
+    assert task.checks.get(kind="lint").outcome == outcome
+    assert task.events.filter(actor__startswith="Lint").count() == runs
+
+
 def test_a_run_that_was_red_before_and_names_no_test_reaches_the_gate_as_untested(site):
     site.environment["TEST_COMMAND"] = "exit 3"
     approval = site.gate(site.submit(one_item()))
