@@ -34,7 +34,7 @@ class TaskEnvironment:
 
     def __init__(self, step: StepContext) -> None:
         self._step = step
-        self._snapshot = step.task.snapshot
+        self._snapshot, self._snapshot_tree = step.task.snapshot, step.task.snapshot_tree
         self.clone = PrivateClone(step.task.repository.store_directory)
         self.sandboxes = Sandboxes(step, self.clone.history / "objects")
         self.installer = Installer(step, self.sandboxes)
@@ -104,8 +104,8 @@ class TaskEnvironment:
 
     def has_unexamined_files(self) -> bool:
         """Whether the files have changed since this was last asked. True at first."""
-        examined, self._examined = self._examined, self._snapshot
-        return examined != self._snapshot
+        examined, self._examined = self._examined, self._snapshot_tree
+        return examined != self._snapshot_tree
 
     @contextmanager
     def agents_turn(self, *, lost_processes: bool = False) -> Iterator[AgentTurn]:
@@ -195,7 +195,7 @@ class TaskEnvironment:
             changed = task.snapshot_tree != snapshot.tree
             task.snapshot, task.snapshot_tree = snapshot.id, snapshot.tree
             yield changed
-        self._snapshot = snapshot.id
+        self._snapshot, self._snapshot_tree = snapshot.id, snapshot.tree
 
     def write_tree(self, *, strict: bool = False) -> str:
         """Write the workspace as a git tree, without the files that set-up commands created."""
