@@ -15,7 +15,7 @@ from tests.support.model_server import hang
 from tests.support.repositories import add_origin, feature_branches, git
 from tests.support.second_host import SecondHost
 from tests.support.server import running
-from tests.support.team import Team, finish, item, one_item, role_of, run, write
+from tests.support.team import REVIEWERS, Team, finish, item, one_item, role_of, run, write
 from tests.support.waiting import wait_until
 
 pytestmark = pytest.mark.slow
@@ -167,6 +167,28 @@ def test_a_task_moves_to_a_second_host_and_comes_back_when_that_is_drained(crash
     _, status = api.approve_all(task)
     assert git(crashes.repository, "show", f"{status['branch']}:c.txt") == "ab"
     assert len(coder_calls()) == 5, "Only the call in flight at the kill is repeated"
+
+
+def test_a_kill_among_the_judges_repeats_only_the_calls_in_flight(server, model):
+    model.script = one_item(overrides=dict.fromkeys(("peer_reviewer", "tester"), lambda _: hang()))
+    api = server.add_user()
+    server.start()
+    task = api.submit()
+
+    def asked():
+        return [sum(role_of(each) == role for each in model.requests) for role in REVIEWERS]
+
+    def stored(table):
+        return len(server.query(f"SELECT id FROM agents_{table} WHERE task_id = %s", task))
+
+    wait_until(lambda: asked() == [1, 1, 1] and stored("check") == 3, "two judges to be left")
+    runs = stored("commandrun")
+    server.kill()
+    model.script = one_item()
+    server.start()
+
+    assert api.settle(task)["pending_approval"]
+    assert (asked(), stored("check"), stored("commandrun")) == ([2, 1, 2], 5, runs)
 
 
 def test_no_command_outlives_its_killed_worker(server, model):

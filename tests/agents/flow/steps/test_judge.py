@@ -6,6 +6,7 @@ import pytest
 
 from agents.actions.approvals import decide_approval
 from agents.actions.control import resume_task, send_message, stop_task
+from agents.actions.time_travel import rewind_task
 from agents.engine.history.entries import set_cursor
 from agents.engine.history.lifecycle import set_phase, working_phase
 from agents.engine.locks import locked_task
@@ -14,6 +15,7 @@ from agents.models import Check, Event
 from tests.agents.flow.steps.test_checks import RED_TEST
 from tests.support.model_server import call, hang, http_error, in_turn
 from tests.support.team import REVIEWERS, Team, item, one_item, rework, two_items, write
+from tests.support.waiting import wait_until
 
 KINDS = ["peer_review", "planner_review", "test", "proof", "tester_review"]
 
@@ -97,6 +99,30 @@ def test_a_stop_ends_every_call(site, prepared):
     assert all(site.requests(role)[0].closed.wait(30) for role in REVIEWERS)
 
 
+@pytest.mark.parametrize(
+    ("label", "asked"), [("After coding", [2, 2, 2]), ("Before the rewind", [2, 1, 1])]
+)
+def test_a_rewind_drops_the_verdicts_so_far_and_its_undoing_keeps_them(
+    site, prepared, label, asked
+):
+    task = prepared(_handed_in)
+
+    def rewind_once_the_others_have_ended(request):
+        wait_until(lambda: task.checks.count() == len(KINDS) - 1, "the other verdicts")
+        rewind_task(site.admin, task.pk, site.checkpoint(task, "After coding").pk)
+        return hang()
+
+    site.model.script = one_item(overrides={"peer_reviewer": rewind_once_the_others_have_ended})
+    site.step()
+    assert site.requests("peer_reviewer")[0].closed.wait(30)
+
+    site.model.script = one_item()
+    rewind_task(site.admin, task.pk, site.checkpoint(task, label).pk)
+
+    assert [check.kind for check in site.gate(task).evidence] == KINDS
+    assert [len(site.requests(role)) for role in REVIEWERS] == asked
+
+
 def test_a_grant_goes_to_the_budget_that_asked_and_no_finished_review_is_repeated(site, prepared):
     task = prepared(_handed_in)
     team = one_item()
@@ -136,13 +162,16 @@ def put_at(task, step, given):
     with locked_task(task.pk) as locked:
         passed = {"tree": task.cursor.change.tree, "outcome": Check.Outcome.PASSED}
         checks = [task.checks.create(kind=kind, **passed).pk for kind in given]
+        task.checks.filter(kind="test").update(command=task.context["test_command"])
         set_cursor(locked, task.cursor.with_checks(*checks).at(StepName(step)))
         set_phase(locked, working_phase(locked))
 
 
-@pytest.mark.parametrize(("step", "done"), [("planner_review", 1), ("run_tests", 2)])
+@pytest.mark.parametrize(
+    ("step", "done"), [("planner_review", 1), ("run_tests", 2), ("tester_review", 4)]
+)
 def test_a_task_that_a_release_stored_between_two_judges_goes_on(site, prepared, step, done):
     put_at(task := prepared(_handed_in), step, KINDS[:done])
 
     assert [check.kind for check in site.gate(task).evidence] == KINDS
-    assert site.roles_called()[3:-1] == list(REVIEWERS[done:])
+    assert site.roles_called()[3:-1] == list(REVIEWERS[min(done, 2) :])
