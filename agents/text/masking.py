@@ -78,13 +78,12 @@ def _secrets_in_urls(text: str) -> Iterator[str]:
 class Secrets:
     def __init__(self, values: Iterable[str] = ()) -> None:
         self._forms = {form for value in values for form in _forms(value) if form}
-
-    @property
-    def pieces(self) -> set[str]:
-        """The first and last characters of each secret. Every span begins or ends with one."""
-        return {piece for form in self._forms for piece in (form[:_PIECE], form[-_PIECE:])}
+        # The first and last characters of each secret. Every span begins or ends with one.
+        self.pieces = {piece for form in self._forms for piece in (form[:_PIECE], form[-_PIECE:])}
 
     def masked(self, text: str) -> str:
+        if not (any(map(text.__contains__, self.pieces)) or _CUT.search(text)):
+            return text
         kept, at = [], 0
         for start, end in sorted([*self.spans(text), *self._spans_at_cuts(text)]):
             if start >= at:
