@@ -51,13 +51,14 @@ def median_ms(deed: Callable[[], object], rounds: int) -> float:
     return statistics.median(times)
 
 
-def loading(page: Page, url: str, rounds: int) -> tuple[float, float]:
+def loading(page: Page, url: str, rounds: int) -> tuple[float, float, float]:
+    """The server's time for the first visit and for later ones, and the browser's."""
     times = []
-    for _ in range(rounds):
+    for _ in range(1 + rounds):
         page.goto(url)
         times.append(page.evaluate(AFTER_A_FRAME))
     server, browser = zip(*times, strict=True)
-    return statistics.median(server), statistics.median(browser)
+    return server[0], statistics.median(server[1:]), statistics.median(browser)
 
 
 def open_an_editor(page: Page) -> None:
@@ -91,11 +92,11 @@ def measure(page: Page, server: Server, model: ModelServer, rounds: int) -> None
         task = api.submit("Add parts")
         approval = api.settle(task)["pending_approval"]
         size = len(api.http.get(f"/api/v1/approvals/{approval['id']}/diff/").content)
-        served, drawn = loading(page, f"{server.url}/tasks/{task}/", rounds)
+        served, again, drawn = loading(page, f"{server.url}/tasks/{task}/", rounds)
         editor = median_ms(partial(open_an_editor, page), rounds)
         print(
             f"{name} ({size:,} bytes): server {served:.0f} ms ({served / alone:.1f} x Pygments), "
-            f"browser {drawn:.0f} ms, opening a comment {editor:.0f} ms"
+            f"again {again:.0f} ms, browser {drawn:.0f} ms, opening a comment {editor:.0f} ms"
         )
     print(f"One more file of 6,000 lines: {median_ms(partial(load_a_file, page), rounds):.0f} ms")
 

@@ -2,9 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from hashlib import sha256
 from itertools import groupby, zip_longest
+from typing import cast
 
+from django.core.cache.backends.locmem import LocMemCache
 from django.utils.safestring import SafeString
 
 from agents.adapters.workspace.patches import FilePatch, Hunk, Line, parse_patch, split_patch
@@ -14,6 +17,10 @@ from agents.web.rendering.text import plain
 # How much of a diff comes with the page, and with each request for more.
 LINES_AT_ONCE = 6000
 CHARACTERS_AT_ONCE = 600_000
+
+# Highlighting takes up to a second, and a reviewer returns to a large diff many times.
+RENDERED_DIFFS = LocMemCache("diffs", {"TIMEOUT": None, "OPTIONS": {"MAX_ENTRIES": 12}})
+_CACHED_FROM_CHARACTERS = 20_000
 
 _UNSEEN_REMARK = "invisible characters"
 # The browser lays out a full block only when it comes into view. The stylesheet knows its height.
@@ -87,6 +94,13 @@ class _Room:
 
 def show_diff(patch: str, *, split: bool = False, whole: bool = True) -> ShownDiff:
     """Render a patch. Unless `whole`, files that do not fit get their rows from `show_more`."""
+    if whole or len(patch) < _CACHED_FROM_CHARACTERS:
+        return _render(patch, split, whole)
+    key = f"{sha256(patch.encode()).hexdigest()}-{split}"
+    return cast(ShownDiff, RENDERED_DIFFS.get_or_set(key, partial(_render, patch, split, whole)))
+
+
+def _render(patch: str, split: bool, whole: bool) -> ShownDiff:
     highlighter, room = Highlighter(), _Room(LINES_AT_ONCE, CHARACTERS_AT_ONCE)
     files = []
     for number, text in enumerate(split_patch(patch), 1):

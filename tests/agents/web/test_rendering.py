@@ -140,6 +140,18 @@ def test_windows_line_ends_are_shown_but_raise_no_alarm(repository):
     assert not diff.hides_characters
 
 
+def test_a_large_diff_is_coloured_once_for_each_content_and_layout(repository, monkeypatch):
+    commit_files(repository, {"again.py": "".join(f"v{n} = {'1' * 90}\n" for n in range(250))})
+    patch = patch_of(repository)
+    first = show_diff(patch, whole=False)
+    monkeypatch.setattr("agents.web.rendering.syntax.SECONDS_PER_DIFF", 0)
+
+    assert "tok-" in first.files[0].rows
+    assert show_diff(patch, whole=False) == first
+    assert "halves" in show_diff(patch, split=True, whole=False).files[0].rows
+    assert "w249" in show_diff(patch.replace("v249", "w249"), whole=False).files[0].rows
+
+
 def test_a_diff_too_slow_to_colour_is_still_shown_whole(repository, monkeypatch):
     monkeypatch.setattr("agents.web.rendering.syntax.SECONDS_PER_DIFF", 0)
     lines = [f"value_{number} = {'1' * 90}" for number in range(5000)]
