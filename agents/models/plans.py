@@ -76,4 +76,4 @@ class TodoItem(models.Model):
 
 
 def items_of(plan_id: int | None) -> list[TodoItem]:
-    return list(TodoItem.objects.filter(plan_id=plan_id)) if plan_id else []
+    return list(TodoItem.objects.filter(plan_id=plan_id).order_by("index")) if plan_id else []
