@@ -10,7 +10,7 @@ from importlib import import_module
 
 from benchmarks.speed.figures import Figure
 
-PARTS = ("start", "overhead", "conversation", "growth", "live", "load", "idle")
+PARTS = ("start", "overhead", "conversation", "live", "load", "idle")
 COLUMNS = ("Part", "Figure", "Measured", "Target", "Note")
 
 

@@ -74,7 +74,6 @@ PAGES = {
 # These count their rows and sort their keys, from an index. The others here read all history.
 LISTS = ("Dashboard", "Lists of the API", "Lists of the admin")
 SUMMARIES = ("Search", "Totals of all history")
-OF_ONE_TASK = ("Task page and its tabs", "Review page", "Status and logs")
 _TELEGRAM_ID = 7
 
 
