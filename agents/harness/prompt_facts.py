@@ -3,6 +3,7 @@
 Nothing about the task goes in the system prompt, which must stay the same for the model's cache.
 """
 
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from posixpath import basename
@@ -91,8 +92,13 @@ def map_of_item(drawn: dict[str, Any], item: str, reads: Iterable[FileRead]) -> 
     """The map's lines for the files that the planner named or read. If there are none, all."""
     lines = (drawn["focus"] or drawn["overview"]).splitlines()
     read = {each.path for each in reads}
-    named = [line for line in lines if (path := path_in(line)) in read or basename(path) in item]
+    named = [line for line in lines if (path := path_in(line)) in read or _names(item, path)]
     return "\n".join(named or lines)
+
+
+def _names(text: str, path: str) -> bool:
+    """Whether the text has the file's whole name: test_cart.py does not name cart.py."""
+    return bool(re.search(rf"(?<![\w-]){re.escape(basename(path))}(?!\w)", text))
 
 
 def with_excerpts(

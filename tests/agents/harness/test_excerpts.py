@@ -27,3 +27,4 @@ def test_a_planned_coder_gets_the_maps_lines_for_its_own_files():
 
     assert map_of_item(drawn, "Mend big.py.", [FileRead("a/read.py", [])]).split("\n") == lines[:2]
     assert map_of_item(drawn, "Mend it.", []).split("\n") == lines
+    assert map_of_item(drawn, "Mend a/big.py, big.pyi, test_other.py and read.pyi.", []) == lines[0]

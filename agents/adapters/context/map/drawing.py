@@ -3,7 +3,7 @@
 import math
 import re
 import sqlite3
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -13,7 +13,7 @@ from agents.adapters.context.files import printable
 from agents.adapters.context.map.index import forget_indexes, open_index
 from agents.adapters.context.map.kinds import is_prose, is_supporting
 from agents.adapters.context.map.layout import describe_layout
-from agents.adapters.context.map.ranking import LONGEST_TASK, File, RankedFile, all_files, rank
+from agents.adapters.context.map.ranking import LONGEST_TASK, RankedFile, all_files, rank
 from agents.adapters.context.map.tables import Source, unread_files
 from agents.faults import Fault
 
@@ -31,7 +31,7 @@ class RepositoryMap:
     focus: str  # For this task. Empty where the overview holds every file, and its symbols.
     is_whole: bool
     unread_files: int
-    docs: str  # The layout of the files that a documenter may have to change.
+    docs: str  # The layout of the files that a documenter may have to change, with large sizes.
 
 
 def draw_map(
@@ -74,7 +74,8 @@ def estimated_tokens(text: str) -> int:
 
 def _draw(index: sqlite3.Connection, task: str, tokens: int) -> RepositoryMap:
     files, unread = all_files(index), unread_files(index)
-    docs = _layout([file for file in files if is_prose(file.path)], int(tokens * _LAYOUT_SHARE))
+    prose = [file.path + _size_note(file.size) for file in files if is_prose(file.path)]
+    docs = _layout(prose, tokens)
     if len(files) * _LEAST_TOKENS_PER_FILE <= tokens and not unread:
         every = sorted(rank(index, files, "", len(files)), key=lambda file: file.path)
         # The names of tests would be half of the map, and lead nowhere that their file's does not.
@@ -83,7 +84,7 @@ def _draw(index: sqlite3.Connection, task: str, tokens: int) -> RepositoryMap:
         if estimated_tokens(whole) <= tokens:
             return RepositoryMap(whole, "", is_whole=True, unread_files=0, docs=docs)
 
-    layout = _layout(files, int(tokens * _LAYOUT_SHARE))
+    layout = _layout([file.path for file in files], tokens)
     room = tokens - estimated_tokens(layout)
     lines = []
     most = min(room // _LEAST_TOKENS_PER_FILE, _MOST_RANKED)
@@ -104,11 +105,11 @@ def _size_note(size: int) -> str:
     return f" ({size // 1000} kB)" if size >= _NOTABLE_BYTES else ""
 
 
-def _layout(files: Sequence[File], tokens: int) -> str:
+def _layout(paths: list[str], map_tokens: int) -> str:
     def fits(layout: str) -> bool:
-        return estimated_tokens(layout) <= tokens
+        return estimated_tokens(layout) <= map_tokens * _LAYOUT_SHARE
 
-    return describe_layout([file.path for file in files], fits=fits)
+    return describe_layout(paths, fits=fits)
 
 
 def _line(file: RankedFile, most: int) -> str:

@@ -68,6 +68,11 @@ def test_a_small_repository_is_shown_whole_and_alike_for_every_task(draw):
     assert drawn.docs == "a?\\udcff.md"
 
 
+def test_the_documenter_is_told_which_docs_are_too_long_to_read_whole(draw):
+    files = shop() | {"CHANGELOG": "A fix.\n" * 4000, "docs/use.md": "Run it.\n"}
+    assert draw(files).docs == "docs/\n  use.md\nCHANGELOG (28 kB)"
+
+
 @pytest.mark.parametrize(
     ("task", "first"),
     [

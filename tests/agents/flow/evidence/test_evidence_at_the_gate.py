@@ -49,6 +49,8 @@ def test_the_page_shows_what_was_fixed_what_was_red_already_and_what_proves_the_
         f"Written by {approval.checks.get(kind='peer_review').model}",
     ):
         assert shown in page
+    told = site.requests("tester")[-1].text.partition("2 tests fail on the old code")[2]
+    assert "test_twice (test_twice.T.test_twice)" in told
     ahead = approval.task.total_tokens - approval.effort["tokens"]
     assert 0 < ahead < approval.effort["tokens"]  # The documenter has gone on meanwhile.
 
