@@ -68,8 +68,9 @@ def _measure(folder: Path, options: argparse.Namespace) -> dict[str, Run]:
     with installation(folder / "daedalus", options.clone) as daedalus:
         sides: dict[str, Callable[[float], Run]] = {each.title: each.run for each in programs}
         sides |= {route: partial(daedalus.run, route) for route in options.routes}
-        for run in sides.values():
-            run(0)
+        for side, run in sides.items():
+            print(f"Warming up {side}", file=sys.stderr)
+            fix.require_same_turns(run(0), side)
         rounds = [
             {side: run(fix.REPLY_SECONDS) for side, run in sides.items()}
             for _ in range(options.rounds)

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from benchmarks.peers.runs import Run
 from tests.support.repositories import git
 
 COMMIT = "672971d66a2ef9f85151e53283113f33d642dabd"
@@ -29,6 +30,8 @@ END"""
 
 # The coder's four shell turns. A fifth reply ends its work.
 COMMANDS = ("grep -rn int_to_bytes src tests -I", f"cat {_SOURCE} {_TESTS}", _EDIT, "git diff")
+# A piece of what the search, the reading and the diff print, and that no command itself holds.
+_OUTPUTS = (b"timed.py:12:from .encoding", b"def want_bytes(", b"+def test_int_out_of_range(")
 SUMMARY = "`int_to_bytes` raises `ValueError` for a number that does not fit in 64 unsigned bits."
 MESSAGE = "fix(encoding): raise ValueError for a number out of range"
 ITEM = {
@@ -54,3 +57,10 @@ def check_out(source: Path, folder: Path) -> Path:
 def require_made(diff: str, side: str) -> None:
     for line in ("+    if not 0 <= num < 2**64:", "+def test_int_out_of_range(value):"):
         assert line in diff.splitlines(), f"{side} did not make the fix:\n{diff}"
+
+
+def require_same_turns(run: Run, side: str) -> None:
+    """A side whose command failed, or whose output was dropped, would look leaner than it is."""
+    last = max((call.prompt for call in run.calls if call.role in ("", "coder")), key=len)
+    for output in _OUTPUTS:
+        assert output in last, f"{side}'s model never saw {output.decode()!r} in an output."
