@@ -13,6 +13,7 @@ _LINK = re.compile(rf"\[([^\[\]]*)\]{_TARGET}")
 _NO_PROSE = re.compile(
     r"\s*(?:\[[^\]]+\]:\s|(?:[-*+]|\d+\.) \[[^\]]*\]\(#|\.\. |:[\w-]+:(?:\s|$)|(?:\|[\w-]+\| ?)+$)"
 )
+_PADDING = re.compile(r"(?<=\S) {2,}")  # It can be most of a table.
 _BULLET = re.compile(r"\s*(?:[-*+]|\d+\.) ")
 
 
@@ -37,5 +38,6 @@ def prose_of(readme: str, characters: int) -> str:
             kept += code if len(code) <= _MOST_LINES_OF_CODE else []
             code = []
             words = _LINK.sub(r"\1", _PICTURE_OR_TAG.sub("", line)).rstrip()
+            words = _PADDING.sub(" ", words)
             kept += [words] if re.search(r"\w", words) else []
     return "\n".join(kept)[:characters]

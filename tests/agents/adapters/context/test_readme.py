@@ -40,3 +40,8 @@ def test_restructured_text_loses_its_badges_and_examples_too():
     badge = "|build| |docs|\n\n.. image:: https://ci.test/b.svg\n   :target: https://ci.test\n"
     text = f"Shop\n====\n{badge}\n.. code:: python\n\n" + "    cart.add(1)\n" * 30 + "\nIt sells."
     assert prose_of(text, 1000) == "Shop\nIt sells."
+
+
+def test_a_tables_padding_takes_no_room_from_the_words_after_it():
+    text = f"| Carts{' ' * 200}| add, pay{' ' * 200}|\n\nIt sells."
+    assert prose_of(text, 100) == "| Carts | add, pay |\nIt sells."
