@@ -60,7 +60,7 @@ class Explainer:
 
         if caused_by(WrongAddress):
             return ModelFault(
-                f"The model {model} needs its endpoint: set {self._url_setting} in .env."
+                f"The model {model} needs its endpoint: set {self._url_setting} {WHERE}."
             )
         if caused_by(EndlessBody):
             size = f"{LARGEST_BODY_BYTES // 10**6} MB"

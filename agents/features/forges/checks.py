@@ -32,15 +32,17 @@ def _state(kind: str) -> str:
     has_webhooks = secret_setting(kind, current_environment())
     if not host.token:
         if has_webhooks:
-            raise Fault(f"{has_webhooks} is set, but no token: set {host.token_setting} too.")
+            raise Fault(
+                f"{has_webhooks} is set, but no token: set {host.token_setting} in Settings."
+            )
         return f"not set up. For issues and pull requests, set {host.token_setting} in Settings"
     signed_in = f"{host.web_url} {_as_whom(host)}"
     if not has_webhooks:
         return f"{signed_in}. For webhooks, set {list(plugin_for(kind).signature_checks)[-1]}"
     linked = ForgeAccount.objects.filter(forge=host.web_url).count()
     if not linked:
-        raise Fault(f"{signed_in}, but webhooks hear nobody: add a forge account in the admin.")
-    return f'{signed_in}. Webhooks hear the label "{starting_label()}". Linked accounts: {linked}'
+        raise Fault(f"{signed_in}, but no account is linked, so webhooks are ignored: link one.")
+    return f'{signed_in}. The label "{starting_label()}" starts a task. Linked accounts: {linked}'
 
 
 def _as_whom(host: ForgeHost) -> str:

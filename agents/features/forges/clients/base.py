@@ -204,9 +204,9 @@ class ForgeClient(ABC):
         if status >= 500:
             return ForgeFault(f"{self.name} failed with {status}: try again later.", status, 0)
         if status == 401 and not self.host.token:
-            sentence = f"{self.name} asks for a token: set {setting}."
+            sentence = f"{self.name} asks for a token: set {setting} in Settings."
         elif status == 401:
-            sentence = f"{self.name} does not accept {setting}: set it to a valid token."
+            sentence = f"{self.name} does not accept {setting}: replace it in Settings."
         elif status in (403, 404):
             sentence = f"{self.name} answered {status} ({detail}): check what {setting} may reach."
         else:

@@ -37,7 +37,7 @@ def verify_signature(
     """Raise BadSignature unless the forge sent this. `headers` must be case-insensitive."""
     checks, setting = plugin_for(kind).signature_checks, secret_setting(kind, environment)
     if not setting:
-        raise BadSignature(f"Webhooks are off: set {' or '.join(checks)} in Daedalus.")
+        raise BadSignature(f"Webhooks are off: set {' or '.join(checks)} in Daedalus's Settings.")
     if not checks[setting](headers, body, environment[setting].strip()):
         raise BadSignature(f"The delivery does not match {setting}: give the webhook that value.")
 

@@ -31,7 +31,10 @@ def test_with_no_token_a_public_issue_is_read_without_its_comments(site, forge):
 
 def test_a_missing_token_and_a_wrong_one_are_told_apart(forge):
     forge.is_public = True
-    for token, words in (("", "asks for a token"), ("expired", "does not accept GITLAB_TOKEN")):
+    for token, words in (
+        ("", "asks for a token: set GITLAB_TOKEN in Settings"),
+        ("expired", "does not accept GITLAB_TOKEN: replace it in Settings"),
+    ):
         forge.settings["GITLAB_TOKEN"] = token
         with (
             connected(configured_hosts()["gitlab"]) as client,

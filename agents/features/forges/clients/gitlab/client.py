@@ -85,7 +85,10 @@ class GitLab(ForgeClient):
         except ForgeFault as fault:
             if fault.status != 401 or self.host.token:
                 raise
-            text = "GitLab gives the comments of a public issue only to a token: set GITLAB_TOKEN."
+            text = (
+                "GitLab gives the comments of a public issue only to a token: "
+                "set GITLAB_TOKEN in Settings."
+            )
             return [Quotation(source="Comments not read", text=text)]
         return [
             Quotation(source=f"Comment by {_author(note)}", text=note.get("body") or "")
