@@ -1,5 +1,6 @@
 """Finds, by running them, which of a commit's tests fail before it and pass after it."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -16,6 +17,8 @@ from research.suites.instances import Instance
 from research.suites.reports import Report
 from research.suites.sandboxes import SetupFailed, Surroundings
 from research.suites.sources import places_of
+
+_NAMES_ERROR = re.compile(r"(?i)(?:error|exception|caused by|cause): ")
 
 
 def validated(
@@ -39,7 +42,7 @@ def validated(
     except SandboxFault:
         raise  # The next commit would fare no better.
     except SetupFailed as failure:
-        raise Dropped("its set-up fails", _last_line(failure.output)) from failure
+        raise Dropped("its set-up fails", cause_in(failure.output)) from failure
     except Fault as fault:
         raise Dropped("cannot be tried", str(fault)) from fault
 
@@ -77,9 +80,12 @@ def _report(hidden_tests: HiddenTests, solution: str, *, needs_a_pass: bool = Fa
     if test_run.result.timed_out:
         raise Dropped("its tests do not end", ending(test_run.result))
     if needs_a_pass and not test_run.report.having("passed"):
-        raise Dropped("no test is seen to pass after it", _last_line(test_run.result.output))
+        raise Dropped("no test is seen to pass after it", cause_in(test_run.result.output))
     return test_run.report
 
 
-def _last_line(output: str) -> str:
-    return headline(output.strip().rpartition("\n")[2].strip("= "), 160)
+def cause_in(output: str) -> str:
+    """The last line that names an error, since tools often end with a hint or a count."""
+    lines = output.strip().splitlines() or [""]
+    cause = next(filter(_NAMES_ERROR.search, reversed(lines)), lines[-1])
+    return headline(cause.removeprefix("E ").strip("= "), 160)

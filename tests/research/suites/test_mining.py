@@ -7,6 +7,7 @@ from django.core.management import CommandError, call_command
 from agents.models import Repository
 from research.suites.candidates import problem_statement
 from research.suites.loading import read_suite
+from research.suites.validation import cause_in
 from tests.support.repositories import commit_files, git
 from tests.support.suites import ADD, MENDED, SUBTRACT, unittest_file
 
@@ -107,3 +108,16 @@ def test_a_statement_carries_neither_the_diff_nor_its_lines():
     assert problem_statement(message, patch) == (
         "Skip the header (the first value)\n\nNow `[...]`, and [...]."
     )
+
+
+@pytest.mark.parametrize(
+    ("output", "cause"),
+    [
+        ("error: failed\n  Caused by: bad certificate\nhint: x", "Caused by: bad certificate"),
+        ("E   ImportError: no clock\n=== 1 error in 0.1s ===\n", "ImportError: no clock"),
+        ("collecting\n=== no tests ran ===\n", "no tests ran"),
+        ("", ""),
+    ],
+)
+def test_a_dropped_commit_names_the_error_and_not_what_follows_it(output, cause):
+    assert cause_in(output) == cause
