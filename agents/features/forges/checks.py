@@ -41,7 +41,7 @@ def _state(kind: str) -> str:
         return f"{signed_in}. For webhooks, set {list(plugin_for(kind).signature_checks)[-1]}"
     linked = ForgeAccount.objects.filter(forge=host.web_url).count()
     if not linked:
-        raise Fault(f"{signed_in}, but no account is linked, so webhooks are ignored: link one.")
+        raise Fault(f"{signed_in}, but webhooks are ignored: link a forge account in the admin.")
     return f'{signed_in}. The label "{starting_label()}" starts a task. Linked accounts: {linked}'
 
 

@@ -61,5 +61,7 @@ def check(request: HttpRequest) -> HttpResponse:
         level, found = messages.SUCCESS, f"{check_forge(kind)}."
     except Fault as fault:
         level, found = messages.ERROR, str(fault)
-    messages.add_message(request, level, without_secrets(f"{FORGES[kind].name}: {found}"))
+    name = FORGES[kind].name
+    said = found if found.startswith(name) else f"{name}: {found}"
+    messages.add_message(request, level, without_secrets(said))
     return redirect("forge_settings")
