@@ -53,6 +53,9 @@ def library(request: HttpRequest) -> HttpResponse:
         "page": listed,
         "tools": [overview_of(each) for each in listed],
         "search": search,
+        "has_approved": versions_for(user)
+        .filter(status=FabricationVersion.Status.APPROVED)
+        .exists(),
         "jobs": open_jobs(user),
         "may_add": may_add_tools(user),
     }

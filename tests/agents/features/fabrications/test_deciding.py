@@ -105,6 +105,16 @@ def test_the_old_version_serves_until_the_new_one_is_approved(admin):
     assert (serving("calc"), serving("elsewhere")) == (None, None)
 
 
+def test_the_library_leads_to_the_queue_and_then_to_the_export(admin):
+    client, library = signed_in(admin), reverse("fabrications")
+    version = proposed(admin)
+    page = client.get(library).text
+    assert "1 proposal awaits your review" in page and reverse("export_fabrications") not in page
+    decide_approval(admin, version.approval_id, approved=True)
+    page = client.get(library).text
+    assert "Open the queue" not in page and reverse("export_fabrications") in page
+
+
 def test_a_button_reaches_only_the_version_or_repository_that_it_names(admin):
     client = signed_in(admin)
     assert "nothing to export" in client.get(reverse("export_fabrications")).text
