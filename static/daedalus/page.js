@@ -12,6 +12,14 @@ showLocalTimes(document);
 // A page that answered a post becomes a plain one, so Back and a reload neither fail nor post again.
 history.replaceState(history.state, "", location.href);
 
+// The navigation marks the part of the site that this page belongs to. The tasks are at "/".
+const path = location.pathname
+  .replace(/^\/(tasks|approvals)\/.*/, "/")
+  .replace(/^\/(people|notifications)\//, "/account/");
+[...document.querySelectorAll(".top a:not(.brand)")]
+  .find(({ pathname }) => (pathname === "/" ? path === "/" : path.startsWith(pathname)))
+  ?.setAttribute("aria-current", "true");
+
 const current = document.querySelector(".checkpoints [aria-current]");
 if (current) {
   const list = current.closest("ol");

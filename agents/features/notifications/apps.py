@@ -10,5 +10,4 @@ class NotificationsConfig(AppConfig):
         hooks.background_jobs.add(f"{self.name}.jobs.OUTBOX")
         hooks.page_urls.add(f"{self.name}.urls.urlpatterns")
         hooks.api_urls.add(f"{self.name}.api.urlpatterns")
-        hooks.navigation.add("notifications/link.html", position=40)
-        hooks.account_tabs.add("notifications/link.html", position=10)
+        hooks.account_tabs.add("notifications/tab.html", position=10)
