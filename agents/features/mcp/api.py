@@ -1,6 +1,9 @@
 """/api/v1/mcp-servers/."""
 
+from collections.abc import Mapping
+
 from django.db.models import QuerySet
+from django.utils.functional import cached_property
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.decorators import action
@@ -13,6 +16,7 @@ from agents.api.requests import ID_PATTERN, LARGEST_ID, caller, parsed
 from agents.features.mcp import actions
 from agents.features.mcp.models import McpServer
 from agents.features.mcp.queries import servers_for
+from agents.models import Installation
 from agents.queries.access import get_repository, require_admin
 
 
@@ -38,7 +42,12 @@ class McpServerSerializer(serializers.ModelSerializer):
         ]
 
     def get_has_token(self, server: McpServer) -> bool:
-        return bool(server.token())
+        return bool(self._stored_keys.get(server.token_name))
+
+    @cached_property
+    def _stored_keys(self) -> Mapping[str, str]:
+        """Unsealed once for a whole list of servers."""
+        return Installation.load().providers
 
 
 class McpServerRequest(serializers.Serializer):

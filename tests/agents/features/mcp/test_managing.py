@@ -1,6 +1,8 @@
 """Adding and trying remote servers, in the admin and by the API."""
 
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from agents.features.mcp.models import McpServer
@@ -89,3 +91,14 @@ def test_saving_in_the_admin_lists_the_tools_to_mark_safe(admin_client, tracker)
 
     server = McpServer.objects.get()
     assert (server.safe_tools, server.token(), server.repositories.count()) == (["<i>x"], TOKEN, 1)
+
+
+def test_a_list_of_servers_reads_their_tokens_once(admin_client, tracker):
+    for name, token in {"one": TOKEN, "two": "", "three": TOKEN}.items():
+        send(admin_client, "post", "", name=name, url=tracker.url, token=token)
+
+    with CaptureQueriesContext(connection) as queries:
+        listed = admin_client.get(SERVERS).json()["results"]
+
+    assert {each["name"] for each in listed if each["has_token"]} == {"one", "three"}
+    assert sum("sealed_providers" in query["sql"] for query in queries) < len(listed)
