@@ -43,6 +43,7 @@ SEARCHES = {
 }
 WORD = next(iter(SEARCHES))
 LOOK = ("status", "grep")
+PARTS = ("fetch", "checkout", "context", "checkpoint")  # Of the step that loads the context.
 # Each figure, with the git commands that do the like.
 BASELINES = {
     "first context": ("grep the commit", *LOOK),
@@ -116,13 +117,18 @@ class Bench:
         with (
             counted(step, "read_context"),
             counted(step, "read_summary"),
+            counted(step, "take_start"),
             counted(Workspace, "bring_to"),
+            counted(Workspace, "snapshot"),
             self.timing(f"{name} step"),
         ):
             self.site.step()
         context = sum(self.times.pop("read_context") + self.times.pop("read_summary"), Seconds())
         checkout = self.times.pop("bring_to")[0]  # Reading a commit's findings sets it off.
         self.times[f"{name} context"].append(context if name == "cached" else context - checkout)
+        self.times[f"{name} checkout"].append(checkout)
+        self.times[f"{name} fetch"].append(sum(self.times.pop("take_start"), Seconds()))
+        self.times[f"{name} checkpoint"].append(sum(self.times.pop("snapshot"), Seconds()))
         task = self.site.work(task, until="code")
         assert task.cursor.step == "code", task.error
         stop_task(self.site.admin, task.pk)
@@ -190,6 +196,10 @@ def measure_loads(site, repository: Path, rounds: int, *, is_generated: bool) ->
     print(f"  the planner's system prompt: {len(site.requests('planner')[-1].system):,} characters")
     wall, cpu = astuple(bench.median("background"))
     print(f"  {unread:,} files read in the background: {wall:.1f} s, CPU {cpu:.1f} s")
+    for name in ("first", "new commit's", "cached"):
+        parts = {part: bench.median(f"{name} {part}") for part in PARTS}
+        listed = (f"{part} {took.wall:.1f} ({took.cpu:.1f})" for part, took in parts.items())
+        print(f"  {name} step, in seconds (of CPU): {', '.join(listed)}")
     missed = []
     for name, baseline in BASELINES.items():
         note = f"{bench.median(name).wall / bench.median(*LOOK).wall:.1f}x status + grep alone."
@@ -199,29 +209,41 @@ def measure_loads(site, repository: Path, rounds: int, *, is_generated: bool) ->
 
 
 def measure_command(site, folder: Path, files: int) -> list[str]:
-    """From the coder's call of a command that makes many files, to its next request."""
+    """From the coder's call of a command that makes many files, to its next request.
+
+    The command after it is timed too, since the files become a git tree before that one runs.
+    """
+    from agents.adapters.workspace.trees import MOST_PACKED
+
     bench = Bench(site, make_repository(folder / "small", {"README.md": "Small.\n"}))
     command = (
         f"for n in $(seq {files // 1000}); do mkdir -p many/$n; "
         "seq ${n}000 ${n}999 | split -l 1 -a 3 -d - many/$n/; done"
     )
-    moments = []
+    moments, replies = [], [run(command, timeout=3000), run("true"), http_error(400)]
 
     def coder(request):
         if role_of(request) != "coder":
             return script(request)
         moments.append(now())
-        return run(command, timeout=3000) if len(moments) == 1 else http_error(400)
+        return replies[min(len(moments), len(replies)) - 1]
 
     task = site.start(coder, TASK)
     assert f"{command} (exit code 0)" in site.timeline(task), site.timeline(task)
-    name = f"a command that makes {files:,} files"
-    bench.times[name].append(moments[1] - moments[0])
+    baselines = {
+        f"a command that makes {files:,} files": ("the command", "add", "write-tree"),
+        "the command after it": ("add", "write-tree"),
+    }
+    for number, name in enumerate(baselines):
+        bench.times[name].append(moments[number + 1] - moments[number])
     with bench.timing("the command"):
         subprocess.run(command, shell=True, cwd=bench.repository, check=True)
-    bench.git("add", "add", "--all")
+    folders, at_once = sorted(bench.repository.glob("many/*")), MOST_PACKED // 1000
+    with bench.timing("add"):  # In one call, git's time would grow with the square of the files.
+        for start in range(0, len(folders), at_once):
+            bench.git("add some", "add", *folders[start : start + at_once])
     bench.git("write-tree", "write-tree")
-    return [] if bench.report(name, ("the command", "add", "write-tree")) else [name]
+    return [name for name, baseline in baselines.items() if not bench.report(name, baseline)]
 
 
 def script(request):

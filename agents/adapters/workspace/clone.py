@@ -133,7 +133,8 @@ class PrivateClone:
         self, directory: Path, environment: dict[str, str], *arguments: str | Path, **options: Any
     ) -> bytes:
         environment = {**ISOLATED, "GIT_DIR": str(self.changes), **environment}
-        return git(directory, *arguments, environment=environment, config=_CONFIG, **options)
+        config = _CONFIG | options.pop("config", {})
+        return git(directory, *arguments, environment=environment, config=config, **options)
 
     def _copy(self, source: Path, commit: str, depth: str) -> None:
         # Not isolated: the operator's configuration may be what makes the target readable.

@@ -11,10 +11,12 @@ from pathlib import Path
 from agents.adapters.files.places import PROOF_FOLDER
 from agents.adapters.workspace.attributes import Attributes
 from agents.adapters.workspace.clone import PrivateClone
-from agents.adapters.workspace.git import GitFailed, join_paths, split_paths
+from agents.adapters.workspace.git import GitFailed, git_version, join_paths, split_paths
 from agents.adapters.workspace.lfs_files import store_contents, write_contents
 
 _ADD = ("update-index", "-z", "--add", "--replace", "--stdin")
+# New files for one pack. Git compares each with all before it in the pack, so there is a most.
+LEAST_PACKED, MOST_PACKED = 1000, 20_000
 
 
 class Unconvertible(Exception):
@@ -62,8 +64,7 @@ def write_tree(
             run("update-index", "-z", "--index-info", stdin=join_paths(listing))
             changed = [path for path in changed if path not in pointers]
         try:
-            if changed:
-                run(*_ADD, stdin=join_paths(changed))
+            _add(attributes, run, files, changed)
         except GitFailed:
             encoded = [path for path, its in attributes.of(changed).items() if its.encoding]
             run(*_ADD, stdin=join_paths(sorted({*changed} - {*encoded})))
@@ -80,6 +81,30 @@ def write_tree(
         tree = run("write-tree").decode().strip()
     clone.keep(tree)
     return tree
+
+
+def _add(attributes: Attributes, run: Callable[..., bytes], files: Path, paths: list[str]) -> None:
+    """Put files in the index. Many go into packs, since a file for each object takes far longer.
+
+    Git streams "big" files into one pack from 2.37 on, but none that it converts. It fails if
+    the same call has stored a file that it does not stream, so those get a call of their own.
+    """
+    streamed = []
+    if len(paths) >= LEAST_PACKED and not attributes.rules and git_version() >= (2, 37):
+        streamed = [path for path in paths if _is_streamed(f"{files}/{path}")]
+    for start in range(0, len(streamed), MOST_PACKED):
+        batch = join_paths(streamed[start : start + MOST_PACKED])
+        run(*_ADD, stdin=batch, config={"core.bigFileThreshold": "1"})
+    if others := sorted({*paths} - {*streamed}):
+        run(*_ADD, stdin=join_paths(others))
+
+
+def _is_streamed(path: str) -> bool:
+    try:
+        status = os.lstat(path)
+    except OSError:
+        return False
+    return stat.S_ISREG(status.st_mode) and status.st_size > 1
 
 
 def changed_tracked_files(

@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from agents.adapters.workspace import trees
 from agents.adapters.workspace.clone import PrivateClone
 from agents.adapters.workspace.diffs import DiffTooLarge, diff_between
 from agents.adapters.workspace.target import Target
@@ -172,3 +173,23 @@ def test_a_hung_workers_directory_is_left_to_it(tmp_path, monkeypatch):
         pass
     with file_lock(first.with_suffix(".lock")), exclusive_directory(tmp_path) as second:
         assert second != first
+
+
+def test_many_new_files_go_into_packs_and_give_the_tree_that_git_gives(tmp_path, monkeypatch):
+    monkeypatch.setattr(trees, "LEAST_PACKED", 5)
+    monkeypatch.setattr(trees, "MOST_PACKED", 20)
+    repository = make_repository(tmp_path / "many", {"README": "Many.\n"})
+    bench = Bench(repository)
+    for root in (repository, bench.files):
+        for number in range(36):
+            (root / f"file{number}").write_text(f"content {number}\r\n")
+        # Git packs none of these three, and they come before and after those that it does.
+        (root / "empty").touch()
+        (root / "byte").write_text("1")
+        (root / "link").symlink_to("empty")
+    git(repository, "add", "--all")
+
+    assert bench.workspace.write_tree() == git(repository, "write-tree")
+    assert len(list(bench.clone.changes.glob("objects/pack/*.pack"))) == 2
+    assert len(list(bench.clone.changes.glob("objects/??/*"))) <= 4
+    git(bench.clone.changes, "fsck", "--strict")
