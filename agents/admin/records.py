@@ -2,12 +2,18 @@
 
 from typing import Any
 
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect
 
+from agents.engine.locks import locked_database
+from agents.faults import Fault
 from agents.queries.access import name_task_of
 from agents.queries.paging import KeysFirstPaginator
-from agents.web.merging import MergingModelForm, locked_if_sent
+from agents.refusals import Refusal
+from agents.web.drafts import keep_drafts
+from agents.web.merging import MergingModelForm
+from agents.web.refused import View
 
 
 class LockedForms:
@@ -16,12 +22,25 @@ class LockedForms:
     form: Any = MergingModelForm
 
     def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
-        with locked_if_sent(request):
-            return super().changeform_view(request, *args, **kwargs)  # type: ignore[misc]
+        view = super().changeform_view  # type: ignore[misc]
+        return _locked_view(view, request, *args, **kwargs)
 
     def delete_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
-        with locked_if_sent(request):
-            return super().delete_view(request, *args, **kwargs)  # type: ignore[misc]
+        view = super().delete_view  # type: ignore[misc]
+        return _locked_view(view, request, *args, **kwargs)
+
+
+def _locked_view(view: View, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+    """An action may refuse what its form let through. The form then returns, with its draft."""
+    if request.method != "POST":
+        return view(request, *args, **kwargs)
+    try:
+        with locked_database():
+            return view(request, *args, **kwargs)
+    except (Refusal, Fault) as refusal:
+        keep_drafts(request)
+        messages.error(request, f"{refusal} Nothing was changed.")
+        return redirect(request.get_full_path())
 
 
 class HiddenIsMissing(LockedForms):

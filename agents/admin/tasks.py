@@ -11,12 +11,14 @@ from django.utils.html import format_html
 
 from agents.actions.control import resume_task, stop_task
 from agents.admin.records import RecordAdmin
+from agents.flow.table import Phase
 from agents.models import Task
 from agents.models.budgets import dollars
 from agents.queries.access import may_control, tasks_for
 from agents.queries.activity import work_in
 from agents.refusals import Refusal
 from agents.web.refused import person
+from agents.web.remedies import fixes_for
 
 
 @admin.register(Task)
@@ -65,7 +67,12 @@ class TaskAdmin(RecordAdmin):
         return tasks_for(person(request))
 
     def page_context(self, request: HttpRequest, record: Task) -> dict[str, Any]:
-        return {"task": record, "may_control": may_control(person(request), record)}
+        user = person(request)
+        return {
+            "task": record,
+            "may_control": may_control(user, record),
+            "fixes": fixes_for(user, record) if record.phase == Phase.FAILED else None,
+        }
 
     @admin.display(description="phase", ordering="phase")
     def state(self, task: Task) -> str:
