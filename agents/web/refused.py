@@ -13,6 +13,7 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.cache import never_cache
 
 from agents.faults import Fault
+from agents.known_secrets import without_secrets
 from agents.refusals import Ambiguous, NotFound, Refusal
 from agents.web.drafts import accept_drafts, keep_drafts
 
@@ -69,7 +70,7 @@ def form_target(view: View) -> View:
                 "words": _typed(request),
                 # After any other refusal, the form may no longer be there to hold the words.
                 "form_remains": type(refusal) in (Refusal, Ambiguous, NotFound),
-                **{name: request.POST.get(name, "") for name in _CHOICES},
+                **{name: without_secrets(request.POST.get(name, "")) for name in _CHOICES},
             }
             return response
 
@@ -90,7 +91,7 @@ def _answer_script(view: View, request: HttpRequest, arguments: dict[str, Any]) 
 
 
 def _typed(request: HttpRequest) -> str:
-    return "".join(request.POST.get(name, "") for name in _WORDS)
+    return without_secrets("".join(request.POST.get(name, "") for name in _WORDS))
 
 
 def go_back(request: HttpRequest) -> HttpResponse:

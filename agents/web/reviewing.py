@@ -9,6 +9,7 @@ from django.http import HttpRequest
 
 from agents.adapters.workspace.patches import parse_patch
 from agents.flow.triggers.weakened_tests import with_edited_assertions
+from agents.known_secrets import without_secrets
 from agents.models import Approval, Check, Role
 from agents.models.comments import LineComment
 from agents.queries.access import role_in
@@ -65,7 +66,7 @@ def keep_edited_message(
     request: HttpRequest, approval: Approval, message: str, *, form_remains: bool
 ) -> None:
     """Keep an edited commit message after a refusal: in the form, or else in a notice."""
-    message = message.replace("\r\n", "\n").strip()
+    message = without_secrets(message.replace("\r\n", "\n").strip())
     if message == approval.message:
         return
     if form_remains:

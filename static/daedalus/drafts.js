@@ -7,7 +7,7 @@
 //   data-draft-page  around a form: where its words are shown once the form is gone.
 //   data-draft-open  the beginnings of the names of forms that are not shown, but still open.
 
-import { addressOf, defaultOf, digestOf, fieldsOf, holdsSecret, isChoice, nameOf, placeOf, setValue, valueOf } from "./drafts/fields.js";
+import { addressOf, defaultOf, digestOf, fieldsOf, holdsSecret, isChoice, masked, nameOf, placeOf, setValue, valueOf } from "./drafts/fields.js";
 import { allDrafts, forget, stored, user } from "./drafts/store.js";
 
 const ACCEPTED_COOKIE = "accepted_form";
@@ -17,8 +17,11 @@ const seen = new WeakMap();
 const holding = new WeakSet();
 
 const here = () => location.pathname + location.search;
+const isSame = (one, other) => digestOf(masked(one)) === digestOf(masked(other));
 
 export function restore(form) {
+  // The browser's own memory of a form knows no users: Back would show it to whoever signs in next.
+  if (form.matches("[method=post]")) for (const each of [form, ...fieldsOf(form)]) each.setAttribute("autocomplete", "off");
   const changed = fieldsOf(form).filter((field) => !seen.has(field) && restoreField(field));
   if (!changed.length) return;
   for (const field of changed) field.closest("details")?.setAttribute("open", "");
@@ -30,7 +33,7 @@ export function restore(form) {
 function restoreField(field) {
   const draft = stored(placeOf(field)).read();
   const sent = digestOf(defaultOf(field));
-  const isRefilled = draft && digestOf(draft.value) === sent; // By the server, after a refusal.
+  const isRefilled = draft && isSame(draft.value, defaultOf(field)); // By the server, after a refusal.
   // A draft never replaces a value that somebody has stored since it was begun.
   const fits = draft?.begunOn.includes(sent) && !isRefilled;
   if (fits) setValue(field, draft.value);
@@ -54,7 +57,7 @@ function save(form) {
     holding.add(field);
     draft.write({
       ...placeOf(field),
-      value,
+      value: masked(value, defaultOf(field)),
       begunOn: [...new Set([...earlier, digestOf(defaultOf(field))])],
       isWords: !isChoice(field) && Boolean(value.trim()),
       label: form.dataset.draftLabel ?? "",
@@ -97,9 +100,9 @@ function leftOver() {
   const pages = [here(), document.querySelector("[data-draft-page]:not(form)")?.dataset.draftPage];
   const open = [...document.querySelectorAll("[data-draft-open]")].flatMap((each) => each.dataset.draftOpen.split(" "));
   const forms = [...document.forms];
-  const refused = document.querySelector("[role=alert] pre")?.textContent.trim();
+  const refused = document.querySelector("[role=alert] pre")?.textContent ?? "";
   return allDrafts().filter((draft) => {
-    if (!draft.isWords || !pages.includes(draft.page) || draft.value.trim() === refused) return false;
+    if (!draft.isWords || !pages.includes(draft.page) || isSame(draft.value, refused)) return false;
     const fields = forms.filter((form) => nameOf(form) === draft.form).flatMap(fieldsOf);
     if (!fields.length) return !open.some((name) => draft.form.startsWith(name));
     // What another tab has typed since this one was loaded still fits its field.

@@ -217,12 +217,15 @@ def test_a_branchs_findings_stand_on_their_lines_and_one_click_starts_a_task(pag
 
 
 def test_every_form_keeps_its_draft_for_its_user_until_it_is_accepted(page, visit, running):
+    key = "sk-made-up-0123456789abcdef"
+
     def stored():
         return page.evaluate("JSON.stringify(localStorage)")
 
     visit("/settings/")
     page.get_by_label("API key").fill("sk-made-up")
     page.locator("[name=base_url]").fill("https://me:made-up@models.invalid/")
+    page.locator("[name=model]").fill(key)  # In the wrong box.
     page.locator("[name=repository]").fill("/half/a/path")
     page.reload()
     expect(page.locator("[name=repository]")).to_have_value("/half/a/path")
@@ -230,13 +233,25 @@ def test_every_form_keeps_its_draft_for_its_user_until_it_is_accepted(page, visi
     button(page, "Discard it").click()
     expect(page.locator("[name=repository]")).to_have_value("")
 
+    page.goto(f"{running.url}/admin/agents/mcpserver/add/")
+    page.get_by_label("URL").fill("https://tools.invalid/made-up/mcp")
+    page.get_by_label("Header").fill("X-API-Key: made-up")
     page.goto(running.url)
     box = page.get_by_label("What should the agents do?")
+    box.fill(f"Use {key} at https://me:made-up@models.invalid/")
+    assert "made-up" not in stored()
+    page.reload()
+    expect(box).to_have_value("Use [secret] at https://me:[secret]@models.invalid/")
+
     box.fill("Add subtract")
     page.get_by_label("Show me the plan first").check()
     page.context.clear_cookies()
     running.add_user("colleague", "developer")
     visit("/", "colleague")
+    page.wait_for_load_state()
+    expect(box).to_have_value("")
+    page.go_back()
+    page.go_back()  # Past signing in, to the page that the first user typed in.
     page.wait_for_load_state()
     expect(box).to_have_value("")
     visit("/")

@@ -37,6 +37,13 @@ class McpServerForm(MergingModelForm):
         "read. Each call of any other tool waits for a person.",
     )
 
+    class Meta:
+        # Vendors hand out a URL or a header with the token in it, so neither gets a draft.
+        widgets = {
+            name: forms.TextInput({"class": "vTextField", "data-secret": True})
+            for name in ("url", "header")
+        }
+
     class Media:
         css = {"all": ["mcp/mcp.css"]}
 

@@ -18,6 +18,7 @@ from django.shortcuts import redirect, render
 from agents.actions.control import correct_verify_command
 from agents.actions.plans import approve_edited_plan
 from agents.flow.plan_limits import ITEM_FIELDS, MOST_ITEMS
+from agents.known_secrets import known_secrets, without_secrets
 from agents.models import Approval
 from agents.queries.access import get_task, require_control
 from agents.queries.deciding import why_not_decide
@@ -78,7 +79,7 @@ def edit_plan(
             "plan": approval.summary,  # After a stop and a resume, another approval has the same.
             "focus": _rearrange(rows, button),
             "rows": [asdict(row) for row in rows],
-            "comment": request.POST.get("comment", ""),
+            "comment": without_secrets(request.POST.get("comment", "")),
         }
         if button != "approve":
             return redirect(request.get_full_path())
@@ -108,9 +109,9 @@ def edit_plan(
 
 def _posted_rows(posted: QueryDict) -> list[Row]:
     columns = zip_longest(*(posted.getlist(name) for name in ITEM_FIELDS), fillvalue="")
-    removed = posted.getlist("removed")
+    removed, masked = posted.getlist("removed"), known_secrets().masked
     return [
-        Row(dict(zip(ITEM_FIELDS, values, strict=True)), str(index) in removed)
+        Row(dict(zip(ITEM_FIELDS, map(masked, values), strict=True)), str(index) in removed)
         for index, values in enumerate(columns)
     ]
 

@@ -4,12 +4,31 @@ const NO_WORDS = /^(password|hidden|file|submit|button|reset|image|select-multip
 const SECRET_NAME = /(^|[_-])(password\d?|secret|token|key)($|[_-])/i;
 // A password or a key inside an address: before its host, or in its query.
 const SECRET_ADDRESS = /:\/\/[^\s/]*@|:\/\/\S*[?&][\w-]*(key|token|secret|password|sig)[\w-]*=/i;
+// Keys that their makers give a known beginning, and the password of an address on another host.
+const SECRET_IN_TEXT = new RegExp(
+  [
+    /(?<![\w-])(?:sk-|gh[opsur]_|github_pat_|glpat-|xox[abps]-|AIza|AKIA|gsk_|xai-)(?=[\w-]*\d)[\w-]{16,}/,
+    /-----BEGIN [A-Z ]*PRIVATE KEY-----[\w\s+/=]*(?:-----END [A-Z ]*PRIVATE KEY-----)?/,
+    /(?<=:\/\/[^\s/:@]*:)[^\s/@]+(?=@(?!localhost|127\.0\.0\.1))/,
+  ].map(({ source }) => source).join("|"),
+  "g",
+);
 
 export const isChoice = (field) => field.matches("select, [type=checkbox], [type=radio]");
 export const addressOf = (action) => new URL(action ?? "", location).pathname;
 export const nameOf = (form) => form.dataset.draft ?? addressOf(form.getAttribute("action"));
-// Prose may quote such an address. A setting that holds one is a secret.
-export const holdsSecret = (field) => field.matches("input, .form-row textarea") && SECRET_ADDRESS.test(field.value);
+
+// A setting that holds a secret is not kept at all. Prose is kept without it.
+export function holdsSecret(field) {
+  if (!field.matches("input, .form-row textarea")) return false;
+  return SECRET_ADDRESS.test(field.value) || masked(field.value) !== field.value;
+}
+
+// What is also in `original`, such as a made-up key in a file that is being edited, stays.
+export function masked(value, original = "") {
+  if (typeof value !== "string") return value;
+  return value.replace(SECRET_IN_TEXT, (found) => (original.includes(found) ? found : "[secret]"));
+}
 
 export function fieldsOf(form) {
   // The ticks in an admin's list only say what the next action is for.

@@ -6,28 +6,36 @@ from types import SimpleNamespace
 
 import pytest
 from django.test import Client
+from django.urls import reverse
 
 from agents.accounts.actions.users import add_user
 from agents.actions.approvals import approve_changes, decide_approval
 from agents.actions.comments import add_comment, edit_comment
 from agents.actions.control import resume_task, stop_task
+from agents.actions.installation import set_provider_settings
 from agents.actions.time_travel import fork_task, rewind_task
+from agents.actions.validation import LONGEST_TEXT
 from agents.faults import Remedy
 from agents.harness.conversation import Conversation
 from agents.models import Repository, Role, Task
 from agents.queries.history import path_to, words_of_people
 from agents.queries.second_person import involvement_in
+from agents.queries.status import todo_items
 from agents.refusals import Conflict
 from agents.web.drafts import ACCEPTED_COOKIE
 from tests.agents.web.pages import OpenForm, client_of, send, words
 from tests.support.gates import pending
 from tests.support.model_server import http_error
+from tests.support.team import two_items
 
 pytestmark = pytest.mark.slow
 
+TOO_LONG = "x" * (LONGEST_TEXT + 1)
 
-def fixes(client, task):
-    links = re.findall(r'<a href="([^"]+)">(Fix [^<]+)', client.get(task.get_absolute_url()).text)
+
+def fixes(client, task, page=""):
+    shown = client.get(page or task.get_absolute_url()).text
+    links = re.findall(r'<a href="([^"]+)">(Fix [^<]+)', shown)
     return {unescape(label): unescape(address) for address, label in links}
 
 
@@ -56,6 +64,31 @@ def test_asking_about_a_missing_task_stays_on_the_page_with_the_words(admin, sit
     assert page.status_code == 200
     assert "no task" in words(page)
     assert OpenForm(page, "idempotency_key").fields["text"] == ["status of task 999"]
+
+
+def test_an_admin_form_that_its_action_refuses_returns_with_the_cause(admin, site, at_gate):
+    item = todo_items(at_gate)[-1]
+    page = f"/admin/agents/todoitem/{item.pk}/change/"
+    refused = admin.post(page, OpenForm(admin.get(page), "verify").fields | {"verify": TOO_LONG})
+
+    assert refused.url == page
+    assert ACCEPTED_COOKIE not in refused.cookies
+    assert "shorten it to 50,000" in words(admin.get(page))
+    assert todo_items(at_gate)[-1].verify == item.verify
+
+
+def test_words_that_wait_in_a_session_hold_no_secret(admin, site):
+    key = "made-up-0123456789abcdef"
+    set_provider_settings(site.admin, {"GROQ_API_KEY": key})
+    plan = site.gate(site.start(two_items(), approve_plan=True))
+
+    admin.post("/tasks/new/", {"text": f"{key} {TOO_LONG}", "model": key})
+    edits = {"do": "add", "description": f"Use {key}", "comment": key}
+    admin.post(reverse("plan_editor", args=[plan.pk]), edits)
+
+    kept = repr(dict(admin.session))
+    assert key not in kept
+    assert kept.count("[secret]") == 4
 
 
 def test_a_line_comment_outlasts_a_stop_and_a_resume(admin, site, at_gate):
@@ -127,6 +160,7 @@ def test_a_failure_offers_only_the_fix_that_fits_to_who_can_make_it(admin, remed
     task = failed(developer.user, remedy)
 
     assert list(fixes(admin, task)) == offered
+    assert list(fixes(admin, task, f"/admin/agents/task/{task.pk}/change/")) == offered
     assert not fixes(developer, task)
     assert (" can fix " in words(developer.get(task.get_absolute_url()))) == bool(offered)
 
