@@ -25,6 +25,7 @@ def page(browser):
     """Fails its test on any console error, which is also where the CSP complains."""
     # A pulsing badge would be drawn without end, and with no GPU.
     page = browser.new_page(viewport={"width": 1280, "height": 720}, reduced_motion="reduce")
+    page.set_default_timeout(PATIENCE_MS)  # A click may wait for a task as long as an assertion.
     errors = []
     page.on("console", lambda message: message.type == "error" and errors.append(message.text))
     page.on("pageerror", lambda error: errors.append(str(error)))

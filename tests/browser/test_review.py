@@ -220,7 +220,7 @@ def test_every_form_keeps_its_draft_for_its_user_until_it_is_accepted(page, visi
     key = "sk-made-up-0123456789abcdef"
 
     def stored():
-        return page.evaluate("JSON.stringify(localStorage)")
+        return page.evaluate("JSON.stringify({...localStorage, theme: undefined})")  # The admin's.
 
     visit("/settings/")
     page.get_by_label("API key").fill("sk-made-up")
