@@ -84,6 +84,8 @@ def populate(server: Server, site: Site, agents: Agents, size: Size) -> Installa
     lengthen_timeline(waiting, size.events)
     for days, share in _AGES.items():
         copy_task(finished, math.ceil(share * size.tasks), age=timedelta(days=days))
+    copied = Approval.objects.filter(commit=finished.cursor.parent).exclude(task=finished)
+    copied.update(commit="1" * 40)  # Or `daedalus verify` would find a copy's approval.
     not_grown = copy_other_rows(size.rows)
     _keep_within_limits(ids)
     if connection.vendor == "postgresql":  # As its autovacuum would have by then.

@@ -39,7 +39,7 @@ _WORKING = {
 }
 _MESSAGES = (
     *("/task Add divide", "/review main", "/status {task}", "/logs {task}", "/stop {task}"),
-    *("/resume {fork}", "/unlink", "/help", "Add divide"),
+    *("/resume {fork}", "/quick Add divide", "/unlink", "/help", "Add divide"),
 )
 
 
