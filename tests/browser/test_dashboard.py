@@ -67,6 +67,7 @@ def test_a_person_watches_a_task_and_is_told_when_it_needs_them(page, visit, run
 
     page.get_by_role("link", name="Insights").click()
     expect(page.locator(".headlines")).to_contain_text("Spend unknown")
+    expect(page.locator(".top [aria-current]")).to_have_text("Insights")
     assert_accessible(page)
     page.set_viewport_size({"width": 375, "height": 667})
     for path in ("/insights/", "/notifications/"):
