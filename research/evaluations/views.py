@@ -8,7 +8,7 @@ from django.shortcuts import redirect, render
 from agents.api.requests import LARGEST_ID
 from agents.models import Role
 from agents.queries.access import repositories_for
-from agents.refusals import Refusal
+from agents.refusals import NotFound, Refusal
 from agents.web.merging import MergingForm
 from agents.web.refused import form_target, page, person
 from research.evaluations import queries, reports
@@ -42,14 +42,24 @@ def _page_of(request: HttpRequest, rows: Any) -> Page:
 
 @page
 def runs_page(request: HttpRequest) -> HttpResponse:
+    return _list_of_runs(request)
+
+
+def _list_of_runs(request: HttpRequest, problem: str = "") -> HttpResponse:
     runs = _page_of(request, queries.runs_for(person(request)))
     figures = queries.figures_by_run(list(runs))
     rows = [(run, figures[run.pk]) for run in runs]
     may_start = (
         person(request).is_superuser or repositories_for(person(request), Role.MAINTAINER).exists()
     )
-    context = {"page": runs, "rows": rows, "may_start": may_start}
-    return render(request, "evaluations/runs.html", context)
+    context = {
+        "page": runs,
+        "rows": rows,
+        "may_start": may_start,
+        "problem": problem,
+        "ticked": request.GET.getlist("runs"),
+    }
+    return render(request, "evaluations/runs.html", context, status=400 if problem else 200)
 
 
 @page
@@ -84,7 +94,12 @@ def comparison_page(request: HttpRequest) -> HttpResponse:
         ]
     except forms.ValidationError:
         raise Refusal("Those are no runs: choose them in the list of evaluations.") from None
-    comparison = compare_runs(person(request), ids)
+    try:
+        comparison = compare_runs(person(request), ids)
+    except NotFound:
+        raise
+    except Refusal as refusal:
+        return _list_of_runs(request, str(refusal))
     context = {
         "comparison": comparison,
         "first": comparison.entrants[0].run,

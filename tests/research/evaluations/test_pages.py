@@ -124,6 +124,13 @@ def test_an_unknown_price_stays_unknown_and_the_plot_falls_back_on_tokens(admin)
     assert [(dot.x, dot.y) for dot in dots] == [(50, 50), (50, 0)]
 
 
+def test_one_ticked_run_leads_back_to_the_list_with_its_tick(admin):
+    ticked, other = make_run(admin.user, "+"), make_run(admin.user, "-", "other")
+    page, _ = compare(admin, ticked)
+    assert "Choose from 2 to" in words(page)
+    assert f'Compare {ticked}" checked>' in page.text and f'Compare {other}">' in page.text
+
+
 @pytest.mark.parametrize("runs", [[], [1], [1, 1], ["x", 1], [-(10**30), 1], [10**30, 1]])
 def test_a_comparison_needs_two_runs(admin, runs):
     for path in ("/evaluations/compare/", f"{API}compare/"):
