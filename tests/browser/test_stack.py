@@ -34,6 +34,12 @@ def test_a_task_of_four_items_takes_one_visit_and_one_click(page, visit, running
 
     expect(page.get_by_role("heading", name="Ready for PR").first).to_be_visible()
     assert trees_on(running.repository, running.api.status(task)["branch"]) == trees
+    lines = """cells => cells.map(cell => {
+        const text = document.createRange();
+        text.selectNodeContents(cell);
+        return text.getClientRects().length;
+    })"""
+    assert set(page.locator(".by-role td").evaluate_all(lines)) == {1}  # No figure is broken.
 
 
 def test_what_is_typed_in_one_change_stays_with_that_change(page, visit, running):
