@@ -137,7 +137,7 @@ def _run(
         command, cwd=folder, env=environment, input=stdin, capture_output=True, text=True
     )
     if done.returncode not in codes or "Traceback" in done.stderr:
-        raise NotTimed(f"Exit code {done.returncode}: {(done.stderr or done.stdout)[-300:]}")
+        raise NotTimed(f"Exit code {done.returncode}: {(done.stdout + done.stderr)[-300:]}")
     return done.stdout
 
 

@@ -47,8 +47,8 @@ class Installation:
 
 def populate(server: Server, site: Site, agents: Agents, size: Size) -> Installation:
     own = {name: getattr(settings, name) for name in ("READ_ENVIRONMENT", "SANDBOX")}
-    admin = site.admin
-    User.objects.filter(pk=admin.pk).update(username="owner")  # The world has an admin of its own.
+    site.admin.username = "owner"  # The world has an admin of its own.
+    site.admin.save()
     people, ids = build_world(settings, server.directory)
     for area in AREAS:
         ids |= area.populate(people, ids)
