@@ -13,6 +13,7 @@ from research.models import Evaluation, Result
 
 @admin.register(Evaluation)
 class EvaluationAdmin(RecordAdmin):
+    when_empty = "Maintainers start a run under Evaluations → Suites."
     list_display = ["__str__", "suite", "patches", "state", "resolved", "created", "page"]
     list_filter = ["state", "patches"]
     search_fields = ["suite", "name"]
@@ -42,6 +43,7 @@ class EvaluationAdmin(RecordAdmin):
 
 @admin.register(Result)
 class ResultAdmin(RecordAdmin):
+    when_empty = "Maintainers start a run under Evaluations → Suites."
     list_display = ["__str__", "title", "run", "status", "finished", "timeline"]
     list_filter = ["status", ("run", admin.RelatedOnlyFieldListFilter)]
     search_fields = ["instance_id", "title"]

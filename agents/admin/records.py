@@ -77,6 +77,7 @@ class ReadOnly(HiddenIsMissing):
 
 class RecordAdmin(ReadOnly, admin.ModelAdmin):
     list_title = ""
+    when_empty = ""  # What fills the list, if tasks do not.
     paginator = KeysFirstPaginator
     show_full_result_count = False  # The full count is a second query.
     view_on_site = False  # That route answers 404: see daedalus_site/urls.py.

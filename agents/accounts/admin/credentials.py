@@ -12,6 +12,7 @@ from agents.web.refused import person
 @admin.register(ApiToken)
 class ApiTokenAdmin(ForAdmins):
     list_title = "API tokens"
+    when_empty = "People make their own under Account → API tokens."
     list_display = ["name", "user", "read_only", "metrics_only", "state", "last_used"]
     fields = [
         *("name", "user", "ending", "read_only", "metrics_only", "state"),

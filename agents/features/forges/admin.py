@@ -92,6 +92,7 @@ class ForgeAccountAdmin(ForAdmins):
 
 @admin.register(ForgeDelivery)
 class ForgeDeliveryAdmin(ForAdmins):
+    when_empty = "Webhooks appear here once they are set up under Settings → GitHub and GitLab."
     list_display = ["created", "outcome", "result", "sender_login", "event", "project_url"]
     list_filter = ["outcome"]
     fields = [

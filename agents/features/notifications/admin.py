@@ -11,6 +11,7 @@ from agents.web.refused import person
 @admin.register(Delivery)
 class DeliveryAdmin(RecordAdmin):
     list_title = "Notifications sent"
+    when_empty = "People choose where they are told under Account → Notifications."
     list_display = ["__str__", "channel", "state", "attempts", "problem", "created"]
     list_filter = ["state", "channel__kind"]
     fields = ["channel", "wait", "state", "attempts", "problem", "created", "due"]

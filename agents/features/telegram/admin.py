@@ -12,6 +12,7 @@ from agents.web.refused import person
 @admin.register(TelegramLink)
 class TelegramLinkAdmin(ForAdmins):
     list_title = "Telegram links"
+    when_empty = "People link their own accounts under Account → Telegram."
     list_display = ["name", "telegram_id", "user", "blocked", "created"]
     fields = ["name", "telegram_id", "user", "only_own_tasks", "blocked", "created"]
     search_fields = ["name", "user__username", "telegram_id"]

@@ -142,3 +142,8 @@ def test_only_verify_of_an_unfinished_item_can_be_corrected_and_it_is_then_run(s
     second.refresh_from_db()
     assert (second.description, second.status) == ("Add multiply", "in_progress")
     assert site.gate(site.decide(task)).checks.get(kind="verify").command == "echo corrected"
+
+
+def test_an_empty_list_that_tasks_do_not_fill_says_what_does(db):
+    page = words(client_of(Role.ADMIN).get("/admin/agents/telegramlink/"))
+    assert "under Account → Telegram" in page and "fills as tasks" not in page
