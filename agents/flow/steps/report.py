@@ -56,7 +56,7 @@ def _conclusion(
     count = review.findings.count()
     found = {0: "", 1: ", with 1 finding"}.get(count, f", with {count} findings")
     sentences = [
-        f"Red: {red}." if red else "No check is red." * (not (old or is_untested)),
+        f"Red: {red}." if red else "No command failed." * (not (old or is_untested)),
         "The checks do not vouch for all of it." * (is_untested and not red),
         f"Red as on the base: {old}." if old else "",
         f"Not run in full: {not_run}." if not_run else "",
