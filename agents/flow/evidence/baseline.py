@@ -15,6 +15,7 @@ from agents.adapters.sandbox import SandboxFault
 from agents.adapters.sandbox.services.servers import NotReady
 from agents.engine.history import lifecycle
 from agents.engine.leases import Lease
+from agents.faults import Remedy
 from agents.flow.cursor import Setup
 from agents.flow.evidence.obstacles import Obstacle, find_obstacle, shows_refusal
 from agents.flow.evidence.runs import CommandOnTree, results_of
@@ -41,6 +42,11 @@ _CHOICES = (
 _SHOWN_CHARACTERS = 600
 _TIMED_OUT = 124
 _STARTED = "started"  # In the context cache: the surroundings in which the suite last started.
+_ON_TRUST = "began_on_trust"  # In a task's context: that entry's key, if it did not wait.
+_AFTER_A_HALT = (
+    "Submit the task anew once that is mended, by a commit or on the repository's admin page. "
+    "Or resume it, to go on untested: each approval will then say so."
+)
 
 
 def require_baseline(step: StepContext, env: TaskEnvironment, *, may_be_untested: bool) -> None:
@@ -79,7 +85,9 @@ def _with_the_services_that_work(
     """Detection only guesses, so the suite is tried both with and without what it found."""
     detected = detected_services(step)
     if not detected or committed_recipe(step).services is not None or not env.command("test"):
-        return _obstacle(step, env, again=again, may_go_ahead=step.task.intent == Intent.CODE)
+        # Whoever chose to go on untested is not to be halted for it later.
+        may_go_ahead = again and step.task.intent == Intent.CODE
+        return _obstacle(step, env, again=again, may_go_ahead=may_go_ahead)
     if env.sandboxes.backend == "local":  # There, localhost may be somebody's real database.
         step.warn(f"The services of {detected.source} are not started, since there is no sandbox.")
         return _obstacle(step, env, again=again)
@@ -136,6 +144,7 @@ def _obstacle(
     has_started = cache.load(_STARTED, key) is not None
     is_trusted = may_go_ahead and has_started and may_run_aside(env)
     if is_trusted and not tests.known_baseline(excuses=False):
+        step.task.context[_ON_TRUST] = key
         leave_running(tests, partial(_halt_at_obstacle, step, cache.path(_STARTED, key)))
         return None
     try:
@@ -151,25 +160,36 @@ def _obstacle(
     return obstacle
 
 
-def _halt_at_obstacle(step: StepContext, started: Path, lease: Lease, ran: CommandRun) -> None:
+def _halt_at_obstacle(
+    step: StepContext, started: Path, lease: Lease, end: CommandRun | NotReady
+) -> None:
     """End the calls of agents who began on trust, if the tests turn out not to run."""
-    if not (obstacle := obstacle_in(step, ran)):
+    if not (obstacle := end if isinstance(end, NotReady) else obstacle_in(step, end)):
         return
     started.unlink(missing_ok=True)
-    way_on = (
-        "Submit the task anew once that is mended, by a commit or on the repository's admin page. "
-        "Or resume it, to go on untested: each approval will then say so."
-    )
     with lease.write() as task:
         is_loading = task.cursor.step == StepName.LOAD_CONTEXT
-        if task.phase == Phase.COMPLETE or (is_loading and not task.is_running):
+        is_over = task.phase == Phase.COMPLETE or "untested" in task.context
+        if is_over or (is_loading and not task.is_running):
             return
         lifecycle.interrupt(task)
         if is_loading:
             lifecycle.proceed(task)  # That step now finds the run, and asks.
+        elif isinstance(obstacle, NotReady):  # No run is stored, so a resume tries it again.
+            lifecycle.fail(task, step.clean(str(obstacle)), obstacle.remedy)
         else:
             task.context["untested"] = step.clean(obstacle.cause)
-            lifecycle.fail(task, step.clean(_explanation(obstacle, way_on)))
+            told = step.clean(_explanation(obstacle, _AFTER_A_HALT))
+            lifecycle.fail(task, told, Remedy.REPOSITORY)
+
+
+def require_trusted_baseline(step: StepContext, env: TaskEnvironment) -> None:
+    """Halt a task that began on trust, as its baseline would have, had that run not been lost."""
+    key = step.task.context.get(_ON_TRUST)
+    if key and "untested" not in step.task.context and (tests := _tests(step, env)).command:
+        started = ContextCache(env.clone.directory).path(_STARTED, key)
+        _halt_at_obstacle(step, started, step.lease, tests.baseline(excuses=False))
+        step.lease.require_held()
 
 
 def _lacks_a_server(step: StepContext, env: TaskEnvironment) -> bool:

@@ -10,7 +10,7 @@ from agents.adapters.workspace.overlays import changed_entries
 from agents.adapters.workspace.patches import FilePatch, parse_patch
 from agents.flow.cursor import Setup
 from agents.flow.evidence import verdicts
-from agents.flow.evidence.baseline import obstacle_in
+from agents.flow.evidence.baseline import obstacle_in, require_trusted_baseline
 from agents.flow.evidence.results import Results
 from agents.flow.evidence.runs import CommandOnTree, results_of
 from agents.flow.evidence.skips import skipping_test_files
@@ -92,7 +92,10 @@ def check_command(step: StepContext, env: TaskEnvironment, kind: Check.Kind, com
 
 def _still_cannot_run(step: StepContext, env: TaskEnvironment, ran: CommandRun) -> bool:
     """Whether the run failed for want of what a person chose to go on without."""
-    if not step.task.context.get("untested") or not obstacle_in(step, ran):
+    if not obstacle_in(step, ran):
+        return False
+    require_trusted_baseline(step, env)
+    if not step.task.context.get("untested"):
         return False
     tests = command_on_change(step, env, Check.Kind.TEST, env.command("test"))
     return not tests.command or bool(obstacle_in(step, before_item(tests).baseline(excuses=False)))

@@ -16,6 +16,7 @@ from dataclasses import replace
 
 from django.db import Error, connection
 
+from agents.adapters.sandbox.services.servers import NotReady
 from agents.adapters.sandbox.terminal import as_shown
 from agents.disk import file_lock
 from agents.engine.leases import Lease
@@ -27,6 +28,8 @@ from agents.log_context import for_current_task
 from agents.models import CommandRun, Event, Task
 
 logger = logging.getLogger(__name__)
+
+_AtEnd = Callable[[Lease, CommandRun | NotReady], None]
 
 _LOOK_SECONDS = 0.1
 _STOP_SECONDS = 0.5
@@ -71,7 +74,7 @@ def baseline_unless_under_way(tests: CommandOnTree) -> CommandRun | None:
     return None
 
 
-def leave_running(tests: CommandOnTree, at_end: Callable[[Lease, CommandRun], None]) -> None:
+def leave_running(tests: CommandOnTree, at_end: _AtEnd) -> None:
     """Start the baseline and wait for nothing. `at_end` gets a lease that outlasts the step."""
     run = _Baseline(tests, at_end)
     run.is_left_alone = True
@@ -114,9 +117,7 @@ class _UntilStopped(Lease):
 
 
 class _Baseline:
-    def __init__(
-        self, tests: CommandOnTree, at_end: Callable[[Lease, CommandRun], None] | None = None
-    ) -> None:
+    def __init__(self, tests: CommandOnTree, at_end: _AtEnd = lambda lease, end: None) -> None:
         self.result: Future[CommandRun] = Future()
         self.output = ""
         self.is_left_alone = False
@@ -132,9 +133,12 @@ class _Baseline:
         step.lease, step.cancelled = self._lease, self._is_cancelled
         try:
             with closing(connection):
-                ran = _execute(replace(self._tests, step=step, on_raw_output=self._hear))
-                if self._at_end:
-                    self._at_end(self._lease, ran)
+                try:
+                    ran = _execute(replace(self._tests, step=step, on_raw_output=self._hear))
+                except NotReady as fault:
+                    self._at_end(self._lease, fault)
+                    raise
+                self._at_end(self._lease, ran)
             self.result.set_result(ran)
         except BaseException as error:
             self.result.set_exception(error)

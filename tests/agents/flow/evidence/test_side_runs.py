@@ -5,10 +5,14 @@ import os
 import pytest
 
 from agents.actions.control import resume_task, stop_task
+from agents.actions.questions import answer_question
+from agents.adapters.sandbox.lasting import LastingSandbox
+from agents.adapters.sandbox.services.servers import NotReady
 from agents.disk import is_locked
 from agents.engine.leases import Lease
 from agents.flow.evidence.side_runs import shows_a_pass
 from agents.harness.sandboxes import has_work
+from agents.models import Repository
 from agents.queries.configuration import container_slots
 from tests.support.model_server import calls, hang
 from tests.support.repositories import commit_files
@@ -133,6 +137,54 @@ def test_such_a_suite_asks_as_usual_if_no_agent_has_begun(site, held, broken_sin
 
     assert "Check again" in site.start(one_item()).question
     assert not site.model.requests
+
+
+def test_such_a_suite_halts_the_first_checks_if_its_run_was_lost(site, held, broken_since):
+    task = site.work(site.submit(one_item()), until="plan")
+    stop_task(site.admin, task.pk)
+    wait_until(lambda: not is_locked(task.side_run_lock), "the run to end")
+    held.unlink()
+
+    task = site.work(resume_task(site.admin, task.pk))
+
+    assert (task.phase, task.remedy) == ("failed", "repository")
+    assert "The tests cannot run" in task.error and "absent" in task.error
+    triggers = {each["type"]: each for each in site.gate(resume_task(site.admin, task.pk)).triggers}
+    assert "could not run before the task" in triggers["untested"]["reason"]
+    assert "Check again" in site.start(one_item()).question
+
+
+def test_a_service_that_no_longer_starts_halts_the_task_and_the_next_one_asks(
+    site, held, broken_since, monkeypatch
+):
+    def fail_to_start(sandbox):
+        wait_until(lambda: not held.exists(), "the planner's call")
+        raise NotReady("The service db ended at once. Its log:\nNo memory")
+
+    def let_it_fail(request):
+        held.unlink()
+        return hang()
+
+    monkeypatch.setattr(LastingSandbox, "start_services", fail_to_start)
+    task = site.work(site.submit(one_item(overrides={"planner": let_it_fail})))
+
+    assert task.phase == "failed" and "The service db ended" in task.error
+    assert "untested" not in task.context  # A resume tries the service again.
+    site.model.requests.clear()
+    assert "The service db ended" in site.start(one_item()).question
+    assert not site.model.requests
+
+
+def test_a_person_who_chose_to_go_on_untested_is_not_halted_for_it(site, held, broken_since):
+    Repository.objects.update(setup_command="none", test_command="sh t.sh")
+    commit_files(site.repository, {".daedalus.yml": "tset: sh t.sh"})
+    task = site.start(one_item())
+    held.unlink()
+
+    task = site.work(answer_question(site.admin, task.pk, None, choice="go_untested"), until="plan")
+
+    assert task.command_runs.exists() and "began_on_trust" not in task.context
+    assert "untested" in {each["type"] for each in site.gate(task).triggers}
 
 
 @pytest.mark.parametrize("exit_code", [0, 1])
