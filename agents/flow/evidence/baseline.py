@@ -143,9 +143,9 @@ def _obstacle(
     cache, key = ContextCache(env.clone.directory), tests.key_without_tree
     has_started = cache.load(_STARTED, key) is not None
     is_trusted = may_go_ahead and has_started and may_run_aside(env)
-    if is_trusted and not tests.known_baseline(excuses=False):
+    at_end = partial(_halt_at_obstacle, step, cache.path(_STARTED, key))
+    if is_trusted and not tests.known_baseline(excuses=False) and leave_running(tests, at_end):
         step.task.context[_ON_TRUST] = key
-        leave_running(tests, partial(_halt_at_obstacle, step, cache.path(_STARTED, key)))
         return None
     try:
         ran = tests.decide() if again and tests.runs() else baseline_unless_under_way(tests)

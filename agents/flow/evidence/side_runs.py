@@ -31,6 +31,9 @@ logger = logging.getLogger(__name__)
 
 _AtEnd = Callable[[Lease, CommandRun | NotReady], None]
 
+# A baseline that outlasts its step takes no slot, so a process has only so many of them.
+_places = threading.BoundedSemaphore(4)
+
 _LOOK_SECONDS = 0.1
 _STOP_SECONDS = 0.5
 _KEPT_CHARACTERS = 4000
@@ -65,20 +68,20 @@ def baseline_unless_under_way(tests: CommandOnTree) -> CommandRun | None:
     run = _Baseline(tests)
     run.start()
     looks = 0  # More than one, so that a suite that is about to end is waited for.
-    while looks < 3:
+    while looks < 3 or not run.leave_alone():
         if wait([run.result], _LOOK_SECONDS).done:
             return run.result.result()
         looks = looks + 1 if shows_a_pass(tests.command, as_shown(run.output)) else 0
-    run.is_left_alone = True
     step.log(Event.Kind.INFO, "The tests have started, and go on while the agents begin.")
     return None
 
 
-def leave_running(tests: CommandOnTree, at_end: _AtEnd) -> None:
-    """Start the baseline and wait for nothing. `at_end` gets a lease that outlasts the step."""
+def leave_running(tests: CommandOnTree, at_end: _AtEnd) -> bool:
+    """Start the baseline, if there is a place for it. `at_end` gets a lease beyond the step."""
     run = _Baseline(tests, at_end)
-    run.is_left_alone = True
-    run.start()
+    if has_place := run.leave_alone():
+        run.start()
+    return has_place
 
 
 def run_aside(tests: CommandOnTree, is_unwanted: Callable[[], bool]) -> None:
@@ -120,10 +123,17 @@ class _Baseline:
     def __init__(self, tests: CommandOnTree, at_end: _AtEnd = lambda lease, end: None) -> None:
         self.result: Future[CommandRun] = Future()
         self.output = ""
-        self.is_left_alone = False
+        self._is_left_alone = False
         self._tests, self._at_end = tests, at_end
         self._lease = _UntilStopped(tests.step.lease.step)
         self._is_stopped, self._next_look = False, 0.0
+
+    def leave_alone(self) -> bool:
+        """Let the run outlast its step. False if too many do so already."""
+        self._is_left_alone = _places.acquire(blocking=False)
+        if self._is_left_alone:
+            self.result.add_done_callback(lambda _: _places.release())
+        return self._is_left_alone
 
     def start(self) -> None:
         threading.Thread(target=for_current_task(self._work), name="baseline", daemon=True).start()
@@ -142,7 +152,7 @@ class _Baseline:
             self.result.set_result(ran)
         except BaseException as error:
             self.result.set_exception(error)
-            if self.is_left_alone and not isinstance(error, Cancelled):
+            if self._is_left_alone and not isinstance(error, Cancelled):
                 logger.warning("The baseline is left to the first checks: %s", error)
 
     def _hear(self, text: str) -> None:
@@ -150,7 +160,7 @@ class _Baseline:
 
     def _is_cancelled(self) -> bool:
         step = self._tests.step
-        if not self.is_left_alone:
+        if not self._is_left_alone:
             return step.cancelled()
         if time.monotonic() >= self._next_look:
             self._next_look = time.monotonic() + _STOP_SECONDS

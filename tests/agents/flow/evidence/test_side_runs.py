@@ -1,6 +1,7 @@
 """A baseline goes on while the first models work, and a proof runs beside the change's tests."""
 
 import os
+import threading
 
 import pytest
 
@@ -84,6 +85,27 @@ def test_a_stop_ends_it_and_the_first_checks_make_up_for_it(site, held):
     held.unlink()
     site.gate(resume_task(site.admin, task.pk))
     assert task.events.filter(actor=BASELINE).count() == 1
+
+
+def test_only_so_many_baselines_outlast_their_steps(site, held, monkeypatch):
+    refusals = []
+
+    class OnePlace(threading.BoundedSemaphore):
+        def acquire(self, blocking):
+            if not (is_free := super().acquire(blocking)):
+                refusals.append(True)
+                if len(refusals) > 1:  # Neither on trust, nor after its first passed test.
+                    held.unlink(missing_ok=True)
+            return is_free
+
+    monkeypatch.setattr("agents.flow.evidence.side_runs._places", places := OnePlace(1))
+    waiting = site.work(site.submit(one_item(), approve_plan=True))
+    assert is_locked(waiting.side_run_lock)
+
+    task = site.work(site.submit(one_item()), until="plan")
+
+    assert len(refusals) > 1 and "began_on_trust" not in task.context
+    wait_until(lambda: places.acquire(False), "the place to be freed")
 
 
 def test_a_suite_that_cannot_start_is_still_found_before_any_model_is_paid(site, held):
