@@ -1,3 +1,4 @@
+import hashlib
 import tarfile
 from pathlib import Path
 
@@ -13,3 +14,11 @@ def extract(file, into):
         archive.extraction_filter = lambda member, path: member  # Our own, so as it is.
         archive.extractall(into)
     return into
+
+
+def digest_of_folder(folder):
+    digest = hashlib.sha256()
+    for file in sorted(path for path in folder.rglob("*") if path.is_file()):
+        digest.update(f"{file.relative_to(folder)} {file.stat().st_size}\n".encode())
+        digest.update(file.read_bytes())
+    return digest.hexdigest()

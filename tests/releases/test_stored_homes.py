@@ -1,5 +1,6 @@
 """What each release stored still opens, whole. `write_home.py` made the folders here."""
 
+import hashlib
 import json
 import sqlite3
 from contextlib import closing
@@ -15,15 +16,17 @@ from agents.engine.database.formats import FORMAT, stored_format
 from agents.engine.database.migrating import migrate
 from agents.models import Installation, Task
 from checkpoints.ddl.state import State
-from tests.releases.archives import extract, stored_releases
+from tests.releases.archives import RELEASES, digest_of_folder, extract, stored_releases
 from tests.support.repositories import trees_on
 from tests.support.server import Api, Server
 from tests.support.team import role_of
 
-pytestmark = [
-    pytest.mark.slow,
-    pytest.mark.parametrize("release", stored_releases(), ids=lambda folder: folder.name),
-]
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(params=stored_releases(), ids=lambda folder: folder.name)
+def release(request):
+    return request.param
 
 
 @pytest.fixture
@@ -67,6 +70,8 @@ def test_ddl_restores_stored_checkpoints(stored, facts, monkeypatch):
     for checkpoint, text in facts["ddl"]["texts"].items():
         server.ddl(notes, "restore", checkpoint)
         assert (notes / "notes.txt").read_text() == text
+        if "digests" in facts["ddl"]:  # The facts of 0.1.0 are fewer.
+            assert digest_of_folder(notes) == facts["ddl"]["digests"][checkpoint]
 
 
 def test_a_stored_database_migrates_to_just_what_a_new_one_is(stored, facts, db, settings):
@@ -79,7 +84,7 @@ def test_a_stored_database_migrates_to_just_what_a_new_one_is(stored, facts, db,
 
         assert format_then < FORMAT or migrations_then == _own_migrations(old)
         providers = Installation.objects.using(old.alias).get().providers
-        assert providers == {"ANTHROPIC_API_KEY": facts["provider_key"]}
+        assert providers == (facts.get("sealed") or {"ANTHROPIC_API_KEY": facts["provider_key"]})
         assert _columns(old) == _columns(connection)
         task = Task.objects.using(old.alias).get(pk=facts["status"]["task_id"])
         assert task.unpriced_tokens == facts["status"]["usage"]["total_tokens"] > 0
@@ -90,6 +95,7 @@ def test_a_stored_database_migrates_to_just_what_a_new_one_is(stored, facts, db,
     assert PBKDF2PasswordHasher().verify(facts["password"], hashed)
 
 
+@pytest.mark.parametrize("release", [RELEASES / "0.1.0"], ids=["0.1.0"])
 @pytest.mark.parametrize(
     ("step", "budget_request", "first_choice"),
     [
@@ -99,7 +105,7 @@ def test_a_stored_database_migrates_to_just_what_a_new_one_is(stored, facts, db,
         ("code", {}, []),
     ],
 )
-def test_a_question_that_a_release_left_open_gets_its_choices(
+def test_a_question_that_was_stored_without_choices_gets_them(
     stored, db, step, budget_request, first_choice
 ):
     file = stored / "home" / "daedalus.sqlite3"
@@ -126,6 +132,10 @@ def _finish_the_task(server, repository, facts, model):
     _assert_kept(facts["logs"], api.logs(task))
     checkpoints = api.get(f"/api/v1/tasks/{task}/checkpoints/")["results"]
     _assert_kept(facts["checkpoints"], checkpoints)
+    for route, reply in facts.get("replies", {}).items():
+        _assert_kept(reply, api.get(route))
+    for route, digest in facts.get("files", {}).items():
+        assert hashlib.sha256(api.http.get(route).content).hexdigest() == digest
 
     (row,) = api.get("/api/v1/repositories/")["results"]
     moved = api.http.patch(f"/api/v1/repositories/{row['id']}/", json={"path": str(repository)})

@@ -2,8 +2,9 @@
 
 `python -m tests.releases.write_home` fills a folder, named after the version, with three files:
 
-- `installation.tar.xz`: a home whose task waits for approval at the first of two items, that
-  task's repository, and a folder of which `ddl` has two checkpoints;
+- `installation.tar.xz`: a home, its repository, and a folder of which `ddl` has checkpoints. One
+  task waits with a stack of two changes, attachments and hunk marks, a quick one is complete, and
+  a review has findings. The first checkpoint holds a pack and a file in chunks;
 - `backup.tar.gz`: that home, as `daedalus backup` wrote it;
 - `facts.json`: what the release itself answered about them.
 
@@ -12,6 +13,7 @@ Every key, password and token in them is made up.
 
 import argparse
 import getpass
+import hashlib
 import json
 import re
 import shutil
@@ -20,30 +22,44 @@ import subprocess
 import sys
 import tarfile
 import tempfile
-from importlib.metadata import version
+import tomllib
 from pathlib import Path
 
-from tests.releases.archives import RELEASES, extract
-from tests.support.model_server import ModelServer
+from checkpoints.store.objects import LEAST_PACKED
+from checkpoints.store.shadow import FORMAT as STORE_FORMAT
+from tests.releases.archives import RELEASES, digest_of_folder, extract
+from tests.support.branches import ADDS, WRONG, commit_on, verdict
+from tests.support.images import image_bytes
+from tests.support.model_server import ModelServer, in_turn
 from tests.support.repositories import make_repository
 from tests.support.server import PASSWORD, Api, Server
-from tests.support.team import two_items
+from tests.support.team import SUBTRACT, finish, two_items, write
+from tests.support.waiting import wait_until
 
 _CHECKOUT = RELEASES.parents[1]
 _PLACE = Path("/tmp/daedalus-release")  # It is stored, so it says nothing of this machine.
-_MOST_BYTES = 300_000
-_TOKEN, _PROVIDER_KEY = "made-up-token-of-a-stored-home", "made-up-provider-key"
+_MOST_BYTES = 500_000
+_TOKEN = "made-up-token-of-a-stored-home"
+_SEALED = {
+    "ANTHROPIC_API_KEY": "made-up-provider-key",
+    "GITHUB_WEBHOOK_SECRET": "made-up-webhook-secret",
+    "MCP_SERVER_1_TOKEN": "made-up-token-of-an-mcp-server",
+}
+_REVIEWED = "subtraction"
 _COMPRESSED = re.compile(r"/objects/([0-9a-f]{2}|pack)/")
 _NOTES = ["first\n", "second\n"]
+_READ_FROM_THE_REPOSITORY = ("answer", "base", "result")  # Not stored, and the tests move it.
 
 _SET_CREDENTIALS = f"""
 from agents.models import Installation
 from agents.accounts.models import ApiToken, digest_of
+from agents.features.mcp.models import McpServer
 
 ApiToken.objects.update(digest=digest_of({_TOKEN!r}), ending={_TOKEN[-4:]!r})
 installation = Installation.load()
-installation.providers = {{"ANTHROPIC_API_KEY": {_PROVIDER_KEY!r}}}
+installation.providers = {_SEALED!r}
 installation.save()
+McpServer.objects.create(name="tracker", url="https://tracker.invalid/mcp", safe_tools=["search"])
 """
 
 
@@ -51,7 +67,8 @@ def main():
     parser = argparse.ArgumentParser(description="Store a home of this release for later tests.")
     parser.add_argument("--overwrite", action="store_true", help="only before it is released")
     overwrite = parser.parse_args().overwrite
-    folder = RELEASES / version("daedalus")
+    project = tomllib.loads((_CHECKOUT / "pyproject.toml").read_text())["project"]
+    folder = RELEASES / project["version"]
     if folder.exists() and not overwrite:
         sys.exit(f"{folder} exists: raise the version or, if it is unreleased, pass --overwrite.")
     if _PLACE.exists():
@@ -70,10 +87,13 @@ def main():
 
 def _write(written):
     repository = make_repository(_PLACE / "calc")
+    # Without its test, whose traceback would name this machine's Python.
+    commit_on(repository, {"subtract.py": WRONG["subtract.py"]}, _REVIEWED)
     with ModelServer(two_items()) as model:
-        server = Server(_PLACE, model.environment() | {"TARGET_REPO_PATH": repository})
+        settings = {"TARGET_REPO_PATH": repository, "HUNK_CHECK_SECONDS": 300}
+        server = Server(_PLACE, model.environment() | settings)
         try:
-            facts = _bring_a_task_to_the_gate(server)
+            facts = _run_tasks(server, model)
         finally:
             server.kill()
     server.query("UPDATE agents_step SET owner = ''")  # It names this host.
@@ -86,7 +106,7 @@ def _write(written):
             archive.add(_PLACE / name, name, filter=_anonymous)
 
 
-def _bring_a_task_to_the_gate(server):
+def _run_tasks(server, model):
     server.home.mkdir(0o700)
     (server.home / "secret_key").write_text("made-up-secret-key-" * 3)
     (server.home / ".env").write_text("RETENTION_DAYS=36500\n")
@@ -94,14 +114,32 @@ def _bring_a_task_to_the_gate(server):
     server.manage("shell", "--command", _SET_CREDENTIALS)
     server.start(workers=1)
     api = Api(server.url, _TOKEN)
-    task = api.submit()
-    status = api.settle(task)
-    assert status["pending_approval"] and len(status["todo_items"]) == 2, status
+    files = [("attachments", ("sum.png", image_bytes())), ("attachments", ("sum.log", b"5 - 3\n"))]
+    sent = api.http.post("/api/task", data={"task": "Add subtract and multiply"}, files=files)
+    task = sent.raise_for_status().json()["task_id"]
+    assert len(api.settle(task)["stack"]) == 2, api.status(task)
+
+    model.script = _quick_coder()
+    quick = api.submit("Add subtract", route="quick")
+    assert api.approve_all(quick)[1]["phase"] == "complete", api.status(quick)
+
+    model.script = lambda request: verdict("rework", ADDS)
+    review = api.post("/api/task", review=_REVIEWED)["task_id"]
+    assert api.settle(review)["review"]["findings"], api.status(review)
+
+    wait_until(lambda: "pending" not in _hunk_verdicts(api), "the hunks' marks")
+    assert "unchecked" in _hunk_verdicts(api)
+    attachments = f"/api/v1/tasks/{task}/attachments/"
+    routes = [attachments, "/api/v1/approvals/", "/api/v1/mcp-servers/"]
+    routes += [f"/api/v1/tasks/{each}/" for each in (quick, review)]
+    stored_files = [f"{attachments}{each['key']}/" for each in api.get(attachments)["results"]]
     facts = {
         "password": PASSWORD,
         "token": _TOKEN,
-        "provider_key": _PROVIDER_KEY,
-        "status": status,
+        "sealed": _SEALED,
+        "replies": {route: _stored_part(api.get(route)) for route in routes},
+        "files": {route: _digest(api.http.get(route).content) for route in stored_files},
+        "status": _stored_part(api.status(task)),
         "logs": api.logs(task),
         "checkpoints": api.get(f"/api/v1/tasks/{task}/checkpoints/")["results"],
     }
@@ -109,15 +147,43 @@ def _bring_a_task_to_the_gate(server):
     return facts
 
 
+def _stored_part(reply):
+    return {name: value for name, value in reply.items() if name not in _READ_FROM_THE_REPOSITORY}
+
+
+def _quick_coder():
+    team = two_items()
+    team.overrides["coder"] = in_turn(write("subtract.py", SUBTRACT), finish())
+    return team
+
+
+def _hunk_verdicts(api):
+    approvals = api.get("/api/v1/approvals/")["results"]
+    return {hunk["verdict"] for approval in approvals for hunk in approval["hunks"]}
+
+
+def _digest(content):
+    return hashlib.sha256(content).hexdigest()
+
+
 def _take_checkpoints(server):
     notes = _PLACE / "notes"
     notes.mkdir()
     server.ddl(notes, "init", "--here")
-    texts = {}
+    bulk = notes / "bulk"
+    bulk.mkdir()
+    (bulk / "large").write_bytes(b"0123456" * 8_000_000)
+    for number in range(LEAST_PACKED):
+        (bulk / str(number)).write_text(str(number))
+    texts, digests = {}, {}
     for text in _NOTES:
         (notes / "notes.txt").write_text(text)
-        texts[server.ddl(notes, "save", "-m", text.strip())] = text
-    return {"root": str(notes), "texts": texts}
+        checkpoint = server.ddl(notes, "save", "-m", text.strip())
+        texts[checkpoint], digests[checkpoint] = text, digest_of_folder(notes)
+        shutil.rmtree(bulk, ignore_errors=True)
+    (store,) = server.home.glob("repos/*/*/format")
+    assert store.read_text().strip() == str(STORE_FORMAT)
+    return {"root": str(notes), "texts": texts, "digests": digests}
 
 
 def _anonymous(member):
@@ -135,10 +201,7 @@ def _check(written):
     user = getpass.getuser()
     own = [_CHECKOUT, Path.home(), Path(sys.prefix), socket.gethostname()]
     own.append(f"{user}@" if user == "root" else user)  # "root" is a common word.
-    # In a SQLite row nothing parts two columns, so only a short name needs its bounds.
-    names = [re.escape(str(each)) for each in own]
-    choices = (name if len(name) > 6 else rf"(?<![A-Za-z\d]){name}(?![A-Za-z])" for name in names)
-    pattern = re.compile("|".join(choices).encode())
+    pattern = re.compile("|".join(_pattern_of(str(each)) for each in own).encode())
     leaks = [
         f"{name} tells of this machine: {content[max(found.start() - 80, 0) : found.end() + 80]}"
         for name, content in _unpacked(written)
@@ -146,6 +209,17 @@ def _check(written):
     ]
     if leaks:
         sys.exit("\n".join(leaks))
+
+
+def _pattern_of(name):
+    """In a SQLite row nothing parts two columns, so only a short name needs its bounds.
+
+    It also needs text on one side, or the bytes of a hash would match it now and then.
+    """
+    if len(name) > 6:
+        return re.escape(name)
+    word = rf"(?<![A-Za-z\d]){re.escape(name)}(?![A-Za-z])"
+    return rf"(?<=[ -~]{{4}}){word}|{word}(?=[ -~]{{4}})"
 
 
 def _unpacked(written):
