@@ -37,8 +37,13 @@ def clone(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def wheel(clone, tmp_path_factory):
+def wheel_file(clone, tmp_path_factory):
     return _built(clone, tmp_path_factory.mktemp("wheel"), "--wheel")
+
+
+@pytest.fixture(scope="module")
+def wheel(wheel_file):
+    return _files_in(wheel_file)
 
 
 def _uv(folder, *arguments):
@@ -46,9 +51,12 @@ def _uv(folder, *arguments):
 
 
 def _built(clone, into, *options):
-    """The wheel's files, by name."""
     _uv(clone, "build", "--python", sys.executable, "--out-dir", into, *options)
     (file,) = into.glob("daedalus-*-py3-none-any.whl")
+    return file
+
+
+def _files_in(file):
     with ZipFile(file) as archive:
         return {name: archive.read(name) for name in archive.namelist()}
 
@@ -78,16 +86,18 @@ def test_the_wheel_states_its_licence_and_its_needs(clone, wheel):
 
 
 def test_the_source_distribution_builds_the_same_wheel(clone, wheel, tmp_path):
-    assert _built(clone, tmp_path) == wheel  # Without --wheel, uv goes by way of it.
+    assert _files_in(_built(clone, tmp_path)) == wheel  # Without --wheel, uv goes by way of it.
 
 
-def test_an_install_from_git_is_the_wheel_and_runs_away_from_the_checkout(
-    clone, wheel, model, repository, tmp_path
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_an_install_holds_the_wheels_files_and_runs_away_from_the_checkout(
+    source, clone, wheel_file, wheel, model, repository, tmp_path
 ):
     programs = tmp_path / "environment" / "bin"
     _uv(tmp_path, "venv", "--python", sys.executable, programs.parent)
     options = ("--python", programs / "python", "--constraints", clone / "constraints.txt")
-    _uv(tmp_path, "pip", "install", *options, f"git+{clone.as_uri()}")
+    requirement = wheel_file if source == "wheel" else f"git+{clone.as_uri()}"
+    _uv(tmp_path, "pip", "install", *options, requirement)
     installed = next(programs.parent.glob("lib/*/site-packages"))
     for name, content in _without_metadata(wheel).items():
         assert (installed / name).read_bytes() == content
