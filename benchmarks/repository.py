@@ -180,6 +180,7 @@ def measure_loads(site, repository: Path, rounds: int, *, is_generated: bool) ->
     paths = git(repository, "ls-files", "-z").split("\0")[:-1]
     code = [path for path in paths if path.endswith((".py", ".js", ".java", ".go", ".ts", ".c"))]
     for number in range(rounds):
+        git(repository, "status")  # The first one after a checkout reads every file again.
         bench.git("status", "status", "--porcelain")
         bench.git("grep", "grep", "-n", "-F", WORD)
         bench.git("grep the commit", "grep", "-n", "-F", WORD, "HEAD")
