@@ -180,7 +180,9 @@ def measure_loads(site, repository: Path, rounds: int, *, is_generated: bool) ->
     paths = git(repository, "ls-files", "-z").split("\0")[:-1]
     code = [path for path in paths if path.endswith((".py", ".js", ".java", ".go", ".ts", ".c"))]
     for number in range(rounds):
-        git(repository, "status")  # The first one after a checkout reads every file again.
+        for _ in range(2):  # Git is timed at its best: with a fresh index, and the files in memory.
+            git(repository, "status")
+            bench.git("warming", "grep", "-n", "-F", WORD)
         bench.git("status", "status", "--porcelain")
         bench.git("grep", "grep", "-n", "-F", WORD)
         bench.git("grep the commit", "grep", "-n", "-F", WORD, "HEAD")
