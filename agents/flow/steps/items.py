@@ -25,11 +25,15 @@ def current_item(step: StepContext) -> TodoItem | None:
 
 def item_variables(step: StepContext) -> dict[str, Any]:
     item = current_item(step)
-    is_request = item is not None and item.description == step.clean(step.task.text).strip()
+    is_request = (
+        step.cursor.is_quick
+        and item is not None
+        and item.description == step.clean(step.task.text).strip()
+    )
     return {
         "plan": [item] if step.cursor.is_merge else plan_items(step),
         "item": item,
-        "item_is_request": step.cursor.is_quick and is_request,
+        "item_is_request": is_request,
     }
 
 
