@@ -1,13 +1,11 @@
 """The `daedalus` command. Those that run an installation are Django's kind of command."""
 
-import gc
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from agents.client import CLIENT_COMMANDS
 from agents.faults import Fault
+from agents.start_up import without_collecting
 
 COMMANDS = {
     **CLIENT_COMMANDS,
@@ -64,7 +62,7 @@ def _run(name: str, arguments: list[str]) -> None:
 
     if name not in get_commands():
         sys.exit(f"daedalus: {name} belongs to a feature that is not in INSTALLED_APPS.")
-    with _without_collecting():
+    with without_collecting():
         command = load_command_class(get_commands()[name], name)
     parser = command.create_parser("daedalus", name)
     parser.called_from_command_line = True
@@ -77,19 +75,10 @@ def _run(name: str, arguments: list[str]) -> None:
 def _set_up_django() -> None:
     # Always overwritten: in a developer's shell, the variable names their own project.
     os.environ["DJANGO_SETTINGS_MODULE"] = "daedalus_site.settings"
-    with _without_collecting():
+    with without_collecting():
         import django
 
         django.setup()
-
-
-@contextmanager
-def _without_collecting() -> Iterator[None]:
-    """What start-up makes lives until the end, so collecting garbage would only delay it."""
-    gc.disable()
-    yield
-    gc.freeze()
-    gc.enable()
 
 
 def _usage() -> str:

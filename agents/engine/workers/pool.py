@@ -30,6 +30,7 @@ from agents.engine.workers.step_functions import import_steps
 from agents.engine.workers.sweeper import Sweeper
 from agents.engine.workers.threads import serve, serve_alone
 from agents.harness.prompts import compile_prompts
+from agents.start_up import without_collecting
 
 logger = logging.getLogger(__name__)
 
@@ -53,13 +54,11 @@ def run_pool(size: int, once_serving: Callable[[], object]) -> None:
 
 @cache
 def _load_steps() -> None:
-    gc.disable()  # Collecting during these imports only delays the first step.
-    import_steps()
-    compile_prompts()
-    llm.preload()
-    gc.freeze()
+    with without_collecting():
+        import_steps()
+        compile_prompts()
+        llm.preload()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    gc.enable()
 
 
 def _run_steps(serving: Callable[[], None]) -> None:

@@ -1,4 +1,3 @@
-import gc
 from argparse import SUPPRESS, ArgumentParser
 from typing import Any
 
@@ -13,6 +12,7 @@ from agents.engine.workers.shutdown import end_with_parent
 from agents.management.address import Address, add_address_arguments, startup_message
 from agents.management.base import DaedalusCommand
 from agents.management.host_check import check_host
+from agents.start_up import without_collecting
 
 _CONNECTIONS = 10
 
@@ -52,9 +52,7 @@ class Command(DaedalusCommand):
 
 def _loaded_application() -> Any:
     """With every view imported and frozen, or each full collection would pause all requests."""
-    gc.disable()
-    application = import_string(settings.ASGI_APPLICATION)
-    reverse("home")
-    gc.freeze()
-    gc.enable()
+    with without_collecting():
+        application = import_string(settings.ASGI_APPLICATION)
+        reverse("home")
     return application
